@@ -1,0 +1,155 @@
+//! One row of the catalogue.
+
+use serde::{Deserialize, Serialize};
+
+/// The algorithm number whose keys and signatures start with a domain name (RFC 4034 §A.1.1).
+const PRIVATE_DNS: u8 = 253;
+
+/// The largest key or signature that a row may have.
+const MAX_FIELD_BYTES: u32 = 10_000_000;
+
+/// A signature algorithm with one set of parameters.
+#[derive(Clone, Debug, Deserialize, Eq, PartialEq, Serialize)]
+#[serde(deny_unknown_fields)]
+pub struct Algorithm {
+    /// The lower-case name that plans use.
+    pub name: String,
+    /// The name that people use.
+    #[serde(default)]
+    pub title: String,
+    /// Other names that plans accept.
+    #[serde(default)]
+    pub aliases: Vec<String>,
+    /// The DNSSEC algorithm number.
+    pub number: Option<u8>,
+    /// The IANA mnemonic.
+    pub mnemonic: Option<String>,
+    /// The domain name that starts each key and signature of algorithm 253.
+    pub prefix: Option<String>,
+    /// The size of the modulus, for RSA.
+    pub modulus_bits: Option<u32>,
+    /// The size of a public key, without the prefix.
+    pub public_key_bytes: u32,
+    /// The size of a signature, without the prefix.
+    pub signature_bytes: u32,
+    /// The version of the specification that the sizes come from.
+    #[serde(default = "user_defined")]
+    pub specification: String,
+    /// How far the algorithm can be relied on.
+    #[serde(default)]
+    pub status: Status,
+    /// Whether it was designed to resist quantum computers.
+    #[serde(default)]
+    pub post_quantum: bool,
+    /// Whether it is forecast when no plan is named. Broken algorithms never are.
+    #[serde(default = "yes")]
+    pub default: bool,
+    /// Anything else that a user should know.
+    pub note: Option<String>,
+}
+
+/// How far an algorithm can be relied on.
+#[derive(Clone, Copy, Debug, Default, Deserialize, Eq, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    /// Published as an RFC or a FIPS.
+    Standard,
+    /// Chosen for a standard that may still change it.
+    Candidate,
+    /// Still under evaluation.
+    #[default]
+    Experimental,
+    /// Too weak for new keys.
+    Deprecated,
+    /// Replaced by a later version, or dropped.
+    Superseded,
+    /// Signatures can be forged.
+    Broken,
+}
+
+impl Status {
+    /// The word used in files and reports.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Standard => "standard",
+            Self::Candidate => "candidate",
+            Self::Experimental => "experimental",
+            Self::Deprecated => "deprecated",
+            Self::Superseded => "superseded",
+            Self::Broken => "broken",
+        }
+    }
+}
+
+impl Algorithm {
+    /// The size of the public key field of a DNSKEY record.
+    pub fn dnskey_field_bytes(&self) -> u32 {
+        self.prefix_bytes() + self.public_key_bytes
+    }
+
+    /// The size of the signature field of an RRSIG record.
+    pub fn rrsig_field_bytes(&self) -> u32 {
+        self.prefix_bytes() + self.signature_bytes
+    }
+
+    /// The prefix in wire form has a length byte for each dot, and one for the root.
+    fn prefix_bytes(&self) -> u32 {
+        self.prefix.as_ref().map_or(0, |prefix| prefix.len() as u32 + 1)
+    }
+
+    /// Fills in what a row may leave out, or says what is wrong with it.
+    pub(crate) fn checked(mut self) -> Result<Self, String> {
+        self.name = self.name.trim().to_ascii_lowercase();
+        for name in self.aliases.iter().chain([&self.name]) {
+            let starts_well = name.starts_with(|c: char| c.is_ascii_alphabetic());
+            if !starts_well || name.len() > 40 || !name.chars().all(is_name_character) {
+                return Err(format!(
+                    "the name {name:?} cannot be written in a plan; use up to 40 letters, digits, \
+                     `-` and `_`, starting with a letter"
+                ));
+            }
+        }
+        for (field, bytes) in
+            [("public_key_bytes", self.public_key_bytes), ("signature_bytes", self.signature_bytes)]
+        {
+            if !(1..=MAX_FIELD_BYTES).contains(&bytes) {
+                return Err(format!("{field} is {bytes}; give a size from 1 to {MAX_FIELD_BYTES}"));
+            }
+        }
+        if let Some(prefix) = &mut self.prefix {
+            if !prefix.ends_with('.') {
+                prefix.push('.');
+            }
+            let is_label = |label: &str| {
+                (1..=63).contains(&label.len()) && label.chars().all(is_name_character)
+            };
+            if prefix.len() > 254 || !prefix.split_terminator('.').all(is_label) {
+                return Err(format!(
+                    "the prefix {prefix:?} is no domain name; write one like \"f.\""
+                ));
+            }
+            if *self.number.get_or_insert(PRIVATE_DNS) != PRIVATE_DNS {
+                return Err("only algorithm 253 has a prefix; remove `number` or `prefix`".into());
+            }
+        } else if self.number == Some(PRIVATE_DNS) {
+            return Err("algorithm 253 needs a prefix; add one like prefix = \"f.\"".into());
+        }
+        if self.title.is_empty() {
+            self.title.clone_from(&self.name);
+        }
+        self.default &= self.status != Status::Broken;
+        Ok(self)
+    }
+}
+
+fn is_name_character(c: char) -> bool {
+    c.is_ascii_alphanumeric() || c == '-' || c == '_'
+}
+
+fn user_defined() -> String {
+    "user-defined".into()
+}
+
+fn yes() -> bool {
+    true
+}

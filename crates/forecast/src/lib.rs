@@ -1,0 +1,40 @@
+//! The arithmetic of forecasts: from a Profile and plans to an analysis.
+//!
+//! This crate knows nothing of files, sockets or the clock.
+
+mod analysis;
+mod distribution;
+mod scope;
+mod size;
+mod traffic;
+mod verdict;
+mod warnings;
+
+pub use analysis::{Analysis, Forecast, Settings};
+pub use distribution::{Distribution, SizeSummary};
+pub use scope::Scope;
+pub use size::{Hurt, LegForecast, Outcome, Remedy, Saving, SizeModel, Truncation};
+pub use traffic::{LegSummary, Share, Traffic, Window};
+pub use verdict::{Judgement, Limit, Threshold, ThresholdError, Thresholds, Verdict};
+
+/// Where a figure comes from.
+#[derive(Clone, Copy, Debug, Eq, PartialEq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Basis {
+    /// Counted in the capture.
+    Measured,
+    /// Worked out from the capture by rules.
+    Inferred,
+    /// Scaled from counters or taken from a sketch.
+    Estimated,
+}
+
+/// `part / whole`, which is unknown when there is no whole.
+pub(crate) fn ratio(part: u64, whole: u64) -> Option<f64> {
+    (whole > 0).then(|| part as f64 / whole as f64)
+}
+
+/// `a - b`, which may be negative.
+pub(crate) fn difference(a: u64, b: u64) -> i64 {
+    a.checked_signed_diff(b).unwrap_or(if a > b { i64::MAX } else { i64::MIN })
+}

@@ -1,0 +1,24 @@
+//! Which zones a plan applies to.
+
+use dnsgauge_profile::{Level, Place};
+
+/// The zones that change. With nothing set, all do.
+#[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
+pub struct Scope {
+    /// The root zone.
+    pub root: bool,
+    /// The top-level domains, without the zones below them.
+    pub tld: bool,
+    /// The zones that were chosen when the capture was read.
+    pub chosen: bool,
+}
+
+impl Scope {
+    /// Whether a zone changes.
+    pub fn covers(self, zone: Place) -> bool {
+        self == Self::default()
+            || self.root && zone.level == Level::Root
+            || self.tld && zone.level == Level::Tld
+            || self.chosen && zone.chosen
+    }
+}

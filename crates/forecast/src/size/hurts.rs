@@ -1,0 +1,97 @@
+//! Which zones and kinds of answer a plan hurts most.
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+
+use dnsgauge_profile::{DomainName, Leg, Profile, Shape, Tally};
+use serde::Serialize;
+
+use super::{Outcome, SizeModel};
+use crate::difference;
+
+/// How many zones are listed for each plan.
+const WORST_ZONES: usize = 10;
+
+/// What a plan does to one zone or kind of answer.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Hurt {
+    /// The zone or the kind.
+    pub name: String,
+    /// Its exchanges; for a zone, the signed ones.
+    pub exchanges: u64,
+    /// Those that fall back to TCP.
+    pub tcp_fallbacks: u64,
+    /// Those that cannot be delivered.
+    pub undeliverable: u64,
+    /// The bytes that they take.
+    pub response_bytes: u64,
+    /// How many more bytes that is than today.
+    pub added_bytes: i64,
+}
+
+impl Hurt {
+    pub(super) fn add(&mut self, outcome: &Outcome, tally: Tally, exchanges: u64) {
+        let bytes = outcome.bytes(tally);
+        self.exchanges += exchanges;
+        self.tcp_fallbacks += if outcome.fallback { tally.count } else { 0 };
+        self.undeliverable += if outcome.undeliverable { tally.count } else { 0 };
+        self.response_bytes = self.response_bytes.saturating_add(bytes);
+        self.added_bytes = self.added_bytes.saturating_add(difference(bytes, tally.bytes));
+    }
+
+    /// Sorts the worst first.
+    pub(super) fn rank(&self) -> impl Ord + use<> {
+        Reverse((self.undeliverable, self.tcp_fallbacks, self.added_bytes, self.response_bytes))
+    }
+}
+
+/// The signed exchanges of one leg, grouped by zone once for all plans.
+pub(crate) struct ZoneIndex<'a> {
+    zones: Vec<&'a DomainName>,
+    /// The distinct shapes, which are far fewer than their pairs with zones.
+    shapes: Vec<&'a Shape>,
+    pairs: Vec<(usize, usize, Tally)>,
+}
+
+impl<'a> ZoneIndex<'a> {
+    pub(crate) fn new(profile: &'a Profile, leg: Leg) -> Self {
+        let mut index = Self { zones: Vec::new(), shapes: Vec::new(), pairs: Vec::new() };
+        let (mut zones, mut shapes) = (HashMap::new(), HashMap::new());
+        for (key, tally) in profile.zones.iter().filter(|row| row.0.shape.head.leg == leg) {
+            let zone = position(&key.zone, &mut index.zones, &mut zones);
+            let shape = position(&key.shape, &mut index.shapes, &mut shapes);
+            index.pairs.push((zone, shape, tally));
+        }
+        index
+    }
+
+    pub(super) fn worst(&self, model: &mut SizeModel<'_>) -> Vec<Hurt> {
+        let outcomes: Vec<Outcome> = self.shapes.iter().map(|shape| model.outcome(shape)).collect();
+        let mut hurts: Vec<_> = self.zones.iter().map(|&zone| (Hurt::default(), zone)).collect();
+        for &(zone, shape, tally) in &self.pairs {
+            hurts[zone].0.add(
+                &outcomes[shape],
+                tally,
+                super::leg::exchanges(self.shapes[shape], tally),
+            );
+        }
+        let order = |row: &(Hurt, &'a DomainName)| (row.0.rank(), row.1);
+        if hurts.len() > WORST_ZONES {
+            hurts.select_nth_unstable_by_key(WORST_ZONES, order);
+            hurts.truncate(WORST_ZONES);
+        }
+        hurts.sort_unstable_by_key(order);
+        hurts.into_iter().map(|(hurt, zone)| Hurt { name: zone.to_string(), ..hurt }).collect()
+    }
+}
+
+fn position<'a, T: Eq + std::hash::Hash>(
+    item: &'a T,
+    list: &mut Vec<&'a T>,
+    positions: &mut HashMap<&'a T, usize>,
+) -> usize {
+    *positions.entry(item).or_insert_with(|| {
+        list.push(item);
+        list.len() - 1
+    })
+}

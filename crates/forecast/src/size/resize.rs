@@ -1,0 +1,140 @@
+//! The size of an RRset under a plan.
+
+use dnsgauge_algorithms::{KeyScheme, Plan};
+use dnsgauge_profile::{Bytes, Content, Roles, RrSet};
+
+use crate::Scope;
+
+/// A DNSKEY record without its key: a compressed owner, the record's fields, and the key's own.
+const DNSKEY_OVERHEAD: Bytes = Bytes(2 + 10 + 4);
+
+/// The size of an RRset and its RRSIGs once the zones in `scope` follow `plan`.
+pub(super) fn resized(set: &RrSet, plan: &Plan, scope: Scope) -> Bytes {
+    if !set.is_dnssec() {
+        return set.size();
+    }
+    let (signer_changes, subject_changes) = (scope.covers(set.signer), scope.covers(set.subject));
+    match plan {
+        Plan::Current => set.size(),
+        Plan::Unsigned => match set.content {
+            Content::Data | Content::Glue if signer_changes => set.data,
+            _ if signer_changes || subject_changes => Bytes(0),
+            _ => set.size(),
+        },
+        Plan::Signed(schemes) => {
+            let each =
+                |size: fn(&RrSet, &KeyScheme) -> Bytes| schemes.iter().map(|s| size(set, s)).sum();
+            let records = match set.content {
+                Content::Keys | Content::ChildKeys if subject_changes && set.keys.total() > 0 => {
+                    each(key_records)
+                }
+                // A DS keeps its size, but each algorithm of a zone needs its own.
+                Content::Ds | Content::ChildKeys if subject_changes => {
+                    set.data * schemes.len() as u16
+                }
+                _ => set.data + set.key_fields,
+            };
+            let unchanged = set.signature_headers + set.signature_fields;
+            records + if signer_changes { each(signature_records) } else { unchanged }
+        }
+    }
+}
+
+fn key_records(set: &RrSet, scheme: &KeyScheme) -> Bytes {
+    let keys = match scheme {
+        KeyScheme::Combined(_) => Roles { ksk: set.keys.ksk.max(1), zsk: 0 },
+        // A zone with a combined key needs a second one to split it.
+        KeyScheme::Split { .. } if set.content == Content::Keys => {
+            Roles { zsk: set.keys.zsk.max(1), ..set.keys }
+        }
+        _ => set.keys,
+    };
+    let overhead = set.data + DNSKEY_OVERHEAD * keys.total() - DNSKEY_OVERHEAD * set.keys.total();
+    overhead
+        + Bytes(scheme.ksk().dnskey_field_bytes()) * keys.ksk
+        + Bytes(scheme.zsk().dnskey_field_bytes()) * keys.zsk
+}
+
+fn signature_records(set: &RrSet, scheme: &KeyScheme) -> Bytes {
+    let (mut signatures, mut headers) = (set.signatures, set.signature_headers);
+    // With a combined key there is no ZSK to sign the keys a second time.
+    if matches!(scheme, KeyScheme::Combined(_)) && signatures.ksk > 0 {
+        headers = Bytes(headers.0 / u32::from(signatures.total())) * signatures.ksk;
+        signatures.zsk = 0;
+    }
+    headers
+        + Bytes(scheme.ksk().rrsig_field_bytes()) * signatures.ksk
+        + Bytes(scheme.zsk().rrsig_field_bytes()) * signatures.zsk
+}
+
+#[cfg(test)]
+mod tests {
+    use dnsgauge_algorithms::Catalogue;
+    use dnsgauge_profile::{Level, Place};
+
+    use super::*;
+
+    const TLD: Place = Place { level: Level::Tld, chosen: false };
+    const ROOT: Place = Place { level: Level::Root, chosen: false };
+
+    /// A P-256 DNSKEY set of a TLD, signed by each of its keys.
+    fn keys(zsk: u16) -> RrSet {
+        let roles = Roles { ksk: 1, zsk };
+        RrSet {
+            content: Content::Keys,
+            signer: TLD,
+            subject: TLD,
+            data: Bytes(16) * roles.total(),
+            keys: roles,
+            key_fields: Bytes(64) * roles.total(),
+            signatures: roles,
+            signature_headers: Bytes(34) * roles.total(),
+            signature_fields: Bytes(64) * roles.total(),
+            ..RrSet::default()
+        }
+    }
+
+    fn size(set: RrSet, plan: &str, scope: Scope) -> u32 {
+        resized(&set, &Plan::parse(plan, &Catalogue::builtin()).unwrap(), scope).0
+    }
+
+    #[test]
+    fn each_form_of_plan_gives_its_own_key_set() {
+        let (p256, mldsa) = (16 + 64 + 34 + 64, 16 + 1312 + 34 + 2420);
+        for (zsk, plan, expected) in [
+            (1, "current", 2 * p256),
+            (1, "ecdsap256", 2 * p256),
+            (1, "unsigned", 0),
+            (1, "mldsa44", 2 * mldsa),
+            (0, "mldsa44", mldsa),
+            (1, "csk=mldsa44", mldsa),
+            (1, "ksk=mldsa44,zsk=ecdsap256", mldsa + p256),
+            (0, "ksk=mldsa44,zsk=ecdsap256", mldsa + 16 + 64),
+            (1, "ecdsap256+csk=mldsa44", 2 * p256 + mldsa),
+            (0, "falcon512", 16 + 3 + 897 + 34 + 3 + 666),
+        ] {
+            assert_eq!(size(keys(zsk), plan, Scope::default()), expected, "{plan}");
+        }
+    }
+
+    #[test]
+    fn a_ds_follows_the_child_and_its_signature_the_parent() {
+        let ds = RrSet {
+            content: Content::Ds,
+            signer: ROOT,
+            subject: TLD,
+            data: Bytes(48),
+            signatures: Roles { ksk: 0, zsk: 1 },
+            signature_headers: Bytes(31),
+            signature_fields: Bytes(256),
+            ..RrSet::default()
+        };
+        let (root, tld) =
+            (Scope { root: true, ..Scope::default() }, Scope { tld: true, ..Scope::default() });
+        assert_eq!(size(ds, "mldsa44", root), 48 + 31 + 2420);
+        assert_eq!(size(ds, "mldsa44", tld), 48 + 31 + 256);
+        assert_eq!(size(ds, "ecdsap256+mldsa44", tld), 2 * 48 + 31 + 256);
+        assert_eq!(size(ds, "ecdsap256+mldsa44", root), 48 + 31 + 64 + 31 + 2420);
+        assert_eq!(size(ds, "unsigned", tld), 0);
+    }
+}

@@ -1,0 +1,249 @@
+//! Today's traffic, in the terms that operators use.
+
+mod mnemonics;
+mod popularity;
+mod windows;
+
+use dnsgauge_algorithms::Catalogue;
+use dnsgauge_profile::{
+    Counter, Counters, Counts, Damage, Delivery, Eviction, KeyType, Leg, LegTraffic, Metric,
+    PerLeg, Profile, Shape,
+};
+use serde::Serialize;
+use std::collections::BTreeMap;
+
+pub use self::popularity::Popularity;
+pub use self::windows::Window;
+use crate::size::exchanges;
+use crate::{Distribution, SizeSummary, ratio};
+
+/// How many of the commonest TTLs are listed.
+const COMMON_TTLS: usize = 10;
+
+/// What the capture shows today.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Traffic {
+    /// All packets, DNS or not.
+    pub packets: u64,
+    /// The first message, in seconds since 1970.
+    pub start: f64,
+    /// The last message, in seconds since 1970.
+    pub end: f64,
+    /// The time that means are taken over.
+    pub seconds: f64,
+    /// Whether the capture is of a resolver, with its upstream leg.
+    pub resolver_in_view: bool,
+    /// Packets and messages that could not be read whole, by cause.
+    pub damaged: BTreeMap<Damage, u64>,
+    /// Entries that full tables lost, by table.
+    pub evicted: BTreeMap<Eviction, u64>,
+    /// How the resolver's cache fared, if both its legs are in view.
+    pub cache: Option<Cache>,
+    /// Each leg.
+    #[serde(flatten)]
+    pub legs: PerLeg<LegSummary>,
+    /// Rates over time.
+    pub over_time: Vec<Window>,
+}
+
+/// How a resolver's cache fared.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Cache {
+    /// The share of client exchanges that waited for nothing upstream.
+    pub hit_ratio: f64,
+    /// The resolver's queries for each of its clients'.
+    pub upstream_queries_per_client_query: Option<f64>,
+}
+
+/// One value of some field, and how common it is.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Share {
+    /// The value.
+    pub name: String,
+    /// How often it was seen.
+    pub count: u64,
+    /// Its share of all values.
+    pub share: f64,
+}
+
+/// What one leg shows today.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct LegSummary {
+    /// Query messages.
+    pub queries: u64,
+    /// Response messages.
+    pub responses: u64,
+    /// Queries that no response was matched to.
+    pub unanswered_queries: u64,
+    /// Queries with the DO bit.
+    pub dnssec_ok_queries: u64,
+    /// Responses with an RRSIG.
+    pub signed_responses: u64,
+    /// The queries of the busiest second.
+    pub peak_queries_per_second: u64,
+    /// The mean number of RRSIGs in a signed response.
+    pub signatures_per_signed_response: Option<f64>,
+    /// Signed exchanges by their number of RRSIGs.
+    pub signature_counts: Vec<Share>,
+    /// Queries by type.
+    pub query_types: Vec<Share>,
+    /// Responses by rcode.
+    pub rcodes: Vec<Share>,
+    /// Exchanges by how they travelled.
+    pub transports: Vec<Share>,
+    /// Queries by the EDNS size that they offered.
+    pub edns_sizes: Vec<Share>,
+    /// RRSIG records by algorithm and key size.
+    pub signature_algorithms: Vec<Share>,
+    /// DNSKEY records by algorithm and key size.
+    pub key_algorithms: Vec<Share>,
+    /// The sizes of final answers.
+    pub sizes: Option<SizeSummary>,
+    /// The same without the key and signature fields.
+    pub sizes_without_keys_and_signatures: Option<SizeSummary>,
+    /// The TTLs of distinct RRsets.
+    pub ttls: Option<TtlSummary>,
+    /// How exchanges spread over names.
+    pub names: Option<Popularity>,
+}
+
+/// The highest TTL of each distinct RRset, in seconds.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct TtlSummary {
+    /// The number of distinct RRsets.
+    pub rrsets: u64,
+    /// How many of them the figures are taken from.
+    pub sampled: u64,
+    /// The 10th percentile.
+    pub p10: u32,
+    /// The median.
+    pub p50: u32,
+    /// The 90th percentile.
+    pub p90: u32,
+    /// The commonest values in the sample.
+    pub common: Vec<Share>,
+    /// The sample, for charts.
+    #[serde(skip)]
+    pub distribution: Distribution,
+}
+
+impl Traffic {
+    pub(crate) fn new(profile: &Profile) -> Self {
+        let (timeline, totals) = (&profile.timeline, profile.timeline.totals());
+        let epoch = |time: Option<dnsgauge_profile::Timestamp>| {
+            time.unwrap_or_default().micros() as f64 / 1e6
+        };
+        let queries = |leg| totals[Counter::On(leg, Metric::Queries)];
+        let catalogue = Catalogue::builtin();
+        Self {
+            packets: profile.reading.packets,
+            start: epoch(timeline.buckets().next().map(|bucket| bucket.first)),
+            end: epoch(timeline.buckets().next_back().map(|bucket| bucket.last)),
+            seconds: timeline.seconds(),
+            resolver_in_view: profile.has_resolver(),
+            damaged: profile.reading.damage.iter().collect(),
+            evicted: profile.reading.evictions.iter().collect(),
+            cache: hit_ratio(&totals).map(|hit_ratio| Cache {
+                hit_ratio,
+                upstream_queries_per_client_query: ratio(
+                    queries(Leg::Upstream),
+                    queries(Leg::Client),
+                ),
+            }),
+            legs: PerLeg::from_fn(|leg| LegSummary::new(profile, leg, &totals, &catalogue)),
+            over_time: windows::windows(timeline),
+        }
+    }
+}
+
+impl LegSummary {
+    fn new(profile: &Profile, leg: Leg, totals: &Counters, catalogue: &Catalogue) -> Self {
+        let traffic = &profile.legs[leg];
+        let total = |metric| totals[Counter::On(leg, metric)];
+        let shapes = profile.shapes.iter().filter(|row| row.0.head.leg == leg);
+        let shapes = shapes.map(|(shape, tally)| (shape, exchanges(shape, tally)));
+        let by = |measure: fn(&Shape) -> u32| -> Distribution {
+            shapes.clone().map(|(shape, count)| (measure(shape), count)).collect()
+        };
+        let deliveries: Counts<Delivery> =
+            shapes.clone().map(|(shape, n)| (shape.head.delivery, n)).collect();
+        let algorithms = |counts: &Counts<KeyType>| {
+            shares(counts.iter(), |key| mnemonics::key_type(key, catalogue))
+        };
+        let without_edns = total(Metric::Queries).saturating_sub(traffic.edns_sizes.total());
+        let offers = traffic.edns_sizes.iter().map(|(size, count)| (Some(size), count));
+        let queries = Counter::On(leg, Metric::Queries);
+        Self {
+            queries: totals[queries],
+            responses: total(Metric::Responses),
+            unanswered_queries: traffic.unanswered,
+            dnssec_ok_queries: traffic.dnssec_ok,
+            signed_responses: total(Metric::SignedResponses),
+            peak_queries_per_second: profile
+                .timeline
+                .buckets()
+                .map(|b| b.max()[queries])
+                .max()
+                .unwrap_or(0),
+            signatures_per_signed_response: ratio(
+                total(Metric::Signatures),
+                total(Metric::SignedResponses),
+            ),
+            signature_counts: shares(
+                by(Shape::signatures).weights().filter(|row| row.0 > 0),
+                |n| n.to_string(),
+            ),
+            query_types: shares(traffic.query_types.iter(), mnemonics::rtype),
+            rcodes: shares(traffic.rcodes.iter(), mnemonics::rcode),
+            transports: shares(deliveries.iter(), |delivery| mnemonics::delivery(delivery).into()),
+            edns_sizes: shares(offers.chain([(None, without_edns)]), |size| {
+                size.map_or("none".into(), |size| size.to_string())
+            }),
+            signature_algorithms: algorithms(&traffic.signatures),
+            key_algorithms: algorithms(&traffic.keys),
+            sizes: by(|shape| shape.size().0).into_sizes(),
+            sizes_without_keys_and_signatures: by(|shape| {
+                (shape.size()
+                    - shape.rrsets.iter().map(|set| set.key_fields + set.signature_fields).sum())
+                .0
+            })
+            .into_sizes(),
+            ttls: TtlSummary::new(traffic),
+            names: Popularity::new(traffic),
+        }
+    }
+}
+
+impl TtlSummary {
+    fn new(traffic: &LegTraffic) -> Option<Self> {
+        let distribution: Distribution =
+            traffic.ttls.values().into_iter().map(|ttl| (ttl as u32, 1)).collect();
+        let mut common = shares(distribution.weights(), |ttl| ttl.to_string());
+        common.truncate(COMMON_TTLS);
+        Some(Self {
+            rrsets: traffic.ttls.distinct(),
+            sampled: distribution.count(),
+            p10: distribution.percentile(10)?,
+            p50: distribution.percentile(50)?,
+            p90: distribution.percentile(90)?,
+            common,
+            distribution,
+        })
+    }
+}
+
+fn hit_ratio(counters: &Counters) -> Option<f64> {
+    let hits = counters[Counter::CacheHits];
+    ratio(hits, hits + counters[Counter::CacheMisses])
+}
+
+/// Names the values that occur, the commonest first.
+fn shares<K>(counts: impl Iterator<Item = (K, u64)>, name: impl Fn(K) -> String) -> Vec<Share> {
+    let mut counts: Vec<_> = counts.filter(|row| row.1 > 0).collect();
+    counts.sort_by_key(|row| std::cmp::Reverse(row.1));
+    let total: f64 = counts.iter().map(|row| row.1 as f64).sum();
+    counts
+        .into_iter()
+        .map(|(key, count)| Share { name: name(key), count, share: count as f64 / total })
+        .collect()
+}

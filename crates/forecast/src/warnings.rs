@@ -1,0 +1,197 @@
+//! What a reader must know before trusting the figures.
+
+use std::collections::BTreeSet;
+
+use dnsgauge_algorithms::{Plan, Status};
+use dnsgauge_profile::{Damage, Delivery, Eviction, Head, PerLeg, Profile};
+
+use crate::{Analysis, Truncation};
+
+/// What the forecasts take for granted.
+pub(crate) fn assumptions(
+    profile: &Profile,
+    analysis: &Analysis,
+    truncation: PerLeg<Option<Truncation>>,
+) -> Vec<String> {
+    let mut assumed = vec![
+        "The same questions are asked, and the zones that are signed today stay the signed ones."
+            .to_owned(),
+        "Every newly truncated reply is retried over TCP, and the path's MTU is 1500 bytes."
+            .to_owned(),
+    ];
+    for leg in analysis.legs() {
+        let (holds, why) = match truncation[leg] {
+            Some(Truncation::Empty) => ("are empty", "as most in the capture are"),
+            Some(Truncation::WholeRrsets) => {
+                ("keep the RRsets that fit", "as most in the capture do")
+            }
+            None => (
+                "keep the RRsets that fit",
+                "as with NSD, Knot and Unbound; the capture does not show it",
+            ),
+        };
+        assumed.push(format!("Truncated replies on the {} leg {holds}, {why}.", leg.name()));
+    }
+    if let Some(limit) = analysis.settings.udp_limit {
+        let own =
+            if profile.has_resolver() { ", and the resolver in view offers as much" } else { "" };
+        assumed.push(format!(
+            "Every server sends up to {} bytes over UDP{own}. Other clients keep their own offers.",
+            limit.0
+        ));
+    }
+    assumed
+}
+
+/// What makes the figures less sure.
+pub(crate) fn warnings(
+    profile: &Profile,
+    plans: &[Plan],
+    analysis: &Analysis,
+    has_signatures: bool,
+) -> Vec<String> {
+    let mut warnings: Vec<String> = profile.reading.notes().collect();
+    warnings.extend(profile.reading.damage.iter().map(|(cause, count)| damage(cause, count)));
+    warnings.extend(profile.reading.evictions.iter().map(|(table, count)| eviction(table, count)));
+    warnings.extend(about_capture(profile, analysis, has_signatures));
+    warnings.extend(about_tables(profile));
+    warnings.extend(about_plans(plans, analysis));
+    warnings
+}
+
+fn damage(cause: Damage, count: u64) -> String {
+    let what = match cause {
+        Damage::UnknownLinkType => {
+            "packets skipped, as their interface has an unsupported link type"
+        }
+        Damage::BadHeader => "packets skipped, as a header below DNS is cut or invalid",
+        Damage::BadFragment => "IP fragments skipped, as they contradict the others",
+        Damage::IncompleteFragments => {
+            "DNS datagrams skipped, as fragments are missing; these are the largest answers, and a \
+             capture filter on port 53 drops all fragments but the first"
+        }
+        Damage::TcpGap => "holes in TCP streams, whose messages are lost",
+        Damage::IncompleteTcpMessage => "messages over TCP skipped, as parts are missing",
+        Damage::UnframedTcpData => "stretches of TCP data skipped, as no message starts in them",
+        Damage::ShortMessage => "payloads skipped, as they lack a whole DNS header",
+        Damage::MalformedMessage => "malformed messages, counted as far as they could be parsed",
+        Damage::CutMessage => {
+            "messages cut by the snap length, counted at their true size but with only the records \
+             that were captured; `tcpdump -s 0` captures them whole"
+        }
+    };
+    format!("{what}: {count}")
+}
+
+fn eviction(table: Eviction, count: u64) -> String {
+    let (what, effect) = match table {
+        Eviction::Fragments => ("datagrams waiting for fragments", "their messages may be missing"),
+        Eviction::Streams => ("TCP streams", "messages may be missing or counted twice"),
+        Eviction::PendingQueries => {
+            ("pending queries", "their responses lack the client's UDP limit")
+        }
+        Eviction::TruncatedReplies => {
+            ("truncated replies", "their retries count as exchanges of their own")
+        }
+        Eviction::Servers => ("servers", "the leg or UDP limit of some exchanges may be wrong"),
+    };
+    format!("the table of {what} was full and evicted {count}; {effect}")
+}
+
+fn about_capture(profile: &Profile, analysis: &Analysis, has_signatures: bool) -> Vec<String> {
+    let count = |wanted: fn(&Head) -> bool| -> u64 {
+        profile.shapes.iter().filter(|row| wanted(&row.0.head)).map(|row| row.1.count).sum()
+    };
+    let mut warnings = Vec::new();
+    if profile.observed.responses == 0 {
+        warnings.push(
+            "there are no responses, so there is nothing to forecast; capture both directions"
+                .into(),
+        );
+    } else if !has_signatures {
+        let place =
+            if analysis.settings.only.is_empty() { "" } else { " from the zones of --only" };
+        warnings.push(format!(
+            "no answer{place} shows a key or a signature, so no plan changes anything; this says \
+             nothing about signing zones that are unsigned today"
+        ));
+    }
+    if let lone @ 1.. = count(|head| head.delivery == Delivery::Truncated) {
+        warnings.push(format!(
+            "truncated replies without a retry in view: {lone}; each is a fallback under every plan, \
+             its size is a lower bound, and no retry bytes are counted"
+        ));
+    }
+    if let partial @ 1.. = count(|head| head.partial) {
+        warnings.push(format!(
+            "answers that may hold signatures which could not be read: {partial}; forecasts for \
+             larger algorithms are lower bounds"
+        ));
+    }
+    if let unmatched @ 1.. = count(|head| head.delivery != Delivery::Tcp && head.offer.is_none()) {
+        warnings.push(format!(
+            "responses whose query's EDNS size is unknown: {unmatched}; their clients are assumed to \
+             take all that the server sends, which understates fallbacks if they offered less \
+             (see --udp-limit)"
+        ));
+    }
+    if let stretches @ 2.. = profile.timeline.stretches().len() {
+        warnings.push(format!(
+            "the traffic lies in {stretches} stretches that are over an hour apart; means leave out \
+             the time between them"
+        ));
+    }
+    warnings
+}
+
+fn about_tables(profile: &Profile) -> Vec<String> {
+    let mut warnings = Vec::new();
+    if let folded @ 1.. = profile.shapes.total().folded {
+        warnings.push(format!(
+            "the table of shapes was full, and {folded} exchanges of rare shapes were evicted into \
+             similar ones; today's totals stay exact, but the rarest sizes may be missing"
+        ));
+    }
+    if let folded @ 1.. = profile.zones.total().folded {
+        warnings.push(format!(
+            "the table of zones was full, and {folded} exchanges were evicted into similar ones; \
+             figures by zone are estimates, and no others are affected"
+        ));
+    }
+    if let error @ 1.. =
+        profile.legs.upstream.top_names.max_error.max(profile.legs.client.top_names.max_error)
+    {
+        warnings.push(format!(
+            "the table of names was full and evicted rare ones; a name's count may be up to {error} too low"
+        ));
+    }
+    if profile.timeline.has_estimated_maxima() {
+        warnings.push(format!(
+            "counters of the same time were joined after being widened to {} s, so peaks are estimates",
+            profile.timeline.width()
+        ));
+    }
+    warnings
+}
+
+fn about_plans(plans: &[Plan], analysis: &Analysis) -> Vec<String> {
+    let broken = plans.iter().flat_map(Plan::algorithms).filter(|row| row.status == Status::Broken);
+    let broken: BTreeSet<_> = broken.map(|row| &row.name).collect();
+    let mut warnings: Vec<_> = broken
+        .into_iter()
+        .map(|name| format!("{name} is broken, and is shown only for comparison"))
+        .collect();
+    let refilling = analysis.forecasts.iter().filter_map(|forecast| {
+        let count = forecast.legs.upstream.signs.may_refill + forecast.legs.client.signs.may_refill;
+        (count > 0).then(|| format!("{} ({count})", forecast.plan))
+    });
+    let refilling: Vec<_> = refilling.collect();
+    if !refilling.is_empty() {
+        warnings.push(format!(
+            "answers that are nearly full today shrink under {}; optional records that servers left \
+             out may come back, so those byte counts are lower bounds",
+            refilling.join(", ")
+        ));
+    }
+    warnings
+}

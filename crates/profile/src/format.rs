@@ -1,0 +1,122 @@
+//! The stored form of a Profile: one JSON object with a format name and a version.
+
+use std::io::Write;
+
+use serde::{Deserialize, Serialize};
+
+use crate::profile::MAX_COUNT;
+use crate::{Bytes, Content, Level, MAX_RRSETS, Place, Profile, Roles, RrSet, Shape};
+
+/// The version that is written. Every earlier one must stay readable.
+pub const VERSION: u32 = 1;
+
+const FORMAT: &str = "dnsgauge-profile";
+
+/// Why a stored Profile cannot be read.
+#[derive(Debug, thiserror::Error)]
+pub enum FormatError {
+    /// A later release wrote it.
+    #[error(
+        "the Profile has version {0}, and this release reads up to {VERSION}; upgrade dnsgauge"
+    )]
+    Newer(u32),
+    /// It is cut, altered or not a Profile.
+    #[error("the Profile is damaged ({0}); save it again from its capture")]
+    Damaged(String),
+}
+
+#[derive(Deserialize)]
+struct Label {
+    format: String,
+    version: u32,
+}
+
+#[derive(Deserialize, Serialize)]
+struct Envelope<P> {
+    format: String,
+    version: u32,
+    profile: P,
+}
+
+/// Whether data that starts with these bytes claims to be a Profile.
+pub fn looks_like_profile(start: &[u8]) -> bool {
+    let label = format!("\"{FORMAT}\"");
+    start.trim_ascii_start().starts_with(b"{")
+        && start.windows(label.len()).take(64).any(|window| window == label.as_bytes())
+}
+
+impl Profile {
+    /// Writes the stored form.
+    pub fn write_json(&self, output: impl Write) -> std::io::Result<()> {
+        let envelope = Envelope { format: FORMAT.into(), version: VERSION, profile: self };
+        Ok(serde_json::to_writer(output, &envelope)?)
+    }
+
+    /// Reads the stored form.
+    pub fn from_json(json: &[u8]) -> Result<Self, FormatError> {
+        let damaged = |error: serde_json::Error| FormatError::Damaged(error.to_string());
+        let label: Label = serde_json::from_slice(json).map_err(damaged)?;
+        if label.format != FORMAT {
+            return Err(FormatError::Damaged("its format has another name".into()));
+        } else if label.version > VERSION {
+            return Err(FormatError::Newer(label.version));
+        }
+        let envelope: Envelope<Self> = serde_json::from_slice(json).map_err(damaged)?;
+        envelope.profile.check().map_err(|why| FormatError::Damaged(why.into()))?;
+        Ok(envelope.profile)
+    }
+
+    fn check(&self) -> Result<(), &'static str> {
+        let possible = |shape: &Shape| {
+            shape.rrsets.len() <= MAX_RRSETS
+                && shape.size().max(shape.head.truncated) <= Bytes::MAX_MESSAGE
+        };
+        let mut shapes =
+            self.shapes.iter().map(|row| row.0).chain(self.zones.iter().map(|row| &row.0.shape));
+        if self.largest_count() > MAX_COUNT {
+            Err("a count is impossibly large")
+        } else if !shapes.all(possible) {
+            Err("a shape is larger than any DNS message")
+        } else if self.shapes.total().bytes != self.observed.response_bytes {
+            Err("its shapes do not add up to its observed bytes")
+        } else {
+            Ok(())
+        }
+    }
+}
+
+/// An RRset as an array, since field names would be most of a large Profile.
+#[derive(Deserialize, Serialize)]
+pub(crate) struct RrSetRow(Content, bool, [(Level, bool); 2], [Bytes; 4], [u16; 4]);
+
+impl From<RrSet> for RrSetRow {
+    fn from(set: RrSet) -> Self {
+        Self(
+            set.content,
+            set.required,
+            [set.signer, set.subject].map(|place| (place.level, place.chosen)),
+            [set.data, set.key_fields, set.signature_headers, set.signature_fields],
+            [set.keys.ksk, set.keys.zsk, set.signatures.ksk, set.signatures.zsk],
+        )
+    }
+}
+
+impl From<RrSetRow> for RrSet {
+    fn from(RrSetRow(content, required, places, sizes, counts): RrSetRow) -> Self {
+        let [signer, subject] = places.map(|(level, chosen)| Place { level, chosen });
+        let [data, key_fields, signature_headers, signature_fields] = sizes;
+        let [keys, signatures] = [0, 2].map(|at| Roles { ksk: counts[at], zsk: counts[at + 1] });
+        Self {
+            content,
+            required,
+            signer,
+            subject,
+            data,
+            keys,
+            key_fields,
+            signatures,
+            signature_headers,
+            signature_fields,
+        }
+    }
+}

@@ -1,0 +1,27 @@
+//! A Profile: everything that a forecast needs from traffic, in bounded space.
+//!
+//! This crate knows nothing of files, plans or costs.
+
+mod counts;
+mod format;
+mod histogram;
+mod name;
+mod profile;
+mod reading;
+mod shape;
+mod sketch;
+mod timeline;
+mod units;
+
+pub use counts::Counts;
+pub use format::{FormatError, VERSION, looks_like_profile};
+pub use histogram::{Histogram, ShapeKey, Tally};
+pub use name::DomainName;
+pub use profile::{KeyType, LegTraffic, MergeError, Observed, PerLeg, Profile};
+pub use reading::{Damage, Eviction, Reading};
+pub use shape::{
+    Content, Delivery, Head, Kind, Leg, Level, MAX_RRSETS, Place, Roles, RrSet, Shape, ZoneShape,
+};
+pub use sketch::{NameCounts, Sample, TopNames, Ttls};
+pub use timeline::{Bucket, Counter, Counters, Metric, Timeline};
+pub use units::{Bytes, Timestamp};

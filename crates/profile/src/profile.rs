@@ -1,0 +1,209 @@
+//! The Profile itself, and merging.
+
+use std::collections::BTreeSet;
+use std::ops::{Index, IndexMut};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Counts, DomainName, Histogram, Leg, NameCounts, Reading, Shape, Timeline, TopNames, Ttls,
+    ZoneShape,
+};
+
+/// The largest count that a Profile holds. It leaves room for sums and products in 64 bits.
+pub(crate) const MAX_COUNT: u64 = 1 << 56;
+
+/// Everything that a forecast needs from traffic. It holds no address.
+#[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
+pub struct Profile {
+    /// The zones that were chosen when reading, each with all below it.
+    pub chosen_zones: BTreeSet<DomainName>,
+    /// Counts of messages and records.
+    pub observed: Observed,
+    /// What went wrong while reading.
+    pub reading: Reading,
+    /// The traffic of each leg.
+    pub legs: PerLeg<LegTraffic>,
+    /// The shapes of all exchanges.
+    pub shapes: Histogram<Shape>,
+    /// The shapes of signed exchanges, by zone.
+    pub zones: Histogram<ZoneShape>,
+    /// Counters over time.
+    pub timeline: Timeline,
+}
+
+/// Counts of DNS messages and their records, over both legs.
+#[derive(Clone, Copy, Debug, Default, Deserialize, Eq, PartialEq, Serialize)]
+pub struct Observed {
+    /// Messages with QR clear.
+    pub queries: u64,
+    /// Messages with QR set.
+    pub responses: u64,
+    /// Responses over TCP.
+    pub responses_tcp: u64,
+    /// Responses with TC set.
+    pub responses_tc: u64,
+    /// Responses with at least one RRSIG.
+    pub responses_with_rrsig: u64,
+    /// RRSIG records in responses.
+    pub rrsig_records: u64,
+    /// DNSKEY records in responses.
+    pub dnskey_records: u64,
+    /// Bytes of responses, without IP, UDP and TCP framing.
+    pub response_bytes: u64,
+}
+
+/// A value for each leg.
+#[derive(Clone, Copy, Debug, Default, Deserialize, Eq, PartialEq, Serialize)]
+pub struct PerLeg<T> {
+    /// A resolver asking servers.
+    pub upstream: T,
+    /// Stubs asking a resolver.
+    pub client: T,
+}
+
+/// A DNSSEC algorithm as seen on the wire.
+#[derive(Clone, Copy, Debug, Default, Deserialize, Eq, Ord, PartialEq, PartialOrd, Serialize)]
+pub struct KeyType {
+    /// The algorithm number.
+    pub algorithm: u8,
+    /// The size of an RSA modulus of up to 4096 bits, rounded up to whole bytes; otherwise 0.
+    pub bits: u16,
+}
+
+/// What was asked and answered on one leg.
+#[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
+pub struct LegTraffic {
+    /// Queries by type.
+    pub query_types: Counts<u16>,
+    /// Queries with EDNS, by the size that they offered.
+    pub edns_sizes: Counts<u16>,
+    /// Queries with the DO bit.
+    pub dnssec_ok: u64,
+    /// Queries that no response was matched to.
+    pub unanswered: u64,
+    /// Responses by extended rcode.
+    pub rcodes: Counts<u16>,
+    /// RRSIG records by algorithm.
+    pub signatures: Counts<KeyType>,
+    /// DNSKEY records by algorithm.
+    pub keys: Counts<KeyType>,
+    /// The names in most exchanges.
+    pub top_names: TopNames,
+    /// A sample of all names, with their exchanges.
+    pub names: NameCounts,
+    /// A sample of RRsets, with their TTLs.
+    pub ttls: Ttls,
+}
+
+/// Profiles that cannot be joined.
+#[derive(Debug, thiserror::Error)]
+pub enum MergeError {
+    /// They were read with different chosen zones.
+    #[error("it was read with {1}, and the others with {0}; save them all with the same --only")]
+    Zones(String, String),
+    /// Their sum would overflow.
+    #[error("the joined counts would pass the limit of 2^56; merge fewer Profiles")]
+    TooLarge,
+}
+
+impl Profile {
+    /// Adds `other`: counts exactly, sketches within their bounds.
+    pub fn merge(&mut self, other: &Self) -> Result<(), MergeError> {
+        if self.chosen_zones != other.chosen_zones {
+            return Err(MergeError::Zones(self.chosen_zones_text(), other.chosen_zones_text()));
+        } else if self.largest_count().saturating_add(other.largest_count()) > MAX_COUNT {
+            return Err(MergeError::TooLarge);
+        }
+        self.observed.merge(&other.observed);
+        self.reading.merge(&other.reading);
+        Leg::ALL.into_iter().for_each(|leg| self.legs[leg].merge(&other.legs[leg]));
+        self.shapes.merge(&other.shapes);
+        self.zones.merge(&other.zones);
+        self.timeline.merge(&other.timeline);
+        Ok(())
+    }
+
+    /// The chosen zones as flags, for messages.
+    pub fn chosen_zones_text(&self) -> String {
+        let flags: Vec<_> = self.chosen_zones.iter().map(|zone| format!("--only {zone}")).collect();
+        if flags.is_empty() { "no --only ZONE".into() } else { flags.join(" ") }
+    }
+
+    /// Whether some upstream queries came from a resolver that the capture is of.
+    pub fn has_resolver(&self) -> bool {
+        self.shapes.iter().any(|(shape, _)| shape.head.own_query)
+    }
+
+    pub(crate) fn largest_count(&self) -> u64 {
+        let tallies = [self.shapes.total(), self.zones.total()];
+        let legs = Leg::ALL.map(|leg| [self.legs[leg].dnssec_ok, self.legs[leg].unanswered]);
+        let mut observed = self.observed;
+        (observed.fields().map(|count| *count).into_iter())
+            .chain([self.reading.packets, self.timeline.totals().largest()])
+            .chain(tallies.into_iter().flat_map(|tally| [tally.count, tally.bytes, tally.folded]))
+            .chain(legs.into_iter().flatten())
+            .fold(0, u64::max)
+    }
+}
+
+impl Observed {
+    fn fields(&mut self) -> [&mut u64; 8] {
+        [
+            &mut self.queries,
+            &mut self.responses,
+            &mut self.responses_tcp,
+            &mut self.responses_tc,
+            &mut self.responses_with_rrsig,
+            &mut self.rrsig_records,
+            &mut self.dnskey_records,
+            &mut self.response_bytes,
+        ]
+    }
+
+    fn merge(&mut self, other: &Self) {
+        let mut other = *other;
+        self.fields().into_iter().zip(other.fields()).for_each(|(mine, theirs)| *mine += *theirs);
+    }
+}
+
+impl LegTraffic {
+    fn merge(&mut self, other: &Self) {
+        self.query_types.merge(&other.query_types);
+        self.edns_sizes.merge(&other.edns_sizes);
+        self.dnssec_ok += other.dnssec_ok;
+        self.unanswered += other.unanswered;
+        self.rcodes.merge(&other.rcodes);
+        self.signatures.merge(&other.signatures);
+        self.keys.merge(&other.keys);
+        self.top_names.merge(&other.top_names);
+        self.names.merge(&other.names);
+        self.ttls.merge(&other.ttls);
+    }
+}
+
+impl<T> PerLeg<T> {
+    /// Makes the value of each leg.
+    pub fn from_fn(mut make: impl FnMut(Leg) -> T) -> Self {
+        Self { upstream: make(Leg::Upstream), client: make(Leg::Client) }
+    }
+}
+
+impl<T> Index<Leg> for PerLeg<T> {
+    type Output = T;
+    fn index(&self, leg: Leg) -> &T {
+        match leg {
+            Leg::Upstream => &self.upstream,
+            Leg::Client => &self.client,
+        }
+    }
+}
+
+impl<T> IndexMut<Leg> for PerLeg<T> {
+    fn index_mut(&mut self, leg: Leg) -> &mut T {
+        match leg {
+            Leg::Upstream => &mut self.upstream,
+            Leg::Client => &mut self.client,
+        }
+    }
+}

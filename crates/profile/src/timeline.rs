@@ -1,0 +1,336 @@
+//! Counters over time.
+
+use std::collections::BTreeMap;
+use std::ops::{Index, IndexMut};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Leg, Timestamp};
+
+/// The widths that buckets grow through, in seconds. Each divides the next, so buckets nest, and
+/// the first five divide the 120 seconds of a model's window.
+const WIDTHS: [u64; 11] = [1, 2, 4, 8, 24, 120, 600, 1800, 3600, 21_600, 86_400];
+
+/// A silence longer than this, in seconds, is taken as a time when nothing was captured.
+const MAX_SILENCE: u64 = 3600;
+
+/// Something that is counted on each leg.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub enum Metric {
+    /// Query messages.
+    Queries,
+    /// Response messages.
+    Responses,
+    /// Responses with an RRSIG.
+    SignedResponses,
+    /// RRSIG records.
+    Signatures,
+    /// Bytes of responses.
+    ResponseBytes,
+    /// Exchanges.
+    Exchanges,
+    /// Exchanges whose reply over UDP was truncated.
+    Fallbacks,
+    /// Exchanges with an RRSIG that were answered whole over UDP.
+    SignedOverUdp,
+}
+
+const METRICS: [&str; 8] = [
+    "queries",
+    "responses",
+    "signed_responses",
+    "signatures",
+    "response_bytes",
+    "exchanges",
+    "fallbacks",
+    "signed_over_udp",
+];
+
+/// One column of a [`Timeline`].
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub enum Counter {
+    /// Measured on one leg.
+    On(Leg, Metric),
+    /// Client queries that needed nothing from upstream. Inferred.
+    CacheHits,
+    /// Client queries that waited for an upstream answer. Inferred.
+    CacheMisses,
+}
+
+const COLUMNS: usize = 2 * METRICS.len() + 2;
+
+impl Counter {
+    fn column(self) -> usize {
+        match self {
+            Self::On(leg, metric) => leg as usize * METRICS.len() + metric as usize,
+            Self::CacheHits => 2 * METRICS.len(),
+            Self::CacheMisses => 2 * METRICS.len() + 1,
+        }
+    }
+
+    /// The names of the columns, in order.
+    fn names() -> Vec<String> {
+        let measured =
+            Leg::ALL.iter().flat_map(|leg| METRICS.map(|m| format!("{}_{m}", leg.name())));
+        measured.chain(["cache_hits", "cache_misses"].map(String::from)).collect()
+    }
+}
+
+/// A value for every [`Counter`].
+#[derive(Clone, Copy, Debug, Default, Deserialize, Eq, PartialEq, Serialize)]
+pub struct Counters([u64; COLUMNS]);
+
+impl Counters {
+    /// Adds the values of `other`.
+    pub fn add(&mut self, other: &Self) {
+        self.combine(other, u64::saturating_add);
+    }
+
+    fn combine(&mut self, other: &Self, with: fn(u64, u64) -> u64) {
+        self.0.iter_mut().zip(other.0).for_each(|(mine, theirs)| *mine = with(*mine, theirs));
+    }
+
+    pub(crate) fn largest(&self) -> u64 {
+        self.0.into_iter().max().unwrap_or(0)
+    }
+}
+
+impl Index<Counter> for Counters {
+    type Output = u64;
+    fn index(&self, counter: Counter) -> &u64 {
+        &self.0[counter.column()]
+    }
+}
+
+impl IndexMut<Counter> for Counters {
+    fn index_mut(&mut self, counter: Counter) -> &mut u64 {
+        &mut self.0[counter.column()]
+    }
+}
+
+/// The counters of one stretch of time.
+#[derive(Clone, Debug, Deserialize, Eq, PartialEq, Serialize)]
+pub struct Bucket {
+    /// The first message in it.
+    pub first: Timestamp,
+    /// The last message in it.
+    pub last: Timestamp,
+    /// The totals.
+    pub sum: Counters,
+    /// The most of each counter in one second; absent while the bucket covers one second.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    max: Option<Box<Counters>>,
+}
+
+impl Bucket {
+    /// An empty bucket for the second that holds `time`.
+    pub fn at(time: Timestamp) -> Self {
+        Self { first: time, last: time, sum: Counters::default(), max: None }
+    }
+
+    /// The most of each counter in any one second.
+    pub fn max(&self) -> &Counters {
+        self.max.as_deref().unwrap_or(&self.sum)
+    }
+
+    /// Joins two buckets. Returns whether the maxima had to be estimated.
+    fn merge(&mut self, other: &Self) -> bool {
+        let start = self.first.max(other.first).second();
+        let end = self.last.min(other.last).second();
+        let one_second = self.max.is_none() && other.max.is_none() && start == end;
+        if !one_second {
+            let mut max = Box::new(*self.max());
+            // Traffic of the same seconds adds up. One shared second is a border between files.
+            max.combine(other.max(), if start < end { u64::saturating_add } else { u64::max });
+            self.max = Some(max);
+        }
+        self.sum.add(&other.sum);
+        self.first = self.first.min(other.first);
+        self.last = self.last.max(other.last);
+        !one_second && start <= end
+    }
+}
+
+/// Counters per second. Past [`Timeline::MAX_BUCKETS`], buckets widen and keep their maxima.
+#[derive(Clone, Debug, Deserialize, Eq, PartialEq, Serialize)]
+#[serde(into = "Stored", try_from = "Stored")]
+pub struct Timeline {
+    width: u64,
+    /// Keyed by the second at which each bucket starts.
+    buckets: BTreeMap<u64, Bucket>,
+    estimated_maxima: bool,
+}
+
+impl Default for Timeline {
+    fn default() -> Self {
+        Self { width: 1, buckets: BTreeMap::new(), estimated_maxima: false }
+    }
+}
+
+impl Timeline {
+    /// The most buckets that are kept: a day of seconds fits.
+    pub const MAX_BUCKETS: usize = 100_000;
+
+    /// Adds a bucket that is no wider than this timeline's.
+    pub fn add(&mut self, bucket: Bucket) {
+        let start = bucket.first.second() / self.width * self.width;
+        match self.buckets.get_mut(&start) {
+            Some(known) => self.estimated_maxima |= known.merge(&bucket),
+            None => drop(self.buckets.insert(start, bucket)),
+        }
+        if self.buckets.len() > Self::MAX_BUCKETS
+            && let Some(&wider) = WIDTHS.iter().find(|&&width| width > self.width)
+        {
+            self.widen(wider);
+        }
+    }
+
+    /// Adds the counters of `other`.
+    pub fn merge(&mut self, other: &Self) {
+        if other.width > self.width {
+            self.widen(other.width);
+        }
+        self.estimated_maxima |= other.estimated_maxima;
+        other.buckets.values().for_each(|bucket| self.add(bucket.clone()));
+    }
+
+    /// Sets some counters to zero throughout.
+    pub fn clear(&mut self, counters: &[Counter]) {
+        for bucket in self.buckets.values_mut() {
+            for values in bucket.max.as_deref_mut().into_iter().chain([&mut bucket.sum]) {
+                counters.iter().for_each(|&counter| values[counter] = 0);
+            }
+        }
+    }
+
+    /// The width of a bucket, in seconds.
+    pub fn width(&self) -> u64 {
+        self.width
+    }
+
+    /// Whether wide buckets of the same time were merged, so that maxima are not exact.
+    pub fn has_estimated_maxima(&self) -> bool {
+        self.estimated_maxima
+    }
+
+    /// The buckets that saw traffic, in order.
+    pub fn buckets(&self) -> impl DoubleEndedIterator<Item = &Bucket> + Clone {
+        self.buckets.values()
+    }
+
+    /// The total of every counter.
+    pub fn totals(&self) -> Counters {
+        let mut totals = Counters::default();
+        self.buckets().for_each(|bucket| totals.add(&bucket.sum));
+        totals
+    }
+
+    /// The first and last moment of each stretch of capture. Silences of over an hour part them.
+    pub fn stretches(&self) -> Vec<(Timestamp, Timestamp)> {
+        let mut stretches: Vec<(Timestamp, Timestamp)> = Vec::new();
+        for bucket in self.buckets() {
+            match stretches.last_mut() {
+                Some((_, end)) if end.distance(bucket.first).as_secs() <= MAX_SILENCE => {
+                    *end = bucket.last;
+                }
+                _ => stretches.push((bucket.first, bucket.last)),
+            }
+        }
+        stretches
+    }
+
+    /// The seconds that means are taken over: all stretches, each counting as at least one.
+    pub fn seconds(&self) -> f64 {
+        let lengths =
+            self.stretches().into_iter().map(|(a, b)| a.distance(b).as_secs_f64().max(1.0));
+        lengths.sum::<f64>().max(1.0)
+    }
+
+    fn widen(&mut self, width: u64) {
+        self.width = width;
+        std::mem::take(&mut self.buckets).into_values().for_each(|bucket| self.add(bucket));
+    }
+}
+
+#[derive(Deserialize, Serialize)]
+struct Stored {
+    width: u64,
+    estimated_maxima: bool,
+    columns: Vec<String>,
+    buckets: Vec<Bucket>,
+}
+
+impl From<Timeline> for Stored {
+    fn from(Timeline { width, buckets, estimated_maxima }: Timeline) -> Self {
+        let buckets = buckets.into_values().collect();
+        Self { width, estimated_maxima, columns: Counter::names(), buckets }
+    }
+}
+
+impl TryFrom<Stored> for Timeline {
+    type Error = &'static str;
+
+    fn try_from(stored: Stored) -> Result<Self, Self::Error> {
+        let Stored { width, estimated_maxima, columns, buckets } = stored;
+        if columns != Counter::names() || !WIDTHS.contains(&width) {
+            return Err("the timeline has unknown columns or an unknown width");
+        }
+        let mut timeline = Self { width, estimated_maxima, buckets: BTreeMap::new() };
+        for bucket in buckets {
+            let fits = bucket.first.second() / width == bucket.last.second() / width;
+            if !fits || bucket.first > bucket.last || bucket.last > Timestamp::MAX {
+                return Err("a bucket of the timeline has impossible times");
+            }
+            timeline.add(bucket);
+        }
+        Ok(timeline)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const QUERIES: Counter = Counter::On(Leg::Client, Metric::Queries);
+
+    fn timeline(seconds: impl Iterator<Item = (u64, u64)>) -> Timeline {
+        let mut timeline = Timeline::default();
+        for (second, queries) in seconds {
+            let mut bucket = Bucket::at(Timestamp::new(second, 0));
+            bucket.sum[QUERIES] = queries;
+            timeline.add(bucket);
+        }
+        timeline
+    }
+
+    fn peak(timeline: &Timeline) -> u64 {
+        timeline.buckets().map(|bucket| bucket.max()[QUERIES]).max().unwrap()
+    }
+
+    #[test]
+    fn wide_buckets_keep_totals_and_the_busiest_second() {
+        let long = timeline((0..450_000).map(|second| (second, if second == 7 { 90 } else { 2 })));
+        assert_eq!((long.width(), long.totals()[QUERIES], peak(&long)), (8, 900_088, 90));
+        assert!(!long.has_estimated_maxima());
+    }
+
+    #[test]
+    fn the_same_second_at_two_sites_adds_up() {
+        let mut both = timeline([(5, 3), (6, 1)].into_iter());
+        both.merge(&timeline([(5, 4)].into_iter()));
+        assert_eq!((peak(&both), both.has_estimated_maxima()), (7, false));
+    }
+
+    #[test]
+    fn merged_wide_buckets_say_that_their_maxima_are_estimates() {
+        let mut both = timeline((0..150_000).map(|second| (second, 2)));
+        both.merge(&both.clone());
+        assert_eq!((peak(&both), both.has_estimated_maxima()), (4, true));
+    }
+
+    #[test]
+    fn days_between_captures_do_not_dilute_means() {
+        let apart = timeline([(0, 1), (60, 1), (500_000, 1), (500_030, 1)].into_iter());
+        assert_eq!((apart.stretches().len(), apart.seconds()), (2, 90.0));
+    }
+}

@@ -1,0 +1,150 @@
+//! Summaries of messages, in batches that pass between threads.
+
+use std::ops::Range;
+
+use dnsgauge_profile::{Bytes, KeyType, Kind, RrSet, Timestamp};
+
+use super::Name;
+use crate::network::Address;
+
+/// Summaries of consecutive messages, with the storage that they point into.
+#[derive(Default)]
+pub struct Batch {
+    pub messages: Vec<Message>,
+    pub(super) records: Vec<Records>,
+    pub(super) materials: Vec<Material>,
+    pub(super) names: Vec<u8>,
+}
+
+/// What is known about one message. Only responses have their records summarised.
+#[derive(Clone, Debug, Default)]
+pub struct Message {
+    pub time: Timestamp,
+    pub client: Address,
+    pub server: Address,
+    /// The ports, the ID and the transport, which with the addresses pair it with its counterpart.
+    pub conversation: u64,
+    pub over_tcp: bool,
+    pub size: Bytes,
+    pub flags: u16,
+    /// With the upper bits from OPT (RFC 6891 §6.1.3).
+    pub rcode: u16,
+    pub question: Option<Question>,
+    pub edns: Option<Edns>,
+    pub kind: Kind,
+    /// The size of the header and the question.
+    pub question_bytes: Bytes,
+    /// The bytes at its end that could not be read.
+    pub unread: Bytes,
+    pub rrsig_records: u16,
+    pub dnskey_records: u16,
+    pub(super) records: Range<u32>,
+    pub(super) materials: Range<u32>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Question {
+    pub name: Name,
+    pub rtype: u16,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Edns {
+    pub size: u16,
+    pub dnssec_ok: bool,
+}
+
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub enum Section {
+    Answer,
+    Authority,
+    Additional,
+}
+
+/// One RRset of a response, with its RRSIGs.
+#[derive(Clone, Copy, Debug)]
+pub struct Records {
+    pub owner: Name,
+    /// The signer that its first RRSIG names.
+    pub signer: Option<Name>,
+    pub rtype: u16,
+    pub section: Section,
+    pub ttl: u32,
+    pub shape: RrSet,
+}
+
+/// One key or signature of a response.
+#[derive(Clone, Copy, Debug)]
+pub enum Material {
+    Key(KeyType),
+    Signature(KeyType),
+}
+
+impl Batch {
+    /// Large enough to make handing over cheap, and small enough to stay in the cache.
+    const MESSAGES: usize = 2048;
+    const RECORDS: usize = 16_384;
+    const NAME_BYTES: usize = 1 << 20;
+
+    #[inline]
+    pub fn is_full(&self) -> bool {
+        self.messages.len() >= Self::MESSAGES
+            || self.records.len() + self.materials.len() >= Self::RECORDS
+            || self.names.len() >= Self::NAME_BYTES
+    }
+
+    pub fn clear(&mut self) {
+        self.messages.clear();
+        self.records.clear();
+        self.materials.clear();
+        self.names.clear();
+    }
+
+    #[inline]
+    pub fn records(&self, message: &Message) -> &[Records] {
+        &self.records[message.records.start as usize..message.records.end as usize]
+    }
+
+    #[inline]
+    pub fn materials(&self, message: &Message) -> &[Material] {
+        &self.materials[message.materials.start as usize..message.materials.end as usize]
+    }
+
+    /// The lower-case wire form of a name in a response.
+    #[inline]
+    pub fn wire(&self, name: Name) -> &[u8] {
+        name.wire(&self.names)
+    }
+}
+
+impl Message {
+    pub fn is_response(&self) -> bool {
+        self.flags & 0x8000 != 0
+    }
+
+    /// Whether the opcode is QUERY.
+    pub fn is_standard(&self) -> bool {
+        self.flags & 0x7800 == 0
+    }
+
+    pub fn is_authoritative(&self) -> bool {
+        self.flags & 0x0400 != 0
+    }
+
+    pub fn is_truncated(&self) -> bool {
+        self.flags & 0x0200 != 0
+    }
+
+    pub fn recursion_desired(&self) -> bool {
+        self.flags & 0x0100 != 0
+    }
+
+    pub fn recursion_available(&self) -> bool {
+        self.flags & 0x0080 != 0
+    }
+
+    /// Equal for equal questions.
+    pub fn question_key(&self) -> Option<u64> {
+        self.question.map(|question| question.name.key.wrapping_add(question.rtype.into()))
+    }
+}

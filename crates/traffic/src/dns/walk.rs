@@ -1,0 +1,386 @@
+//! One pass over a message (RFC 1035 §4.1).
+
+use dnsgauge_profile::{
+    Bytes, Content, Damage, DomainName, KeyType, Level, MAX_RRSETS, Place, RrSet,
+};
+
+use super::name::skip_name;
+use super::sections::classify;
+use super::{Batch, Edns, Material, Message, Name, Question, Records, Section, rtype};
+use crate::network::Payload;
+
+pub const HEADER_BYTES: usize = 12;
+
+/// Type, class, TTL and RDLENGTH.
+const RECORD_FIELDS: usize = 10;
+
+/// The fields of an RRSIG before its signer's name (RFC 4034 §3.1).
+const RRSIG_FIELDS: usize = 18;
+
+/// Flags, protocol and algorithm (RFC 4034 §2.1).
+const DNSKEY_FIELDS: usize = 4;
+
+/// The most owner names of one message that are remembered by their offset.
+const KNOWN_NAMES: usize = 16;
+
+/// Whether a message of `length` bytes with one question starts here; `None` if more is needed.
+pub fn looks_like_dns(data: &[u8], length: usize) -> Option<bool> {
+    if length < HEADER_BYTES {
+        return Some(false);
+    }
+    let data = &data[..length.min(data.len())];
+    let header: &[u8; HEADER_BYTES] = data.first_chunk()?;
+    let count = |at: usize| usize::from(u16::from_be_bytes([header[at], header[at + 1]]));
+    let least = HEADER_BYTES + 5 + 11 * (count(6) + count(8) + count(10));
+    if !matches!(header[2] >> 3 & 15, 0 | 4 | 5) || count(4) != 1 || length < least {
+        return Some(false);
+    }
+    let mut at = HEADER_BYTES;
+    loop {
+        match data.get(at..).unwrap_or_default() {
+            // The classes IN, CH, HS and ANY. Multicast DNS uses the top bit.
+            [0, _, _, high, low, ..] => {
+                return Some(high & 0x7f == 0 && matches!(low, 1 | 3 | 4 | 255));
+            }
+            [label @ 1..=63, ..] if at < HEADER_BYTES + 255 => at += usize::from(*label) + 1,
+            [] | [0, ..] if data.len() < length => return None,
+            _ => return Some(false),
+        }
+    }
+}
+
+/// Summarises messages into batches.
+#[derive(Default)]
+pub struct Walker {
+    chosen_zones: Vec<DomainName>,
+    known_names: Vec<(usize, Name)>,
+    /// The RRset and key tag of each secure entry point, and of each RRSIG over a DNSKEY set.
+    entry_points: Vec<(usize, u16)>,
+    key_signatures: Vec<(usize, u16)>,
+    last_signer: Option<Name>,
+}
+
+/// One resource record, of which the end of the data may be missing.
+struct Record<'a> {
+    start: usize,
+    rtype: u16,
+    class: u16,
+    ttl: u32,
+    data: &'a [u8],
+    data_start: usize,
+    end: usize,
+}
+
+impl<'a> Record<'a> {
+    #[inline(always)]
+    fn at(start: usize, payload: &Payload<'a>) -> Option<Self> {
+        let name_end = skip_name(payload.data, start)?;
+        let (fields, rest) = payload.data.get(name_end..)?.split_first_chunk::<RECORD_FIELDS>()?;
+        let word = |at: usize| u16::from_be_bytes([fields[at], fields[at + 1]]);
+        let (data_start, length) = (name_end + RECORD_FIELDS, usize::from(word(8)));
+        (data_start + length <= payload.length).then(|| Self {
+            start,
+            rtype: word(0),
+            class: word(2),
+            ttl: u32::from(word(4)) << 16 | u32::from(word(6)),
+            data: &rest[..length.min(rest.len())],
+            data_start,
+            end: data_start + length,
+        })
+    }
+}
+
+impl Walker {
+    /// RRsets of these zones, and of those below them, are marked as chosen.
+    pub fn new(chosen_zones: Vec<DomainName>) -> Self {
+        Self { chosen_zones, ..Self::default() }
+    }
+
+    /// Adds a message to the batch as far as it can be read, and returns what stopped the reading.
+    #[inline]
+    pub fn walk(&mut self, payload: &Payload<'_>, batch: &mut Batch) -> Option<Damage> {
+        let Some(header) = payload.data.first_chunk::<HEADER_BYTES>() else {
+            return Some(Damage::ShortMessage);
+        };
+        let word = |at: usize| u16::from_be_bytes([header[at], header[at + 1]]);
+        let (route, flags) = (payload.route, word(2));
+        let ends = [(route.source, route.source_port), (route.destination, route.destination_port)];
+        let [client, server] = if flags & 0x8000 == 0 { ends } else { [ends[1], ends[0]] };
+        let (names, records, materials) =
+            (batch.names.len(), batch.records.len(), batch.materials.len());
+        let mut message = Message {
+            time: payload.time,
+            client: client.0,
+            server: server.0,
+            conversation: u64::from(client.1)
+                | u64::from(server.1) << 16
+                | u64::from(word(0)) << 32
+                | u64::from(payload.over_tcp) << 48,
+            over_tcp: payload.over_tcp,
+            size: Bytes::of(payload.length),
+            flags,
+            rcode: flags & 15,
+            question_bytes: Bytes::of(HEADER_BYTES),
+            records: records as u32..records as u32,
+            ..Message::default()
+        };
+        let mut at = HEADER_BYTES;
+        let counts = [word(4), word(6), word(8), word(10)];
+        let whole = self.body(payload, counts, &mut at, &mut message, batch).is_some();
+        if !whole {
+            message.unread = Bytes::of(payload.length.saturating_sub(at));
+        }
+        if message.is_response() {
+            message.records.end = batch.records.len() as u32;
+            message.materials = materials as u32..batch.materials.len() as u32;
+            self.assign_key_roles(&mut batch.records, records);
+            message.kind = classify(&message, &mut batch.records[records..], &batch.names);
+        } else {
+            batch.names.truncate(names);
+        }
+        batch.messages.push(message);
+        if payload.data.len() < payload.length {
+            Some(Damage::CutMessage)
+        } else {
+            (!whole).then_some(Damage::MalformedMessage)
+        }
+    }
+
+    /// Reads everything after the header, leaving `at` after the last part that was read.
+    #[inline]
+    fn body(
+        &mut self,
+        payload: &Payload<'_>,
+        [questions, counts @ ..]: [u16; 4],
+        at: &mut usize,
+        message: &mut Message,
+        batch: &mut Batch,
+    ) -> Option<()> {
+        self.known_names.clear();
+        self.last_signer = None;
+        for _ in 0..questions {
+            let (name, end) = match message.question {
+                None => Name::read(payload.data, *at, &mut batch.names)?,
+                Some(first) => (first.name, skip_name(payload.data, *at)?),
+            };
+            let [high, low, _, _] = *payload.data.get(end..)?.first_chunk()?;
+            if message.question.is_none() {
+                message.question = Some(Question { name, rtype: u16::from_be_bytes([high, low]) });
+                self.known_names.push((*at, name));
+            }
+            *at = end + 4;
+            message.question_bytes = Bytes::of(*at);
+        }
+        for (section, count) in
+            [Section::Answer, Section::Authority, Section::Additional].into_iter().zip(counts)
+        {
+            for _ in 0..count {
+                let record = Record::at(*at, payload)?;
+                match record.rtype {
+                    rtype::OPT => {
+                        message.edns =
+                            Some(Edns { size: record.class, dnssec_ok: record.ttl & 0x8000 != 0 });
+                        message.rcode |= (record.ttl >> 24 << 4) as u16;
+                    }
+                    // These sign the message, and are sent even when it is truncated.
+                    rtype::TSIG | rtype::SIG if section == Section::Additional => {}
+                    _ if message.is_response() => {
+                        self.add(payload.data, &record, section, message, batch)?
+                    }
+                    _ => {}
+                }
+                *at = record.end;
+            }
+        }
+        Some(())
+    }
+
+    /// Adds a record to its RRset.
+    #[inline]
+    fn add(
+        &mut self,
+        wire: &[u8],
+        record: &Record<'_>,
+        section: Section,
+        message: &mut Message,
+        batch: &mut Batch,
+    ) -> Option<()> {
+        let owner = self.owner(wire, record.start, &mut batch.names)?;
+        let first = message.records.start as usize;
+        let size = Bytes::of(record.end - record.start);
+        message.rrsig_records += u16::from(record.rtype == rtype::RRSIG);
+        message.dnskey_records += u16::from(record.rtype == rtype::DNSKEY);
+        // An UPDATE deletes records by naming them without data (RFC 2136 §2.5.2).
+        let has_data = record.end > record.data_start;
+        match record.rtype {
+            rtype::RRSIG if has_data => {
+                let fields: &[u8; RRSIG_FIELDS] = record.data.first_chunk()?;
+                let (signer, end) =
+                    self.signer(wire, record.data_start + RRSIG_FIELDS, &mut batch.names)?;
+                let signature = Bytes::of(record.end.checked_sub(end)?);
+                let covered = u16::from_be_bytes([fields[0], fields[1]]);
+                let index = self.rrset(batch, first, section, owner, covered, record.ttl);
+                let place = self.place(signer, &batch.names);
+                let set = &mut batch.records[index];
+                if set.signer.is_none() {
+                    (set.signer, set.shape.signer) = (Some(signer), place);
+                    if set.shape.content != Content::Ds {
+                        set.shape.subject = place;
+                    }
+                }
+                set.shape.signatures.zsk += 1;
+                set.shape.signature_fields += signature;
+                set.shape.signature_headers += size - signature;
+                if covered == rtype::DNSKEY {
+                    self.key_signatures.push((index, u16::from_be_bytes([fields[16], fields[17]])));
+                }
+                batch.materials.push(Material::Signature(key_type(fields[2], signature)));
+            }
+            rtype::DNSKEY | rtype::CDNSKEY if has_data => {
+                let [_, flags, _, algorithm] = *record.data.first_chunk::<DNSKEY_FIELDS>()?;
+                let key = Bytes::of(record.end - record.data_start - DNSKEY_FIELDS);
+                let index = self.rrset(batch, first, section, owner, record.rtype, record.ttl);
+                let shape = &mut batch.records[index].shape;
+                // Algorithm 0 asks for a DS to be removed, and holds no key (RFC 8078 §4).
+                if algorithm == 0 {
+                    shape.data += size;
+                    return Some(());
+                }
+                shape.data += size - key;
+                shape.key_fields += key;
+                if flags & 1 == 1 {
+                    shape.keys.ksk += 1;
+                    self.entry_points.push((index, key_tag(record.data)));
+                } else {
+                    shape.keys.zsk += 1;
+                }
+                if record.rtype == rtype::DNSKEY {
+                    let modulus = key - exponent_bytes(&record.data[DNSKEY_FIELDS..]);
+                    batch.materials.push(Material::Key(key_type(algorithm, modulus)));
+                }
+            }
+            _ => {
+                let index = self.rrset(batch, first, section, owner, record.rtype, record.ttl);
+                batch.records[index].shape.data += size;
+            }
+        }
+        Some(())
+    }
+
+    /// The index of an RRset of this message, which is added if it is new.
+    #[inline]
+    fn rrset(
+        &self,
+        batch: &mut Batch,
+        first: usize,
+        section: Section,
+        owner: Name,
+        rtype: u16,
+        ttl: u32,
+    ) -> usize {
+        let same = |set: &Records| {
+            set.owner.key == owner.key && set.rtype == rtype && set.section == section
+        };
+        let recent = first.max(batch.records.len().saturating_sub(MAX_RRSETS));
+        if let Some(found) = batch.records[recent..].iter().rposition(same) {
+            return recent + found;
+        }
+        let content = match rtype {
+            rtype::NSEC | rtype::NSEC3 => Content::Denial,
+            rtype::DNSKEY => Content::Keys,
+            rtype::CDS | rtype::CDNSKEY => Content::ChildKeys,
+            rtype::DS => Content::Ds,
+            _ => Content::Data,
+        };
+        let mut shape = RrSet { content, required: true, ..RrSet::default() };
+        if content != Content::Data {
+            // Keys and DS records may come without signatures, to a query without DO.
+            shape.subject = self.place(owner, &batch.names);
+            shape.signer = shape.subject;
+        }
+        batch.records.push(Records { owner, signer: None, rtype, section, ttl, shape });
+        batch.records.len() - 1
+    }
+
+    #[inline]
+    fn owner(&mut self, wire: &[u8], at: usize, arena: &mut Vec<u8>) -> Option<Name> {
+        let target = match wire.get(at..)? {
+            [high @ 0xc0..=0xff, low, ..] => usize::from(high & 0x3f) << 8 | usize::from(*low),
+            _ => at,
+        };
+        if let Some(&(_, name)) = self.known_names.iter().find(|known| known.0 == target) {
+            return Some(name);
+        }
+        let (name, _) = Name::read(wire, target, arena)?;
+        if self.known_names.len() < KNOWN_NAMES {
+            self.known_names.push((target, name));
+        }
+        Some(name)
+    }
+
+    #[inline]
+    fn signer(&mut self, wire: &[u8], at: usize, arena: &mut Vec<u8>) -> Option<(Name, usize)> {
+        if let Some(last) = self.last_signer
+            && wire.get(at..)?.starts_with(last.wire(arena))
+        {
+            return Some((last, at + usize::from(last.length)));
+        }
+        let (name, end) = Name::read(wire, at, arena)?;
+        self.last_signer = Some(name);
+        Some((name, end))
+    }
+
+    #[inline]
+    fn place(&self, zone: Name, arena: &[u8]) -> Place {
+        let within = |chosen: &DomainName| DomainName::is_within(zone.wire(arena), chosen.wire());
+        Place { level: Level::of(zone.labels), chosen: self.chosen_zones.iter().any(within) }
+    }
+
+    /// Works out which signatures over keys were made by a KSK. At least one always was.
+    #[inline]
+    fn assign_key_roles(&mut self, records: &mut [Records], first: usize) {
+        self.entry_points.sort_unstable();
+        for (index, Records { shape, .. }) in records.iter_mut().enumerate().skip(first) {
+            if !matches!(shape.content, Content::Keys | Content::ChildKeys) {
+                continue;
+            }
+            let signatures = shape.signatures.total();
+            let by_entry_point = |signature: &&(usize, u16)| {
+                signature.0 == index && self.entry_points.binary_search(signature).is_ok()
+            };
+            let mut by_ksk = self.key_signatures.iter().filter(by_entry_point).count() as u16;
+            // The SEP flag is only a hint (RFC 4034 §2.1.1). Without it, the keys are combined ones.
+            if shape.keys.ksk == 0 && shape.keys.zsk > 0 {
+                shape.keys.ksk = std::mem::take(&mut shape.keys.zsk);
+                by_ksk = signatures;
+            }
+            shape.signatures.ksk = by_ksk.max(1).min(signatures);
+            shape.signatures.zsk = signatures - shape.signatures.ksk;
+        }
+        self.entry_points.clear();
+        self.key_signatures.clear();
+    }
+}
+
+/// An RSA signature is as long as its modulus (RFC 3110 §3), so either gives the key size.
+fn key_type(algorithm: u8, modulus: Bytes) -> KeyType {
+    let is_rsa = matches!(algorithm, 1 | 5 | 7 | 8 | 10);
+    KeyType { algorithm, bits: if is_rsa && modulus.0 <= 512 { modulus.0 as u16 * 8 } else { 0 } }
+}
+
+/// The bytes of an RSA key before its modulus (RFC 3110 §2).
+fn exponent_bytes(key: &[u8]) -> Bytes {
+    match key {
+        [0, high, low, ..] => Bytes(3 + u32::from(u16::from_be_bytes([*high, *low]))),
+        [length, ..] => Bytes(1 + u32::from(*length)),
+        [] => Bytes(4),
+    }
+}
+
+/// RFC 4034 appendix B
+fn key_tag(data: &[u8]) -> u16 {
+    let (words, odd) = data.as_chunks::<2>();
+    let words = words.iter().map(|&word| u32::from(u16::from_be_bytes(word)));
+    let sum = words.sum::<u32>() + odd.first().map_or(0, |&byte| u32::from(byte) << 8);
+    (sum + (sum >> 16)) as u16
+}

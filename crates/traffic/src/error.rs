@@ -1,0 +1,62 @@
+//! Why an input cannot be used.
+
+use dnsgauge_profile::{FormatError, MergeError};
+
+/// An input that cannot be used, with the cause and the remedy.
+#[derive(Debug, thiserror::Error)]
+#[error("{input}: {cause}")]
+pub struct ReadError {
+    pub(crate) input: String,
+    pub(crate) cause: Cause,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Cause {
+    #[error("cannot be read ({0}); check the path and its permissions")]
+    Io(std::io::Error),
+    #[error(
+        "cannot be decompressed ({0}); copy it again, or decompress it into `dnsgauge analyze -`"
+    )]
+    Decompression(std::io::Error),
+    #[error("it is empty; capture again, for example with `tcpdump -w dns.pcap port 53`")]
+    Empty,
+    #[error("it is not a pcap or pcapng capture, or a Profile; {0}")]
+    NotACapture(&'static str),
+    #[error("the capture ends or is damaged inside its file header; copy or capture it again")]
+    BadFileHeader,
+    #[error(
+        "link type {0} is not supported; capture on an Ethernet interface or with `tcpdump -i any`"
+    )]
+    UnknownLinkType(u32),
+    #[error("the capture holds no packets, and so no DNS; check the interface and the filter")]
+    NoPackets,
+    #[error("no DNS was found on port {ports} in {packets} packets; {hint}")]
+    NoDns { ports: String, packets: u64, hint: String },
+    #[error("the folder holds no capture or Profile; name the files, or another folder")]
+    EmptyFolder,
+    #[error("more than {0} files were found; analyse them in parts with --save, and merge those")]
+    TooManyFiles(usize),
+    #[error(
+        "more than {0} captures overlap in time; analyse each site with --save, and merge those"
+    )]
+    TooManyOverlapping(usize),
+    #[error("it is a capture, not a Profile; make one with `dnsgauge analyze FILE --save PROFILE`")]
+    NotAProfile,
+    #[error("the Profile unpacks to more than {0} MiB, which dnsgauge never writes; save it again")]
+    ProfileTooLarge(u64),
+    #[error(transparent)]
+    Profile(FormatError),
+    #[error(transparent)]
+    Merge(MergeError),
+    #[error(
+        "the Profile was saved with {0}, and zones are fixed when a capture is read; \
+         analyse the capture again with the --only that you want"
+    )]
+    OtherZones(String),
+}
+
+impl Cause {
+    pub(crate) fn of(self, input: &str) -> ReadError {
+        ReadError { input: input.into(), cause: self }
+    }
+}

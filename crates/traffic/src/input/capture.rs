@@ -1,0 +1,130 @@
+//! One capture file, a packet at a time.
+
+use std::io;
+use std::ops::Range;
+
+use dnsgauge_profile::Timestamp;
+
+use super::Packet;
+use super::buffer::Buffer;
+use super::pcap::Pcap;
+use super::pcapng::Pcapng;
+use crate::error::Cause;
+
+/// Where a packet lies in the buffer, with what its record says about it.
+#[derive(Default)]
+pub struct Record {
+    pub time: Timestamp,
+    pub link_type: u32,
+    pub data: Range<usize>,
+    pub length: usize,
+}
+
+/// Why no more packets come.
+pub enum Stop {
+    End,
+    Cut,
+    /// Records follow each other without markers, so nothing after a bad one can be found.
+    Damaged(&'static str),
+    Unreadable(io::Error),
+}
+
+impl From<io::Error> for Stop {
+    fn from(error: io::Error) -> Self {
+        if error.kind() == io::ErrorKind::UnexpectedEof {
+            Self::Cut
+        } else {
+            Self::Unreadable(error)
+        }
+    }
+}
+
+/// Makes the header of the next record available, or says how the file ended.
+#[inline]
+pub fn fill_header(buffer: &mut Buffer, length: usize) -> Result<(), Stop> {
+    match buffer.fill(length)? {
+        true => Ok(()),
+        false if buffer.unread().is_empty() => Err(Stop::End),
+        false => Err(Stop::Cut),
+    }
+}
+
+enum Container {
+    Pcap(Pcap),
+    Pcapng(Pcapng),
+}
+
+/// A capture, positioned at a packet or at its end.
+pub struct Capture {
+    buffer: Buffer,
+    container: Container,
+    current: Record,
+    stop: Option<Stop>,
+    packets: u64,
+}
+
+impl Capture {
+    /// Whether a capture starts with these bytes.
+    pub fn is_at(start: &[u8]) -> bool {
+        Pcap::is_at(start) || Pcapng::is_at(start)
+    }
+
+    /// Reads the file header and goes to the first packet.
+    pub fn open(mut buffer: Buffer) -> Result<Self, Cause> {
+        let container = if Pcap::is_at(buffer.unread()) {
+            Container::Pcap(Pcap::open(&mut buffer)?)
+        } else {
+            Container::Pcapng(Pcapng::default())
+        };
+        let mut capture =
+            Self { buffer, container, current: Record::default(), stop: None, packets: 0 };
+        capture.advance();
+        if capture.buffer.offset() == 0 {
+            return Err(Cause::BadFileHeader);
+        }
+        Ok(capture)
+    }
+
+    /// The packet at the current position, unless the capture has ended.
+    #[inline]
+    pub fn packet(&self) -> Option<Packet<'_>> {
+        let Record { time, link_type, ref data, length } = self.current;
+        self.stop.is_none().then(|| Packet {
+            time,
+            link_type,
+            data: self.buffer.consumed(data.clone()),
+            length: length.max(data.len()),
+        })
+    }
+
+    /// Goes to the next packet.
+    #[inline]
+    pub fn advance(&mut self) {
+        let next = match &mut self.container {
+            Container::Pcap(pcap) => pcap.next(&mut self.buffer),
+            Container::Pcapng(pcapng) => pcapng.next(&mut self.buffer),
+        };
+        match next {
+            Ok(record) => {
+                self.current = record;
+                self.packets += 1;
+            }
+            Err(stop) => self.stop = Some(stop),
+        }
+    }
+
+    /// What the user should know about how the capture ended.
+    pub fn warning(&self) -> Option<String> {
+        let problem = match self.stop.as_ref()? {
+            Stop::End => return None,
+            Stop::Cut => "the file is cut short in the middle of a packet".into(),
+            Stop::Damaged(why) => format!("the file is damaged ({why})"),
+            Stop::Unreadable(error) => format!("the file is cut short or damaged ({error})"),
+        };
+        Some(format!(
+            "{problem} at byte {}; the {} packets before that were analysed",
+            self.buffer.offset(),
+            self.packets
+        ))
+    }
+}

@@ -1,0 +1,137 @@
+//! Finds out what the named inputs hold, before any is read whole.
+
+use std::collections::HashSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use dnsgauge_profile::Timestamp;
+
+use super::{Contents, Input, Meter, open};
+use crate::error::{Cause, ReadError};
+
+const MAX_FILES: usize = 1_000_000;
+
+/// A capture or Profile that is yet to be read.
+pub struct Source {
+    pub name: String,
+    /// The time of the first packet.
+    pub start: Timestamp,
+    input: Input,
+    /// A pipe cannot be opened twice, so it stays open.
+    held: Option<Contents>,
+}
+
+impl Source {
+    pub fn open(self, meter: &Meter) -> Result<Contents, ReadError> {
+        let opened = self.held.map_or_else(|| open(&self.input, Some(meter)), Ok);
+        opened.map_err(|cause| cause.of(&self.name))
+    }
+}
+
+/// Everything that the named inputs hold.
+#[derive(Default)]
+pub struct Discovered {
+    /// Earliest first.
+    pub captures: Vec<Source>,
+    pub profiles: Vec<Source>,
+    /// The size of it all, unless some comes through a pipe.
+    pub bytes: Option<u64>,
+    pub warnings: Vec<String>,
+    seen: HashSet<PathBuf>,
+}
+
+/// Looks at the start of every input. A named file must be usable; a folder may hold other files.
+pub fn discover(inputs: &[Input], meter: &Meter) -> Result<Discovered, ReadError> {
+    let mut found = Discovered { bytes: Some(0), ..Discovered::default() };
+    for input in inputs {
+        match input {
+            Input::Path(path) if path.is_dir() => found.add_folder(path, meter)?,
+            _ => found.add(input.clone(), meter).map_err(|cause| cause.of(&input.name()))?,
+        }
+    }
+    found.captures.sort_by(|a, b| (a.start, &a.name).cmp(&(b.start, &b.name)));
+    Ok(found)
+}
+
+impl Discovered {
+    fn add(&mut self, input: Input, meter: &Meter) -> Result<(), Cause> {
+        let name = input.name();
+        let (size, identity) = match &input {
+            Input::Path(path) => {
+                let metadata = fs::metadata(path).map_err(Cause::Io)?;
+                (metadata.is_file().then_some(metadata.len()), fs::canonicalize(path).ok())
+            }
+            Input::Stdin => (None, Some("-".into())),
+            Input::Memory(_, bytes) => (Some(bytes.len() as u64), None),
+        };
+        if identity.is_some_and(|identity| !self.seen.insert(identity)) {
+            self.warnings.push(format!("{name}: it was given twice, and is counted once"));
+            return Ok(());
+        }
+        let contents = open(&input, size.is_none().then_some(meter))?;
+        let (list, start) = match &contents {
+            Contents::Capture(capture) => (&mut self.captures, capture.packet().map(|p| p.time)),
+            Contents::Profile(_) => (&mut self.profiles, None),
+        };
+        let held = size.is_none().then_some(contents);
+        list.push(Source { name, start: start.unwrap_or_default(), input, held });
+        self.bytes = self.bytes.zip(size).map(|(sum, size)| sum + size);
+        Ok(())
+    }
+
+    fn add_folder(&mut self, folder: &Path, meter: &Meter) -> Result<(), ReadError> {
+        let (captures, profiles, seen) =
+            (self.captures.len(), self.profiles.len(), self.seen.len());
+        let files = files_below(folder)?;
+        let all_seen = !files.is_empty();
+        for path in files {
+            let name = path.display().to_string();
+            match self.add(Input::Path(path), meter) {
+                Ok(()) => {}
+                Err(Cause::NotACapture(_)) => {
+                    self.warnings.push(format!("{name}: skipped, as it is not a capture"));
+                }
+                Err(Cause::Empty) => self.warnings.push(format!("{name}: skipped, as it is empty")),
+                // The newest of a set of rotated files is often cut this early.
+                Err(cause @ (Cause::BadFileHeader | Cause::Decompression(_))) => {
+                    self.warnings.push(format!("{name}: skipped, as {cause}"));
+                }
+                Err(cause) => return Err(cause.of(&name)),
+            }
+        }
+        if self.captures.len() > captures {
+            // A Profile beside captures was most likely made from them.
+            for Source { name, .. } in self.profiles.drain(profiles..) {
+                self.warnings.push(format!(
+                    "{name}: skipped, as a Profile among captures may repeat them; name it to count it"
+                ));
+            }
+        } else if self.profiles.len() == profiles && !(all_seen && self.seen.len() == seen) {
+            return Err(Cause::EmptyFolder.of(&folder.display().to_string()));
+        }
+        Ok(())
+    }
+}
+
+/// The files below a folder, by name. Hidden entries and links to folders are left out.
+fn files_below(folder: &Path) -> Result<Vec<PathBuf>, ReadError> {
+    let (mut files, mut folders) = (Vec::new(), vec![folder.to_path_buf()]);
+    while let Some(folder) = folders.pop() {
+        let failed = |cause: Cause| cause.of(&folder.display().to_string());
+        for entry in fs::read_dir(&folder).map_err(Cause::Io).map_err(failed)? {
+            let entry = entry.map_err(Cause::Io).map_err(failed)?;
+            if entry.file_name().as_encoded_bytes().starts_with(b".") {
+                continue;
+            } else if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                folders.push(entry.path());
+            } else if entry.path().is_file() {
+                files.push(entry.path());
+            }
+            if files.len() > MAX_FILES {
+                return Err(failed(Cause::TooManyFiles(MAX_FILES)));
+            }
+        }
+    }
+    files.sort();
+    Ok(files)
+}

@@ -1,0 +1,50 @@
+//! From files, folders and pipes to packets in time order.
+
+mod buffer;
+mod capture;
+mod discover;
+mod open;
+mod pcap;
+mod pcapng;
+mod rotation;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use dnsgauge_profile::Timestamp;
+
+pub(crate) use discover::{Discovered, discover};
+pub(crate) use open::{Contents, Meter, load_profile, open};
+pub(crate) use rotation::read_in_time_order;
+
+/// Where traffic is read from. What it holds is recognised by content.
+#[derive(Clone, Debug)]
+pub enum Input {
+    /// A file, a pipe, or a folder with everything below it.
+    Path(PathBuf),
+    /// Standard input.
+    Stdin,
+    /// Bytes in memory, with a name for messages.
+    Memory(String, Arc<[u8]>),
+}
+
+impl Input {
+    /// The name that messages use.
+    pub fn name(&self) -> String {
+        match self {
+            Self::Path(path) => path.display().to_string(),
+            Self::Stdin => "standard input".into(),
+            Self::Memory(name, _) => name.clone(),
+        }
+    }
+}
+
+/// One captured frame.
+pub(crate) struct Packet<'a> {
+    pub time: Timestamp,
+    pub link_type: u32,
+    /// The bytes that were captured.
+    pub data: &'a [u8],
+    /// The length that it had on the wire.
+    pub length: usize,
+}

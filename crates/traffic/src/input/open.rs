@@ -1,0 +1,170 @@
+//! Opens one input: recognises it by content, and decompresses it.
+
+use std::fs::File;
+use std::io::{self, Cursor, Read};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::mpsc::{Receiver, sync_channel};
+
+use dnsgauge_profile::{FormatError, Profile, looks_like_profile};
+
+use super::Input;
+use super::buffer::Buffer;
+use super::capture::Capture;
+use crate::error::Cause;
+
+/// The most memory that a decompressor may ask for: 2^28 bytes, or 256 MiB.
+const MAX_WINDOW_LOG: u32 = 28;
+
+/// A Profile with every table full unpacks to under half of this.
+const MAX_PROFILE_MIB: u64 = 512;
+
+/// A Profile is compressed already, and may be compressed again for transport.
+const MAX_LAYERS: usize = 3;
+
+/// Enough bytes to recognise any format.
+const SNIFF_BYTES: usize = 96;
+
+/// Counts the bytes that were taken from inputs, before decompression.
+pub type Meter = Arc<AtomicU64>;
+
+/// What an input turned out to hold.
+pub enum Contents {
+    Capture(Box<Capture>),
+    Profile(Buffer),
+}
+
+/// Opens a file or stream. With a meter it is about to be read whole, and is decompressed ahead.
+pub fn open(input: &Input, meter: Option<&Meter>) -> Result<Contents, Cause> {
+    let mut source: Box<dyn Read + Send> = match input {
+        Input::Path(path) => Box::new(File::open(path).map_err(Cause::Io)?),
+        Input::Stdin => Box::new(io::stdin()),
+        Input::Memory(_, bytes) => Box::new(Cursor::new(bytes.clone())),
+    };
+    if let Some(meter) = meter {
+        source = Box::new(Metered(source, meter.clone()));
+    }
+    let mut buffer = Buffer::new(source);
+    buffer.fill(SNIFF_BYTES).map_err(Cause::Io)?;
+    for _ in 0..MAX_LAYERS {
+        let Some(compression) = Compression::of(buffer.unread()) else { break };
+        let decoder = compression.decoder(buffer.into_reader()).map_err(Cause::Decompression)?;
+        buffer = Buffer::new(if meter.is_some() { Box::new(Ahead::of(decoder)) } else { decoder });
+        buffer.fill(SNIFF_BYTES).map_err(Cause::Decompression)?;
+    }
+    if buffer.unread().is_empty() {
+        Err(Cause::Empty)
+    } else if looks_like_profile(buffer.unread()) {
+        Ok(Contents::Profile(buffer))
+    } else if Capture::is_at(buffer.unread()) {
+        Ok(Contents::Capture(Box::new(Capture::open(buffer)?)))
+    } else {
+        Err(Cause::NotACapture(remedy(buffer.unread())))
+    }
+}
+
+/// Reads the rest of an input that holds a Profile.
+pub fn load_profile(buffer: Buffer) -> Result<Profile, Cause> {
+    let mut json = Vec::new();
+    (buffer.into_reader().take(MAX_PROFILE_MIB << 20).read_to_end(&mut json))
+        .map_err(|error| Cause::Profile(FormatError::Damaged(error.to_string())))?;
+    if json.len() as u64 == MAX_PROFILE_MIB << 20 {
+        return Err(Cause::ProfileTooLarge(MAX_PROFILE_MIB));
+    }
+    Profile::from_json(&json).map_err(Cause::Profile)
+}
+
+fn remedy(start: &[u8]) -> &'static str {
+    match start {
+        [b'B', b'Z', b'h', ..] => "for bzip2, use `bzcat FILE | dnsgauge analyze -`",
+        [0x04, 0x22, 0x4d, 0x18, ..] => "for lz4, use `lz4cat FILE | dnsgauge analyze -`",
+        [b'P', b'K', 3, 4, ..] => "unpack the zip archive first",
+        [b'{', ..] => "a JSON report cannot be read back, so save a Profile with --save",
+        _ => "record packets with `tcpdump -w FILE`, or convert it with `editcap -F pcapng`",
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Compression {
+    Gzip,
+    Xz,
+    Zstd,
+}
+
+impl Compression {
+    fn of(start: &[u8]) -> Option<Self> {
+        match start {
+            [0x1f, 0x8b, ..] => Some(Self::Gzip),
+            [0xfd, b'7', b'z', b'X', b'Z', 0, ..] => Some(Self::Xz),
+            // Parallel compressors start with a skippable frame (RFC 8878 §3.1.2).
+            [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => Some(Self::Zstd),
+            _ => None,
+        }
+    }
+
+    /// Every decoder goes on past the end of a member, as rotated files are often joined by `cat`.
+    fn decoder(self, source: impl Read + Send + 'static) -> io::Result<Box<dyn Read + Send>> {
+        Ok(match self {
+            Self::Gzip => Box::new(flate2::read::MultiGzDecoder::new(source)),
+            Self::Xz => {
+                let flags = liblzma::stream::CONCATENATED;
+                let stream =
+                    liblzma::stream::Stream::new_stream_decoder(1 << MAX_WINDOW_LOG, flags)?;
+                Box::new(liblzma::read::XzDecoder::new_stream(source, stream))
+            }
+            Self::Zstd => {
+                let mut decoder = zstd::Decoder::new(source)?;
+                decoder.window_log_max(MAX_WINDOW_LOG)?;
+                Box::new(decoder)
+            }
+        })
+    }
+}
+
+struct Metered(Box<dyn Read + Send>, Meter);
+
+impl Read for Metered {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.0.read(buffer)?;
+        self.1.fetch_add(count as u64, Ordering::Relaxed);
+        Ok(count)
+    }
+}
+
+/// Runs a reader on a thread of its own, which ends when this is dropped.
+struct Ahead {
+    chunks: Receiver<io::Result<Vec<u8>>>,
+    chunk: Cursor<Vec<u8>>,
+}
+
+impl Ahead {
+    const CHUNK_BYTES: u64 = 256 << 10;
+
+    fn of(mut source: Box<dyn Read + Send>) -> Self {
+        let (sender, chunks) = sync_channel(4);
+        std::thread::spawn(move || {
+            loop {
+                let mut chunk = Vec::with_capacity(Self::CHUNK_BYTES as usize);
+                let result = source.by_ref().take(Self::CHUNK_BYTES).read_to_end(&mut chunk);
+                // What came before an error is delivered before it.
+                let delivered = !chunk.is_empty() && sender.send(Ok(chunk)).is_ok();
+                match result {
+                    Err(error) => break drop(sender.send(Err(error))),
+                    Ok(_) if !delivered => break,
+                    Ok(_) => {}
+                }
+            }
+        });
+        Self { chunks, chunk: Cursor::default() }
+    }
+}
+
+impl Read for Ahead {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.chunk.position() == self.chunk.get_ref().len() as u64 {
+            let Ok(next) = self.chunks.recv() else { return Ok(0) };
+            self.chunk = Cursor::new(next?);
+        }
+        self.chunk.read(buffer)
+    }
+}

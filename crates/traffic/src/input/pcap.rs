@@ -1,0 +1,87 @@
+//! The pcap container (draft-ietf-opsawg-pcap).
+
+use dnsgauge_profile::Timestamp;
+use pcap_parser::parse_pcap_header;
+
+use super::buffer::Buffer;
+use super::capture::{Record, Stop, fill_header};
+use crate::error::Cause;
+use crate::network::is_known_link_type;
+
+const FILE_HEADER: usize = 24;
+const RECORD_HEADER: usize = 16;
+
+/// Four times the snap length of tcpdump, which leaves room for segmentation offload.
+const MAX_PACKET: usize = 1 << 20;
+
+pub struct Pcap {
+    big_endian: bool,
+    nanoseconds: bool,
+    /// Some old Linux distributions wrote eight more bytes before each packet.
+    extra: usize,
+    link_type: u32,
+}
+
+impl Pcap {
+    pub fn is_at(start: &[u8]) -> bool {
+        matches!(
+            start,
+            [0xd4, 0xc3, 0xb2, 0xa1, ..]
+                | [0x4d, 0x3c, 0xb2, 0xa1, ..]
+                | [0x34, 0xcd, 0xb2, 0xa1, ..]
+                | [0xa1, 0xb2, 0xc3, 0xd4, ..]
+                | [0xa1, 0xb2, 0x3c, 0x4d, ..]
+        )
+    }
+
+    pub fn open(buffer: &mut Buffer) -> Result<Self, Cause> {
+        let (_, header) = parse_pcap_header(buffer.unread()).map_err(|_| Cause::BadFileHeader)?;
+        // The upper bits describe the frame check sequence.
+        let link_type = header.network.0 as u32 & 0xffff;
+        if !is_known_link_type(link_type) {
+            return Err(Cause::UnknownLinkType(link_type));
+        }
+        buffer.consume(FILE_HEADER);
+        Ok(Self {
+            big_endian: matches!(header.magic_number, 0xd4c3_b2a1 | 0x4d3c_b2a1),
+            nanoseconds: matches!(header.magic_number, 0xa1b2_3c4d | 0x4d3c_b2a1),
+            extra: if header.magic_number == 0xa1b2_cd34 { 8 } else { 0 },
+            link_type,
+        })
+    }
+
+    #[inline]
+    pub fn next(&mut self, buffer: &mut Buffer) -> Result<Record, Stop> {
+        loop {
+            fill_header(buffer, RECORD_HEADER)?;
+            let bytes = buffer.unread();
+            // Files that were joined by `cat` repeat the header. No record can look like one.
+            if Self::is_at(bytes) && matches!(bytes[4..8], [2, 0, 4, 0] | [0, 2, 0, 4]) {
+                fill_header(buffer, FILE_HEADER)?;
+                *self =
+                    Self::open(buffer).map_err(|_| Stop::Damaged("a joined file is unusable"))?;
+                continue;
+            }
+            let word = |at: usize| {
+                let word = [bytes[at], bytes[at + 1], bytes[at + 2], bytes[at + 3]];
+                if self.big_endian { u32::from_be_bytes(word) } else { u32::from_le_bytes(word) }
+            };
+            let (second, ticks, captured, length) = (word(0), word(4), word(8) as usize, word(12));
+            if captured > MAX_PACKET {
+                return Err(Stop::Damaged("a packet claims more than the limit of 1 MiB"));
+            }
+            let header = RECORD_HEADER + self.extra;
+            if !buffer.fill(header + captured)? {
+                return Err(Stop::Cut);
+            }
+            let start = buffer.consume(header + captured) + header;
+            let micros = if self.nanoseconds { ticks / 1000 } else { ticks };
+            return Ok(Record {
+                time: Timestamp::new(second.into(), micros.into()),
+                link_type: self.link_type,
+                data: start..start + captured,
+                length: length as usize,
+            });
+        }
+    }
+}

@@ -1,0 +1,51 @@
+//! Reads several captures as one.
+
+use dnsgauge_profile::Timestamp;
+
+use super::capture::Capture;
+use super::discover::Source;
+use super::{Contents, Meter, Packet};
+use crate::error::{Cause, ReadError};
+
+/// The most captures that are open at once, each with its decompressor.
+const MAX_OVERLAPPING: usize = 64;
+
+/// Passes on the packets of `sources`, which are sorted by their start, and returns the warnings.
+///
+/// A file is opened when the others reach its first packet, so rotated files are read one by one,
+/// and those that overlap, such as one per direction, are interleaved.
+pub fn read_in_time_order(
+    sources: Vec<Source>,
+    meter: &Meter,
+    mut each: impl FnMut(Packet<'_>),
+) -> Result<Vec<String>, ReadError> {
+    let time = |capture: &Capture| capture.packet().map(|packet| packet.time);
+    let mut waiting = sources.into_iter().peekable();
+    let mut open: Vec<(String, Box<Capture>)> = Vec::new();
+    let mut warnings = Vec::new();
+    loop {
+        for (name, ended) in open.extract_if(.., |(_, capture)| capture.packet().is_none()) {
+            warnings.extend(ended.warning().map(|warning| format!("{name}: {warning}")));
+        }
+        open.sort_by_key(|(_, capture)| time(capture));
+        let now = open.first().and_then(|(_, capture)| time(capture));
+        if let Some(source) = waiting.next_if(|source| now.is_none_or(|now| source.start < now)) {
+            let name = source.name.clone();
+            if open.len() == MAX_OVERLAPPING {
+                return Err(Cause::TooManyOverlapping(MAX_OVERLAPPING).of(&name));
+            }
+            match source.open(meter)? {
+                Contents::Capture(capture) => open.push((name, capture)),
+                Contents::Profile(_) => return Err(Cause::BadFileHeader.of(&name)),
+            }
+            continue;
+        }
+        let others = [open.get(1).and_then(|next| time(&next.1)), waiting.peek().map(|s| s.start)];
+        let until = others.into_iter().flatten().min().unwrap_or(Timestamp::MAX);
+        let Some((_, capture)) = open.first_mut() else { return Ok(warnings) };
+        while let Some(packet) = capture.packet().filter(|packet| packet.time <= until) {
+            each(packet);
+            capture.advance();
+        }
+    }
+}

@@ -1,0 +1,17 @@
+//! Reads captures into a Profile, in one pass and bounded memory.
+//!
+//! One thread turns files into packets (`input`), packets into payloads (`network`) and payloads
+//! into summaries of messages (`dns`). Another pairs and counts those (`record`).
+//! This crate knows nothing of plans or costs.
+
+mod dns;
+mod error;
+mod expiring;
+mod input;
+mod network;
+mod pipeline;
+mod record;
+
+pub use error::ReadError;
+pub use input::Input;
+pub use pipeline::{Progress, ReadSettings, is_capture, read, read_profile};

@@ -1,0 +1,183 @@
+//! Puts TCP segments in order, each direction by itself.
+
+use std::time::Duration;
+
+use dnsgauge_profile::{Damage, Timestamp};
+
+use super::layers::Span;
+use super::stream::{Framer, Loss};
+use super::{Route, Sink};
+use crate::expiring::Expiring;
+
+/// A stream is remembered past its end, so that late retransmissions count once.
+const LIFETIME: Duration = Duration::from_secs(60);
+const MAX_STREAMS: usize = 100_000;
+const MAX_BYTES: usize = 32 << 20;
+
+/// A hole is given up when this much has arrived behind it, or it is this old.
+const MAX_HELD_SEGMENTS: usize = 512;
+const MAX_HELD_BYTES: usize = 1 << 20;
+const MAX_WAIT: Duration = Duration::from_secs(10);
+
+/// A segment this far from the expected one belongs to a new connection whose SYN was missed.
+const MAX_JUMP: u32 = 16 << 20;
+
+pub struct Segment<'a> {
+    pub time: Timestamp,
+    pub sequence: u32,
+    pub syn: bool,
+    pub span: Span<'a>,
+}
+
+/// A segment that came before its turn.
+struct Held {
+    time: Timestamp,
+    sequence: u32,
+    data: Vec<u8>,
+    length: usize,
+}
+
+struct Stream {
+    /// The sequence number of the SYN, if it was seen.
+    origin: Option<u32>,
+    next: u32,
+    /// Sorted by sequence number, last first.
+    held: Vec<Held>,
+    held_bytes: usize,
+    framer: Framer,
+}
+
+pub struct Streams {
+    streams: Expiring<Route, Stream>,
+    bytes: usize,
+}
+
+impl Streams {
+    pub fn new() -> Self {
+        Self { streams: Expiring::new(LIFETIME, MAX_STREAMS), bytes: 0 }
+    }
+
+    pub fn add(&mut self, route: Route, segment: Segment<'_>, sink: &mut impl Sink) {
+        let expired = match self.bytes > MAX_BYTES {
+            true => Some(self.streams.evict(segment.time)),
+            false => self.streams.advance(segment.time),
+        };
+        for (route, mut stream) in expired.into_iter().flatten() {
+            self.bytes -= stream.bytes();
+            stream.close(route, sink);
+        }
+        let stream = self.streams.entry(route, || Stream::new(&segment));
+        self.bytes -= stream.bytes();
+        if !stream.owns(&segment) {
+            std::mem::replace(stream, Stream::new(&segment)).close(route, sink);
+        }
+        stream.add(route, segment, sink);
+        self.bytes += stream.bytes();
+    }
+
+    /// Closes all streams. Returns how many were evicted earlier.
+    pub fn finish(&mut self, sink: &mut impl Sink) -> u64 {
+        self.streams.drain().for_each(|(route, mut stream)| stream.close(route, sink));
+        self.streams.evicted()
+    }
+}
+
+impl Segment<'_> {
+    /// The sequence number of the first data byte. A SYN takes one, and may carry data (RFC 7413).
+    fn start(&self) -> u32 {
+        self.sequence.wrapping_add(self.syn.into())
+    }
+}
+
+impl Stream {
+    fn new(first: &Segment<'_>) -> Self {
+        let origin = first.syn.then_some(first.sequence);
+        Self {
+            origin,
+            next: first.start(),
+            held: Vec::new(),
+            held_bytes: 0,
+            framer: Framer::new(first.syn),
+        }
+    }
+
+    fn bytes(&self) -> usize {
+        self.held_bytes + self.framer.bytes()
+    }
+
+    /// How far `sequence` lies past the next byte, in serial arithmetic (RFC 9293 §3.4).
+    fn lead(&self, sequence: u32) -> i32 {
+        sequence.wrapping_sub(self.next) as i32
+    }
+
+    fn owns(&self, segment: &Segment<'_>) -> bool {
+        let lead = self.lead(segment.start());
+        match (segment.syn, self.origin) {
+            (true, Some(origin)) => origin == segment.sequence,
+            // The SYN of this stream, captured after its first data.
+            (true, None) => (-65_535..=0).contains(&lead),
+            (false, _) => lead.unsigned_abs() < MAX_JUMP,
+        }
+    }
+
+    fn add(&mut self, route: Route, segment: Segment<'_>, sink: &mut impl Sink) {
+        let (sequence, Segment { time, span, .. }) = (segment.start(), segment);
+        let lead = self.lead(sequence);
+        if lead <= 0 {
+            self.deliver(route, time, sequence, span, sink);
+        } else if span.length > 0 {
+            let at = self.held.partition_point(|held| self.lead(held.sequence) >= lead);
+            self.held
+                .insert(at, Held { time, sequence, data: span.data.to_vec(), length: span.length });
+            self.held_bytes += span.data.len() + size_of::<Held>();
+        }
+        while let Some(first) = self.held.last()
+            && (self.lead(first.sequence) <= 0
+                || self.held.len() > MAX_HELD_SEGMENTS
+                || self.held_bytes > MAX_HELD_BYTES
+                || first.time.distance(time) > MAX_WAIT)
+        {
+            self.release_first(route, sink);
+        }
+    }
+
+    fn close(&mut self, route: Route, sink: &mut impl Sink) {
+        while !self.held.is_empty() {
+            self.release_first(route, sink);
+        }
+        self.framer.close(sink);
+    }
+
+    /// Delivers the first held segment, giving up on any hole before it.
+    fn release_first(&mut self, route: Route, sink: &mut impl Sink) {
+        let Some(Held { time, sequence, data, length }) = self.held.pop() else { return };
+        self.held_bytes -= data.len() + size_of::<Held>();
+        if let Ok(hole @ 1..) = usize::try_from(self.lead(sequence)) {
+            sink.damage(Damage::TcpGap);
+            self.framer.lose(route, time, hole, Loss::Gap, sink);
+            self.next = sequence;
+        }
+        self.deliver(route, time, sequence, Span { data: &data, length }, sink);
+    }
+
+    /// Passes on the part of a segment that has not been seen. It must not start after `next`.
+    fn deliver(
+        &mut self,
+        route: Route,
+        time: Timestamp,
+        sequence: u32,
+        span: Span<'_>,
+        sink: &mut impl Sink,
+    ) {
+        let seen = self.lead(sequence).unsigned_abs() as usize;
+        if seen >= span.length {
+            return;
+        }
+        let data = span.data.get(seen..).unwrap_or_default();
+        self.framer.feed(route, time, data, sink);
+        if let missing @ 1.. = span.length - seen - data.len() {
+            self.framer.lose(route, time, missing, Loss::SnapLength, sink);
+        }
+        self.next = sequence.wrapping_add(span.length as u32);
+    }
+}

@@ -1,0 +1,213 @@
+//! Turns responses into exchanges: a truncated reply and its retry over TCP are one.
+
+use std::time::Duration;
+
+use dnsgauge_profile::{
+    Bytes, Delivery, Eviction, Head, Kind, MAX_RRSETS, Profile, Timestamp, ZoneShape,
+};
+
+use super::Response;
+use super::shapes::Shapes;
+use crate::dns::{Message, rtype};
+use crate::expiring::Expiring;
+use crate::network::Address;
+
+/// A retry comes at once, but may lose its SYN a few times.
+const LIFETIME: Duration = Duration::from_secs(10);
+const MAX_QUESTIONS: usize = 50_000;
+const MAX_PER_QUESTION: usize = 64;
+/// The most RRsets that waiting replies hold together, each counting four more for itself.
+const MAX_WEIGHT: usize = 500_000;
+
+const TRANSFER_LIFETIME: Duration = Duration::from_secs(120);
+const MAX_TRANSFERS: usize = 10_000;
+
+/// Fewer bytes than this cannot hold an RRSIG, the smallest being one of DSA at the root.
+const SMALLEST_RRSIG: Bytes = Bytes(1 + 10 + 18 + 1 + 41);
+
+/// A truncated reply that waits for its retry.
+struct Truncated {
+    time: Timestamp,
+    server: Address,
+    shape: ZoneShape,
+}
+
+impl Truncated {
+    fn weight(&self) -> usize {
+        4 + self.shape.shape.rrsets.len()
+    }
+}
+
+pub struct Exchanges {
+    /// By client and question, as some resolvers retry at another server.
+    truncated: Expiring<(Address, u64), Vec<Truncated>>,
+    weight: usize,
+    transfers: Expiring<(Address, Address, u64), ()>,
+    scratch: ZoneShape,
+    shapes: Shapes,
+}
+
+impl Exchanges {
+    pub fn new() -> Self {
+        Self {
+            truncated: Expiring::new(LIFETIME, MAX_QUESTIONS),
+            weight: 0,
+            transfers: Expiring::new(TRANSFER_LIFETIME, MAX_TRANSFERS),
+            scratch: ZoneShape::default(),
+            shapes: Shapes::default(),
+        }
+    }
+
+    /// Records a response, and returns the part that it plays in its exchange.
+    #[inline]
+    pub fn add(&mut self, response: &Response<'_>) -> (Kind, Delivery) {
+        let message = response.message;
+        fill_shape(&mut self.scratch, response);
+        if message.over_tcp {
+            self.link_transfer(response);
+            self.link_retry(message);
+        } else {
+            self.shapes.saw_udp(message.server, message.size, self.scratch.shape.head.server_limit);
+        }
+        let Head { kind, delivery, .. } = self.scratch.shape.head;
+        if delivery == Delivery::Truncated {
+            self.wait_for_retry(message);
+        } else {
+            self.shapes.add(message.server, &self.scratch);
+        }
+        (kind, delivery)
+    }
+
+    pub fn finish(mut self, profile: &mut Profile) {
+        let waiting = self.truncated.drain();
+        self.give_up(waiting.flat_map(|(_, replies)| replies));
+        profile.reading.evictions.add(Eviction::TruncatedReplies, self.truncated.evicted());
+        profile.reading.evictions.add(Eviction::Streams, self.transfers.evicted());
+        self.shapes.finish(profile);
+    }
+
+    fn wait_for_retry(&mut self, message: &Message) {
+        let expired = match self.weight > MAX_WEIGHT {
+            true => Some(self.truncated.evict(message.time)),
+            false => self.truncated.advance(message.time),
+        };
+        self.give_up(expired.into_iter().flatten().flat_map(|(_, replies)| replies));
+        let reply =
+            Truncated { time: message.time, server: message.server, shape: self.scratch.clone() };
+        self.weight += reply.weight();
+        let replies = self.truncated.entry(retry_key(message), || Vec::with_capacity(1));
+        replies.push(reply);
+        if replies.len() > MAX_PER_QUESTION {
+            let oldest = replies.remove(0);
+            self.give_up([oldest]);
+        }
+    }
+
+    fn give_up(&mut self, replies: impl IntoIterator<Item = Truncated>) {
+        for reply in replies {
+            self.weight -= reply.weight();
+            self.shapes.add(reply.server, &reply.shape);
+        }
+    }
+
+    /// Joins the answer in `scratch` with the latest truncated reply, from its server if possible.
+    fn link_retry(&mut self, message: &Message) {
+        let head = &mut self.scratch.shape.head;
+        let key = retry_key(message);
+        let Some(replies) =
+            self.truncated.get_mut(&key).filter(|_| head.kind != Kind::TransferPart)
+        else {
+            return;
+        };
+        let recent = |reply: &Truncated| reply.time.distance(message.time) <= LIFETIME;
+        let same_server = replies.iter().rposition(|r| recent(r) && r.server == message.server);
+        let Some(index) = same_server.or_else(|| replies.iter().rposition(recent)) else { return };
+        let reply = replies.remove(index);
+        if replies.is_empty() {
+            self.truncated.remove(&key);
+        }
+        self.weight -= reply.weight();
+        let (truncated, udp) = (reply.shape.shape.size(), reply.shape.shape.head);
+        let Head { query, offer, server_limit, ipv6, .. } = udp;
+        *head = Head {
+            delivery: Delivery::Retried,
+            truncated,
+            query,
+            offer,
+            server_limit,
+            ipv6,
+            ..*head
+        };
+    }
+
+    /// A transfer answers one query with many messages (RFC 5936 §2.2).
+    fn link_transfer(&mut self, response: &Response<'_>) {
+        let (message, head) = (response.message, &mut self.scratch.shape.head);
+        if head.kind != Kind::Transfer && message.question.is_some() {
+            return;
+        }
+        let key = (message.client, message.server, message.conversation);
+        if response.query.is_none() && self.transfers.get_mut(&key).is_some() {
+            head.kind = Kind::TransferPart;
+        }
+        if matches!(head.kind, Kind::Transfer | Kind::TransferPart) {
+            self.transfers.advance(message.time);
+            self.transfers.entry(key, || ());
+        }
+    }
+}
+
+fn retry_key(message: &Message) -> (Address, u64) {
+    (message.client, message.question_key().unwrap_or(0))
+}
+
+/// Describes one response as if it were a whole exchange.
+#[inline]
+fn fill_shape(key: &mut ZoneShape, response: &Response<'_>) {
+    let Response { message, records, batch, query, leg, own_query } = *response;
+    let rrsets = &mut key.shape.rrsets;
+    rrsets.clear();
+    let mut trailer = message.size - message.question_bytes;
+    for set in records {
+        trailer = trailer - set.shape.size();
+        match rrsets.get_mut(MAX_RRSETS - 1) {
+            Some(last) => last.absorb(&set.shape),
+            None => rrsets.push(set.shape),
+        }
+    }
+    if message.rrsig_records > 0
+        && let Some(signer) = records.iter().find_map(|set| set.signer)
+    {
+        key.zone.set_wire(batch.wire(signer));
+    }
+    // Without DO, only a query for them brings keys or signatures (RFC 3225 §3).
+    let may_be_signed = |query: &super::Query| {
+        query.edns.map_or(!query.is_whole, |edns| edns.dnssec_ok)
+            || matches!(query.rtype, Some(rtype::DNSKEY | rtype::RRSIG | rtype::ANY | rtype::AXFR))
+    };
+    let mut head = Head {
+        leg,
+        kind: message.kind,
+        delivery: Delivery::Tcp,
+        partial: message.unread >= SMALLEST_RRSIG && query.is_none_or(may_be_signed),
+        own_query,
+        question: message.question_bytes,
+        trailer,
+        ..Head::default()
+    };
+    if !message.over_tcp {
+        let stated = |size: u16| Bytes(size.into()).max(Bytes::CLASSIC_UDP);
+        head.delivery = if message.is_truncated() { Delivery::Truncated } else { Delivery::Udp };
+        head.ipv6 = message.server.is_ipv6();
+        head.query = query.map(|query| query.size);
+        head.offer = match query {
+            Some(query) if query.is_whole || query.edns.is_some() => {
+                Some(stated(query.edns.map_or(0, |edns| edns.size)))
+            }
+            // A response has OPT if its query had (RFC 6891 §7).
+            _ => (message.edns.is_none() && message.unread.0 == 0).then_some(Bytes::CLASSIC_UDP),
+        };
+        head.server_limit = message.edns.map_or(Bytes::DEFAULT_UDP, |edns| stated(edns.size));
+    }
+    key.shape.head = head;
+}

@@ -1,0 +1,97 @@
+//! Which leg a message belongs to, and whether the capture is of a resolver.
+
+use std::collections::HashSet;
+
+use dnsgauge_profile::{Leg, NameCounts};
+use foldhash::fast::RandomState;
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::pending::Query;
+use crate::dns::Message;
+use crate::network::Address;
+
+const MAX_RECURSIVE_SERVERS: usize = 100_000;
+
+/// To resolve anything takes a root server, a TLD server and one more.
+const LEAST_SERVERS_OF_A_RESOLVER: u64 = 3;
+
+pub struct Legs {
+    /// The resolvers that the user named.
+    named: Vec<Address>,
+    /// Servers that have answered RD with RA.
+    recursive: HashSet<Address, RandomState>,
+    last_recursive: Option<Address>,
+    evicted: u64,
+    upstream_askers: NameCounts,
+    upstream_servers: NameCounts,
+    own: u64,
+}
+
+impl Legs {
+    pub fn new(named: Vec<Address>) -> Self {
+        Self {
+            named,
+            recursive: HashSet::default(),
+            last_recursive: None,
+            evicted: 0,
+            upstream_askers: NameCounts::default(),
+            upstream_servers: NameCounts::default(),
+            own: 0,
+        }
+    }
+
+    /// The leg of a response, and whether its asker is known to be the resolver in view.
+    #[inline]
+    pub fn of_response(&mut self, response: &Message, query: Option<&Query>) -> (Leg, bool) {
+        // A response repeats RD (RFC 1035 §4.1.1), so its query need not be in the capture.
+        let desired = query.map_or(response.recursion_desired(), |query| query.recursion_desired);
+        let recursed = desired && response.recursion_available();
+        if recursed && self.last_recursive.replace(response.server) != Some(response.server) {
+            if self.recursive.len() < MAX_RECURSIVE_SERVERS {
+                self.recursive.insert(response.server);
+            } else {
+                self.evicted += u64::from(!self.recursive.contains(&response.server));
+            }
+        }
+        let leg = self.leg(response.client, response.server, desired, recursed);
+        if leg == Leg::Client {
+            return (leg, false);
+        }
+        let own = match self.named.is_empty() {
+            true => self.recursive.contains(&response.client),
+            false => self.named.contains(&response.client),
+        };
+        self.own += u64::from(own);
+        self.upstream_askers.add(xxh3_64(&response.client.0.to_le_bytes()), 1);
+        self.upstream_servers.add(xxh3_64(&response.server.0.to_le_bytes()), 1);
+        (leg, own)
+    }
+
+    pub fn of_unanswered(&self, query: &Query) -> Leg {
+        self.leg(query.client, query.server, query.recursion_desired, false)
+    }
+
+    /// Whether the whole upstream leg turned out to be that of a resolver in view.
+    ///
+    /// A resolver often asks from another address than it listens on, or is captured on one side
+    /// only. It still shows as few addresses asking many, where a server shows as many asking few.
+    pub fn all_upstream_is_own(&self) -> bool {
+        let (askers, servers) = (self.upstream_askers.distinct(), self.upstream_servers.distinct());
+        let asks_many = servers >= LEAST_SERVERS_OF_A_RESOLVER && servers > askers;
+        self.named.is_empty() && (asks_many || askers == 1 && self.own > 0)
+    }
+
+    pub fn evicted(&self) -> u64 {
+        self.evicted
+    }
+
+    #[inline]
+    fn leg(&self, client: Address, server: Address, desired: bool, recursed: bool) -> Leg {
+        match (self.named.contains(&client), self.named.contains(&server)) {
+            (true, false) => Leg::Upstream,
+            (false, true) => Leg::Client,
+            _ if recursed || desired && self.recursive.contains(&server) => Leg::Client,
+            _ => Leg::Upstream,
+        }
+    }
+}

@@ -1,0 +1,149 @@
+//! From summaries of messages to a Profile.
+
+mod cache_hits;
+mod exchanges;
+mod legs;
+mod pending;
+mod seconds;
+mod shapes;
+mod tallies;
+
+use dnsgauge_profile::{Counter, Delivery, Eviction, Kind, Leg, Metric, PerLeg, Profile};
+
+use self::cache_hits::CacheHits;
+use self::exchanges::Exchanges;
+use self::legs::Legs;
+use self::pending::{Pending, Query};
+use self::seconds::Seconds;
+use self::tallies::Tallies;
+use crate::dns::{Batch, Message, Records};
+use crate::network::Address;
+
+/// A response, with all that is known about it.
+struct Response<'a> {
+    message: &'a Message,
+    records: &'a [Records],
+    batch: &'a Batch,
+    query: Option<&'a Query>,
+    leg: Leg,
+    /// Whether the asker is already known to be a resolver that the capture is of.
+    own_query: bool,
+}
+
+/// Pairs messages into exchanges, and counts them.
+pub struct Recorder {
+    profile: Profile,
+    pending: Pending,
+    legs: Legs,
+    exchanges: Exchanges,
+    tallies: PerLeg<Tallies>,
+    seconds: Seconds,
+    cache_hits: CacheHits,
+}
+
+impl Recorder {
+    /// `resolvers` are the addresses that the user named as resolvers.
+    pub fn new(resolvers: Vec<Address>) -> Self {
+        Self {
+            profile: Profile::default(),
+            pending: Pending::new(),
+            legs: Legs::new(resolvers),
+            exchanges: Exchanges::new(),
+            tallies: PerLeg::from_fn(|_| Tallies::new()),
+            seconds: Seconds::new(),
+            cache_hits: CacheHits::new(),
+        }
+    }
+
+    pub fn add(&mut self, batch: &Batch) {
+        for message in &batch.messages {
+            if message.is_response() {
+                self.response(message, batch);
+            } else {
+                self.profile.observed.queries += 1;
+                if let Some(expired) = self.pending.expire(message.time) {
+                    expired.for_each(|query| self.unanswered(&query));
+                }
+                self.pending.add(message);
+            }
+        }
+    }
+
+    pub fn finish(mut self) -> Profile {
+        self.pending.drain().for_each(|query| self.unanswered(&query));
+        let mut profile = self.profile;
+        profile.reading.evictions.add(Eviction::PendingQueries, self.pending.evicted());
+        profile.reading.evictions.add(Eviction::Servers, self.legs.evicted());
+        profile.legs.upstream = self.tallies.upstream.finish();
+        profile.legs.client = self.tallies.client.finish();
+        profile.timeline = self.seconds.finish();
+        self.exchanges.finish(&mut profile);
+        if self.legs.all_upstream_is_own() {
+            let mark =
+                |head: &mut dnsgauge_profile::Head| head.own_query = head.leg == Leg::Upstream;
+            profile.shapes.rewrite(|shape| mark(&mut shape.head));
+            profile.zones.rewrite(|key| mark(&mut key.shape.head));
+        }
+        if !profile.has_resolver() {
+            // Without the upstream leg, every answer would look like a hit.
+            profile.timeline.clear(&[Counter::CacheHits, Counter::CacheMisses]);
+        }
+        profile
+    }
+
+    /// A query is counted once its leg is known: with its response, or when none came.
+    #[inline]
+    fn count_query(&mut self, query: &Query, leg: Leg, copies: u64) {
+        self.tallies[leg].query(query, copies);
+        self.seconds.at(query.time)[Counter::On(leg, Metric::Queries)] += copies;
+    }
+
+    fn unanswered(&mut self, query: &Query) {
+        let leg = self.legs.of_unanswered(query);
+        self.count_query(query, leg, query.copies.into());
+        self.tallies[leg].unanswered(query.copies.into());
+    }
+
+    #[inline]
+    fn response(&mut self, message: &Message, batch: &Batch) {
+        let observed = &mut self.profile.observed;
+        let is_signed = message.rrsig_records > 0;
+        observed.responses += 1;
+        observed.responses_tcp += u64::from(message.over_tcp);
+        observed.responses_tc += u64::from(message.is_truncated());
+        observed.responses_with_rrsig += u64::from(is_signed);
+        observed.rrsig_records += u64::from(message.rrsig_records);
+        observed.dnskey_records += u64::from(message.dnskey_records);
+        observed.response_bytes += message.size.count();
+
+        let query = self.pending.answer(message);
+        let (leg, own_query) = self.legs.of_response(message, query.as_ref());
+        if let Some(query) = &query {
+            self.count_query(query, leg, 1);
+        }
+        let records = batch.records(message);
+        let response = Response { message, records, batch, query: query.as_ref(), leg, own_query };
+        let (kind, delivery) = self.exchanges.add(&response);
+        let is_new = kind != Kind::TransferPart && delivery != Delivery::Retried;
+        self.tallies[leg].response(&response, is_new);
+
+        let counters = self.seconds.at(message.time);
+        let mut count = |metric, amount: u64| counters[Counter::On(leg, metric)] += amount;
+        count(Metric::Responses, 1);
+        count(Metric::SignedResponses, is_signed.into());
+        count(Metric::Signatures, message.rrsig_records.into());
+        count(Metric::ResponseBytes, message.size.count());
+        count(Metric::Exchanges, is_new.into());
+        count(Metric::Fallbacks, (delivery == Delivery::Truncated).into());
+        count(Metric::SignedOverUdp, (is_signed && delivery == Delivery::Udp).into());
+        match leg {
+            Leg::Upstream => self.cache_hits.fetched(&response),
+            Leg::Client if is_new => {
+                if let Some(outcome) = self.cache_hits.outcome(&response) {
+                    counters[outcome] += 1;
+                }
+            }
+            Leg::Client => {}
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! Counts the shapes of finished exchanges, and settles each server's UDP limit.
+//!
+//! A server's limit is what its OPT record says, but at least its largest reply over UDP: some
+//! large operators state 512 and send more. That reply may come late in the capture, so the
+//! exchanges that it could affect wait here.
+
+use std::collections::HashMap;
+
+use dnsgauge_profile::{
+    Bytes, Delivery, Eviction, Histogram, Profile, RrSet, Shape, Tally, ZoneShape,
+};
+use foldhash::fast::RandomState;
+use indexmap::{Equivalent, IndexMap};
+
+use crate::network::Address;
+
+const MAX_SERVERS: usize = 100_000;
+const MAX_WAITING_SHAPES: usize = 30_000;
+const MAX_WAITING_RRSETS: usize = 250_000;
+
+#[derive(Default)]
+pub struct Shapes {
+    shapes: Histogram<Shape>,
+    zones: Histogram<ZoneShape>,
+    /// The largest reply of each server that has sent more than it stated.
+    largest: HashMap<Address, Bytes, RandomState>,
+    evicted: u64,
+    waiting: IndexMap<(Address, ZoneShape), Tally, RandomState>,
+    waiting_rrsets: usize,
+}
+
+/// Finds a waiting shape without cloning it.
+#[derive(Hash)]
+struct Lookup<'a>(Address, &'a ZoneShape);
+
+impl Equivalent<(Address, ZoneShape)> for Lookup<'_> {
+    fn equivalent(&self, key: &(Address, ZoneShape)) -> bool {
+        self.0 == key.0 && *self.1 == key.1
+    }
+}
+
+impl Shapes {
+    /// Notes a reply over UDP, and the limit that it stated.
+    #[inline]
+    pub fn saw_udp(&mut self, server: Address, size: Bytes, stated: Bytes) {
+        if size <= stated {
+        } else if self.largest.len() < MAX_SERVERS || self.largest.contains_key(&server) {
+            let largest = self.largest.entry(server).or_default();
+            *largest = size.max(*largest);
+        } else {
+            self.evicted += 1;
+        }
+    }
+
+    #[inline]
+    pub fn add(&mut self, server: Address, key: &ZoneShape) {
+        let head = &key.shape.head;
+        let tally =
+            Tally { count: 1, bytes: (key.shape.size() + head.truncated).count(), folded: 0 };
+        let server_decides = head.offer.is_none_or(|offer| offer > head.server_limit);
+        if !key.shape.rrsets.iter().any(RrSet::is_dnssec) {
+            self.shapes.add(&key.shape, tally);
+        } else if head.delivery == Delivery::Tcp || !server_decides {
+            self.count(key, tally);
+        } else if let Some(waiting) = self.waiting.get_mut(&Lookup(server, key)) {
+            waiting.merge(tally);
+        } else {
+            self.waiting.insert((server, key.clone()), tally);
+            self.waiting_rrsets += key.shape.rrsets.len();
+            if self.waiting.len() >= MAX_WAITING_SHAPES || self.waiting_rrsets >= MAX_WAITING_RRSETS
+            {
+                self.settle();
+            }
+        }
+    }
+
+    pub fn finish(mut self, profile: &mut Profile) {
+        self.settle();
+        profile.reading.evictions.add(Eviction::Servers, self.evicted);
+        (profile.shapes, profile.zones) = (self.shapes, self.zones);
+    }
+
+    #[inline]
+    fn count(&mut self, key: &ZoneShape, tally: Tally) {
+        self.shapes.add(&key.shape, tally);
+        if key.shape.signatures() > 0 {
+            self.zones.add(key, tally);
+        }
+    }
+
+    fn settle(&mut self) {
+        self.waiting_rrsets = 0;
+        for ((server, mut key), tally) in std::mem::take(&mut self.waiting) {
+            let limit = &mut key.shape.head.server_limit;
+            *limit = self.largest.get(&server).map_or(*limit, |&largest| largest.max(*limit));
+            self.count(&key, tally);
+        }
+    }
+}

@@ -1,0 +1,115 @@
+//! The public face of an analysis.
+
+use dnsgauge_forecast as inner;
+
+use crate::Error;
+use crate::render::{Report, html, json};
+
+/// Today's traffic, and what each plan would make of it.
+///
+/// The headline figures have fields. All others are in the [JSON](Self::to_json).
+#[derive(Clone, Debug)]
+pub struct Analysis {
+    pub(crate) inner: inner::Analysis,
+    today: Forecast,
+    forecasts: Vec<Forecast>,
+}
+
+/// What one plan would do.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Forecast {
+    /// The plan, in its canonical form.
+    pub plan: String,
+    /// How the service would fare.
+    pub verdict: Verdict,
+    /// A resolver asking servers.
+    pub upstream: LegForecast,
+    /// Stubs asking a resolver.
+    pub client: LegForecast,
+}
+
+/// What one plan would do to one leg.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+#[non_exhaustive]
+pub struct LegForecast {
+    /// Questions with their final answers.
+    pub exchanges: u64,
+    /// Exchanges whose reply over UDP is truncated.
+    pub tcp_fallbacks: u64,
+    /// Exchanges whose answer fits no DNS message.
+    pub undeliverable: u64,
+    /// The bytes of all replies, truncated ones and retries alike.
+    pub response_bytes: u64,
+}
+
+/// How a service would fare under a plan.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+#[non_exhaustive]
+pub enum Verdict {
+    /// No threshold is passed.
+    Ok,
+    /// A threshold for caution is passed.
+    Caution,
+    /// A critical threshold is passed.
+    Critical,
+    /// The capture shows too little to say.
+    Unknown,
+}
+
+impl Analysis {
+    pub(crate) fn new(inner: inner::Analysis) -> Self {
+        let forecasts = inner.forecasts.iter().map(Forecast::new).collect();
+        Self { today: Forecast::new(&inner.today), forecasts, inner }
+    }
+
+    /// The traffic as it was captured.
+    pub fn today(&self) -> &Forecast {
+        &self.today
+    }
+
+    /// One forecast for each plan, in the order given.
+    pub fn forecasts(&self) -> &[Forecast] {
+        &self.forecasts
+    }
+
+    /// What makes the figures less sure. Show these wherever the figures are shown.
+    pub fn warnings(&self) -> &[String] {
+        &self.inner.warnings
+    }
+
+    /// Everything, as `dnsgauge analyze --format json` prints it.
+    pub fn to_json(&self) -> Result<String, Error> {
+        json(&self.inner)
+    }
+
+    /// The self-contained report that `dnsgauge analyze --html` writes.
+    pub fn to_html(&self) -> Result<String, Error> {
+        html(&self.inner.document(), self.warnings())
+    }
+}
+
+impl Forecast {
+    fn new(forecast: &inner::Forecast) -> Self {
+        let leg = |&inner::LegForecast {
+                       exchanges,
+                       tcp_fallbacks,
+                       undeliverable,
+                       response_bytes,
+                       ..
+                   }| {
+            LegForecast { exchanges, tcp_fallbacks, undeliverable, response_bytes }
+        };
+        Self {
+            plan: forecast.plan.clone(),
+            verdict: match forecast.judgement.verdict {
+                inner::Verdict::Ok => Verdict::Ok,
+                inner::Verdict::Caution => Verdict::Caution,
+                inner::Verdict::Critical => Verdict::Critical,
+                inner::Verdict::Unknown => Verdict::Unknown,
+            },
+            upstream: leg(&forecast.legs.upstream),
+            client: leg(&forecast.legs.client),
+        }
+    }
+}

@@ -1,0 +1,154 @@
+//! The settings of an analysis, and running it.
+
+use std::net::IpAddr;
+use std::path::Path;
+
+use dnsgauge_algorithms::{Catalogue, Plan};
+use dnsgauge_forecast::Settings;
+use dnsgauge_profile::Bytes;
+use dnsgauge_traffic::{Input, Progress, ReadSettings};
+
+use crate::error::{Error, Failure};
+use crate::{Analysis, Profile, files};
+
+const DEMO: &[u8] = include_bytes!("../assets/demo.pcap.zst");
+const DEMO_NOTE: &str = "this is lab traffic: Unbound 1.17 resolving generated zones signed with \
+                         ECDSA P-256; forecast your own service from its own capture";
+
+const MAX_CATALOGUE_MIB: u64 = 1;
+
+/// Reads traffic and forecasts plans. Each method matches a flag of `dnsgauge analyze`.
+///
+/// ```
+/// let analyzer = dnsgauge::Analyzer::new().plan("falcon512")?.only("tld")?.udp_limit(1400)?;
+/// let analysis = analyzer.analyze(&analyzer.read_demo()?)?;
+/// assert!(analysis.forecasts()[0].upstream.response_bytes > analysis.today().upstream.response_bytes);
+/// # Ok::<(), dnsgauge::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Analyzer {
+    pub(crate) catalogue: Catalogue,
+    plans: Vec<Plan>,
+    reading: ReadSettings,
+    settings: Settings,
+    all_zones: bool,
+}
+
+impl Default for Analyzer {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Analyzer {
+    /// An analyzer of DNS on port 53, with the default plans for all zones.
+    pub fn new() -> Self {
+        Self {
+            catalogue: Catalogue::builtin(),
+            plans: Vec::new(),
+            reading: ReadSettings::default(),
+            settings: Settings::default(),
+            all_zones: false,
+        }
+    }
+
+    /// Adds the algorithms of a TOML file, for later calls of [`plan`](Self::plan) to name.
+    pub fn algorithms(mut self, path: impl AsRef<Path>) -> Result<Self, Error> {
+        let path = path.as_ref();
+        let text = files::read_text(path, MAX_CATALOGUE_MIB)?;
+        self.catalogue.extend(&text).map_err(|error| Failure::Catalogue(path.into(), error))?;
+        Ok(self)
+    }
+
+    /// Adds a plan, such as `mldsa44`, `csk=ed25519` or `ecdsap256+mldsa44`.
+    pub fn plan(mut self, plan: &str) -> Result<Self, Error> {
+        self.plans.push(Plan::parse(plan, &self.catalogue).map_err(Failure::Plan)?);
+        Ok(self)
+    }
+
+    /// Adds to the zones that change: `root`, `tld`, `all`, or a zone with its final dot.
+    ///
+    /// A zone includes all below it, and is fixed in a Profile when its capture is read.
+    pub fn only(mut self, zones: &str) -> Result<Self, Error> {
+        match zones.to_ascii_lowercase().as_str() {
+            "root" => self.settings.scope.root = true,
+            "tld" => self.settings.scope.tld = true,
+            "all" => self.all_zones = true,
+            _ => {
+                let zone = zones.parse().map_err(|why| Failure::Only(zones.into(), why))?;
+                self.reading.chosen_zones.insert(zone);
+                self.settings.scope.chosen = true;
+            }
+        }
+        Ok(self)
+    }
+
+    /// Sets the largest reply that servers send over UDP, and that the resolver in view asks for.
+    pub fn udp_limit(mut self, bytes: u32) -> Result<Self, Error> {
+        if !(Bytes::CLASSIC_UDP..=Bytes::MAX_MESSAGE).contains(&Bytes(bytes)) {
+            return Err(Failure::UdpLimit(bytes).into());
+        }
+        self.settings.udp_limit = Some(Bytes(bytes));
+        Ok(self)
+    }
+
+    /// Changes a threshold of the verdict, written as `fallbacks=5%,25%`.
+    pub fn threshold(mut self, threshold: &str) -> Result<Self, Error> {
+        self.settings.thresholds.set(threshold).map_err(Failure::Threshold)?;
+        Ok(self)
+    }
+
+    /// Adds a port that DNS is on. The first replaces 53.
+    pub fn port(mut self, port: u16) -> Self {
+        self.reading.ports.push(port);
+        self
+    }
+
+    /// Adds an address of the resolver that the capture is of.
+    pub fn resolver_address(mut self, address: IpAddr) -> Self {
+        self.reading.resolver_addresses.push(address);
+        self
+    }
+
+    /// Reads captures, folders and saved Profiles as one. `-` is standard input.
+    pub fn read(
+        &self,
+        paths: impl IntoIterator<Item = impl AsRef<Path>>,
+    ) -> Result<Profile, Error> {
+        let inputs: Vec<_> =
+            paths.into_iter().map(|path| crate::profile::input(path.as_ref())).collect();
+        self.read_inputs(&inputs, &mut |_| {})
+    }
+
+    /// Reads the built-in capture of lab traffic.
+    pub fn read_demo(&self) -> Result<Profile, Error> {
+        let mut profile =
+            self.read_inputs(&[Input::Memory("the demo".into(), DEMO.into())], &mut |_| {})?;
+        profile.0.reading.note(DEMO_NOTE.into());
+        Ok(profile)
+    }
+
+    /// Forecasts each plan. Fails if zones were named that the Profile was not read with.
+    pub fn analyze(&self, profile: &Profile) -> Result<Analysis, Error> {
+        let (profile, mut settings) = (&profile.0, self.settings.clone());
+        if settings.scope.chosen && self.reading.chosen_zones != profile.chosen_zones {
+            return Err(Failure::OtherZones(profile.chosen_zones_text()).into());
+        } else if self.all_zones {
+            settings.scope = Default::default();
+        } else if settings.scope == Default::default() {
+            // A saved Profile gives the result that it was saved with.
+            settings.scope.chosen = !profile.chosen_zones.is_empty();
+        }
+        let plans =
+            if self.plans.is_empty() { &Plan::defaults(&self.catalogue) } else { &self.plans };
+        Ok(Analysis::new(dnsgauge_forecast::Analysis::new(profile, plans, &settings)))
+    }
+
+    pub(crate) fn read_inputs(
+        &self,
+        inputs: &[Input],
+        progress: &mut dyn FnMut(Progress),
+    ) -> Result<Profile, Error> {
+        Ok(Profile(dnsgauge_traffic::read(inputs, &self.reading, progress).map_err(Failure::Read)?))
+    }
+}

@@ -1,0 +1,36 @@
+//! `dnsgauge algorithms`
+
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::output::Output;
+use crate::report::AlgorithmList;
+use crate::{Analyzer, Error};
+
+#[derive(Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    algorithms: UserAlgorithms,
+    #[command(flatten)]
+    output: Output,
+}
+
+/// The flag of every command that takes a plan.
+#[derive(Args)]
+pub struct UserAlgorithms {
+    /// Add the algorithms of a TOML file; repeatable
+    #[arg(long = "algorithms", value_name = "FILE")]
+    files: Vec<PathBuf>,
+}
+
+impl UserAlgorithms {
+    /// An analyzer that knows these algorithms.
+    pub fn analyzer(&self) -> Result<Analyzer, Error> {
+        self.files.iter().try_fold(Analyzer::new(), Analyzer::algorithms)
+    }
+}
+
+pub fn run(arguments: Arguments) -> Result<(), Error> {
+    arguments.output.print(&AlgorithmList::new(&arguments.algorithms.analyzer()?.catalogue))
+}

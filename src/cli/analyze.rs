@@ -1,0 +1,90 @@
+//! `dnsgauge analyze`
+
+use std::net::IpAddr;
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::algorithms::UserAlgorithms;
+use super::output::FullOutput;
+use super::progress::Bar;
+use crate::{Analyzer, Error, Profile};
+
+#[derive(Args)]
+pub struct Arguments {
+    /// Captures (pcap or pcapng; plain, gzip, zstd or xz), folders of them, saved Profiles, or - for
+    /// standard input
+    #[arg(value_name = "INPUT", required_unless_present = "demo")]
+    inputs: Vec<PathBuf>,
+    /// Analyse built-in lab traffic instead
+    #[arg(long, conflicts_with = "inputs")]
+    demo: bool,
+    /// A plan to forecast, such as mldsa44, csk=ed25519, ksk=mldsa44,zsk=ecdsap256,
+    /// ecdsap256+mldsa44, current or unsigned; repeatable
+    #[arg(long = "plan", value_name = "PLAN")]
+    plans: Vec<String>,
+    /// Change only these zones: root, tld, or a ZONE. with all below it; repeatable
+    #[arg(long, value_name = "ZONES")]
+    only: Vec<String>,
+    /// The largest reply that servers send over UDP, and that your resolver asks for
+    #[arg(long, value_name = "BYTES")]
+    udp_limit: Option<u32>,
+    /// Change a threshold of the verdict, as in fallbacks=5%,25%; also undeliverable, fragments and
+    /// bandwidth
+    #[arg(long = "threshold", value_name = "NAME=CAUTION,CRITICAL")]
+    thresholds: Vec<String>,
+    #[command(flatten)]
+    algorithms: UserAlgorithms,
+    #[command(flatten)]
+    capture: CaptureFlags,
+    /// Save a Profile, which `analyze` and `merge` read in place of the captures
+    #[arg(long, value_name = "PROFILE", help_heading = "Output")]
+    save: Option<PathBuf>,
+    #[command(flatten)]
+    output: FullOutput,
+}
+
+/// The flags that say how captures are read.
+#[derive(Args)]
+pub struct CaptureFlags {
+    /// A port that DNS is on, in place of 53; repeatable
+    #[arg(long = "port", value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
+    ports: Vec<u16>,
+    /// An address of the resolver or forwarder that the capture is of; repeatable
+    #[arg(long = "resolver-address", value_name = "IP")]
+    resolver_addresses: Vec<IpAddr>,
+}
+
+impl CaptureFlags {
+    pub fn apply(&self, analyzer: Analyzer) -> Analyzer {
+        let analyzer = self.ports.iter().copied().fold(analyzer, Analyzer::port);
+        self.resolver_addresses.iter().copied().fold(analyzer, Analyzer::resolver_address)
+    }
+}
+
+pub fn run(arguments: Arguments) -> Result<(), Error> {
+    let mut analyzer = arguments.capture.apply(arguments.algorithms.analyzer()?);
+    analyzer = arguments.plans.iter().try_fold(analyzer, |analyzer, plan| analyzer.plan(plan))?;
+    analyzer = arguments.only.iter().try_fold(analyzer, |analyzer, zones| analyzer.only(zones))?;
+    analyzer = arguments
+        .thresholds
+        .iter()
+        .try_fold(analyzer, |analyzer, text| analyzer.threshold(text))?;
+    analyzer = arguments.udp_limit.into_iter().try_fold(analyzer, Analyzer::udp_limit)?;
+    let save = arguments.save.as_deref();
+    arguments.output.check(&arguments.inputs, save)?;
+
+    let profile =
+        if arguments.demo { analyzer.read_demo()? } else { read(&analyzer, &arguments.inputs)? };
+    if let Some(path) = save {
+        profile.save(path)?;
+    }
+    arguments.output.print(&analyzer.analyze(&profile)?.inner, save)
+}
+
+/// Reads the inputs under a progress bar.
+pub fn read(analyzer: &Analyzer, paths: &[PathBuf]) -> Result<Profile, Error> {
+    let inputs: Vec<_> = paths.iter().map(|path| crate::profile::input(path)).collect();
+    let mut bar = Bar::new();
+    analyzer.read_inputs(&inputs, &mut |progress| bar.bytes(progress))
+}

@@ -1,0 +1,41 @@
+//! `dnsgauge merge`
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::output::tell;
+use super::progress::Bar;
+use crate::{Error, Profile, files};
+
+#[derive(Args)]
+pub struct Arguments {
+    /// Profiles that `analyze --save` or `merge` wrote
+    #[arg(value_name = "PROFILE", required = true)]
+    profiles: Vec<PathBuf>,
+    /// Where to write their sum; it may be one of them
+    #[arg(short, long, value_name = "PROFILE")]
+    output: PathBuf,
+}
+
+pub fn run(Arguments { profiles, output }: Arguments) -> Result<(), Error> {
+    files::check_writable(&output)?;
+    let mut seen = HashSet::new();
+    for path in
+        profiles.iter().filter(|path| path.canonicalize().is_ok_and(|path| !seen.insert(path)))
+    {
+        tell("warning", &format!("{}: it was given twice, and is counted twice", path.display()));
+    }
+    let mut bar = Bar::new();
+    let mut sum: Option<Profile> = None;
+    for (done, path) in profiles.iter().enumerate() {
+        bar.steps(done, profiles.len());
+        let profile = Profile::load(path)?;
+        match &mut sum {
+            Some(sum) => sum.merge_named(&profile, &path.display().to_string())?,
+            None => sum = Some(profile),
+        }
+    }
+    sum.map_or(Ok(()), |sum| sum.save(output))
+}

@@ -1,0 +1,101 @@
+//! Where results and messages go.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use clap::{Args, ValueEnum};
+
+use crate::error::{Error, Failure};
+use crate::files;
+use crate::render::{self, Report};
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Format {
+    Table,
+    Json,
+    Csv,
+}
+
+/// The flags of every command that reports.
+#[derive(Args)]
+#[command(next_help_heading = "Output")]
+pub struct Output {
+    /// What to print
+    #[arg(long, value_enum, default_value = "table", ignore_case = true)]
+    format: Format,
+}
+
+/// The flags of a command whose report has charts and more than one screen.
+#[derive(Args)]
+#[command(next_help_heading = "Output")]
+pub struct FullOutput {
+    #[command(flatten)]
+    output: Output,
+    /// Print every table, not only the first
+    #[arg(long)]
+    details: bool,
+    /// Also write a self-contained report with charts
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+}
+
+impl Output {
+    pub fn print(&self, report: &impl Report) -> Result<(), Error> {
+        self.print_with(report, true)?;
+        warn(report);
+        Ok(())
+    }
+
+    fn print_with(&self, report: &impl Report, details: bool) -> Result<(), Error> {
+        let text = match self.format {
+            Format::Table => render::terminal(&report.document(), details),
+            Format::Json => render::json(report)?,
+            Format::Csv => render::csv(&report.rows())?,
+        };
+        files::write(Path::new("-"), |stdout| stdout.write_all(text.as_bytes()))
+    }
+}
+
+impl FullOutput {
+    /// Fails before any work is done if the report, or the file to `save`, cannot be written.
+    pub fn check<'a>(
+        &self,
+        inputs: impl IntoIterator<Item = &'a PathBuf>,
+        save: Option<&Path>,
+    ) -> Result<(), Error> {
+        for output in self.html.as_deref().into_iter().chain(save) {
+            files::check_writable(output)?;
+        }
+        let Some(html) = &self.html else { return Ok(()) };
+        if save.is_some_and(|save| save == html || files::is_same_file(save, html)) {
+            Err(Failure::WouldDestroy(html.clone(), "what --save writes").into())
+        } else if inputs.into_iter().any(|input| files::is_same_file(input, html)) {
+            Err(Failure::WouldDestroy(html.clone(), "an input").into())
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Writes the report. Nothing is printed if it or the file to `save` takes standard output.
+    pub fn print(&self, report: &impl Report, save: Option<&Path>) -> Result<(), Error> {
+        if let Some(path) = &self.html {
+            let html = render::html(&report.document(), report.warnings())?;
+            files::write(path, |file| file.write_all(html.as_bytes()))?;
+        }
+        if !self.html.as_deref().into_iter().chain(save).any(files::is_dash) {
+            self.output.print_with(report, self.details)?;
+        }
+        warn(report);
+        Ok(())
+    }
+}
+
+fn warn(report: &impl Report) {
+    report.warnings().iter().for_each(|warning| tell("warning", warning));
+}
+
+/// Writes one line to standard error.
+pub fn tell(kind: &str, message: &str) {
+    // If standard error is closed, there is nobody to tell.
+    let _ = writeln!(std::io::stderr(), "{kind}: {}", render::printable(message));
+}

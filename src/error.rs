@@ -1,0 +1,53 @@
+//! The library's one error type.
+
+use std::io;
+use std::path::PathBuf;
+
+use dnsgauge_algorithms::{CatalogueError, PlanError};
+use dnsgauge_forecast::ThresholdError;
+use dnsgauge_profile::MergeError;
+use dnsgauge_traffic::ReadError;
+
+/// A failure. Its message names the input, the cause and the remedy.
+#[derive(Debug, thiserror::Error)]
+#[error(transparent)]
+pub struct Error(Box<Failure>);
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Failure {
+    #[error(transparent)]
+    Read(ReadError),
+    #[error(transparent)]
+    Plan(PlanError),
+    #[error(transparent)]
+    Threshold(ThresholdError),
+    #[error("{}: {}", .0.display(), .1)]
+    Catalogue(PathBuf, CatalogueError),
+    #[error("{0}: {1}")]
+    Merge(String, MergeError),
+    #[error("{}: cannot be read ({}); check the path and its permissions", .0.display(), .1)]
+    Open(PathBuf, io::Error),
+    #[error("{}: it is larger than the limit of {} MiB for such a file; check the path", .0.display(), .1)]
+    TooLarge(PathBuf, u64),
+    #[error("{}: cannot be written ({}); check the folder, its permissions and its free space", .0.display(), .1)]
+    Write(PathBuf, io::Error),
+    #[error("{}: writing there would destroy {}; choose another name", .0.display(), .1)]
+    WouldDestroy(PathBuf, &'static str),
+    #[error("--only {0:?}: {1}; the choices are root, tld, all, or a zone such as example.nl.")]
+    Only(String, &'static str),
+    #[error(
+        "the Profile was read with {0}, and zones are fixed when a capture is read; \
+         read the capture again with the zones that you want"
+    )]
+    OtherZones(String),
+    #[error("a UDP limit of {0} bytes is impossible; give one from 512 to 65535")]
+    UdpLimit(u32),
+    #[error("the report could not be made ({0}); this is a fault in dnsgauge")]
+    Render(String),
+}
+
+impl From<Failure> for Error {
+    fn from(failure: Failure) -> Self {
+        Self(Box::new(failure))
+    }
+}

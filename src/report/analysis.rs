@@ -1,0 +1,189 @@
+//! The report of `dnsgauge analyze`: its outline, its first screen and its CSV.
+
+use dnsgauge_forecast::{Analysis, Forecast, Judgement, Limit, Threshold, Verdict};
+use dnsgauge_profile::Leg;
+use serde_json::json;
+
+use super::{plans, traffic};
+use crate::render::number::{count, duration, factor, moment, percent};
+use crate::render::{Cell, Document, Report, Row, Section, Table, Tone};
+
+impl Report for Analysis {
+    const SCHEMA: &'static str = "dnsgauge.analyze/1";
+
+    fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
+    fn document(&self) -> Document {
+        let mut sections = vec![summary(self), plans::side_by_side(self)];
+        sections.extend(self.legs().into_iter().map(|leg| plans::on_leg(self, leg)));
+        sections.push(traffic::over_time(self));
+        let asked = Leg::ALL.into_iter().filter(|&leg| {
+            let summary = &self.traffic.legs[leg];
+            summary.queries + summary.responses > 0
+        });
+        sections.extend(asked.map(|leg| traffic::on_leg(self, leg)));
+        sections.push(basis(self));
+        Document { title: "DNSSEC algorithm forecast".into(), sections }
+    }
+
+    fn rows(&self) -> Vec<Row> {
+        self.forecasts
+            .iter()
+            .flat_map(|forecast| Leg::ALL.map(|leg| csv_row(forecast, leg)))
+            .collect()
+    }
+}
+
+/// Today, then each plan that says more than today does, each with its label.
+pub(super) fn shown(analysis: &Analysis) -> Vec<(&str, &Forecast)> {
+    let plans = analysis
+        .forecasts
+        .iter()
+        .filter(|plan| plan.plan != "current" || analysis.settings.udp_limit.is_some());
+    [("today", &analysis.today)]
+        .into_iter()
+        .chain(plans.map(|plan| (plan.plan.as_str(), plan)))
+        .collect()
+}
+
+/// The name of a leg at the start of a heading.
+pub(super) fn leg_title(leg: Leg) -> &'static str {
+    match leg {
+        Leg::Upstream => "Upstream",
+        Leg::Client => "Client",
+    }
+}
+
+fn summary(analysis: &Analysis) -> Section {
+    let (traffic, legs) = (&analysis.traffic, analysis.legs());
+    let vantage = match (traffic.resolver_in_view, &legs[..]) {
+        (true, _) => "a resolver",
+        (false, [Leg::Upstream]) => "an authoritative server",
+        (false, [Leg::Client]) => "clients and their resolver",
+        (false, _) => "mixed servers",
+    };
+    let mut text = vec![format!(
+        "{} queries and {} responses in {} from {}; it looks like the traffic of {vantage}.",
+        count(analysis.observed.queries),
+        count(analysis.observed.responses),
+        duration(traffic.seconds),
+        moment(traffic.start),
+    )];
+    if !analysis.settings.only.is_empty() {
+        text.push(format!("Plans change only these zones: {}", analysis.settings.only.join(", ")));
+    }
+    text.extend(
+        analysis
+            .settings
+            .udp_limit
+            .map(|limit| format!("Plans use a UDP limit of {} bytes.", limit.0)),
+    );
+
+    let mut header = vec!["Plan".to_owned()];
+    for &leg in &legs {
+        header.extend(["TCP", "bytes"].map(|what| format!("{} {what}", leg_title(leg))));
+    }
+    header.extend(["Verdict", "Limited by"].map(String::from));
+    let row = |(label, forecast): (&str, &Forecast)| {
+        let mut row = vec![Cell::text(label)];
+        for &leg in &legs {
+            let leg = &forecast.legs[leg];
+            row.extend([
+                Cell::maybe(leg.tcp_fallback_share, percent),
+                Cell::maybe(leg.bytes_factor, factor),
+            ]);
+        }
+        row.extend([verdict(forecast.judgement.verdict), Cell::text(limit(&forecast.judgement))]);
+        row
+    };
+    let exchanges = legs
+        .iter()
+        .map(|&leg| format!("{} {}", count(analysis.today.legs[leg].exchanges), leg.name()));
+    let notes = (!legs.is_empty()).then(|| {
+        format!(
+            "Today is measured; plans are forecast. TCP is the share of exchanges that fall back to it ({}); \
+             bytes are a multiple of today's.",
+            exchanges.collect::<Vec<_>>().join(", ")
+        )
+    });
+    Section {
+        text,
+        tables: vec![Table::new("", header, shown(analysis).into_iter().map(row))],
+        notes: notes.into_iter().collect(),
+        ..Section::new("Verdict")
+    }
+}
+
+fn verdict(verdict: Verdict) -> Cell {
+    let tone = match verdict {
+        Verdict::Ok => Tone::Good,
+        Verdict::Caution | Verdict::Unknown => Tone::Doubtful,
+        Verdict::Critical => Tone::Bad,
+    };
+    Cell::toned(verdict.name(), tone)
+}
+
+fn limit(judgement: &Judgement) -> String {
+    let words = [judgement.limited_on.map(Leg::name), judgement.limited_by.map(Limit::title)];
+    words.into_iter().flatten().collect::<Vec<_>>().join(" ")
+}
+
+fn basis(analysis: &Analysis) -> Section {
+    let thresholds = &analysis.settings.thresholds;
+    let row = |name: &str, Threshold { caution, critical }, format: fn(f64) -> String| {
+        vec![Cell::text(name), Cell::number(format(caution)), Cell::number(format(critical))]
+    };
+    let rows = [
+        row("undeliverable", thresholds.undeliverable, percent),
+        row("fallbacks", thresholds.fallbacks, percent),
+        row("fragments", thresholds.fragments, percent),
+        row("bandwidth", thresholds.bandwidth, factor),
+    ];
+    Section {
+        text: analysis.assumptions.clone(),
+        tables: vec![Table::new(
+            "Thresholds, on either leg",
+            ["Measure", "Caution above", "Critical above"],
+            rows,
+        )],
+        ..Section::new("Assumptions")
+    }
+}
+
+fn csv_row(forecast: &Forecast, leg: Leg) -> Row {
+    let on_leg = &forecast.legs[leg];
+    let sizes = on_leg.sizes.as_ref();
+    vec![
+        ("plan", json!(forecast.plan)),
+        ("leg", json!(leg)),
+        ("verdict", json!(forecast.judgement.verdict)),
+        ("limited_by", json!(forecast.judgement.limited_by)),
+        ("limited_on", json!(forecast.judgement.limited_on)),
+        ("exchanges", json!(on_leg.exchanges)),
+        ("tcp_fallbacks", json!(on_leg.tcp_fallbacks)),
+        ("undeliverable", json!(on_leg.undeliverable)),
+        ("response_bytes", json!(on_leg.response_bytes)),
+        ("tcp_fallback_share", json!(on_leg.tcp_fallback_share)),
+        ("tcp_fallbacks_per_second_mean", json!(on_leg.tcp_fallbacks_per_second.mean)),
+        ("tcp_fallbacks_per_second_peak", json!(on_leg.tcp_fallbacks_per_second.peak)),
+        ("peak_basis", json!(on_leg.tcp_fallbacks_per_second.peak_basis)),
+        ("fragmented", json!(on_leg.fragmented)),
+        ("response_bytes_per_second_mean", json!(on_leg.response_bytes_per_second.mean)),
+        ("response_bytes_per_second_peak", json!(on_leg.response_bytes_per_second.peak)),
+        ("bytes_factor", json!(on_leg.bytes_factor)),
+        ("amplification_mean", json!(on_leg.amplification.map(|factor| factor.mean))),
+        ("amplification_max", json!(on_leg.amplification.map(|factor| factor.max))),
+        ("lower_bounds", json!(on_leg.lower_bounds)),
+        ("size_p50", json!(sizes.map(|sizes| sizes.p50))),
+        ("size_p90", json!(sizes.map(|sizes| sizes.p90))),
+        ("size_p99", json!(sizes.map(|sizes| sizes.p99))),
+        ("size_max", json!(sizes.map(|sizes| sizes.max))),
+        ("share_over_512", json!(sizes.map(|sizes| sizes.share_over_512))),
+        ("share_over_1232", json!(sizes.map(|sizes| sizes.share_over_1232))),
+        ("share_over_1500", json!(sizes.map(|sizes| sizes.share_over_1500))),
+        ("share_over_65535", json!(sizes.map(|sizes| sizes.share_over_65535))),
+        ("worst_zone", json!(on_leg.zones.first().map(|zone| &zone.name))),
+    ]
+}

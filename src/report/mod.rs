@@ -1,0 +1,8 @@
+//! What each command's report says.
+
+mod algorithms;
+mod analysis;
+mod plans;
+mod traffic;
+
+pub use algorithms::AlgorithmList;

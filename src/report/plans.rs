@@ -1,0 +1,213 @@
+//! The parts of an analysis that compare plans.
+
+use dnsgauge_forecast::{Analysis, Basis, Distribution, Hurt, LegForecast, SizeSummary};
+use dnsgauge_profile::Leg;
+
+use super::analysis::{leg_title, shown};
+use super::traffic::time_chart;
+use crate::render::number::{bandwidth, bytes, count, decimal, factor, percent};
+use crate::render::{Cell, Chart, Mark, Scale, Section, Series, Table, Unit};
+
+/// How many zones and kinds of answer are shown for each plan. The JSON has more.
+const WORST: usize = 3;
+
+type Plans<'a> = [(&'a str, &'a LegForecast)];
+
+pub(super) fn side_by_side(analysis: &Analysis) -> Section {
+    let plans = shown(analysis);
+    let bars = |title: &str, label: &str, unit, value: fn(&LegForecast) -> Option<f64>| Chart {
+        title: title.into(),
+        x: (label.into(), Scale::Linear, unit),
+        y: (
+            String::new(),
+            Scale::Names(plans.iter().map(|plan| plan.0.into()).collect()),
+            Unit::Plain,
+        ),
+        series: (analysis.legs().into_iter())
+            .map(|leg| Series {
+                name: leg.name().into(),
+                colour: 1 + leg as usize,
+                mark: Mark::Bars,
+                points: (0..)
+                    .zip(&plans)
+                    .filter_map(|(row, plan)| Some((value(&plan.1.legs[leg])?, row.into())))
+                    .collect(),
+            })
+            .collect(),
+        limits: Vec::new(),
+    };
+    let charts = vec![
+        bars("Exchanges that fall back to TCP", "share of exchanges", Unit::Share, |leg| {
+            leg.tcp_fallback_share
+        }),
+        bars("Response bytes", "multiple of today", Unit::Plain, |leg| leg.bytes_factor),
+    ];
+    Section { charts, ..Section::new("Plans side by side") }
+}
+
+pub(super) fn on_leg(analysis: &Analysis, leg: Leg) -> Section {
+    let plans: Vec<_> =
+        shown(analysis).into_iter().map(|(label, forecast)| (label, &forecast.legs[leg])).collect();
+    let sizes = |title, pick: fn(&LegForecast) -> &Option<SizeSummary>| {
+        size_table(title, "Plan", plans.iter().map(|&(label, plan)| (label, pick(plan))))
+    };
+    let mut tables = vec![
+        delivery(&plans),
+        volume(&plans),
+        sizes("Complete answers, in bytes", |plan| &plan.sizes),
+    ];
+    if plans[0].1.sizes_udp_today.is_some() && plans[0].1.sizes_tcp_today.is_some() {
+        tables.push(sizes("Those that go over UDP today", |plan| &plan.sizes_udp_today));
+        tables.push(sizes("Those that go over TCP today", |plan| &plan.sizes_tcp_today));
+    }
+    tables.push(worst("Kinds of answer that hurt most", "Kind", &plans, |plan| &plan.kinds));
+    tables.push(worst("Zones that hurt most", "Signer", &plans, |plan| &plan.zones));
+    tables.push(remedies(&plans));
+
+    let distributions =
+        plans.iter().filter_map(|(label, plan)| Some((*label, &plan.sizes.as_ref()?.distribution)));
+    let fallbacks = plans.iter().enumerate().map(|(colour, &(label, plan))| {
+        let rates = analysis
+            .traffic
+            .over_time
+            .iter()
+            .map(|w| Some(plan.fallbacks_among(leg, &w.totals) / w.seconds as f64));
+        (label, colour, rates.collect())
+    });
+    Section {
+        charts: vec![
+            size_chart("Size of complete answers", distributions),
+            time_chart(analysis, "TCP fallbacks over time (plans are estimates)", ("per second", Unit::Plain), fallbacks),
+        ],
+        tables,
+        notes: vec![
+            "~ marks an estimate, scaled from counters per second. Amplification is bytes of reply over UDP for \
+             each byte of query. Remedies apply to every zone and server on the leg."
+                .into(),
+        ],
+        ..Section::new(format!("{} forecast", leg_title(leg)))
+    }
+}
+
+/// Cumulative distributions of sizes, with the limits marked. The first is today's.
+pub(super) fn size_chart<'a>(
+    title: &str,
+    sizes: impl Iterator<Item = (&'a str, &'a Distribution)>,
+) -> Chart {
+    Chart {
+        title: title.into(),
+        x: ("bytes".into(), Scale::Log, Unit::Plain),
+        y: ("share no larger".into(), Scale::Linear, Unit::Share),
+        series: sizes
+            .enumerate()
+            .map(|(colour, (name, sizes))| steps(name, colour, sizes))
+            .collect(),
+        limits: [512, 1232, 1500, 65_535].map(|limit| (limit.into(), limit.to_string())).into(),
+    }
+}
+
+pub(super) fn steps(name: &str, colour: usize, values: &Distribution) -> Series {
+    let points = values.cdf().map(|(value, share)| (value.into(), share)).collect();
+    Series { name: name.into(), colour, mark: Mark::Steps, points }
+}
+
+pub(super) fn size_table<'a>(
+    title: &str,
+    first: &str,
+    rows: impl Iterator<Item = (&'a str, &'a Option<SizeSummary>)>,
+) -> Table {
+    let header = [first, "Median", "90%", "99%", "Largest", "> 512", "> 1232", "> 1500", "> 65535"];
+    let rows = rows.filter_map(|(label, sizes)| {
+        let sizes = sizes.as_ref()?;
+        let marks = [sizes.p50, sizes.p90, sizes.p99, sizes.max].map(count);
+        let shares = [
+            sizes.share_over_512,
+            sizes.share_over_1232,
+            sizes.share_over_1500,
+            sizes.share_over_65535,
+        ];
+        Some(labelled(label, marks.into_iter().chain(shares.map(percent)).map(Cell::number)))
+    });
+    Table::new(title, header, rows)
+}
+
+fn labelled(label: &str, cells: impl IntoIterator<Item = Cell>) -> Vec<Cell> {
+    [Cell::text(label)].into_iter().chain(cells).collect()
+}
+
+fn peak(basis: Basis, text: String) -> Cell {
+    Cell::number(if basis == Basis::Measured { text } else { format!("~{text}") })
+}
+
+fn delivery(plans: &Plans<'_>) -> Table {
+    let header =
+        ["Plan", "TCP fallbacks", "Share", "Mean/s", "Peak/s", "Fragmented", "Undeliverable"];
+    let rows = plans.iter().map(|(label, plan)| {
+        let rate = plan.tcp_fallbacks_per_second;
+        let cells = [
+            Cell::number(count(plan.tcp_fallbacks)),
+            Cell::maybe(plan.tcp_fallback_share, percent),
+            Cell::number(decimal(rate.mean)),
+            peak(rate.peak_basis, decimal(rate.peak)),
+            Cell::number(count(plan.fragmented)),
+            Cell::number(count(plan.undeliverable)),
+        ];
+        labelled(label, cells)
+    });
+    Table::new(format!("Delivery of {} exchanges", count(plans[0].1.exchanges)), header, rows)
+}
+
+fn volume(plans: &Plans<'_>) -> Table {
+    let header =
+        ["Plan", "Bytes", "Of today", "Mean", "Peak", "Mean amplification", "Worst amplification"];
+    let rows = plans.iter().map(|(label, plan)| {
+        let rate = plan.response_bytes_per_second;
+        let cells = [
+            Cell::number(bytes(plan.response_bytes as f64)),
+            Cell::maybe(plan.bytes_factor, factor),
+            Cell::number(bandwidth(rate.mean)),
+            peak(rate.peak_basis, bandwidth(rate.peak)),
+            Cell::maybe(plan.amplification, |amplification| factor(amplification.mean)),
+            Cell::maybe(plan.amplification, |amplification| factor(amplification.max)),
+        ];
+        labelled(label, cells)
+    });
+    Table::new("Bandwidth of responses", header, rows)
+}
+
+fn worst(title: &str, what: &str, plans: &Plans<'_>, pick: fn(&LegForecast) -> &[Hurt]) -> Table {
+    let header = ["Plan", what, "Exchanges", "TCP fallbacks", "Undeliverable", "Added bytes"];
+    let rows = plans.iter().flat_map(|&(label, plan)| {
+        let hurts = pick(plan).iter().filter(|hurt| hurt.tcp_fallbacks > 0 || hurt.added_bytes > 0);
+        hurts.take(WORST).enumerate().map(move |(rank, hurt)| {
+            let counts = [hurt.exchanges, hurt.tcp_fallbacks, hurt.undeliverable].map(count);
+            let numbers =
+                counts.into_iter().chain([bytes(hurt.added_bytes as f64)]).map(Cell::number);
+            labelled(
+                if rank == 0 { label } else { "" },
+                [Cell::text(&hurt.name)].into_iter().chain(numbers),
+            )
+        })
+    });
+    Table::new(title, header, rows)
+}
+
+fn remedies(plans: &Plans<'_>) -> Table {
+    let header = ["Plan", "Change", "Fallbacks saved", "Bytes saved", "Then fragmented"];
+    let rows = plans.iter().flat_map(|&(label, plan)| {
+        let savings = plan
+            .remedies
+            .iter()
+            .filter(|s| s.tcp_fallbacks_saved > 0 || s.response_bytes_saved > 0);
+        savings.enumerate().map(move |(index, saving)| {
+            let cells = [
+                Cell::text(saving.remedy.title()),
+                Cell::number(count(saving.tcp_fallbacks_saved)),
+                Cell::number(bytes(saving.response_bytes_saved as f64)),
+                Cell::number(count(saving.fragmented)),
+            ];
+            labelled(if index == 0 { label } else { "" }, cells)
+        })
+    });
+    Table::new("What would help", header, rows)
+}
