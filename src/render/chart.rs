@@ -106,7 +106,7 @@ impl Chart {
             _ => HEIGHT,
         };
         let y_labels =
-            (y.label_width() as u32 * 7 + if self.y.0.is_empty() { 12 } else { 36 }).min(WIDTH / 2);
+            (y.label_width() as u32 * 8 + if self.y.0.is_empty() { 12 } else { 36 }).min(WIDTH / 2);
         let area = SVGBackend::with_string(svg, (WIDTH, height)).into_drawing_area();
         let mut plot = ChartBuilder::on(&area)
             .margin_top(22)

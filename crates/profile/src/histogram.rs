@@ -1,15 +1,33 @@
 //! Counts of shapes, in bounded space.
 
-use std::hash::Hash;
+use std::collections::HashMap;
+use std::hash::{BuildHasher, Hash};
+use std::sync::LazyLock;
 
 use foldhash::fast::RandomState;
-use indexmap::IndexMap;
+
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::{Shape, ZoneShape};
 
+/// Stands for a key within one run, so that a look-up need not compare whole shapes.
+///
+/// The hash is seeded at random, so traffic cannot aim for a collision. By chance, a full table has
+/// one in a billion runs.
+#[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
+pub struct Fingerprint(u64);
+
+impl Fingerprint {
+    /// The fingerprint of anything.
+    #[inline]
+    pub fn of(value: impl Hash) -> Self {
+        static SEED: LazyLock<foldhash::quality::RandomState> = LazyLock::new(Default::default);
+        Self(SEED.hash_one(value))
+    }
+}
+
 /// Something that a [`Histogram`] counts.
-pub trait ShapeKey: Clone + Hash + Ord {
+pub trait ShapeKey: Clone + Ord {
     /// The most keys that a histogram holds.
     const MAX_KEYS: usize;
     /// The most RRsets that its keys hold together.
@@ -17,6 +35,9 @@ pub trait ShapeKey: Clone + Hash + Ord {
 
     /// The shape in this key.
     fn shape(&self) -> &Shape;
+
+    /// The fingerprint of this key, given that of its shape.
+    fn fingerprint(&self, shape: Fingerprint) -> Fingerprint;
 
     /// Keys with the same family are folded together first.
     fn family(&self) -> &[u8];
@@ -30,17 +51,25 @@ impl ShapeKey for Shape {
         self
     }
 
+    fn fingerprint(&self, shape: Fingerprint) -> Fingerprint {
+        shape
+    }
+
     fn family(&self) -> &[u8] {
         &[]
     }
 }
 
 impl ShapeKey for ZoneShape {
-    const MAX_KEYS: usize = 50_000;
-    const MAX_RRSETS: usize = 400_000;
+    const MAX_KEYS: usize = 24_000;
+    const MAX_RRSETS: usize = 250_000;
 
     fn shape(&self) -> &Shape {
         &self.shape
+    }
+
+    fn fingerprint(&self, shape: Fingerprint) -> Fingerprint {
+        Fingerprint::of((shape, self.zone.wire()))
     }
 
     fn family(&self) -> &[u8] {
@@ -75,17 +104,20 @@ impl Tally {
 /// unbiased, and the counts and bytes of each leg, kind and delivery stay exact.
 #[derive(Clone, Debug)]
 pub struct Histogram<K> {
-    tallies: IndexMap<K, Tally, RandomState>,
+    /// Apart from the keys, so that counting touches little memory.
+    tallies: HashMap<Fingerprint, Tally, RandomState>,
+    /// In the order of arrival.
+    keys: Vec<(Fingerprint, K)>,
     rrsets: usize,
 }
 
 impl<K> Default for Histogram<K> {
     fn default() -> Self {
-        Self { tallies: IndexMap::default(), rrsets: 0 }
+        Self { tallies: HashMap::default(), keys: Vec::new(), rrsets: 0 }
     }
 }
 
-impl<K: ShapeKey> PartialEq for Histogram<K> {
+impl<K> PartialEq for Histogram<K> {
     fn eq(&self, other: &Self) -> bool {
         self.tallies == other.tallies
     }
@@ -94,15 +126,22 @@ impl<K: ShapeKey> PartialEq for Histogram<K> {
 impl<K: ShapeKey> Histogram<K> {
     /// Counts a key, which is cloned only if it is new.
     pub fn add(&mut self, key: &K, tally: Tally) {
-        match self.tallies.get_mut(key) {
+        self.add_known(key, Fingerprint::of(key.shape()), tally);
+    }
+
+    /// The same, for a caller that has the fingerprint of the key's shape.
+    #[inline]
+    pub fn add_known(&mut self, key: &K, shape: Fingerprint, tally: Tally) {
+        let fingerprint = key.fingerprint(shape);
+        match self.tallies.get_mut(&fingerprint) {
             Some(known) => known.merge(tally),
-            None => self.insert(key.clone(), tally),
+            None => self.insert(fingerprint, key, tally),
         }
     }
 
     /// Every key with its tally.
     pub fn iter(&self) -> impl Iterator<Item = (&K, Tally)> + Clone {
-        self.tallies.iter().map(|(key, &tally)| (key, tally))
+        self.keys.iter().map(|(fingerprint, key)| (key, self.tallies[fingerprint]))
     }
 
     /// The sum of all tallies.
@@ -117,68 +156,84 @@ impl<K: ShapeKey> Histogram<K> {
         other.iter().for_each(|(key, tally)| self.add(key, tally));
     }
 
-    /// Changes every key, joining those that become equal.
-    pub fn rewrite(&mut self, change: impl Fn(&mut K)) {
-        for (mut key, tally) in std::mem::take(self).tallies {
-            change(&mut key);
-            self.insert(key, tally);
-        }
+    /// Offers every key to `change`, which says whether it changed it. Keys that become equal join.
+    pub fn rewrite(&mut self, change: impl Fn(&mut K) -> bool) {
+        let changed = self.keys.extract_if(.., |(_, key)| change(key));
+        let changed: Vec<_> =
+            changed.filter_map(|(old, key)| Some((key, self.tallies.remove(&old)?))).collect();
+        self.count_rrsets();
+        changed.into_iter().for_each(|(key, tally)| self.add(&key, tally));
     }
 
-    fn insert(&mut self, key: K, tally: Tally) {
-        let rrsets = key.shape().rrsets.len();
-        let known = self.tallies.entry(key).or_insert_with(|| {
-            self.rrsets += rrsets;
-            Tally::default()
-        });
-        known.merge(tally);
-        if self.tallies.len() > K::MAX_KEYS || self.rrsets > K::MAX_RRSETS {
+    #[inline(never)]
+    fn insert(&mut self, fingerprint: Fingerprint, key: &K, tally: Tally) {
+        self.rrsets += key.shape().rrsets.len();
+        self.tallies.insert(fingerprint, tally);
+        self.keys.push((fingerprint, key.clone()));
+        if self.keys.len() > K::MAX_KEYS || self.rrsets > K::MAX_RRSETS {
             while self.is_crowded() && self.fold_rare_pairs() {}
         }
     }
 
-    fn is_crowded(&self) -> bool {
-        self.tallies.len() > K::MAX_KEYS * 3 / 4 || self.rrsets > K::MAX_RRSETS * 3 / 4
+    fn count_rrsets(&mut self) {
+        self.rrsets = self.keys.iter().map(|(_, key)| key.shape().rrsets.len()).sum();
     }
 
-    /// Folds the rarest two thirds in pairs. Returns whether any pair was found.
+    fn is_crowded(&self) -> bool {
+        self.keys.len() > K::MAX_KEYS * 3 / 4 || self.rrsets > K::MAX_RRSETS * 3 / 4
+    }
+
+    /// Folds the rarest three quarters in pairs. Returns whether any pair was found.
     fn fold_rare_pairs(&mut self) -> bool {
+        let mut tallies: Vec<Tally> = self.iter().map(|row| row.1).collect();
         let mut by_count: Vec<(u64, usize)> =
-            self.tallies.values().enumerate().map(|(index, tally)| (tally.count, index)).collect();
-        let rare = by_count.len() * 2 / 3;
-        by_count.select_nth_unstable(rare);
-        let mut alike: Vec<_> = by_count[..rare]
-            .iter()
-            .filter_map(|&(_, index)| {
-                let key = self.tallies.get_index(index)?.0;
-                let (shape, head) = (key.shape(), key.shape().head);
-                let signatures = shape.signatures();
-                let class = (head.leg, head.kind, head.delivery, head.partial, signatures > 0);
-                Some((class, leading_word(key.family()), signatures, shape.size(), index))
-            })
-            .collect();
+            tallies.iter().map(|tally| tally.count).zip(0..).collect();
+        let rare = by_count.len() * 3 / 4;
+        let cut = *by_count.select_nth_unstable(rare).1;
+        let rare = (0..tallies.len()).filter(|&index| (tallies[index].count, index) < cut);
+        let mut alike: Vec<(Likeness, usize)> =
+            rare.map(|index| (likeness(&self.keys[index].1), index)).collect();
         alike.sort_unstable();
 
         // Seeded from the contents, so that the same input always gives the same Profile.
         let mut random = fastrand::Rng::with_seed(self.total().bytes);
-        let before = self.tallies.len();
-        for pair in alike.chunk_by(|a, b| a.0 == b.0).flat_map(|class| class.chunks_exact(2)) {
-            let (a, b) = (pair[0].4, pair[1].4);
-            let both = self.tallies[a].count.saturating_add(self.tallies[b].count).max(1);
-            let (kept, lost) =
-                if random.u64(..both) < self.tallies[a].count { (a, b) } else { (b, a) };
-            let moved = std::mem::take(&mut self.tallies[lost]);
-            self.tallies[kept].merge(Tally { folded: moved.count, ..moved });
+        for pair in
+            alike.chunk_by(|a, b| a.0 >> 112 == b.0 >> 112).flat_map(|class| class.chunks_exact(2))
+        {
+            let (a, b) = (pair[0].1, pair[1].1);
+            let both = tallies[a].count.saturating_add(tallies[b].count).max(1);
+            let (kept, lost) = if random.u64(..both) < tallies[a].count { (a, b) } else { (b, a) };
+            let moved = std::mem::take(&mut tallies[lost]);
+            tallies[kept].merge(Tally { folded: moved.count, ..moved });
         }
-        self.tallies.retain(|_, tally| tally.count > 0);
-        self.rrsets = self.tallies.keys().map(|key| key.shape().rrsets.len()).sum();
-        self.tallies.len() < before
+        let (before, mut tallies) = (self.keys.len(), tallies.into_iter());
+        self.tallies.clear();
+        self.keys.retain(|(fingerprint, _)| {
+            let kept = tallies.next().filter(|tally| tally.count > 0);
+            kept.inspect(|&tally| _ = self.tallies.insert(*fingerprint, tally)).is_some()
+        });
+        self.count_rrsets();
+        self.keys.len() < before
     }
 }
 
-/// The first bytes of a name, which sort far faster than all of it and group nearly as well.
-fn leading_word(name: &[u8]) -> u128 {
-    name.iter().take(16).fold(0, |word, &byte| word << 8 | u128::from(byte))
+/// Sorts keys that are alike together. Only those that agree in the top 16 bits are ever folded.
+type Likeness = u128;
+
+fn likeness(key: &impl ShapeKey) -> Likeness {
+    let (shape, head) = (key.shape(), key.shape().head);
+    let signatures = shape.signatures();
+    let class = (head.leg as u128) << 12
+        | (head.kind as u128) << 8
+        | (head.delivery as u128) << 4
+        | u128::from(head.partial) << 1
+        | u128::from(signatures > 0);
+
+    let family = key.family().iter().take(10).fold(0, |word, &byte| word << 8 | u128::from(byte));
+    class << 112
+        | family << 32
+        | u128::from(signatures.min(0xffff)) << 16
+        | u128::from(shape.size().0.min(0xffff))
 }
 
 impl<K: Serialize + ShapeKey> Serialize for Histogram<K> {
@@ -193,7 +248,7 @@ impl<'de, K: Deserialize<'de> + ShapeKey> Deserialize<'de> for Histogram<K> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let mut histogram = Self::default();
         for (key, tally) in Vec::<(K, Tally)>::deserialize(deserializer)? {
-            histogram.insert(key, tally);
+            histogram.add(&key, tally);
         }
         Ok(histogram)
     }

@@ -15,7 +15,7 @@ mod units;
 
 pub use counts::Counts;
 pub use format::{FormatError, VERSION, looks_like_profile};
-pub use histogram::{Histogram, ShapeKey, Tally};
+pub use histogram::{Fingerprint, Histogram, ShapeKey, Tally};
 pub use name::DomainName;
 pub use profile::{KeyType, LegTraffic, MergeError, Observed, PerLeg, Profile};
 pub use reading::{Damage, Eviction, Reading};

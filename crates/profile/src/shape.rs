@@ -275,36 +275,60 @@ pub struct ZoneShape {
     pub shape: Shape,
 }
 
-// Every response is hashed, so the fields that tell shapes apart are packed into one word.
+// Every response is hashed, so fields are packed into words. All must take part: see `Fingerprint`.
 impl Hash for RrSet {
+    #[inline]
     fn hash<H: Hasher>(&self, state: &mut H) {
-        state.write_u64(
-            self.data.count()
-                ^ (self.key_fields + self.signature_headers).count() << 16
-                ^ self.signature_fields.count() << 32
-                ^ (self.content as u64) << 48
-                ^ (self.signer.level as u64) << 52
-                ^ u64::from(self.required) << 56,
-        );
+        let Self {
+            content,
+            required,
+            signer,
+            subject,
+            data,
+            keys,
+            key_fields,
+            signatures,
+            signature_headers,
+            signature_fields,
+        } = *self;
+        let place = |place: Place| place.level as u64 | u64::from(place.chosen) << 2;
+        let roles = |roles: Roles| u64::from(roles.ksk) | u64::from(roles.zsk) << 16;
+        let flags =
+            content as u64 | u64::from(required) << 4 | place(signer) << 8 | place(subject) << 12;
+        state.write_u64(data.count() | flags << 32);
+        if (keys, signatures, key_fields + signature_headers + signature_fields)
+            != Default::default()
+        {
+            state.write_u64(signature_headers.count() | signature_fields.count() << 32);
+            state.write_u64(roles(keys) | roles(signatures) << 32);
+            state.write_u64(!key_fields.count());
+        }
     }
 }
 
 impl Hash for Head {
+    #[inline]
     fn hash<H: Hasher>(&self, state: &mut H) {
-        let known = |size: Option<Bytes>| size.map_or(0, Bytes::count);
-        state.write_u64(
-            known(self.query)
-                ^ known(self.offer) << 16
-                ^ self.server_limit.count() << 32
-                ^ self.truncated.count() << 48,
-        );
-        state.write_u64(
-            self.question.count()
-                ^ self.trailer.count() << 16
-                ^ (self.leg as u64) << 32
-                ^ (self.kind as u64) << 36
-                ^ (self.delivery as u64) << 40
-                ^ u64::from(self.ipv6) << 44,
-        );
+        let Self {
+            leg,
+            kind,
+            delivery,
+            partial,
+            ipv6,
+            own_query,
+            query,
+            offer,
+            server_limit,
+            truncated,
+            question,
+            trailer,
+        } = *self;
+        let pair = |low: Bytes, high: Bytes| low.count() | high.count() << 32;
+        let flags = [partial, ipv6, own_query, query.is_some(), offer.is_some()].map(u8::from);
+        state.write_u64(pair(query.unwrap_or_default(), offer.unwrap_or_default()));
+        state.write_u64(pair(server_limit, truncated));
+        state.write_u64(pair(question, trailer));
+        let [a, b, c, d, e] = flags;
+        state.write_u64(u64::from_le_bytes([leg as u8, kind as u8, delivery as u8, a, b, c, d, e]));
     }
 }

@@ -1,7 +1,7 @@
 //! Reads captures into a Profile, in one pass and bounded memory.
 //!
 //! One thread turns files into packets (`input`), packets into payloads (`network`) and payloads
-//! into summaries of messages (`dns`). Another pairs and counts those (`record`).
+//! into summaries of messages (`dns`), and pairs those (`pairing`). Another counts them (`record`).
 //! This crate knows nothing of plans or costs.
 
 mod dns;
@@ -9,6 +9,7 @@ mod error;
 mod expiring;
 mod input;
 mod network;
+mod pairing;
 mod pipeline;
 mod record;
 

@@ -5,23 +5,22 @@ use std::net::IpAddr;
 use std::sync::atomic::Ordering;
 use std::sync::mpsc::{Receiver, SyncSender, channel, sync_channel};
 
-use dnsgauge_profile::{Damage, DomainName, Profile, Reading};
+use dnsgauge_profile::{Damage, DomainName, Eviction, Profile, Reading};
 
-use crate::dns::{Batch, Walker};
+use crate::dns::Walker;
 use crate::error::{Cause, ReadError};
 use crate::input::{
     Contents, Discovered, Input, Meter, discover, load_profile, open, read_in_time_order,
 };
-use crate::network::{Clues, Network, Payload, Sink};
+use crate::network::{Clues, MULTICAST_DNS, Network, Payload, Sink};
+use crate::pairing::{Paired, Pending};
 use crate::record::Recorder;
 
-/// Batches in flight. More than a few lets either thread run on while the other tidies a table.
-const QUEUE: usize = 16;
+/// Batches in flight. This many lets either thread run on while the other tidies a table or wakes.
+const QUEUE: usize = 64;
 
 /// A batch is handed over after this many packets even if it is empty, so that progress shows.
 const PACKETS_PER_REPORT: u32 = 1 << 16;
-
-const MULTICAST_DNS: u16 = 5353;
 
 /// The choices that are fixed when a capture is read.
 #[derive(Clone, Debug, Default)]
@@ -123,8 +122,14 @@ fn read_captures(
     let (full, batches) = sync_channel(QUEUE);
     let (recycle, empty) = channel();
     let walker = Walker::new(settings.chosen_zones.iter().cloned().collect());
-    let decoder =
-        Decoder { walker, batch: Batch::default(), full, empty, reading: Reading::default() };
+    let decoder = Decoder {
+        walker,
+        pending: Pending::new(),
+        paired: Paired::default(),
+        full,
+        empty,
+        reading: Reading::default(),
+    };
     let mut recorder =
         Recorder::new(settings.resolver_addresses.into_iter().map(Into::into).collect());
     let (reading, clues) = std::thread::scope(|scope| {
@@ -174,9 +179,10 @@ fn explain_no_dns(reading: &Reading, clues: &Clues, ports: &[u16]) -> Cause {
 /// The first stage: files to batches of messages.
 struct Decoder {
     walker: Walker,
-    batch: Batch,
-    full: SyncSender<Batch>,
-    empty: Receiver<Batch>,
+    pending: Pending,
+    paired: Paired,
+    full: SyncSender<Paired>,
+    empty: Receiver<Paired>,
     reading: Reading,
 }
 
@@ -199,25 +205,28 @@ impl Decoder {
         let mut totals = Reading::default();
         let clues = network.finish(&mut self, &mut totals);
         self.hand_over();
+        totals.evictions.add(Eviction::PendingQueries, self.pending.finish(&mut self.paired));
+        self.hand_over();
         totals.merge(&self.reading);
         warnings.into_iter().for_each(|warning| totals.note(warning));
         Ok((totals, clues))
     }
 
     fn hand_over(&mut self) {
+        self.pending.pair(&mut self.paired);
         let next = self.empty.try_recv().unwrap_or_default();
         // Sending fails only if the other stage has panicked, which the scope then reports.
-        let _ = self.full.send(std::mem::replace(&mut self.batch, next));
+        let _ = self.full.send(std::mem::replace(&mut self.paired, next));
     }
 }
 
 impl Sink for Decoder {
     #[inline]
     fn payload(&mut self, payload: Payload<'_>) {
-        if let Some(cause) = self.walker.walk(&payload, &mut self.batch) {
+        if let Some(cause) = self.walker.walk(&payload, &mut self.paired.batch) {
             self.damage(cause);
         }
-        if self.batch.is_full() {
+        if self.paired.batch.is_full() {
             self.hand_over();
         }
     }

@@ -1,9 +1,9 @@
 //! Which zones and kinds of answer a plan hurts most.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
 
 use dnsgauge_profile::{DomainName, Leg, Profile, Shape, Tally};
+use foldhash::{HashMap, HashMapExt};
 use serde::Serialize;
 
 use super::{Outcome, SizeModel};

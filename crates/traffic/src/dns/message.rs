@@ -11,9 +11,14 @@ use crate::network::Address;
 #[derive(Default)]
 pub struct Batch {
     pub messages: Vec<Message>,
-    pub(super) records: Vec<Records>,
-    pub(super) materials: Vec<Material>,
-    pub(super) names: Vec<u8>,
+    pub(super) store: Store,
+}
+
+#[derive(Default)]
+pub(super) struct Store {
+    pub records: Vec<Records>,
+    pub materials: Vec<Material>,
+    pub names: Vec<u8>,
 }
 
 /// What is known about one message. Only responses have their records summarised.
@@ -44,8 +49,11 @@ pub struct Message {
 
 #[derive(Clone, Copy, Debug)]
 pub struct Question {
+    /// Read only in responses.
     pub name: Name,
     pub rtype: u16,
+    /// Equal for equal questions, and seldom otherwise.
+    pub check: u32,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -83,37 +91,37 @@ pub enum Material {
 impl Batch {
     /// Large enough to make handing over cheap, and small enough to stay in the cache.
     const MESSAGES: usize = 2048;
-    const RECORDS: usize = 16_384;
-    const NAME_BYTES: usize = 1 << 20;
+    const RECORDS: usize = 6144;
+    const NAME_BYTES: usize = 192 << 10;
 
     #[inline]
     pub fn is_full(&self) -> bool {
         self.messages.len() >= Self::MESSAGES
-            || self.records.len() + self.materials.len() >= Self::RECORDS
-            || self.names.len() >= Self::NAME_BYTES
+            || self.store.records.len() + self.store.materials.len() >= Self::RECORDS
+            || self.store.names.len() >= Self::NAME_BYTES
     }
 
     pub fn clear(&mut self) {
         self.messages.clear();
-        self.records.clear();
-        self.materials.clear();
-        self.names.clear();
+        self.store.records.clear();
+        self.store.materials.clear();
+        self.store.names.clear();
     }
 
     #[inline]
     pub fn records(&self, message: &Message) -> &[Records] {
-        &self.records[message.records.start as usize..message.records.end as usize]
+        &self.store.records[message.records.start as usize..message.records.end as usize]
     }
 
     #[inline]
     pub fn materials(&self, message: &Message) -> &[Material] {
-        &self.materials[message.materials.start as usize..message.materials.end as usize]
+        &self.store.materials[message.materials.start as usize..message.materials.end as usize]
     }
 
     /// The lower-case wire form of a name in a response.
     #[inline]
     pub fn wire(&self, name: Name) -> &[u8] {
-        name.wire(&self.names)
+        name.wire(&self.store.names)
     }
 }
 
@@ -141,10 +149,5 @@ impl Message {
 
     pub fn recursion_available(&self) -> bool {
         self.flags & 0x0080 != 0
-    }
-
-    /// Equal for equal questions.
-    pub fn question_key(&self) -> Option<u64> {
-        self.question.map(|question| question.name.key.wrapping_add(question.rtype.into()))
     }
 }

@@ -2,9 +2,6 @@
 
 use xxhash_rust::xxh3::xxh3_64;
 
-/// RFC 1035 §2.3.4
-const MAX_NAME_BYTES: usize = 255;
-
 /// No name has more labels than this, so none needs more pointers.
 const MAX_POINTERS: u8 = 127;
 
@@ -18,20 +15,53 @@ pub struct Name {
     pub labels: u8,
 }
 
-/// The key of a name in lower-case wire form.
+/// Most names fit a block of this size, which is copied and hashed without a loop or a branch.
+const BLOCK: usize = 32;
+
+/// The key of a name in lower-case wire form: XXH3 of it, padded with zeros to at least a block.
 #[inline]
 pub fn name_key(wire: &[u8]) -> u64 {
-    xxh3_64(wire)
+    let mut block = [0; BLOCK];
+    match block.get_mut(..wire.len()) {
+        Some(start) => start.copy_from_slice(wire),
+        None => return xxh3_64(wire),
+    }
+    xxh3_64(&block)
 }
 
 impl Name {
     /// Appends the name at `at` to `arena`, and returns it with the offset after it.
-    #[inline]
-    pub(super) fn read(
-        message: &[u8],
-        mut at: usize,
-        arena: &mut Vec<u8>,
-    ) -> Option<(Self, usize)> {
+    #[inline(always)]
+    pub(super) fn read(message: &[u8], at: usize, arena: &mut Vec<u8>) -> Option<(Self, usize)> {
+        Self::read_short(message, at, arena).or_else(|| Self::read_any(message, at, arena))
+    }
+
+    /// The usual case: no pointer, and a whole block to read.
+    #[inline(always)]
+    fn read_short(message: &[u8], at: usize, arena: &mut Vec<u8>) -> Option<(Self, usize)> {
+        const KEEP: [[u8; BLOCK]; 2] = [[0xff; BLOCK], [0; BLOCK]];
+        let source: &[u8; BLOCK] = message.get(at..)?.first_chunk()?;
+        let (mut last, mut labels) = (0, 0);
+        while let length @ 1.. = *source.get(last)? {
+            last += usize::from(length) + 1;
+            labels += 1;
+        }
+        let keep: &[u8; BLOCK] = KEEP.as_flattened()[BLOCK - last..].first_chunk()?;
+        let mut block = *source;
+        // Length bytes are below 64, so lower-casing leaves them alone.
+        block
+            .iter_mut()
+            .zip(keep)
+            .for_each(|(byte, keep)| *byte = byte.to_ascii_lowercase() & keep);
+        let start = arena.len();
+        arena.extend_from_slice(&block);
+        let name =
+            Self { key: xxh3_64(&block), start: start as u32, length: last as u8 + 1, labels };
+        Some((name, at + last + 1))
+    }
+
+    #[inline(never)]
+    fn read_any(message: &[u8], mut at: usize, arena: &mut Vec<u8>) -> Option<(Self, usize)> {
         let start = arena.len();
         let (mut run, mut end, mut labels, mut pointers) = (at, None, 0u8, 0);
         loop {
@@ -53,14 +83,12 @@ impl Name {
         }
         arena.extend_from_slice(&message[run..=at]);
         let wire = &mut arena[start..];
-        if wire.len() > MAX_NAME_BYTES {
-            return None;
-        }
-        // Length bytes are below 64, so this leaves them alone.
+        let length = u8::try_from(wire.len()).ok()?;
         wire.make_ascii_lowercase();
-        let name =
-            Self { key: name_key(wire), start: start as u32, length: wire.len() as u8, labels };
-        Some((name, end.unwrap_or(at + 1)))
+        Some((
+            Self { key: name_key(wire), start: start as u32, length, labels },
+            end.unwrap_or(at + 1),
+        ))
     }
 
     /// The lower-case wire form.
@@ -93,6 +121,23 @@ mod tests {
         let (name, end) = Name::read(b"\x02NL\0\x03WwW\xc0\0", 4, &mut arena).unwrap();
         assert_eq!((name.wire(&arena), name.labels, end), (&b"\x03www\x02nl\0"[..], 2, 10));
         assert_eq!(name.key, name_key(b"\x03www\x02nl\0"));
+    }
+
+    #[test]
+    fn short_and_long_names_get_the_same_key_by_either_path() {
+        for length in 0..60 {
+            let wire = [&[length + 1][..], &vec![b'X'; usize::from(length) + 1], &[0]].concat();
+            let followed = [&wire[..], &[b'Y'; 40]].concat();
+            for message in [&wire, &followed] {
+                let mut arena = Vec::new();
+                let (name, end) = Name::read(message, 0, &mut arena).unwrap();
+                let lower = wire.to_ascii_lowercase();
+                assert_eq!(
+                    (name.wire(&arena), name.key, end),
+                    (&lower[..], name_key(&lower), wire.len())
+                );
+            }
+        }
     }
 
     #[test]

@@ -4,6 +4,7 @@ use dnsgauge_profile::{
     Bytes, Content, Damage, DomainName, KeyType, Level, MAX_RRSETS, Place, RrSet,
 };
 
+use super::message::Store;
 use super::name::skip_name;
 use super::sections::classify;
 use super::{Batch, Edns, Material, Message, Name, Question, Records, Section, rtype};
@@ -103,12 +104,13 @@ impl Walker {
             return Some(Damage::ShortMessage);
         };
         let word = |at: usize| u16::from_be_bytes([header[at], header[at + 1]]);
+        let Batch { messages, store } = batch;
         let (route, flags) = (payload.route, word(2));
         let ends = [(route.source, route.source_port), (route.destination, route.destination_port)];
         let [client, server] = if flags & 0x8000 == 0 { ends } else { [ends[1], ends[0]] };
-        let (names, records, materials) =
-            (batch.names.len(), batch.records.len(), batch.materials.len());
-        let mut message = Message {
+        let (records, materials) = (store.records.len(), store.materials.len());
+        // Built in place: copying it right after its fields were written would stall the processor.
+        messages.push(Message {
             time: payload.time,
             client: client.0,
             server: server.0,
@@ -123,22 +125,21 @@ impl Walker {
             question_bytes: Bytes::of(HEADER_BYTES),
             records: records as u32..records as u32,
             ..Message::default()
-        };
+        });
+        let message = messages.last_mut()?;
         let mut at = HEADER_BYTES;
         let counts = [word(4), word(6), word(8), word(10)];
-        let whole = self.body(payload, counts, &mut at, &mut message, batch).is_some();
+        let whole = self.body(payload, counts, &mut at, message, store).is_some();
         if !whole {
             message.unread = Bytes::of(payload.length.saturating_sub(at));
         }
         if message.is_response() {
-            message.records.end = batch.records.len() as u32;
-            message.materials = materials as u32..batch.materials.len() as u32;
-            self.assign_key_roles(&mut batch.records, records);
-            message.kind = classify(&message, &mut batch.records[records..], &batch.names);
-        } else {
-            batch.names.truncate(names);
+            message.records.end = store.records.len() as u32;
+            message.materials = materials as u32..store.materials.len() as u32;
+            self.assign_key_roles(&mut store.records, records);
+            message.kind = classify(message, &mut store.records[records..], &store.names);
         }
-        batch.messages.push(message);
+
         if payload.data.len() < payload.length {
             Some(Damage::CutMessage)
         } else {
@@ -154,43 +155,47 @@ impl Walker {
         [questions, counts @ ..]: [u16; 4],
         at: &mut usize,
         message: &mut Message,
-        batch: &mut Batch,
+        store: &mut Store,
     ) -> Option<()> {
         self.known_names.clear();
         self.last_signer = None;
         for _ in 0..questions {
             let (name, end) = match message.question {
-                None => Name::read(payload.data, *at, &mut batch.names)?,
-                Some(first) => (first.name, skip_name(payload.data, *at)?),
+                None if message.is_response() => Name::read(payload.data, *at, &mut store.names)?,
+                _ => (Name::default(), skip_name(payload.data, *at)?),
             };
             let [high, low, _, _] = *payload.data.get(end..)?.first_chunk()?;
             if message.question.is_none() {
-                message.question = Some(Question { name, rtype: u16::from_be_bytes([high, low]) });
+                let rtype = u16::from_be_bytes([high, low]);
+                let check = question_check(&payload.data[*at..end], rtype);
+                message.question = Some(Question { name, rtype, check });
                 self.known_names.push((*at, name));
             }
             *at = end + 4;
             message.question_bytes = Bytes::of(*at);
         }
-        for (section, count) in
-            [Section::Answer, Section::Authority, Section::Additional].into_iter().zip(counts)
-        {
-            for _ in 0..count {
-                let record = Record::at(*at, payload)?;
-                match record.rtype {
-                    rtype::OPT => {
-                        message.edns =
-                            Some(Edns { size: record.class, dnssec_ok: record.ttl & 0x8000 != 0 });
-                        message.rcode |= (record.ttl >> 24 << 4) as u16;
-                    }
-                    // These sign the message, and are sent even when it is truncated.
-                    rtype::TSIG | rtype::SIG if section == Section::Additional => {}
-                    _ if message.is_response() => {
-                        self.add(payload.data, &record, section, message, batch)?
-                    }
-                    _ => {}
+        let [answers, authorities, additionals] = counts.map(u32::from);
+        for index in 0..answers + authorities + additionals {
+            let section = match index {
+                _ if index < answers => Section::Answer,
+                _ if index < answers + authorities => Section::Authority,
+                _ => Section::Additional,
+            };
+            let record = Record::at(*at, payload)?;
+            match record.rtype {
+                rtype::OPT => {
+                    message.edns =
+                        Some(Edns { size: record.class, dnssec_ok: record.ttl & 0x8000 != 0 });
+                    message.rcode |= (record.ttl >> 24 << 4) as u16;
                 }
-                *at = record.end;
+                // These sign the message, and are sent even when it is truncated.
+                rtype::TSIG | rtype::SIG if section == Section::Additional => {}
+                _ if message.is_response() => {
+                    self.add(payload.data, &record, section, message, store)?
+                }
+                _ => {}
             }
+            *at = record.end;
         }
         Some(())
     }
@@ -203,9 +208,9 @@ impl Walker {
         record: &Record<'_>,
         section: Section,
         message: &mut Message,
-        batch: &mut Batch,
+        store: &mut Store,
     ) -> Option<()> {
-        let owner = self.owner(wire, record.start, &mut batch.names)?;
+        let owner = self.owner(wire, record.start, &mut store.names)?;
         let first = message.records.start as usize;
         let size = Bytes::of(record.end - record.start);
         message.rrsig_records += u16::from(record.rtype == rtype::RRSIG);
@@ -216,12 +221,12 @@ impl Walker {
             rtype::RRSIG if has_data => {
                 let fields: &[u8; RRSIG_FIELDS] = record.data.first_chunk()?;
                 let (signer, end) =
-                    self.signer(wire, record.data_start + RRSIG_FIELDS, &mut batch.names)?;
+                    self.signer(wire, record.data_start + RRSIG_FIELDS, &mut store.names)?;
                 let signature = Bytes::of(record.end.checked_sub(end)?);
                 let covered = u16::from_be_bytes([fields[0], fields[1]]);
-                let index = self.rrset(batch, first, section, owner, covered, record.ttl);
-                let place = self.place(signer, &batch.names);
-                let set = &mut batch.records[index];
+                let index = self.rrset(store, first, section, owner, covered, record.ttl);
+                let place = self.place(signer, &store.names);
+                let set = &mut store.records[index];
                 if set.signer.is_none() {
                     (set.signer, set.shape.signer) = (Some(signer), place);
                     if set.shape.content != Content::Ds {
@@ -234,13 +239,13 @@ impl Walker {
                 if covered == rtype::DNSKEY {
                     self.key_signatures.push((index, u16::from_be_bytes([fields[16], fields[17]])));
                 }
-                batch.materials.push(Material::Signature(key_type(fields[2], signature)));
+                store.materials.push(Material::Signature(key_type(fields[2], signature)));
             }
             rtype::DNSKEY | rtype::CDNSKEY if has_data => {
                 let [_, flags, _, algorithm] = *record.data.first_chunk::<DNSKEY_FIELDS>()?;
                 let key = Bytes::of(record.end - record.data_start - DNSKEY_FIELDS);
-                let index = self.rrset(batch, first, section, owner, record.rtype, record.ttl);
-                let shape = &mut batch.records[index].shape;
+                let index = self.rrset(store, first, section, owner, record.rtype, record.ttl);
+                let shape = &mut store.records[index].shape;
                 // Algorithm 0 asks for a DS to be removed, and holds no key (RFC 8078 §4).
                 if algorithm == 0 {
                     shape.data += size;
@@ -256,22 +261,22 @@ impl Walker {
                 }
                 if record.rtype == rtype::DNSKEY {
                     let modulus = key - exponent_bytes(&record.data[DNSKEY_FIELDS..]);
-                    batch.materials.push(Material::Key(key_type(algorithm, modulus)));
+                    store.materials.push(Material::Key(key_type(algorithm, modulus)));
                 }
             }
             _ => {
-                let index = self.rrset(batch, first, section, owner, record.rtype, record.ttl);
-                batch.records[index].shape.data += size;
+                let index = self.rrset(store, first, section, owner, record.rtype, record.ttl);
+                store.records[index].shape.data += size;
             }
         }
         Some(())
     }
 
     /// The index of an RRset of this message, which is added if it is new.
-    #[inline]
+    #[inline(always)]
     fn rrset(
         &self,
-        batch: &mut Batch,
+        store: &mut Store,
         first: usize,
         section: Section,
         owner: Name,
@@ -281,8 +286,8 @@ impl Walker {
         let same = |set: &Records| {
             set.owner.key == owner.key && set.rtype == rtype && set.section == section
         };
-        let recent = first.max(batch.records.len().saturating_sub(MAX_RRSETS));
-        if let Some(found) = batch.records[recent..].iter().rposition(same) {
+        let recent = first.max(store.records.len().saturating_sub(MAX_RRSETS));
+        if let Some(found) = store.records[recent..].iter().rposition(same) {
             return recent + found;
         }
         let content = match rtype {
@@ -292,14 +297,16 @@ impl Walker {
             rtype::DS => Content::Ds,
             _ => Content::Data,
         };
-        let mut shape = RrSet { content, required: true, ..RrSet::default() };
+        let index = store.records.len();
+        let shape = RrSet { content, required: true, ..RrSet::default() };
+        store.records.push(Records { owner, signer: None, rtype, section, ttl, shape });
         if content != Content::Data {
             // Keys and DS records may come without signatures, to a query without DO.
-            shape.subject = self.place(owner, &batch.names);
+            let shape = &mut store.records[index].shape;
+            shape.subject = self.place(owner, &store.names);
             shape.signer = shape.subject;
         }
-        batch.records.push(Records { owner, signer: None, rtype, section, ttl, shape });
-        batch.records.len() - 1
+        index
     }
 
     #[inline]
@@ -360,6 +367,16 @@ impl Walker {
         self.entry_points.clear();
         self.key_signatures.clear();
     }
+}
+
+/// Mixes the type, the length of the name and its first bytes, in any letter case. Addresses, ports
+/// and ID already pair a response with its query, so hashing all of the name would gain nothing.
+#[inline]
+fn question_check(name: &[u8], rtype: u16) -> u32 {
+    let start =
+        name.first_chunk().map_or(0, |&bytes| u64::from_le_bytes(bytes) | 0x2020_2020_2020_2020);
+    let mixed = start.wrapping_add(u64::from(rtype) << 24).wrapping_add(name.len() as u64);
+    (mixed.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as u32
 }
 
 /// An RSA signature is as long as its modulus (RFC 3110 §3), so either gives the key size.

@@ -78,39 +78,41 @@ impl Capture {
         };
         let mut capture =
             Self { buffer, container, current: Record::default(), stop: None, packets: 0 };
-        capture.advance();
+        capture.current = capture.next().unwrap_or_default();
         if capture.buffer.offset() == 0 {
             return Err(Cause::BadFileHeader);
         }
         Ok(capture)
     }
 
-    /// The packet at the current position, unless the capture has ended.
-    #[inline]
-    pub fn packet(&self) -> Option<Packet<'_>> {
-        let Record { time, link_type, ref data, length } = self.current;
-        self.stop.is_none().then(|| Packet {
-            time,
-            link_type,
-            data: self.buffer.consumed(data.clone()),
-            length: length.max(data.len()),
-        })
+    /// The time of the packet at the current position, unless the capture has ended.
+    pub fn time(&self) -> Option<Timestamp> {
+        self.stop.is_none().then_some(self.current.time)
     }
 
-    /// Goes to the next packet.
-    #[inline]
-    pub fn advance(&mut self) {
+    /// Passes on packets from the current one, and stops at the first that is later than `until`.
+    pub fn read_until(&mut self, until: Timestamp, mut each: impl FnMut(Packet<'_>)) {
+        let mut next = self.stop.is_none().then(|| std::mem::take(&mut self.current));
+        while let Some(record) = next {
+            if record.time > until {
+                self.current = record;
+                return;
+            }
+            let Record { time, link_type, data, length } = record;
+            let data = self.buffer.consumed(data);
+            each(Packet { time, link_type, data, length: length.max(data.len()) });
+            next = self.next();
+        }
+    }
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Record> {
         let next = match &mut self.container {
             Container::Pcap(pcap) => pcap.next(&mut self.buffer),
             Container::Pcapng(pcapng) => pcapng.next(&mut self.buffer),
         };
-        match next {
-            Ok(record) => {
-                self.current = record;
-                self.packets += 1;
-            }
-            Err(stop) => self.stop = Some(stop),
-        }
+        self.packets += u64::from(next.is_ok());
+        next.map_err(|stop| self.stop = Some(stop)).ok()
     }
 
     /// What the user should know about how the capture ended.

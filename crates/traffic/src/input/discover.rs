@@ -70,7 +70,7 @@ impl Discovered {
         }
         let contents = open(&input, size.is_none().then_some(meter))?;
         let (list, start) = match &contents {
-            Contents::Capture(capture) => (&mut self.captures, capture.packet().map(|p| p.time)),
+            Contents::Capture(capture) => (&mut self.captures, capture.time()),
             Contents::Profile(_) => (&mut self.profiles, None),
         };
         let held = size.is_none().then_some(contents);

@@ -50,23 +50,27 @@ impl Pcap {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn next(&mut self, buffer: &mut Buffer) -> Result<Record, Stop> {
         loop {
             fill_header(buffer, RECORD_HEADER)?;
             let bytes = buffer.unread();
             // Files that were joined by `cat` repeat the header. No record can look like one.
-            if Self::is_at(bytes) && matches!(bytes[4..8], [2, 0, 4, 0] | [0, 2, 0, 4]) {
+            if matches!(&bytes[4..8], b"\x02\0\x04\0" | b"\0\x02\0\x04") && Self::is_at(bytes) {
                 fill_header(buffer, FILE_HEADER)?;
                 *self =
                     Self::open(buffer).map_err(|_| Stop::Damaged("a joined file is unusable"))?;
                 continue;
             }
-            let word = |at: usize| {
-                let word = [bytes[at], bytes[at + 1], bytes[at + 2], bytes[at + 3]];
-                if self.big_endian { u32::from_be_bytes(word) } else { u32::from_le_bytes(word) }
+            let Some(words) = bytes.as_chunks::<4>().0.first_chunk::<4>() else {
+                return Err(Stop::Cut);
             };
-            let (second, ticks, captured, length) = (word(0), word(4), word(8) as usize, word(12));
+            let mut words = words.map(u32::from_le_bytes);
+            if self.big_endian {
+                words = words.map(u32::swap_bytes);
+            }
+            let [second, ticks, captured, length] = words;
+            let captured = captured as usize;
             if captured > MAX_PACKET {
                 return Err(Stop::Damaged("a packet claims more than the limit of 1 MiB"));
             }

@@ -19,16 +19,15 @@ pub fn read_in_time_order(
     meter: &Meter,
     mut each: impl FnMut(Packet<'_>),
 ) -> Result<Vec<String>, ReadError> {
-    let time = |capture: &Capture| capture.packet().map(|packet| packet.time);
     let mut waiting = sources.into_iter().peekable();
     let mut open: Vec<(String, Box<Capture>)> = Vec::new();
     let mut warnings = Vec::new();
     loop {
-        for (name, ended) in open.extract_if(.., |(_, capture)| capture.packet().is_none()) {
+        for (name, ended) in open.extract_if(.., |(_, capture)| capture.time().is_none()) {
             warnings.extend(ended.warning().map(|warning| format!("{name}: {warning}")));
         }
-        open.sort_by_key(|(_, capture)| time(capture));
-        let now = open.first().and_then(|(_, capture)| time(capture));
+        open.sort_by_key(|(_, capture)| capture.time());
+        let now = open.first().and_then(|(_, capture)| capture.time());
         if let Some(source) = waiting.next_if(|source| now.is_none_or(|now| source.start < now)) {
             let name = source.name.clone();
             if open.len() == MAX_OVERLAPPING {
@@ -40,12 +39,9 @@ pub fn read_in_time_order(
             }
             continue;
         }
-        let others = [open.get(1).and_then(|next| time(&next.1)), waiting.peek().map(|s| s.start)];
+        let others = [open.get(1).and_then(|next| next.1.time()), waiting.peek().map(|s| s.start)];
         let until = others.into_iter().flatten().min().unwrap_or(Timestamp::MAX);
         let Some((_, capture)) = open.first_mut() else { return Ok(warnings) };
-        while let Some(packet) = capture.packet().filter(|packet| packet.time <= until) {
-            each(packet);
-            capture.advance();
-        }
+        capture.read_until(until, &mut each);
     }
 }

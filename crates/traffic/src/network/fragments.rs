@@ -83,9 +83,8 @@ impl Fragments {
             self.bytes -= std::mem::replace(partial, fresh()).abandon(sink);
         }
         if is_first {
-            let on_port = |at| span.word(at).is_some_and(|port| ports.contains(&port));
             partial.protocol = datagram.protocol;
-            partial.is_dns = matches!(datagram.protocol, TCP | UDP) && (on_port(0) || on_port(2));
+            partial.is_dns = matches!(datagram.protocol, TCP | UDP) && span.has_port(ports);
         }
         let before = partial.pieces.data().len();
         if partial.pieces.sections().len() >= MAX_PIECES

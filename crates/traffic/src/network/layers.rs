@@ -28,6 +28,13 @@ impl Span<'_> {
         Self { data: &self.data[..length.min(self.data.len())], length }
     }
 
+    /// Whether the UDP or TCP header at its start has one of `ports` at either end.
+    #[inline]
+    pub fn has_port(self, ports: &[u16]) -> bool {
+        let ends = [self.word(0), self.word(2)];
+        ports.iter().any(|&port| (ends[0] == Some(port)) | (ends[1] == Some(port)))
+    }
+
     #[inline]
     pub fn word(self, at: usize) -> Option<u16> {
         Some(u16::from_be_bytes(*self.data.get(at..)?.first_chunk()?))
@@ -111,6 +118,30 @@ impl Layer {
             6081 => Some(Self::Geneve),
             _ => None,
         }
+    }
+
+    /// A short cut for most packets: Ethernet, then IPv4 without options or fragments, then UDP.
+    #[inline(always)]
+    pub fn plain_udp(self, span: Span<'_>) -> Option<(Datagram, Span<'_>)> {
+        let (Self::Ethernet, [_, _, _, _, _, _, _, _, _, _, _, _, 8, 0, ip @ ..]) =
+            (self, span.data)
+        else {
+            return None;
+        };
+        let &[0x45, _, high, low, _, _, 0 | 0x40, 0, _, UDP, _, _, a, b, c, d, e, f, g, h] =
+            ip.first_chunk()?
+        else {
+            return None;
+        };
+        let datagram = Datagram {
+            source: Address::v4([a, b, c, d]),
+            destination: Address::v4([e, f, g, h]),
+            protocol: UDP,
+        };
+        Some((
+            datagram,
+            span.skip(14)?.with_length(u16::from_be_bytes([high, low]).into()).skip(20)?,
+        ))
     }
 
     /// Takes this header off. Returns `None` if it is cut or invalid.

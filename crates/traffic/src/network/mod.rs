@@ -25,6 +25,9 @@ const MAX_LAYERS: usize = 24;
 /// Other ports are searched for DNS, for an error message, in this many packets.
 const PACKETS_SEARCHED: u64 = 100_000;
 
+/// Its messages often hold several questions or none (RFC 6762 §5.3), so it is known by its port.
+pub const MULTICAST_DNS: u16 = 5353;
+
 /// Stands for an IP address: IPv4 as it is, and IPv6 as a hash with the top bit set.
 #[derive(Clone, Copy, Debug, Default, Eq, Hash, PartialEq)]
 pub struct Address(pub u64);
@@ -110,7 +113,13 @@ impl Network {
             return sink.damage(Damage::UnknownLinkType);
         };
         let span = Span { data: packet.data, length: packet.length };
-        if self.descend(packet.time, layer, span, MAX_LAYERS, sink).is_none() {
+        let read = match layer.plain_udp(span) {
+            Some((datagram, inner)) if inner.has_port(&self.ports) => {
+                self.udp(packet.time, datagram, inner, sink).map(drop)
+            }
+            _ => self.descend(packet.time, layer, span, MAX_LAYERS, sink),
+        };
+        if read.is_none() {
             sink.damage(Damage::BadHeader);
         }
     }
@@ -124,7 +133,6 @@ impl Network {
     }
 
     /// Walks down to the innermost transport. Returns `None` at a bad header.
-    #[inline]
     fn descend(
         &mut self,
         time: Timestamp,
@@ -150,7 +158,13 @@ impl Network {
                         Reassembly::Whole(protocol, data) => {
                             let inner =
                                 Layer::Transport(Datagram { protocol, ..fragment.datagram });
-                            return self.descend_whole(time, inner, &data, left, sink);
+                            return self.descend(
+                                time,
+                                inner,
+                                Span { data: &data, length: data.len() },
+                                left,
+                                sink,
+                            );
                         }
                     }
                 }
@@ -159,20 +173,8 @@ impl Network {
         None
     }
 
-    #[inline(never)]
-    fn descend_whole(
-        &mut self,
-        time: Timestamp,
-        layer: Layer,
-        data: &[u8],
-        layers: usize,
-        sink: &mut impl Sink,
-    ) -> Option<()> {
-        self.descend(time, layer, Span { data, length: data.len() }, layers, sink)
-    }
-
     /// Passes on a DNS payload, or returns what a tunnel carries.
-    #[inline]
+    #[inline(always)]
     fn udp<'a>(
         &mut self,
         time: Timestamp,
@@ -183,7 +185,7 @@ impl Network {
         let header = UdpHeaderSlice::from_slice(span.data).ok()?;
         let route = datagram.route(header.source_port(), header.destination_port());
         let inner = span.with_length(header.length().into()).skip(8)?;
-        if self.is_dns(route) {
+        if span.has_port(&self.ports) {
             let Span { data, length } = inner;
             sink.payload(Payload { time, route, over_tcp: false, data, length });
         } else if let Some(tunnel) = Layer::of_udp_port(route.destination_port) {
@@ -203,8 +205,8 @@ impl Network {
     ) -> Option<()> {
         let header = TcpHeaderSlice::from_slice(span.data).ok()?;
         let route = datagram.route(header.source_port(), header.destination_port());
-        let span = span.skip(header.slice().len())?;
-        if !self.is_dns(route) {
+        let (is_dns, span) = (span.has_port(&self.ports), span.skip(header.slice().len())?);
+        if !is_dns {
             if let [high, low, message @ ..] = span.data {
                 self.search(route, message, u16::from_be_bytes([*high, *low]).into());
             }
@@ -215,13 +217,11 @@ impl Network {
         Some(())
     }
 
-    #[inline]
-    fn is_dns(&self, route: Route) -> bool {
-        self.ports.iter().any(|&port| port == route.source_port || port == route.destination_port)
-    }
-
     fn search(&mut self, route: Route, data: &[u8], length: usize) {
-        if self.packets <= PACKETS_SEARCHED && looks_like_dns(data, length) == Some(true) {
+        if self.packets > PACKETS_SEARCHED {
+        } else if route.destination_port == MULTICAST_DNS {
+            self.clues.other_ports.add(MULTICAST_DNS, 1);
+        } else if looks_like_dns(data, length) == Some(true) {
             let is_response = data[2] & 0x80 != 0;
             let port = if is_response { route.source_port } else { route.destination_port };
             self.clues.other_ports.add(port, 1);

@@ -11,6 +11,8 @@ use crate::expiring::Expiring;
 
 /// A stream is remembered past its end, so that late retransmissions count once.
 const LIFETIME: Duration = Duration::from_secs(60);
+/// This few are kept however old they are, as resolvers leave connections idle for hours.
+const FEW_STREAMS: usize = 1024;
 const MAX_STREAMS: usize = 100_000;
 const MAX_BYTES: usize = 32 << 20;
 
@@ -60,6 +62,7 @@ impl Streams {
     pub fn add(&mut self, route: Route, segment: Segment<'_>, sink: &mut impl Sink) {
         let expired = match self.bytes > MAX_BYTES {
             true => Some(self.streams.evict(segment.time)),
+            false if self.streams.len() < FEW_STREAMS => None,
             false => self.streams.advance(segment.time),
         };
         for (route, mut stream) in expired.into_iter().flatten() {
@@ -77,7 +80,7 @@ impl Streams {
 
     /// Closes all streams. Returns how many were evicted earlier.
     pub fn finish(&mut self, sink: &mut impl Sink) -> u64 {
-        self.streams.drain().for_each(|(route, mut stream)| stream.close(route, sink));
+        self.streams.drain().into_iter().for_each(|(route, mut stream)| stream.close(route, sink));
         self.streams.evicted()
     }
 }

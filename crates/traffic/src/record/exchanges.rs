@@ -80,7 +80,7 @@ impl Exchanges {
 
     pub fn finish(mut self, profile: &mut Profile) {
         let waiting = self.truncated.drain();
-        self.give_up(waiting.flat_map(|(_, replies)| replies));
+        self.give_up(waiting.into_iter().flat_map(|(_, replies)| replies));
         profile.reading.evictions.add(Eviction::TruncatedReplies, self.truncated.evicted());
         profile.reading.evictions.add(Eviction::Streams, self.transfers.evicted());
         self.shapes.finish(profile);
@@ -158,7 +158,10 @@ impl Exchanges {
 }
 
 fn retry_key(message: &Message) -> (Address, u64) {
-    (message.client, message.question_key().unwrap_or(0))
+    (
+        message.client,
+        message.question.map_or(0, |asked| asked.name.key.wrapping_add(asked.rtype.into())),
+    )
 }
 
 /// Describes one response as if it were a whole exchange.

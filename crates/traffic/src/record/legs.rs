@@ -6,9 +6,9 @@ use dnsgauge_profile::{Leg, NameCounts};
 use foldhash::fast::RandomState;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::pending::Query;
 use crate::dns::Message;
 use crate::network::Address;
+use crate::pairing::Query;
 
 const MAX_RECURSIVE_SERVERS: usize = 100_000;
 
@@ -67,8 +67,8 @@ impl Legs {
         (leg, own)
     }
 
-    pub fn of_unanswered(&self, query: &Query) -> Leg {
-        self.leg(query.client, query.server, query.recursion_desired, false)
+    pub fn of_unanswered(&self, client: Address, server: Address, query: &Query) -> Leg {
+        self.leg(client, server, query.recursion_desired, false)
     }
 
     /// Whether the whole upstream leg turned out to be that of a resolver in view.

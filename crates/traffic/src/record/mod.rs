@@ -3,21 +3,23 @@
 mod cache_hits;
 mod exchanges;
 mod legs;
-mod pending;
+
 mod seconds;
 mod shapes;
 mod tallies;
+mod top_names;
 
-use dnsgauge_profile::{Counter, Delivery, Eviction, Kind, Leg, Metric, PerLeg, Profile};
+use dnsgauge_profile::{Counter, Delivery, Eviction, Head, Kind, Leg, Metric, PerLeg, Profile};
 
 use self::cache_hits::CacheHits;
 use self::exchanges::Exchanges;
 use self::legs::Legs;
-use self::pending::{Pending, Query};
+
 use self::seconds::Seconds;
 use self::tallies::Tallies;
 use crate::dns::{Batch, Message, Records};
 use crate::network::Address;
+use crate::pairing::{Paired, Query};
 
 /// A response, with all that is known about it.
 struct Response<'a> {
@@ -30,10 +32,10 @@ struct Response<'a> {
     own_query: bool,
 }
 
-/// Pairs messages into exchanges, and counts them.
+/// Counts messages and exchanges.
 pub struct Recorder {
     profile: Profile,
-    pending: Pending,
+
     legs: Legs,
     exchanges: Exchanges,
     tallies: PerLeg<Tallies>,
@@ -46,7 +48,7 @@ impl Recorder {
     pub fn new(resolvers: Vec<Address>) -> Self {
         Self {
             profile: Profile::default(),
-            pending: Pending::new(),
+
             legs: Legs::new(resolvers),
             exchanges: Exchanges::new(),
             tallies: PerLeg::from_fn(|_| Tallies::new()),
@@ -55,32 +57,28 @@ impl Recorder {
         }
     }
 
-    pub fn add(&mut self, batch: &Batch) {
-        for message in &batch.messages {
-            if message.is_response() {
-                self.response(message, batch);
-            } else {
-                self.profile.observed.queries += 1;
-                if let Some(expired) = self.pending.expire(message.time) {
-                    expired.for_each(|query| self.unanswered(&query));
-                }
-                self.pending.add(message);
-            }
+    pub fn add(&mut self, Paired { batch, responses, unanswered }: &Paired) {
+        for (index, query) in responses {
+            self.response(&batch.messages[*index], query.as_ref(), batch);
         }
+        for (client, server, query) in unanswered {
+            self.unanswered(*client, *server, query);
+        }
+        Leg::ALL.into_iter().for_each(|leg| self.tallies[leg].end_batch(batch));
     }
 
-    pub fn finish(mut self) -> Profile {
-        self.pending.drain().for_each(|query| self.unanswered(&query));
+    pub fn finish(self) -> Profile {
         let mut profile = self.profile;
-        profile.reading.evictions.add(Eviction::PendingQueries, self.pending.evicted());
+
         profile.reading.evictions.add(Eviction::Servers, self.legs.evicted());
         profile.legs.upstream = self.tallies.upstream.finish();
         profile.legs.client = self.tallies.client.finish();
         profile.timeline = self.seconds.finish();
         self.exchanges.finish(&mut profile);
         if self.legs.all_upstream_is_own() {
-            let mark =
-                |head: &mut dnsgauge_profile::Head| head.own_query = head.leg == Leg::Upstream;
+            let mark = |head: &mut Head| {
+                head.leg == Leg::Upstream && !std::mem::replace(&mut head.own_query, true)
+            };
             profile.shapes.rewrite(|shape| mark(&mut shape.head));
             profile.zones.rewrite(|key| mark(&mut key.shape.head));
         }
@@ -94,18 +92,19 @@ impl Recorder {
     /// A query is counted once its leg is known: with its response, or when none came.
     #[inline]
     fn count_query(&mut self, query: &Query, leg: Leg, copies: u64) {
+        self.profile.observed.queries += copies;
         self.tallies[leg].query(query, copies);
         self.seconds.at(query.time)[Counter::On(leg, Metric::Queries)] += copies;
     }
 
-    fn unanswered(&mut self, query: &Query) {
-        let leg = self.legs.of_unanswered(query);
+    fn unanswered(&mut self, client: Address, server: Address, query: &Query) {
+        let leg = self.legs.of_unanswered(client, server, query);
         self.count_query(query, leg, query.copies.into());
         self.tallies[leg].unanswered(query.copies.into());
     }
 
     #[inline]
-    fn response(&mut self, message: &Message, batch: &Batch) {
+    fn response(&mut self, message: &Message, query: Option<&Query>, batch: &Batch) {
         let observed = &mut self.profile.observed;
         let is_signed = message.rrsig_records > 0;
         observed.responses += 1;
@@ -116,13 +115,12 @@ impl Recorder {
         observed.dnskey_records += u64::from(message.dnskey_records);
         observed.response_bytes += message.size.count();
 
-        let query = self.pending.answer(message);
-        let (leg, own_query) = self.legs.of_response(message, query.as_ref());
-        if let Some(query) = &query {
+        let (leg, own_query) = self.legs.of_response(message, query);
+        if let Some(query) = query {
             self.count_query(query, leg, 1);
         }
         let records = batch.records(message);
-        let response = Response { message, records, batch, query: query.as_ref(), leg, own_query };
+        let response = Response { message, records, batch, query, leg, own_query };
         let (kind, delivery) = self.exchanges.add(&response);
         let is_new = kind != Kind::TransferPart && delivery != Delivery::Retried;
         self.tallies[leg].response(&response, is_new);

@@ -7,10 +7,11 @@
 use std::collections::HashMap;
 
 use dnsgauge_profile::{
-    Bytes, Delivery, Eviction, Histogram, Profile, RrSet, Shape, Tally, ZoneShape,
+    Bytes, Delivery, Eviction, Fingerprint, Histogram, Profile, RrSet, Shape, ShapeKey, Tally,
+    ZoneShape,
 };
 use foldhash::fast::RandomState;
-use indexmap::{Equivalent, IndexMap};
+use indexmap::IndexMap;
 
 use crate::network::Address;
 
@@ -25,18 +26,8 @@ pub struct Shapes {
     /// The largest reply of each server that has sent more than it stated.
     largest: HashMap<Address, Bytes, RandomState>,
     evicted: u64,
-    waiting: IndexMap<(Address, ZoneShape), Tally, RandomState>,
+    waiting: IndexMap<(Address, Fingerprint), (Tally, ZoneShape), RandomState>,
     waiting_rrsets: usize,
-}
-
-/// Finds a waiting shape without cloning it.
-#[derive(Hash)]
-struct Lookup<'a>(Address, &'a ZoneShape);
-
-impl Equivalent<(Address, ZoneShape)> for Lookup<'_> {
-    fn equivalent(&self, key: &(Address, ZoneShape)) -> bool {
-        self.0 == key.0 && *self.1 == key.1
-    }
 }
 
 impl Shapes {
@@ -58,14 +49,15 @@ impl Shapes {
         let tally =
             Tally { count: 1, bytes: (key.shape.size() + head.truncated).count(), folded: 0 };
         let server_decides = head.offer.is_none_or(|offer| offer > head.server_limit);
+        let shape = Fingerprint::of(&key.shape);
         if !key.shape.rrsets.iter().any(RrSet::is_dnssec) {
-            self.shapes.add(&key.shape, tally);
+            self.shapes.add_known(&key.shape, shape, tally);
         } else if head.delivery == Delivery::Tcp || !server_decides {
-            self.count(key, tally);
-        } else if let Some(waiting) = self.waiting.get_mut(&Lookup(server, key)) {
-            waiting.merge(tally);
+            self.count(key, shape, tally);
+        } else if let Some(waiting) = self.waiting.get_mut(&(server, key.fingerprint(shape))) {
+            waiting.0.merge(tally);
         } else {
-            self.waiting.insert((server, key.clone()), tally);
+            self.waiting.insert((server, key.fingerprint(shape)), (tally, key.clone()));
             self.waiting_rrsets += key.shape.rrsets.len();
             if self.waiting.len() >= MAX_WAITING_SHAPES || self.waiting_rrsets >= MAX_WAITING_RRSETS
             {
@@ -81,19 +73,19 @@ impl Shapes {
     }
 
     #[inline]
-    fn count(&mut self, key: &ZoneShape, tally: Tally) {
-        self.shapes.add(&key.shape, tally);
+    fn count(&mut self, key: &ZoneShape, shape: Fingerprint, tally: Tally) {
+        self.shapes.add_known(&key.shape, shape, tally);
         if key.shape.signatures() > 0 {
-            self.zones.add(key, tally);
+            self.zones.add_known(key, shape, tally);
         }
     }
 
     fn settle(&mut self) {
         self.waiting_rrsets = 0;
-        for ((server, mut key), tally) in std::mem::take(&mut self.waiting) {
+        for ((server, _), (tally, mut key)) in std::mem::take(&mut self.waiting) {
             let limit = &mut key.shape.head.server_limit;
             *limit = self.largest.get(&server).map_or(*limit, |&largest| largest.max(*limit));
-            self.count(&key, tally);
+            self.count(&key, Fingerprint::of(&key.shape), tally);
         }
     }
 }

@@ -1,14 +1,12 @@
 //! Counts what is asked and answered on one leg.
 
-use datasketches::frequencies::{ErrorType, FrequentItemsSketch};
-use dnsgauge_profile::{Counts, DomainName, LegTraffic, TopNames};
+use dnsgauge_profile::{Counts, DomainName, LegTraffic};
 
 use super::Response;
-use super::pending::Query;
-use crate::dns::{Material, name_key};
 
-/// The sketch holds three quarters of this many names.
-const NAME_SLOTS: usize = 1 << 14;
+use super::top_names::NameCounter;
+use crate::dns::{Batch, Material, Name, name_key};
+use crate::pairing::Query;
 
 /// Reverse names keep only their network, so that a Profile names no host: a /24 or a /48.
 const REVERSE_ZONES: [(&[u8], u8); 2] =
@@ -37,7 +35,8 @@ pub struct Tallies {
     query_types: Dense,
     edns_sizes: Dense,
     rcodes: Dense,
-    top_names: FrequentItemsSketch<Vec<u8>>,
+    top_names: NameCounter,
+    asked: Vec<Name>,
 }
 
 impl Tallies {
@@ -47,7 +46,8 @@ impl Tallies {
             query_types: Dense::new(),
             edns_sizes: Dense::new(),
             rcodes: Dense::new(),
-            top_names: FrequentItemsSketch::new(NAME_SLOTS).expect("the size is a power of two"),
+            top_names: NameCounter::default(),
+            asked: Vec::new(),
         }
     }
 
@@ -82,25 +82,33 @@ impl Tallies {
             self.traffic.ttls.add(identity, set.ttl.into());
         }
         if let Some(question) = message.question.filter(|_| starts_exchange) {
-            let (mut wire, mut key) = (batch.wire(question.name), question.name.key);
-            if let Some((_, kept)) = REVERSE_ZONES.iter().find(|zone| wire.ends_with(zone.0)) {
-                let dropped = question.name.labels.saturating_sub(*kept);
+            self.asked.push(question.name);
+        }
+    }
+
+    /// Counts the names that were asked in a batch. In a loop of their own, look-ups that miss the
+    /// processor's cache overlap.
+    pub fn end_batch(&mut self, batch: &Batch) {
+        for name in self.asked.drain(..) {
+            let (mut wire, mut key) = (batch.wire(name), name.key);
+            if wire.ends_with(b"arpa\0")
+                && let Some((_, kept)) = REVERSE_ZONES.iter().find(|zone| wire.ends_with(zone.0))
+            {
+                let dropped = name.labels.saturating_sub(*kept);
                 wire = DomainName::ancestors(wire).nth(dropped.into()).unwrap_or(wire);
                 key = name_key(wire);
             }
             self.traffic.names.add(key, 1);
-            self.top_names.update_ref(wire);
+            self.top_names.add(key, wire);
         }
     }
 
     pub fn finish(self) -> LegTraffic {
-        let rows = self.top_names.frequent_items_with_threshold(ErrorType::NoFalseNegatives, 0);
-        let names = rows.iter().map(|row| (DomainName::from_wire(row.item()), row.lower_bound()));
         LegTraffic {
             query_types: self.query_types.counts(),
             edns_sizes: self.edns_sizes.counts(),
             rcodes: self.rcodes.counts(),
-            top_names: TopNames::new(names.collect(), self.top_names.maximum_error()),
+            top_names: self.top_names.finish(),
             ..self.traffic
         }
     }

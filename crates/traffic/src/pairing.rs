@@ -1,0 +1,132 @@
+//! Pairs responses with their queries.
+
+use std::time::Duration;
+
+use dnsgauge_profile::{Bytes, Timestamp};
+
+use crate::dns::{Batch, Edns, Message};
+use crate::expiring::Expiring;
+use crate::network::Address;
+
+/// Longer than resolvers and stubs wait.
+const LIFETIME: Duration = Duration::from_secs(15);
+const MAX_QUERIES: usize = 200_000;
+
+/// What is remembered of a query.
+#[derive(Clone, Copy)]
+pub struct Query {
+    pub time: Timestamp,
+
+    pub size: Bytes,
+    pub rtype: Option<u16>,
+    pub edns: Option<Edns>,
+    /// Whether it was read to its end, where OPT would be.
+    pub is_whole: bool,
+    pub recursion_desired: bool,
+    /// How many times it was sent and not answered.
+    pub copies: u32,
+    question: u32,
+}
+
+/// A batch whose responses have found their queries.
+#[derive(Default)]
+pub struct Paired {
+    pub batch: Batch,
+    /// The position of each response in the batch, with its query if that was seen.
+    pub responses: Vec<(usize, Option<Query>)>,
+    /// Queries of any batch that have waited too long, with their client and server.
+    pub unanswered: Vec<(Address, Address, Query)>,
+}
+
+impl Paired {
+    pub fn clear(&mut self) {
+        self.batch.clear();
+        self.responses.clear();
+        // One expiry can be large, and batches are used again.
+        self.unanswered = Vec::new();
+    }
+
+    fn give_up(unanswered: &mut Vec<(Address, Address, Query)>, queries: Vec<(Key, Query)>) {
+        unanswered.extend(
+            queries.into_iter().map(|((client, server, _), query)| (client, server, query)),
+        );
+    }
+}
+
+/// The question is mixed in only if another already waits under the same ID. A response that leaves
+/// out the question can therefore still find its query.
+type Key = (Address, Address, u64);
+
+/// Queries that wait for their responses.
+pub struct Pending(Expiring<Key, Query>);
+
+impl Pending {
+    pub fn new() -> Self {
+        Self(Expiring::new(LIFETIME, MAX_QUERIES))
+    }
+
+    /// Pairs the messages of a batch.
+    pub fn pair(&mut self, Paired { batch, responses, unanswered }: &mut Paired) {
+        for (index, message) in batch.messages.iter().enumerate() {
+            if message.is_response() {
+                responses.push((index, self.answer(message)));
+                continue;
+            } else if let Some(expired) = self.0.advance(message.time) {
+                Paired::give_up(unanswered, expired);
+            }
+            self.add(message);
+        }
+    }
+
+    /// Gives up on all queries that still wait. Returns how many were evicted earlier.
+    pub fn finish(&mut self, last: &mut Paired) -> u64 {
+        Paired::give_up(&mut last.unanswered, self.0.drain());
+        self.0.evicted()
+    }
+
+    #[inline]
+    fn add(&mut self, message: &Message) {
+        let query = Query {
+            time: message.time,
+
+            size: message.size,
+            rtype: message.question.map(|question| question.rtype),
+            edns: message.edns,
+            is_whole: message.unread.0 == 0,
+            recursion_desired: message.recursion_desired(),
+            copies: 0,
+            question: message.question.map_or(0, |question| question.check),
+        };
+        for question in [0, query.question | 1] {
+            let waiting = self.0.entry(key(message, question), || query);
+            if waiting.question == query.question || question != 0 {
+                waiting.copies = waiting.copies.saturating_add(1);
+                return;
+            }
+        }
+    }
+
+    /// Takes out one copy of the query that a response answers.
+    #[inline]
+    fn answer(&mut self, response: &Message) -> Option<Query> {
+        let asked = response.question.map(|question| question.check);
+        for question in [0, asked.unwrap_or(0) | 1] {
+            let key = key(response, question);
+            let Some(query) = self.0.remove(&key) else { continue };
+            let matches = asked.is_none_or(|asked| asked == query.question)
+                && query.time.distance(response.time) <= 2 * LIFETIME;
+            if let copies @ 1.. = query.copies - u32::from(matches) {
+                self.0.entry(key, || Query { copies, ..query });
+            }
+            if matches {
+                return Some(query);
+            }
+        }
+        None
+    }
+}
+
+#[inline]
+fn key(message: &Message, question: u32) -> Key {
+    (message.client, message.server, message.conversation ^ u64::from(question) << 49)
+}
