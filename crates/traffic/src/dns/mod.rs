@@ -3,14 +3,18 @@
 //! The walk is our own because it needs only sizes and a few fields, and a full parser is six
 //! times slower.
 
+mod keys;
 mod message;
 mod name;
+mod recognise;
+mod record;
 mod sections;
 mod walk;
 
 pub use message::{Batch, Edns, Material, Message, Question, Records, Section};
 pub use name::{Name, name_key};
-pub use walk::{HEADER_BYTES, Walker, looks_like_dns};
+pub use recognise::{looks_like_dns, surely_is_dns};
+pub use walk::{HEADER_BYTES, Walker};
 
 /// The record types that need care.
 pub mod rtype {

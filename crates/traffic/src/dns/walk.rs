@@ -1,19 +1,16 @@
 //! One pass over a message (RFC 1035 §4.1).
 
-use dnsgauge_profile::{
-    Bytes, Content, Damage, DomainName, KeyType, Level, MAX_RRSETS, Place, RrSet,
-};
+use dnsgauge_profile::{Bytes, Content, Damage, DomainName, Level, MAX_RRSETS, Place, RrSet};
 
+use super::keys::{exponent_bytes, key_tag, key_type};
 use super::message::Store;
 use super::name::skip_name;
+use super::record::Record;
 use super::sections::classify;
 use super::{Batch, Edns, Material, Message, Name, Question, Records, Section, rtype};
 use crate::network::Payload;
 
 pub const HEADER_BYTES: usize = 12;
-
-/// Type, class, TTL and RDLENGTH.
-const RECORD_FIELDS: usize = 10;
 
 /// The fields of an RRSIG before its signer's name (RFC 4034 §3.1).
 const RRSIG_FIELDS: usize = 18;
@@ -24,32 +21,6 @@ const DNSKEY_FIELDS: usize = 4;
 /// The most owner names of one message that are remembered by their offset.
 const KNOWN_NAMES: usize = 16;
 
-/// Whether a message of `length` bytes with one question starts here; `None` if more is needed.
-pub fn looks_like_dns(data: &[u8], length: usize) -> Option<bool> {
-    if length < HEADER_BYTES {
-        return Some(false);
-    }
-    let data = &data[..length.min(data.len())];
-    let header: &[u8; HEADER_BYTES] = data.first_chunk()?;
-    let count = |at: usize| usize::from(u16::from_be_bytes([header[at], header[at + 1]]));
-    let least = HEADER_BYTES + 5 + 11 * (count(6) + count(8) + count(10));
-    if !matches!(header[2] >> 3 & 15, 0 | 4 | 5) || count(4) != 1 || length < least {
-        return Some(false);
-    }
-    let mut at = HEADER_BYTES;
-    loop {
-        match data.get(at..).unwrap_or_default() {
-            // The classes IN, CH, HS and ANY. Multicast DNS uses the top bit.
-            [0, _, _, high, low, ..] => {
-                return Some(high & 0x7f == 0 && matches!(low, 1 | 3 | 4 | 255));
-            }
-            [label @ 1..=63, ..] if at < HEADER_BYTES + 255 => at += usize::from(*label) + 1,
-            [] | [0, ..] if data.len() < length => return None,
-            _ => return Some(false),
-        }
-    }
-}
-
 /// Summarises messages into batches.
 #[derive(Default)]
 pub struct Walker {
@@ -59,36 +30,6 @@ pub struct Walker {
     entry_points: Vec<(usize, u16)>,
     key_signatures: Vec<(usize, u16)>,
     last_signer: Option<Name>,
-}
-
-/// One resource record, of which the end of the data may be missing.
-struct Record<'a> {
-    start: usize,
-    rtype: u16,
-    class: u16,
-    ttl: u32,
-    data: &'a [u8],
-    data_start: usize,
-    end: usize,
-}
-
-impl<'a> Record<'a> {
-    #[inline(always)]
-    fn at(start: usize, payload: &Payload<'a>) -> Option<Self> {
-        let name_end = skip_name(payload.data, start)?;
-        let (fields, rest) = payload.data.get(name_end..)?.split_first_chunk::<RECORD_FIELDS>()?;
-        let word = |at: usize| u16::from_be_bytes([fields[at], fields[at + 1]]);
-        let (data_start, length) = (name_end + RECORD_FIELDS, usize::from(word(8)));
-        (data_start + length <= payload.length).then(|| Self {
-            start,
-            rtype: word(0),
-            class: word(2),
-            ttl: u32::from(word(4)) << 16 | u32::from(word(6)),
-            data: &rest[..length.min(rest.len())],
-            data_start,
-            end: data_start + length,
-        })
-    }
 }
 
 impl Walker {
@@ -181,7 +122,7 @@ impl Walker {
                 _ if index < answers + authorities => Section::Authority,
                 _ => Section::Additional,
             };
-            let record = Record::at(*at, payload)?;
+            let record = Record::at(*at, payload.data, payload.length)?;
             match record.rtype {
                 rtype::OPT => {
                     message.edns =
@@ -215,6 +156,7 @@ impl Walker {
         let size = Bytes::of(record.end - record.start);
         message.rrsig_records += u16::from(record.rtype == rtype::RRSIG);
         message.dnskey_records += u16::from(record.rtype == rtype::DNSKEY);
+        message.cut_record = (record.end > wire.len()).then_some(record.rtype);
         // An UPDATE deletes records by naming them without data (RFC 2136 §2.5.2).
         let has_data = record.end > record.data_start;
         match record.rtype {
@@ -377,27 +319,4 @@ fn question_check(name: &[u8], rtype: u16) -> u32 {
         name.first_chunk().map_or(0, |&bytes| u64::from_le_bytes(bytes) | 0x2020_2020_2020_2020);
     let mixed = start.wrapping_add(u64::from(rtype) << 24).wrapping_add(name.len() as u64);
     (mixed.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as u32
-}
-
-/// An RSA signature is as long as its modulus (RFC 3110 §3), so either gives the key size.
-fn key_type(algorithm: u8, modulus: Bytes) -> KeyType {
-    let is_rsa = matches!(algorithm, 1 | 5 | 7 | 8 | 10);
-    KeyType { algorithm, bits: if is_rsa && modulus.0 <= 512 { modulus.0 as u16 * 8 } else { 0 } }
-}
-
-/// The bytes of an RSA key before its modulus (RFC 3110 §2).
-fn exponent_bytes(key: &[u8]) -> Bytes {
-    match key {
-        [0, high, low, ..] => Bytes(3 + u32::from(u16::from_be_bytes([*high, *low]))),
-        [length, ..] => Bytes(1 + u32::from(*length)),
-        [] => Bytes(4),
-    }
-}
-
-/// RFC 4034 appendix B
-fn key_tag(data: &[u8]) -> u16 {
-    let (words, odd) = data.as_chunks::<2>();
-    let words = words.iter().map(|&word| u32::from(u16::from_be_bytes(word)));
-    let sum = words.sum::<u32>() + odd.first().map_or(0, |&byte| u32::from(byte) << 8);
-    (sum + (sum >> 16)) as u16
 }

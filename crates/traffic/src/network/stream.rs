@@ -3,7 +3,7 @@
 use dnsgauge_profile::{Damage, Timestamp};
 
 use super::{Payload, Route, Sink};
-use crate::dns::{HEADER_BYTES, looks_like_dns};
+use crate::dns::{HEADER_BYTES, looks_like_dns, surely_is_dns};
 
 /// The length that precedes each message.
 const PREFIX: usize = 2;
@@ -108,7 +108,9 @@ impl Framer {
         while let Some((length, rest)) = prefixed(data) {
             if self.framing != Framing::Certain {
                 let is_bare = self.framing == Framing::Presumed && lacks_question(rest, length);
-                match looks_like_dns(rest, length) {
+                let test =
+                    if self.framing == Framing::Presumed { looks_like_dns } else { surely_is_dns };
+                match test(rest, length) {
                     None => break,
                     Some(false) if !is_bare => {
                         if std::mem::replace(&mut self.framing, Framing::Searching)

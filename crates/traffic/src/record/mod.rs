@@ -17,7 +17,7 @@ use self::legs::Legs;
 
 use self::seconds::Seconds;
 use self::tallies::Tallies;
-use crate::dns::{Batch, Message, Records};
+use crate::dns::{Batch, Message, Records, rtype};
 use crate::network::Address;
 use crate::pairing::{Paired, Query};
 
@@ -110,9 +110,12 @@ impl Recorder {
         observed.responses += 1;
         observed.responses_tcp += u64::from(message.over_tcp);
         observed.responses_tc += u64::from(message.is_truncated());
-        observed.responses_with_rrsig += u64::from(is_signed);
-        observed.rrsig_records += u64::from(message.rrsig_records);
-        observed.dnskey_records += u64::from(message.dnskey_records);
+        // Like tshark, these leave out a record that was not captured whole. Forecasts use its size.
+        let whole =
+            |count: u16, rtype| u64::from(count) - u64::from(message.cut_record == Some(rtype));
+        observed.responses_with_rrsig += whole(message.rrsig_records, rtype::RRSIG).min(1);
+        observed.rrsig_records += whole(message.rrsig_records, rtype::RRSIG);
+        observed.dnskey_records += whole(message.dnskey_records, rtype::DNSKEY);
         observed.response_bytes += message.size.count();
 
         let (leg, own_query) = self.legs.of_response(message, query);

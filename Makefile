@@ -1,0 +1,23 @@
+PYTHON_TOOLS := target/python-tools
+
+.PHONY: test setup lint bench
+
+# Everything that CI checks.
+test: lint
+	cargo test --workspace --locked
+
+lint: setup
+	cargo fmt --all --check
+	cargo clippy --workspace --all-targets --locked -- -D warnings
+	$(PYTHON_TOOLS)/bin/ruff check .
+	$(PYTHON_TOOLS)/bin/ruff format --check .
+	$(PYTHON_TOOLS)/bin/mypy
+
+setup:
+	scripts/setup.sh $(PYTHON_TOOLS)
+
+# Run it while the machine is otherwise idle.
+bench:
+	scripts/install-packages.sh python3 dnsjit zstd time
+	cargo build --release --locked
+	python3 scripts/benchmark.py

@@ -1,0 +1,26 @@
+//! Facts about keys and signatures.
+
+use dnsgauge_profile::{Bytes, KeyType};
+
+/// An RSA signature is as long as its modulus (RFC 3110 §3), so either gives the key size.
+pub(super) fn key_type(algorithm: u8, modulus: Bytes) -> KeyType {
+    let is_rsa = matches!(algorithm, 1 | 5 | 7 | 8 | 10);
+    KeyType { algorithm, bits: if is_rsa && modulus.0 <= 512 { modulus.0 as u16 * 8 } else { 0 } }
+}
+
+/// The bytes of an RSA key before its modulus (RFC 3110 §2).
+pub(super) fn exponent_bytes(key: &[u8]) -> Bytes {
+    match key {
+        [0, high, low, ..] => Bytes(3 + u32::from(u16::from_be_bytes([*high, *low]))),
+        [length, ..] => Bytes(1 + u32::from(*length)),
+        [] => Bytes(4),
+    }
+}
+
+/// RFC 4034 appendix B
+pub(super) fn key_tag(data: &[u8]) -> u16 {
+    let (words, odd) = data.as_chunks::<2>();
+    let words = words.iter().map(|&word| u32::from(u16::from_be_bytes(word)));
+    let sum = words.sum::<u32>() + odd.first().map_or(0, |&byte| u32::from(byte) << 8);
+    (sum + (sum >> 16)) as u16
+}

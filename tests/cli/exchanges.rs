@@ -1,0 +1,280 @@
+//! How messages become exchanges, legs and forecasts.
+
+use serde_json::Value;
+
+use crate::support::capture::*;
+use crate::support::message::*;
+use crate::support::*;
+
+fn exchange(query: &Message, response: &Message) -> Vec<Vec<u8>> {
+    vec![udp(CLIENT, SERVER, &query.0), udp(SERVER, CLIENT, &response.0)]
+}
+
+/// Exchanges, fallbacks and bytes on the upstream leg under the first plan.
+fn upstream(packets: &[Vec<u8>], flags: &str) -> [u64; 3] {
+    figures(&analyze(&raw(packets.to_vec()), flags), 0, "upstream")
+}
+
+fn figures(report: &Value, plan: usize, leg: &str) -> [u64; 3] {
+    ["exchanges", "tcp_fallbacks", "response_bytes"]
+        .map(|key| count(&report["forecasts"][plan][leg][key]))
+}
+
+#[test]
+fn a_truncated_reply_and_its_retry_are_one_exchange() {
+    let (truncated, whole) = (
+        Message::new(1, RESPONSE | TC, "WWW.example.", TXT).edns(1232),
+        answer(2, 1500).edns(1232),
+    );
+    let lone = exchange(&query(1).edns(1232), &truncated);
+    let retry = vec![
+        tcp(CLIENT, SERVER, 1, false, &query(2).framed()),
+        tcp(SERVER, CLIENT, 1, false, &whole.framed()),
+    ];
+    let grown = whole.len() + 2420 - 64;
+    assert_eq!(
+        upstream(&[lone.clone(), retry.clone()].concat(), "--plan mldsa44"),
+        [1, 1, truncated.len() + grown]
+    );
+    assert_eq!(upstream(&lone, "--plan mldsa44"), [1, 1, truncated.len()]);
+    assert_eq!(upstream(&retry, "--plan mldsa44"), [1, 0, grown]);
+}
+
+#[test]
+fn the_limit_is_the_smaller_of_the_offer_and_the_servers_own() {
+    // 669 bytes of signature make this answer 792 bytes.
+    let response = |size| answer(1, 10).edns(size);
+    for (offer, stated, fallbacks) in
+        [(4096, 792, 0), (4096, 791, 1), (791, 4096, 1), (100, 4096, 1)]
+    {
+        let packets = exchange(&query(1).edns(offer), &response(stated));
+
+        assert_eq!(upstream(&packets, "--plan falcon512")[1], fallbacks, "{offer} {stated}");
+    }
+    assert_eq!(upstream(&exchange(&query(1).edns(100), &response(100)), "--plan rsa2048")[1], 0);
+}
+
+#[test]
+fn a_servers_largest_reply_counts_even_if_it_comes_last() {
+    let small = exchange(&query(1).edns(4096), &answer(1, 10).edns(512));
+    let large = Message::new(2, RESPONSE, "www.example.", TXT)
+        .record(ANSWER, "www.example.", TXT, &[0; 1300])
+        .edns(512);
+    assert_eq!(upstream(&small, "--plan falcon512")[1], 1);
+    assert_eq!(
+        upstream(&[small, exchange(&query(2).edns(4096), &large)].concat(), "--plan falcon512")[1],
+        0
+    );
+}
+
+#[test]
+fn only_glue_inside_the_delegated_zone_is_required() {
+    for (server, fallbacks) in [("ns.child.example.", 1), ("ns.other.example.", 0)] {
+        let mut referral = Message::new(1, RESPONSE, "child.example.", A)
+            .record(AUTHORITY, "child.example.", NS, &wire(server))
+            .signed(AUTHORITY, "child.example.", 43, &[0; 36], "example.");
+        for _ in 0..12 {
+            referral = referral.record(ADDITIONAL, server, A, &[192, 0, 2, 9]);
+        }
+        let packets =
+            exchange(&Message::new(1, 0, "child.example.", A).edns(1232), &referral.edns(1232));
+        assert_eq!(upstream(&packets, "--plan falcon512")[1], fallbacks, "{server}");
+    }
+}
+
+#[test]
+fn a_zone_transfer_is_one_exchange_and_always_deliverable() {
+    let part = |message: Message| {
+        (0..30).fold(message, |m, i| {
+            m.signed(ANSWER, &format!("h{i}.example."), A, &[0; 4], "example.")
+        })
+    };
+    let parts = [
+        part(Message::new(1, RESPONSE, "example.", AXFR)),
+        part(Message::bare(1, RESPONSE)),
+        part(Message::bare(1, RESPONSE)),
+    ];
+    let stream: Vec<u8> = parts.iter().flat_map(Message::framed).collect();
+    let packets = [
+        tcp(CLIENT, SERVER, 1, false, &Message::new(1, 0, "example.", AXFR).framed()),
+        tcp(SERVER, CLIENT, 1, false, &stream),
+    ];
+    let report = analyze(&raw(packets), "--plan mldsa44");
+    assert_eq!(figures(&report, 0, "upstream"), [1, 0, stream.len() as u64 - 6 + 90 * (2420 - 64)]);
+    assert_eq!(report["forecasts"][0]["upstream"]["undeliverable"], 0);
+}
+
+#[test]
+fn a_response_without_a_question_finds_its_query() {
+    let report = analyze(&raw(exchange(&query(1).edns(1232), &Message::bare(1, RESPONSE | 1))), "");
+    assert_eq!(report["traffic"]["upstream"]["unanswered_queries"], 0);
+    assert_eq!(report["traffic"]["upstream"]["rcodes"][0]["name"], "FORMERR");
+}
+
+#[test]
+fn a_forwarder_needs_its_address_to_have_two_legs() {
+    let (asked, told, outside) = (
+        Message::new(1, RD, "a.", A),
+        Message::new(1, RESPONSE | RD | RA, "a.", A),
+        ([198, 51, 100, 1], 53),
+    );
+    let forwarder = (SERVER.0, 5000);
+    let packets = [
+        udp(CLIENT, SERVER, &asked.0),
+        udp(forwarder, outside, &asked.0),
+        udp(outside, forwarder, &told.0),
+        udp(SERVER, CLIENT, &told.0),
+    ];
+    for (flags, expected) in [("", [0, 2]), ("--resolver-address 192.0.2.53", [1, 1])] {
+        let report = analyze(&raw(packets.clone()), flags);
+        assert_eq!(["upstream", "client"].map(|leg| figures(&report, 0, leg)[0]), expected);
+    }
+}
+
+#[test]
+fn responses_alone_give_the_same_legs_and_forecast() {
+    let frames = demo();
+    let responses: Vec<_> =
+        frames.iter().filter(|frame| frame.data[20..22] == [0, 53]).cloned().collect();
+    let [whole, half] =
+        [frames, responses].map(|frames| analyze(&pcap(RAW_IP, &frames), "--plan falcon512"));
+    for leg in ["upstream", "client"] {
+        assert_eq!(figures(&half, 0, leg), figures(&whole, 0, leg));
+    }
+    assert!(
+        half["forecasts"][0]["upstream"]["amplification"].is_null()
+            && half["traffic"]["cache"].is_null()
+    );
+    assert!(warns(&half, "EDNS size is unknown"));
+}
+
+#[test]
+fn scopes_divide_the_change_between_them() {
+    let added = |flags: &str| {
+        let report = analyze(DEMO, &format!("--plan mldsa44 {flags}"));
+        let upstream = |key: &Value| {
+            count(&key["upstream"]["sizes"]["count"]) as f64
+                * number(&key["upstream"]["sizes"]["mean"])
+        };
+        (upstream(&report["forecasts"][0]) - upstream(&report["today"])).round() as u64
+    };
+    let [root, tld, all] = ["--only root", "--only tld", ""].map(added);
+    assert!(0 < root && root < tld && root + tld < all);
+    assert_eq!(added("--only root --only tld"), root + tld);
+    assert_eq!(
+        root + ["--only alfa.", "--only BRAVO. --only kilo."].map(added).iter().sum::<u64>(),
+        all
+    );
+    assert_eq!(added("--only ."), all);
+}
+
+#[test]
+fn huge_keys_make_every_dnskey_answer_undeliverable() {
+    let report = analyze(DEMO, "--plan uov1s --plan rainbow1a");
+    let forecast = &report["forecasts"][0];
+    let worst = &forecast["upstream"]["kinds"][0];
+    assert_eq!(
+        [&worst["name"], &forecast["verdict"], &forecast["limited_by"]],
+        ["dnskey", "critical", "undeliverable"]
+    );
+    assert_eq!([&worst["exchanges"], &forecast["upstream"]["undeliverable"]], [104, 104]);
+    assert!(warns(&report, "rainbow1a is broken"));
+}
+
+#[test]
+fn a_remedy_saves_what_setting_it_would() {
+    let [usual, larger] =
+        ["", "--udp-limit 4096"].map(|flags| analyze(DEMO, &format!("--plan falcon512 {flags}")));
+    let remedy = &usual["forecasts"][0]["upstream"]["remedies"][3];
+    assert_eq!(remedy["remedy"], "udp_limit_4096");
+    assert_eq!(
+        figures(&usual, 0, "upstream")[1] - figures(&larger, 0, "upstream")[1],
+        count(&remedy["tcp_fallbacks_saved"])
+    );
+    assert!(count(&remedy["fragmented"]) > 900);
+    assert_eq!(remedy["fragmented"], larger["forecasts"][0]["upstream"]["fragmented"]);
+}
+
+#[test]
+fn thresholds_decide_the_verdict() {
+    for (flags, verdict, limit) in [
+        ("", "critical", "fallbacks"),
+        ("--threshold fallbacks=50%,90%", "critical", "bandwidth"),
+        ("--threshold fallbacks=40%,90% --threshold bandwidth=20,30", "caution", "fallbacks"),
+    ] {
+        let forecast = &analyze(DEMO, &format!("--plan mldsa44 {flags}"))["forecasts"][0];
+        assert_eq!([&forecast["verdict"], &forecast["limited_by"]], [verdict, limit]);
+    }
+}
+
+#[test]
+fn unsigned_traffic_gives_no_verdict_on_a_plan() {
+    let response = Message::new(1, RESPONSE | AA, "www.example.", TXT).record(
+        ANSWER,
+        "www.example.",
+        TXT,
+        &[0],
+    );
+    let report = analyze(&raw(exchange(&query(1), &response)), "--plan mldsa44");
+    assert_eq!(
+        [&report["today"]["verdict"], &report["forecasts"][0]["verdict"]],
+        ["ok", "unknown"]
+    );
+}
+
+#[test]
+fn todays_traffic_matches_how_the_demo_was_made() {
+    let traffic = &analyze(DEMO, "")["traffic"];
+    let find = |list: &str, name: &str| {
+        let rows = traffic["client"][list].as_array().unwrap();
+        count(&rows.iter().find(|row| row["name"] == name).unwrap()["count"])
+    };
+    // The load generator's own record: 12,000 lookups, 810 NXDOMAIN and 23 retries.
+    assert_eq!(
+        [
+            find("transports", "udp"),
+            find("transports", "truncated_then_tcp"),
+            find("rcodes", "NXDOMAIN")
+        ],
+        [11_977, 23, 810]
+    );
+    assert_eq!(find("edns_sizes", "none") + find("edns_sizes", "1232"), 12_023);
+    assert_eq!(traffic["upstream"]["signature_algorithms"][0]["name"], "ECDSAP256SHA256");
+    // Zones were drawn with an exponent of 1, and hosts within them flatten that a little.
+    assert!((0.8..1.1).contains(&number(&traffic["client"]["names"]["zipf_exponent"])));
+    let windows = traffic["over_time"].as_array().unwrap();
+    let queries = windows
+        .iter()
+        .map(|window| number(&window["client"]["queries_per_second"]) * number(&window["seconds"]));
+    assert_eq!(queries.sum::<f64>(), 12_023.0);
+}
+
+#[test]
+fn a_cache_miss_is_an_answer_that_waited_for_its_own_names() {
+    let (resolver, authority) = ((SERVER.0, 5000), ([198, 51, 100, 1], 53));
+    let lookup = |id, fetched: Option<&str>| {
+        let told = Message::new(id, RESPONSE | RD | RA, "a.", A)
+            .record(ANSWER, "a.", 5, &wire("b."))
+            .record(ANSWER, "b.", A, &[0; 4]);
+        let fetch = fetched.map(|name| {
+            [
+                udp(resolver, authority, &Message::new(id, 0, name, A).0),
+                udp(authority, resolver, &Message::new(id, RESPONSE, name, A).0),
+            ]
+        });
+        [
+            vec![udp(CLIENT, SERVER, &Message::new(id, RD, "a.", A).0)],
+            fetch.into_iter().flatten().collect(),
+            vec![udp(SERVER, CLIENT, &told.0)],
+        ]
+        .concat()
+    };
+    let packets = [
+        lookup(1, Some("a.")),
+        lookup(2, None),
+        lookup(3, Some("b.")),
+        lookup(4, Some("unrelated.")),
+        lookup(5, None),
+    ];
+    assert_eq!(analyze(&raw(packets.concat()), "")["traffic"]["cache"]["hit_ratio"], 0.6);
+}

@@ -1,0 +1,14 @@
+//! Tests of the real binary and the public library. They share one executable, which links once.
+#![allow(clippy::unwrap_used)]
+
+mod algorithms;
+mod bad_input;
+mod containers;
+mod corpus;
+mod exchanges;
+mod outputs;
+mod profiles;
+mod properties;
+mod reassembly;
+mod support;
+mod truth;

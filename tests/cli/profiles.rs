@@ -1,0 +1,105 @@
+//! Saving, reading back and merging Profiles.
+
+use serde_json::Value;
+
+use crate::support::capture::*;
+use crate::support::message::*;
+use crate::support::*;
+
+fn unpacked(profile: &[u8]) -> String {
+    String::from_utf8(zstd::decode_all(profile).unwrap()).unwrap()
+}
+
+#[test]
+fn a_saved_profile_gives_the_same_result() {
+    let scratch = Scratch::new();
+    scratch.run("analyze --demo --save saved").ok();
+    for flags in ["", "--only tld --udp-limit 1400 --plan csk=falcon512"] {
+        let [live, saved] = ["--demo", "saved"]
+            .map(|input| scratch.run(&format!("analyze {input} --format json {flags}")).ok());
+        assert!(live == saved, "{flags}");
+    }
+    scratch.run("analyze --demo --save again").ok();
+    assert!(scratch.read("saved") == scratch.read("again"));
+}
+
+#[test]
+fn a_zone_is_fixed_when_the_capture_is_read() {
+    let scratch = Scratch::new();
+    let live = scratch.run("analyze --demo --only alfa. --save alfa --format json").json();
+    let whole = scratch.run("analyze --demo --save whole --format json").json();
+    assert!(live["forecasts"] != whole["forecasts"]);
+    for (flags, expected) in [("", &live), ("--only Alfa.", &live), ("--only all", &whole)] {
+        assert!(
+            scratch.run(&format!("analyze alfa --format json {flags}")).json() == *expected,
+            "{flags}"
+        );
+    }
+    scratch.run("analyze alfa --only kilo.").refused(&["alfa", "--only alfa.", "again"]);
+    scratch.run("analyze whole --only kilo.").refused(&["whole", "no --only ZONE"]);
+    scratch.run("merge whole alfa -o both").refused(&["alfa", "the same --only"]);
+}
+
+#[test]
+fn merged_parts_have_the_counts_of_the_whole() {
+    let (scratch, frames) = (Scratch::new(), demo());
+    // The longest silence after the start, so that no exchange is cut.
+    let border = (5000..frames.len())
+        .max_by_key(|&at| frames[at].micros.saturating_sub(frames[at - 1].micros))
+        .unwrap();
+    scratch.pipe("analyze - --save a", &pcap(RAW_IP, &frames[..border])).ok();
+    scratch.pipe("analyze - --save b", &pcap(RAW_IP, &frames[border..])).ok();
+    let together = scratch.run("analyze a b --format json").json();
+    scratch.run("merge b a -o a").ok();
+    let (merged, whole) = (scratch.run("analyze a --format json").json(), analyze(DEMO, ""));
+    assert!(merged == together);
+    for key in ["observed", "forecasts", "traffic"] {
+        assert!(merged[key] == whole[key], "{key}");
+    }
+}
+
+#[test]
+fn a_profile_holds_no_client_address() {
+    let reverse = Message::new(1, RESPONSE, "77.2.0.192.in-addr.arpa.", 12);
+    let scratch = Scratch::new();
+    scratch
+        .pipe("analyze - --save saved", &raw([udp(SERVER, ([192, 0, 2, 77], 999), &reverse.0)]))
+        .ok();
+    let json = unpacked(&scratch.read("saved"));
+    assert!(json.contains("\"2.0.192.in-addr.arpa.\""));
+    for form in
+        ["192.0.2.77", "77.2.0.192", "192,0,2,77", &u32::from_be_bytes([192, 0, 2, 77]).to_string()]
+    {
+        assert!(!json.contains(form), "{form}");
+    }
+}
+
+#[test]
+fn damaged_and_newer_profiles_are_refused() {
+    let scratch = Scratch::new();
+    let live =
+        scratch.pipe("analyze - --save saved --format json", &pcap(RAW_IP, &short_demo())).json();
+    let (file, json) = (scratch.read("saved"), unpacked(&scratch.read("saved")));
+    let pretty =
+        serde_json::to_string_pretty(&serde_json::from_str::<Value>(&json).unwrap()).unwrap();
+    assert!(scratch.write("pretty", pretty).run("analyze pretty --format json").json() == live);
+
+    let mut flipped = file.clone();
+    *flipped.last_mut().unwrap() ^= 1;
+    for (bytes, part) in [
+        (flipped, "again"),
+        (file[..file.len() / 2].to_vec(), "again"),
+        (json.replace("\"version\":1", "\"version\":99").into_bytes(), "upgrade dnsgauge"),
+        (
+            json.replacen("\"response_bytes\":", "\"response_bytes\":1", 1).into_bytes(),
+            "do not add up",
+        ),
+        (
+            json.replacen("\"packets\":", "\"packets\":9000000000000000", 1).into_bytes(),
+            "impossibly large",
+        ),
+    ] {
+        scratch.write("bad", bytes).run("analyze bad").refused(&["bad", part]);
+    }
+    scratch.write("capture", DEMO).run("merge capture -o sum").refused(&["capture", "--save"]);
+}

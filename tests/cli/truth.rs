@@ -1,0 +1,89 @@
+//! Forecasts from one capture, against what real servers then sent.
+
+use dnsgauge_algorithms::{Catalogue, Plan};
+use dnsgauge_forecast::{Scope, SizeModel, Truncation};
+use dnsgauge_profile::Leg;
+use dnsgauge_traffic::Input;
+
+use crate::support::*;
+
+#[test]
+fn every_upstream_mldsa44_size_is_what_nsd_sent() {
+    let Some(run) = shared("truth/unbound-ecdsap256sha256") else { return };
+    let rows = table(&run.join("mldsa44_sizes.csv"), b',');
+    let field = |text: &String| text.parse::<u32>().ok();
+    let mut real: Vec<_> = (rows.iter())
+        .map(|row| {
+            let tcp = field(&row["tcp_bytes"]).filter(|_| row["tc"] == "1");
+            (field(&row["captured_bytes"]).unwrap(), field(&row["udp_bytes"]), tcp)
+        })
+        .collect();
+
+    let capture = [Input::Path(run.join("capture.pcap.zst"))];
+    let profile = dnsgauge_traffic::read(&capture, &Default::default(), &mut |_| {}).unwrap();
+    let plan = Plan::parse("mldsa44", &Catalogue::builtin()).unwrap();
+    let mut model = SizeModel::new(&plan, Scope::default(), None, Truncation::WholeRrsets);
+    let mut forecast = Vec::new();
+    for (shape, tally) in profile.shapes.iter().filter(|row| row.0.head.leg == Leg::Upstream) {
+        let outcome = model.outcome(shape);
+        let sizes =
+            (shape.size().0, outcome.udp.map(|size| size.0), outcome.tcp.map(|size| size.0));
+        forecast.extend(std::iter::repeat_n(sizes, tally.count as usize));
+    }
+    real.sort_unstable();
+    forecast.sort_unstable();
+    assert_eq!(forecast, real);
+
+    let upstream =
+        &analyze_file(&run.join("capture.pcap.zst"), "--plan mldsa44")["forecasts"][0]["upstream"];
+    let bytes: u64 = real.iter().map(|row| u64::from(row.1.unwrap() + row.2.unwrap_or(0))).sum();
+    assert_eq!([&upstream["tcp_fallbacks"], &upstream["response_bytes"]], [1911, bytes]);
+    let mut by_second = std::collections::HashMap::new();
+    for row in rows.iter().filter(|row| row["tc"] == "1") {
+        *by_second.entry(row["time"].split('.').next()).or_insert(0.0) += 1.0;
+    }
+    let peak = by_second.into_values().fold(0.0, f64::max);
+    assert_eq!(upstream["tcp_fallbacks_per_second"]["peak"], peak);
+}
+
+#[test]
+fn rsa_forecasts_match_the_real_rsa_runs() {
+    let Some(truth) = shared("truth") else { return };
+    for bits in [2048, 4096] {
+        let capture = |run: &str| truth.join(run).join("capture.pcap.zst");
+        let forecast =
+            analyze_file(&capture("unbound-ecdsap256sha256"), &format!("--plan rsa{bits}"));
+        let real = analyze_file(&capture(&format!("unbound-rsasha256-{bits}")), "--plan current");
+        for leg in ["upstream", "client"] {
+            let both = |key: &str| {
+                [&forecast, &real].map(|report| number(&report["forecasts"][0][leg][key]))
+            };
+            let ([fallbacks, real_fallbacks], [bytes, real_bytes]) =
+                (both("tcp_fallbacks"), both("response_bytes"));
+            assert!(
+                (fallbacks - real_fallbacks).abs() <= (0.06 * real_fallbacks).max(15.0),
+                "{bits} {leg}"
+            );
+            assert!((bytes / real_bytes - 1.0).abs() <= 0.05, "{bits} {leg}");
+        }
+    }
+}
+
+#[test]
+fn shrinking_says_that_records_may_come_back() {
+    let Some(path) = shared("truth/unbound-rsasha256-4096/capture.pcap.zst") else { return };
+    let report = analyze_file(&path, "--plan ecdsap256");
+    assert!(warns(&report, "may come back"));
+    // As in the real P-256 run.
+    assert_eq!(report["forecasts"][0]["upstream"]["tcp_fallbacks"], 0);
+    assert_eq!(report["forecasts"][0]["client"]["tcp_fallbacks"], 23);
+    assert!(!warns(&analyze_file(&path, "--plan mldsa44"), "may come back"));
+}
+
+#[test]
+fn empty_truncated_replies_are_recognised() {
+    let Some(path) = shared("truth/bind-rsasha256-4096/capture.pcap.zst") else { return };
+    let assumptions = analyze_file(&path, "--plan mldsa44")["assumptions"].to_string();
+    assert!(assumptions.contains("on the client leg are empty"), "{assumptions}");
+    assert!(assumptions.contains("on the upstream leg keep the RRsets"), "{assumptions}");
+}
