@@ -10,13 +10,13 @@ SHARED = ROOT.parent / "shared"
 DNSGAUGE = ROOT / "target" / "release" / "dnsgauge"
 
 
-def report(*arguments: str | Path, capture: bytes | None = None) -> Any:
+def report(*arguments: str | Path, capture: bytes | None = None) -> dict[str, Any]:
     """Runs the release build and returns its JSON."""
     command = [DNSGAUGE, *arguments, "--format", "json"]
     done = subprocess.run(command, input=capture, capture_output=True, check=False)
     if done.returncode:
         raise SystemExit(done.stderr.decode(errors="replace"))
-    return json.loads(done.stdout)
+    return dict(json.loads(done.stdout))
 
 
 class Checks:

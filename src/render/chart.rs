@@ -56,6 +56,8 @@ pub enum Mark {
     Steps,
     /// From zero to each point, in rows that all series share.
     Bars,
+    /// A dot at each point.
+    Dots,
 }
 
 impl Series {
@@ -132,8 +134,9 @@ impl Chart {
                     |&(value, row): &(f64, f64)| [(0.0, top(row)), (value, top(row) + thickness)];
                 let bars = series.points.iter().filter(|point| point.0 > 0.0).map(bar);
                 plot.draw_series(bars.map(|corners| Rectangle::new(corners, colour.filled())))?;
-            } else if let [only] = series.path(&x, &y)[..] {
-                plot.draw_series([Circle::new(only, 3, colour.filled())])?;
+            } else if series.mark == Mark::Dots || series.path(&x, &y).len() == 1 {
+                let dot = |point| Circle::new(point, 3, colour.mix(0.6).filled());
+                plot.draw_series(series.path(&x, &y).into_iter().map(dot))?;
             } else {
                 plot.draw_series(LineSeries::new(series.path(&x, &y), colour.stroke_width(2)))?;
             }
