@@ -3,6 +3,7 @@
 use serde::Deserialize;
 use toml::Spanned;
 
+use crate::text::position;
 use crate::{Algorithm, Status};
 
 /// The entries of the IANA registry that are not one signature algorithm.
@@ -59,9 +60,8 @@ impl Catalogue {
     /// Adds the rows of a TOML file: all of them, or none.
     pub fn extend(&mut self, text: &str) -> Result<(), CatalogueError> {
         let at = |offset: usize, message: String| {
-            let before = text.get(..offset).unwrap_or(text);
-            let column = before.chars().rev().take_while(|&c| c != '\n').count() + 1;
-            CatalogueError { line: before.matches('\n').count() + 1, column, message }
+            let (line, column) = position(text, offset);
+            CatalogueError { line, column, message }
         };
         const FORM: &str = "each [[algorithm]] table needs name = \"…\", and whole numbers for \
                             public_key_bytes and signature_bytes";

@@ -1,13 +1,15 @@
-//! The catalogue of signature algorithms, and the plans that are made from them.
+//! The catalogue of signature algorithms, the plans that are made from them, and their costs.
 //!
 //! This crate knows nothing of DNS messages.
 
 mod algorithm;
 mod catalogue;
+mod host;
 mod plan;
 mod text;
 
 pub use algorithm::{Algorithm, Status};
 pub use catalogue::{Catalogue, CatalogueError, NON_SIGNING, UnknownAlgorithm};
+pub use host::{Cost, Figure, Host, HostError, Operation, Rate, RelativeCost, Source, TcpCost};
 pub use plan::{KeyScheme, Plan, PlanError};
 pub use text::decode_text;

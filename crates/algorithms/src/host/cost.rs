@@ -1,0 +1,238 @@
+//! The parts of a Host.
+
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer, Serialize};
+
+/// No real rate or cost lies outside this, and inside it sums and ratios stay finite.
+const PLAUSIBLE: std::ops::RangeInclusive<f64> = 1e-9..=1e9;
+
+/// The rates of one implementation of one algorithm, on one core.
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+#[serde(deny_unknown_fields)]
+pub struct Cost {
+    /// The algorithm's name in the catalogue.
+    pub algorithm: String,
+    /// The size of the modulus, for RSA.
+    #[serde(skip)]
+    pub modulus_bits: Option<u32>,
+    /// The library and its version.
+    pub implementation: String,
+    /// Where the figures come from.
+    pub source: Source,
+    /// Making a key pair.
+    pub keygen: Option<Figure>,
+    /// Signing.
+    pub sign: Option<Figure>,
+    /// Decoding a public key and verifying with it.
+    pub verify: Option<Figure>,
+    /// Verifying with a key that is already decoded.
+    pub verify_kept: Option<Figure>,
+}
+
+/// A rate, with its spread where that is known.
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Serialize)]
+#[serde(deny_unknown_fields, expecting = "a rate such as { per_second = 1234.5 }")]
+pub struct Figure {
+    /// The mean of the runs.
+    #[serde(deserialize_with = "positive")]
+    pub per_second: f64,
+    /// The sample standard deviation of the runs.
+    #[serde(default, deserialize_with = "deviation")]
+    pub deviation: Option<f64>,
+    /// How many runs there were.
+    pub runs: Option<u32>,
+}
+
+/// The costs of one algorithm, in any unit that the Host's other relative costs share.
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+#[serde(deny_unknown_fields)]
+pub struct RelativeCost {
+    /// The algorithm's name in the catalogue.
+    pub algorithm: String,
+    /// The size of the modulus, for RSA.
+    #[serde(skip)]
+    pub modulus_bits: Option<u32>,
+    /// Where the figures come from.
+    pub source: Source,
+    /// The cost of signing.
+    #[serde(default, deserialize_with = "some_positive")]
+    pub sign: Option<f64>,
+    /// The cost of verifying.
+    #[serde(default, deserialize_with = "some_positive")]
+    pub verify: Option<f64>,
+}
+
+/// The extra CPU time that a resolver spends on one retry over TCP.
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Serialize)]
+#[serde(deny_unknown_fields)]
+pub struct TcpCost {
+    /// Seconds of one core.
+    #[serde(deserialize_with = "positive")]
+    pub seconds: f64,
+    /// Where the figure comes from.
+    pub source: Source,
+}
+
+/// Where a figure comes from.
+#[derive(Clone, Copy, Debug, Deserialize, Eq, Ord, PartialEq, PartialOrd, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Source {
+    /// dnsgauge measured it.
+    Measured,
+    /// It was read from saved `openssl speed` output.
+    Imported,
+    /// A paper gives it.
+    Published,
+    /// Somebody chose it.
+    Assumed,
+}
+
+/// What is timed.
+#[derive(Clone, Copy, Debug, Eq, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Operation {
+    /// Making a key pair.
+    Keygen,
+    /// Signing.
+    Sign,
+    /// Decoding a public key and verifying with it, as a resolver does.
+    Verify,
+    /// Verifying with a key that is already decoded, as `openssl speed` does.
+    VerifyKept,
+}
+
+impl Cost {
+    /// A row without figures.
+    pub fn new(algorithm: &crate::Algorithm, implementation: &str, source: Source) -> Self {
+        Self {
+            algorithm: algorithm.name.clone(),
+            modulus_bits: algorithm.modulus_bits,
+            implementation: implementation.into(),
+            source,
+            keygen: None,
+            sign: None,
+            verify: None,
+            verify_kept: None,
+        }
+    }
+
+    /// The figure for exactly this operation.
+    pub fn figure(&self, operation: Operation) -> Option<Figure> {
+        match operation {
+            Operation::Keygen => self.keygen,
+            Operation::Sign => self.sign,
+            Operation::Verify => self.verify,
+            Operation::VerifyKept => self.verify_kept,
+        }
+    }
+
+    /// Where the figure for this operation goes.
+    pub fn figure_mut(&mut self, operation: Operation) -> &mut Option<Figure> {
+        match operation {
+            Operation::Keygen => &mut self.keygen,
+            Operation::Sign => &mut self.sign,
+            Operation::Verify => &mut self.verify,
+            Operation::VerifyKept => &mut self.verify_kept,
+        }
+    }
+
+    /// The figure and what it is of: verifying with a kept key stands in for verifying.
+    pub fn nearest(&self, operation: Operation) -> Option<(Figure, Operation)> {
+        let found = match operation {
+            Operation::Verify if self.verify.is_none() => Operation::VerifyKept,
+            _ => operation,
+        };
+        Some((self.figure(found)?, found))
+    }
+
+    /// Whether the implementation is OpenSSL, or LibreSSL, which takes its place on some systems.
+    pub fn is_openssl(&self) -> bool {
+        let name = self.implementation.to_ascii_lowercase();
+        name.starts_with("openssl") || name.starts_with("libressl")
+    }
+}
+
+impl Figure {
+    /// The mean and spread of the rates of some runs. None without runs, or if one is impossible.
+    pub fn of_runs(rates: &[f64]) -> Option<Self> {
+        if rates.is_empty() || !rates.iter().all(|rate| PLAUSIBLE.contains(rate)) {
+            return None;
+        }
+        let runs = rates.len() as f64;
+        let mean = rates.iter().sum::<f64>() / runs;
+        let squares: f64 = rates.iter().map(|rate| (rate - mean).powi(2)).sum();
+        let deviation = (rates.len() > 1).then(|| (squares / (runs - 1.0)).sqrt());
+        Some(Self { per_second: mean, deviation, runs: u32::try_from(rates.len()).ok() })
+    }
+}
+
+impl RelativeCost {
+    /// The cost of this operation.
+    pub fn of(&self, operation: Operation) -> Option<f64> {
+        match operation {
+            Operation::Sign => self.sign,
+            Operation::Verify => self.verify,
+            Operation::Keygen | Operation::VerifyKept => None,
+        }
+    }
+}
+
+impl Source {
+    /// The word used in files and reports.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Measured => "measured",
+            Self::Imported => "imported",
+            Self::Published => "published",
+            Self::Assumed => "assumed",
+        }
+    }
+}
+
+impl Operation {
+    /// Every operation, in the order of reports.
+    pub const ALL: [Self; 4] = [Self::Keygen, Self::Sign, Self::Verify, Self::VerifyKept];
+
+    /// The word used in files and reports.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Keygen => "keygen",
+            Self::Sign => "sign",
+            Self::Verify => "verify",
+            Self::VerifyKept => "verify_kept",
+        }
+    }
+}
+
+fn positive<'de, D: Deserializer<'de>>(deserializer: D) -> Result<f64, D::Error> {
+    match f64::deserialize(deserializer)? {
+        value if PLAUSIBLE.contains(&value) => Ok(value),
+        value => Err(D::Error::custom(format!(
+            "{value:?} is no possible figure; give one from 1e-9 to 1e9, or leave an unknown one out"
+        ))),
+    }
+}
+
+fn some_positive<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<f64>, D::Error> {
+    positive(deserializer).map(Some)
+}
+
+fn deviation<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<f64>, D::Error> {
+    match f64::deserialize(deserializer)? {
+        value if (0.0..=*PLAUSIBLE.end()).contains(&value) => Ok(Some(value)),
+        value => Err(D::Error::custom(format!("{value:?} is no standard deviation"))),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_deviation_is_that_of_a_sample_and_unknown_for_one_run() {
+        let figure = Figure::of_runs(&[10.0, 12.0, 14.0]).unwrap();
+        assert_eq!((figure.per_second, figure.deviation, figure.runs), (12.0, Some(2.0), Some(3)));
+        assert_eq!(Figure::of_runs(&[10.0]).unwrap().deviation, None);
+        assert_eq!([&[][..], &[1.0, f64::INFINITY], &[0.0]].map(Figure::of_runs), [None; 3]);
+    }
+}

@@ -1,0 +1,163 @@
+//! Hosts: what one core of a machine pays per signature, per verification and per TCP fallback.
+
+mod bundled;
+mod cost;
+mod file;
+
+use serde::Serialize;
+
+pub use self::cost::{Cost, Figure, Operation, RelativeCost, Source, TcpCost};
+pub use self::file::HostError;
+use crate::Algorithm;
+
+/// The costs of one machine. A cost that it lacks is unknown.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Host {
+    /// What reports call it.
+    pub name: String,
+    /// The hardware, and where the figures come from.
+    pub description: Option<String>,
+    /// Rates, by algorithm and implementation.
+    pub costs: Vec<Cost>,
+    /// Costs of which only the ratios are known. They never give a rate.
+    pub relative_costs: Vec<RelativeCost>,
+    /// The extra CPU time that a resolver spends on one retry over TCP.
+    pub tcp_fallback: Option<TcpCost>,
+}
+
+/// Operations per second on one core.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Rate {
+    /// Finite, and above zero.
+    pub per_second: f64,
+    /// The library that did the work.
+    pub implementation: String,
+    /// Where the figure comes from.
+    pub source: Source,
+    /// Whether a verification leaves out decoding the key, which resolvers also pay for.
+    pub key_kept: bool,
+}
+
+impl Host {
+    /// Verifications per second: with key decoding if the Host has that, else with the key kept.
+    pub fn verify_rate(&self, algorithm: &Algorithm) -> Option<Rate> {
+        self.rate(Operation::Verify, algorithm)
+    }
+
+    /// Signatures per second.
+    pub fn sign_rate(&self, algorithm: &Algorithm) -> Option<Rate> {
+        self.rate(Operation::Sign, algorithm)
+    }
+
+    /// The extra CPU time that a resolver spends on one retry over TCP.
+    pub fn tcp_fallback(&self) -> Option<TcpCost> {
+        self.tcp_fallback
+    }
+
+    /// OpenSSL's rate, as most resolvers use it, or else the first that is listed.
+    ///
+    /// The hash is a small part of RSA's cost, so any row with the same modulus size will do.
+    pub fn rate(&self, operation: Operation, algorithm: &Algorithm) -> Option<Rate> {
+        let (cost, (figure, found)) = self
+            .costs
+            .iter()
+            .filter(|cost| stands_for(&cost.algorithm, cost.modulus_bits, algorithm))
+            .filter_map(|cost| Some((cost, cost.nearest(operation)?)))
+            .min_by_key(|(cost, _)| (!cost.is_openssl(), cost.algorithm != algorithm.name))?;
+        Some(Rate {
+            per_second: figure.per_second,
+            implementation: cost.implementation.clone(),
+            source: cost.source,
+            key_kept: found == Operation::VerifyKept,
+        })
+    }
+
+    /// What `algorithm` costs as a multiple of `base`, from rates or else from relative costs.
+    pub fn cost_ratio(
+        &self,
+        operation: Operation,
+        algorithm: &Algorithm,
+        base: &Algorithm,
+    ) -> Option<f64> {
+        let rate = |algorithm| Some(self.rate(operation, algorithm)?.per_second);
+        let relative = |algorithm| {
+            let rows = self.relative_costs.iter();
+            rows.filter(|row| stands_for(&row.algorithm, row.modulus_bits, algorithm))
+                .find_map(|row| row.of(operation))
+        };
+        let from_rates = || Some(rate(base)? / rate(algorithm)?);
+        from_rates().or_else(|| Some(relative(algorithm)? / relative(base)?))
+    }
+
+    /// Whether it has ratios alone, and so can give no share of a CPU.
+    pub fn is_relative(&self) -> bool {
+        self.costs.is_empty() && !self.relative_costs.is_empty()
+    }
+}
+
+fn stands_for(name: &str, modulus_bits: Option<u32>, algorithm: &Algorithm) -> bool {
+    name == algorithm.name || (modulus_bits.is_some() && modulus_bits == algorithm.modulus_bits)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Catalogue;
+
+    const SEVERAL: &str = r#"
+        schema = "dnsgauge.host/1"
+        name = "several"
+        [[cost]]
+        algorithm = "RSASHA256"
+        implementation = "AWS-LC"
+        source = "measured"
+        sign = { per_second = 1 }
+        verify = { per_second = 2 }
+        verify_kept = { per_second = 3 }
+        [[cost]]
+        algorithm = "rsa2048"
+        implementation = "OpenSSL 3.0.19"
+        source = "imported"
+        verify_kept = { per_second = 4 }
+        [[cost]]
+        algorithm = "ML-DSA-44"
+        implementation = "AWS-LC"
+        source = "measured"
+        verify = { per_second = 5 }
+        verify_kept = { per_second = 6 }
+    "#;
+
+    fn find(name: &str) -> Algorithm {
+        Catalogue::builtin().find(name).unwrap()
+    }
+
+    #[test]
+    fn openssl_is_preferred_where_it_has_the_operation() {
+        let host = Host::parse(SEVERAL).unwrap();
+        let verify = |name| host.verify_rate(&find(name)).map(|r| (r.per_second, r.key_kept));
+        assert_eq!(verify("rsa2048"), Some((4.0, true)));
+        assert_eq!(verify("mldsa44"), Some((5.0, false)));
+        assert_eq!(host.sign_rate(&find("rsa2048")).unwrap().implementation, "AWS-LC");
+        assert_eq!(host.sign_rate(&find("mldsa44")), None);
+    }
+
+    #[test]
+    fn rsa_is_found_by_modulus_size_alone() {
+        let host = Host::parse(SEVERAL).unwrap();
+        assert_eq!(host.verify_rate(&find("rsasha1")).unwrap().per_second, 4.0);
+        assert_eq!(host.verify_rate(&find("rsa1536")), None);
+        assert_eq!(host.verify_rate(&find("ed25519")), None);
+    }
+
+    #[test]
+    fn relative_costs_give_ratios_and_no_rate() {
+        let host = Host::bundled("beernink").unwrap();
+        let (falcon, rsa) = (find("falcon512-2020"), find("rsa2048"));
+        let seconds = 206.0 * host.cost_ratio(Operation::Sign, &falcon, &rsa).unwrap();
+        assert!((seconds - 21.7).abs() < 1e-9);
+        assert!(host.is_relative() && host.verify_rate(&rsa).is_none());
+        assert_eq!(host.cost_ratio(Operation::Sign, &find("ed25519"), &rsa), None);
+        let rates = Host::parse(SEVERAL).unwrap();
+        assert_eq!(rates.cost_ratio(Operation::Verify, &find("mldsa44"), &rsa), Some(0.8));
+    }
+}
