@@ -1,0 +1,1 @@
+//! Key generation, signing and verification.
