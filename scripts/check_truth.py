@@ -2,11 +2,15 @@
 """Checks forecasts against runs of ../shared/tools/make_truth.py. Exits with 1 on a miss.
 
 Runs with the same resolver, seed and workload are compared: the P-256 capture is used to
-forecast each RSA run.
+forecast each RSA run. Inferred verifications are compared with the counted ones, on the whole
+capture and without its first 25 seconds.
 """
 
 import argparse
+import csv
 import json
+import struct
+import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -42,6 +46,34 @@ def check_sizes(checks: Checks, source: Run, target: Run) -> None:
         )
 
 
+def without_start(run: Run, seconds: int) -> tuple[bytes, int]:
+    """The capture from a whole second on, and the verifications that were counted from then."""
+    with (run.folder / "verifications.csv").open() as file:
+        counts = [int(row["count"]) for row in csv.DictReader(file)]
+    whole = subprocess.run(["zstd", "-dc", run.capture], capture_output=True, check=True).stdout
+    start, at = struct.unpack_from("<I", whole, 24)[0] + seconds, 24
+    while (header := struct.unpack_from("<III", whole, at))[0] < start:
+        at += 16 + header[2]
+    return whole[:24] + whole[at:], sum(counts[seconds:])
+
+
+def check_verifications(checks: Checks, run: Run, cut_seconds: int) -> None:
+    capture, truth = without_start(run, cut_seconds)
+    flags = ["--resolver", run.meta["resolver"], "--plan", "current"]
+    found = report("analyze", "-", *flags, capture=capture)["verifications"]
+    estimate, low, high = found["estimate"], found["low"], found["high"]
+    passed = low <= truth <= high <= min(found["all_signatures"], 6 * low)
+    if "cache-size" not in run.meta["extra_config"]:
+        passed &= abs(estimate / truth - 1) <= (0.15 if cut_seconds else 0.06)
+        passed &= cut_seconds > 0 or 0.85 * estimate <= low <= high <= 1.15 * estimate
+    checks.add(
+        passed,
+        f"{run.folder.name} {'warm' if cut_seconds else 'cold'}: {estimate} verifications for "
+        f"{truth} ({estimate / truth - 1:+.1%}), range {low / estimate - 1:+.0%} to "
+        f"{high / estimate - 1:+.0%}",
+    )
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", nargs="*", type=Path, default=[SHARED / "truth"])
@@ -52,6 +84,9 @@ def main() -> int:
         for target in runs:
             if target.meta["algorithm"].startswith("RSA") and target.workload == source.workload:
                 check_sizes(checks, source, target)
+    for cut_seconds in (0, 25):
+        for run in runs:
+            check_verifications(checks, run, cut_seconds)
     return checks.status()
 
 

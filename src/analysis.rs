@@ -27,6 +27,20 @@ pub struct Forecast {
     pub upstream: LegForecast,
     /// Stubs asking a resolver.
     pub client: LegForecast,
+    /// The signatures that the resolver verifies, if one is in view. Inferred.
+    pub verifications: Option<u64>,
+    /// The share of its cores that verifications and TCP fallbacks take, if that is known.
+    pub cpu: Option<CpuShare>,
+}
+
+/// A share of all cores, where 1 is all of them.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct CpuShare {
+    /// Over the whole capture.
+    pub mean: f64,
+    /// In the busiest second.
+    pub peak: f64,
 }
 
 /// What one plan would do to one leg.
@@ -110,6 +124,9 @@ impl Forecast {
             },
             upstream: leg(&forecast.legs.upstream),
             client: leg(&forecast.legs.client),
+            verifications: forecast.verifications,
+            cpu: (forecast.cpu.mean_share.zip(forecast.cpu.peak_share))
+                .map(|(mean, peak)| CpuShare { mean, peak }),
         }
     }
 }

@@ -4,11 +4,12 @@ use std::net::IpAddr;
 use std::path::Path;
 
 use dnsgauge_algorithms::{Catalogue, Plan};
-use dnsgauge_forecast::Settings;
-use dnsgauge_profile::Bytes;
+use dnsgauge_forecast::{Settings, algorithm_of};
+use dnsgauge_profile::{Bytes, Resolver};
 use dnsgauge_traffic::{Input, Progress, ReadSettings};
 
 use crate::error::{Error, Failure};
+use crate::hosts::HostChoice;
 use crate::{Analysis, Profile, files};
 
 const DEMO: &[u8] = include_bytes!("../assets/demo.pcap.zst");
@@ -28,9 +29,10 @@ const MAX_CATALOGUE_MIB: u64 = 1;
 #[derive(Clone, Debug)]
 pub struct Analyzer {
     pub(crate) catalogue: Catalogue,
-    plans: Vec<Plan>,
+    pub(crate) plans: Vec<Plan>,
     reading: ReadSettings,
-    settings: Settings,
+    pub(crate) settings: Settings,
+    pub(crate) host: HostChoice,
     all_zones: bool,
 }
 
@@ -48,6 +50,7 @@ impl Analyzer {
             plans: Vec::new(),
             reading: ReadSettings::default(),
             settings: Settings::default(),
+            host: HostChoice::default(),
             all_zones: false,
         }
     }
@@ -98,6 +101,30 @@ impl Analyzer {
         Ok(self)
     }
 
+    /// Names the resolver's software: `unbound`, `bind`, `knot` or `pdns`.
+    ///
+    /// Without it, verifications are the highest of the four.
+    pub fn resolver(mut self, name: &str) -> Result<Self, Error> {
+        let named = Resolver::ALL.into_iter().find(|r| r.name().eq_ignore_ascii_case(name.trim()));
+        self.settings.resolver = Some(named.ok_or_else(|| Failure::UnknownResolver(name.into()))?);
+        Ok(self)
+    }
+
+    /// Sets the machine whose costs are used: a bundled Host, a file, or `here` to measure this one.
+    pub fn host(mut self, host: impl AsRef<Path>) -> Result<Self, Error> {
+        self.host = HostChoice::load(host.as_ref())?;
+        Ok(self)
+    }
+
+    /// Sets how many cores the resolver has, which may be a part of one. The default is one.
+    pub fn cores(mut self, cores: f64) -> Result<Self, Error> {
+        if !(1e-3..=1e6).contains(&cores) {
+            return Err(Failure::Cores(cores).into());
+        }
+        self.settings.cores = cores;
+        Ok(self)
+    }
+
     /// Adds a port that DNS is on. The first replaces 53.
     pub fn port(mut self, port: u16) -> Self {
         self.reading.ports.push(port);
@@ -130,7 +157,7 @@ impl Analyzer {
 
     /// Forecasts each plan. Fails if zones were named that the Profile was not read with.
     pub fn analyze(&self, profile: &Profile) -> Result<Analysis, Error> {
-        let (profile, mut settings) = (&profile.0, self.settings.clone());
+        let (profile, mut settings) = (&profile.0, self.settings);
         if settings.scope.chosen && self.reading.chosen_zones != profile.chosen_zones {
             return Err(Failure::OtherZones(profile.chosen_zones_text()).into());
         } else if self.all_zones {
@@ -141,7 +168,11 @@ impl Analyzer {
         }
         let plans =
             if self.plans.is_empty() { &Plan::defaults(&self.catalogue) } else { &self.plans };
-        Ok(Analysis::new(dnsgauge_forecast::Analysis::new(profile, plans, &settings)))
+        let seen = profile.verifications.by_key.keys();
+        let seen = seen.filter_map(|class| algorithm_of(class.key, &self.catalogue));
+        let planned = plans.iter().flat_map(Plan::algorithms).filter(|_| profile.has_resolver());
+        let host = self.host.for_verifying(planned.cloned().chain(seen))?;
+        Ok(Analysis::new(dnsgauge_forecast::Analysis::new(profile, plans, &host, &settings)))
     }
 
     pub(crate) fn read_inputs(

@@ -3,7 +3,7 @@
 use std::io;
 use std::path::PathBuf;
 
-use dnsgauge_algorithms::{CatalogueError, PlanError};
+use dnsgauge_algorithms::{CatalogueError, Host, HostError, PlanError};
 use dnsgauge_forecast::ThresholdError;
 use dnsgauge_profile::MergeError;
 use dnsgauge_traffic::ReadError;
@@ -23,6 +23,14 @@ pub(crate) enum Failure {
     Threshold(ThresholdError),
     #[error("{}: {}", .0.display(), .1)]
     Catalogue(PathBuf, CatalogueError),
+    #[error("{}: {}", .0.display(), .1)]
+    Host(PathBuf, HostError),
+    #[error("no file or host is called {:?}; the hosts are here, {}", .0, Host::bundled_names().join(", "))]
+    UnknownHost(PathBuf),
+    #[error("no resolver is called {0:?}; the choices are unbound, bind, knot and pdns")]
+    UnknownResolver(String),
+    #[error("{0} cores are impossible; give a number from 0.001 to 1000000")]
+    Cores(f64),
     #[error("{0}: {1}")]
     Merge(String, MergeError),
     #[error("{}: cannot be read ({}); check the path and its permissions", .0.display(), .1)]

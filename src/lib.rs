@@ -20,11 +20,12 @@ mod analyzer;
 mod cli;
 mod error;
 mod files;
+mod hosts;
 mod profile;
 mod render;
 mod report;
 
-pub use analysis::{Analysis, Forecast, LegForecast, Verdict};
+pub use analysis::{Analysis, CpuShare, Forecast, LegForecast, Verdict};
 pub use analyzer::Analyzer;
 #[doc(hidden)]
 pub use cli::run_command_line;

@@ -29,10 +29,12 @@ pub struct Arguments {
     /// The largest reply that servers send over UDP, and that your resolver asks for
     #[arg(long, value_name = "BYTES")]
     udp_limit: Option<u32>,
-    /// Change a threshold of the verdict, as in fallbacks=5%,25%; also undeliverable, fragments and
-    /// bandwidth
+    /// Change a threshold of the verdict, as in fallbacks=5%,25%; also undeliverable, fragments,
+    /// bandwidth and cpu
     #[arg(long = "threshold", value_name = "NAME=CAUTION,CRITICAL")]
     thresholds: Vec<String>,
+    #[command(flatten)]
+    machine: MachineFlags,
     #[command(flatten)]
     algorithms: UserAlgorithms,
     #[command(flatten)]
@@ -44,9 +46,30 @@ pub struct Arguments {
     output: FullOutput,
 }
 
+/// The flags that say what the resolver runs on.
+#[derive(Args)]
+pub struct MachineFlags {
+    /// Whose costs to use: a name from `dnsgauge hosts`, a file from `bench --save`, or `here` to
+    /// measure this machine
+    #[arg(long, value_name = "NAME|FILE|here", default_value = "reference")]
+    host: PathBuf,
+    /// How many cores there are to use; CPU shares are of all of them
+    #[arg(long, value_name = "N", default_value_t = 1.0)]
+    cores: f64,
+}
+
+impl MachineFlags {
+    pub fn apply(&self, analyzer: Analyzer) -> Result<Analyzer, Error> {
+        analyzer.host(&self.host)?.cores(self.cores)
+    }
+}
+
 /// The flags that say how captures are read.
 #[derive(Args)]
 pub struct CaptureFlags {
+    /// The resolver's software: unbound, bind, knot or pdns; without it, the one that verifies most
+    #[arg(long, value_name = "NAME")]
+    resolver: Option<String>,
     /// A port that DNS is on, in place of 53; repeatable
     #[arg(long = "port", value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
     ports: Vec<u16>,
@@ -56,14 +79,17 @@ pub struct CaptureFlags {
 }
 
 impl CaptureFlags {
-    pub fn apply(&self, analyzer: Analyzer) -> Analyzer {
+    pub fn apply(&self, analyzer: Analyzer) -> Result<Analyzer, Error> {
+        let analyzer =
+            self.resolver.as_deref().into_iter().try_fold(analyzer, Analyzer::resolver)?;
         let analyzer = self.ports.iter().copied().fold(analyzer, Analyzer::port);
-        self.resolver_addresses.iter().copied().fold(analyzer, Analyzer::resolver_address)
+        Ok(self.resolver_addresses.iter().copied().fold(analyzer, Analyzer::resolver_address))
     }
 }
 
 pub fn run(arguments: Arguments) -> Result<(), Error> {
-    let mut analyzer = arguments.capture.apply(arguments.algorithms.analyzer()?);
+    let mut analyzer = arguments.capture.apply(arguments.algorithms.analyzer()?)?;
+    analyzer = arguments.machine.apply(analyzer)?;
     analyzer = arguments.plans.iter().try_fold(analyzer, |analyzer, plan| analyzer.plan(plan))?;
     analyzer = arguments.only.iter().try_fold(analyzer, |analyzer, zones| analyzer.only(zones))?;
     analyzer = arguments

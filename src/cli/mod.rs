@@ -26,7 +26,7 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Forecast answer sizes and TCP fallback from captures or saved Profiles
+    /// Forecast answer sizes, TCP fallback and resolver CPU from captures or saved Profiles
     Analyze(Box<analyze::Arguments>),
     /// Join saved Profiles into one
     Merge(merge::Arguments),

@@ -29,6 +29,11 @@ pub fn percent(share: f64) -> String {
     }
 }
 
+/// `0.0312%`, for shares that are often tiny.
+pub fn fine_percent(share: f64) -> String {
+    decimal(share * 100.0) + "%"
+}
+
 /// `10.8×`
 pub fn factor(value: f64) -> String {
     format!("{}×", decimal(value))

@@ -4,7 +4,7 @@ use dnsgauge_forecast::{Analysis, Forecast, Judgement, Limit, Threshold, Verdict
 use dnsgauge_profile::Leg;
 use serde_json::json;
 
-use super::{plans, traffic};
+use super::{cpu, plans, traffic};
 use crate::render::number::{count, duration, factor, moment, percent};
 use crate::render::{Cell, Document, Report, Row, Section, Table, Tone};
 
@@ -18,6 +18,9 @@ impl Report for Analysis {
     fn document(&self) -> Document {
         let mut sections = vec![summary(self), plans::side_by_side(self)];
         sections.extend(self.legs().into_iter().map(|leg| plans::on_leg(self, leg)));
+        if let Some(verifications) = &self.verifications {
+            sections.extend([cpu::forecast(self, verifications), cpu::today(self, verifications)]);
+        }
         sections.push(traffic::over_time(self));
         let asked = Leg::ALL.into_iter().filter(|&leg| {
             let summary = &self.traffic.legs[leg];
@@ -85,6 +88,7 @@ fn summary(analysis: &Analysis) -> Section {
     for &leg in &legs {
         header.extend(["TCP", "bytes"].map(|what| format!("{} {what}", leg_title(leg))));
     }
+    header.extend(analysis.verifications.iter().map(|_| "Peak CPU".into()));
     header.extend(["Verdict", "Limited by"].map(String::from));
     let row = |(label, forecast): (&str, &Forecast)| {
         let mut row = vec![Cell::text(label)];
@@ -95,6 +99,12 @@ fn summary(analysis: &Analysis) -> Section {
                 Cell::maybe(leg.bytes_factor, factor),
             ]);
         }
+        row.extend(
+            analysis
+                .verifications
+                .iter()
+                .map(|_| cpu::total(&forecast.cpu, forecast.cpu.peak_share)),
+        );
         row.extend([verdict(forecast.judgement.verdict), Cell::text(limit(&forecast.judgement))]);
         row
     };
@@ -103,7 +113,7 @@ fn summary(analysis: &Analysis) -> Section {
         .map(|&leg| format!("{} {}", count(analysis.today.legs[leg].exchanges), leg.name()));
     let notes = (!legs.is_empty()).then(|| {
         format!(
-            "Today is measured; plans are forecast. TCP is the share of exchanges that fall back to it ({}); \
+            "Today's TCP and bytes are measured; the rest is forecast. TCP is the share of exchanges that fall back to it ({}); \
              bytes are a multiple of today's.",
             exchanges.collect::<Vec<_>>().join(", ")
         )
@@ -111,7 +121,10 @@ fn summary(analysis: &Analysis) -> Section {
     Section {
         text,
         tables: vec![Table::new("", header, shown(analysis).into_iter().map(row))],
-        notes: notes.into_iter().collect(),
+        notes: notes
+            .into_iter()
+            .chain(analysis.verifications.iter().map(|v| cpu::basis(analysis, v)))
+            .collect(),
         ..Section::new("Verdict")
     }
 }
@@ -140,11 +153,12 @@ fn basis(analysis: &Analysis) -> Section {
         row("fallbacks", thresholds.fallbacks, percent),
         row("fragments", thresholds.fragments, percent),
         row("bandwidth", thresholds.bandwidth, factor),
+        row("cpu", thresholds.cpu, percent),
     ];
     Section {
         text: analysis.assumptions.clone(),
         tables: vec![Table::new(
-            "Thresholds, on either leg",
+            "Thresholds",
             ["Measure", "Caution above", "Critical above"],
             rows,
         )],
@@ -185,5 +199,10 @@ fn csv_row(forecast: &Forecast, leg: Leg) -> Row {
         ("share_over_1500", json!(sizes.map(|sizes| sizes.share_over_1500))),
         ("share_over_65535", json!(sizes.map(|sizes| sizes.share_over_65535))),
         ("worst_zone", json!(on_leg.zones.first().map(|zone| &zone.name))),
+        ("verifications", json!(forecast.verifications)),
+        ("cpu_mean_share", json!(forecast.cpu.mean_share)),
+        ("cpu_peak_share", json!(forecast.cpu.peak_share)),
+        ("cpu_is_lower_bound", json!(forecast.cpu.is_lower_bound)),
+        ("cpu_headroom", json!(forecast.cpu.headroom)),
     ]
 }

@@ -2,6 +2,7 @@
 
 mod algorithms;
 mod analysis;
+mod cpu;
 mod plans;
 mod traffic;
 

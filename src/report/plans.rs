@@ -131,7 +131,7 @@ pub(super) fn size_table<'a>(
     Table::new(title, header, rows)
 }
 
-fn labelled(label: &str, cells: impl IntoIterator<Item = Cell>) -> Vec<Cell> {
+pub(super) fn labelled(label: &str, cells: impl IntoIterator<Item = Cell>) -> Vec<Cell> {
     [Cell::text(label)].into_iter().chain(cells).collect()
 }
 

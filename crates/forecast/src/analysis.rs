@@ -2,17 +2,19 @@
 
 use std::collections::BTreeMap;
 
-use dnsgauge_algorithms::Plan;
-use dnsgauge_profile::{Bytes, Leg, Observed, PerLeg, Profile, RrSet};
+use dnsgauge_algorithms::{Host, Plan, TcpCost};
+use dnsgauge_profile::{Bytes, Leg, Observed, PerLeg, Profile, Resolver, RrSet};
 use serde::Serialize;
 
+use crate::cpu::{CpuModel, Prices, doubts};
 use crate::size::ZoneIndex;
 use crate::{
-    Basis, Judgement, LegForecast, Scope, SizeModel, Thresholds, Traffic, Truncation, warnings,
+    Basis, Cpu, Judgement, LegForecast, Scope, SizeModel, Thresholds, Traffic, Truncation,
+    UsedRate, Verifications, warnings,
 };
 
 /// The choices that can be made after a capture was read.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Copy, Debug)]
 pub struct Settings {
     /// The zones that change.
     pub scope: Scope,
@@ -20,6 +22,17 @@ pub struct Settings {
     pub udp_limit: Option<Bytes>,
     /// What verdicts go by.
     pub thresholds: Thresholds,
+    /// The resolver's software, if it is known.
+    pub resolver: Option<Resolver>,
+    /// How many cores the resolver has.
+    pub cores: f64,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        let (scope, udp_limit, thresholds, resolver) = Default::default();
+        Self { scope, udp_limit, thresholds, resolver, cores: 1.0 }
+    }
 }
 
 /// Today's traffic, and what each plan would make of it.
@@ -31,6 +44,11 @@ pub struct Analysis {
     pub forecasts: Vec<Forecast>,
     /// The traffic as it was captured, in the form of a forecast.
     pub today: Forecast,
+    /// What the resolver verified, if one is in view.
+    #[serde(serialize_with = "Verifications::serialize_known")]
+    pub verifications: Option<Verifications>,
+    /// The machine that CPU shares are of.
+    pub host: HostInUse,
     /// What was asked and answered.
     pub traffic: Traffic,
     /// The settings that the forecasts were made with.
@@ -55,6 +73,21 @@ pub struct Applied {
     pub thresholds: Thresholds,
 }
 
+/// The costs that CPU shares rest on.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct HostInUse {
+    /// The name of the Host.
+    pub name: String,
+    /// Its hardware.
+    pub description: Option<String>,
+    /// How many cores the shares are of.
+    pub cores: f64,
+    /// The rates that were needed.
+    pub verify_rates: Vec<UsedRate>,
+    /// The cost of a fallback.
+    pub tcp_fallback: Option<TcpCost>,
+}
+
 /// What one plan would do.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Forecast {
@@ -63,6 +96,10 @@ pub struct Forecast {
     /// The verdict and its cause.
     #[serde(flatten)]
     pub judgement: Judgement,
+    /// The resolver's verifications, if one is in view.
+    pub verifications: Option<u64>,
+    /// What they and the fallbacks cost it.
+    pub cpu: Cpu,
     /// Each leg.
     #[serde(flatten)]
     pub legs: PerLeg<LegForecast>,
@@ -70,8 +107,8 @@ pub struct Forecast {
 
 impl Analysis {
     /// Forecasts each plan.
-    pub fn new(profile: &Profile, plans: &[Plan], settings: &Settings) -> Self {
-        let Settings { scope, udp_limit, thresholds } = *settings;
+    pub fn new(profile: &Profile, plans: &[Plan], host: &Host, settings: &Settings) -> Self {
+        let Settings { scope, udp_limit, thresholds, resolver, cores } = *settings;
         let zones = PerLeg::from_fn(|leg| ZoneIndex::new(profile, leg));
         let truncation = PerLeg::from_fn(|leg| Truncation::observed(profile, leg));
         let in_scope = |set: &RrSet| {
@@ -79,30 +116,62 @@ impl Analysis {
         };
         let has_signatures =
             profile.shapes.iter().any(|(shape, _)| shape.rrsets.iter().any(in_scope));
-        let forecast = |plan: &Plan, udp_limit| {
+        let traffic = Traffic::new(profile);
+        let verifications = Verifications::infer(profile, resolver, &traffic.over_time);
+        let mut cpu_model = verifications.as_ref().map(|today| CpuModel {
+            profile,
+            today,
+            prices: Prices::new(host),
+            cores,
+            scope,
+        });
+        let mut forecast = |plan: &Plan, udp_limit| {
             let legs = PerLeg::from_fn(|leg| {
-                let model =
-                    SizeModel::new(plan, scope, udp_limit, truncation[leg].unwrap_or_default());
+                let truncation = truncation[leg].unwrap_or(Truncation::assumed(leg, resolver));
+                let model = SizeModel::new(plan, scope, udp_limit, truncation);
                 LegForecast::new(profile, leg, &zones[leg], model)
             });
-            let judgement = thresholds.judge(&legs, !plan.schemes().is_empty(), has_signatures);
-            Forecast { plan: plan.to_string(), judgement, legs }
+            let (verifications, cpu) = cpu_model.as_mut().map(|m| m.forecast(plan, &legs)).unzip();
+            let changes = !plan.schemes().is_empty();
+            let judgement = thresholds.judge(&legs, cpu.as_ref(), changes, has_signatures);
+            let cpu = cpu.unwrap_or_default();
+            Forecast { plan: plan.to_string(), judgement, verifications, cpu, legs }
+        };
+        let forecasts: Vec<_> = plans.iter().map(|plan| forecast(plan, udp_limit)).collect();
+        let today = forecast(&Plan::Current, None);
+        let cpu_doubts = match &cpu_model {
+            Some(model) => [
+                doubts::about_inference(profile, model.today),
+                doubts::about_host(&model.prices, forecasts.iter().chain([&today])),
+            ]
+            .concat(),
+            None => vec![doubts::why_unknown(profile).into()],
+        };
+        let host = HostInUse {
+            name: host.name.clone(),
+            description: host.description.clone(),
+            cores,
+            verify_rates: cpu_model.map(|model| model.prices.used_rates()).unwrap_or_default(),
+            tcp_fallback: host.tcp_fallback,
         };
         let levels = [(scope.root, "root"), (scope.tld, "tld")].into_iter().filter(|level| level.0);
         let chosen = profile.chosen_zones.iter().filter(|_| scope.chosen).map(ToString::to_string);
         let only = levels.map(|level| level.1.into()).chain(chosen).collect();
         let mut analysis = Self {
             observed: profile.observed,
-            forecasts: plans.iter().map(|plan| forecast(plan, udp_limit)).collect(),
-            today: forecast(&Plan::Current, None),
-            traffic: Traffic::new(profile),
+            forecasts,
+            today,
+            verifications,
+            host,
+            traffic,
             settings: Applied { only, udp_limit, thresholds },
             basis: BTreeMap::from(BASIS),
             assumptions: Vec::new(),
             warnings: Vec::new(),
         };
-        analysis.assumptions = warnings::assumptions(profile, &analysis, truncation);
+        analysis.assumptions = warnings::assumptions(profile, &analysis, truncation, resolver);
         analysis.warnings = warnings::warnings(profile, plans, &analysis, has_signatures);
+        analysis.warnings.extend(cpu_doubts);
         analysis
     }
 
@@ -112,11 +181,14 @@ impl Analysis {
     }
 }
 
-const BASIS: [(&str, Basis); 13] = [
+const BASIS: [(&str, Basis); 16] = [
     ("observed", Basis::Measured),
     ("today", Basis::Measured),
     ("today.upstream.remedies", Basis::Inferred),
     ("today.client.remedies", Basis::Inferred),
+    ("today.verifications", Basis::Inferred),
+    ("today.cpu", Basis::Inferred),
+    ("verifications", Basis::Inferred),
     ("traffic", Basis::Measured),
     ("traffic.resolver_in_view", Basis::Inferred),
     ("traffic.cache.hit_ratio", Basis::Inferred),

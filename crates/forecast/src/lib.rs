@@ -3,6 +3,7 @@
 //! This crate knows nothing of files, sockets or the clock.
 
 mod analysis;
+mod cpu;
 mod distribution;
 mod scope;
 mod size;
@@ -11,6 +12,7 @@ mod verdict;
 mod warnings;
 
 pub use analysis::{Analysis, Forecast, Settings};
+pub use cpu::{Cpu, Part, Range, Shares, UsedRate, Verifications, algorithm_of};
 pub use distribution::{Distribution, SizeSummary};
 pub use scope::Scope;
 pub use size::{Hurt, LegForecast, Outcome, Remedy, Saving, SizeModel, Truncation};

@@ -3,7 +3,7 @@
 use dnsgauge_profile::{Leg, PerLeg};
 use serde::Serialize;
 
-use crate::{LegForecast, ratio};
+use crate::{Cpu, LegForecast, ratio};
 
 /// How a service would fare under a plan.
 #[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd, Serialize)]
@@ -29,8 +29,12 @@ pub enum Limit {
     Fragments,
     /// The share of exchanges that fall back to TCP.
     Fallbacks,
+    /// The share of the resolver's CPU in the busiest second.
+    Cpu,
     /// The share of exchanges that cannot be answered.
     Undeliverable,
+    /// The Host lacks a cost, so the CPU share is unknown.
+    UnknownCost,
     /// Too many answers were captured only in part.
     PartialAnswers,
     /// No answer in scope is signed, so the plan has nothing to change.
@@ -46,7 +50,7 @@ pub struct Threshold {
     pub critical: f64,
 }
 
-/// A threshold for each measure. Each applies to each leg by itself.
+/// A threshold for each measure. All but `cpu` apply to each leg by itself.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Thresholds {
     /// A share of exchanges.
@@ -57,6 +61,8 @@ pub struct Thresholds {
     pub fragments: Threshold,
     /// A multiple of today's bytes.
     pub bandwidth: Threshold,
+    /// A share of all cores, in the busiest second.
+    pub cpu: Threshold,
 }
 
 /// Text that sets no threshold.
@@ -96,7 +102,9 @@ impl Limit {
             Self::Bandwidth => "bandwidth",
             Self::Fragments => "fragments",
             Self::Fallbacks => "TCP",
+            Self::Cpu => "CPU",
             Self::Undeliverable => "undeliverable",
+            Self::UnknownCost => "no CPU cost",
             Self::PartialAnswers => "cut answers",
             Self::NoSignatures => "no signatures",
         }
@@ -120,6 +128,7 @@ impl Default for Thresholds {
             fallbacks: Threshold { caution: 0.05, critical: 0.25 },
             fragments: Threshold { caution: 0.01, critical: 0.1 },
             bandwidth: Threshold { caution: 2.0, critical: 10.0 },
+            cpu: Threshold { caution: 0.5, critical: 1.0 },
         }
     }
 }
@@ -134,9 +143,10 @@ impl Thresholds {
             "fallbacks" => (&mut self.fallbacks, true),
             "fragments" => (&mut self.fragments, true),
             "bandwidth" => (&mut self.bandwidth, false),
+            "cpu" => (&mut self.cpu, true),
             _ => {
                 return Err(failed(
-                    "the names are undeliverable, fallbacks, fragments and bandwidth",
+                    "the names are undeliverable, fallbacks, fragments, bandwidth and cpu",
                 ));
             }
         };
@@ -164,10 +174,11 @@ impl Thresholds {
     }
 
     /// Judges a plan. `changes` says whether it is another plan than today's, and `has_signatures`
-    /// whether the capture shows anything that it could change.
+    /// whether the capture shows anything that it could change. Only a resolver has a `cpu`.
     pub(crate) fn judge(
         &self,
         legs: &PerLeg<LegForecast>,
+        cpu: Option<&Cpu>,
         changes: bool,
         has_signatures: bool,
     ) -> Judgement {
@@ -188,12 +199,17 @@ impl Thresholds {
             ];
             findings.extend(judged.map(|(verdict, limit)| (verdict, limit, Some(leg))));
         }
+        findings.extend(cpu.map(|cpu| (self.cpu.judge(cpu.peak_share), Limit::Cpu, None)));
         let has_answers = legs.upstream.exchanges + legs.client.exchanges > 0;
         let is_cut = findings.iter().any(|finding| finding.0 == Verdict::Unknown);
         if !has_answers || changes && !has_signatures && !is_cut {
             findings = vec![(Verdict::Unknown, Limit::NoSignatures, None)];
         }
         match findings.into_iter().max_by_key(|&(verdict, limit, _)| (verdict, limit)) {
+            None | Some((Verdict::Ok, ..)) if cpu.is_some_and(|cpu| cpu.peak_share.is_none()) => {
+                let limited_by = Some(Limit::UnknownCost);
+                Judgement { verdict: Verdict::Unknown, limited_by, limited_on: None }
+            }
             None | Some((Verdict::Ok, ..)) => {
                 Judgement { verdict: Verdict::Ok, limited_by: None, limited_on: None }
             }

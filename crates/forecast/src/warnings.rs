@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use dnsgauge_algorithms::{Plan, Status};
-use dnsgauge_profile::{Damage, Delivery, Eviction, Head, PerLeg, Profile};
+use dnsgauge_profile::{Damage, Delivery, Eviction, Head, PerLeg, Profile, Resolver};
 
 use crate::{Analysis, Truncation};
 
@@ -12,6 +12,7 @@ pub(crate) fn assumptions(
     profile: &Profile,
     analysis: &Analysis,
     truncation: PerLeg<Option<Truncation>>,
+    resolver: Option<Resolver>,
 ) -> Vec<String> {
     let mut assumed = vec![
         "The same questions are asked, and the zones that are signed today stay the signed ones."
@@ -24,6 +25,9 @@ pub(crate) fn assumptions(
             Some(Truncation::Empty) => ("are empty", "as most in the capture are"),
             Some(Truncation::WholeRrsets) => {
                 ("keep the RRsets that fit", "as most in the capture do")
+            }
+            None if Truncation::assumed(leg, resolver) == Truncation::Empty => {
+                ("are empty", "as BIND's are; the capture does not show it")
             }
             None => (
                 "keep the RRsets that fit",
@@ -39,6 +43,13 @@ pub(crate) fn assumptions(
             "Every server sends up to {} bytes over UDP{own}. Other clients keep their own offers.",
             limit.0
         ));
+    }
+    if analysis.verifications.is_some() {
+        assumed.push(
+            "CPU counts verifications and TCP fallbacks alone, spread evenly over the cores. Of \
+             two signatures over an RRset, the dearer is verified."
+                .to_owned(),
+        );
     }
     assumed
 }
@@ -94,6 +105,8 @@ fn eviction(table: Eviction, count: u64) -> String {
             ("truncated replies", "their retries count as exchanges of their own")
         }
         Eviction::Servers => ("servers", "the leg or UDP limit of some exchanges may be wrong"),
+        Eviction::SecureZones => ("secure zones", "the range of verifications is wider"),
+        Eviction::HeldRrsets => ("cached RRsets", "Unbound's verifications may be overstated"),
     };
     format!("the table of {what} was full and evicted {count}; {effect}")
 }

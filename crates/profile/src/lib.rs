@@ -12,6 +12,7 @@ mod shape;
 mod sketch;
 mod timeline;
 mod units;
+mod verifications;
 
 pub use counts::Counts;
 pub use format::{FormatError, VERSION, looks_like_profile};
@@ -25,3 +26,6 @@ pub use shape::{
 pub use sketch::{NameCounts, Sample, TopNames, Ttls};
 pub use timeline::{Bucket, Counter, Counters, Metric, Timeline};
 pub use units::{Bytes, Timestamp};
+pub use verifications::{
+    Clue, KeyClass, KeyRole, Resolver, Span, Thousandths, Verifications, Workload,
+};

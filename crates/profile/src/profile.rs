@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Counts, DomainName, Histogram, Leg, NameCounts, Reading, Shape, Timeline, TopNames, Ttls,
-    ZoneShape,
+    Verifications, ZoneShape,
 };
 
 /// The largest count that a Profile holds. It leaves room for sums and products in 64 bits.
@@ -30,6 +30,8 @@ pub struct Profile {
     pub zones: Histogram<ZoneShape>,
     /// Counters over time.
     pub timeline: Timeline,
+    /// What the resolver in view verified.
+    pub verifications: Verifications,
 }
 
 /// Counts of DNS messages and their records, over both legs.
@@ -121,6 +123,7 @@ impl Profile {
         self.shapes.merge(&other.shapes);
         self.zones.merge(&other.zones);
         self.timeline.merge(&other.timeline);
+        self.verifications.merge(&other.verifications);
         Ok(())
     }
 

@@ -46,6 +46,10 @@ pub enum Eviction {
     TruncatedReplies,
     /// What is known about each server.
     Servers,
+    /// Which zones are secure.
+    SecureZones,
+    /// The RRsets that a resolver holds.
+    HeldRrsets,
 }
 
 /// The record of how traffic was read.

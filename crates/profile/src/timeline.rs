@@ -5,7 +5,7 @@ use std::ops::{Index, IndexMut};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Leg, Timestamp};
+use crate::{Leg, Resolver, Thousandths, Timestamp};
 
 /// The widths that buckets grow through, in seconds. Each divides the next, so buckets nest, and
 /// the first five divide the 120 seconds of a model's window.
@@ -55,9 +55,11 @@ pub enum Counter {
     CacheHits,
     /// Client queries that waited for an upstream answer. Inferred.
     CacheMisses,
+    /// The verifications of one resolver, in [`Thousandths`]. Inferred.
+    Verifications(Resolver),
 }
 
-const COLUMNS: usize = 2 * METRICS.len() + 2;
+const COLUMNS: usize = 2 * METRICS.len() + 2 + Resolver::ALL.len();
 
 impl Counter {
     fn column(self) -> usize {
@@ -65,6 +67,7 @@ impl Counter {
             Self::On(leg, metric) => leg as usize * METRICS.len() + metric as usize,
             Self::CacheHits => 2 * METRICS.len(),
             Self::CacheMisses => 2 * METRICS.len() + 1,
+            Self::Verifications(resolver) => 2 * METRICS.len() + 2 + resolver as usize,
         }
     }
 
@@ -72,7 +75,9 @@ impl Counter {
     fn names() -> Vec<String> {
         let measured =
             Leg::ALL.iter().flat_map(|leg| METRICS.map(|m| format!("{}_{m}", leg.name())));
-        measured.chain(["cache_hits", "cache_misses"].map(String::from)).collect()
+        let verifications = Resolver::ALL.map(|r| format!("{}_verification_thousandths", r.name()));
+        let cache = ["cache_hits", "cache_misses"].map(String::from);
+        measured.chain(cache).chain(verifications).collect()
     }
 }
 
@@ -84,6 +89,11 @@ impl Counters {
     /// Adds the values of `other`.
     pub fn add(&mut self, other: &Self) {
         self.combine(other, u64::saturating_add);
+    }
+
+    /// The verifications that `resolver` would have made.
+    pub fn verifications(&self, resolver: Resolver) -> f64 {
+        Thousandths(self[Counter::Verifications(resolver)]).count()
     }
 
     fn combine(&mut self, other: &Self, with: fn(u64, u64) -> u64) {

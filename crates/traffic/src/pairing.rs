@@ -16,7 +16,6 @@ const MAX_QUERIES: usize = 200_000;
 #[derive(Clone, Copy)]
 pub struct Query {
     pub time: Timestamp,
-
     pub size: Bytes,
     pub rtype: Option<u16>,
     pub edns: Option<Edns>,
@@ -88,7 +87,6 @@ impl Pending {
     fn add(&mut self, message: &Message) {
         let query = Query {
             time: message.time,
-
             size: message.size,
             rtype: message.question.map(|question| question.rtype),
             edns: message.edns,

@@ -9,6 +9,7 @@ macro_rules! files {
 }
 
 const FILES: &[(&str, &str)] = files![
+    "reference",
     "hageman-openssl-1.0.0",
     "hageman-openssl-1.0.1f",
     "hageman-openssl-1.0.2d",
@@ -47,7 +48,7 @@ mod tests {
             assert_eq!(host.name, name);
             assert!(host.costs.iter().all(|cost| catalogue.find(&cost.algorithm).is_ok()));
             assert!(host.relative_costs.iter().all(|cost| catalogue.find(&cost.algorithm).is_ok()));
-            assert_eq!(host.tcp_fallback().is_some(), name == "reference");
+            assert_eq!(host.tcp_fallback.is_some(), name == "reference");
         }
     }
 }

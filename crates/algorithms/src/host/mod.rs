@@ -49,11 +49,6 @@ impl Host {
         self.rate(Operation::Sign, algorithm)
     }
 
-    /// The extra CPU time that a resolver spends on one retry over TCP.
-    pub fn tcp_fallback(&self) -> Option<TcpCost> {
-        self.tcp_fallback
-    }
-
     /// OpenSSL's rate, as most resolvers use it, or else the first that is listed.
     ///
     /// The hash is a small part of RSA's cost, so any row with the same modulus size will do.
@@ -80,13 +75,16 @@ impl Host {
         base: &Algorithm,
     ) -> Option<f64> {
         let rate = |algorithm| Some(self.rate(operation, algorithm)?.per_second);
-        let relative = |algorithm| {
-            let rows = self.relative_costs.iter();
-            rows.filter(|row| stands_for(&row.algorithm, row.modulus_bits, algorithm))
-                .find_map(|row| row.of(operation))
-        };
+        let relative = |algorithm| self.relative_cost(operation, algorithm);
         let from_rates = || Some(rate(base)? / rate(algorithm)?);
         from_rates().or_else(|| Some(relative(algorithm)? / relative(base)?))
+    }
+
+    /// A cost in the unit that the Host's other relative costs share.
+    pub fn relative_cost(&self, operation: Operation, algorithm: &Algorithm) -> Option<f64> {
+        let rows = self.relative_costs.iter();
+        rows.filter(|row| stands_for(&row.algorithm, row.modulus_bits, algorithm))
+            .find_map(|row| row.of(operation))
     }
 
     /// Whether it has ratios alone, and so can give no share of a CPU.

@@ -1,7 +1,7 @@
 //! The rules by which an answer fits in UDP, is truncated, or cannot be sent at all.
 
 use dnsgauge_algorithms::Plan;
-use dnsgauge_profile::{Bytes, Delivery, Head, Kind, Leg, Profile, Shape, Tally};
+use dnsgauge_profile::{Bytes, Delivery, Head, Kind, Leg, Profile, Resolver, Shape, Tally};
 use serde::Serialize;
 
 use super::Remedy;
@@ -63,6 +63,14 @@ impl Outcome {
 }
 
 impl Truncation {
+    /// What they are taken to hold where the capture does not show it.
+    pub fn assumed(leg: Leg, resolver: Option<Resolver>) -> Self {
+        match (leg, resolver) {
+            (Leg::Client, Some(Resolver::Bind)) => Self::Empty,
+            _ => Self::WholeRrsets,
+        }
+    }
+
     /// What most truncated replies on a leg held, where any could have held an RRset.
     pub fn observed(profile: &Profile, leg: Leg) -> Option<Self> {
         let (mut empty, mut filled) = (0, 0);

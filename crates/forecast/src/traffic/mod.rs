@@ -12,6 +12,7 @@ use dnsgauge_profile::{
 use serde::Serialize;
 use std::collections::BTreeMap;
 
+pub(crate) use self::mnemonics::key_type;
 pub use self::popularity::Popularity;
 pub use self::windows::Window;
 use crate::size::exchanges;

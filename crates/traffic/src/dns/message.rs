@@ -80,6 +80,10 @@ pub struct Records {
     pub rtype: u16,
     pub section: Section,
     pub ttl: u32,
+    /// The algorithm of its RRSIGs; of several, the one with the highest number and largest key.
+    pub key_type: KeyType,
+    /// Differs when the RRset is signed anew.
+    pub signature_check: u32,
     pub shape: RrSet,
 }
 
@@ -151,5 +155,13 @@ impl Message {
 
     pub fn recursion_available(&self) -> bool {
         self.flags & 0x0080 != 0
+    }
+
+    pub fn is_authenticated(&self) -> bool {
+        self.flags & 0x0020 != 0
+    }
+
+    pub fn checking_disabled(&self) -> bool {
+        self.flags & 0x0010 != 0
     }
 }

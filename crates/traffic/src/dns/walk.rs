@@ -1,6 +1,8 @@
 //! One pass over a message (RFC 1035 §4.1).
 
-use dnsgauge_profile::{Bytes, Content, Damage, DomainName, Level, MAX_RRSETS, Place, RrSet};
+use dnsgauge_profile::{
+    Bytes, Content, Damage, DomainName, KeyType, Level, MAX_RRSETS, Place, RrSet,
+};
 
 use super::keys::{exponent_bytes, key_tag, key_type};
 use super::message::Store;
@@ -181,7 +183,11 @@ impl Walker {
                 if covered == rtype::DNSKEY {
                     self.key_signatures.push((index, u16::from_be_bytes([fields[16], fields[17]])));
                 }
-                store.materials.push(Material::Signature(key_type(fields[2], signature)));
+                let key_type = key_type(fields[2], signature);
+                set.key_type = set.key_type.max(key_type);
+                let tail = record.data.last_chunk().map_or(0, |&bytes| u32::from_le_bytes(bytes));
+                set.signature_check = set.signature_check.wrapping_add(tail);
+                store.materials.push(Material::Signature(key_type));
             }
             rtype::DNSKEY | rtype::CDNSKEY if has_data => {
                 let [_, flags, _, algorithm] = *record.data.first_chunk::<DNSKEY_FIELDS>()?;
@@ -241,7 +247,16 @@ impl Walker {
         };
         let index = store.records.len();
         let shape = RrSet { content, required: true, ..RrSet::default() };
-        store.records.push(Records { owner, signer: None, rtype, section, ttl, shape });
+        store.records.push(Records {
+            owner,
+            signer: None,
+            rtype,
+            section,
+            ttl,
+            key_type: KeyType::default(),
+            signature_check: 0,
+            shape,
+        });
         if content != Content::Data {
             // Keys and DS records may come without signatures, to a query without DO.
             let shape = &mut store.records[index].shape;

@@ -81,6 +81,11 @@ impl Legs {
         self.named.is_empty() && (asks_many || askers == 1 && self.own > 0)
     }
 
+    /// Whether the user named the resolver.
+    pub fn has_named(&self) -> bool {
+        !self.named.is_empty()
+    }
+
     pub fn evicted(&self) -> u64 {
         self.evicted
     }

@@ -3,20 +3,22 @@
 mod cache_hits;
 mod exchanges;
 mod legs;
-
 mod seconds;
 mod shapes;
 mod tallies;
 mod top_names;
+mod verifications;
 
-use dnsgauge_profile::{Counter, Delivery, Eviction, Head, Kind, Leg, Metric, PerLeg, Profile};
+use dnsgauge_profile::{
+    Clue, Counter, Delivery, Eviction, Head, Kind, Leg, Metric, PerLeg, Profile, Resolver,
+};
 
 use self::cache_hits::CacheHits;
 use self::exchanges::Exchanges;
 use self::legs::Legs;
-
 use self::seconds::Seconds;
 use self::tallies::Tallies;
+use self::verifications::Inference;
 use crate::dns::{Batch, Message, Records, rtype};
 use crate::network::Address;
 use crate::pairing::{Paired, Query};
@@ -35,12 +37,12 @@ struct Response<'a> {
 /// Counts messages and exchanges.
 pub struct Recorder {
     profile: Profile,
-
     legs: Legs,
     exchanges: Exchanges,
     tallies: PerLeg<Tallies>,
     seconds: Seconds,
     cache_hits: CacheHits,
+    inference: Inference,
 }
 
 impl Recorder {
@@ -48,12 +50,12 @@ impl Recorder {
     pub fn new(resolvers: Vec<Address>) -> Self {
         Self {
             profile: Profile::default(),
-
             legs: Legs::new(resolvers),
             exchanges: Exchanges::new(),
             tallies: PerLeg::from_fn(|_| Tallies::new()),
             seconds: Seconds::new(),
             cache_hits: CacheHits::new(),
+            inference: Inference::new(),
         }
     }
 
@@ -67,9 +69,9 @@ impl Recorder {
         Leg::ALL.into_iter().for_each(|leg| self.tallies[leg].end_batch(batch));
     }
 
-    pub fn finish(self) -> Profile {
+    pub fn finish(mut self) -> Profile {
         let mut profile = self.profile;
-
+        self.inference.finish(&mut self.seconds, &mut profile);
         profile.reading.evictions.add(Eviction::Servers, self.legs.evicted());
         profile.legs.upstream = self.tallies.upstream.finish();
         profile.legs.client = self.tallies.client.finish();
@@ -85,6 +87,11 @@ impl Recorder {
         if !profile.has_resolver() {
             // Without the upstream leg, every answer would look like a hit.
             profile.timeline.clear(&[Counter::CacheHits, Counter::CacheMisses]);
+        }
+        if !profile.has_resolver() || !(self.legs.has_named() || self.legs.all_upstream_is_own()) {
+            profile.timeline.clear(&Resolver::ALL.map(Counter::Verifications));
+            profile.verifications = Default::default();
+            profile.verifications.clues.add(Clue::MixedCaptures, profile.has_resolver().into());
         }
         profile
     }
@@ -138,13 +145,19 @@ impl Recorder {
         count(Metric::Fallbacks, (delivery == Delivery::Truncated).into());
         count(Metric::SignedOverUdp, (is_signed && delivery == Delivery::Udp).into());
         match leg {
-            Leg::Upstream => self.cache_hits.fetched(&response),
-            Leg::Client if is_new => {
-                if let Some(outcome) = self.cache_hits.outcome(&response) {
-                    counters[outcome] += 1;
+            Leg::Upstream => {
+                self.cache_hits.fetched(&response);
+                if own_query || !self.legs.has_named() {
+                    self.inference.received(&response, &mut self.seconds);
                 }
             }
-            Leg::Client => {}
+            Leg::Client => {
+                let outcome = self.cache_hits.outcome(&response);
+                if let Some(outcome) = outcome.filter(|_| is_new) {
+                    counters[outcome] += 1;
+                }
+                self.inference.answered(&response, outcome != Some(Counter::CacheHits));
+            }
         }
     }
 }

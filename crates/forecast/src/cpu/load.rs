@@ -1,0 +1,187 @@
+//! The share of a resolver's CPU that DNSSEC takes under a plan.
+
+use dnsgauge_algorithms::Plan;
+use dnsgauge_profile::{Counters, KeyClass, KeyRole, Leg, Level, PerLeg, Profile};
+use serde::Serialize;
+
+use super::Verifications;
+use super::prices::Prices;
+use crate::{LegForecast, Scope};
+
+/// Up to this share of verifications may lack a cost, and is priced at the mean of the rest.
+pub(super) const MAX_UNPRICED: f64 = 0.01;
+
+/// What verifications and TCP fallbacks cost. Shares are fractions of all cores.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Cpu {
+    /// Over the whole capture.
+    pub mean_share: Option<f64>,
+    /// In the busiest second.
+    pub peak_share: Option<f64>,
+    /// Whether those two leave out fallbacks, as the Host has no cost for them.
+    pub is_lower_bound: bool,
+    /// The part that verifications take.
+    pub verification: Shares,
+    /// The part that TCP fallbacks take, on both legs.
+    pub tcp_fallback: Shares,
+    /// The multiple of today's traffic at which the busiest second would fill all cores.
+    pub headroom: Option<f64>,
+    /// The cost of verifications as a multiple of today's.
+    pub verification_factor: Option<f64>,
+    /// The most that combined keys below the TLDs could save.
+    pub combined_key_saving: Option<KeySaving>,
+    /// The share that one verification and one fallback in a second take.
+    #[serde(skip)]
+    each: (f64, f64),
+}
+
+/// One part of the CPU share.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+pub struct Shares {
+    /// Over the whole capture.
+    pub mean_share: Option<f64>,
+    /// In the second in which the sum of both parts peaks.
+    pub peak_share: Option<f64>,
+}
+
+/// The verifications of KSKs below the TLDs, which Hageman (2015, §8.2.1) counts as saved.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct KeySaving {
+    /// How many they are.
+    pub verifications: u64,
+    /// Their share of the cost of all verifications, if that is known.
+    pub share_of_verification_cost: Option<f64>,
+}
+
+/// Forecasts the CPU of one resolver on one Host.
+pub(crate) struct CpuModel<'a> {
+    pub profile: &'a Profile,
+    pub today: &'a Verifications,
+    pub prices: Prices<'a>,
+    pub cores: f64,
+    pub scope: Scope,
+}
+
+/// The verifications of some keys under a plan.
+#[derive(Clone, Copy, Default)]
+struct Bill {
+    count: f64,
+    unpriced: f64,
+    cost: f64,
+}
+
+impl Bill {
+    fn total(self) -> Option<f64> {
+        match self.unpriced {
+            0.0 => Some(self.cost),
+            unpriced if unpriced > MAX_UNPRICED * self.count => None,
+            unpriced => Some(self.cost * self.count / (self.count - unpriced)),
+        }
+    }
+}
+
+impl Cpu {
+    /// The share in a second with these counters, as verification and fallback.
+    pub fn share_among(
+        &self,
+        today: &Verifications,
+        legs: &PerLeg<LegForecast>,
+        counters: &Counters,
+    ) -> [f64; 2] {
+        let fallbacks: f64 =
+            Leg::ALL.map(|leg| legs[leg].fallbacks_among(leg, counters)).iter().sum();
+        [today.among(counters) * self.each.0, fallbacks * self.each.1]
+    }
+}
+
+impl CpuModel<'_> {
+    /// The number of verifications under a plan, and its CPU.
+    pub fn forecast(&mut self, plan: &Plan, legs: &PerLeg<LegForecast>) -> (u64, Cpu) {
+        let (bill, today) = (self.bill(plan, |_| true), self.bill(&Plan::Current, |_| true));
+        let scope = self.scope;
+        let keys = self.bill(plan, |class| {
+            class.role == KeyRole::Ksk
+                && class.zone.level == Level::Lower
+                && scope.covers(class.zone)
+        });
+        let share =
+            |part: Bill, whole: Bill| Some(part.total()? / whole.total().filter(|&w| w > 0.0)?);
+        let mut cpu = Cpu {
+            verification_factor: share(bill, today),
+            combined_key_saving: Some(KeySaving {
+                verifications: keys.count.round() as u64,
+                share_of_verification_cost: share(keys, bill),
+            }),
+            ..Cpu::default()
+        };
+        let seconds = bill.total().filter(|_| !self.prices.host.is_relative());
+        let each =
+            seconds.map(|seconds| if today.count > 0.0 { seconds / today.count } else { 0.0 });
+        self.add_shares(&mut cpu, each, legs);
+        (bill.count.round() as u64, cpu)
+    }
+
+    /// `verification` is the seconds that each of today's verifications takes under the plan.
+    fn add_shares(&self, cpu: &mut Cpu, verification: Option<f64>, legs: &PerLeg<LegForecast>) {
+        let timeline = &self.profile.timeline;
+        let fallbacks = legs.upstream.tcp_fallbacks + legs.client.tcp_fallbacks;
+        let fallback = self.prices.host.tcp_fallback.map(|cost| cost.seconds);
+        let fallback = fallback.or((fallbacks == 0).then_some(0.0));
+        let per_core = |seconds: Option<f64>| seconds.unwrap_or(0.0) / self.cores;
+        cpu.each = (per_core(verification), per_core(fallback));
+
+        let mean = [
+            self.today.mean_per_second * cpu.each.0,
+            fallbacks as f64 / timeline.seconds() * cpu.each.1,
+        ];
+        let seconds = timeline.buckets().map(|b| cpu.share_among(self.today, legs, b.max()));
+        let peak = seconds.fold(mean, |a, b| if b[0] + b[1] > a[0] + a[1] { b } else { a });
+        let part = |known: Option<f64>, index: usize| Shares {
+            mean_share: known.map(|_| mean[index]),
+            peak_share: known.map(|_| peak[index]),
+        };
+        (cpu.verification, cpu.tcp_fallback) = (part(verification, 0), part(fallback, 1));
+        cpu.mean_share = verification.map(|_| mean[0] + mean[1]);
+        cpu.peak_share = verification.map(|_| peak[0] + peak[1]);
+        cpu.is_lower_bound = verification.is_some() && fallback.is_none();
+        cpu.headroom = cpu.peak_share.filter(|&share| share > 0.0).map(f64::recip);
+    }
+
+    fn bill(&mut self, plan: &Plan, wanted: impl Fn(&KeyClass) -> bool) -> Bill {
+        let mut bill = Bill::default();
+        for (class, workload) in
+            self.profile.verifications.by_key.iter().filter(|row| wanted(row.0))
+        {
+            let count = self.today.of(workload);
+            if count == 0.0 || *plan == Plan::Unsigned && self.loses_its_chain(class) {
+                continue;
+            }
+            bill.count += count;
+            match self.price(plan, class) {
+                Some(price) => bill.cost += count * price,
+                None => bill.unpriced += count,
+            }
+        }
+        bill
+    }
+
+    /// Nothing below an unsigned zone is verified (RFC 4035 §5.2).
+    fn loses_its_chain(&self, class: &KeyClass) -> bool {
+        self.scope.covers(class.zone)
+            || self.scope.root
+            || self.scope.tld && class.zone.level == Level::Lower
+    }
+
+    /// One signature per RRset is verified (RFC 6840 §5.11), and it may be the dearest.
+    fn price(&mut self, plan: &Plan, class: &KeyClass) -> Option<f64> {
+        if plan.schemes().is_empty() || !self.scope.covers(class.zone) {
+            return self.prices.of_key(class.key);
+        }
+        let signers = plan.schemes().iter().map(|scheme| match class.role {
+            KeyRole::Ksk => scheme.ksk(),
+            KeyRole::Zsk => scheme.zsk(),
+        });
+        let prices: Vec<_> = signers.map(|algorithm| self.prices.of(algorithm)).collect();
+        prices.into_iter().try_fold(0.0, |dearest, price| Some(price?.max(dearest)))
+    }
+}

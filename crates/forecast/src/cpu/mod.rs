@@ -1,0 +1,27 @@
+//! A resolver's verifications, and what they and its TCP fallbacks cost.
+
+pub mod doubts;
+mod load;
+mod prices;
+mod verifications;
+
+use dnsgauge_profile::{Head, Profile};
+
+pub(crate) use self::load::CpuModel;
+pub use self::load::{Cpu, Shares};
+pub(crate) use self::prices::Prices;
+pub use self::prices::{UsedRate, algorithm_of};
+pub use self::verifications::{Part, Range, Verifications};
+
+/// How many exchanges of the resolver in view are `wanted`.
+fn own_exchanges(profile: &Profile, wanted: impl Fn(&Head) -> bool) -> u64 {
+    let own = profile.shapes.iter().filter(|row| row.0.head.own_query && wanted(&row.0.head));
+    own.map(|row| row.1.count).sum()
+}
+
+/// Whether more of the resolver's answers hide their signatures than show them all.
+fn is_mostly_cut(profile: &Profile) -> bool {
+    let shapes = profile.shapes.iter().filter(|row| row.0.head.own_query && !row.0.head.partial);
+    let whole: u64 = shapes.filter(|row| row.0.signatures() > 0).map(|row| row.1.count).sum();
+    own_exchanges(profile, |head| head.partial) > whole
+}

@@ -1,0 +1,109 @@
+//! What one verification costs on a Host.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use dnsgauge_algorithms::{Algorithm, Catalogue, Host, Operation, Rate};
+use dnsgauge_profile::KeyType;
+use serde::Serialize;
+
+/// The RSA sizes that Hosts usually have.
+const RSA_BITS: [u32; 4] = [1024, 2048, 3072, 4096];
+
+/// Looks costs up, and remembers which were used and which were lacking.
+pub(crate) struct Prices<'a> {
+    pub host: &'a Host,
+    catalogue: Catalogue,
+    pub used: BTreeMap<String, Rate>,
+    pub interpolated: BTreeSet<String>,
+    pub lacking: BTreeSet<String>,
+}
+
+/// A rate that a forecast rests on.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct UsedRate {
+    /// The algorithm.
+    pub algorithm: String,
+    /// Its verifications on one core.
+    #[serde(flatten)]
+    pub rate: Rate,
+}
+
+/// The algorithm of a key that was seen on the wire, if the catalogue has its number.
+pub fn algorithm_of(key: KeyType, catalogue: &Catalogue) -> Option<Algorithm> {
+    let row = catalogue.find(&key.algorithm.to_string()).ok()?;
+    match (row.modulus_bits, u32::from(key.bits)) {
+        (None, _) => Some(row),
+        (Some(_), 0) => None,
+        (Some(_), bits) => Some(rsa(&row, bits)),
+    }
+}
+
+/// The hash is a small part of RSA's cost, so only the size is told apart.
+fn rsa(row: &Algorithm, bits: u32) -> Algorithm {
+    Algorithm { name: format!("rsa{bits}"), modulus_bits: Some(bits), ..row.clone() }
+}
+
+impl<'a> Prices<'a> {
+    pub fn new(host: &'a Host) -> Self {
+        let (used, interpolated, lacking) = Default::default();
+        Self { host, catalogue: Catalogue::builtin(), used, interpolated, lacking }
+    }
+
+    /// Seconds of one core, or for a Host of relative costs, its own unit.
+    pub fn of(&mut self, algorithm: &Algorithm) -> Option<f64> {
+        let price = self.listed(algorithm).or_else(|| self.between_sizes(algorithm));
+        if price.is_none() {
+            self.lacking.insert(algorithm.name.clone());
+        }
+        price
+    }
+
+    pub fn of_key(&mut self, key: KeyType) -> Option<f64> {
+        let Some(algorithm) = algorithm_of(key, &self.catalogue) else {
+            self.lacking.insert(format!("algorithm {}", key.algorithm));
+            return None;
+        };
+        self.of(&algorithm)
+    }
+
+    pub fn used_rates(&self) -> Vec<UsedRate> {
+        let used = self.used.iter();
+        used.map(|(name, rate)| UsedRate { algorithm: name.clone(), rate: rate.clone() }).collect()
+    }
+
+    fn listed(&mut self, algorithm: &Algorithm) -> Option<f64> {
+        if self.host.is_relative() {
+            return self.host.relative_cost(Operation::Verify, algorithm);
+        }
+        let rate = self.host.verify_rate(algorithm)?;
+        Some(1.0 / self.used.entry(algorithm.name.clone()).or_insert(rate).per_second)
+    }
+
+    /// RSA's cost is close to a power of its size, so it is a line between two on log scales.
+    fn between_sizes(&mut self, algorithm: &Algorithm) -> Option<f64> {
+        let bits = algorithm.modulus_bits?;
+        let mut point = |size: u32| Some((f64::from(size), self.listed(&rsa(algorithm, size))?));
+        let below = RSA_BITS.into_iter().rev().filter(|&size| size < bits).find_map(&mut point)?;
+        let above = RSA_BITS.into_iter().filter(|&size| size > bits).find_map(&mut point)?;
+        self.interpolated.insert(algorithm.name.clone());
+        let power = (above.1 / below.1).ln() / (above.0 / below.0).ln();
+        Some(below.1 * (f64::from(bits) / below.0).powf(power))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rsa_sizes_are_interpolated_and_never_extrapolated() {
+        let host = Host::bundled("hageman-openssl-1.0.1f").unwrap();
+        let mut prices = Prices::new(&host);
+        let mut rate = |bits| prices.of_key(KeyType { algorithm: 7, bits }).map(|cost| 1.0 / cost);
+        assert_eq!(rate(1024).unwrap().round(), 38_505.0);
+        // 1448 is the geometric mean of 1024 and 2048.
+        assert!((rate(1448).unwrap() / (38_505f64 * 12_145.0).sqrt() - 1.0).abs() < 1e-3);
+        assert_eq!([rate(4096), rate(512), rate(0)], [None; 3]);
+        assert_eq!(Vec::from_iter(prices.interpolated), ["rsa1448"]);
+    }
+}

@@ -1,0 +1,204 @@
+//! The signature verifications that a resolver is inferred to have made.
+
+use std::collections::BTreeMap;
+use std::ops::{AddAssign, Index, IndexMut};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Counts, KeyType, Place};
+
+/// A validating resolver whose habits are known.
+#[derive(Clone, Copy, Debug, Deserialize, Eq, Ord, PartialEq, PartialOrd, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Resolver {
+    /// Unbound.
+    Unbound,
+    /// BIND.
+    Bind,
+    /// Knot Resolver.
+    Knot,
+    /// PowerDNS Recursor.
+    Pdns,
+}
+
+impl Resolver {
+    /// All four.
+    pub const ALL: [Self; 4] = [Self::Unbound, Self::Bind, Self::Knot, Self::Pdns];
+
+    /// The word used in flags and files.
+    pub fn name(self) -> &'static str {
+        ["unbound", "bind", "knot", "pdns"][self as usize]
+    }
+
+    /// The name that people use.
+    pub fn title(self) -> &'static str {
+        ["Unbound", "BIND", "Knot Resolver", "PowerDNS Recursor"][self as usize]
+    }
+}
+
+/// An expected number of verifications, in thousandths so that sums are exact in any order.
+#[derive(Clone, Copy, Debug, Default, Deserialize, Eq, Ord, PartialEq, PartialOrd, Serialize)]
+pub struct Thousandths(pub u64);
+
+impl Thousandths {
+    /// The nearest to `count`.
+    #[inline]
+    pub fn of(count: f32) -> Self {
+        Self(((count * 1000.0 + 0.5) as u32).into())
+    }
+
+    /// The number of verifications.
+    pub fn count(self) -> f64 {
+        self.0 as f64 / 1000.0
+    }
+}
+
+impl AddAssign for Thousandths {
+    #[inline]
+    fn add_assign(&mut self, other: Self) {
+        self.0 = self.0.saturating_add(other.0);
+    }
+}
+
+/// Which of a zone's keys made a signature.
+#[derive(Clone, Copy, Debug, Deserialize, Eq, Ord, PartialEq, PartialOrd, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum KeyRole {
+    /// It signs the DNSKEY set.
+    Ksk,
+    /// It signs everything else.
+    Zsk,
+}
+
+/// As much about a key as a cost needs.
+#[derive(Clone, Copy, Debug, Deserialize, Eq, Ord, PartialEq, PartialOrd, Serialize)]
+pub struct KeyClass {
+    /// Its zone.
+    pub zone: Place,
+    /// Its role.
+    pub role: KeyRole,
+    /// Its algorithm and size.
+    pub key: KeyType,
+}
+
+/// An estimate, with what it would be if every doubt went one way or the other.
+#[derive(Clone, Copy, Debug, Default, Deserialize, Eq, PartialEq, Serialize)]
+pub struct Span {
+    /// With every doubtful RRset skipped.
+    pub low: Thousandths,
+    /// With each weighed by its chance.
+    pub estimate: Thousandths,
+    /// With every one verified.
+    pub high: Thousandths,
+}
+
+impl AddAssign for Span {
+    #[inline]
+    fn add_assign(&mut self, other: Self) {
+        self.low += other.low;
+        self.estimate += other.estimate;
+        self.high += other.high;
+    }
+}
+
+/// The work that the signatures of one class of key caused.
+#[derive(Clone, Copy, Debug, Default, Deserialize, Eq, PartialEq, Serialize)]
+pub struct Workload {
+    /// The RRSIGs that the resolver received.
+    pub signatures: u64,
+    /// In the order of [`Resolver::ALL`].
+    verifications: [Span; 4],
+}
+
+impl AddAssign for Workload {
+    fn add_assign(&mut self, other: Self) {
+        self.signatures = self.signatures.saturating_add(other.signatures);
+        Resolver::ALL.into_iter().for_each(|resolver| self[resolver] += other[resolver]);
+    }
+}
+
+impl Index<Resolver> for Workload {
+    type Output = Span;
+    fn index(&self, resolver: Resolver) -> &Span {
+        &self.verifications[resolver as usize]
+    }
+}
+
+impl IndexMut<Resolver> for Workload {
+    fn index_mut(&mut self, resolver: Resolver) -> &mut Span {
+        &mut self.verifications[resolver as usize]
+    }
+}
+
+/// Something that shows how far the inference can be trusted.
+#[derive(Clone, Copy, Debug, Deserialize, Eq, Ord, PartialEq, PartialOrd, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Clue {
+    /// Captures of a resolver, each of which started with an unknown cache.
+    Captures,
+    /// Those in which the cache was already filled.
+    WarmCaptures,
+    /// Those whose cache lost entries early.
+    EvictingCaptures,
+    /// Captures in which a resolver's queries could not be told from those of others.
+    MixedCaptures,
+    /// Fetched DNSKEY sets, and answers to clients with AD set.
+    SignsOfValidation,
+    /// Signed RRsets that were weighed.
+    Rrsets,
+    /// Those of zones that were not seen to be secure or insecure.
+    RrsetsOfUnknownZones,
+    /// Signed answers of a type that only clients ask for.
+    ClientAnswers,
+    /// Those that were seen on their way to a client.
+    ClientAnswersSeen,
+    /// Signed answers that could have been in the cache.
+    Answers,
+    /// Those that were fetched again well within their TTL.
+    EarlyRefetches,
+}
+
+/// What each resolver would have verified.
+#[derive(Clone, Debug, Default, Deserialize, Eq, PartialEq, Serialize)]
+#[serde(from = "Stored", into = "Stored")]
+pub struct Verifications {
+    /// The work, by class of key.
+    pub by_key: BTreeMap<KeyClass, Workload>,
+    /// The evidence behind it.
+    pub clues: Counts<Clue>,
+}
+
+impl Verifications {
+    /// The work of all keys together.
+    pub fn total(&self) -> Workload {
+        let mut total = Workload::default();
+        self.by_key.values().for_each(|&workload| total += workload);
+        total
+    }
+
+    /// Adds the work and the evidence of `other`.
+    pub fn merge(&mut self, other: &Self) {
+        for (&class, &workload) in &other.by_key {
+            *self.by_key.entry(class).or_default() += workload;
+        }
+        self.clues.merge(&other.clues);
+    }
+}
+
+#[derive(Deserialize, Serialize)]
+struct Stored {
+    by_key: Vec<(KeyClass, Workload)>,
+    clues: Counts<Clue>,
+}
+
+impl From<Stored> for Verifications {
+    fn from(Stored { by_key, clues }: Stored) -> Self {
+        Self { by_key: by_key.into_iter().collect(), clues }
+    }
+}
+
+impl From<Verifications> for Stored {
+    fn from(Verifications { by_key, clues }: Verifications) -> Self {
+        Self { by_key: by_key.into_iter().collect(), clues }
+    }
+}

@@ -1,0 +1,123 @@
+//! A signed RRset as it reaches a resolver.
+
+use dnsgauge_profile::{Kind, Level, Timestamp};
+
+use super::Response;
+use crate::dns::{Question, Records, Section, rtype};
+
+/// Resolvers keep nothing for longer by default.
+const MAX_TTL: u32 = 86_400;
+
+/// The part that an RRset plays in its response.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub enum Part {
+    /// A zone's keys.
+    Keys,
+    /// What was asked for.
+    Answer,
+    /// A CNAME or DNAME in its place.
+    Alias,
+    /// The NS set of the root, asked for at start-up (RFC 9609).
+    Priming,
+    /// An NS set beside an answer.
+    Servers,
+    /// The proof that an answer came from a wildcard.
+    WildcardProof,
+    /// The SOA and the proof of a NODATA.
+    NoData,
+    /// The SOA and the proof of an NXDOMAIN.
+    NoName,
+    /// The DS of a referral.
+    ReferralDs,
+    /// The proof that a referral has no DS.
+    ReferralProof,
+}
+
+/// A signed RRset that some resolver may verify.
+#[derive(Clone, Copy, Debug)]
+pub struct Arrival {
+    pub time: Timestamp,
+    /// Equal for the same RRset of the same zone.
+    pub identity: u64,
+    pub signer: u64,
+    pub signature_check: u32,
+    pub ttl: u32,
+    /// Where its verifications are counted.
+    pub class: u16,
+    /// The type of the question.
+    pub asked_type: u16,
+    pub level: Level,
+    pub part: Part,
+    /// Whether a client was seen waiting for it.
+    pub awaited: bool,
+}
+
+impl Part {
+    /// None for what no resolver verifies: the additional section, and the rest of a chain of
+    /// aliases, which is asked for again (RFC 2181 §5.4.1).
+    #[inline]
+    fn of(set: &Records, question: Question, response: &Response<'_>) -> Option<Self> {
+        let message = response.message;
+        // A forwarder gets whole chains, and has nobody else to ask.
+        let is_first = set.owner.key == question.name.key || message.recursion_available();
+        Some(match (set.section, set.rtype, message.kind) {
+            (Section::Additional, ..) => return None,
+            (Section::Answer, rtype::DNAME, _) => Self::Alias,
+            (Section::Answer, ..) if !is_first => return None,
+            (Section::Answer, rtype::DNSKEY, _) => Self::Keys,
+            (Section::Answer, rtype::CNAME, _) => Self::Alias,
+            (Section::Answer, rtype::NS, _) if set.owner.labels == 0 => Self::Priming,
+            (Section::Answer, ..) => Self::Answer,
+            (_, rtype::NS, _) => Self::Servers,
+            (_, rtype::DS, _) => Self::ReferralDs,
+            (_, _, Kind::Referral) => Self::ReferralProof,
+            (_, _, Kind::Denial) if !message.recursion_available() && ends_a_chain(response) => {
+                return None;
+            }
+            (_, _, Kind::Denial) if message.rcode == 0 => Self::NoData,
+            (_, _, Kind::Denial) => Self::NoName,
+            _ => Self::WildcardProof,
+        })
+    }
+
+    /// Whether it comes along with an answer, and so may be in the cache already.
+    pub fn is_incidental(self) -> bool {
+        !matches!(self, Self::Keys | Self::Answer | Self::Alias | Self::Priming)
+    }
+}
+
+fn ends_a_chain(response: &Response<'_>) -> bool {
+    response.records.first().is_some_and(|set| set.section == Section::Answer)
+}
+
+impl Arrival {
+    #[inline]
+    pub fn of(set: &Records, response: &Response<'_>, class: u16) -> Option<Self> {
+        let (message, signer) = (response.message, set.signer?.key);
+        let question = message.question?;
+        let is_usable =
+            matches!(message.kind, Kind::Positive | Kind::Dnskey | Kind::Denial | Kind::Referral);
+        if !is_usable || message.is_truncated() {
+            return None;
+        }
+        Some(Self {
+            time: message.time,
+            identity: (set.owner.key ^ signer.rotate_left(17)).wrapping_add(set.rtype.into()),
+            signer,
+            signature_check: set.signature_check,
+            ttl: set.ttl.min(MAX_TTL),
+            class,
+            asked_type: question.rtype,
+            level: set.shape.signer.level,
+            part: Part::of(set, question, response)?,
+            awaited: false,
+        })
+    }
+
+    /// Whether the resolver may have asked it for its own ends: to find a zone cut (RFC 9156), or
+    /// the address of a server.
+    pub fn may_be_a_probe(&self) -> bool {
+        matches!(self.asked_type, rtype::A | rtype::AAAA)
+            && matches!(self.part, Part::Answer | Part::WildcardProof | Part::NoData)
+    }
+}

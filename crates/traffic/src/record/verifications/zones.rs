@@ -1,0 +1,141 @@
+//! Which signed zones have a chain of trust. Signatures of the others are not verified.
+//!
+//! A capture that starts warm often lacks the DS, so weaker signs count too.
+
+use dnsgauge_profile::{Content, Kind, Level};
+
+use super::Response;
+use super::arrival::Arrival;
+use super::chance::Chance;
+use super::memory::Memory;
+use crate::dns::{Name, Records, Section, rtype};
+
+/// Longer chains of trust are taken as secure from there on.
+const MAX_DEPTH: usize = 8;
+
+/// Until the capture shows otherwise, nine in ten signed zones are taken to have a DS.
+const PRIOR: (f32, f32) = (9.0, 10.0);
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Sign {
+    /// An unsigned referral, or a signed answer without AD.
+    SeemsInsecure,
+    /// Its keys were fetched, or an answer had AD.
+    SeemsSecure,
+    /// Its parent denied a DS.
+    NoDs,
+    /// This parent signed its DS.
+    Ds(u64),
+}
+
+impl Sign {
+    fn strength(self) -> u8 {
+        match self {
+            Self::SeemsInsecure => 0,
+            Self::SeemsSecure => 1,
+            Self::NoDs | Self::Ds(_) => 2,
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Zones {
+    signs: Memory<Sign, 200_000>,
+    /// RRsets below the TLDs whose zone was found secure, and all whose zone was known.
+    secure: u64,
+    known: u64,
+    pub authenticated_answers: u64,
+    pub key_fetches: u64,
+    pub evicted: u64,
+}
+
+impl Zones {
+    /// Learns from a response of a server.
+    #[inline]
+    pub fn received(&mut self, response: &Response<'_>) {
+        let Response { message, records, .. } = *response;
+        let Some(question) = message.question else { return };
+        let find = |wanted: fn(&Records) -> bool| records.iter().find(|&set| wanted(set));
+        let is_whole = !message.is_truncated() && message.unread.0 == 0;
+        if message.rrsig_records > 0
+            && let Some(Records { owner, signer: Some(parent), .. }) =
+                find(|s| s.rtype == rtype::DS)
+        {
+            self.note(owner.key, Sign::Ds(parent.key));
+        } else if message.kind == Kind::Dnskey && message.rrsig_records > 0 {
+            self.key_fetches += 1;
+            self.note(question.name.key, Sign::SeemsSecure);
+        } else if !is_whole {
+        } else if message.kind == Kind::Denial && question.rtype == rtype::DS {
+            self.note(question.name.key, Sign::NoDs);
+        } else if message.kind == Kind::Referral
+            && let Some(Records { owner, .. }) = find(|set| set.rtype == rtype::NS)
+        {
+            if find(|set| set.shape.content == Content::Denial).is_some() {
+                self.note(owner.key, Sign::NoDs);
+            } else if owner.labels > 1 && message.edns.is_some_and(|edns| edns.dnssec_ok) {
+                self.note(owner.key, Sign::SeemsInsecure);
+            }
+        }
+    }
+
+    /// Learns from the AD bit of a response to a client (RFC 4035 §3.2.3).
+    #[inline]
+    pub fn answered(&mut self, response: &Response<'_>) {
+        let message = response.message;
+        self.authenticated_answers += u64::from(message.is_authenticated());
+        if message.rrsig_records == 0 {
+            return;
+        }
+        let covered = response.records.iter().filter(|set| set.section != Section::Additional);
+        let mut signers = covered.map(|set| set.signer.map(|name: Name| name.key));
+        if message.is_authenticated() {
+            signers.flatten().for_each(|zone| self.note(zone, Sign::SeemsSecure));
+        } else if let Some(Some(zone)) = signers.next()
+            && signers.all(|other| other == Some(zone))
+            // Denials under opt-out lack AD even in a secure zone (RFC 5155 §9.2).
+            && message.kind == Kind::Positive
+            && !message.checking_disabled()
+            && self.authenticated_answers > 0
+        {
+            self.note(zone, Sign::SeemsInsecure);
+        }
+    }
+
+    /// Notes that a client was told that this zone's data is authentic.
+    pub fn authenticated(&mut self, zone: u64) {
+        self.note(zone, Sign::SeemsSecure);
+    }
+
+    /// Whether the signer of an RRset is secure, if that is known.
+    #[inline]
+    pub fn is_secure(&mut self, arrival: &Arrival) -> Option<bool> {
+        let sign = self.signs.get(arrival.signer);
+        if arrival.level != Level::Lower {
+            return Some(arrival.level == Level::Root || sign != Some(Sign::NoDs));
+        }
+        let mut sign = sign?;
+        for _ in 0..MAX_DEPTH {
+            let Sign::Ds(parent) = sign else { break };
+            sign = self.signs.get(parent).unwrap_or(Sign::SeemsSecure);
+        }
+        let is_secure = matches!(sign, Sign::SeemsSecure | Sign::Ds(_));
+        self.known += 1;
+        self.secure += u64::from(is_secure);
+        Some(is_secure)
+    }
+
+    /// The chance that a zone of which nothing is known is secure.
+    pub fn guess(&self) -> Chance {
+        Chance::open((self.secure as f32 + PRIOR.0) / (self.known as f32 + PRIOR.1))
+    }
+
+    #[inline]
+    fn note(&mut self, zone: u64, sign: Sign) {
+        let known = self.signs.get(zone);
+        if known.is_none_or(|known| known != sign && known.strength() <= sign.strength()) {
+            self.evicted += self.signs.make_room(|sign| sign.strength() > 0);
+            self.signs.set(zone, sign);
+        }
+    }
+}

@@ -1,0 +1,229 @@
+//! The parts of an analysis that are about a resolver's verifications and CPU.
+
+use dnsgauge_algorithms::Rate;
+use dnsgauge_forecast::{Analysis, Cpu, Forecast, Part, Range, Verifications};
+
+use super::analysis::shown;
+use super::plans::labelled;
+use super::traffic::time_chart;
+use crate::render::number::{count, decimal, factor, fine_percent, percent};
+use crate::render::{Cell, Chart, Mark, Scale, Section, Series, Table, Unit};
+
+/// One sentence on what the CPU shares rest on.
+pub(super) fn basis(analysis: &Analysis, today: &Verifications) -> String {
+    let Range { estimate, low, high } = today.range;
+    format!(
+        "CPU is a share of {} of host {}, for the {} verifications ({} to {}) inferred for {}{}.",
+        cores(analysis.host.cores),
+        analysis.host.name,
+        count(estimate),
+        count(low),
+        count(high),
+        today.resolver.title(),
+        if today.resolver_is_assumed { ", the highest of four resolvers" } else { "" },
+    )
+}
+
+pub(super) fn cores(cores: f64) -> String {
+    format!("{} core{}", decimal(cores), if cores == 1.0 { "" } else { "s" })
+}
+
+/// A share that holds both verifications and fallbacks.
+pub(super) fn total(cpu: &Cpu, share: Option<f64>) -> Cell {
+    Cell::maybe(share, |share| {
+        format!("{}{}", if cpu.is_lower_bound { "≥" } else { "" }, fine_percent(share))
+    })
+}
+
+/// Who measured a rate, and how.
+pub(super) fn origin(rate: &Rate) -> String {
+    format!("{}{}", rate.source.name(), if rate.key_kept { ", key kept" } else { "" })
+}
+
+pub(super) fn forecast(analysis: &Analysis, today: &Verifications) -> Section {
+    let plans = shown(analysis);
+    let host = &analysis.host;
+    let rates = host.verify_rates.iter().map(|used| {
+        let cells = [
+            Cell::number(decimal(used.rate.per_second)),
+            Cell::text(&used.rate.implementation),
+            Cell::text(origin(&used.rate)),
+        ];
+        labelled(&used.algorithm, cells)
+    });
+    let fallback =
+        host.tcp_fallback.map_or("The cost of a TCP fallback is unknown.".into(), |cost| {
+            format!(
+                "A TCP fallback costs {} µs ({}).",
+                decimal(cost.seconds * 1e6),
+                cost.source.name()
+            )
+        });
+    let lines = plans.iter().enumerate().filter(|(_, plan)| plan.1.cpu.peak_share.is_some());
+    let lines = lines.map(|(colour, &(label, plan))| {
+        let shares = analysis.traffic.over_time.iter().map(|window| {
+            let parts = plan.cpu.share_among(today, &plan.legs, &window.totals);
+            Some((parts[0] + parts[1]) / window.seconds as f64)
+        });
+        (label, colour, shares.collect())
+    });
+    Section {
+        text: [basis(analysis, today)].into_iter().chain(host.description.clone()).collect(),
+        charts: vec![
+            peaks(&plans),
+            time_chart(analysis, "CPU over time (estimates)", ("share", Unit::Share), lines),
+        ],
+        tables: vec![
+            shares(&plans),
+            verifications(&plans),
+            Table::new(
+                "Verifications per second on one core",
+                ["Algorithm", "Rate", "Implementation", "Source"],
+                rates,
+            ),
+        ],
+        notes: vec![
+            format!(
+                "{fallback} Headroom is the multiple of today's traffic at which these two costs \
+                 alone would fill the cores in the busiest second."
+            ),
+            "The saving from combined keys is the work of KSKs below the TLDs. It is an upper \
+             bound, and no plan subtracts it: all four resolvers verify a DNSKEY set even when it \
+             holds one key."
+                .into(),
+        ],
+        ..Section::new("Resolver CPU forecast")
+    }
+}
+
+fn peaks(plans: &[(&str, &Forecast)]) -> Chart {
+    let series = |name: &str, colour, share: fn(&Cpu) -> Option<f64>| Series {
+        name: name.into(),
+        colour,
+        mark: Mark::Bars,
+        points: (0..)
+            .zip(plans)
+            .filter_map(|(row, plan)| Some((share(&plan.1.cpu)?, row.into())))
+            .collect(),
+    };
+    let name = |(label, plan): &(&str, &Forecast)| match plan.cpu.peak_share {
+        Some(_) => label.to_string(),
+        None => format!("{label} (unknown)"),
+    };
+    Chart {
+        title: "CPU in the busiest second".into(),
+        x: ("share of all cores".into(), Scale::Linear, Unit::Share),
+        y: (String::new(), Scale::Names(plans.iter().map(name).collect()), Unit::Plain),
+        series: vec![
+            series("verification", 1, |cpu| cpu.verification.peak_share),
+            series("TCP fallback", 2, |cpu| cpu.tcp_fallback.peak_share),
+        ],
+        limits: Vec::new(),
+    }
+}
+
+fn shares(plans: &[(&str, &Forecast)]) -> Table {
+    let header = [
+        "Plan",
+        "Mean",
+        "Mean verifying",
+        "Mean TCP",
+        "Peak",
+        "Peak verifying",
+        "Peak TCP",
+        "Headroom",
+    ];
+    let rows = plans.iter().map(|(label, Forecast { cpu, .. })| {
+        let part = |share| Cell::maybe(share, fine_percent);
+        let headroom = match (cpu.headroom, cpu.is_lower_bound) {
+            (None, false) if cpu.peak_share.is_some() => Cell::number("no limit"),
+            (headroom, true) => Cell::maybe(headroom, |times| format!("≤{}", factor(times))),
+            (headroom, false) => Cell::maybe(headroom, factor),
+        };
+        let cells = [
+            total(cpu, cpu.mean_share),
+            part(cpu.verification.mean_share),
+            part(cpu.tcp_fallback.mean_share),
+            total(cpu, cpu.peak_share),
+            part(cpu.verification.peak_share),
+            part(cpu.tcp_fallback.peak_share),
+            headroom,
+        ];
+        labelled(label, cells)
+    });
+    Table::new("Share of CPU", header, rows)
+}
+
+fn verifications(plans: &[(&str, &Forecast)]) -> Table {
+    let header =
+        ["Plan", "Verifications", "Cost against today", "Combined keys save", "Of that cost"];
+    let rows = plans.iter().map(|(label, plan)| {
+        let saving = plan.cpu.combined_key_saving;
+        let cells = [
+            Cell::maybe(plan.verifications, count),
+            Cell::maybe(plan.cpu.verification_factor, factor),
+            Cell::maybe(saving, |saving| format!("≤{}", count(saving.verifications))),
+            Cell::maybe(saving.and_then(|saving| saving.share_of_verification_cost), |share| {
+                format!("≤{}", percent(share))
+            }),
+        ];
+        labelled(label, cells)
+    });
+    Table::new("Cost of verifications", header, rows)
+}
+
+pub(super) fn today(analysis: &Analysis, today: &Verifications) -> Section {
+    let parts = |title: &str, what: &str, parts: &[Part]| {
+        let rows = parts.iter().map(|part| {
+            let cells = [
+                Cell::number(count(part.estimate.round() as u64)),
+                Cell::maybe(part.share, percent),
+                Cell::number(count(part.all_signatures)),
+            ];
+            labelled(&part.name, cells)
+        });
+        Table::new(title, [what, "Verified", "Share", "RRSIGs"], rows)
+    };
+    let resolvers = today.by_resolver.iter().map(|(resolver, range)| {
+        labelled(
+            resolver.name(),
+            [range.estimate, range.low, range.high].map(count).map(Cell::number),
+        )
+    });
+    let windows = &analysis.traffic.over_time;
+    let received = windows.iter().map(|window| {
+        let rates = &window.legs.upstream;
+        Some(
+            rates.signed_responses_per_second * rates.signatures_per_signed_response.unwrap_or(0.0),
+        )
+    });
+    let lines = [
+        ("verified (inferred)", 0, today.per_second.iter().copied().map(Some).collect()),
+        ("RRSIGs received (measured)", 1, received.collect()),
+    ];
+    Section {
+        text: vec![format!(
+            "Of the {} RRSIGs that it received, {} verified an inferred {}: {} a second, and {} in \
+             the busiest.",
+            count(today.all_signatures),
+            today.resolver.title(),
+            count(today.range.estimate),
+            decimal(today.mean_per_second),
+            decimal(today.peak_per_second),
+        )],
+        charts: vec![time_chart(
+            analysis,
+            "Verifications over time",
+            ("per second", Unit::Plain),
+            lines.into_iter(),
+        )],
+        tables: vec![
+            Table::new("By resolver", ["Resolver", "Estimate", "Low", "High"], resolvers),
+            parts("By zone", "Zone", &today.by_level),
+            parts("By key", "Key", &today.by_role),
+            parts("By zone and key", "Signer", &today.by_level_and_role),
+            parts("By algorithm", "Algorithm", &today.by_algorithm),
+        ],
+        ..Section::new("Verifications today")
+    }
+}
