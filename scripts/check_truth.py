@@ -35,7 +35,8 @@ class Run:
 
 def check_sizes(checks: Checks, source: Run, target: Run) -> None:
     plan = target.meta["algorithm"]
-    forecast = report("analyze", source.capture, "--plan", plan)["forecasts"][0]
+    flags = ["--plan", plan, "--resolver", source.meta["resolver"]]
+    forecast = report("analyze", source.capture, *flags)["forecasts"][0]
     real = report("analyze", target.capture, "--plan", "current")["forecasts"][0]
     for leg in ("upstream", "client"):
         ours, theirs = forecast[leg]["tcp_fallbacks"], real[leg]["tcp_fallbacks"]

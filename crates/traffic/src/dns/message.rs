@@ -43,6 +43,8 @@ pub struct Message {
     pub unread: Bytes,
     pub rrsig_records: u16,
     pub dnskey_records: u16,
+    /// Whether an NSEC3 record has the opt-out flag.
+    pub has_opt_out: bool,
     /// The type of a record whose size is known, but whose data the snap length cut.
     pub cut_record: Option<u16>,
     pub(super) records: Range<u32>,

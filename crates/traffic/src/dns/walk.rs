@@ -213,6 +213,8 @@ impl Walker {
                 }
             }
             _ => {
+                message.has_opt_out |=
+                    record.rtype == rtype::NSEC3 && record.data.get(1).is_some_and(|f| f & 1 == 1);
                 let index = self.rrset(store, first, section, owner, record.rtype, record.ttl);
                 store.records[index].shape.data += size;
             }

@@ -81,7 +81,7 @@ impl Inference {
                 class.or_default().signatures += u64::from(set.shape.signatures.total());
                 Arrival::of(set, response, index)
             });
-            self.waiting.add(question.name.key, question.rtype, arrivals);
+            self.waiting.add(response, arrivals);
         }
     }
 
@@ -95,6 +95,8 @@ impl Inference {
                     self.zones.authenticated(arrival.signer);
                 }
             });
+        } else {
+            self.waiting.served_from_cache(response);
         }
     }
 
@@ -127,9 +129,9 @@ impl Inference {
 
     fn weigh(&mut self, arrival: &Arrival, seconds: &mut Seconds) {
         self.rrsets += 1;
-        let secure = match self.zones.is_secure(arrival) {
-            Some(false) => return,
-            Some(true) => Chance::ALWAYS,
+        let secure = match self.zones.security(arrival) {
+            Some(Chance::NEVER) => return,
+            Some(chance) => chance,
             None => {
                 self.rrsets_of_unknown_zones += 1;
                 self.zones.guess()

@@ -31,7 +31,7 @@ impl Traits {
     pub const fn of(resolver: Resolver) -> Self {
         match resolver {
             // It drops the NS set, unless `iter-scrub-promiscuous` is off or unknown to it.
-            Resolver::Unbound => Self { is_lazy: true, servers: Chance::open(0.0), ..EAGER },
+            Resolver::Unbound => Self { is_lazy: true, servers: Chance::open(0.5), ..EAGER },
             Resolver::Bind => Self { servers: Chance::NEVER, referral_proofs: false, ..EAGER },
             Resolver::Knot => Self { key_passes: 2.0, denied_ns_probes: false, ..EAGER },
             Resolver::Pdns => EAGER,

@@ -11,13 +11,16 @@ use dnsgauge_profile::Timestamp;
 use super::Response;
 use super::arrival::{Arrival, Part};
 use super::chance::Chance;
-use crate::dns::{Section, rtype};
+use crate::dns::{Records, Section, rtype};
 
 const DELAY: Duration = Duration::from_secs(60);
 const MAX_RRSETS: usize = 100_000;
 
 /// Clients wait for moments, so questions simply overwrite each other.
 const SLOTS: usize = 1 << 13;
+
+/// A prefetch is answered this soon after the client whose query caused it.
+const PREFETCH: Duration = Duration::from_millis(500);
 
 /// The chance that a client asked, where clients are out of view. In the lab it did for these
 /// shares of address answers, and of NODATAs for type A, most of which find zone cuts.
@@ -37,6 +40,8 @@ pub struct Waiting {
     /// The number of the first in the queue.
     taken: u64,
     slots: Vec<Slot>,
+    /// When each question was last answered from the cache.
+    hits: Vec<(u64, Timestamp)>,
     has_clients: bool,
     pub client_answers: u64,
     pub client_answers_seen: u64,
@@ -48,6 +53,7 @@ impl Waiting {
             queue: VecDeque::new(),
             taken: 0,
             slots: vec![Slot::default(); SLOTS],
+            hits: vec![Default::default(); SLOTS],
             has_clients: false,
             client_answers: 0,
             client_answers_seen: 0,
@@ -56,16 +62,31 @@ impl Waiting {
 
     /// Adds the RRsets of the response to one question.
     #[inline]
-    pub fn add(&mut self, name: u64, rtype: u16, arrivals: impl Iterator<Item = Arrival>) {
+    pub fn add(&mut self, response: &Response<'_>, arrivals: impl Iterator<Item = Arrival>) {
+        let Some(asked) = response.message.question else { return };
         let first = self.taken + self.queue.len() as u64;
+        let question = question_key(asked.name.key, asked.rtype);
+        let (hit, time) = self.hits[question as usize % SLOTS];
+        let awaited = hit == question && time.distance(response.message.time) < PREFETCH;
         for arrival in arrivals {
-            self.client_answers += u64::from(is_for_a_client(&arrival));
-            self.queue.push_back(arrival);
+            self.client_answers += u64::from(is_for_a_client(&arrival) && !awaited);
+            self.queue.push_back(Arrival { awaited, ..arrival });
         }
-        let (question, end) = (question_key(name, rtype), self.taken + self.queue.len() as u64);
-        if end > first {
+        let end = self.taken + self.queue.len() as u64;
+        let names = denier(response).into_iter().chain([asked.name.key]);
+        for name in names.filter(|_| end > first && !awaited) {
+            let question = question_key(name, asked.rtype);
             self.slots[question as usize % SLOTS] = Slot { question, first, end };
         }
+    }
+
+    /// Notes an answer that may cause a prefetch.
+    #[inline]
+    pub fn served_from_cache(&mut self, response: &Response<'_>) {
+        let Some(asked) = response.message.question else { return };
+        let last = response.records.iter().rfind(|set| set.section == Section::Answer);
+        let question = question_key(last.map_or(asked.name, |set| set.owner).key, asked.rtype);
+        self.hits[question as usize % SLOTS] = (question, response.message.time);
     }
 
     /// Marks what a client waited for, and shows each such RRset to `found`.
@@ -74,7 +95,9 @@ impl Waiting {
         let Some(asked) = response.message.question else { return };
         self.has_clients = true;
         let answers = response.records.iter().filter(|set| set.section == Section::Answer);
-        for name in answers.map(|set| set.owner.key).chain([asked.name.key]) {
+        // The name at the end of a chain of aliases owns no record if it is denied.
+        let last = answers.clone().next().and_then(|_| denier(response));
+        for name in answers.map(|set| set.owner.key).chain(last).chain([asked.name.key]) {
             let question = question_key(name, asked.rtype);
             let slot = &mut self.slots[question as usize % SLOTS];
             if slot.question != question || slot.first < self.taken {
@@ -82,7 +105,7 @@ impl Waiting {
             }
             let Slot { first, end, .. } = std::mem::take(slot);
             let places = (first - self.taken) as usize..(end - self.taken) as usize;
-            for arrival in self.queue.range_mut(places) {
+            for arrival in self.queue.range_mut(places).filter(|arrival| !arrival.awaited) {
                 arrival.awaited = true;
                 self.client_answers_seen += u64::from(is_for_a_client(arrival));
                 found(arrival);
@@ -112,6 +135,12 @@ impl Waiting {
         let prior = if is_no_address { PRIOR_OF_NO_ADDRESS } else { PRIOR };
         Chance::about(prior * (1.0 - visible) / (1.0 - prior * visible))
     }
+}
+
+/// Stands for the zone that denies a name, and differs from the key of the zone's name.
+fn denier(response: &Response<'_>) -> Option<u64> {
+    let is_soa = |set: &&Records| set.section == Section::Authority && set.rtype == rtype::SOA;
+    response.records.iter().find(is_soa).map(|set| !set.owner.key)
 }
 
 fn is_for_a_client(arrival: &Arrival) -> bool {

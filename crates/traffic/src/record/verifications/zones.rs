@@ -18,10 +18,14 @@ const PRIOR: (f32, f32) = (9.0, 10.0);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Sign {
-    /// An unsigned referral, or a signed answer without AD.
-    SeemsInsecure,
-    /// Its keys were fetched, or an answer had AD.
-    SeemsSecure,
+    /// A referral to it was unsigned.
+    UnsignedReferral,
+    /// Its keys were fetched, which PowerDNS also does for insecure zones.
+    KeysFetched,
+    /// A signed answer from it had no AD.
+    NotAuthenticated,
+    /// An answer from it had AD.
+    Authenticated,
     /// Its parent denied a DS.
     NoDs,
     /// This parent signed its DS.
@@ -31,9 +35,11 @@ enum Sign {
 impl Sign {
     fn strength(self) -> u8 {
         match self {
-            Self::SeemsInsecure => 0,
-            Self::SeemsSecure => 1,
-            Self::NoDs | Self::Ds(_) => 2,
+            Self::UnsignedReferral => 0,
+            Self::KeysFetched => 1,
+            Self::NotAuthenticated => 2,
+            Self::Authenticated => 3,
+            Self::NoDs | Self::Ds(_) => 4,
         }
     }
 }
@@ -64,7 +70,7 @@ impl Zones {
             self.note(owner.key, Sign::Ds(parent.key));
         } else if message.kind == Kind::Dnskey && message.rrsig_records > 0 {
             self.key_fetches += 1;
-            self.note(question.name.key, Sign::SeemsSecure);
+            self.note(question.name.key, Sign::KeysFetched);
         } else if !is_whole {
         } else if message.kind == Kind::Denial && question.rtype == rtype::DS {
             self.note(question.name.key, Sign::NoDs);
@@ -74,7 +80,7 @@ impl Zones {
             if find(|set| set.shape.content == Content::Denial).is_some() {
                 self.note(owner.key, Sign::NoDs);
             } else if owner.labels > 1 && message.edns.is_some_and(|edns| edns.dnssec_ok) {
-                self.note(owner.key, Sign::SeemsInsecure);
+                self.note(owner.key, Sign::UnsignedReferral);
             }
         }
     }
@@ -90,39 +96,43 @@ impl Zones {
         let covered = response.records.iter().filter(|set| set.section != Section::Additional);
         let mut signers = covered.map(|set| set.signer.map(|name: Name| name.key));
         if message.is_authenticated() {
-            signers.flatten().for_each(|zone| self.note(zone, Sign::SeemsSecure));
+            signers.flatten().for_each(|zone| self.note(zone, Sign::Authenticated));
         } else if let Some(Some(zone)) = signers.next()
             && signers.all(|other| other == Some(zone))
-            // Denials under opt-out lack AD even in a secure zone (RFC 5155 §9.2).
-            && message.kind == Kind::Positive
+            // Proofs under opt-out lack AD even in a secure zone (RFC 5155 §9.2).
+            && !message.has_opt_out
+            && matches!(message.kind, Kind::Positive | Kind::Denial)
             && !message.checking_disabled()
             && self.authenticated_answers > 0
         {
-            self.note(zone, Sign::SeemsInsecure);
+            self.note(zone, Sign::NotAuthenticated);
         }
     }
 
     /// Notes that a client was told that this zone's data is authentic.
     pub fn authenticated(&mut self, zone: u64) {
-        self.note(zone, Sign::SeemsSecure);
+        self.note(zone, Sign::Authenticated);
     }
 
-    /// Whether the signer of an RRset is secure, if that is known.
+    /// The chance that the signer of an RRset is secure, if anything is known of it.
     #[inline]
-    pub fn is_secure(&mut self, arrival: &Arrival) -> Option<bool> {
+    pub fn security(&mut self, arrival: &Arrival) -> Option<Chance> {
         let sign = self.signs.get(arrival.signer);
         if arrival.level != Level::Lower {
-            return Some(arrival.level == Level::Root || sign != Some(Sign::NoDs));
+            return Some((arrival.level == Level::Root || sign != Some(Sign::NoDs)).into());
         }
         let mut sign = sign?;
+        if sign == Sign::KeysFetched {
+            return Some(Chance::open(self.guess().estimate.sqrt()));
+        }
         for _ in 0..MAX_DEPTH {
             let Sign::Ds(parent) = sign else { break };
-            sign = self.signs.get(parent).unwrap_or(Sign::SeemsSecure);
+            sign = self.signs.get(parent).unwrap_or(Sign::Authenticated);
         }
-        let is_secure = matches!(sign, Sign::SeemsSecure | Sign::Ds(_));
+        let is_secure = matches!(sign, Sign::KeysFetched | Sign::Authenticated | Sign::Ds(_));
         self.known += 1;
         self.secure += u64::from(is_secure);
-        Some(is_secure)
+        Some(is_secure.into())
     }
 
     /// The chance that a zone of which nothing is known is secure.
