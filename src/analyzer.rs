@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 use std::path::Path;
 
-use dnsgauge_algorithms::{Catalogue, Plan};
+use dnsgauge_algorithms::{Catalogue, Operation, Plan};
 use dnsgauge_forecast::{Settings, algorithm_of};
 use dnsgauge_profile::{Bytes, Resolver};
 use dnsgauge_traffic::{Input, Progress, ReadSettings};
@@ -171,7 +171,7 @@ impl Analyzer {
         let seen = profile.verifications.by_key.keys();
         let seen = seen.filter_map(|class| algorithm_of(class.key, &self.catalogue));
         let planned = plans.iter().flat_map(Plan::algorithms).filter(|_| profile.has_resolver());
-        let host = self.host.for_verifying(planned.cloned().chain(seen))?;
+        let host = self.host.with(&[Operation::Verify], planned.cloned().chain(seen))?;
         Ok(Analysis::new(dnsgauge_forecast::Analysis::new(profile, plans, &host, &settings)))
     }
 

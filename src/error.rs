@@ -3,9 +3,11 @@
 use std::io;
 use std::path::PathBuf;
 
-use dnsgauge_algorithms::{CatalogueError, Host, HostError, PlanError};
+use dnsgauge_algorithms::{CatalogueError, Host, HostError, PlanError, UnknownAlgorithm};
+use dnsgauge_bench::{OpenSslError, SpeedError};
 use dnsgauge_forecast::ThresholdError;
 use dnsgauge_profile::MergeError;
+use dnsgauge_signing::KeyError;
 use dnsgauge_traffic::ReadError;
 
 /// A failure. Its message names the input, the cause and the remedy.
@@ -21,6 +23,16 @@ pub(crate) enum Failure {
     Plan(PlanError),
     #[error(transparent)]
     Threshold(ThresholdError),
+    #[error(transparent)]
+    Algorithm(UnknownAlgorithm),
+    #[error(transparent)]
+    Key(#[from] KeyError),
+    #[error(transparent)]
+    OpenSsl(OpenSslError),
+    #[error("{}: {}", .0.display(), .1)]
+    Speed(PathBuf, SpeedError),
+    #[error("{}: it has no result for {}; name other algorithms, or none", .0.display(), .1)]
+    NotImported(PathBuf, String),
     #[error("{}: {}", .0.display(), .1)]
     Catalogue(PathBuf, CatalogueError),
     #[error("{}: {}", .0.display(), .1)]
@@ -57,5 +69,13 @@ pub(crate) enum Failure {
 impl From<Failure> for Error {
     fn from(failure: Failure) -> Self {
         Self(Box::new(failure))
+    }
+}
+
+// Hidden, as the type that it takes is no part of the API.
+#[doc(hidden)]
+impl From<KeyError> for Error {
+    fn from(error: KeyError) -> Self {
+        Failure::Key(error).into()
     }
 }

@@ -36,6 +36,17 @@ pub fn check_writable(path: &Path) -> Result<(), Error> {
     Target::of(path).map(drop)
 }
 
+/// Fails if one of `outputs` would replace `input`.
+pub fn check_not_input<'a>(
+    outputs: impl IntoIterator<Item = &'a Path>,
+    input: &Path,
+) -> Result<(), Error> {
+    match outputs.into_iter().find(|output| is_same_file(input, output)) {
+        Some(output) => Err(Failure::WouldDestroy(output.into(), "an input").into()),
+        None => Ok(()),
+    }
+}
+
 /// Writes a file through a temporary one beside it. `-` is standard output.
 pub fn write(
     path: &Path,

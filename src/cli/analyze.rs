@@ -8,7 +8,7 @@ use clap::Args;
 use super::algorithms::UserAlgorithms;
 use super::output::FullOutput;
 use super::progress::Bar;
-use crate::{Analyzer, Error, Profile};
+use crate::{Analyzer, Error, Profile, files};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -98,7 +98,9 @@ pub fn run(arguments: Arguments) -> Result<(), Error> {
         .try_fold(analyzer, |analyzer, text| analyzer.threshold(text))?;
     analyzer = arguments.udp_limit.into_iter().try_fold(analyzer, Analyzer::udp_limit)?;
     let save = arguments.save.as_deref();
-    arguments.output.check(&arguments.inputs, save)?;
+    // A Profile may be saved over itself with more traffic added, and a capture is never replaced.
+    let is_kept = |input: &&PathBuf| !save.is_some_and(|save| files::is_same_file(input, save));
+    arguments.output.check(arguments.inputs.iter().filter(is_kept), save)?;
 
     let profile =
         if arguments.demo { analyzer.read_demo()? } else { read(&analyzer, &arguments.inputs)? };

@@ -2,10 +2,13 @@
 
 mod algorithms;
 mod analyze;
+mod bench;
+mod hosts;
 mod merge;
 mod output;
 mod progress;
 
+use std::ops::RangeInclusive;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
@@ -32,6 +35,10 @@ enum Command {
     Merge(merge::Arguments),
     /// List the algorithms that plans can name
     Algorithms(algorithms::Arguments),
+    /// Measure key generation, signing and verification on this machine
+    Bench(bench::Arguments),
+    /// List, show or compare the machines whose costs forecasts can use
+    Hosts(hosts::Arguments),
 }
 
 /// Runs the `dnsgauge` command. It is public only for the binary, and is no part of the API.
@@ -40,6 +47,8 @@ pub fn run_command_line() -> ExitCode {
         Command::Analyze(arguments) => analyze::run(*arguments),
         Command::Merge(arguments) => merge::run(arguments),
         Command::Algorithms(arguments) => algorithms::run(arguments),
+        Command::Bench(arguments) => bench::run(arguments),
+        Command::Hosts(arguments) => hosts::run(arguments),
     };
     match result {
         Ok(()) => ExitCode::SUCCESS,
@@ -47,5 +56,13 @@ pub fn run_command_line() -> ExitCode {
             output::tell("error", &error.to_string());
             ExitCode::from(UNUSABLE)
         }
+    }
+}
+
+/// Parses a flag that takes a number within a range.
+fn number_from(range: RangeInclusive<f64>) -> impl Fn(&str) -> Result<f64, String> + Clone {
+    move |text| match text.trim().parse() {
+        Ok(number) if range.contains(&number) => Ok(number),
+        _ => Err(format!("give a number from {} to {}", range.start(), range.end())),
     }
 }

@@ -66,14 +66,15 @@ impl FullOutput {
         for output in self.html.as_deref().into_iter().chain(save) {
             files::check_writable(output)?;
         }
-        let Some(html) = &self.html else { return Ok(()) };
-        if save.is_some_and(|save| save == html || files::is_same_file(save, html)) {
-            Err(Failure::WouldDestroy(html.clone(), "what --save writes").into())
-        } else if inputs.into_iter().any(|input| files::is_same_file(input, html)) {
-            Err(Failure::WouldDestroy(html.clone(), "an input").into())
-        } else {
-            Ok(())
+        if let Some((html, save)) = self.html.as_deref().zip(save)
+            && (save == html || files::is_same_file(save, html))
+        {
+            return Err(Failure::WouldDestroy(html.into(), "what --save writes").into());
         }
+        for input in inputs {
+            files::check_not_input(self.html.as_deref().into_iter().chain(save), input)?;
+        }
+        Ok(())
     }
 
     /// Writes the report. Nothing is printed if it or the file to `save` takes standard output.

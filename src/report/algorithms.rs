@@ -9,12 +9,24 @@ use crate::render::{Cell, Document, Report, Row, Section, Table, Tone};
 
 #[derive(Serialize)]
 pub struct AlgorithmList {
-    algorithms: Vec<Algorithm>,
+    algorithms: Vec<Listed>,
+}
+
+#[derive(Serialize)]
+struct Listed {
+    #[serde(flatten)]
+    row: Algorithm,
+    /// The built-in code, if there is any.
+    implementation: Option<String>,
 }
 
 impl AlgorithmList {
     pub fn new(catalogue: &Catalogue) -> Self {
-        Self { algorithms: catalogue.rows().to_vec() }
+        let listed = |row: &Algorithm| Listed {
+            row: row.clone(),
+            implementation: dnsgauge_signing::implementation(row),
+        };
+        Self { algorithms: catalogue.rows().iter().map(listed).collect() }
     }
 }
 
@@ -26,7 +38,7 @@ impl Report for AlgorithmList {
     }
 
     fn document(&self) -> Document {
-        let row = |row: &Algorithm| {
+        let row = |Listed { row, implementation }: &Listed| {
             let number = row.number.map(|number| number.to_string());
             vec![
                 Cell::text(format!("{}{}", row.name, if row.default { " *" } else { "" })),
@@ -40,6 +52,7 @@ impl Report for AlgorithmList {
                     Status::Broken => Cell::toned(row.status.name(), Tone::Bad),
                     status => Cell::text(status.name()),
                 },
+                Cell::text(if implementation.is_some() { "yes" } else { "" }),
                 Cell::text(
                     row.note
                         .as_ref()
@@ -47,13 +60,15 @@ impl Report for AlgorithmList {
                 ),
             ]
         };
-        let header = ["Name", "Number", "Key", "Signature", "Specification", "Status", "About"];
+        let header =
+            ["Name", "Number", "Key", "Signature", "Specification", "Status", "Code", "About"];
         let others = NON_SIGNING.map(|(number, mnemonic, _)| format!("{number} {mnemonic}"));
         let section = Section {
             tables: vec![Table::new("", header, self.algorithms.iter().map(row))],
             notes: vec![
                 "Sizes are published ones, in bytes. Forecasts add the prefix of algorithm 253 to both.".into(),
                 "* is forecast when no --plan is given. RSA takes other sizes too: rsa1536, rsasha512-4096.".into(),
+                "With code, dnsgauge can also measure, sign and verify; without, it forecasts sizes.".into(),
                 format!("The other IANA numbers name no signature algorithm: {}.", others.join(", ")),
             ],
             ..Section::new("Algorithms")
@@ -62,7 +77,7 @@ impl Report for AlgorithmList {
     }
 
     fn rows(&self) -> Vec<Row> {
-        let row = |row: &Algorithm| {
+        let row = |Listed { row, implementation }: &Listed| {
             vec![
                 ("name", json!(row.name)),
                 ("title", json!(row.title)),
@@ -76,6 +91,7 @@ impl Report for AlgorithmList {
                 ("post_quantum", json!(row.post_quantum)),
                 ("default", json!(row.default)),
                 ("note", json!(row.note)),
+                ("implementation", json!(implementation)),
             ]
         };
         self.algorithms.iter().map(row).collect()

@@ -1,6 +1,6 @@
 //! The parts of an analysis that are about a resolver's verifications and CPU.
 
-use dnsgauge_algorithms::Rate;
+use dnsgauge_algorithms::{Rate, TcpCost};
 use dnsgauge_forecast::{Analysis, Cpu, Forecast, Part, Range, Verifications};
 
 use super::analysis::shown;
@@ -40,6 +40,12 @@ pub(super) fn origin(rate: &Rate) -> String {
     format!("{}{}", rate.source.name(), if rate.key_kept { ", key kept" } else { "" })
 }
 
+pub(super) fn fallback_cost(cost: Option<TcpCost>) -> String {
+    cost.map_or("The cost of a TCP fallback is unknown.".into(), |cost| {
+        format!("A TCP fallback costs {} µs ({}).", decimal(cost.seconds * 1e6), cost.source.name())
+    })
+}
+
 pub(super) fn forecast(analysis: &Analysis, today: &Verifications) -> Section {
     let plans = shown(analysis);
     let host = &analysis.host;
@@ -51,14 +57,7 @@ pub(super) fn forecast(analysis: &Analysis, today: &Verifications) -> Section {
         ];
         labelled(&used.algorithm, cells)
     });
-    let fallback =
-        host.tcp_fallback.map_or("The cost of a TCP fallback is unknown.".into(), |cost| {
-            format!(
-                "A TCP fallback costs {} µs ({}).",
-                decimal(cost.seconds * 1e6),
-                cost.source.name()
-            )
-        });
+    let fallback = fallback_cost(host.tcp_fallback);
     let lines = plans.iter().enumerate().filter(|(_, plan)| plan.1.cpu.peak_share.is_some());
     let lines = lines.map(|(colour, &(label, plan))| {
         let shares = analysis.traffic.over_time.iter().map(|window| {

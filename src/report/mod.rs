@@ -2,8 +2,12 @@
 
 mod algorithms;
 mod analysis;
+mod bench;
 mod cpu;
+mod hosts;
 mod plans;
 mod traffic;
 
 pub use algorithms::AlgorithmList;
+pub use bench::{Benchmark, BenchmarkRow};
+pub use hosts::{Comparison, HostList};

@@ -92,6 +92,12 @@ impl Algorithm {
         self.prefix_bytes() + self.signature_bytes
     }
 
+    /// The prefix in wire form, which is empty unless the algorithm is number 253.
+    pub fn prefix_wire(&self) -> Vec<u8> {
+        let labels = self.prefix.iter().flat_map(|prefix| prefix.split('.'));
+        labels.flat_map(|label| [label.len() as u8].into_iter().chain(label.bytes())).collect()
+    }
+
     /// The prefix in wire form has a length byte for each dot, and one for the root.
     fn prefix_bytes(&self) -> u32 {
         self.prefix.as_ref().map_or(0, |prefix| prefix.len() as u32 + 1)

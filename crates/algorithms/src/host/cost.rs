@@ -145,6 +145,11 @@ impl Cost {
         Some((self.figure(found)?, found))
     }
 
+    /// Whether it stands for an algorithm, as any RSA of the same size does.
+    pub fn is_of(&self, algorithm: &crate::Algorithm) -> bool {
+        super::stands_for(&self.algorithm, self.modulus_bits, algorithm)
+    }
+
     /// Whether the implementation is OpenSSL, or LibreSSL, which takes its place on some systems.
     pub fn is_openssl(&self) -> bool {
         let name = self.implementation.to_ascii_lowercase();
@@ -167,6 +172,13 @@ impl Figure {
 }
 
 impl RelativeCost {
+    /// The row of rates that it amounts to, all of which are unknown.
+    pub fn without_rates(&self) -> Cost {
+        let Self { algorithm, modulus_bits, source, .. } = self.clone();
+        let (implementation, keygen, sign, verify, verify_kept) = Default::default();
+        Cost { algorithm, modulus_bits, implementation, source, keygen, sign, verify, verify_kept }
+    }
+
     /// The cost of this operation.
     pub fn of(&self, operation: Operation) -> Option<f64> {
         match operation {

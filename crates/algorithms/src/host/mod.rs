@@ -53,12 +53,22 @@ impl Host {
     ///
     /// The hash is a small part of RSA's cost, so any row with the same modulus size will do.
     pub fn rate(&self, operation: Operation, algorithm: &Algorithm) -> Option<Rate> {
+        self.rate_by_name(operation, &algorithm.name, algorithm.modulus_bits)
+    }
+
+    /// The same, for an algorithm that need not be in the catalogue.
+    pub fn rate_by_name(
+        &self,
+        operation: Operation,
+        name: &str,
+        bits: Option<u32>,
+    ) -> Option<Rate> {
         let (cost, (figure, found)) = self
             .costs
             .iter()
-            .filter(|cost| stands_for(&cost.algorithm, cost.modulus_bits, algorithm))
+            .filter(|cost| cost.algorithm == name || bits.is_some() && cost.modulus_bits == bits)
             .filter_map(|cost| Some((cost, cost.nearest(operation)?)))
-            .min_by_key(|(cost, _)| (!cost.is_openssl(), cost.algorithm != algorithm.name))?;
+            .min_by_key(|(cost, _)| (!cost.is_openssl(), cost.algorithm != name))?;
         Some(Rate {
             per_second: figure.per_second,
             implementation: cost.implementation.clone(),

@@ -92,7 +92,7 @@ impl Inference {
         if waited {
             self.waiting.answered(response, |arrival| {
                 if response.message.is_authenticated() {
-                    self.zones.authenticated(arrival.signer);
+                    self.zones.authenticated(arrival.signer, response.message.kind);
                 }
             });
         } else {

@@ -22,6 +22,8 @@ enum Sign {
     UnsignedReferral,
     /// Its keys were fetched, which PowerDNS also does for insecure zones.
     KeysFetched,
+    /// A denial from it had AD, which PowerDNS 4.8 also sets on those that it makes from its cache.
+    AuthenticatedDenial,
     /// A signed answer from it had no AD.
     NotAuthenticated,
     /// An answer from it had AD.
@@ -37,9 +39,10 @@ impl Sign {
         match self {
             Self::UnsignedReferral => 0,
             Self::KeysFetched => 1,
-            Self::NotAuthenticated => 2,
-            Self::Authenticated => 3,
-            Self::NoDs | Self::Ds(_) => 4,
+            Self::AuthenticatedDenial => 2,
+            Self::NotAuthenticated => 3,
+            Self::Authenticated => 4,
+            Self::NoDs | Self::Ds(_) => 5,
         }
     }
 }
@@ -96,7 +99,7 @@ impl Zones {
         let covered = response.records.iter().filter(|set| set.section != Section::Additional);
         let mut signers = covered.map(|set| set.signer.map(|name: Name| name.key));
         if message.is_authenticated() {
-            signers.flatten().for_each(|zone| self.note(zone, Sign::Authenticated));
+            signers.flatten().for_each(|zone| self.authenticated(zone, message.kind));
         } else if let Some(Some(zone)) = signers.next()
             && signers.all(|other| other == Some(zone))
             // Proofs under opt-out lack AD even in a secure zone (RFC 5155 §9.2).
@@ -110,8 +113,9 @@ impl Zones {
     }
 
     /// Notes that a client was told that this zone's data is authentic.
-    pub fn authenticated(&mut self, zone: u64) {
-        self.note(zone, Sign::Authenticated);
+    pub fn authenticated(&mut self, zone: u64, kind: Kind) {
+        let is_denial = kind == Kind::Denial;
+        self.note(zone, if is_denial { Sign::AuthenticatedDenial } else { Sign::Authenticated });
     }
 
     /// The chance that the signer of an RRset is secure, if anything is known of it.
@@ -129,7 +133,8 @@ impl Zones {
             let Sign::Ds(parent) = sign else { break };
             sign = self.signs.get(parent).unwrap_or(Sign::Authenticated);
         }
-        let is_secure = matches!(sign, Sign::KeysFetched | Sign::Authenticated | Sign::Ds(_));
+        let is_secure =
+            !matches!(sign, Sign::UnsignedReferral | Sign::NotAuthenticated | Sign::NoDs);
         self.known += 1;
         self.secure += u64::from(is_secure);
         Some(is_secure.into())
