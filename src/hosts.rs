@@ -59,10 +59,7 @@ impl HostChoice {
             let is_new = host.costs.iter().all(|cost| cost.algorithm != algorithm.name);
             if is_new && let Some(implementation) = dnsgauge_signing::implementation(&algorithm) {
                 let mut cost = Cost::new(&algorithm, &implementation, Source::Measured);
-                let workload = Workload::new(&algorithm)?;
-                for &operation in operations {
-                    *cost.figure_mut(operation) = workload.rate(operation, GLANCE)?;
-                }
+                Workload::new(&algorithm)?.measure(&mut cost, operations, GLANCE)?;
                 host.costs.push(cost);
             }
         }
@@ -78,7 +75,7 @@ pub(crate) fn this_machine(name: &str) -> Host {
     let processor = model.unwrap_or(std::env::consts::ARCH);
     Host {
         name: name.into(),
-        description: Some(format!("One core of {processor}, which has {}.", cores())),
+        description: Some(format!("One core of a machine with {} ({processor}).", cores())),
         tcp_fallback: Some(USUAL_TCP_COST),
         ..Host::default()
     }

@@ -15,7 +15,7 @@ use crate::error::{Error, Failure};
 use crate::report::{Benchmark, BenchmarkRow};
 use crate::{files, hosts};
 
-const SECONDS: f64 = 0.08;
+const SECONDS: f64 = 0.06;
 const RUNS: u32 = 3;
 const LOAD_SECONDS: f64 = 0.5;
 
@@ -29,7 +29,7 @@ pub struct Arguments {
     /// What to measure; without any, all that dnsgauge has code for
     #[arg(value_name = "ALGORITHM")]
     algorithms: Vec<String>,
-    /// The length of one run, or of one step of --load [default: 0.08, 0.5 for a step, and whole
+    /// The length of one run, or of one step of --load [default: 0.06, 0.5 for a step, and whole
     /// seconds for OpenSSL]
     #[arg(long, value_name = "S", value_parser = number_from(0.001..=3600.0))]
     seconds: Option<f64>,
@@ -112,9 +112,7 @@ fn measure(
         bar.steps(done, algorithms.len());
         let (workload, library) = (Workload::new(algorithm)?, implementation(algorithm));
         let mut cost = Cost::new(algorithm, &library.unwrap_or_default(), Source::Measured);
-        for operation in Operation::ALL {
-            *cost.figure_mut(operation) = workload.rate(operation, effort(RUNS))?;
-        }
+        workload.measure(&mut cost, &Operation::ALL, effort(RUNS))?;
         let mut row = BenchmarkRow::new(cost);
         for &count in &threads {
             row.scaling.push(workload.scaling(count, effort(RUNS))?);

@@ -53,9 +53,12 @@ fn merged_parts_have_the_counts_of_the_whole() {
     scratch.run("merge b a -o a").ok();
     let (merged, whole) = (scratch.run("analyze a --format json").json(), analyze(DEMO, ""));
     assert!(merged == together);
-    for key in ["observed", "forecasts", "traffic"] {
-        assert!(merged[key] == whole[key], "{key}");
+    for key in ["/observed", "/traffic", "/forecasts/7/upstream", "/forecasts/7/client"] {
+        assert!(merged.pointer(key).unwrap() == whole.pointer(key).unwrap(), "{key}");
     }
+    // The second part starts with an unknown cache.
+    let [merged, whole] = [merged, whole].map(|report| number(&report["verifications"]["estimate"]));
+    assert!((merged / whole - 1.0).abs() < 0.02);
 }
 
 #[test]

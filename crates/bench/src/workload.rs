@@ -3,7 +3,7 @@
 use std::hint::black_box;
 use std::time::{Duration, Instant};
 
-use dnsgauge_algorithms::{Algorithm, Figure, Operation};
+use dnsgauge_algorithms::{Algorithm, Cost, Figure, Operation};
 use dnsgauge_signing::{KeyError, PrivateKey, PublicKey, Scheme};
 use serde::Serialize;
 
@@ -60,11 +60,20 @@ impl Workload {
         Ok(Self { decoded: scheme.decode(&encoded)?, scheme, key, encoded, messages, signatures })
     }
 
-    /// The rate of one core, by the CPU time that the operation takes.
-    pub fn rate(&self, operation: Operation, effort: Effort) -> Result<Option<Figure>, KeyError> {
-        let run = |_| Ok(self.run(operation, effort.duration)?.per_cpu_second());
-        let rates = (0..effort.runs).map(run).collect::<Result<Vec<_>, _>>()?;
-        Ok(Figure::of_runs(&rates))
+    /// Fills in rates of one core, by the CPU time that each operation takes.
+    ///
+    /// The operations take turns, so that a slow moment of the machine shows in the deviation.
+    pub fn measure(&self, cost: &mut Cost, operations: &[Operation], effort: Effort) -> Result<(), KeyError> {
+        let mut rates = vec![Vec::new(); operations.len()];
+        for _ in 0..effort.runs {
+            for (&operation, rates) in operations.iter().zip(&mut rates) {
+                rates.push(self.run(operation, effort.duration)?.per_cpu_second());
+            }
+        }
+        for (&operation, rates) in operations.iter().zip(rates) {
+            *cost.figure_mut(operation) = Figure::of_runs(&rates);
+        }
+        Ok(())
     }
 
     /// The rates of `threads` threads that share one key.

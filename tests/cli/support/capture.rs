@@ -30,7 +30,12 @@ impl Frame {
 
 /// The IP packets of the demo.
 pub fn demo() -> Vec<Frame> {
-    let file = zstd::decode_all(DEMO).unwrap();
+    frames_of(DEMO)
+}
+
+/// The IP packets of a compressed capture of Ethernet.
+pub fn frames_of(capture: &[u8]) -> Vec<Frame> {
+    let file = zstd::decode_all(capture).unwrap();
     let (mut frames, mut at) = (Vec::new(), 24);
     while at < file.len() {
         let word =

@@ -50,11 +50,6 @@ impl OpenSsl {
         &self.version
     }
 
-    /// Whether any version of `openssl speed` times an algorithm.
-    pub fn may_have(algorithm: &Algorithm) -> bool {
-        speed_name(algorithm).is_some()
-    }
-
     /// Runs `openssl speed`, which times whole seconds. None if it lacks the algorithm.
     pub fn measure(
         &self,
