@@ -5,6 +5,7 @@ PYTHON_TOOLS := target/python-tools
 # Everything that CI checks.
 test: lint
 	cargo test --workspace --locked
+	$(PYTHON_TOOLS)/bin/pytest -q -rs -p no:cacheprovider tests/peers
 
 lint: setup
 	cargo fmt --all --check

@@ -59,7 +59,7 @@ impl Analyzer {
     pub fn algorithms(mut self, path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
         let text = files::read_text(path, MAX_CATALOGUE_MIB)?;
-        self.catalogue.extend(&text).map_err(|error| Failure::Catalogue(path.into(), error))?;
+        self.catalogue.extend(&text).map_err(|error| Failure::about(path, error))?;
         Ok(self)
     }
 

@@ -1,10 +1,10 @@
 //! The library's one error type.
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use dnsgauge_algorithms::{CatalogueError, Host, HostError, PlanError, UnknownAlgorithm};
-use dnsgauge_bench::{OpenSslError, SpeedError};
+use dnsgauge_algorithms::{Host, PlanError, UnknownAlgorithm};
+use dnsgauge_bench::OpenSslError;
 use dnsgauge_forecast::ThresholdError;
 use dnsgauge_profile::MergeError;
 use dnsgauge_signing::KeyError;
@@ -29,14 +29,9 @@ pub(crate) enum Failure {
     Key(#[from] KeyError),
     #[error(transparent)]
     OpenSsl(OpenSslError),
-    #[error("{}: {}", .0.display(), .1)]
-    Speed(PathBuf, SpeedError),
-    #[error("{}: it has no result for {}; name other algorithms, or none", .0.display(), .1)]
-    NotImported(PathBuf, String),
-    #[error("{}: {}", .0.display(), .1)]
-    Catalogue(PathBuf, CatalogueError),
-    #[error("{}: {}", .0.display(), .1)]
-    Host(PathBuf, HostError),
+    /// A fault in a file, with its place and remedy.
+    #[error("{0}: {1}")]
+    Input(String, String),
     #[error("no file or host is called {:?}; the hosts are here, {}", .0, Host::bundled_names().join(", "))]
     UnknownHost(PathBuf),
     #[error("no resolver is called {0:?}; the choices are unbound, bind, knot and pdns")]
@@ -64,6 +59,12 @@ pub(crate) enum Failure {
     UdpLimit(u32),
     #[error("the report could not be made ({0}); this is a fault in dnsgauge")]
     Render(String),
+}
+
+impl Failure {
+    pub(crate) fn about(path: &Path, fault: impl std::fmt::Display) -> Error {
+        Self::Input(crate::profile::input(path).name(), fault.to_string()).into()
+    }
 }
 
 impl From<Failure> for Error {

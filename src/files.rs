@@ -12,14 +12,19 @@ use crate::error::{Error, Failure};
 
 /// Reads a text file of at most `limit_mib`, in any usual encoding. `-` is standard input.
 pub fn read_text(path: &Path, limit_mib: u64) -> Result<String, Error> {
+    match is_dash(path) {
+        true => read_text_from(path, io::stdin(), limit_mib),
+        false => {
+            let file = File::open(path).map_err(|error| Failure::Open(path.into(), error))?;
+            read_text_from(path, file, limit_mib)
+        }
+    }
+}
+
+/// The same, for a file that is open already.
+pub fn read_text_from(path: &Path, source: impl Read, limit_mib: u64) -> Result<String, Error> {
     let mut bytes = Vec::new();
-    let mut read =
-        |source: &mut dyn Read| source.take((limit_mib << 20) + 1).read_to_end(&mut bytes);
-    let result = if is_dash(path) {
-        read(&mut io::stdin())
-    } else {
-        File::open(path).and_then(|mut f| read(&mut f))
-    };
+    let result = source.take((limit_mib << 20) + 1).read_to_end(&mut bytes);
     if result.map_err(|error| Failure::Open(path.into(), error))? as u64 > limit_mib << 20 {
         return Err(Failure::TooLarge(path.into(), limit_mib).into());
     }
@@ -29,6 +34,11 @@ pub fn read_text(path: &Path, limit_mib: u64) -> Result<String, Error> {
 /// Whether a path stands for standard input or output.
 pub fn is_dash(path: &Path) -> bool {
     path.as_os_str() == "-"
+}
+
+/// The name of a file without its folder and its ending.
+pub fn stem(path: &Path) -> Option<String> {
+    Some(path.file_stem().filter(|_| !is_dash(path))?.to_string_lossy().into_owned())
 }
 
 /// Fails now if writing to `path` would fail later, so that no long work is lost.

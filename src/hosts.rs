@@ -42,7 +42,7 @@ impl HostChoice {
             return Err(Failure::UnknownHost(path.into()).into());
         }
         let text = files::read_text(path, LIMIT_MIB)?;
-        Ok(Self::Known(Host::parse(&text).map_err(|error| Failure::Host(path.into(), error))?))
+        Ok(Self::Known(Host::parse(&text).map_err(|error| Failure::about(path, error))?))
     }
 
     /// The Host, with these operations of these algorithms if it has to be measured.

@@ -21,6 +21,7 @@ mod cli;
 mod error;
 mod files;
 mod hosts;
+mod inputs;
 mod profile;
 mod render;
 mod report;

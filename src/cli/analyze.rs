@@ -4,6 +4,7 @@ use std::net::IpAddr;
 use std::path::PathBuf;
 
 use clap::Args;
+use dnsgauge_traffic::Input;
 
 use super::algorithms::UserAlgorithms;
 use super::output::FullOutput;
@@ -102,8 +103,9 @@ pub fn run(arguments: Arguments) -> Result<(), Error> {
     let is_kept = |input: &&PathBuf| !save.is_some_and(|save| files::is_same_file(input, save));
     arguments.output.check(arguments.inputs.iter().filter(is_kept), save)?;
 
+    let inputs = Vec::from_iter(arguments.inputs.iter().map(|path| crate::profile::input(path)));
     let profile =
-        if arguments.demo { analyzer.read_demo()? } else { read(&analyzer, &arguments.inputs)? };
+        if arguments.demo { analyzer.read_demo()? } else { read_inputs(&analyzer, &inputs)? };
     if let Some(path) = save {
         profile.save(path)?;
     }
@@ -111,8 +113,7 @@ pub fn run(arguments: Arguments) -> Result<(), Error> {
 }
 
 /// Reads the inputs under a progress bar.
-pub fn read(analyzer: &Analyzer, paths: &[PathBuf]) -> Result<Profile, Error> {
-    let inputs: Vec<_> = paths.iter().map(|path| crate::profile::input(path)).collect();
+pub fn read_inputs(analyzer: &Analyzer, inputs: &[Input]) -> Result<Profile, Error> {
     let mut bar = Bar::new();
-    analyzer.read_inputs(&inputs, &mut |progress| bar.bytes(progress))
+    analyzer.read_inputs(inputs, &mut |progress| bar.bytes(progress))
 }

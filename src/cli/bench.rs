@@ -1,6 +1,6 @@
 //! `dnsgauge bench`
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, value_parser};
@@ -69,8 +69,7 @@ pub fn run(arguments: Arguments) -> Result<(), Error> {
     }
     let save = arguments.save.as_deref();
     arguments.output.check(&arguments.import, save)?;
-    let name = save.filter(|path| !files::is_dash(path)).and_then(Path::file_stem);
-    let name = name.map(|stem| stem.to_string_lossy());
+    let name = save.and_then(files::stem);
     let mut report = match arguments.import.is_empty() {
         true => measure(&arguments, named, &catalogue, name.as_deref().unwrap_or("here"))?,
         false => import(&arguments.import, &named, name.as_deref().unwrap_or("imported"))?,
@@ -153,7 +152,7 @@ fn import(paths: &[PathBuf], named: &[Algorithm], name: &str) -> Result<Benchmar
     for path in paths {
         let text = files::read_text(path, MAX_IMPORT_MIB)?;
         let imported = read_speed(&text, Source::Imported);
-        let imported = imported.map_err(|error| Failure::Speed(path.clone(), error))?;
+        let imported = imported.map_err(|error| Failure::about(path, error))?;
         let mut warn = |warning| report.warnings.push(format!("{}: {warning}", path.display()));
         imported.warnings.into_iter().for_each(&mut warn);
         for cost in imported.costs {
@@ -170,7 +169,10 @@ fn import(paths: &[PathBuf], named: &[Algorithm], name: &str) -> Result<Benchmar
     }
     let is_lacking = |named: &&Algorithm| !report.results.iter().any(|row| row.cost.is_of(named));
     match named.iter().find(is_lacking) {
-        Some(lacking) => Err(Failure::NotImported(paths[0].clone(), lacking.name.clone()).into()),
+        Some(lacking) => Err(Failure::about(
+            &paths[0],
+            format!("it has no result for {}; name other algorithms, or none", lacking.name),
+        )),
         None => Ok(report),
     }
 }

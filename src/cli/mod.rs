@@ -5,6 +5,7 @@ mod analyze;
 mod bench;
 mod hosts;
 mod merge;
+mod model;
 mod output;
 mod progress;
 
@@ -39,6 +40,9 @@ enum Command {
     Bench(bench::Arguments),
     /// List, show or compare the machines whose costs forecasts can use
     Hosts(hosts::Arguments),
+    /// Plan capacity: fit a model of verifications, and extrapolate it
+    #[command(subcommand)]
+    Model(model::Command),
 }
 
 /// Runs the `dnsgauge` command. It is public only for the binary, and is no part of the API.
@@ -49,6 +53,7 @@ pub fn run_command_line() -> ExitCode {
         Command::Algorithms(arguments) => algorithms::run(arguments),
         Command::Bench(arguments) => bench::run(arguments),
         Command::Hosts(arguments) => hosts::run(arguments),
+        Command::Model(command) => model::run(command),
     };
     match result {
         Ok(()) => ExitCode::SUCCESS,
@@ -65,4 +70,16 @@ fn number_from(range: RangeInclusive<f64>) -> impl Fn(&str) -> Result<f64, Strin
         Ok(number) if range.contains(&number) => Ok(number),
         _ => Err(format!("give a number from {} to {}", range.start(), range.end())),
     }
+}
+
+/// Parses a flag that takes a share, as 0.25 or 25%.
+fn share(text: &str) -> Result<f64, &'static str> {
+    let number = match text.trim().strip_suffix('%') {
+        Some(percent) => percent.trim().parse().map(|percent: f64| percent / 100.0),
+        None => text.trim().parse(),
+    };
+    number
+        .ok()
+        .filter(|share| (0.0..=1.0).contains(share))
+        .ok_or("give a share from 0 to 1, or from 0% to 100%")
 }

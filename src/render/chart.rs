@@ -58,10 +58,19 @@ pub enum Mark {
     Bars,
     /// A dot at each point.
     Dots,
+    /// A rectangle between each two points. Its colour is one of [`SHADES`] greys, the lightest first.
+    Tiles,
 }
+
+/// How many greys there are for tiles.
+pub const SHADES: usize = 5;
 
 impl Series {
     fn rgb(&self) -> RGBColor {
+        if self.mark == Mark::Tiles {
+            let grey = 250 - 18 * self.colour.min(SHADES) as u8;
+            return RGBColor(grey, grey, grey);
+        }
         COLOURS[if self.colour == 0 { 0 } else { (self.colour - 1) % (COLOURS.len() - 1) + 1 }]
     }
 
@@ -134,6 +143,9 @@ impl Chart {
                     |&(value, row): &(f64, f64)| [(0.0, top(row)), (value, top(row) + thickness)];
                 let bars = series.points.iter().filter(|point| point.0 > 0.0).map(bar);
                 plot.draw_series(bars.map(|corners| Rectangle::new(corners, colour.filled())))?;
+            } else if series.mark == Mark::Tiles {
+                let tiles = series.points.as_chunks::<2>().0.iter().filter(|[a, b]| a.1 < b.1);
+                plot.draw_series(tiles.map(|&corners| Rectangle::new(corners, colour.filled())))?;
             } else if series.mark == Mark::Dots || series.path(&x, &y).len() == 1 {
                 let dot = |point| Circle::new(point, 3, colour.mix(0.6).filled());
                 plot.draw_series(series.path(&x, &y).into_iter().map(dot))?;

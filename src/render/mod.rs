@@ -11,7 +11,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 pub use self::axis::{Scale, Unit};
-pub use self::chart::{Chart, Mark, Series};
+pub use self::chart::{Chart, Mark, SHADES, Series};
 pub use self::document::{Cell, Document, Section, Table, Tone};
 pub use self::html::html;
 pub use self::terminal::{printable, terminal};

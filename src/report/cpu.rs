@@ -1,7 +1,7 @@
 //! The parts of an analysis that are about a resolver's verifications and CPU.
 
 use dnsgauge_algorithms::{Rate, TcpCost};
-use dnsgauge_forecast::{Analysis, Cpu, Forecast, Part, Range, Verifications};
+use dnsgauge_forecast::{Analysis, Cpu, Forecast, HostInUse, Part, Range, Verifications};
 
 use super::analysis::shown;
 use super::plans::labelled;
@@ -40,6 +40,19 @@ pub(super) fn origin(rate: &Rate) -> String {
     format!("{}{}", rate.source.name(), if rate.key_kept { ", key kept" } else { "" })
 }
 
+pub(super) fn rate_table(host: &HostInUse) -> Table {
+    let rates = host.verify_rates.iter().map(|used| {
+        let cells = [
+            Cell::number(decimal(used.rate.per_second)),
+            Cell::text(&used.rate.implementation),
+            Cell::text(origin(&used.rate)),
+        ];
+        labelled(&used.algorithm, cells)
+    });
+    let header = ["Algorithm", "Rate", "Implementation", "Source"];
+    Table::new("Verifications per second on one core", header, rates)
+}
+
 pub(super) fn fallback_cost(cost: Option<TcpCost>) -> String {
     cost.map_or("The cost of a TCP fallback is unknown.".into(), |cost| {
         format!("A TCP fallback costs {} µs ({}).", decimal(cost.seconds * 1e6), cost.source.name())
@@ -49,14 +62,6 @@ pub(super) fn fallback_cost(cost: Option<TcpCost>) -> String {
 pub(super) fn forecast(analysis: &Analysis, today: &Verifications) -> Section {
     let plans = shown(analysis);
     let host = &analysis.host;
-    let rates = host.verify_rates.iter().map(|used| {
-        let cells = [
-            Cell::number(decimal(used.rate.per_second)),
-            Cell::text(&used.rate.implementation),
-            Cell::text(origin(&used.rate)),
-        ];
-        labelled(&used.algorithm, cells)
-    });
     let fallback = fallback_cost(host.tcp_fallback);
     let lines = plans.iter().enumerate().filter(|(_, plan)| plan.1.cpu.peak_share.is_some());
     let lines = lines.map(|(colour, &(label, plan))| {
@@ -72,15 +77,7 @@ pub(super) fn forecast(analysis: &Analysis, today: &Verifications) -> Section {
             peaks(&plans),
             time_chart(analysis, "CPU over time (estimates)", ("share", Unit::Share), lines),
         ],
-        tables: vec![
-            shares(&plans),
-            verifications(&plans),
-            Table::new(
-                "Verifications per second on one core",
-                ["Algorithm", "Rate", "Implementation", "Source"],
-                rates,
-            ),
-        ],
+        tables: vec![shares(&plans), verifications(&plans), rate_table(host)],
         notes: vec![
             format!(
                 "{fallback} Headroom is the multiple of today's traffic at which these two costs \

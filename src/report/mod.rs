@@ -5,9 +5,11 @@ mod analysis;
 mod bench;
 mod cpu;
 mod hosts;
+mod model;
 mod plans;
 mod traffic;
 
 pub use algorithms::AlgorithmList;
 pub use bench::{Benchmark, BenchmarkRow};
 pub use hosts::{Comparison, HostList};
+pub use model::{DeploymentReport, HomeReport, Queries};

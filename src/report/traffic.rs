@@ -58,6 +58,17 @@ pub(super) fn over_time(analysis: &Analysis) -> Section {
 pub(super) fn time_chart<'a>(
     analysis: &Analysis,
     title: &str,
+    label: (&str, Unit),
+    lines: impl Iterator<Item = (&'a str, usize, Vec<Option<f64>>)>,
+) -> Chart {
+    let lengths = Vec::from_iter(analysis.traffic.over_time.iter().map(|window| window.seconds));
+    chart_over(&lengths, title, label, lines)
+}
+
+/// The same, for windows of these lengths in seconds.
+pub(super) fn chart_over<'a>(
+    lengths: &[u64],
+    title: &str,
     (label, unit): (&str, Unit),
     lines: impl Iterator<Item = (&'a str, usize, Vec<Option<f64>>)>,
 ) -> Chart {
@@ -65,11 +76,11 @@ pub(super) fn time_chart<'a>(
         [(259_200.0, 86_400.0, "days"), (10_800.0, 3600.0, "hours"), (600.0, 60.0, "minutes")];
     let (_, size, name) = units
         .into_iter()
-        .find(|u| analysis.traffic.seconds >= u.0)
+        .find(|u| lengths.iter().sum::<u64>() as f64 >= u.0)
         .unwrap_or((0.0, 1.0, "seconds"));
-    let starts = analysis.traffic.over_time.iter().scan(0, |elapsed, window| {
-        *elapsed += window.seconds;
-        Some((*elapsed - window.seconds) as f64 / size)
+    let starts = lengths.iter().scan(0, |elapsed, length| {
+        *elapsed += length;
+        Some((*elapsed - length) as f64 / size)
     });
     let series = lines.map(|(name, colour, values)| Series {
         name: name.into(),
@@ -83,7 +94,7 @@ pub(super) fn time_chart<'a>(
     });
     Chart {
         title: title.into(),
-        x: (format!("{name} of capture"), Scale::Linear, Unit::Plain),
+        x: (format!("{name} of traffic"), Scale::Linear, Unit::Plain),
         y: (label.into(), Scale::Linear, unit),
         series: series.collect(),
         limits: Vec::new(),

@@ -22,9 +22,14 @@ fn a_measured_host_is_saved_and_used() {
 
 #[test]
 fn here_measures_what_the_plans_need() {
-    let report = Scratch::new().run("analyze --demo --host here --plan 18 --plan mayo2 --format json").json();
+    let report = Scratch::new()
+        .run("analyze --demo --host here --plan 18 --plan mayo2 --format json")
+        .json();
     assert!(number(&report["forecasts"][0]["cpu"]["peak_share"]) > 0.0);
-    assert!(report["forecasts"][1]["cpu"]["peak_share"].is_null() && warns(&report, "no cost for mayo2"));
+    assert!(
+        report["forecasts"][1]["cpu"]["peak_share"].is_null()
+            && warns(&report, "no cost for mayo2")
+    );
 }
 
 #[test]
@@ -34,7 +39,9 @@ fn an_imported_host_lacks_what_its_file_lacks() {
     let report = scratch.run("bench --import speed --save router --format json").json();
     assert_eq!(report["results"][1]["verify_per_second"], 12_950.0);
     let plans = "--plan mldsa44 --plan ed448";
-    let forecasts = &scratch.run(&format!("analyze --demo --host router {plans} --format json")).json()["forecasts"];
+    let forecasts = &scratch
+        .run(&format!("analyze --demo --host router {plans} --format json"))
+        .json()["forecasts"];
     assert!(forecasts[0]["cpu"]["is_lower_bound"] == true);
     assert!(forecasts[0]["cpu"]["tcp_fallback"]["mean_share"].is_null());
     assert!(forecasts[1]["cpu"]["mean_share"].is_null() && forecasts[1]["verdict"] == "unknown");
@@ -46,7 +53,8 @@ fn an_imported_host_lacks_what_its_file_lacks() {
 #[test]
 fn two_hosts_give_the_ratios_of_blaauwendraads_table() {
     for (version, expected) in [("1.0.1f", 9.9), ("1.0.2k", 28.5), ("1.1.0e", 10.9)] {
-        let hosts = format!("hosts i7-4500u-openssl-{version} rpi3-openssl-{version} --format json");
+        let hosts =
+            format!("hosts i7-4500u-openssl-{version} rpi3-openssl-{version} --format json");
         let report = Scratch::new().run(&hosts).json();
         let row = &report["ratios"][3];
         assert!(row["algorithm"] == "ecdsap256" && row["sign"]["ratio"].is_null());

@@ -57,7 +57,8 @@ fn merged_parts_have_the_counts_of_the_whole() {
         assert!(merged.pointer(key).unwrap() == whole.pointer(key).unwrap(), "{key}");
     }
     // The second part starts with an unknown cache.
-    let [merged, whole] = [merged, whole].map(|report| number(&report["verifications"]["estimate"]));
+    let [merged, whole] =
+        [merged, whole].map(|report| number(&report["verifications"]["estimate"]));
     assert!((merged / whole - 1.0).abs() < 0.02);
 }
 

@@ -15,7 +15,9 @@ fn every_run_is_inferred_within_its_target_cold_and_warm() {
     let Some(truth) = shared("truth") else { return };
     let runs: Vec<_> = truth.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
     assert!(runs.len() >= 10);
-    for (run, (cut, tolerance)) in runs.iter().flat_map(|run| [(0, 0.06), (25, 0.15)].map(|it| (run, it))) {
+    for (run, (cut, tolerance)) in
+        runs.iter().flat_map(|run| [(0, 0.06), (25, 0.15)].map(|it| (run, it)))
+    {
         let name = run.file_name().unwrap().to_str().unwrap();
         let counts = table(&run.join("verifications.csv"), b',');
         let start: u64 = counts[cut]["epoch_second"].parse().unwrap();
@@ -44,7 +46,8 @@ fn without_a_resolver_named_the_highest_is_taken_and_all_are_spanned() {
     let report = analyze(DEMO, "--plan current");
     let each = ["unbound", "bind", "knot", "pdns"]
         .map(|name| range(&analyze(DEMO, &format!("--plan current --resolver {name}"))));
-    let over = |at: usize, pick: fn(f64, f64) -> f64| each.iter().map(|r| r[at]).reduce(pick).unwrap();
+    let over =
+        |at: usize, pick: fn(f64, f64) -> f64| each.iter().map(|r| r[at]).reduce(pick).unwrap();
     assert_eq!(range(&report), [over(0, f64::min), over(1, f64::max), over(2, f64::max)]);
     assert!(warns(&report, "highest of four"));
     for key in ["by_level", "by_role", "by_algorithm"] {
@@ -56,7 +59,8 @@ fn without_a_resolver_named_the_highest_is_taken_and_all_are_spanned() {
 
 #[test]
 fn the_upstream_leg_alone_still_holds_the_truth() {
-    let is_client = |frame: &Frame| [12, 16].iter().any(|&at| frame.data[at..][..4] == [127, 0, 9, 1]);
+    let is_client =
+        |frame: &Frame| [12, 16].iter().any(|&at| frame.data[at..][..4] == [127, 0, 9, 1]);
     let upstream: Vec<_> = demo().into_iter().filter(|frame| !is_client(frame)).collect();
     let report = analyze(&pcap(RAW_IP, &upstream), "--plan current --resolver unbound");
     let [low, estimate, high] = range(&report);
@@ -82,18 +86,26 @@ fn a_server_and_a_cut_capture_have_unknown_verifications() {
 #[test]
 fn cpu_is_verifications_and_fallbacks_at_the_hosts_prices() {
     let cost = |name, rate| {
-        format!("[[cost]]\nalgorithm = '{name}'\nimplementation = 'x'\nsource = 'assumed'\nverify = {{ per_second = {rate} }}\n")
+        format!(
+            "[[cost]]\nalgorithm = '{name}'\nimplementation = 'x'\nsource = 'assumed'\nverify = {{ per_second = {rate} }}\n"
+        )
     };
     let head = "schema = 'dnsgauge.host/1'\nname = 'x'\ntcp_fallback = { seconds = 0.001, source = 'assumed' }\n";
     let scratch = Scratch::new();
     scratch.write("host", [head, &cost("p256", 100), &cost("mldsa44", 50)].concat());
     let run = |flags: &str| {
-        scratch.run(&format!("analyze --demo --resolver unbound --host host --cores 2 --format json {flags}")).json()
+        scratch
+            .run(&format!(
+                "analyze --demo --resolver unbound --host host --cores 2 --format json {flags}"
+            ))
+            .json()
     };
     let report = run("--plan 18 --plan ksk=18,zsk=13 --plan 13+18 --plan unsigned");
     let (today, seconds) = (&report["verifications"], number(&report["traffic"]["seconds"]));
     let cpu = |plan: usize| &report["forecasts"][plan]["cpu"];
-    let close = |found: &Value, expected: f64| assert!((number(found) / expected - 1.0).abs() < 1e-3, "{found} {expected}");
+    let close = |found: &Value, expected: f64| {
+        assert!((number(found) / expected - 1.0).abs() < 1e-3, "{found} {expected}")
+    };
     let (all, ksk) = (number(&today["estimate"]), number(&today["by_role"][0]["estimate"]));
     let fallbacks = 1911.0 + number(&report["forecasts"][0]["client"]["tcp_fallbacks"]);
     close(&cpu(0)["mean_share"], (all / 50.0 + fallbacks * 0.001) / seconds / 2.0);
@@ -105,7 +117,10 @@ fn cpu_is_verifications_and_fallbacks_at_the_hosts_prices() {
     assert_eq!([&report["today"]["verdict"], &report["today"]["limited_by"]], ["caution", "cpu"]);
 
     let root = number(&today["by_level"][0]["estimate"]);
-    close(&run("--plan 18 --only root")["forecasts"][0]["cpu"]["verification_factor"], 1.0 + root / all);
+    close(
+        &run("--plan 18 --only root")["forecasts"][0]["cpu"]["verification_factor"],
+        1.0 + root / all,
+    );
     close(&run("--plan unsigned --only tld")["forecasts"][0]["verifications"], root.round());
 }
 

@@ -12,4 +12,4 @@ pub use algorithm::{Algorithm, Status};
 pub use catalogue::{Catalogue, CatalogueError, NON_SIGNING, UnknownAlgorithm};
 pub use host::{Cost, Figure, Host, HostError, Operation, Rate, RelativeCost, Source, TcpCost};
 pub use plan::{KeyScheme, Plan, PlanError};
-pub use text::decode_text;
+pub use text::{decode_text, position};

@@ -20,7 +20,7 @@ pub fn decode_text(bytes: &[u8]) -> String {
 }
 
 /// The line and column of a byte, both counted from one.
-pub(crate) fn position(text: &str, offset: usize) -> (usize, usize) {
+pub fn position(text: &str, offset: usize) -> (usize, usize) {
     let before = text.get(..offset).unwrap_or(text);
     let column = before.chars().rev().take_while(|&c| c != '\n').count() + 1;
     (before.matches('\n').count() + 1, column)

@@ -63,7 +63,12 @@ impl Workload {
     /// Fills in rates of one core, by the CPU time that each operation takes.
     ///
     /// The operations take turns, so that a slow moment of the machine shows in the deviation.
-    pub fn measure(&self, cost: &mut Cost, operations: &[Operation], effort: Effort) -> Result<(), KeyError> {
+    pub fn measure(
+        &self,
+        cost: &mut Cost,
+        operations: &[Operation],
+        effort: Effort,
+    ) -> Result<(), KeyError> {
         let mut rates = vec![Vec::new(); operations.len()];
         for _ in 0..effort.runs {
             for (&operation, rates) in operations.iter().zip(&mut rates) {

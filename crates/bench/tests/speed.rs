@@ -58,7 +58,8 @@ fn other_curves_of_the_same_size_are_left_out() {
 
 #[test]
 fn what_standard_output_alone_lacks_is_said() {
-    let results = |name| Vec::from_iter(file(name).lines().filter(|line| line.starts_with("+F"))).join("\n");
+    let results =
+        |name| Vec::from_iter(file(name).lines().filter(|line| line.starts_with("+F"))).join("\n");
     assert!(read(&results("4.0.1.mr")).warnings[0].contains("name no algorithm"));
     assert!(read(&results("1.0.2.mr")).warnings[0].contains("rsa1024 verify_kept"));
 }

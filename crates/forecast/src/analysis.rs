@@ -2,15 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use dnsgauge_algorithms::{Host, Plan, TcpCost};
+use dnsgauge_algorithms::{Host, Plan};
 use dnsgauge_profile::{Bytes, Leg, Observed, PerLeg, Profile, Resolver, RrSet};
 use serde::Serialize;
 
 use crate::cpu::{CpuModel, Prices, doubts};
 use crate::size::ZoneIndex;
 use crate::{
-    Basis, Cpu, Judgement, LegForecast, Scope, SizeModel, Thresholds, Traffic, Truncation,
-    UsedRate, Verifications, warnings,
+    Basis, Cpu, HostInUse, Judgement, LegForecast, Scope, SizeModel, Thresholds, Traffic,
+    Truncation, Verifications, warnings,
 };
 
 /// The choices that can be made after a capture was read.
@@ -73,21 +73,6 @@ pub struct Applied {
     pub thresholds: Thresholds,
 }
 
-/// The costs that CPU shares rest on.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct HostInUse {
-    /// The name of the Host.
-    pub name: String,
-    /// Its hardware.
-    pub description: Option<String>,
-    /// How many cores the shares are of.
-    pub cores: f64,
-    /// The rates that were needed.
-    pub verify_rates: Vec<UsedRate>,
-    /// The cost of a fallback.
-    pub tcp_fallback: Option<TcpCost>,
-}
-
 /// What one plan would do.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Forecast {
@@ -147,13 +132,8 @@ impl Analysis {
             .concat(),
             None => vec![doubts::why_unknown(profile).into()],
         };
-        let host = HostInUse {
-            name: host.name.clone(),
-            description: host.description.clone(),
-            cores,
-            verify_rates: cpu_model.map(|model| model.prices.used_rates()).unwrap_or_default(),
-            tcp_fallback: host.tcp_fallback,
-        };
+        let host =
+            HostInUse::new(&cpu_model.map_or_else(|| Prices::new(host), |it| it.prices), cores);
         let levels = [(scope.root, "root"), (scope.tld, "tld")].into_iter().filter(|level| level.0);
         let chosen = profile.chosen_zones.iter().filter(|_| scope.chosen).map(ToString::to_string);
         let only = levels.map(|level| level.1.into()).chain(chosen).collect();

@@ -5,6 +5,7 @@
 mod analysis;
 mod cpu;
 mod distribution;
+pub mod model;
 mod scope;
 mod size;
 mod traffic;
@@ -12,12 +13,14 @@ mod verdict;
 mod warnings;
 
 pub use analysis::{Analysis, Forecast, Settings};
-pub use cpu::{Cpu, Part, Range, Shares, UsedRate, Verifications, algorithm_of};
+pub use cpu::doubts::{about_inference, why_unknown};
+pub use cpu::{Cpu, HostInUse, Part, Range, Shares, UsedRate, Verifications, algorithm_of};
 pub use distribution::{Distribution, SizeSummary};
 pub use scope::Scope;
 pub use size::{Hurt, LegForecast, Outcome, Remedy, Saving, SizeModel, Truncation};
-pub use traffic::{LegSummary, Share, Traffic, Window};
+pub use traffic::{LegSummary, Share, Traffic, Window, windows};
 pub use verdict::{Judgement, Limit, Threshold, ThresholdError, Thresholds, Verdict};
+pub use warnings::about_reading;
 
 /// Where a figure comes from.
 #[derive(Clone, Copy, Debug, Eq, PartialEq, serde::Serialize)]

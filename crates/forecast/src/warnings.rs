@@ -61,13 +61,18 @@ pub(crate) fn warnings(
     analysis: &Analysis,
     has_signatures: bool,
 ) -> Vec<String> {
-    let mut warnings: Vec<String> = profile.reading.notes().collect();
-    warnings.extend(profile.reading.damage.iter().map(|(cause, count)| damage(cause, count)));
-    warnings.extend(profile.reading.evictions.iter().map(|(table, count)| eviction(table, count)));
+    let mut warnings = about_reading(profile);
     warnings.extend(about_capture(profile, analysis, has_signatures));
     warnings.extend(about_tables(profile));
     warnings.extend(about_plans(plans, analysis));
     warnings
+}
+
+/// What went wrong while traffic was read.
+pub fn about_reading(profile: &Profile) -> Vec<String> {
+    let damaged = profile.reading.damage.iter().map(|(cause, count)| damage(cause, count));
+    let evicted = profile.reading.evictions.iter().map(|(table, count)| eviction(table, count));
+    profile.reading.notes().chain(damaged).chain(evicted).collect()
 }
 
 fn damage(cause: Damage, count: u64) -> String {

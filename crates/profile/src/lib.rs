@@ -8,6 +8,7 @@ mod histogram;
 mod name;
 mod profile;
 mod reading;
+mod series;
 mod shape;
 mod sketch;
 mod timeline;
@@ -20,6 +21,7 @@ pub use histogram::{Fingerprint, Histogram, ShapeKey, Tally};
 pub use name::DomainName;
 pub use profile::{KeyType, LegTraffic, MergeError, Observed, PerLeg, Profile};
 pub use reading::{Damage, Eviction, Reading};
+pub use series::{Period, Rates};
 pub use shape::{
     Content, Delivery, Head, Kind, Leg, Level, MAX_RRSETS, Place, Roles, RrSet, Shape, ZoneShape,
 };

@@ -37,7 +37,8 @@ fn every_back_end_has_the_sizes_of_its_row_and_refuses_what_it_did_not_sign() {
         for wrong in [vec![], prefix.clone(), filled(0, public.len()), filled(255, public.len())] {
             assert!(!scheme.decode(&wrong).is_ok_and(|key| key.verify(b"a", &signature)), "{name}");
         }
-        let cut = key.fields().unwrap().into_iter().map(|(name, value)| (name, value[2..].to_vec()));
+        let cut =
+            key.fields().unwrap().into_iter().map(|(name, value)| (name, value[2..].to_vec()));
         assert!(scheme.import(&cut.collect(), &public).is_err(), "{name}");
         tested += 1;
     }
@@ -58,8 +59,10 @@ fn signed_data(number: u8, times: [u32; 2], tag: u16, address: Option<u8>) -> Ve
         None => (b"\x07example\x03com\0", b"", 15, 2, b"\0\x0a\x04mail\x07example\x03com\0"),
     };
     let (ttl, [expiration, inception]) = (3600u32.to_be_bytes(), times.map(u32::to_be_bytes));
-    let rrsig = [&[0, rtype, number, labels], &ttl[..], &expiration, &inception, &tag.to_be_bytes()];
-    [&rrsig.concat(), zone, owner, zone, &[0, rtype, 0, 1], &ttl, &[0, data.len() as u8], data].concat()
+    let rrsig =
+        [&[0, rtype, number, labels], &ttl[..], &expiration, &inception, &tag.to_be_bytes()];
+    [&rrsig.concat(), zone, owner, zone, &[0, rtype, 0, 1], &ttl, &[0, data.len() as u8], data]
+        .concat()
 }
 
 #[test]
@@ -130,7 +133,9 @@ fn the_examples_of_rfc_8080_are_signed_to_the_byte() {
 /// the others by OpenSSL 4.0.1.
 #[test]
 fn signatures_of_other_implementations_verify() {
-    for name in ["mldsa44", "mldsa65", "mldsa87", "slhdsa128s", "slhdsa128f", "falcon512", "falcon1024"] {
+    for name in
+        ["mldsa44", "mldsa65", "mldsa87", "slhdsa128s", "slhdsa128f", "falcon512", "falcon1024"]
+    {
         let (file, row) = (std::fs::read(format!("tests/vectors/{name}.bin")).unwrap(), row(name));
         let (key, signature) = file.split_at(row.public_key_bytes as usize);
         let [key, signature] = [key, signature].map(|bare| [&row.prefix_wire(), bare].concat());

@@ -14,5 +14,5 @@ mod pipeline;
 mod record;
 
 pub use error::ReadError;
-pub use input::Input;
+pub use input::{Input, Opened, Sniffed, sniff};
 pub use pipeline::{Progress, ReadSettings, is_capture, read, read_profile};

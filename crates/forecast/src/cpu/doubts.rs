@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use dnsgauge_profile::{Clue, Delivery, Profile, Resolver};
 
-use super::load::MAX_UNPRICED;
+use super::prices::MAX_UNPRICED;
 use super::{Prices, Verifications, own_exchanges};
 use crate::{Forecast, ratio};
 
@@ -97,11 +97,8 @@ pub fn about_inference(profile: &Profile, today: &Verifications) -> Vec<String> 
     doubts
 }
 
-/// What the Host lacks.
-pub(crate) fn about_host<'a>(
-    prices: &Prices<'_>,
-    mut forecasts: impl Iterator<Item = &'a Forecast>,
-) -> Vec<String> {
+/// What the Host lacks for verifications.
+pub(crate) fn about_prices(prices: &Prices<'_>) -> Vec<String> {
     let list = |names: &BTreeSet<String>| Vec::from_iter(names.iter().cloned()).join(", ");
     let host = &prices.host.name;
     let mut doubts = Vec::new();
@@ -123,6 +120,15 @@ pub(crate) fn about_host<'a>(
         let names = list(&prices.interpolated);
         doubts.push(format!("the cost of {names} is interpolated between other sizes"));
     }
+    doubts
+}
+
+/// The same, and what it lacks for fallbacks.
+pub(crate) fn about_host<'a>(
+    prices: &Prices<'_>,
+    mut forecasts: impl Iterator<Item = &'a Forecast>,
+) -> Vec<String> {
+    let (host, mut doubts) = (&prices.host.name, about_prices(prices));
     if forecasts.any(|forecast| forecast.cpu.is_lower_bound) {
         doubts.push(format!(
             "host {host} has no cost for a TCP fallback, so CPU shares of plans with fallbacks are \

@@ -5,11 +5,8 @@ use dnsgauge_profile::{Counters, KeyClass, KeyRole, Leg, Level, PerLeg, Profile}
 use serde::Serialize;
 
 use super::Verifications;
-use super::prices::Prices;
+use super::prices::{Bill, Prices};
 use crate::{LegForecast, Scope};
-
-/// Up to this share of verifications may lack a cost, and is priced at the mean of the rest.
-pub(super) const MAX_UNPRICED: f64 = 0.01;
 
 /// What verifications and TCP fallbacks cost. Shares are fractions of all cores.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -60,24 +57,6 @@ pub(crate) struct CpuModel<'a> {
     pub prices: Prices<'a>,
     pub cores: f64,
     pub scope: Scope,
-}
-
-/// The verifications of some keys under a plan.
-#[derive(Clone, Copy, Default)]
-struct Bill {
-    count: f64,
-    unpriced: f64,
-    cost: f64,
-}
-
-impl Bill {
-    fn total(self) -> Option<f64> {
-        match self.unpriced {
-            0.0 => Some(self.cost),
-            unpriced if unpriced > MAX_UNPRICED * self.count => None,
-            unpriced => Some(self.cost * self.count / (self.count - unpriced)),
-        }
-    }
 }
 
 impl Cpu {
@@ -156,11 +135,7 @@ impl CpuModel<'_> {
             if count == 0.0 || *plan == Plan::Unsigned && self.loses_its_chain(class) {
                 continue;
             }
-            bill.count += count;
-            match self.price(plan, class) {
-                Some(price) => bill.cost += count * price,
-                None => bill.unpriced += count,
-            }
+            bill.add(count, self.price(plan, class));
         }
         bill
     }
@@ -172,7 +147,6 @@ impl CpuModel<'_> {
             || self.scope.tld && class.zone.level == Level::Lower
     }
 
-    /// One signature per RRset is verified (RFC 6840 §5.11), and it may be the dearest.
     fn price(&mut self, plan: &Plan, class: &KeyClass) -> Option<f64> {
         if plan.schemes().is_empty() || !self.scope.covers(class.zone) {
             return self.prices.of_key(class.key);
@@ -181,7 +155,6 @@ impl CpuModel<'_> {
             KeyRole::Ksk => scheme.ksk(),
             KeyRole::Zsk => scheme.zsk(),
         });
-        let prices: Vec<_> = signers.map(|algorithm| self.prices.of(algorithm)).collect();
-        prices.into_iter().try_fold(0.0, |dearest, price| Some(price?.max(dearest)))
+        self.prices.of_dearest(signers)
     }
 }

@@ -9,8 +9,8 @@ use dnsgauge_profile::{Head, Profile};
 
 pub(crate) use self::load::CpuModel;
 pub use self::load::{Cpu, Shares};
-pub(crate) use self::prices::Prices;
-pub use self::prices::{UsedRate, algorithm_of};
+pub(crate) use self::prices::{Bill, Prices};
+pub use self::prices::{HostInUse, UsedRate, algorithm_of};
 pub use self::verifications::{Part, Range, Verifications};
 
 /// How many exchanges of the resolver in view are `wanted`.

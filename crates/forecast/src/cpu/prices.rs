@@ -2,12 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use dnsgauge_algorithms::{Algorithm, Catalogue, Host, Operation, Rate};
+use dnsgauge_algorithms::{Algorithm, Catalogue, Host, Operation, Rate, TcpCost};
 use dnsgauge_profile::KeyType;
 use serde::Serialize;
 
 /// The RSA sizes that Hosts usually have.
 const RSA_BITS: [u32; 4] = [1024, 2048, 3072, 4096];
+
+/// Up to this share of verifications may lack a cost, and is priced at the mean of the rest.
+pub(super) const MAX_UNPRICED: f64 = 0.01;
 
 /// Looks costs up, and remembers which were used and which were lacking.
 pub(crate) struct Prices<'a> {
@@ -16,6 +19,36 @@ pub(crate) struct Prices<'a> {
     pub used: BTreeMap<String, Rate>,
     pub interpolated: BTreeSet<String>,
     pub lacking: BTreeSet<String>,
+}
+
+/// The costs that CPU shares rest on.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct HostInUse {
+    /// The name of the Host.
+    pub name: String,
+    /// Its hardware.
+    pub description: Option<String>,
+    /// How many cores the shares are of.
+    pub cores: f64,
+    /// The rates that were needed.
+    pub verify_rates: Vec<UsedRate>,
+    /// The cost of a fallback.
+    pub tcp_fallback: Option<TcpCost>,
+}
+
+impl HostInUse {
+    pub(crate) fn new(Prices { host, used, .. }: &Prices<'_>, cores: f64) -> Self {
+        let used = used
+            .iter()
+            .map(|(name, rate)| UsedRate { algorithm: name.clone(), rate: rate.clone() });
+        Self {
+            name: host.name.clone(),
+            description: host.description.clone(),
+            cores,
+            verify_rates: used.collect(),
+            tcp_fallback: host.tcp_fallback,
+        }
+    }
 }
 
 /// A rate that a forecast rests on.
@@ -43,6 +76,32 @@ fn rsa(row: &Algorithm, bits: u32) -> Algorithm {
     Algorithm { name: format!("rsa{bits}"), modulus_bits: Some(bits), ..row.clone() }
 }
 
+/// The verifications of some keys under a plan.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Bill {
+    pub count: f64,
+    unpriced: f64,
+    cost: f64,
+}
+
+impl Bill {
+    pub fn add(&mut self, count: f64, price: Option<f64>) {
+        self.count += count;
+        match price {
+            Some(price) => self.cost += count * price,
+            None => self.unpriced += count,
+        }
+    }
+
+    pub fn total(self) -> Option<f64> {
+        match self.unpriced {
+            0.0 => Some(self.cost),
+            unpriced if unpriced > MAX_UNPRICED * self.count => None,
+            unpriced => Some(self.cost * self.count / (self.count - unpriced)),
+        }
+    }
+}
+
 impl<'a> Prices<'a> {
     pub fn new(host: &'a Host) -> Self {
         let (used, interpolated, lacking) = Default::default();
@@ -66,9 +125,13 @@ impl<'a> Prices<'a> {
         self.of(&algorithm)
     }
 
-    pub fn used_rates(&self) -> Vec<UsedRate> {
-        let used = self.used.iter();
-        used.map(|(name, rate)| UsedRate { algorithm: name.clone(), rate: rate.clone() }).collect()
+    /// One signature per RRset is verified (RFC 6840 §5.11), and it may be the dearest.
+    pub fn of_dearest<'b>(
+        &mut self,
+        algorithms: impl Iterator<Item = &'b Algorithm>,
+    ) -> Option<f64> {
+        let prices: Vec<_> = algorithms.map(|algorithm| self.of(algorithm)).collect();
+        prices.into_iter().try_fold(0.0, |dearest, price| Some(price?.max(dearest)))
     }
 
     fn listed(&mut self, algorithm: &Algorithm) -> Option<f64> {

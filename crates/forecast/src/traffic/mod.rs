@@ -14,7 +14,7 @@ use std::collections::BTreeMap;
 
 pub(crate) use self::mnemonics::key_type;
 pub use self::popularity::Popularity;
-pub use self::windows::Window;
+pub use self::windows::{Window, windows};
 use crate::size::exchanges;
 use crate::{Distribution, SizeSummary, ratio};
 
@@ -152,7 +152,7 @@ impl Traffic {
                 ),
             }),
             legs: PerLeg::from_fn(|leg| LegSummary::new(profile, leg, &totals, &catalogue)),
-            over_time: windows::windows(timeline),
+            over_time: windows(timeline),
         }
     }
 }

@@ -64,7 +64,8 @@ pub struct Rates {
     pub signatures_per_signed_response: Option<f64>,
 }
 
-pub(super) fn windows(timeline: &Timeline) -> Vec<Window> {
+/// The rates of a timeline in at most 400 windows.
+pub fn windows(timeline: &Timeline) -> Vec<Window> {
     let stretches = timeline.stretches();
     let spans = |length: u64| {
         stretches.iter().flat_map(move |(first, last)| {

@@ -62,6 +62,7 @@ impl Discovered {
                 (metadata.is_file().then_some(metadata.len()), fs::canonicalize(path).ok())
             }
             Input::Stdin => (None, Some("-".into())),
+            Input::Opened(..) => (None, None),
             Input::Memory(_, bytes) => (Some(bytes.len() as u64), None),
         };
         if identity.is_some_and(|identity| !self.seen.insert(identity)) {

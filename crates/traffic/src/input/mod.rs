@@ -7,6 +7,7 @@ mod open;
 mod pcap;
 mod pcapng;
 mod rotation;
+mod sniff;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -16,6 +17,7 @@ use dnsgauge_profile::Timestamp;
 pub(crate) use discover::{Discovered, discover};
 pub(crate) use open::{Contents, Meter, load_profile, open};
 pub(crate) use rotation::read_in_time_order;
+pub use sniff::{Opened, Sniffed, sniff};
 
 /// Where traffic is read from. What it holds is recognised by content.
 #[derive(Clone, Debug)]
@@ -26,6 +28,8 @@ pub enum Input {
     Stdin,
     /// Bytes in memory, with a name for messages.
     Memory(String, Arc<[u8]>),
+    /// A pipe that [`sniff`] has opened, with its name.
+    Opened(String, Opened),
 }
 
 impl Input {
@@ -34,7 +38,7 @@ impl Input {
         match self {
             Self::Path(path) => path.display().to_string(),
             Self::Stdin => "standard input".into(),
-            Self::Memory(name, _) => name.clone(),
+            Self::Memory(name, _) | Self::Opened(name, _) => name.clone(),
         }
     }
 }

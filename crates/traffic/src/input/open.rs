@@ -36,10 +36,25 @@ pub enum Contents {
 
 /// Opens a file or stream. With a meter it is about to be read whole, and is decompressed ahead.
 pub fn open(input: &Input, meter: Option<&Meter>) -> Result<Contents, Cause> {
+    let buffer = unpack(input, meter)?;
+    if buffer.unread().is_empty() {
+        Err(Cause::Empty)
+    } else if looks_like_profile(buffer.unread()) {
+        Ok(Contents::Profile(buffer))
+    } else if Capture::is_at(buffer.unread()) {
+        Ok(Contents::Capture(Box::new(Capture::open(buffer)?)))
+    } else {
+        Err(Cause::NotACapture(remedy(buffer.unread())))
+    }
+}
+
+/// The bytes of an input, decompressed, with enough of them read to recognise it.
+pub(super) fn unpack(input: &Input, meter: Option<&Meter>) -> Result<Buffer, Cause> {
     let mut source: Box<dyn Read + Send> = match input {
         Input::Path(path) => Box::new(File::open(path).map_err(Cause::Io)?),
         Input::Stdin => Box::new(io::stdin()),
         Input::Memory(_, bytes) => Box::new(Cursor::new(bytes.clone())),
+        Input::Opened(_, opened) => opened.take(),
     };
     if let Some(meter) = meter {
         source = Box::new(Metered(source, meter.clone()));
@@ -52,15 +67,7 @@ pub fn open(input: &Input, meter: Option<&Meter>) -> Result<Contents, Cause> {
         buffer = Buffer::new(if meter.is_some() { Box::new(Ahead::of(decoder)) } else { decoder });
         buffer.fill(SNIFF_BYTES).map_err(Cause::Decompression)?;
     }
-    if buffer.unread().is_empty() {
-        Err(Cause::Empty)
-    } else if looks_like_profile(buffer.unread()) {
-        Ok(Contents::Profile(buffer))
-    } else if Capture::is_at(buffer.unread()) {
-        Ok(Contents::Capture(Box::new(Capture::open(buffer)?)))
-    } else {
-        Err(Cause::NotACapture(remedy(buffer.unread())))
-    }
+    Ok(buffer)
 }
 
 /// Reads the rest of an input that holds a Profile.

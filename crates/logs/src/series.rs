@@ -1,0 +1,180 @@
+//! A table of a resolver's rates, and one of top-level domains.
+
+use dnsgauge_profile::Rates;
+
+use crate::table::{Column, Numbers, Table, Times};
+use crate::{Parsed, TextError};
+
+pub(crate) const TIME: Column =
+    &["time", "epoch_second", "timestamp", "epoch", "datetime", "date_time", "time_now", "date"];
+
+const SERIES: [Column; 6] = [
+    TIME,
+    &["queries"],
+    &["responses"],
+    &["signed_responses", "signedresponses"],
+    &["signatures"],
+    &["verifications", "validations"],
+];
+
+const TLDS: [Column; 2] = [
+    &["domains", "size", "zone_size", "total_domains", "registrations"],
+    &[
+        "signed_share",
+        "signed_percent",
+        "share",
+        "percent",
+        "deployment",
+        "signed",
+        "signed_domains",
+    ],
+];
+
+/// Reads events per second. None if the text is no such table.
+pub fn read_series(text: &str) -> Result<Option<Parsed<Rates>>, TextError> {
+    let Some(table) = Table::find(text, &SERIES)? else { return Ok(None) };
+    let (times, numbers) = (Times::of(&table, 0)?, Numbers::of(&table, 1..6)?);
+    let (mut rows, mut gaps) = (Vec::new(), Vec::new());
+    table.for_each_row(|row| {
+        let start = times.read(&row)?;
+        let mut values = [None; 5];
+        for (column, value) in (1..).zip(&mut values) {
+            *value = numbers.read(&row, column)?;
+        }
+        match values.contains(&None) {
+            true => gaps.push(row.line),
+            false => rows.push(Rates { start, per_second: values.map(Option::unwrap_or_default) }),
+        }
+        Ok(())
+    })?;
+    let gaps = gaps.first().map(|first| {
+        format!(
+            "rows left out as gaps, since a cell is empty: {}, the first being row {first}",
+            gaps.len()
+        )
+    });
+    Ok(Some(Parsed { rows, warnings: gaps.into_iter().collect() }))
+}
+
+/// Reads the size of each TLD, and its signed share if that is known.
+///
+/// The share may be a fraction, a percentage or a number of domains.
+pub fn read_tlds(text: &str) -> Result<Parsed<(f64, Option<f64>)>, TextError> {
+    let table = Table::find(text, &TLDS)?;
+    let table = table.ok_or_else(|| {
+        TextError::at(1, "no header follows; it needs tld, domains, signed_share")
+    })?;
+    let (numbers, heading) = (Numbers::of(&table, 0..2)?, table.heading(1).to_lowercase());
+    let (mut largest, mut has_percent) =
+        (0.0f64, heading.contains('%') || heading.contains("percent"));
+    table.for_each_row(|row| {
+        has_percent |= row.cell(1).ends_with('%');
+        largest = largest.max(numbers.read(&row, 1)?.unwrap_or(0.0));
+        Ok(())
+    })?;
+    let is_count = !has_percent
+        && !heading.contains("share")
+        && (heading.contains("domains") || largest > 100.0);
+    let is_guess = !has_percent && !is_count && largest > 1.0;
+    let mut rows = Vec::new();
+    table.for_each_row(|row| {
+        let domains =
+            numbers.read(&row, 0)?.ok_or_else(|| row.error(0, "is no size; fill it in"))?;
+        let whole = if is_count {
+            domains.max(1.0)
+        } else if has_percent || is_guess {
+            100.0
+        } else {
+            1.0
+        };
+        match numbers.read(&row, 1)?.map(|signed| signed / whole) {
+            Some(share) if share > 1.0 => {
+                Err(row.error(1, "is more than all of the TLD; correct it"))
+            }
+            share => {
+                rows.push((domains, share));
+                Ok(())
+            }
+        }
+    })?;
+    let guess =
+        is_guess.then(|| "some signed shares are above 1, so all are read as percentages".into());
+    Ok(Parsed { rows, warnings: guess.into_iter().collect() })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const CLEAN: &str = "time,queries,responses,signed_responses,signatures,verifications\n\
+                         1798193040,1234.5,1100,200.25,440,80\n\
+                         1798193160,900,850,150,330.125,0.5\n";
+
+    fn rows(text: &str) -> Vec<Rates> {
+        read_series(text).unwrap().unwrap().rows
+    }
+
+    #[test]
+    fn a_table_as_people_save_it_reads_as_the_clean_one() {
+        let european = CLEAN.replace(',', ";").replace('.', ",");
+        let times = |a, b| CLEAN.replace("1798193040", a).replace("1798193160", b);
+        for text in [
+            european.replace("1234", "1.234").replace("1100", "1.100"),
+            format!("sep=;\nLoad; December\n\n{european};;;;;\nTotal;2134,5\n"),
+            CLEAN.replace(',', "\t").to_uppercase().replace('_', " "),
+            CLEAN.replace("1234.5", "\"1,234.5\"").replace("queries", "Queries (1/s)"),
+            CLEAN.replace(',', " , ").replace('\n', ",note\n\n"),
+            CLEAN
+                .replace("1100", "1.1E+03")
+                .replace(",80\n", &format!(",80\n{}\n", CLEAN.lines().next().unwrap())),
+            times("1798193040000", "1798193160000"),
+            times("2026-12-25T10:04:00Z", "2026-12-25 11:06:00 +01:00"),
+            times("25.12.2026 10:04", "25.12.2026 10:06"),
+            times("12/25/2026 10:04:00 AM", "12/25/26 10:06 AM"),
+            times("25-Dec-2026 10:04", "\"Dec 25, 2026 10:06\""),
+            times("46381.4194444444", "46381.4208333333"),
+        ] {
+            assert_eq!(rows(&text), rows(CLEAN), "{text}");
+        }
+        assert_eq!(rows(CLEAN)[1].per_second, [900.0, 850.0, 150.0, 330.125, 0.5]);
+    }
+
+    #[test]
+    fn what_is_ambiguous_or_wrong_is_named_by_row_and_column() {
+        let header = CLEAN.lines().next().unwrap();
+        let dates = format!("{header}\n01/02/2026,1,1,1,1,1\n02/03/2026,1,1,1,1,1");
+        for (text, expected) in [
+            (
+                format!("{}\n\n1;1,234;5;5;5;5", header.replace(',', ";")),
+                "row 3, column 2 (queries): \"1,234\" may",
+            ),
+            (dates, "row 2, column 1 (time): \"01/02/2026\" may have the day"),
+            (CLEAN.replace("850", "lots"), "row 3, column 3 (responses)"),
+            (CLEAN.replace("850", "-1"), "below zero"),
+            (CLEAN.replace("850", "inf"), "is no number"),
+            (CLEAN.replace("850", "\"8,5\""), "is no number"),
+            (CLEAN.replace("0.5", "0,5"), "line 3: the row has 7 cells"),
+            (CLEAN.replace("1798193160", "noon"), "row 3, column 1"),
+            (
+                CLEAN.replace("signatures", "rrsigs"),
+                "line 1: the header has no column `signatures`",
+            ),
+        ] {
+            let message = read_series(&text).unwrap_err().to_string();
+            assert!(message.contains(expected), "{message}");
+        }
+        assert!(
+            read_series(&CLEAN.replace("850", "")).unwrap().unwrap().warnings[0].contains("row 3")
+        );
+    }
+
+    #[test]
+    fn a_signed_share_is_a_fraction_a_percentage_or_a_count() {
+        for (heading, signed) in
+            [("signed_share", "0.25"), ("Signed", "25%"), ("signed (%)", "25"), ("signed", "500")]
+        {
+            let text = format!("tld,domains,{heading}\nnl,2000,{signed}\nno,10,\n");
+            assert_eq!(read_tlds(&text).unwrap().rows, [(2000.0, Some(0.25)), (10.0, None)]);
+        }
+    }
+}

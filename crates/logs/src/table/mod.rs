@@ -1,0 +1,154 @@
+//! Tables as people and spreadsheets save them.
+
+mod number;
+mod time;
+
+use csv::{ReaderBuilder, StringRecord};
+
+pub use self::number::Numbers;
+pub use self::time::Times;
+use crate::{TextError, quoted};
+
+const DELIMITERS: [u8; 5] = [b',', b';', b'\t', b'|', b' '];
+
+/// Titles and notes may stand above the header, on up to this many lines.
+const MAX_TITLE_LINES: usize = 100;
+
+const FOOTERS: [&str; 7] = ["total", "totals", "grand total", "sum", "mean", "average", "max"];
+
+/// The names that a column may have, in lower case with `_` between words. Messages use the first.
+pub type Column = &'static [&'static str];
+
+/// Some columns of a table.
+pub struct Table<'a> {
+    /// From the header on.
+    text: &'a str,
+    lines_above: usize,
+    delimiter: u8,
+    header: StringRecord,
+    /// Where each wanted column is.
+    places: Vec<usize>,
+}
+
+/// The wanted cells of one row.
+pub struct Row<'a> {
+    table: &'a Table<'a>,
+    record: &'a StringRecord,
+    pub line: usize,
+}
+
+impl<'a> Table<'a> {
+    /// Finds the header that has all the columns, in any order, letter case and company.
+    ///
+    /// None if no line has even two of them, so that the text is something else.
+    pub fn find(text: &'a str, columns: &[Column]) -> Result<Option<Self>, TextError> {
+        let (mut start, mut nearest) = (0, None);
+        for (lines_above, line) in text.split_inclusive('\n').enumerate().take(MAX_TITLE_LINES) {
+            for delimiter in DELIMITERS {
+                let header = records(line, delimiter).into_records().next().and_then(Result::ok);
+                let header = header.unwrap_or_default();
+                let names: Vec<String> = header.iter().map(normalised).collect();
+                let place = |column: &Column| {
+                    column.iter().find_map(|it| names.iter().position(|name| name == it))
+                };
+                let places: Vec<usize> = columns.iter().filter_map(place).collect();
+                if let Some(lacking) = columns.iter().find(|column| place(column).is_none()) {
+                    let is_nearer = places.len() > nearest.map_or(1, |(found, _, _)| found);
+                    nearest = if is_nearer {
+                        Some((places.len(), lines_above + 1, lacking[0]))
+                    } else {
+                        nearest
+                    };
+                } else if let Some(&twice) =
+                    places.iter().find(|&&at| names[at + 1..].contains(&names[at]))
+                {
+                    let message =
+                        format!("two columns are called {}; remove one", quoted(&header[twice]));
+                    return Err(TextError::at(lines_above + 1, message));
+                } else {
+                    return Ok(Some(Self {
+                        text: &text[start..],
+                        lines_above,
+                        delimiter,
+                        header,
+                        places,
+                    }));
+                }
+            }
+            start += line.len();
+        }
+        let Some((_, line, lacking)) = nearest else { return Ok(None) };
+        let all = Vec::from_iter(columns.iter().map(|column| column[0])).join(", ");
+        Err(TextError::at(line, format!("the header has no column `{lacking}`; it needs {all}")))
+    }
+
+    /// The name of a wanted column as it was written.
+    pub fn heading(&self, column: usize) -> &str {
+        &self.header[self.places[column]]
+    }
+
+    /// Shows each row but blank ones, comments, repeated headers and totals.
+    pub fn for_each_row(
+        &self,
+        mut show: impl FnMut(Row<'_>) -> Result<(), TextError>,
+    ) -> Result<(), TextError> {
+        let (mut reader, mut record) = (records(self.text, self.delimiter), StringRecord::new());
+        let (mut counted, mut line) = (0, self.lines_above + 1);
+        while reader.read_record(&mut record).map_err(|error| TextError::at(line, error))? {
+            // The reader's own position is that of any blank lines before the record.
+            let offset = record.position().map_or(0, |position| position.byte() as usize);
+            let start = self.text.len() - self.text[offset..].trim_start_matches('\n').len();
+            line += memchr::memchr_iter(b'\n', &self.text.as_bytes()[counted..start]).count();
+            counted = start;
+
+            let filled = record
+                .iter()
+                .enumerate()
+                .filter(|cell| !cell.1.is_empty())
+                .map(|cell| cell.0 + 1)
+                .last();
+            let first = record.iter().find(|cell| !cell.is_empty()).unwrap_or("#");
+            let is_footer =
+                FOOTERS.iter().any(|word| first.trim_end_matches(':').eq_ignore_ascii_case(word));
+            let is_header = self.places.iter().all(|&at| record.get(at) == self.header.get(at));
+            if first.starts_with('#') || is_footer || is_header {
+                continue;
+            } else if filled > Some(self.header.len()) {
+                let message = format!(
+                    "the row has {} cells and the header {}; put numbers that hold the delimiter in quotes",
+                    record.len(),
+                    self.header.len()
+                );
+                return Err(TextError::at(line, message));
+            }
+            show(Row { table: self, record: &record, line })?;
+        }
+        Ok(())
+    }
+}
+
+impl Row<'_> {
+    pub fn cell(&self, column: usize) -> &str {
+        self.record.get(self.table.places[column]).unwrap_or_default()
+    }
+
+    pub fn error(&self, column: usize, message: &str) -> TextError {
+        let (place, heading) = (self.table.places[column] + 1, self.table.heading(column));
+        let cell = quoted(self.cell(column));
+        TextError(format!("row {}, column {place} ({heading}): {cell} {message}", self.line))
+    }
+}
+
+fn records(text: &str, delimiter: u8) -> csv::Reader<&[u8]> {
+    let mut builder = ReaderBuilder::new();
+    builder.has_headers(false).flexible(true).trim(csv::Trim::All).delimiter(delimiter);
+    builder.from_reader(text.as_bytes())
+}
+
+/// Without its unit, and with `_` for anything between words.
+fn normalised(heading: &str) -> String {
+    let name = heading.split(['(', '[', '/']).next().unwrap_or_default().to_lowercase();
+    let words = name.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+    let name = Vec::from_iter(words).join("_");
+    name.strip_suffix("_per_second").map_or(name.clone(), Into::into)
+}

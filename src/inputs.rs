@@ -1,0 +1,36 @@
+//! Inputs that may be traffic or text, told apart by content.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use dnsgauge_traffic::{Input, Sniffed, sniff};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
+use crate::error::{Error, Failure};
+use crate::profile::input;
+
+/// A text of any length, decompressed, without its byte-order mark, and not in UTF-16.
+pub type Text = Box<dyn Read + Send>;
+
+/// Shows each text to `read`, and returns the captures, folders and Profiles.
+pub fn sort(
+    paths: &[PathBuf],
+    mut read: impl FnMut(&Path, Text) -> Result<(), Error>,
+) -> Result<Vec<Input>, Error> {
+    let mut traffic = Vec::new();
+    for (at, path) in paths.iter().enumerate() {
+        match sniff(input(path)).map_err(Failure::Read)? {
+            Sniffed::Traffic(input) => traffic.push(input),
+            Sniffed::Other(_)
+                if paths[..at].iter().any(|other| crate::files::is_same_file(other, path)) =>
+            {
+                return Err(Failure::about(path, "it was given twice; name it once"));
+            }
+            Sniffed::Other(bytes) => {
+                let mut decoding = DecodeReaderBytesBuilder::new();
+                read(path, Box::new(decoding.utf8_passthru(true).strip_bom(true).build(bytes)))?;
+            }
+        }
+    }
+    Ok(traffic)
+}

@@ -1,0 +1,172 @@
+//! The report of `dnsgauge model fit`.
+
+use dnsgauge_forecast::model::{Fit, FittedStage, Line, STAGES, Split};
+use serde_json::json;
+
+use super::{between, equation};
+use crate::render::number::{count, decimal};
+use crate::render::{
+    Cell, Chart, Document, Mark, Report, Row, Scale, Section, Series, Table, Unit,
+};
+use crate::report::plans::labelled;
+
+/// More dots than this only make the page large.
+const MAX_DOTS: usize = 1000;
+
+impl Report for Fit {
+    const SCHEMA: &'static str = "dnsgauge.model.fit/1";
+
+    fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
+    fn document(&self) -> Document {
+        let header = [
+            "Stage",
+            "Slope",
+            "95% interval",
+            "Intercept",
+            "95% interval",
+            "Least-squares slope",
+            "Least-squares intercept",
+        ];
+        let rows = stages(self).map(|stage| {
+            let cells = [
+                decimal(stage.line.slope),
+                between(stage.slope_interval, decimal),
+                decimal(stage.line.intercept),
+                between(stage.intercept_interval, decimal),
+                decimal(stage.least_squares.slope),
+                decimal(stage.least_squares.intercept),
+            ];
+            labelled(&format!("{} from {}", stage.name, stage.from), cells.map(Cell::number))
+        });
+        let parts = [("fitted", &self.validation.fitted), ("held out", &self.validation.holdout)];
+        let parts = parts.into_iter().filter_map(|(name, part)| Some((name, part.as_ref()?)));
+        let residuals = parts.clone().map(|(name, part)| {
+            labelled(
+                name,
+                [count(part.windows as u64), decimal(part.mean), decimal(part.deviation)]
+                    .map(Cell::number),
+            )
+        });
+        let ecdfs = (1..).zip(parts).map(|(colour, (name, part))| Series {
+            name: name.into(),
+            colour,
+            mark: Mark::Steps,
+            points: (1..)
+                .zip(&part.sorted)
+                .map(|(rank, &at)| (at, f64::from(rank) / part.windows as f64))
+                .collect(),
+        });
+        let mut charts: Vec<_> =
+            (0..4).map(|at| scatter(self, &self.stages[at], at, at + 1)).collect();
+        charts.push(scatter(self, &self.composed, 0, 4));
+        charts.push(Chart {
+            title: "Residuals of the composed line".into(),
+            x: ("verifications per second".into(), Scale::Linear, Unit::Plain),
+            y: ("share no larger".into(), Scale::Linear, Unit::Share),
+            series: ecdfs.collect(),
+            limits: Vec::new(),
+        });
+        let length =
+            self.window_seconds.map(|seconds| format!(" of {seconds} s")).unwrap_or_default();
+        let section = Section {
+            text: vec![
+                format!(
+                    "{}, from {} windows{length} with {} verifications.",
+                    equation("Sv", self.composed.line, "Q"),
+                    count(self.windows as u64),
+                    self.basis.name(),
+                ),
+                verdict(self),
+            ],
+            charts,
+            tables: vec![
+                Table::new("Theil–Sen lines", header, rows),
+                Table::new("Residuals", ["Windows", "Count", "Mean", "Deviation"], residuals),
+            ],
+            notes: vec![
+                "Q, R, Rs, S and Sv are upstream queries, responses, signed responses, signatures and \
+                 verifications, per second."
+                    .into(),
+            ],
+            ..Section::new("Fit")
+        };
+        Document { title: "Verification model".into(), sections: vec![section] }
+    }
+
+    fn rows(&self) -> Vec<Row> {
+        let row = |stage: &FittedStage| {
+            vec![
+                ("stage", json!(stage.name)),
+                ("from", json!(stage.from)),
+                ("slope", json!(stage.line.slope)),
+                ("intercept", json!(stage.line.intercept)),
+                ("slope_low", json!(stage.slope_interval[0])),
+                ("slope_high", json!(stage.slope_interval[1])),
+                ("intercept_low", json!(stage.intercept_interval[0])),
+                ("intercept_high", json!(stage.intercept_interval[1])),
+                ("least_squares_slope", json!(stage.least_squares.slope)),
+                ("least_squares_intercept", json!(stage.least_squares.intercept)),
+                ("basis", json!(self.basis)),
+                ("ks_statistic", json!(self.validation.ks_statistic)),
+                ("critical_value", json!(self.validation.critical_value)),
+                ("passed", json!(self.validation.passed)),
+            ]
+        };
+        stages(self).map(row).collect()
+    }
+}
+
+fn stages(fit: &Fit) -> impl Iterator<Item = &FittedStage> {
+    fit.stages.iter().chain([&fit.composed])
+}
+
+fn verdict(fit: &Fit) -> String {
+    let test = &fit.validation;
+    let Some((statistic, critical)) = test.ks_statistic.zip(test.critical_value) else {
+        return "The model is not tested, as nothing was held out.".into();
+    };
+    format!(
+        "The model {} its test on {} windows: the KS statistic is {} against a critical {}.",
+        if test.passed == Some(true) { "passes" } else { "FAILS" },
+        if fit.settings.split == Split::Time { "the last" } else { "random" },
+        decimal(statistic),
+        decimal(critical),
+    )
+}
+
+fn scatter(fit: &Fit, stage: &FittedStage, from: usize, to: usize) -> Chart {
+    let xs = || fit.rates.iter().flatten().map(|rates| rates.per_second[from]);
+    let ends = [xs().fold(f64::MAX, f64::min), xs().fold(0.0, f64::max)];
+    let line = |name: &str, colour, line: Line| Series {
+        name: name.into(),
+        colour,
+        mark: Mark::Line,
+        points: ends.map(|x| (x, line.at(x))).into(),
+    };
+    let dots = [("fitted", 1), ("held out", 2)]
+        .into_iter()
+        .zip(&fit.rates)
+        .filter(|part| !part.1.is_empty());
+    let dots = dots.map(|((name, colour), rates)| Series {
+        name: name.into(),
+        colour,
+        mark: Mark::Dots,
+        points: (rates.iter().step_by(fit.windows.div_ceil(MAX_DOTS)))
+            .map(|rates| (rates.per_second[from], rates.per_second[to]))
+            .collect(),
+    });
+    let label = |at: usize| {
+        (format!("{} per second", STAGES[at].1.replace('_', " ")), Scale::Linear, Unit::Plain)
+    };
+    let lines = [line("Theil–Sen", 0, stage.line), line("least squares", 3, stage.least_squares)];
+    Chart {
+        title: equation(stage.name, stage.line, stage.from),
+        x: label(from),
+        y: label(to),
+        series: lines.into_iter().chain(dots).collect(),
+        limits: Vec::new(),
+    }
+}

@@ -1,0 +1,262 @@
+//! The reports of `dnsgauge model predict` and `dnsgauge model deployment`.
+
+use dnsgauge_forecast::model::{Deployment, Line, Order, Prediction, Scenario};
+use serde::Serialize;
+use serde_json::json;
+
+use super::{between, equation};
+use crate::render::number::{count, decimal, factor, fine_percent, percent};
+use crate::render::{
+    Cell, Chart, Document, Mark, Report, Row, SHADES, Scale, Section, Series, Table, Unit,
+};
+use crate::report::cpu::{cores, rate_table};
+use crate::report::plans::labelled;
+
+/// The heat map has this many columns, and spans powers of ten.
+const COLUMNS: u32 = 50;
+
+impl Report for Prediction {
+    const SCHEMA: &'static str = "dnsgauge.model.predict/1";
+
+    fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
+    fn document(&self) -> Document {
+        let sections = vec![summary(self), growth(self), peak_today(self)];
+        Document { title: "Capacity forecast".into(), sections }
+    }
+
+    fn rows(&self) -> Vec<Row> {
+        let row = |scenario: &Scenario| {
+            vec![
+                ("plan", json!(scenario.plan)),
+                ("queries_per_second", json!(self.queries_per_second)),
+                ("signed_share", json!(self.signed_share)),
+                ("verifications_per_second", json!(scenario.verifications_per_second)),
+                ("verifications_low", json!(scenario.verifications_interval[0])),
+                ("verifications_high", json!(scenario.verifications_interval[1])),
+                ("cpu_share", json!(scenario.cpu_share)),
+                ("max_queries_per_second", json!(scenario.max_queries_per_second)),
+                ("max_queries_low", json!(scenario.max_queries_interval[0])),
+                ("max_queries_high", json!(scenario.max_queries_interval[1])),
+                ("max_growth", json!(scenario.max_growth)),
+                ("peak_today_cpu_share", json!(scenario.peak_today_cpu_share)),
+            ]
+        };
+        self.scenarios.iter().map(row).collect()
+    }
+}
+
+fn order_title(order: Order) -> &'static str {
+    match order {
+        Order::Uniform => "signed uniformly",
+        Order::Popular => "most popular first",
+    }
+}
+
+fn summary(prediction: &Prediction) -> Section {
+    let Prediction { model, host, .. } = prediction;
+    let header =
+        ["Plan", "Verify/s", "Interval", "CPU", "Full at queries/s", "Interval", "Of today"];
+    let rows = prediction.scenarios.iter().map(|scenario| {
+        let limits = match scenario.max_queries_interval {
+            [Some(low), Some(high)] => Some(between([low, high], decimal)),
+            [low, _] => low.map(|low| format!("from {}", decimal(low))),
+        };
+        let cells = [
+            Cell::number(decimal(scenario.verifications_per_second)),
+            Cell::number(between(scenario.verifications_interval, decimal)),
+            Cell::maybe(scenario.cpu_share, fine_percent),
+            Cell::maybe(scenario.max_queries_per_second, decimal),
+            Cell::maybe(limits, |text| text),
+            Cell::maybe(scenario.max_growth, factor),
+        ];
+        labelled(&scenario.plan, cells)
+    });
+    let deployment = prediction.deployment.map(|domains| {
+        format!(" ({} of domains, {})", fine_percent(domains), order_title(prediction.order))
+    });
+    Section {
+        text: vec![
+            format!(
+                "At {} upstream queries a second with {} of responses signed{}, on {} of host {}.",
+                decimal(prediction.queries_per_second),
+                percent(prediction.signed_share),
+                deployment.unwrap_or_default(),
+                cores(host.cores),
+                host.name,
+            ),
+            format!(
+                "Model {} ({}) gives {}.",
+                model.name,
+                model.basis.name(),
+                equation("Sv", prediction.line, "Q")
+            ),
+        ],
+        tables: vec![Table::new("", header, rows)],
+        notes: vec![format!(
+            "CPU counts verifications alone; `analyze` adds TCP fallbacks. Intervals are {}.",
+            prediction.interval_basis
+        )],
+        ..Section::new("Prediction")
+    }
+}
+
+fn peak_today(prediction: &Prediction) -> Section {
+    let rows = prediction.scenarios.iter().map(|scenario| {
+        let cells = [
+            Cell::number(decimal(scenario.peak_today_verifications_per_second)),
+            Cell::maybe(scenario.max_verifications_per_second, decimal),
+            Cell::maybe(scenario.peak_today_cpu_share, fine_percent),
+        ];
+        labelled(&scenario.plan, cells)
+    });
+    Section {
+        text: vec![format!(
+            "The Model's busiest window had {} verifications a second. By the thesis's reckoning, \
+             combined keys below the TLDs would save {} of them, or {}.",
+            decimal(prediction.model.peak_verifications_per_second),
+            fine_percent(prediction.combined_key.share),
+            decimal(prediction.combined_key.verifications_per_second_at_peak),
+        )],
+        tables: vec![
+            Table::new("At that peak", ["Plan", "Verify/s", "Capacity", "CPU"], rows),
+            rate_table(&prediction.host),
+        ],
+        ..Section::new("Today's peak")
+    }
+}
+
+fn growth(prediction: &Prediction) -> Section {
+    let orders = [Order::Uniform, Order::Popular].into_iter();
+    let orders = orders.filter(|&order| prediction.model.signed_share(0.0, order).is_some());
+    let table = |order| {
+        let steps = |scenario: &Scenario| {
+            Vec::from_iter(scenario.by_deployment.iter().copied().filter(|at| at.order == order))
+        };
+        let shares = prediction
+            .scenarios
+            .iter()
+            .take(1)
+            .flat_map(steps)
+            .map(|at| fine_percent(at.deployment));
+        let rows = prediction.scenarios.iter().map(|scenario| {
+            let cells = steps(scenario).into_iter().map(|at| match at.max_queries_per_second {
+                None if at.cpu_share.is_some() => Cell::number("never"),
+                most => Cell::maybe(most, decimal),
+            });
+            labelled(&scenario.plan, cells)
+        });
+        let title = format!(
+            "Queries per second that fill the cores, by deployment, {}",
+            order_title(order)
+        );
+        Table::new(title, ["Plan".into()].into_iter().chain(shares), rows)
+    };
+    Section {
+        charts: orders.clone().map(|order| heat_map(prediction, order)).collect(),
+        tables: orders.map(table).collect(),
+        notes: vec!["Shades are verifications per second, and each plan's line is where they fill the cores.".into()],
+        ..Section::new("Deployment and growth")
+    }
+}
+
+/// The scales are logarithmic, as the limits of plans lie powers of ten apart.
+fn heat_map(prediction: &Prediction, order: Order) -> Chart {
+    let model = &prediction.model;
+    let line = |deployment| model.line(model.signed_share(deployment, order));
+    let limits = prediction.scenarios.iter().filter_map(|scenario| scenario.limit(line(0.5)));
+    let queries = prediction.queries_per_second.max(1.0);
+    let [bottom, top] = [
+        (limits.clone().fold(queries, f64::min) / 3.0).log10().floor().max(0.0),
+        (limits.fold(queries, f64::max) * 3.0).log10().ceil(),
+    ]
+    .map(|power| 10f64.powf(power));
+    let at = |column: u32| f64::from(column) / f64::from(COLUMNS);
+    let curves = (1..).zip(&prediction.scenarios).map(|(colour, scenario)| {
+        let points = (1..=2 * COLUMNS)
+            .filter_map(|half| Some((at(half) / 2.0, scenario.limit(line(at(half) / 2.0))?)));
+        let points = points.filter(|point| point.1 <= top).collect();
+        Series { name: scenario.plan.clone(), colour, mark: Mark::Line, points }
+    });
+    let asked = Series {
+        name: "the queries asked about".into(),
+        colour: 0,
+        mark: Mark::Line,
+        points: vec![(0.0, queries), (1.0, queries)],
+    };
+    let highest = line(1.0).at(top).max(1.0).log10().floor() as i32;
+    let shades = (0..SHADES).map(|shade| {
+        let least = 10f64.powi(highest + 1 + shade as i32 - SHADES as i32);
+        let reach =
+            |line: Line| if line.slope > 0.0 { (least - line.intercept) / line.slope } else { top };
+        let start =
+            |column| if shade == 0 { bottom } else { reach(line(at(column) + at(1) / 2.0)) };
+        let tiles = (0..COLUMNS).flat_map(|column| {
+            [(at(column), start(column).clamp(bottom, top)), (at(column + 1), top)]
+        });
+        let name = if shade == 0 {
+            format!("under {}/s", decimal(least * 10.0))
+        } else {
+            format!("from {}/s", decimal(least))
+        };
+        Series { name, colour: shade, mark: Mark::Tiles, points: tiles.collect() }
+    });
+    Chart {
+        title: format!("Verifications and limits, {}", order_title(order)),
+        x: ("share of domains signed".into(), Scale::Linear, Unit::Share),
+        y: ("upstream queries per second".into(), Scale::Log, Unit::Plain),
+        series: [asked]
+            .into_iter()
+            .chain(curves.filter(|it| !it.points.is_empty()))
+            .chain(shades.rev())
+            .collect(),
+        limits: Vec::new(),
+    }
+}
+
+#[derive(Serialize)]
+pub struct DeploymentReport {
+    #[serde(flatten)]
+    pub estimate: Deployment,
+    #[serde(skip)]
+    pub warnings: Vec<String>,
+}
+
+impl Report for DeploymentReport {
+    const SCHEMA: &'static str = "dnsgauge.model.deployment/1";
+
+    fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
+    fn document(&self) -> Document {
+        let Deployment { deployment, upper_bound, tlds, unknown_tlds, domains } = self.estimate;
+        let share = if unknown_tlds > 0 {
+            between([deployment, upper_bound], fine_percent)
+        } else {
+            fine_percent(deployment)
+        };
+        let text = format!(
+            "Of the {} domains in {} TLDs, {share} are signed.",
+            decimal(domains),
+            count(tlds as u64)
+        );
+        Document {
+            title: "Deployment".into(),
+            sections: vec![Section { text: vec![text], ..Section::new("Deployment") }],
+        }
+    }
+
+    fn rows(&self) -> Vec<Row> {
+        let Deployment { deployment, upper_bound, tlds, unknown_tlds, domains } = self.estimate;
+        vec![vec![
+            ("deployment", json!(deployment)),
+            ("upper_bound", json!(upper_bound)),
+            ("tlds", json!(tlds)),
+            ("unknown_tlds", json!(unknown_tlds)),
+            ("domains", json!(domains)),
+        ]]
+    }
+}
