@@ -19,7 +19,7 @@ fn read(capture: Vec<u8>) -> Result<Profile, ReadError> {
 fn analysis(profile: &Profile, plans: &[&str], settings: &Settings) -> Analysis {
     let catalogue = Catalogue::builtin();
     let plans: Vec<_> = plans.iter().map(|plan| Plan::parse(plan, &catalogue).unwrap()).collect();
-    Analysis::new(profile, &plans, settings)
+    Analysis::new(profile, &plans, &Default::default(), settings)
 }
 
 /// A random stretch of the demo, with some packets lost, repeated or cut.

@@ -143,7 +143,9 @@ fn periods(readings: Vec<Reading>, named: Option<CounterKind>) -> Parsed<Period>
 mod tests {
     use super::*;
 
-    fn counts(values: &[u32], line: fn(u32, u32) -> String, header: &str) -> (Vec<f64>, String) {
+    type Form = fn(u32, u32) -> String;
+
+    fn counts(values: &[u32], line: Form, header: &str) -> (Vec<f64>, String) {
         let lines = (0..).zip(values).map(|(at, &value)| line(1_798_193_040 + 10 * at, value));
         let parsed =
             read_counts(&(header.to_owned() + &String::from_iter(lines)), None).unwrap().unwrap();
@@ -152,7 +154,7 @@ mod tests {
 
     #[test]
     fn cumulative_and_resetting_counters_give_the_same_counts_in_every_form() {
-        let forms: [(fn(u32, u32) -> String, &str); 4] = [
+        let forms: [(Form, &str); 4] = [
             (
                 |time, n| {
                     format!(

@@ -1,7 +1,9 @@
 //! The share of a resolver's CPU that DNSSEC takes under a plan.
 
+use std::collections::BTreeMap;
+
 use dnsgauge_algorithms::Plan;
-use dnsgauge_profile::{Counters, KeyClass, KeyRole, Leg, Level, PerLeg, Profile};
+use dnsgauge_profile::{Counters, KeyClass, KeyRole, Leg, Level, PerLeg, Profile, Workload};
 use serde::Serialize;
 
 use super::Verifications;
@@ -127,10 +129,14 @@ impl CpuModel<'_> {
     }
 
     fn bill(&mut self, plan: &Plan, wanted: impl Fn(&KeyClass) -> bool) -> Bill {
+        // Summed first, so that zones which were chosen and are not in scope change no rounding.
+        let mut work: BTreeMap<KeyClass, Workload> = BTreeMap::new();
+        for (&(mut class), &workload) in &self.profile.verifications.by_key {
+            class.zone.chosen &= self.scope.chosen;
+            *work.entry(class).or_default() += workload;
+        }
         let mut bill = Bill::default();
-        for (class, workload) in
-            self.profile.verifications.by_key.iter().filter(|row| wanted(row.0))
-        {
+        for (class, workload) in work.iter().filter(|row| wanted(row.0)) {
             let count = self.today.of(workload);
             if count == 0.0 || *plan == Plan::Unsigned && self.loses_its_chain(class) {
                 continue;

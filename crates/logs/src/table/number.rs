@@ -29,7 +29,7 @@ impl Numbers {
                 sure = sure.or_else(|| sure_mark(cell));
                 marks[cell
                     .matches(['.', ','])
-                    .last()
+                    .next_back()
                     .map_or(0, |mark| 1 + usize::from(mark == ","))] += 1;
             }
             Ok(())
