@@ -9,6 +9,8 @@ use dnsgauge_forecast::ThresholdError;
 use dnsgauge_profile::MergeError;
 use dnsgauge_signing::KeyError;
 use dnsgauge_traffic::ReadError;
+use dnsgauge_zone::dnssec::{KeyFileError, SignError};
+use dnsgauge_zone::text::TextError;
 
 /// A failure. Its message names the input, the cause and the remedy.
 #[derive(Debug, thiserror::Error)]
@@ -29,6 +31,14 @@ pub(crate) enum Failure {
     Key(#[from] KeyError),
     #[error(transparent)]
     OpenSsl(OpenSslError),
+    #[error(transparent)]
+    ZoneText(TextError),
+    #[error(transparent)]
+    KeyFile(KeyFileError),
+    #[error(transparent)]
+    Sign(SignError),
+    #[error("{0}")]
+    Usage(&'static str),
     /// A fault in a file, with its place and remedy.
     #[error("{0}: {1}")]
     Input(String, String),

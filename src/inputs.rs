@@ -26,11 +26,22 @@ pub fn sort(
             {
                 return Err(Failure::about(path, "it was given twice; name it once"));
             }
-            Sniffed::Other(bytes) => {
-                let mut decoding = DecodeReaderBytesBuilder::new();
-                read(path, Box::new(decoding.utf8_passthru(true).strip_bom(true).build(bytes)))?;
-            }
+            Sniffed::Other(bytes) => read(path, decoded(bytes))?,
         }
     }
     Ok(traffic)
+}
+
+/// Opens an input that must be text.
+pub fn text(path: &Path) -> Result<Text, Error> {
+    match sniff(input(path)).map_err(Failure::Read)? {
+        Sniffed::Other(bytes) => Ok(decoded(bytes)),
+        Sniffed::Traffic(_) => {
+            Err(Failure::about(path, "it is a folder, a capture or a Profile; name a text file"))
+        }
+    }
+}
+
+fn decoded(bytes: Text) -> Text {
+    Box::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes))
 }

@@ -25,6 +25,7 @@ mod inputs;
 mod profile;
 mod render;
 mod report;
+mod zones;
 
 pub use analysis::{Analysis, CpuShare, Forecast, LegForecast, Verdict};
 pub use analyzer::Analyzer;

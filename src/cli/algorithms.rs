@@ -29,6 +29,11 @@ impl UserAlgorithms {
     pub fn analyzer(&self) -> Result<Analyzer, Error> {
         self.files.iter().try_fold(Analyzer::new(), Analyzer::algorithms)
     }
+
+    /// The same, with some plans.
+    pub fn with_plans(&self, plans: &[String]) -> Result<Analyzer, Error> {
+        plans.iter().try_fold(self.analyzer()?, |analyzer, plan| analyzer.plan(plan))
+    }
 }
 
 pub fn run(arguments: Arguments) -> Result<(), Error> {

@@ -89,9 +89,9 @@ impl CaptureFlags {
 }
 
 pub fn run(arguments: Arguments) -> Result<(), Error> {
-    let mut analyzer = arguments.capture.apply(arguments.algorithms.analyzer()?)?;
+    let mut analyzer =
+        arguments.capture.apply(arguments.algorithms.with_plans(&arguments.plans)?)?;
     analyzer = arguments.machine.apply(analyzer)?;
-    analyzer = arguments.plans.iter().try_fold(analyzer, |analyzer, plan| analyzer.plan(plan))?;
     analyzer = arguments.only.iter().try_fold(analyzer, |analyzer, zones| analyzer.only(zones))?;
     analyzer = arguments
         .thresholds

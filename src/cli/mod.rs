@@ -8,6 +8,7 @@ mod merge;
 mod model;
 mod output;
 mod progress;
+mod zone;
 
 use std::ops::RangeInclusive;
 use std::process::ExitCode;
@@ -16,8 +17,14 @@ use clap::{Parser, Subcommand};
 
 use crate::Error;
 
-/// Bad usage or unusable input. Clap uses the same status.
-const UNUSABLE: u8 = 2;
+/// The exit status.
+#[derive(Clone, Copy)]
+enum Status {
+    Done = 0,
+    CheckFailed = 1,
+    /// Bad usage or unusable input. Clap uses the same status.
+    Unusable = 2,
+}
 
 /// Forecasts what a change of DNSSEC algorithm does to your DNS service.
 #[derive(Parser)]
@@ -43,25 +50,31 @@ enum Command {
     /// Plan capacity: fit a model of verifications, and extrapolate it
     #[command(subcommand)]
     Model(model::Command),
+    /// Sign and check zones, and forecast their size and signing time
+    #[command(subcommand)]
+    Zone(zone::Command),
 }
 
 /// Runs the `dnsgauge` command. It is public only for the binary, and is no part of the API.
 pub fn run_command_line() -> ExitCode {
-    let result: Result<(), Error> = match Arguments::parse().command {
-        Command::Analyze(arguments) => analyze::run(*arguments),
-        Command::Merge(arguments) => merge::run(arguments),
-        Command::Algorithms(arguments) => algorithms::run(arguments),
-        Command::Bench(arguments) => bench::run(arguments),
-        Command::Hosts(arguments) => hosts::run(arguments),
-        Command::Model(command) => model::run(command),
-    };
-    match result {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            output::tell("error", &error.to_string());
-            ExitCode::from(UNUSABLE)
-        }
+    let status = run(Arguments::parse().command).unwrap_or_else(|error| {
+        output::tell("error", &error.to_string());
+        Status::Unusable
+    });
+    ExitCode::from(status as u8)
+}
+
+fn run(command: Command) -> Result<Status, Error> {
+    match command {
+        Command::Analyze(arguments) => analyze::run(*arguments)?,
+        Command::Merge(arguments) => merge::run(arguments)?,
+        Command::Algorithms(arguments) => algorithms::run(arguments)?,
+        Command::Bench(arguments) => bench::run(arguments)?,
+        Command::Hosts(arguments) => hosts::run(arguments)?,
+        Command::Model(command) => model::run(command)?,
+        Command::Zone(command) => return zone::run(command),
     }
+    Ok(Status::Done)
 }
 
 /// Parses a flag that takes a number within a range.

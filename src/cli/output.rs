@@ -41,7 +41,14 @@ pub struct FullOutput {
 
 impl Output {
     pub fn print(&self, report: &impl Report) -> Result<(), Error> {
-        self.print_with(report, true)?;
+        self.print_unless(false, report)
+    }
+
+    /// Gives only the warnings if something else has taken standard output.
+    pub fn print_unless(&self, is_taken: bool, report: &impl Report) -> Result<(), Error> {
+        if !is_taken {
+            self.print_with(report, true)?;
+        }
         warn(report);
         Ok(())
     }

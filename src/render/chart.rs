@@ -113,7 +113,7 @@ impl Chart {
         let x = Axis::new(self.x.1.clone(), self.x.2, points().map(|point| point.0).chain(limits));
         let y = Axis::new(self.y.1.clone(), self.y.2, points().map(|point| point.1));
         let height = match &self.y.1 {
-            Scale::Names(names) => 70 + 26 * names.len() as u32,
+            Scale::Names(names) => 70 + (9 * self.series.len() as u32).max(26) * names.len() as u32,
             _ => HEIGHT,
         };
         let y_labels =

@@ -24,6 +24,7 @@ pub struct Section {
 #[derive(Serialize)]
 pub struct Table {
     pub title: String,
+    /// Without one, each cell is a line that is never wrapped.
     pub header: Vec<String>,
     pub rows: Vec<Vec<Cell>>,
 }
@@ -81,6 +82,15 @@ impl Cell {
     /// A number that may be unknown, which is never shown as zero.
     pub fn maybe<T>(value: Option<T>, format: impl Fn(T) -> String) -> Self {
         Self::number(value.map_or_else(|| "unknown".into(), format))
+    }
+
+    /// Yes is good.
+    pub fn yes_or_no(answer: Option<bool>) -> Self {
+        match answer {
+            Some(true) => Self::toned("yes", Tone::Good),
+            Some(false) => Self::toned("no", Tone::Bad),
+            None => Self::toned("unknown", Tone::Doubtful),
+        }
     }
 
     pub fn toned(text: impl Into<String>, tone: Tone) -> Self {

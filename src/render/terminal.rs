@@ -59,6 +59,10 @@ fn paragraphs(texts: &[String]) -> String {
 }
 
 fn table(table: &Table) -> String {
+    if table.header.is_empty() {
+        return Vec::from_iter(table.rows.iter().flatten().map(|cell| printable(&cell.text)))
+            .join("\n");
+    }
     let mut laid_out = comfy_table::Table::new();
     laid_out.load_style(NOTHING.header_separator(LineStyle::none().fill('-')));
     // A heading of several words goes on two lines, as it is wider than its numbers.

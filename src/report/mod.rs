@@ -8,8 +8,10 @@ mod hosts;
 mod model;
 mod plans;
 mod traffic;
+mod zone;
 
 pub use algorithms::AlgorithmList;
 pub use bench::{Benchmark, BenchmarkRow};
 pub use hosts::{Comparison, HostList};
 pub use model::{DeploymentReport, HomeReport, Queries};
+pub use zone::{KeyReport, KeyRow, PlanForecast, Signed, VerifyReport, ZoneFacts, ZoneForecast};

@@ -15,3 +15,4 @@ mod reassembly;
 mod support;
 mod truth;
 mod verifications;
+mod zones;

@@ -156,7 +156,7 @@ fn the_busiest_second_is_found_across_new_year_and_rotated_logs() {
         [4.0, 12.0]
     );
     assert!(
-        report["seen"]["busiest_second"] == "01-01 00:00:01"
+        report["seen"]["busiest_second"] == "Jan 1 00:00:01"
             && report["seen"]["lines_not_understood"] == 1
     );
     assert!(warns(&report, "line 5"));

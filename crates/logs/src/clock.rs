@@ -7,8 +7,9 @@ use jiff::tz::Offset;
 const MONTHS: [&str; 12] =
     ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
 
-/// A time without a year is put in a leap year, so that every day exists.
+/// A time without a year is put in a run of leap years, so that every day exists.
 const FIRST_YEAR: i16 = 2040;
+const LEAP_YEAR: f64 = 366.0 * 86_400.0;
 
 /// A clock that goes back by about this many seconds has left summer time.
 const SUMMER_TIME: std::ops::RangeInclusive<f64> = 3000.0..=3700.0;
@@ -73,9 +74,12 @@ pub struct LogClock {
 }
 
 impl LogClock {
-    /// Whether some time had no year, so that its year here is made up.
-    pub fn lacks_year(&self) -> bool {
-        self.yearless.is_some()
+    /// A time that this clock gave, as a log without years would write it. None for other logs.
+    pub fn without_year(&self, seconds: u64) -> Option<String> {
+        let first = Moment::of(Date::new(FIRST_YEAR, 1, 1).ok()?, Time::midnight(), None)?.seconds;
+        let within = first + (seconds as f64 - first).rem_euclid(LEAP_YEAR);
+        let time = jiff::Timestamp::from_second(within as i64).ok()?;
+        self.yearless.map(|_| time.strftime("%b %-d %T").to_string())
     }
 
     /// The next file may be an older one.
@@ -104,11 +108,16 @@ impl LogClock {
         let word = |at: usize| words.get(at).map(|word| word.trim_end_matches([']', ':']));
         if let Some(month) = month(first) {
             let day = word(1)?.parse().ok()?;
-            let (year, time) = match time_of_day(word(2)?) {
-                Some(time) => (self.year_of(month), time),
-                None => (word(2)?.parse().ok()?, time_of_day(word(3)?)?),
+            let Some(time) = time_of_day(word(2)?) else {
+                let date = Date::new(word(2)?.parse().ok()?, month, day).ok()?;
+                return Moment::of(date, time_of_day(word(3)?)?, None);
             };
-            return Moment::of(Date::new(year, month, day).ok()?, time, None);
+            let years = self.years_since_first(month);
+            let moment = Moment::of(Date::new(FIRST_YEAR, month, day).ok()?, time, None)?;
+            return Some(Moment {
+                seconds: moment.seconds + f64::from(years) * LEAP_YEAR,
+                ..moment
+            });
         } else if !first.starts_with(|c: char| c.is_ascii_digit()) {
             return None;
         } else if let Ok(number @ 1e8..) = first.parse() {
@@ -131,14 +140,14 @@ impl LogClock {
     }
 
     /// The year that puts a month nearest to the last one.
-    fn year_of(&mut self, month: i8) -> i16 {
-        let (year, last) = self.yearless.unwrap_or((FIRST_YEAR, month));
+    fn years_since_first(&mut self, month: i8) -> i16 {
+        let (year, last) = self.yearless.unwrap_or((0, month));
         let year = match month - last {
-            ..-6 => year + 4,
-            7.. => year - 4,
+            ..-6 => year + 1,
+            7.. => year - 1,
             _ => year,
         };
-        self.yearless.insert((year.clamp(1972, 2096), month)).0
+        self.yearless.insert((year.clamp(-60, 60), month)).0
     }
 }
 
@@ -178,6 +187,7 @@ mod tests {
             "Feb 29 12:00:00",
         ];
         let times = lines.map(|line| read(&mut clock, line).unwrap());
-        assert!(times.is_sorted() && times[1] == times[0] + 1.0 && clock.lacks_year());
+        assert!(times.is_sorted() && times[1] == times[0] + 1.0 && times[3] == times[2] + 1.0);
+        assert_eq!(clock.without_year(times[4] as u64 - 3600).unwrap(), "Feb 29 12:00:00");
     }
 }

@@ -7,11 +7,13 @@ mod counts;
 mod lines;
 mod queries;
 mod series;
+mod signer;
 mod table;
 
 pub use counts::{CounterKind, read_counts};
 pub use queries::{LineCounts, QueryLog};
 pub use series::{read_series, read_tlds};
+pub use signer::read_signer_log;
 
 /// Text that cannot be used, with its place and the remedy.
 #[derive(Debug, thiserror::Error)]

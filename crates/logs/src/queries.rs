@@ -82,9 +82,9 @@ impl QueryLog {
         Ok(lines)
     }
 
-    /// Whether some time had no year, so that its year in the timeline is made up.
-    pub fn lacks_year(&self) -> bool {
-        self.clock.lacks_year()
+    /// A second of the timeline as the logs write it, if they have no years.
+    pub fn without_year(&self, second: u64) -> Option<String> {
+        self.clock.without_year(second)
     }
 
     /// How often the clock was put back an hour. Later times are an hour ahead for each.

@@ -21,7 +21,7 @@ pub use histogram::{Fingerprint, Histogram, ShapeKey, Tally};
 pub use name::DomainName;
 pub use profile::{KeyType, LegTraffic, MergeError, Observed, PerLeg, Profile};
 pub use reading::{Damage, Eviction, Reading};
-pub use series::{Period, Rates};
+pub use series::{Period, Rates, SignerRun};
 pub use shape::{
     Content, Delivery, Head, Kind, Leg, Level, MAX_RRSETS, Place, Roles, RrSet, Shape, ZoneShape,
 };

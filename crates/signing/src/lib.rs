@@ -36,6 +36,11 @@ pub fn implementation(algorithm: &Algorithm) -> Option<String> {
     backends::of(algorithm).map(|backend| backend.implementation())
 }
 
+/// The name and size of each field of a private key, if there is code for the algorithm.
+pub fn private_key_bytes(algorithm: &Algorithm) -> Option<Vec<(&'static str, usize)>> {
+    backends::of(algorithm).map(|backend| backend.private_sizes())
+}
+
 /// A key that signs. Threads can share it.
 pub struct PrivateKey {
     prefix: Vec<u8>,

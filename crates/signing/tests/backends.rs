@@ -25,6 +25,13 @@ fn every_back_end_has_the_sizes_of_its_row_and_refuses_what_it_did_not_sign() {
         assert_eq!([public.len() as u32, signature.len() as u32], sizes, "{name}");
         assert!([&public, &signature].iter().all(|it| it.starts_with(&algorithm.prefix_wire())));
 
+        let stated = dnsgauge_signing::private_key_bytes(algorithm).unwrap().into_iter();
+        assert!(
+            stated
+                .zip(key.fields().unwrap())
+                .all(|(a, b)| a.0 == b.0 && a.1.abs_diff(b.1.len()) <= 2)
+        );
+
         let decoded = scheme.decode(&public).unwrap();
         assert!(decoded.verify(b"a", &signature) && !decoded.verify(b"b", &signature), "{name}");
         let mut flipped = signature.clone();

@@ -13,6 +13,7 @@ use crate::cli::analyze::{CaptureFlags, read_inputs};
 use crate::cli::output::FullOutput;
 use crate::cli::{number_from, share};
 use crate::error::{Error, Failure};
+use crate::render::number::moment;
 use crate::report::{HomeReport, Queries};
 use crate::{Analyzer, inputs};
 
@@ -74,9 +75,8 @@ fn read(
             "the clock went back an hour {hours} times, and later times are shown that much ahead"
         ));
     }
-    let lacks_year = log.lacks_year();
     let timeline = match has_logs {
-        true => log.timeline,
+        true => std::mem::take(&mut log.timeline),
         false => {
             let profile = read_inputs(analyzer, &traffic)?.0;
             warnings.extend(about_reading(&profile));
@@ -99,7 +99,12 @@ fn read(
                 .into(),
         );
     }
-    Ok(Queries::new(&timeline, leg, lacks_year, has_logs.then_some(not_understood)))
+    // Logs often have local times, which are shown as they were written.
+    let written = |second| match moment(second as f64) {
+        time if has_logs => log.without_year(second).unwrap_or(time.replace(" UTC", "")),
+        time => time,
+    };
+    Ok(Queries::new(&timeline, leg, written, has_logs.then_some(not_understood)))
 }
 
 fn about_lines(path: &Path, lines: &LineCounts) -> Option<String> {

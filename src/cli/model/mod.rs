@@ -43,9 +43,7 @@ struct PlanFlags {
 
 impl PlanFlags {
     fn analyzer(&self) -> Result<Analyzer, Error> {
-        self.plans
-            .iter()
-            .try_fold(self.algorithms.analyzer()?, |analyzer, plan| analyzer.plan(plan))
+        self.algorithms.with_plans(&self.plans)
     }
 }
 

@@ -5,8 +5,8 @@ use dnsgauge_profile::{Counter, Leg, Metric, Timeline};
 use serde::Serialize;
 use serde_json::json;
 
-use crate::render::number::{count, decimal, fine_percent, moment};
-use crate::render::{Cell, Document, Report, Row, Section, Table, Tone, Unit};
+use crate::render::number::{count, decimal, fine_percent};
+use crate::render::{Cell, Document, Report, Row, Section, Table, Unit};
 use crate::report::plans::labelled;
 use crate::report::traffic::chart_over;
 
@@ -35,14 +35,11 @@ impl Queries {
     pub fn new(
         timeline: &Timeline,
         leg: Leg,
-        lacks_year: bool,
+        written: impl Fn(u64) -> String,
         lines_not_understood: Option<u64>,
     ) -> Self {
         let counter = Counter::On(leg, Metric::Queries);
         let busiest = timeline.buckets().rev().max_by_key(|bucket| bucket.max()[counter]);
-        let time = moment(busiest.map_or(0.0, |bucket| bucket.first.second() as f64));
-        let time =
-            if lines_not_understood.is_some() { time.trim_end_matches(" UTC") } else { &time };
         let windows = dnsgauge_forecast::windows(timeline);
         let mut peaks = vec![0; windows.len()];
         for bucket in timeline.buckets() {
@@ -52,11 +49,7 @@ impl Queries {
         Self {
             queries: timeline.totals()[counter],
             peak: busiest.map_or(0, |bucket| bucket.max()[counter]),
-            busiest_second: time
-                .split_once('-')
-                .filter(|_| lacks_year)
-                .map_or(time, |parts| parts.1)
-                .into(),
+            busiest_second: written(busiest.map_or(0, |bucket| bucket.first.second())),
             lines_not_understood,
             windows: (windows.iter().zip(peaks))
                 .map(|(window, peak)| {
@@ -91,11 +84,7 @@ impl Report for HomeReport {
                 Cell::text(capacity.implementation.clone().unwrap_or_default()),
                 Cell::maybe(capacity.available_verifications_per_second, decimal),
                 Cell::maybe(capacity.cpu_share, fine_percent),
-                match capacity.feasible {
-                    Some(true) => Cell::toned("yes", Tone::Good),
-                    Some(false) => Cell::toned("no", Tone::Bad),
-                    None => Cell::toned("unknown", Tone::Doubtful),
-                },
+                Cell::yes_or_no(capacity.feasible),
                 Cell::text(capacity.source.map_or("", |source| source.name())),
             ];
             labelled(plan, cells)

@@ -18,6 +18,7 @@ use crate::{KeyError, PrivateFields};
 
 pub trait Backend: Send + Sync {
     fn implementation(&self) -> String;
+    fn private_sizes(&self) -> Vec<(&'static str, usize)>;
     fn generate(&self) -> Result<Box<dyn Sign>, KeyError>;
     fn import(&self, fields: &PrivateFields, public_key: &[u8]) -> Result<Box<dyn Sign>, KeyError>;
     fn decode(&self, public_key: &[u8]) -> Option<Box<dyn Verify>>;

@@ -104,6 +104,11 @@ impl Backend for Rsa {
         super::aws_lc::implementation()
     }
 
+    fn private_sizes(&self) -> Vec<(&'static str, usize)> {
+        let (whole, half) = (self.bits as usize / 8, self.bits as usize / 16);
+        FIELDS.into_iter().zip([whole, 3, whole, half, half, half, half, half]).collect()
+    }
+
     fn generate(&self) -> Result<Box<dyn Sign>, KeyError> {
         aws_lc_rs::init();
         let exponent = Number::new(&[1, 0, 1]).ok_or(KeyError::Library)?;

@@ -1,0 +1,174 @@
+//! Runs of a signer, from the logs of OpenDNSSEC and Knot DNS and the output of `dnssec-signzone -t`.
+
+use std::collections::HashMap;
+use std::io::{self, Read};
+
+use dnsgauge_profile::SignerRun;
+
+use crate::Parsed;
+use crate::clock::LogClock;
+use crate::lines::for_each_line;
+
+const MAX_RUNS: usize = 1_000_000;
+
+#[derive(Default)]
+struct Reader {
+    runs: Vec<SignerRun>,
+    clock: LogClock,
+    /// When Knot started to sign each zone.
+    started: HashMap<String, f64>,
+    /// The zone that `dnssec-signzone` named, and its signing time as it was printed.
+    bind_zone: Option<String>,
+    bind_seconds: Option<f64>,
+}
+
+/// Reads one log. Lines about other things are passed over.
+pub fn read_signer_log(source: impl Read) -> io::Result<Parsed<SignerRun>> {
+    let (mut reader, mut damaged, mut dropped) = (Reader::default(), None, 0);
+    for_each_line(source, |number, line| {
+        if reader.runs.len() >= MAX_RUNS {
+            dropped += 1;
+        } else if reader.line(line).is_none() {
+            damaged.get_or_insert((0, number)).0 += 1;
+        }
+    })?;
+    let warnings = [
+        damaged.map(|(count, first)| format!("lines about a run that are cut or lack its start: {count}; the first is line {first}")),
+        (dropped > 0).then(|| format!("only the first {MAX_RUNS} runs are read, and {dropped} lines are left")),
+    ];
+    Ok(Parsed { rows: reader.runs, warnings: warnings.into_iter().flatten().collect() })
+}
+
+impl Reader {
+    /// None if the line is about a run, and cannot be used.
+    fn line(&mut self, line: &str) -> Option<()> {
+        if let Some((prefix, stats)) = line.split_once("[STATS]") {
+            self.opendnssec(prefix, stats)
+        } else if let Some((prefix, message)) = line.split_once("] DNSSEC, ") {
+            self.knot(prefix, message)
+        } else {
+            self.bind(line)
+        }
+    }
+
+    fn time(&mut self, prefix: &str) -> Option<f64> {
+        self.clock.read(&Vec::from_iter(prefix.split_whitespace()))
+    }
+
+    fn opendnssec(&mut self, prefix: &str, stats: &str) -> Option<()> {
+        let value = |group: &str, key: &str| {
+            number_after(stats.split_once(group)?.1.split_once(']')?.0, key)
+        };
+        let seconds = value("RRSIG[", "time=")?;
+        let run = SignerRun {
+            zone: stats.split_whitespace().next().map(zone_name),
+            time: self.time(prefix),
+            signatures: Some(value("RRSIG[", "new=")? as u64),
+            reused: Some(value("RRSIG[", "reused=")? as u64),
+            is_incremental: false,
+            signing_seconds: Some(seconds).filter(|&seconds| seconds > 0.0),
+            other_seconds: Some((value("TOTAL[", "time=")? - seconds).max(0.0)),
+        };
+        self.runs.push(run);
+        Some(())
+    }
+
+    fn knot(&mut self, prefix: &str, message: &str) -> Option<()> {
+        let is_incremental = message.starts_with("incrementally signed");
+        let (prefix, zone) = prefix.rsplit_once('[')?;
+        if message.starts_with("signing started") && self.started.len() < MAX_RUNS {
+            let time = self.time(prefix)?;
+            self.started.insert(zone_name(zone), time);
+        } else if message.starts_with("zone is up-to-date") {
+            self.started.remove(&zone_name(zone));
+        } else if is_incremental || message.starts_with("successfully signed") {
+            let (time, started) = (self.time(prefix), self.started.remove(&zone_name(zone)));
+            let seconds = time.zip(started).map(|(end, start)| end - start);
+            self.runs.push(SignerRun {
+                zone: Some(zone_name(zone)),
+                time,
+                signatures: number_after(message, "new RRSIGs").map(|count| count as u64),
+                is_incremental,
+                signing_seconds: seconds.filter(|&seconds| seconds > 0.0),
+                ..SignerRun::default()
+            });
+            return seconds.map(drop);
+        }
+        Some(())
+    }
+
+    fn bind(&mut self, line: &str) -> Option<()> {
+        let after = |label: &str| line.contains(label).then(|| number_after(line, label));
+        if let Some(file) = line.strip_suffix(".signed") {
+            self.bind_zone = file.rsplit('/').next().map(Into::into);
+        } else if let Some(count) = after("Signatures generated:") {
+            let (zone, signatures) = (self.bind_zone.take(), Some(count? as u64));
+            self.runs.push(SignerRun { zone, signatures, ..SignerRun::default() });
+            self.bind_seconds = None;
+        } else if let Some(count) = after("Signatures retained:") {
+            self.runs.last_mut()?.reused = Some(count? as u64);
+        } else if let Some(seconds) = after("Signing time in seconds:") {
+            self.bind_seconds = seconds;
+            self.runs.last_mut()?.signing_seconds = Some(seconds?).filter(|&seconds| seconds > 0.0);
+        } else if let Some(seconds) = after("Runtime in seconds:") {
+            self.runs.last_mut()?.other_seconds =
+                Some((seconds? - self.bind_seconds.take()?).max(0.0));
+        }
+        Some(())
+    }
+}
+
+fn zone_name(text: &str) -> String {
+    format!("{}.", text.trim_end_matches('.').to_ascii_lowercase())
+}
+
+fn number_after(text: &str, label: &str) -> Option<f64> {
+    let rest = text.split_once(label)?.1.trim_start();
+    let digits = rest.split(|c: char| !c.is_ascii_digit() && c != '.').next()?;
+    digits.parse().ok().filter(|&number| number < 1e15)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    type Figures = (Option<u64>, Option<f64>, Option<f64>);
+
+    fn read(text: &str) -> (Vec<Figures>, Vec<String>) {
+        let Parsed { rows, warnings } = read_signer_log(text.as_bytes()).unwrap();
+        (
+            rows.iter()
+                .map(|run| (run.signatures, run.signing_seconds, run.other_seconds))
+                .collect(),
+            warnings,
+        )
+    }
+
+    #[test]
+    fn opendnssec_is_read_with_or_without_a_serial_and_a_prefix() {
+        let stats = "RR[count=9 time=46(sec)] NSEC3[count=9 time=27(sec)] RRSIG[new=1002891 reused=0 \
+                     time=74(sec) avg=13552(sig/sec)] TOTAL[time=182(sec)]";
+        let text = format!(
+            "[STATS] se {stats}\nDec  1 01:00:00 s ods-signerd: [STATS] se 7 {stats} \n[STATS] se RR["
+        );
+        let (runs, warnings) = read(&text);
+        assert_eq!(runs, [(Some(1_002_891), Some(74.0), Some(108.0)); 2]);
+        assert!(warnings[0].contains("line 3"));
+    }
+
+    #[test]
+    fn knots_zones_are_told_apart_and_its_runs_cross_new_year() {
+        let (runs, _) = read(
+            "Dec 31 23:59:50 ns knotd[1]: info: [a.] DNSSEC, signing started\n\
+             Dec 31 23:59:55 ns knotd[1]: info: [b.] DNSSEC, signing started\n\
+             Dec 31 23:59:55 ns knotd[1]: info: [b.] DNSSEC, incrementally signed\n\
+             Dec 31 23:59:59 ns knotd[1]: info: [a.] DNSSEC, successfully signed, serial 2, new RRSIGs 50\n\
+             Dec 31 23:59:59 ns knotd[1]: info: [a.] DNSSEC, signing started\n\
+             Jan  1 00:00:04 ns knotd[1]: info: [a.] DNSSEC, successfully signed",
+        );
+        assert_eq!(
+            runs,
+            [(None, None, None), (Some(50), Some(9.0), None), (None, Some(5.0), None)]
+        );
+    }
+}

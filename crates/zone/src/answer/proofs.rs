@@ -1,0 +1,118 @@
+//! The NSEC and NSEC3 records that an answer needs (RFC 4035 §3.1.3, RFC 5155 §7.2).
+
+use super::Section;
+use super::lookup::Builder;
+use crate::dnssec::{Nsec3, Nsec3Parameters};
+use crate::{Name, Type, Zone};
+
+/// The places of the nodes that a zone's chain runs through, in its order.
+pub enum Chain {
+    Nsec(Vec<u32>),
+    Nsec3(Nsec3Parameters, Vec<([u8; 20], u32)>),
+}
+
+impl Chain {
+    pub fn of(zone: &Zone) -> Self {
+        let nodes = zone.nodes().iter().zip(0..);
+        let has_nsec =
+            zone.apex().get(Type::NSEC).is_some() && zone.apex().get(Type::NSEC3PARAM).is_none();
+        match Nsec3Parameters::of(zone).filter(|_| !has_nsec) {
+            None => Self::Nsec(
+                nodes.filter(|(node, _)| node.get(Type::NSEC).is_some()).map(|it| it.1).collect(),
+            ),
+            Some(parameters) => {
+                let links = nodes.filter_map(|(node, at)| {
+                    let record = Nsec3::new(node.get(Type::NSEC3)?.first())?;
+                    Some((
+                        Nsec3::hash_in(node.name()).filter(|_| record.parameters == parameters)?,
+                        at,
+                    ))
+                });
+                let links = links.collect();
+                Self::Nsec3(parameters, links)
+            }
+        }
+    }
+
+    /// The place of the record that matches or covers a name, and whether it matches by hash.
+    fn link(&self, zone: &Zone, name: Name<'_>) -> Option<(u32, bool)> {
+        match self {
+            Self::Nsec(links) => {
+                let after = links.partition_point(|&at| zone.nodes()[at as usize].name() <= name);
+                Some((links[after.checked_sub(1)?], true))
+            }
+            Self::Nsec3(parameters, links) => {
+                let hash = parameters.hash(name);
+                let before =
+                    links[..links.partition_point(|link| link.0 <= hash)].last().or(links.last())?;
+                Some((before.1, before.0 == hash))
+            }
+        }
+    }
+}
+
+impl Builder<'_> {
+    /// Shows which types a name has. Under opt-out, that it may be an insecure delegation.
+    pub(super) fn prove_types(&mut self, name: Name<'_>) {
+        self.prove_encloser(name, name);
+    }
+
+    /// Shows that neither a name nor the wildcard of its closest encloser exists.
+    pub(super) fn prove_no_name(&mut self, name: Name<'_>, encloser: Name<'_>) {
+        let proven = match self.authority.chain {
+            Chain::Nsec(_) => self.add_link(name).then_some(encloser),
+            Chain::Nsec3(..) => self.prove_encloser(name, encloser),
+        };
+        if let Some(star) = proven.and_then(|encloser| encloser.child(b"*")) {
+            self.add_link(star.name());
+        }
+    }
+
+    /// Shows that no closer name matches, and which types an `empty` wildcard has.
+    pub(super) fn prove_wildcard(
+        &mut self,
+        name: Name<'_>,
+        encloser: Name<'_>,
+        empty: Option<Name<'_>>,
+    ) {
+        match (&self.authority.chain, empty) {
+            (Chain::Nsec(_), _) => _ = self.add_link(name),
+            (Chain::Nsec3(..), Some(_)) => _ = self.prove_encloser(name, encloser),
+            (Chain::Nsec3(..), None) => {
+                _ = next_closer(name, encloser).map(|next| self.add_link(next))
+            }
+        }
+        empty.into_iter().for_each(|wildcard| _ = self.add_link(wildcard));
+    }
+
+    /// Adds the record of the closest provable encloser from `start` up, and one that covers the
+    /// next closer name. Returns that encloser.
+    fn prove_encloser<'n>(&mut self, name: Name<'_>, start: Name<'n>) -> Option<Name<'n>> {
+        let (chain, zone) = (&self.authority.chain, self.authority.zone());
+        let candidates =
+            start.ancestors().take_while(|it| self.style.dnssec && it.is_within(zone.origin()));
+        let mut links =
+            candidates.map_while(|candidate| Some((candidate, chain.link(zone, candidate)?)));
+        let (encloser, (at, _)) = links.find(|(_, link)| link.1)?;
+        self.add_at(at);
+        next_closer(name, encloser).into_iter().for_each(|next| _ = self.add_link(next));
+        Some(encloser)
+    }
+
+    fn add_link(&mut self, name: Name<'_>) -> bool {
+        let link =
+            self.style.dnssec.then(|| self.authority.chain.link(self.authority.zone(), name));
+        link.flatten().map(|(at, _)| self.add_at(at)).is_some()
+    }
+
+    fn add_at(&mut self, at: u32) {
+        let rtype =
+            if matches!(self.authority.chain, Chain::Nsec(_)) { Type::NSEC } else { Type::NSEC3 };
+        self.add(Section::Authority, &self.authority.zone().nodes()[at as usize], rtype);
+    }
+}
+
+/// The ancestor of `name` that is one label longer than `encloser`.
+fn next_closer<'a>(name: Name<'a>, encloser: Name<'_>) -> Option<Name<'a>> {
+    name.ancestors().nth(name.labels().checked_sub(encloser.labels() + 1)?)
+}

@@ -1,0 +1,206 @@
+//! Making the chains that deny existence.
+
+use aws_lc_rs::digest::{SHA1_FOR_LEGACY_USE_ONLY, digest};
+use data_encoding::BASE32_DNSSEC;
+use rayon::prelude::*;
+
+use super::SignError;
+use crate::rdata::bitmap;
+use crate::{Name, Node, RrSet, Status, Type, Zone};
+
+const SHA1: u8 = 1;
+
+/// The SHA-1 hash of a name.
+pub type Hash = [u8; 20];
+
+/// How a zone denies existence.
+#[derive(Clone, Debug, Default, Eq, PartialEq)]
+pub enum Denial {
+    /// With its names (RFC 4034 §4).
+    #[default]
+    Nsec,
+    /// With their hashes (RFC 5155).
+    Nsec3 {
+        /// How names are hashed.
+        parameters: Nsec3Parameters,
+        /// Whether delegations without a DS are left out.
+        opt_out: bool,
+    },
+}
+
+/// How names are hashed. The default is what RFC 9276 §3.1 asks for.
+#[derive(Clone, Debug, Default, Eq, PartialEq)]
+pub struct Nsec3Parameters {
+    /// How many more times than once.
+    pub iterations: u16,
+    /// At most 255 bytes.
+    pub salt: Vec<u8>,
+}
+
+/// The data of an NSEC3 record.
+#[derive(Clone, Debug)]
+pub struct Nsec3<'a> {
+    /// How its names are hashed.
+    pub parameters: Nsec3Parameters,
+    /// Whether delegations without a DS may lie in its span.
+    pub opt_out: bool,
+    /// The end of its span.
+    pub next: &'a [u8],
+    /// The types of its name.
+    pub bitmap: &'a [u8],
+}
+
+impl Denial {
+    /// The words used in reports.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Nsec => "NSEC",
+            Self::Nsec3 { opt_out: false, .. } => "NSEC3",
+            Self::Nsec3 { opt_out: true, .. } => "NSEC3 with opt-out",
+        }
+    }
+}
+
+impl Nsec3Parameters {
+    /// Reads the start of an NSEC3 or NSEC3PARAM, with its flags and the rest. None for other hashes.
+    pub fn split(data: &[u8]) -> Option<(Self, u8, &[u8])> {
+        let (&[SHA1, flags, high, low, length], rest) = data.split_first_chunk()? else {
+            return None;
+        };
+        let (salt, rest) = rest.split_at_checked(length.into())?;
+        Some((Self { iterations: u16::from_be_bytes([high, low]), salt: salt.into() }, flags, rest))
+    }
+
+    /// Those of a zone's NSEC3PARAM, or else of its first NSEC3.
+    pub fn of(zone: &Zone) -> Option<Self> {
+        let announced = zone.apex().get(Type::NSEC3PARAM).into_iter().flat_map(RrSet::records);
+        let used = zone.nodes().iter().filter_map(|node| Some(node.get(Type::NSEC3)?.first()));
+        announced.chain(used).find_map(Self::split).map(|parts| parts.0)
+    }
+
+    /// RFC 5155 §5
+    pub fn hash(&self, name: Name<'_>) -> Hash {
+        let once = |data: &[u8]| {
+            let hashed = digest(&SHA1_FOR_LEGACY_USE_ONLY, &[data, &self.salt].concat());
+            hashed.as_ref().first_chunk().copied().unwrap_or_default()
+        };
+        (0..self.iterations)
+            .fold(once(name.to_lowercase().name().wire()), |hash: Hash, _| once(&hash))
+    }
+
+    fn data(&self, flags: u8) -> Vec<u8> {
+        [&[SHA1, flags], &self.iterations.to_be_bytes(), &[self.salt.len() as u8][..], &self.salt]
+            .concat()
+    }
+}
+
+impl<'a> Nsec3<'a> {
+    /// None if the data is cut, or of another hash than SHA-1.
+    pub fn new(data: &'a [u8]) -> Option<Self> {
+        let (parameters, flags, rest) = Nsec3Parameters::split(data)?;
+        let (next, bitmap) = rest.get(1..)?.split_at_checked(rest[0].into())?;
+        Some(Self { parameters, opt_out: flags & 1 == 1, next, bitmap })
+    }
+
+    /// The hash that the owner of an NSEC3 stands for.
+    pub fn hash_in(owner: Name<'_>) -> Option<Hash> {
+        BASE32_DNSSEC.decode(owner.first_label()).ok()?.try_into().ok()
+    }
+}
+
+impl Zone {
+    /// Adds the chain to a zone that has none, and whose apex has all its other types.
+    pub fn add_denial(&mut self, denial: &Denial) -> Result<(), SignError> {
+        match denial {
+            Denial::Nsec => {
+                self.add_nsec();
+                Ok(())
+            }
+            Denial::Nsec3 { parameters, opt_out } => self.add_nsec3(parameters, *opt_out),
+        }
+    }
+
+    fn add_nsec(&mut self) {
+        let (ttl, mut next) = (self.soa().negative_ttl(), self.origin().to_lowercase());
+        for node in self.nodes.iter_mut().rev().filter(|node| has_nsec(node)) {
+            let mut data = next.name().wire().to_vec();
+            bitmap(listed_types(node).into_iter().chain([Type::RRSIG, Type::NSEC]), &mut data);
+            node.put(RrSet::new(Type::NSEC, ttl, [data]));
+            next = node.name().to_lowercase();
+        }
+    }
+
+    fn add_nsec3(&mut self, parameters: &Nsec3Parameters, opt_out: bool) -> Result<(), SignError> {
+        let ttl = self.soa().negative_ttl();
+        self.nodes[0].put(RrSet::new(Type::NSEC3PARAM, ttl, [parameters.data(0)]));
+        let needs = self.nsec3_needs();
+        let named = self
+            .nodes
+            .par_iter()
+            .zip(needs)
+            .filter(|(_, need)| need.is_some_and(|must| must || !opt_out));
+        let mut chain: Vec<(Hash, &Node)> =
+            named.map(|(node, _)| (parameters.hash(node.name()), node)).collect();
+        chain.par_sort_unstable_by_key(|link| link.0);
+        if chain.windows(2).any(|pair| pair[0].0 == pair[1].0) {
+            return Err(SignError::HashCollision);
+        }
+        let link = |(at, (hash, node)): (usize, &(Hash, &Node))| {
+            let owner = self.origin().child(BASE32_DNSSEC.encode(hash).as_bytes());
+            let mut hashed = Node::new(owner.ok_or(SignError::OriginTooLong)?);
+            let mut data =
+                [&parameters.data(opt_out.into()), &[20][..], &chain[(at + 1) % chain.len()].0]
+                    .concat();
+            bitmap(listed_types(node), &mut data);
+            hashed.put(RrSet::new(Type::NSEC3, ttl, [data]));
+            Ok(hashed)
+        };
+        let hashed =
+            chain.par_iter().enumerate().map(link).collect::<Result<Vec<_>, SignError>>()?;
+        self.nodes.extend(hashed);
+        self.nodes.sort_by(|a, b| a.name().cmp(&b.name()));
+        // A name of the zone may itself look like a hash.
+        self.nodes.dedup_by(|later, earlier| {
+            let is_same = later.name() == earlier.name();
+            later.sets().iter().filter(|_| is_same).for_each(|set| earlier.put(set.clone()));
+            is_same
+        });
+        Ok(())
+    }
+
+    /// For each node: none if it gets no NSEC3, or else whether it needs one even under opt-out.
+    ///
+    /// Opt-out spares insecure delegations, and empty names that lead only to those (RFC 5155 §7.1).
+    pub(super) fn nsec3_needs(&self) -> Vec<Option<bool>> {
+        let (mut needs, mut next_needed) = (vec![None; self.nodes.len()], None::<Name<'_>>);
+        for (node, need) in self.nodes.iter().zip(&mut needs).rev() {
+            let is_needed = match node.status {
+                Status::Occluded => continue,
+                Status::Delegation => node.get(Type::DS).is_some(),
+                _ if node.is_hashed() => continue,
+                _ => {
+                    !node.sets().is_empty()
+                        || next_needed.is_some_and(|it| it.is_within(node.name()))
+                }
+            };
+            *need = Some(is_needed);
+            next_needed = if is_needed { Some(node.name()) } else { next_needed };
+        }
+        needs
+    }
+}
+
+/// Whether an NSEC chain passes through a name (RFC 4035 §2.3).
+pub(super) fn has_nsec(node: &Node) -> bool {
+    let is_data = |set: &RrSet| !matches!(set.rtype, Type::RRSIG | Type::NSEC | Type::NSEC3);
+    node.status != Status::Occluded && node.sets().iter().any(is_data)
+}
+
+/// The types that a name's bitmap lists, with RRSIG if one of them is signed.
+pub(super) fn listed_types(node: &Node) -> Vec<Type> {
+    let types = node.sets().iter().map(|set| set.rtype).filter(|&rtype| rtype != Type::NSEC3);
+    let mut types =
+        Vec::from_iter(types.filter(|&rtype| rtype == Type::NS || node.is_signed(rtype)));
+    types.extend(types.iter().any(|&rtype| node.is_signed(rtype)).then_some(Type::RRSIG));
+    types
+}

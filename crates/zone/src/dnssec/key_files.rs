@@ -1,0 +1,172 @@
+//! BIND's `.key` and `.private` files.
+
+use data_encoding::BASE64;
+use dnsgauge_algorithms::Algorithm;
+use dnsgauge_signing::{KeyError, PrivateFields, Scheme};
+
+use super::{Dnskey, Key, Role};
+use crate::text::{
+    NoIncludes, TextError, format_time, parse_time, read_records, record_without_ttl,
+};
+use crate::{Name, Type};
+
+/// The two files of one key.
+pub struct KeyFiles {
+    /// Their name without its ending, as `Kexample.+013+12345`.
+    pub name: String,
+    /// The text of the `.key` file.
+    pub public: String,
+    /// The text of the `.private` file.
+    pub private: String,
+}
+
+/// Files that hold no usable key.
+#[derive(Debug, thiserror::Error)]
+pub enum KeyFileError {
+    /// The `.key` file is no zone text.
+    #[error(transparent)]
+    Text(TextError),
+    /// Something else is wrong with one of them.
+    #[error("{0}: {1}; restore the file, or move both files of this key out of the folder")]
+    Other(String, String),
+}
+
+/// When a key is in the zone, and when it signs. Without dates it always does.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Timing {
+    publish: Option<u32>,
+    activate: Option<u32>,
+    inactive: Option<u32>,
+    delete: Option<u32>,
+}
+
+impl Timing {
+    /// Whether its DNSKEY belongs in the zone.
+    pub fn is_published(self, now: u32) -> bool {
+        self.publish.or(self.activate).is_none_or(|at| at <= now)
+            && self.delete.is_none_or(|at| now < at)
+    }
+
+    /// Whether it signs.
+    pub fn is_active(self, now: u32) -> bool {
+        let has_started = self.activate.map_or(self.publish.is_none(), |at| at <= now);
+        self.is_published(now) && has_started && self.inactive.is_none_or(|at| now < at)
+    }
+}
+
+/// What the names of a zone's key files start with. No name can lead out of their folder.
+pub fn file_prefix(origin: Name<'_>) -> String {
+    let byte = |byte: &u8| match byte.to_ascii_lowercase() {
+        plain @ (b'a'..=b'z' | b'0'..=b'9' | b'-' | b'_') => char::from(plain).into(),
+        other => format!("%{other:02X}"),
+    };
+    let labels = origin.ancestors().take(origin.labels());
+    let labels =
+        Vec::from_iter(labels.map(|name| String::from_iter(name.first_label().iter().map(byte))));
+    format!("K{}.+", labels.join("."))
+}
+
+impl KeyFiles {
+    /// The files of a key that is active from `now`.
+    pub fn of(key: &Key, origin: Name<'_>, now: u32) -> Result<Self, KeyError> {
+        let private = private_text(&key.algorithm, &key.private.fields()?, now);
+        Ok(Self { private, ..Self::around(origin, key.role, &key.data, &key.algorithm.name) })
+    }
+
+    /// The size of a private file whose fields have these sizes.
+    pub(crate) fn private_bytes(algorithm: &Algorithm, sizes: &[(&str, usize)]) -> u64 {
+        let fields = sizes.iter().map(|&(name, bytes)| (name.into(), vec![0; bytes]));
+        private_text(algorithm, &fields.collect(), 0).len() as u64
+    }
+
+    /// The name and the public file for the data of a DNSKEY.
+    pub(crate) fn around(origin: Name<'_>, role: Role, data: &[u8], algorithm: &str) -> Self {
+        let (number, tag) = Dnskey::new(data).map_or((0, 0), |key| (key.number(), key.tag()));
+        let record = record_without_ttl(origin, Type::DNSKEY, data) + "\n";
+        Self {
+            name: format!("{}{number:03}+{tag:05}", file_prefix(origin)),
+            public: format!(
+                "; A {} of {origin}, made for {algorithm}, with key tag {tag}.\n{record}",
+                role.name()
+            ),
+            private: String::new(),
+        }
+    }
+
+    /// The data of the DNSKEY.
+    pub fn dnskey(&self, origin: Name<'_>) -> Result<Vec<u8>, KeyFileError> {
+        let file = format!("{}.key", self.name);
+        let records =
+            read_records(&file, self.public.as_bytes(), Some(origin), Some(0), &mut NoIncludes);
+        let mut records = records.map_err(KeyFileError::Text)?.into_iter();
+        let key =
+            records.find(|record| record.rtype == Type::DNSKEY && record.owner.name() == origin);
+        key.map(|key| key.data.into())
+            .ok_or_else(|| KeyFileError::Other(file, format!("it holds no DNSKEY of {origin}")))
+    }
+
+    /// The dates in the private file.
+    pub fn timing(&self) -> Result<Timing, KeyFileError> {
+        let date = |name: &str| match self.lines().find(|line| line.1 == name) {
+            None => Ok(None),
+            Some((line, _, value)) => {
+                match parse_time(value.split(' ').next().unwrap_or_default().as_bytes()) {
+                    None => Err(self.failed(format!("line {line}: {name} is no time"))),
+                    time => Ok(time),
+                }
+            }
+        };
+        Ok(Timing {
+            publish: date("Publish")?,
+            activate: date("Activate")?,
+            inactive: date("Inactive")?,
+            delete: date("Delete")?,
+        })
+    }
+
+    /// Reads the private key, and checks it against the public one.
+    pub fn key(&self, origin: Name<'_>, role: Role) -> Result<Key, KeyFileError> {
+        if !self.lines().any(|line| line.1 == "Private-key-format" && line.2.starts_with("v1.")) {
+            return Err(
+                self.failed("line 1: it does not start with Private-key-format: v1.x".into())
+            );
+        }
+        // Dates and labels are no part of the key, and a damaged part shows as a missing one.
+        let decoded = |(_, name, value): (_, &str, &str)| {
+            Some((name.into(), BASE64.decode(value.replace(' ', "").as_bytes()).ok()?))
+        };
+        let (fields, data): (PrivateFields, _) =
+            (self.lines().filter_map(decoded).collect(), self.dnskey(origin)?);
+        let read = || {
+            let dnskey = Dnskey::new(&data).ok_or(KeyError::Malformed)?;
+            let algorithm = dnskey
+                .algorithm()
+                .ok_or(KeyError::NoBackend(format!("algorithm {}", dnskey.number())))?;
+            let private = Scheme::of(&algorithm)?.import(&fields, dnskey.public_key())?;
+            Ok(Key { role, algorithm, tag: dnskey.tag(), data: data.clone(), private })
+        };
+        read().map_err(|error: KeyError| self.failed(error.to_string()))
+    }
+
+    fn lines(&self) -> impl Iterator<Item = (usize, &str, &str)> {
+        (1..).zip(self.private.lines()).filter_map(|(line, text)| {
+            text.split_once(':').map(|(name, value)| (line, name.trim(), value.trim()))
+        })
+    }
+
+    fn failed(&self, cause: String) -> KeyFileError {
+        KeyFileError::Other(format!("{}.private", self.name), cause)
+    }
+}
+
+fn private_text(algorithm: &Algorithm, fields: &PrivateFields, now: u32) -> String {
+    let (number, now) = (algorithm.number.unwrap_or_default(), format_time(now));
+    let mnemonic = algorithm.mnemonic.as_deref().unwrap_or("PRIVATEDNS");
+    let fields = String::from_iter(
+        fields.iter().map(|(name, value)| format!("{name}: {}\n", BASE64.encode(value))),
+    );
+    format!(
+        "Private-key-format: v1.3\nAlgorithm: {number} ({mnemonic})\n{fields}\
+         Created: {now}\nPublish: {now}\nActivate: {now}\n"
+    )
+}

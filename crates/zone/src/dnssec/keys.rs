@@ -1,0 +1,205 @@
+//! DNSKEY and DS records, and the keys behind them.
+
+use std::sync::LazyLock;
+
+use aws_lc_rs::digest;
+use dnsgauge_algorithms::{Algorithm, Catalogue, KeyScheme, NON_SIGNING, Plan};
+use dnsgauge_signing::{KeyError, PrivateKey, PublicKey, Scheme};
+use serde::Serialize;
+
+use super::SignError;
+use crate::Name;
+
+static CATALOGUE: LazyLock<Catalogue> = LazyLock::new(Catalogue::builtin);
+
+/// RFC 4034 §2.1
+const ZONE_KEY: u16 = 0x0100;
+const SECURE_ENTRY_POINT: u16 = 1;
+const PROTOCOL: u8 = 3;
+
+/// What a key signs.
+#[derive(Clone, Copy, Debug, Eq, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Role {
+    /// The keys.
+    Ksk,
+    /// Everything else.
+    Zsk,
+    /// Both.
+    Csk,
+}
+
+impl Role {
+    /// The word used in plans and reports.
+    pub fn name(self) -> &'static str {
+        ["ksk", "zsk", "csk"][self as usize]
+    }
+
+    /// Whether it signs the keys, or with `false`, the rest.
+    pub fn signs(self, keys: bool) -> bool {
+        self == Self::Csk || (self == Self::Ksk) == keys
+    }
+}
+
+/// The keys that a plan takes.
+pub fn keys_of(plan: &Plan) -> Vec<(Role, &Algorithm)> {
+    let keys = plan.schemes().iter().flat_map(|scheme| match scheme {
+        KeyScheme::Combined(algorithm) => vec![(Role::Csk, &**algorithm)],
+        _ => vec![(Role::Ksk, scheme.ksk()), (Role::Zsk, scheme.zsk())],
+    });
+    keys.collect()
+}
+
+/// The number of an IANA mnemonic, with or without its hyphens.
+pub fn algorithm_number(mnemonic: &[u8]) -> Option<u8> {
+    let text = std::str::from_utf8(mnemonic).ok()?.to_ascii_uppercase().replace('-', "");
+    let other = NON_SIGNING.iter().find(|entry| entry.1 == text).map(|entry| entry.0);
+    other.or_else(|| CATALOGUE.find(&text).ok()?.number)
+}
+
+/// The data of a DNSKEY record.
+#[derive(Clone, Copy, Debug)]
+pub struct Dnskey<'a>(&'a [u8]);
+
+/// Whether signatures can be checked with a key.
+pub enum Usable {
+    /// They can.
+    Yes(PublicKey),
+    /// dnsgauge has no code for its algorithm.
+    Unknown,
+    /// It is no key of its algorithm, or no zone key.
+    Never,
+}
+
+impl<'a> Dnskey<'a> {
+    /// None if the data is too short.
+    pub fn new(data: &'a [u8]) -> Option<Self> {
+        (data.len() >= 4).then_some(Self(data))
+    }
+
+    /// The data of a zone key.
+    pub fn data_of(role: Role, number: u8, public_key: &[u8]) -> Vec<u8> {
+        let flags = ZONE_KEY | if role == Role::Zsk { 0 } else { SECURE_ENTRY_POINT };
+        [&flags.to_be_bytes(), &[PROTOCOL, number], public_key].concat()
+    }
+
+    /// All of it.
+    pub fn data(self) -> &'a [u8] {
+        self.0
+    }
+
+    /// Whether its flags mark it as a KSK.
+    pub fn is_entry_point(self) -> bool {
+        self.flags() & SECURE_ENTRY_POINT != 0
+    }
+
+    /// Its algorithm number.
+    pub fn number(self) -> u8 {
+        self.0[3]
+    }
+
+    /// Its public key field.
+    pub fn public_key(self) -> &'a [u8] {
+        &self.0[4..]
+    }
+
+    /// RFC 4034 appendix B
+    pub fn tag(self) -> u16 {
+        if let (1, Some(&[high, low, _])) = (self.number(), self.0.last_chunk()) {
+            return u16::from_be_bytes([high, low]);
+        }
+        let words = self
+            .0
+            .chunks(2)
+            .map(|pair| u32::from(pair[0]) << 8 | pair.get(1).map_or(0, |&low| u32::from(low)));
+        let sum: u32 = words.sum();
+        (sum + (sum >> 16)) as u16
+    }
+
+    /// Its row of the catalogue: for number 253 by its prefix, and for RSA with the nearest size.
+    pub fn algorithm(self) -> Option<Algorithm> {
+        let key = self.public_key();
+        let is_it = |row: &&Algorithm| {
+            let prefix = row.prefix_wire();
+            row.number == Some(self.number())
+                && key.get(..prefix.len()).is_some_and(|start| start.eq_ignore_ascii_case(&prefix))
+        };
+        let row = CATALOGUE.rows().iter().find(is_it)?;
+        let Some(mnemonic) = row.mnemonic.as_ref().filter(|_| row.modulus_bits.is_some()) else {
+            return Some(row.clone());
+        };
+        let bits = key.len().saturating_sub(1 + usize::from(*key.first()?)) * 8;
+        CATALOGUE.find(&format!("{mnemonic}-{}", ((bits + 64) / 128 * 128).clamp(1024, 4096))).ok()
+    }
+
+    /// Decodes the key.
+    pub fn usable(self) -> Usable {
+        match self.algorithm().map(|algorithm| Scheme::of(&algorithm)) {
+            _ if self.flags() & ZONE_KEY == 0 || self.0[2] != PROTOCOL => Usable::Never,
+            Some(Ok(scheme)) => scheme.decode(self.public_key()).map_or(Usable::Never, Usable::Yes),
+            None | Some(Err(_)) => Usable::Unknown,
+        }
+    }
+
+    /// The data of its DS record (RFC 4034 §5.1). None for an unknown type of digest.
+    pub fn ds(self, owner: Name<'_>, digest_type: u8) -> Option<Vec<u8>> {
+        let hash = match digest_type {
+            1 => &digest::SHA1_FOR_LEGACY_USE_ONLY,
+            2 => &digest::SHA256,
+            4 => &digest::SHA384,
+            _ => return None,
+        };
+        let digest = digest::digest(hash, &[owner.to_lowercase().name().wire(), self.0].concat());
+        Some([&self.tag().to_be_bytes(), &[self.number(), digest_type], digest.as_ref()].concat())
+    }
+
+    fn flags(self) -> u16 {
+        u16::from_be_bytes([self.0[0], self.0[1]])
+    }
+}
+
+/// A key that signs a zone.
+pub struct Key {
+    /// What it signs.
+    pub role: Role,
+    /// Its algorithm.
+    pub algorithm: Algorithm,
+    pub(super) data: Vec<u8>,
+    pub(super) tag: u16,
+    pub(super) private: PrivateKey,
+}
+
+impl Key {
+    /// Makes a new key.
+    pub fn generate(role: Role, algorithm: &Algorithm) -> Result<Self, SignError> {
+        let scheme = Scheme::of(algorithm)?;
+        let number = algorithm.number.ok_or_else(|| KeyError::NoBackend(algorithm.name.clone()))?;
+        if algorithm.dnskey_field_bytes() + 4 > u16::MAX.into() {
+            return Err(SignError::KeyTooLarge(algorithm.name.clone()));
+        }
+        let private = scheme.generate()?;
+        let data = Dnskey::data_of(role, number, &private.public_key());
+        Ok(Self { role, algorithm: algorithm.clone(), tag: Dnskey(&data).tag(), data, private })
+    }
+
+    /// Makes the keys of a plan, with tags that differ from each other and from those `taken`.
+    pub fn generate_all(plan: &Plan, taken: &[u16]) -> Result<Vec<Self>, SignError> {
+        let mut keys: Vec<Self> = Vec::new();
+        for (role, algorithm) in keys_of(plan) {
+            let is_free =
+                |new: &Self| !taken.contains(&new.tag) && keys.iter().all(|key| key.tag != new.tag);
+            let mut tries = std::iter::repeat_with(|| Self::generate(role, algorithm)).take(100);
+            keys.push(
+                tries
+                    .find(|made| made.as_ref().map_or(true, is_free))
+                    .ok_or(KeyError::Library)??,
+            );
+        }
+        Ok(keys)
+    }
+
+    /// Its public part.
+    pub fn dnskey(&self) -> Dnskey<'_> {
+        Dnskey(&self.data)
+    }
+}

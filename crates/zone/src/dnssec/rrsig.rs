@@ -1,0 +1,138 @@
+//! Making and checking one signature (RFC 4034 §3).
+
+use dnsgauge_signing::{KeyError, PublicKey};
+
+use super::Key;
+use crate::{Name, RrSet};
+
+/// The fields before the signer's name.
+const FIXED_BYTES: usize = 18;
+
+/// When signatures are valid, in seconds since 1970.
+#[derive(Clone, Copy, Debug)]
+pub struct Validity {
+    /// The start.
+    pub inception: u32,
+    /// The end.
+    pub expiration: u32,
+    /// Each signature ends up to this much earlier, so that they are not all due at once.
+    pub jitter: u32,
+}
+
+/// Why a signature does not count.
+#[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd)]
+pub enum SignatureFault {
+    /// No key of the zone has its tag and algorithm, or it names another signer.
+    NoKey,
+    /// Its time has not come.
+    NotYetValid,
+    /// Its time is over.
+    Expired,
+    /// It is not the key's signature over these records.
+    Wrong,
+}
+
+/// The data of an RRSIG record.
+#[derive(Clone, Copy, Debug)]
+pub struct Rrsig<'a> {
+    fixed: &'a [u8; FIXED_BYTES],
+    /// The zone that made it.
+    pub signer: Name<'a>,
+    /// The signature field.
+    pub signature: &'a [u8],
+}
+
+impl<'a> Rrsig<'a> {
+    /// None if the data is cut.
+    pub fn new(data: &'a [u8]) -> Option<Self> {
+        let (fixed, rest) = data.split_first_chunk()?;
+        Name::split(rest).map(|(signer, signature)| Self { fixed, signer, signature })
+    }
+
+    /// Its algorithm number.
+    pub fn number(self) -> u8 {
+        self.fixed[2]
+    }
+
+    /// The labels of the name that was signed, without any `*`.
+    pub fn labels(self) -> usize {
+        self.fixed[3].into()
+    }
+
+    /// The TTL that was signed.
+    pub fn original_ttl(self) -> u32 {
+        self.word(4)
+    }
+
+    /// The tag of its key.
+    pub fn tag(self) -> u16 {
+        u16::from_be_bytes([self.fixed[16], self.fixed[17]])
+    }
+
+    /// The seconds for which it stays valid. Times wrap around (RFC 1982).
+    pub fn time_left(self, now: u32) -> Result<u32, SignatureFault> {
+        let until = |at: usize| self.word(at).wrapping_sub(now) as i32;
+        match (until(12), until(8)) {
+            (_, ..0) => Err(SignatureFault::Expired),
+            (1.., _) => Err(SignatureFault::NotYetValid),
+            (_, left) => Ok(left as u32),
+        }
+    }
+
+    /// Whether it is the key's signature over an RRset, which may come from a wildcard.
+    pub fn is_by(self, key: &PublicKey, owner: Name<'_>, set: &RrSet) -> bool {
+        let Some(dropped) = owner.labels().checked_sub(self.labels()) else { return false };
+        let wildcard =
+            owner.ancestors().nth(dropped).filter(|_| dropped > 0).and_then(|it| it.child(b"*"));
+        let mut data = [self.fixed, self.signer.to_lowercase().name().wire()].concat();
+        set.write_canonical(
+            wildcard.as_ref().map_or(owner, |it| it.name()),
+            self.original_ttl(),
+            &mut data,
+        );
+        key.verify(&data, self.signature)
+    }
+
+    fn word(self, at: usize) -> u32 {
+        self.fixed[at..at + 4].iter().fold(0, |sum, &byte| sum << 8 | u32::from(byte))
+    }
+}
+
+/// The data of an RRSIG before its signature.
+pub(crate) fn header(
+    number: u8,
+    tag: u16,
+    signer: Name<'_>,
+    owner: Name<'_>,
+    set: &RrSet,
+    validity: Validity,
+) -> Vec<u8> {
+    let mut data = Vec::with_capacity(256);
+    data.extend(set.rtype.0.to_be_bytes());
+    data.extend([number, (owner.labels() - usize::from(owner.is_wildcard())) as u8]);
+    data.extend(
+        [set.ttl, validity.expiration, validity.inception].map(u32::to_be_bytes).as_flattened(),
+    );
+    data.extend(tag.to_be_bytes());
+    data.extend(signer.wire().iter().map(u8::to_ascii_lowercase));
+    data
+}
+
+impl Key {
+    /// The data of its RRSIG over an RRset.
+    pub fn sign(
+        &self,
+        signer: Name<'_>,
+        owner: Name<'_>,
+        set: &RrSet,
+        validity: Validity,
+    ) -> Result<Vec<u8>, KeyError> {
+        let mut data = header(self.dnskey().number(), self.tag, signer, owner, set, validity);
+        let length = data.len();
+        set.write_canonical(owner, set.ttl, &mut data);
+        let signature = self.private.sign(&data)?;
+        data.truncate(length);
+        data.extend(signature);
+        Ok(data)
+    }
+}

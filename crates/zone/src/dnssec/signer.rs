@@ -1,0 +1,213 @@
+//! Signing a zone.
+
+use std::hash::BuildHasher;
+use std::io;
+
+use dnsgauge_signing::KeyError;
+use rayon::prelude::*;
+
+use super::{Denial, Dnskey, Key, Validity, zonemd};
+use crate::text::write_node;
+use crate::{Name, NameBuf, Node, RrSet, Type, Zone};
+
+/// BIND keeps the state of its signing in records of this type.
+const SIGNING_STATE: Type = Type(65_534);
+
+/// RSASHA1 and DSA, whose numbers say that the zone has no NSEC3 (RFC 5155 §2).
+const NSEC_ONLY: [u8; 3] = [1, 3, 5];
+
+/// Nodes are signed and written in batches, so that the signatures are never all in memory.
+const BATCH: usize = 4096;
+
+/// A zone that cannot be signed as asked.
+#[derive(Debug, thiserror::Error)]
+pub enum SignError {
+    /// A key failed.
+    #[error(transparent)]
+    Key(#[from] KeyError),
+    /// A key fits no record.
+    #[error("a public key of {0} is larger than any record; `zone forecast` still gives its sizes")]
+    KeyTooLarge(String),
+    /// The algorithm forbids NSEC3.
+    #[error("algorithm {0} cannot be used with NSEC3; use rsasha1-nsec3, or leave out --nsec3")]
+    NsecOnly(u8),
+    /// Two names have one hash.
+    #[error("two names have the same NSEC3 hash; choose another --salt")]
+    HashCollision,
+    /// There is no room for a hash.
+    #[error("the origin leaves no room for the label of an NSEC3; leave out --nsec3")]
+    OriginTooLong,
+}
+
+/// What was taken out of a zone.
+#[derive(Debug)]
+pub struct Stripped {
+    /// Whether it had signatures.
+    pub was_signed: bool,
+    /// Whether it had NSEC3 records.
+    pub had_nsec3: bool,
+    /// The keys at its apex.
+    pub keys: Option<RrSet>,
+}
+
+impl Stripped {
+    /// Says so if a zone, once prepared, lacks keys that it had.
+    pub fn doubt(&self, zone: &Zone) -> Option<String> {
+        let now = zone.apex().get(Type::DNSKEY).into_iter().flat_map(RrSet::records);
+        let before = self.keys.iter().flat_map(RrSet::records);
+        let lost = before.filter(|key| !now.clone().any(|kept| kept == *key)).count();
+        let more =
+            if self.was_signed { ", with its signatures and any CDS and CDNSKEY" } else { "" };
+        (lost > 0).then(|| {
+            format!(
+                "{lost} keys of the input are stripped{more}; its parent's DS may need to change"
+            )
+        })
+    }
+
+    /// The keys that stay published: those that an unsigned zone has of the algorithms that sign.
+    pub fn kept_keys(&self, numbers: &[u8]) -> Vec<&[u8]> {
+        let keys = self.keys.iter().filter(|_| !self.was_signed).flat_map(RrSet::records);
+        keys.filter(|data| Dnskey::new(data).is_some_and(|key| numbers.contains(&key.number())))
+            .collect()
+    }
+}
+
+/// Takes out all that a signer makes. A signed zone also loses its CDS and CDNSKEY, which name its
+/// old keys.
+pub fn strip(zone: &mut Zone) -> Stripped {
+    let has = |rtype| zone.nodes().iter().any(|node| node.get(rtype).is_some());
+    let keys = zone.apex().get(Type::DNSKEY).cloned();
+    let stripped = Stripped { was_signed: has(Type::RRSIG), had_nsec3: has(Type::NSEC3), keys };
+    for (at, node) in zone.nodes.iter_mut().enumerate() {
+        node.retain(|set| match set.rtype {
+            Type::RRSIG | Type::NSEC | Type::NSEC3 | Type::NSEC3PARAM => false,
+            Type::DNSKEY => at > 0,
+            Type::CDS | Type::CDNSKEY | SIGNING_STATE => at > 0 || !stripped.was_signed,
+            _ => true,
+        });
+    }
+    zone.complete();
+    stripped
+}
+
+/// Signs the RRsets of one zone.
+pub struct Signer<'a> {
+    origin: NameBuf,
+    keys: &'a [Key],
+    validity: Validity,
+}
+
+impl<'a> Signer<'a> {
+    /// A signer for a zone whose keys and chain are in place, or are made on the fly.
+    pub fn new(origin: Name<'_>, keys: &'a [Key], validity: Validity) -> Self {
+        Self { origin: origin.to_buf(), keys, validity }
+    }
+
+    /// Adds the keys, any `others` that are only published, and the chain to a stripped zone.
+    pub fn prepare(
+        &self,
+        zone: &mut Zone,
+        stripped: &Stripped,
+        others: &[Vec<u8>],
+        denial: &Denial,
+    ) -> Result<(), SignError> {
+        let numbers = Vec::from_iter(self.keys.iter().map(|key| key.dnskey().number()));
+        if let Some(&old) =
+            numbers.iter().find(|number| NSEC_ONLY.contains(number) && *denial != Denial::Nsec)
+        {
+            return Err(SignError::NsecOnly(old));
+        }
+        let ttl = stripped.keys.as_ref().map_or(zone.soa().ttl, |keys| keys.ttl);
+        let all = self.keys.iter().map(|key| &key.data).chain(others).map(Vec::as_slice);
+        zone.nodes[0].put(RrSet::new(Type::DNSKEY, ttl, all.chain(stripped.kept_keys(&numbers))));
+        zone.add_denial(denial)
+    }
+
+    /// The RRSIGs over one RRset.
+    pub fn sign_set(&self, owner: Name<'_>, set: &RrSet) -> Result<RrSet, KeyError> {
+        let is_of_keys = set.rtype.is_of_keys() && owner == self.origin.name();
+        // A hash spreads the times as well as chance would, and gives the same zone twice.
+        let spread = foldhash::quality::FixedState::with_seed(0).hash_one((owner, set.rtype));
+        let earlier = if is_of_keys { 0 } else { spread % (u64::from(self.validity.jitter) + 1) };
+        let validity = Validity {
+            expiration: self.validity.expiration.wrapping_sub(earlier as u32),
+            ..self.validity
+        };
+        let keys = self.keys.iter().filter(|key| key.role.signs(is_of_keys));
+        let signatures = keys.map(|key| key.sign(self.origin.name(), owner, set, validity));
+        Ok(RrSet::new(Type::RRSIG, set.ttl, signatures.collect::<Result<Vec<_>, _>>()?))
+    }
+
+    /// Signs what is not signed yet at one name.
+    pub fn sign_node(&self, node: &mut Node) -> Result<(), KeyError> {
+        let sets = node
+            .sets()
+            .iter()
+            .filter(|set| node.is_signed(set.rtype) && node.signatures(set.rtype).is_none());
+        let signatures =
+            sets.map(|set| self.sign_set(node.name(), set)).collect::<Result<Vec<_>, _>>()?;
+        signatures.into_iter().for_each(|set| node.put(set));
+        Ok(())
+    }
+
+    /// Signs a prepared zone in memory, on all cores, and renews its ZONEMD.
+    pub fn sign(&self, zone: &mut Zone, progress: &mut dyn FnMut(usize)) -> Result<(), KeyError> {
+        for (done, batch) in (0..).step_by(BATCH).zip(zone.nodes.chunks_mut(BATCH)) {
+            progress(done);
+            batch.par_iter_mut().try_for_each(|node| self.sign_node(node))?;
+        }
+        if let Some(digest) = zonemd::renewed(zone) {
+            let signatures = self.sign_set(zone.origin(), &digest)?;
+            [digest, signatures]
+                .into_iter()
+                .filter(|set| !set.first().is_empty())
+                .for_each(|set| zone.nodes[0].put(set));
+        }
+        Ok(())
+    }
+
+    /// Makes every signature of a prepared zone on all cores, and keeps none.
+    pub fn sign_and_discard(
+        &self,
+        zone: &Zone,
+        progress: &mut dyn FnMut(usize),
+    ) -> Result<(), KeyError> {
+        (0..).step_by(BATCH).zip(zone.nodes.chunks(BATCH)).try_for_each(|(done, batch)| {
+            progress(done);
+            batch.par_iter().try_for_each(|node| self.sign_node(&mut node.clone()))
+        })
+    }
+
+    /// Signs a prepared zone and gives its text in parts, each with the number of names before it.
+    ///
+    /// Returns the number of signatures.
+    pub fn sign_to_text(
+        &self,
+        mut zone: Zone,
+        mut write: impl FnMut(usize, &str) -> io::Result<()>,
+    ) -> io::Result<u64> {
+        // The digest stands at the top and covers all signatures, so these must be kept.
+        if zone.apex().get(Type::ZONEMD).is_some() {
+            self.sign(&mut zone, &mut |done| _ = write(done, "")).map_err(io::Error::other)?;
+        }
+        let mut count = 0;
+        for (done, batch) in (0..).step_by(BATCH).zip(zone.nodes.chunks(BATCH)) {
+            let texts =
+                batch.par_iter().try_fold(<(String, u64)>::default, |(mut text, count), node| {
+                    let mut node = node.clone();
+                    self.sign_node(&mut node)?;
+                    write_node(&node, &mut text);
+                    let signatures = node.sets().iter().filter(|set| set.rtype == Type::RRSIG);
+                    Ok((text, count + signatures.flat_map(RrSet::records).count() as u64))
+                });
+            for (text, signatures) in
+                texts.collect::<Result<Vec<_>, KeyError>>().map_err(io::Error::other)?
+            {
+                write(done, &text)?;
+                count += signatures;
+            }
+        }
+        Ok(count)
+    }
+}

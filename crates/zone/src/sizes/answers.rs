@@ -1,0 +1,183 @@
+//! The sizes of a zone's answers, from a server with minimal responses.
+
+use std::collections::BTreeMap;
+
+use rayon::prelude::*;
+use serde::Serialize;
+
+use super::keys::KeySet;
+use crate::answer::{Authority, Ending, MessageWriter, Style};
+use crate::{Name, NameBuf, Node, Status, Type};
+
+/// Names that do not exist are tried this often below the apex, and below as many other names.
+const MISSING_NAMES: usize = 500;
+const MISSING_LABEL_BYTES: usize = 10;
+
+const OPT_BYTES: u64 = 11;
+
+/// One kind of answer under one plan.
+#[derive(Clone, Debug, Serialize)]
+pub struct AnswerSizes {
+    /// `positive`, `referral`, `nodata` or `nxdomain`.
+    pub kind: &'static str,
+    /// How many were sized.
+    pub questions: u64,
+    /// The mean size of the complete answer.
+    pub mean_bytes: f64,
+    /// A question with the smallest.
+    pub smallest: Example,
+    /// One with the median.
+    pub median: Example,
+    /// One with the largest.
+    pub largest: Example,
+    /// The share whose required records exceed the UDP limit.
+    pub share_truncated: f64,
+    /// The share whose required records fit no message.
+    pub share_undeliverable: f64,
+}
+
+/// A question, with the size of its complete answer.
+#[derive(Clone, Debug, Serialize)]
+pub struct Example {
+    /// The name.
+    pub name: String,
+    /// The type.
+    #[serde(rename = "type")]
+    pub rtype: String,
+    /// The size.
+    pub bytes: u64,
+}
+
+/// A size without signatures, and what signatures will be added to it.
+#[derive(Clone, Copy, Default, Eq, Ord, PartialEq, PartialOrd)]
+struct Size {
+    bytes: u64,
+    /// The RRsets that a ZSK signs and those that a KSK does: their number, and their owners' bytes.
+    signed: [(u64, u64); 2],
+}
+
+/// How many questions have each complete and required size, and the first of them.
+#[derive(Default)]
+pub(super) struct Shapes(BTreeMap<(Ending, [Size; 2]), (u64, NameBuf, Type)>);
+
+impl Size {
+    fn with(self, keys: &KeySet<'_>) -> u64 {
+        let roles = [false, true].into_iter().zip(self.signed);
+        let added = roles.flat_map(|(is_of_keys, (sets, owners))| {
+            keys.signers(is_of_keys)
+                .map(move |algorithm| owners + sets * keys.signature_bytes(algorithm))
+        });
+        self.bytes + added.sum::<u64>()
+    }
+}
+
+impl Shapes {
+    /// Asks for every RRset and delegation, for a missing type at every name, and for missing names.
+    pub fn of(authority: &Authority, dnssec: bool) -> Self {
+        let (nodes, style) = (authority.zone().nodes(), Style { dnssec, minimal: true });
+        let is_asked = |node: &&Node| node.status != Status::Occluded && !node.is_hashed();
+        let parts = nodes.par_iter().filter(is_asked).fold(Self::default, |mut shapes, node| {
+            let present = node
+                .sets()
+                .iter()
+                .map(|set| set.rtype)
+                .filter(|_| node.status == Status::Authoritative);
+            let present = present.filter(|&it| {
+                !matches!(it, Type::DNSKEY | Type::NSEC | Type::NSEC3 | Type::NSEC3PARAM)
+            });
+            let missing =
+                [Type::AAAA, Type::TXT, Type::HINFO].into_iter().find(|&it| node.get(it).is_none());
+            present
+                .chain(missing)
+                .for_each(|rtype| shapes.ask(authority, node.name(), rtype, style));
+            shapes
+        });
+        let mut shapes = parts.reduce(Self::default, Self::join);
+        let mut random = fastrand::Rng::with_seed(1);
+        let others = Vec::from_iter(
+            nodes
+                .iter()
+                .skip(1)
+                .filter(is_asked)
+                .filter(|node| node.status == Status::Authoritative),
+        );
+        let others = others.iter().step_by(others.len() / MISSING_NAMES + 1).copied();
+        for parent in std::iter::repeat_n(&nodes[0], MISSING_NAMES).chain(others) {
+            let label = Vec::from_iter(
+                std::iter::repeat_with(|| random.u8(b'a'..=b'z')).take(MISSING_LABEL_BYTES),
+            );
+            parent
+                .name()
+                .child(&label)
+                .iter()
+                .for_each(|name| shapes.ask(authority, name.name(), Type::A, style));
+        }
+        shapes
+    }
+
+    fn ask(&mut self, authority: &Authority, name: Name<'_>, rtype: Type, style: Style) {
+        let (answer, mut buffer) = (authority.answer(name, rtype, style), Vec::with_capacity(512));
+        let mut writer = MessageWriter::new(&mut buffer, 0, 0, Some((name, rtype)));
+        let mut sizes = [Size { bytes: writer.size() as u64 + OPT_BYTES, ..Size::default() }; 2];
+        for item in &answer.items {
+            let (before, owner) = (writer.size(), item.owner.name());
+            writer.set(item.section, owner, &item.set, item.ttl);
+            let is_of_keys = item.set.rtype.is_of_keys() && owner == authority.zone().origin();
+            for size in &mut sizes[..1 + usize::from(item.is_required)] {
+                size.bytes += (writer.size() - before) as u64;
+                let signed = &mut size.signed[usize::from(is_of_keys)];
+                if item.is_signed {
+                    *signed = (signed.0 + 1, signed.1 + owner.wire().len().min(2) as u64);
+                }
+            }
+        }
+        self.0.entry((answer.ending, sizes)).or_insert_with(|| (0, name.to_buf(), rtype)).0 += 1;
+    }
+
+    fn join(mut self, other: Self) -> Self {
+        for (shape, (count, name, rtype)) in other.0 {
+            self.0.entry(shape).or_insert((0, name, rtype)).0 += count;
+        }
+        self
+    }
+
+    pub fn sizes(&self, keys: &KeySet<'_>, udp_limit: u64) -> Vec<AnswerSizes> {
+        let kinds = [
+            (Ending::Positive, "positive"),
+            (Ending::Referral, "referral"),
+            (Ending::NoData, "nodata"),
+            (Ending::NoName, "nxdomain"),
+        ];
+        let of_kind = |(ending, kind)| {
+            let shapes = self.0.iter().filter(|shape| shape.0.0 == ending);
+            let mut rows = Vec::from_iter(
+                shapes.map(|((_, sizes), asked)| (sizes.map(|size| size.with(keys)), asked)),
+            );
+            rows.sort_by_key(|row| row.0);
+            let questions: u64 = rows.iter().map(|row| row.1.0).sum();
+            let mean = |of: &dyn Fn([u64; 2]) -> u64| {
+                rows.iter().map(|row| of(row.0) as f64 * row.1.0 as f64).sum::<f64>()
+                    / questions as f64
+            };
+            let at_rank = |rank: u64| {
+                let mut passed = 0;
+                let ([bytes, _], (_, name, rtype)) = rows.iter().find(|row| {
+                    passed += row.1.0;
+                    passed >= rank
+                })?;
+                Some(Example { name: name.to_string(), rtype: rtype.to_string(), bytes: *bytes })
+            };
+            Some(AnswerSizes {
+                kind,
+                questions,
+                mean_bytes: mean(&|sizes| sizes[0]),
+                smallest: at_rank(1)?,
+                median: at_rank(questions.div_ceil(2))?,
+                largest: at_rank(questions)?,
+                share_truncated: mean(&|sizes| (sizes[1] > udp_limit).into()),
+                share_undeliverable: mean(&|sizes| (sizes[1] > u16::MAX.into()).into()),
+            })
+        };
+        kinds.into_iter().filter_map(of_kind).collect()
+    }
+}

@@ -1,0 +1,186 @@
+//! The sizes of keys, and of the DNSKEY answer through rollovers (RFC 6781 §4.1).
+
+use dnsgauge_algorithms::{Algorithm, KeyScheme, Plan};
+use dnsgauge_signing::private_key_bytes;
+use serde::Serialize;
+
+use crate::dnssec::{Dnskey, KeyFiles, Role, Stripped, keys_of};
+use crate::{Name, Type, Zone};
+
+/// The header, the type and class of the question, and OPT.
+const FRAME_BYTES: u64 = 12 + 4 + 11;
+
+/// One key.
+#[derive(Clone, Debug, Serialize)]
+pub struct KeySizes {
+    /// What it signs.
+    pub role: Role,
+    /// Its algorithm.
+    pub algorithm: String,
+    /// Its `.key` file.
+    pub public_file_bytes: u64,
+    /// Its `.private` file, which is unknown for an algorithm that dnsgauge has no code for.
+    pub private_file_bytes: Option<u64>,
+    /// Its DNSKEY record in a message.
+    pub dnskey_record_bytes: u64,
+    /// One of its RRSIG records in a message.
+    pub rrsig_record_bytes: u64,
+}
+
+/// The DNSKEY answer at one stage of a zone's life.
+#[derive(Clone, Debug, Serialize)]
+pub struct Phase {
+    /// `steady`, or what is rolled: `zsk`, `ksk` or `algorithm`.
+    pub rollover: &'static str,
+    /// What has just happened.
+    pub phase: &'static str,
+    /// The size of the answer.
+    pub bytes: u64,
+    /// Whether that is within the UDP limit.
+    pub fits_udp: bool,
+    /// Whether it fits any message.
+    pub deliverable: bool,
+}
+
+/// The plan that a zone's keys amount to: its first KSK and ZSK of each algorithm.
+///
+/// None if the algorithm of some key is unknown.
+pub fn plan_of_keys<'a>(keys: impl Iterator<Item = &'a [u8]>) -> Option<Plan> {
+    let keys = keys.filter_map(Dnskey::new).map(|key| Some((key, key.algorithm()?)));
+    let (keys, mut schemes) = (keys.collect::<Option<Vec<_>>>()?, Vec::new());
+    for (_, algorithm) in &keys {
+        let first = |is_ksk| {
+            let is_it = |key: &&(Dnskey<'_>, Algorithm)| {
+                key.0.is_entry_point() == is_ksk
+                    && (key.1.number, &key.1.prefix) == (algorithm.number, &algorithm.prefix)
+            };
+            keys.iter().find(is_it).map(|key| Box::new(key.1.clone()))
+        };
+        let scheme = match (first(true), first(false)) {
+            (Some(ksk), Some(zsk)) if ksk == zsk => KeyScheme::Single(ksk),
+            (Some(ksk), Some(zsk)) => KeyScheme::Split { ksk, zsk },
+            (ksk, zsk) => KeyScheme::Combined(ksk.or(zsk)?),
+        };
+        schemes.extend((!schemes.contains(&scheme)).then_some(scheme));
+    }
+    Some(if schemes.is_empty() { Plan::Unsigned } else { Plan::Signed(schemes) })
+}
+
+/// The keys of one zone under one plan.
+pub(super) struct KeySet<'a> {
+    origin: Name<'a>,
+    ttl: u32,
+    keys: Vec<(Role, &'a Algorithm)>,
+    /// The sizes of the data of keys that are only published.
+    others: Vec<u64>,
+}
+
+impl<'a> KeySet<'a> {
+    pub fn new(zone: &'a Zone, plan: &'a Plan, stripped: &Stripped) -> Self {
+        let numbers = Vec::from_iter(plan.algorithms().filter_map(|algorithm| algorithm.number));
+        Self {
+            origin: zone.origin(),
+            ttl: zone.apex().get(Type::DNSKEY).map_or(0, |keys| keys.ttl),
+            keys: keys_of(plan),
+            others: stripped.kept_keys(&numbers).iter().map(|data| data.len() as u64).collect(),
+        }
+    }
+
+    /// The algorithm of each signature over the keys, or with `false`, over any other RRset.
+    pub fn signers(&self, is_of_keys: bool) -> impl Iterator<Item = &'a Algorithm> {
+        self.keys.iter().filter(move |key| key.0.signs(is_of_keys)).map(|key| key.1)
+    }
+
+    /// An RRSIG record without its owner.
+    pub fn signature_bytes(&self, algorithm: &Algorithm) -> u64 {
+        10 + 18 + self.origin.wire().len() as u64 + u64::from(algorithm.rrsig_field_bytes())
+    }
+
+    /// The number of DNSKEY records, and their wire and text bytes.
+    pub fn record_totals(&self) -> [u64; 3] {
+        let start = format!("{}\t{}\tIN\tDNSKEY\t256 3 13 \n", self.origin, self.ttl).len() as u64;
+        let sizes = self
+            .keys
+            .iter()
+            .map(|key| 4 + u64::from(key.1.dnskey_field_bytes()))
+            .chain(self.others.iter().copied());
+        let owner = self.origin.wire().len() as u64;
+        sizes.fold([0; 3], |[count, wire, text], data| {
+            [count + 1, wire + owner + 10 + data, text + start + (data - 4).div_ceil(3) * 4]
+        })
+    }
+
+    pub fn sizes(&self) -> Vec<KeySizes> {
+        let sizes = |&(role, algorithm): &(Role, &Algorithm)| {
+            // A short key stands in, as the real one may fit no record.
+            let data = Dnskey::data_of(role, algorithm.number.unwrap_or(u8::MAX), &[0x40; 3]);
+            let around =
+                KeyFiles::around(self.origin, role, &data, &algorithm.name).public.len() as u64 - 4;
+            KeySizes {
+                role,
+                algorithm: algorithm.name.clone(),
+                public_file_bytes: around
+                    + u64::from(algorithm.dnskey_field_bytes()).div_ceil(3) * 4,
+                private_file_bytes: private_key_bytes(algorithm)
+                    .map(|fields| KeyFiles::private_bytes(algorithm, &fields)),
+                dnskey_record_bytes: self.key_bytes(algorithm),
+                rrsig_record_bytes: self.owner_bytes() + self.signature_bytes(algorithm),
+            }
+        };
+        self.keys.iter().map(sizes).collect()
+    }
+
+    pub fn phases(&self, before: &Self, udp_limit: u64) -> Vec<Phase> {
+        let frame = FRAME_BYTES + self.origin.wire().len() as u64;
+        let others: u64 = self.others.iter().map(|data| self.owner_bytes() + 10 + data).sum();
+        let (new, old) = (self.bytes_of(|_| true), before.bytes_of(|_| true));
+        let (zsk, ksk) =
+            (self.bytes_of(|role| role == Role::Zsk), self.bytes_of(|role| role != Role::Zsk));
+        let rolls_algorithm = old > 0 && self.keys != before.keys;
+        let phases = [
+            ("steady", "one set of keys", new, true),
+            ("zsk", "new key published", new + zsk, zsk > 0),
+            ("zsk", "new key signs", new + zsk, zsk > 0),
+            ("ksk", "both keys sign", new + ksk, true),
+            ("ksk", "DS changed", new + ksk, true),
+            ("algorithm", "new signatures", old, rolls_algorithm),
+            ("algorithm", "new keys", old + new, rolls_algorithm),
+            ("algorithm", "DS changed", old + new, rolls_algorithm),
+            ("algorithm", "old keys removed", new, rolls_algorithm),
+        ];
+        let phases = phases.into_iter().filter(|phase| phase.3 && new > 0).map(
+            |(rollover, phase, bytes, _)| {
+                let bytes = frame + others + bytes;
+                Phase {
+                    rollover,
+                    phase,
+                    bytes,
+                    fits_udp: bytes <= udp_limit,
+                    deliverable: bytes <= u16::MAX.into(),
+                }
+            },
+        );
+        phases.collect()
+    }
+
+    /// What the keys of some roles add to the DNSKEY answer.
+    fn bytes_of(&self, wanted: fn(Role) -> bool) -> u64 {
+        let signature = |role: Role, algorithm| {
+            u64::from(role.signs(true)) * (self.owner_bytes() + self.signature_bytes(algorithm))
+        };
+        self.keys
+            .iter()
+            .filter(|key| wanted(key.0))
+            .map(|&(role, it)| self.key_bytes(it) + signature(role, it))
+            .sum()
+    }
+
+    fn key_bytes(&self, algorithm: &Algorithm) -> u64 {
+        self.owner_bytes() + 10 + 4 + u64::from(algorithm.dnskey_field_bytes())
+    }
+
+    /// A pointer, or the root's one byte.
+    fn owner_bytes(&self) -> u64 {
+        self.origin.wire().len().min(2) as u64
+    }
+}

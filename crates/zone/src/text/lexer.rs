@@ -1,0 +1,137 @@
+//! Splits zone text into entries of words.
+
+use std::str::FromStr;
+
+/// No record needs more words, so an entry with more lacks a parenthesis.
+const MAX_WORDS: usize = 200_000;
+
+/// Something wrong at a byte of the text.
+#[derive(Debug)]
+pub struct Fault {
+    pub offset: usize,
+    pub message: String,
+}
+
+/// A word without its quotes, and with its escapes.
+#[derive(Clone, Copy, Debug)]
+pub struct Word<'a> {
+    pub text: &'a [u8],
+    pub offset: usize,
+    pub is_quoted: bool,
+}
+
+impl Word<'_> {
+    /// A fault whose message follows the word.
+    pub fn fault(self, message: &str) -> Fault {
+        let shown = String::from_utf8_lossy(&self.text[..self.text.len().min(60)]);
+        Fault { offset: self.offset, message: format!("{shown:?} {message}") }
+    }
+
+    pub fn is(self, keyword: &str) -> bool {
+        self.text.eq_ignore_ascii_case(keyword.as_bytes())
+    }
+
+    pub fn parse<T: FromStr>(self) -> Option<T> {
+        std::str::from_utf8(self.text).ok()?.parse().ok()
+    }
+}
+
+pub struct Lexer<'a> {
+    text: &'a [u8],
+    at: usize,
+}
+
+impl<'a> Lexer<'a> {
+    pub fn new(text: &'a [u8]) -> Self {
+        Self { text, at: 0 }
+    }
+
+    /// Reads the next entry into `words`, and says whether it starts its line. None at the end.
+    pub fn entry(&mut self, words: &mut Vec<Word<'a>>) -> Result<Option<bool>, Fault> {
+        let fault = |offset, message: &str| Err(Fault { offset, message: message.into() });
+        let (mut line_start, mut open, mut depth) = (self.at, 0, 0);
+        words.clear();
+        loop {
+            let offset = self.at;
+            match self.text.get(offset) {
+                None | Some(b'\n' | b'\r') if depth == 0 && !words.is_empty() => {
+                    return Ok(Some(words[0].offset == line_start));
+                }
+                None if depth == 0 => return Ok(None),
+                _ if offset >= self.text.len() || words.len() > MAX_WORDS => {
+                    let place = if depth > 0 { open } else { line_start };
+                    return fault(place, "this record never ends; close its parenthesis");
+                }
+                Some(b'\n' | b'\r') if words.is_empty() => line_start = offset + 1,
+                // DOS editors end a file with 0x1a.
+                Some(b' ' | b'\t' | b'\n' | b'\r' | 0x0c | 0x1a) | None => {}
+                Some(b';') => {
+                    let rest = self.text[offset..].iter();
+                    self.at += rest.take_while(|byte| !matches!(byte, b'\n' | b'\r')).count() - 1;
+                }
+                Some(b'(') => (open, depth) = (if depth == 0 { offset } else { open }, depth + 1),
+                Some(b')') if depth == 0 => {
+                    return fault(offset, "this parenthesis closes nothing; remove it");
+                }
+                Some(b')') => depth -= 1,
+                Some(0) => {
+                    return fault(
+                        offset,
+                        "this is binary data, not zone text; convert a raw zone with named-compilezone",
+                    );
+                }
+                Some(_) => {
+                    words.push(self.word()?);
+                    continue;
+                }
+            }
+            self.at += 1;
+        }
+    }
+
+    fn word(&mut self) -> Result<Word<'a>, Fault> {
+        let offset = self.at;
+        if self.text[offset] == b'"' {
+            self.pass_quoted()?;
+            return Ok(Word { text: &self.text[offset + 1..self.at - 1], offset, is_quoted: true });
+        }
+        loop {
+            match self.text[self.at..] {
+                [b'\\', next, ..] if !matches!(next, b'\n' | b'\r') => self.at += 2,
+                // The value of a service parameter may be quoted (RFC 9460 §2.1).
+                [b'=', b'"', ..] => {
+                    self.at += 1;
+                    self.pass_quoted()?;
+                }
+                [] | [b' ' | b'\t' | b'\n' | b'\r' | b';' | b'(' | b')' | b'"' | 0 | 0x1a, ..] => {
+                    return Ok(Word {
+                        text: &self.text[offset..self.at],
+                        offset,
+                        is_quoted: false,
+                    });
+                }
+                _ => self.at += 1,
+            }
+        }
+    }
+
+    fn pass_quoted(&mut self) -> Result<(), Fault> {
+        let offset = self.at;
+        self.at += 1;
+        loop {
+            match self.text[self.at..] {
+                [b'\\', _, ..] => self.at += 2,
+                [b'"', ..] => break,
+                [] | [b'\n' | b'\r', ..] => {
+                    return Err(Fault {
+                        offset,
+                        message: "this quote is not closed on its line; close it".into(),
+                    });
+                }
+                _ => self.at += 1,
+            }
+        }
+        self.at += 1;
+        Ok(())
+    }
+}

@@ -1,0 +1,16 @@
+//! Zone files (RFC 1035 §5), as people write them and tools dump them.
+
+mod fields;
+mod generate;
+mod lexer;
+mod location;
+mod rare;
+mod reader;
+mod service;
+mod values;
+mod writer;
+
+pub use self::reader::{Includes, NoIncludes, TextError, read_records};
+pub(crate) use self::values::unescape;
+pub use self::values::{format_time, parse_period, parse_time};
+pub use self::writer::{record_without_ttl, write_node, write_record};

@@ -1,0 +1,282 @@
+//! Directives, owners, TTLs and classes.
+
+use super::fields::DataReader;
+use super::generate;
+use super::lexer::{Fault, Lexer, Word};
+use super::values::{parse_period, unescaped};
+use crate::{Name, NameBuf, Record, Type};
+
+const MAX_INCLUDE_DEPTH: usize = 16;
+const MAX_INCLUDES: u32 = 10_000;
+const MAX_GENERATED: u64 = 10_000_000;
+const MAX_RECORDS: usize = 200_000_000;
+
+/// The most bytes of data that includes and `$GENERATE` may add beyond those of the first file.
+const MAX_ADDED_BYTES: usize = 2 << 30;
+
+/// RFC 2181 §8
+const MAX_TTL: u32 = i32::MAX as u32;
+
+/// Opens the files that `$INCLUDE` names.
+pub trait Includes {
+    /// The name and the text of `path` as written in `parent`, or why there is none.
+    ///
+    /// One file must always get the same name, by which loops are found.
+    fn open(&mut self, parent: &str, path: &str) -> Result<(String, Vec<u8>), String>;
+}
+
+/// For text that may include nothing.
+pub struct NoIncludes;
+
+impl Includes for NoIncludes {
+    fn open(&mut self, _: &str, _: &str) -> Result<(String, Vec<u8>), String> {
+        Err("cannot be included here; put its records in place of this line".into())
+    }
+}
+
+/// A fault in zone text.
+#[derive(Debug, thiserror::Error)]
+#[error("{file}: line {line}, column {column}: {message}")]
+pub struct TextError {
+    file: String,
+    line: usize,
+    column: usize,
+    message: String,
+}
+
+/// An included file has its own origin and owner, and gives both back (RFC 1035 §5.1).
+#[derive(Clone)]
+struct Scope {
+    origin: Option<NameBuf>,
+    owner: Option<NameBuf>,
+}
+
+struct Reader<'a> {
+    includes: &'a mut dyn Includes,
+    records: Vec<Record>,
+    /// From `$TTL` (RFC 2308 §4), or else from the first SOA if that has no TTL.
+    default_ttl: Option<u32>,
+    last_ttl: Option<u32>,
+    open_files: Vec<String>,
+    included: u32,
+    generated: u64,
+    bytes_left: usize,
+}
+
+/// Reads all records of a file. Those before any TTL get `ttl`, and without it are refused.
+pub fn read_records(
+    file: &str,
+    text: &[u8],
+    origin: Option<Name<'_>>,
+    ttl: Option<u32>,
+    includes: &mut dyn Includes,
+) -> Result<Vec<Record>, TextError> {
+    let mut reader = Reader {
+        includes,
+        records: Vec::new(),
+        default_ttl: None,
+        last_ttl: ttl,
+        open_files: Vec::new(),
+        included: 0,
+        generated: 0,
+        bytes_left: MAX_ADDED_BYTES.saturating_add(text.len().saturating_mul(64)),
+    };
+    reader.file(file, text, Scope { origin: origin.map(Name::to_buf), owner: None })?;
+    Ok(reader.records)
+}
+
+impl Reader<'_> {
+    fn file(&mut self, file: &str, text: &[u8], mut scope: Scope) -> Result<(), TextError> {
+        let placed = |Fault { offset, message }| {
+            let before = &text[..offset];
+            let is_end =
+                |at: usize| before[at] == b'\n' || before[at] == b'\r' && text[at + 1] != b'\n';
+            let (ends, last) =
+                (0..offset).filter(|&at| is_end(at)).fold((0, 0), |sum, at| (sum.0 + 1, at + 1));
+            TextError { file: file.into(), line: ends + 1, column: offset - last + 1, message }
+        };
+        self.open_files.push(file.into());
+        let (mut lexer, mut words) = (Lexer::new(text), Vec::new());
+        while let Some(starts_line) = lexer.entry(&mut words).map_err(placed)? {
+            if words[0].is("$INCLUDE") {
+                let (name, text, scope) = self.include(&words, file, &scope).map_err(placed)?;
+                self.file(&name, &text, scope)?;
+            } else if words[0].text.starts_with(b"$") && !words[0].is_quoted {
+                self.directive(&words, &mut scope).map_err(placed)?;
+            } else {
+                self.record(&words, starts_line, &mut scope).map_err(placed)?;
+            }
+        }
+        self.open_files.pop();
+        Ok(())
+    }
+
+    fn include(
+        &mut self,
+        words: &[Word<'_>],
+        parent: &str,
+        scope: &Scope,
+    ) -> Result<(String, Vec<u8>, Scope), Fault> {
+        let (path, origin) = match *words {
+            [_, path] => (path, scope.origin.clone()),
+            [_, path, origin] => (path, Some(name(origin, scope)?)),
+            _ => {
+                return Err(
+                    words[0].fault("takes a file, and perhaps an origin; quote a name with spaces")
+                );
+            }
+        };
+        self.included += 1;
+        if self.included > MAX_INCLUDES || self.open_files.len() > MAX_INCLUDE_DEPTH {
+            let limits = format!("{MAX_INCLUDES} includes, {MAX_INCLUDE_DEPTH} deep");
+            return Err(path.fault(&format!("passes the limit of {limits}; join some files")));
+        }
+        let written = unescaped(path.text).map_err(|why| path.fault(why))?;
+        let opened = self.includes.open(parent, &String::from_utf8_lossy(&written));
+        let (file, text) = opened.map_err(|why| path.fault(&why))?;
+        if self.open_files.contains(&file) {
+            return Err(
+                path.fault("is being read already, so the includes form a loop; remove one")
+            );
+        }
+        self.spend(text.len(), path)?;
+        Ok((file, text, Scope { origin, owner: scope.owner.clone() }))
+    }
+
+    fn directive(&mut self, words: &[Word<'_>], scope: &mut Scope) -> Result<(), Fault> {
+        match *words {
+            [keyword, origin] if keyword.is("$ORIGIN") => scope.origin = Some(name(origin, scope)?),
+            [keyword, value] if keyword.is("$TTL") => self.default_ttl = Some(ttl(value)?),
+            // BIND puts this in its dumps.
+            [keyword, _] if keyword.is("$DATE") => {}
+            [keyword, range, _, _, _, ..] if keyword.is("$GENERATE") => {
+                self.generate(range, &words[2..], scope)?
+            }
+            _ => {
+                let forms =
+                    "$ORIGIN NAME, $TTL TIME, $INCLUDE FILE or $GENERATE RANGE OWNER TYPE DATA";
+                return Err(words[0].fault(&format!("is not understood; write {forms}")));
+            }
+        }
+        Ok(())
+    }
+
+    fn generate(
+        &mut self,
+        range: Word<'_>,
+        template: &[Word<'_>],
+        scope: &Scope,
+    ) -> Result<(), Fault> {
+        let (numbers, count) = generate::range(range)?;
+        self.generated += count;
+        if self.generated > MAX_GENERATED {
+            return Err(range.fault(&format!(
+                "passes the limit of {MAX_GENERATED} generated records in a zone; narrow it"
+            )));
+        }
+        // Data of several words is written in quotes, which are no part of it.
+        let is_text = template.iter().any(|word| word.is("TXT") || word.is("SPF"));
+        let is_wrapped =
+            |at: usize| at + 1 == template.len() && !template[at - 1].is_quoted && !is_text;
+        let (mut scope, mut line) = (scope.clone(), Vec::new());
+        for number in numbers {
+            line.clear();
+            for (at, &word) in template.iter().enumerate() {
+                let quote = (word.is_quoted && !is_wrapped(at)).then_some(b'"');
+                line.extend(quote);
+                generate::expand(word, number, &mut line)?;
+                line.extend(quote.into_iter().chain(*b" "));
+            }
+            let mut words = Vec::new();
+            let made = Lexer::new(&line)
+                .entry(&mut words)
+                .and_then(|_| self.record(&words, true, &mut scope));
+            made.map_err(|fault| Fault {
+                offset: range.offset,
+                message: format!("for {number}, {}", fault.message),
+            })?;
+        }
+        Ok(())
+    }
+
+    fn record(
+        &mut self,
+        words: &[Word<'_>],
+        starts_line: bool,
+        scope: &mut Scope,
+    ) -> Result<(), Fault> {
+        let Some(&first) = words.first() else { return Ok(()) };
+        if starts_line {
+            scope.owner = Some(name(first, scope)?);
+        }
+        let (mut rest, mut written_ttl, mut last) =
+            (&words[usize::from(starts_line)..], None, first);
+        let rtype = loop {
+            last = *rest
+                .split_off_first()
+                .ok_or_else(|| last.fault("is followed by no type; add one and its data"))?;
+            if last.text.first().is_some_and(u8::is_ascii_digit) && written_ttl.is_none() {
+                written_ttl = Some(ttl(last)?);
+            } else if ["CH", "HS", "CHAOS"].iter().any(|class| last.is(class)) {
+                return Err(
+                    last.fault("is another class than IN, which alone is read; remove the record")
+                );
+            } else if !(last.is("IN")
+                || last.is("CLASS1")
+                || last.is("ANY") && rest.first().is_some_and(|it| it.is("TSIG")))
+            {
+                let hint =
+                    if starts_line { "" } else { "; if it is a name, remove the blank before it" };
+                break Type::parse(last.text).ok_or_else(|| {
+                    last.fault(&format!(
+                        "is no known type; write others as TYPE and a number{hint}"
+                    ))
+                })?;
+            }
+        };
+        if rtype == Type::TSIG {
+            // It signed the transfer that this text is a dump of.
+            return Ok(());
+        } else if rtype.is_meta() {
+            return Err(last.fault("is a type that no zone can hold; remove the record"));
+        }
+        let origin = scope.origin.as_ref().map(NameBuf::name);
+        let data = DataReader { words: rest, last, origin, out: Vec::new() }.read(rtype)?;
+        if rtype == Type::SOA && written_ttl.or(self.default_ttl).or(self.last_ttl).is_none() {
+            self.default_ttl =
+                data.last_chunk().map(|&minimum| u32::from_be_bytes(minimum).min(MAX_TTL));
+        }
+        self.last_ttl = written_ttl.or(self.last_ttl);
+        let ttl = written_ttl.or(self.default_ttl).or(self.last_ttl);
+        let ttl = ttl.ok_or_else(|| {
+            first.fault("has no TTL, and none came before; add a $TTL line above it")
+        })?;
+        let owner = scope.owner.clone().or_else(|| scope.origin.clone());
+        let owner = owner.ok_or_else(|| {
+            first.fault("has no owner, and none came before; start the line with a name")
+        })?;
+        self.spend(data.len(), first)?;
+        self.records.push(Record { owner, rtype, ttl, data });
+        Ok(())
+    }
+
+    fn spend(&mut self, bytes: usize, word: Word<'_>) -> Result<(), Fault> {
+        let left = self.bytes_left.checked_sub(bytes).filter(|_| self.records.len() < MAX_RECORDS);
+        self.bytes_left = left.ok_or_else(|| {
+            word.fault(&format!("passes the limit of {MAX_RECORDS} records, or of 2 GiB that is included or generated"))
+        })?;
+        Ok(())
+    }
+}
+
+fn name(word: Word<'_>, scope: &Scope) -> Result<NameBuf, Fault> {
+    NameBuf::parse(word.text, scope.origin.as_ref().map(NameBuf::name))
+        .map_err(|why| word.fault(why))
+}
+
+fn ttl(word: Word<'_>) -> Result<u32, Fault> {
+    let seconds = parse_period(word.text).filter(|&seconds| seconds <= MAX_TTL);
+    seconds.ok_or_else(|| {
+        word.fault("is no TTL; write up to 2147483647 seconds, or a time like 1h30m")
+    })
+}

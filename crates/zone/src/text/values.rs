@@ -1,0 +1,89 @@
+//! Small values in zone text.
+
+use jiff::Timestamp;
+use jiff::civil::DateTime;
+use jiff::tz::Offset;
+
+/// Takes one byte off some text, reading `\X` and `\DDD`.
+pub fn unescape(text: &mut &[u8]) -> Result<u8, &'static str> {
+    const BAD: &str = "has a bad escape; write \\ and a character, or \\000 to \\255";
+    let (byte, length) = match **text {
+        [b'\\', a @ b'0'..=b'9', b @ b'0'..=b'9', c @ b'0'..=b'9', ..] => {
+            let value = [a, b, c].iter().fold(0, |sum, digit| sum * 10 + u32::from(digit - b'0'));
+            (u8::try_from(value).map_err(|_| BAD)?, 4)
+        }
+        [] | [b'\\'] | [b'\\', b'0'..=b'9', ..] => return Err(BAD),
+        [b'\\', byte, ..] => (byte, 2),
+        [byte, ..] => (byte, 1),
+    };
+    *text = &text[length..];
+    Ok(byte)
+}
+
+/// The bytes that some text stands for.
+pub fn unescaped(mut text: &[u8]) -> Result<Vec<u8>, &'static str> {
+    std::iter::from_fn(|| (!text.is_empty()).then(|| unescape(&mut text))).collect()
+}
+
+/// Reads seconds, such as `3600` or `1h30m`.
+pub fn parse_period(text: &[u8]) -> Option<u32> {
+    let (mut total, mut number) = (0u32, None::<u32>);
+    for byte in text {
+        let unit = match byte.to_ascii_lowercase() {
+            digit @ b'0'..=b'9' => {
+                number =
+                    Some(number.unwrap_or(0).checked_mul(10)?.checked_add((digit - b'0').into())?);
+                continue;
+            }
+            b's' => 1,
+            b'm' => 60,
+            b'h' => 3600,
+            b'd' => 86_400,
+            b'w' => 604_800,
+            _ => return None,
+        };
+        total = total.checked_add(number.take()?.checked_mul(unit)?)?;
+    }
+    total.checked_add(number.unwrap_or(0)).filter(|_| !text.is_empty())
+}
+
+/// Reads YYYYMMDDHHMMSS in UTC, or seconds since 1970, modulo 2^32 (RFC 4034 §3.1.5).
+pub fn parse_time(text: &[u8]) -> Option<u32> {
+    let text = std::str::from_utf8(text).ok()?;
+    if text.len() != 14 {
+        return text.parse().ok();
+    }
+    let time = Offset::UTC.to_timestamp(DateTime::strptime("%Y%m%d%H%M%S", text).ok()?).ok()?;
+    Some(time.as_second() as u32)
+}
+
+/// YYYYMMDDHHMMSS in UTC.
+pub fn format_time(seconds: u32) -> String {
+    let time = Offset::UTC.to_datetime(Timestamp::from_second(seconds.into()).unwrap_or_default());
+    let parts = [time.month(), time.day(), time.hour(), time.minute(), time.second()];
+    parts.iter().fold(i64::from(time.year()), |sum, &part| sum * 100 + i64::from(part)).to_string()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn periods_take_units_and_refuse_overflow() {
+        let read = |text: &str| parse_period(text.as_bytes());
+        assert_eq!(["1D", "1h30m", "1w1", "0"].map(read), [86_400, 5400, 604_801, 0].map(Some));
+        assert_eq!(["", "h", "1y", "-1", "4294967296", "9999w"].map(read), [None; 6]);
+    }
+
+    #[test]
+    fn a_time_has_two_forms() {
+        assert_eq!(
+            [parse_time(b"20150819220000"), parse_time(b"1440021600")],
+            [Some(1_440_021_600); 2]
+        );
+        assert_eq!(
+            (format_time(1_440_021_600), parse_time(b"20151319220000")),
+            ("20150819220000".into(), None)
+        );
+    }
+}

@@ -1,0 +1,114 @@
+//! Records as text: one a line, with absolute names.
+
+use std::fmt::Write;
+use std::net::{Ipv4Addr, Ipv6Addr};
+
+use data_encoding::{BASE32_DNSSEC, BASE64, HEXUPPER};
+
+use super::format_time;
+use super::location::location_text;
+use super::service::service_text;
+use crate::rdata::{Field, bitmap, fields, is_well_formed, types_in};
+use crate::{Name, Node, RrSet, Type};
+
+/// Appends a node's records: the SOA first, and each RRset with its RRSIGs after it.
+pub fn write_node(node: &Node, out: &mut String) {
+    let mut sets: Vec<&RrSet> = node.sets().iter().collect();
+    sets.sort_by_key(|set| {
+        let subject = if set.rtype == Type::RRSIG { set.kind().1 } else { set.rtype };
+        (subject != Type::SOA, subject, set.rtype == Type::RRSIG)
+    });
+    for set in sets {
+        set.records().for_each(|data| write_record(node.name(), set.ttl, set.rtype, data, out));
+    }
+}
+
+/// Appends one line. Data that has no other exact form is written as in RFC 3597 §5.
+pub fn write_record(owner: Name<'_>, ttl: u32, rtype: Type, data: &[u8], out: &mut String) {
+    _ = write!(out, "{owner}\t{ttl}\tIN\t{rtype}\t");
+    let start = out.len();
+    let has_form =
+        !rtype.fields().is_empty() && !rtype.is_written_by_number() && is_well_formed(rtype, data);
+    let mut write = |(field, bytes)| write_field(field, bytes, out).map(|()| out.push(' '));
+    if !has_form || fields(rtype, data).try_for_each(&mut write).is_none() {
+        out.truncate(start);
+        _ = write!(out, "\\# {} {}", data.len(), HEXUPPER.encode(data));
+    }
+    out.truncate(out.trim_end().len());
+    out.push('\n');
+}
+
+/// One record that takes the TTL of the zone that it is put in, without an end of line.
+pub fn record_without_ttl(owner: Name<'_>, rtype: Type, data: &[u8]) -> String {
+    let mut line = String::new();
+    write_record(owner, 0, rtype, data, &mut line);
+    line.trim_end().replacen("\t0\t", " ", 1).replace('\t', " ")
+}
+
+fn write_field(field: Field, bytes: &[u8], out: &mut String) -> Option<()> {
+    let number = || bytes.iter().fold(0, |sum: u32, &byte| sum << 8 | u32::from(byte));
+    match field {
+        Field::U8
+        | Field::U16
+        | Field::U32
+        | Field::Period
+        | Field::Algorithm
+        | Field::CertificateType => {
+            write!(out, "{}", number()).ok()?;
+        }
+        Field::Rtype => write!(out, "{}", Type(number() as u16)).ok()?,
+        Field::Time => out.push_str(&format_time(number())),
+        Field::Ipv4 => write!(out, "{}", Ipv4Addr::from(number())).ok()?,
+        Field::Ipv6 => write!(out, "{}", Ipv6Addr::from(*bytes.first_chunk::<16>()?)).ok()?,
+        Field::Groups(_, length, between) => {
+            let groups = Vec::from_iter(bytes.chunks(length).map(|group| HEXUPPER.encode(group)));
+            out.push_str(&groups.join(&between.to_string()));
+        }
+        Field::CompressedName | Field::FoldedName | Field::ExactName => {
+            write!(out, "{}", Name::split(bytes)?.0).ok()?
+        }
+        Field::Tag if bytes.len() > 1 && bytes[1..].iter().all(u8::is_ascii_alphanumeric) => {
+            out.push_str(std::str::from_utf8(&bytes[1..]).ok()?);
+        }
+        Field::OptionalText if bytes.is_empty() => {}
+        Field::OptionalText if bytes.len() != 1 + usize::from(bytes[0]) => return None,
+        Field::Text | Field::OptionalText => out.push_str(&quoted(&bytes[1..])),
+        Field::Texts if !bytes.is_empty() => {
+            let (mut rest, mut texts) = (bytes, Vec::new());
+            while let Some(&length) = rest.split_off_first() {
+                texts.push(quoted(rest.split_off(..usize::from(length))?));
+            }
+            out.push_str(&texts.join(" "));
+        }
+        Field::LongText => out.push_str(&quoted(bytes)),
+        Field::Salt if bytes.len() == 1 => out.push('-'),
+        Field::Salt => HEXUPPER.encode_append(&bytes[1..], out),
+        Field::Hash if bytes.len() > 1 => BASE32_DNSSEC.encode_append(&bytes[1..], out),
+        Field::Base64 if !bytes.is_empty() => BASE64.encode_append(bytes, out),
+        Field::Hex if !bytes.is_empty() => HEXUPPER.encode_append(bytes, out),
+        Field::Bitmap => {
+            let mut again = Vec::with_capacity(bytes.len());
+            bitmap(types_in(bytes), &mut again);
+            (again == bytes).then_some(())?;
+            types_in(bytes).try_for_each(|rtype| write!(out, "{rtype} ")).ok()?;
+        }
+        Field::Location => out.push_str(&location_text(bytes)?),
+        Field::ServiceParameters => out.push_str(&service_text(bytes)?),
+        Field::Tag | Field::Texts | Field::Hash | Field::Base64 | Field::Hex | Field::Rare => {
+            return None;
+        }
+    }
+    Some(())
+}
+
+pub(super) fn quoted(bytes: &[u8]) -> String {
+    let mut text = String::from('"');
+    for &byte in bytes {
+        match byte {
+            b'"' | b'\\' => text.extend(['\\', byte.into()]),
+            b' '..=b'~' => text.push(byte.into()),
+            _ => _ = write!(text, "\\{byte:03}"),
+        }
+    }
+    text + "\""
+}

@@ -1,0 +1,68 @@
+//! `dnsgauge zone verify`
+
+use std::path::Path;
+
+use clap::Args;
+use dnsgauge_zone::dnssec::{Outcome, verify};
+use dnsgauge_zone::text::{NoIncludes, read_records};
+use dnsgauge_zone::{Name, Record, Type};
+
+use super::{ZoneFile, time};
+use crate::cli::Status;
+use crate::cli::output::Output;
+use crate::error::{Error, Failure};
+use crate::report::VerifyReport;
+use crate::zones;
+
+#[derive(Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    zone: ZoneFile,
+    /// Check at this time in UTC, instead of now
+    #[arg(long, value_name = "YYYYMMDDHHMMSS", value_parser = time)]
+    at: Option<u32>,
+    /// The parent's DS: a file of DS or DNSKEY records, or one record in quotes; repeatable
+    #[arg(long, value_name = "FILE|RECORD")]
+    ds: Vec<String>,
+    #[command(flatten)]
+    output: Output,
+}
+
+pub fn run(arguments: Arguments) -> Result<Status, Error> {
+    let (zone, warnings) = arguments.zone.load()?;
+    let anchors = arguments.ds.iter().map(|source| anchors(source, zone.origin()));
+    let anchors = anchors.collect::<Result<Vec<_>, _>>()?.concat();
+    let now = arguments.at.unwrap_or_else(zones::now);
+    let verification = verify(&zone, &anchors, now);
+    let status = match verification.outcome() {
+        Outcome::Valid => Status::Done,
+        Outcome::Bogus | Outcome::Unsigned => Status::CheckFailed,
+        Outcome::CannotCheck => Status::Unusable,
+    };
+    arguments.output.print(&VerifyReport::new(&zone, verification, now, warnings))?;
+    Ok(status)
+}
+
+fn anchors(source: &str, origin: Name<'_>) -> Result<Vec<Record>, Error> {
+    let path = Path::new(source);
+    let mut records = if path.exists() || !source.contains([' ', '\t']) {
+        zones::load_records(path, Some(origin), Some(0))?
+    } else {
+        let is_whole = source
+            .split_whitespace()
+            .any(|word| ["DS", "DNSKEY"].contains(&word.to_ascii_uppercase().as_str()));
+        let text = if is_whole { source.into() } else { format!("@ DS {source}") };
+        read_records("--ds", text.as_bytes(), Some(origin), Some(0), &mut NoIncludes)
+            .map_err(Failure::ZoneText)?
+    };
+    records.retain(|record| {
+        matches!(record.rtype, Type::DS | Type::DNSKEY) && record.owner.name() == origin
+    });
+    match records.is_empty() {
+        true => Err(Failure::about(
+            path,
+            format!("it holds no DS or DNSKEY of {origin}; give the parent's DS for this zone"),
+        )),
+        false => Ok(records),
+    }
+}

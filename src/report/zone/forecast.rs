@@ -1,0 +1,307 @@
+//! The report of `dnsgauge zone forecast`.
+
+use dnsgauge_forecast::SigningCost;
+use dnsgauge_zone::sizes::{AnswerSizes, ZoneSizes};
+use serde::Serialize;
+use serde_json::json;
+
+use super::ZoneFacts;
+use crate::render::number::{bytes, count, decimal, duration, percent};
+use crate::render::{
+    Cell, Chart, Document, Mark, Report, Row, Scale, Section, Series, Table, Unit,
+};
+use crate::report::cpu::{cores, origin};
+use crate::report::plans::labelled;
+
+const KINDS: [&str; 4] = ["positive", "referral", "nodata", "nxdomain"];
+
+#[derive(Serialize)]
+pub struct ZoneForecast {
+    pub zone: ZoneFacts,
+    pub forecasts: Vec<PlanForecast>,
+    /// What the zone's own keys amount to.
+    pub current_plan: Option<String>,
+    pub rollover_from: String,
+    pub denial: &'static str,
+    pub udp_limit: u16,
+    pub host: String,
+    pub cores: f64,
+    #[serde(skip)]
+    pub warnings: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub struct PlanForecast {
+    pub plan: String,
+    #[serde(flatten)]
+    pub sizes: ZoneSizes,
+    #[serde(flatten)]
+    pub cost: SigningCost,
+    pub measured_seconds: Option<f64>,
+}
+
+impl PlanForecast {
+    fn answers(&self, kind: &str) -> Option<&AnswerSizes> {
+        self.sizes.answers.iter().find(|answers| answers.kind == kind)
+    }
+
+    /// The DNSKEY answer in the steady state, or the largest answer of another kind.
+    fn largest(&self, kind: &str) -> Option<u64> {
+        match kind {
+            "DNSKEY" => self.sizes.dnskey_answers.first().map(|phase| phase.bytes),
+            _ => self.answers(kind).map(|answers| answers.largest.bytes),
+        }
+    }
+}
+
+impl Report for ZoneForecast {
+    const SCHEMA: &'static str = "dnsgauge.zone.forecast/1";
+
+    fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
+    fn document(&self) -> Document {
+        let sections = vec![self.summary(), self.answers(), self.keys(), self.signing()];
+        Document { title: format!("Forecast for {}", self.zone.origin), sections }
+    }
+
+    fn rows(&self) -> Vec<Row> {
+        let row = |it: &PlanForecast| {
+            let truncated = |kind| json!(it.answers(kind).map(|answers| answers.share_truncated));
+            vec![
+                ("plan", json!(it.plan)),
+                ("signatures", json!(it.sizes.signatures)),
+                ("records", json!(it.sizes.records)),
+                ("wire_bytes", json!(it.sizes.wire_bytes)),
+                ("text_bytes", json!(it.sizes.text_bytes)),
+                ("dnskey_answer_bytes", json!(it.largest("DNSKEY"))),
+                (
+                    "dnskey_answer_max_bytes",
+                    json!(it.sizes.dnskey_answers.iter().map(|phase| phase.bytes).max()),
+                ),
+                ("positive_max_bytes", json!(it.largest("positive"))),
+                ("referral_max_bytes", json!(it.largest("referral"))),
+                ("nodata_max_bytes", json!(it.largest("nodata"))),
+                ("nxdomain_max_bytes", json!(it.largest("nxdomain"))),
+                ("positive_share_truncated", truncated("positive")),
+                ("referral_share_truncated", truncated("referral")),
+                ("nodata_share_truncated", truncated("nodata")),
+                ("nxdomain_share_truncated", truncated("nxdomain")),
+                ("signing_seconds", json!(it.cost.signing_seconds)),
+                ("measured_seconds", json!(it.measured_seconds)),
+                ("on_the_fly_answers_per_second", json!(it.cost.on_the_fly_answers_per_second)),
+            ]
+        };
+        self.forecasts.iter().map(row).collect()
+    }
+}
+
+impl ZoneForecast {
+    fn size(&self, bytes: Option<u64>) -> Cell {
+        let mark = |bytes| match bytes {
+            65_536.. => "!",
+            _ if bytes > u64::from(self.udp_limit) => "*",
+            _ => "",
+        };
+        Cell::number(
+            bytes.map_or("none".into(), |bytes| format!("{}{}", mark(bytes), count(bytes))),
+        )
+    }
+
+    fn legend(&self) -> String {
+        format!("* is over the UDP limit of {}, and ! over any DNS message.", self.udp_limit)
+    }
+
+    fn summary(&self) -> Section {
+        let is_measured = self.forecasts.iter().any(|it| it.measured_seconds.is_some());
+        let kinds = ["DNSKEY"].into_iter().chain(KINDS);
+        let kinds = Vec::from_iter(
+            kinds.filter(|kind| self.forecasts.iter().any(|it| it.largest(kind).is_some())),
+        );
+        let rows = self.forecasts.iter().map(|it| {
+            let start =
+                [count(it.sizes.signatures), bytes(it.sizes.wire_bytes as f64)].map(Cell::number);
+            let times = [Some(it.cost.signing_seconds), is_measured.then_some(it.measured_seconds)];
+            let times = times.into_iter().flatten().map(|seconds| Cell::maybe(seconds, duration));
+            labelled(
+                &it.plan,
+                start
+                    .into_iter()
+                    .chain(kinds.iter().map(|kind| self.size(it.largest(kind))))
+                    .chain(times),
+            )
+        });
+        let header =
+            ["Plan", "RRSIGs", "Zone"].into_iter().chain(kinds.iter().copied()).chain(["Signing"]);
+        let series = (1..).zip(&kinds).map(|(colour, &kind)| Series {
+            name: kind.into(),
+            colour,
+            mark: Mark::Bars,
+            points: (0..)
+                .zip(&self.forecasts)
+                .filter_map(|(row, it)| Some((it.largest(kind)? as f64, row.into())))
+                .collect(),
+        });
+        let current = self
+            .current_plan
+            .as_ref()
+            .map(|plan| format!(" Its current plan is {plan}."))
+            .unwrap_or_default();
+        Section {
+            text: vec![format!(
+                "{} has {} records and {} delegations, and is forecast with {}.{current}",
+                self.zone.origin,
+                count(self.zone.records),
+                count(self.zone.delegations as u64),
+                self.denial,
+            )],
+            charts: vec![Chart {
+                title: "The largest answer of each kind".into(),
+                x: ("bytes".into(), Scale::Log, Unit::Plain),
+                y: (
+                    String::new(),
+                    Scale::Names(self.forecasts.iter().map(|it| it.plan.clone()).collect()),
+                    Unit::Plain,
+                ),
+                series: series.collect(),
+                limits: vec![(self.udp_limit.into(), self.udp_limit.to_string())],
+            }],
+            tables: vec![Table::new("", header.chain(is_measured.then_some("Measured")), rows)],
+            notes: vec![
+                format!(
+                    "Answers are the largest of their kind, in bytes, with minimal responses; {}",
+                    self.legend()
+                ),
+                format!(
+                    "Signing is the signatures alone, on {} of host {}.",
+                    cores(self.cores),
+                    self.host
+                ),
+            ],
+            ..Section::new("Plans")
+        }
+    }
+
+    /// Rows for each plan, with its name on the first.
+    fn grouped<'a, I: Iterator<Item = Vec<Cell>>>(
+        &'a self,
+        rows: impl Fn(&'a PlanForecast) -> I,
+    ) -> Vec<Vec<Cell>> {
+        let group = |it: &'a PlanForecast| {
+            rows(it).enumerate().map(|(at, row)| labelled(if at == 0 { &it.plan } else { "" }, row))
+        };
+        self.forecasts.iter().flat_map(group).collect()
+    }
+
+    fn answers(&self) -> Section {
+        let rows = self.grouped(|it| {
+            it.sizes.answers.iter().map(|answers| {
+                vec![
+                    Cell::text(answers.kind),
+                    self.size(Some(answers.smallest.bytes)),
+                    self.size(Some(answers.median.bytes)),
+                    self.size(Some(answers.largest.bytes)),
+                    Cell::number(percent(answers.share_truncated)),
+                    Cell::text(format!("{} {}", answers.largest.name, answers.largest.rtype)),
+                ]
+            })
+        });
+        let phases = self.grouped(|it| {
+            it.sizes.dnskey_answers.iter().map(|phase| {
+                vec![
+                    Cell::text(phase.rollover),
+                    Cell::text(phase.phase),
+                    self.size(Some(phase.bytes)),
+                ]
+            })
+        });
+        Section {
+            tables: vec![
+                Table::new(
+                    "Answers, in bytes",
+                    [
+                        "Plan",
+                        "Kind",
+                        "Smallest",
+                        "Median",
+                        "Largest",
+                        "Truncated",
+                        "The largest is for",
+                    ],
+                    rows,
+                ),
+                Table::new("The DNSKEY answer", ["Plan", "Rollover", "Phase", "Bytes"], phases),
+            ],
+            notes: vec![format!(
+                "{} Every RRset and name counts once, however often it is asked. Algorithm rollovers start from {}.",
+                self.legend(),
+                self.rollover_from
+            )],
+            ..Section::new("Answers")
+        }
+    }
+
+    fn keys(&self) -> Section {
+        let sizes = self.forecasts.iter().map(|PlanForecast { plan, sizes, .. }| {
+            labelled(
+                plan,
+                [
+                    count(sizes.records),
+                    bytes(sizes.wire_bytes as f64),
+                    bytes(sizes.text_bytes as f64),
+                ]
+                .map(Cell::number),
+            )
+        });
+        let keys = self.grouped(|it| {
+            it.sizes.keys.iter().map(|key| {
+                let sizes = [
+                    key.private_file_bytes,
+                    Some(key.public_file_bytes),
+                    Some(key.dnskey_record_bytes),
+                    Some(key.rrsig_record_bytes),
+                ];
+                labelled(
+                    &format!("{} {}", key.role.name(), key.algorithm),
+                    sizes.map(|size| Cell::maybe(size, count)),
+                )
+            })
+        });
+        Section {
+            tables: vec![
+                Table::new("The zone", ["Plan", "Records", "On the wire", "As text"], sizes),
+                Table::new(
+                    "Keys, in bytes",
+                    ["Plan", "Key", "Private file", "Public file", "DNSKEY record", "RRSIG record"],
+                    keys,
+                ),
+            ],
+            ..Section::new("Sizes")
+        }
+    }
+
+    fn signing(&self) -> Section {
+        let rows = self.forecasts.iter().filter(|it| it.sizes.signatures > 0).map(
+            |PlanForecast { plan, cost, .. }| {
+                let sources = cost
+                    .sign_rates
+                    .iter()
+                    .flatten()
+                    .map(|rate| format!("{} ({})", rate.implementation, origin(rate)));
+                let cells = [
+                    Cell::maybe(cost.signing_seconds, duration),
+                    Cell::maybe(cost.on_the_fly_answers_per_second, decimal),
+                    Cell::maybe(cost.on_the_fly_denials_per_second, decimal),
+                    Cell::text(Vec::from_iter(sources).join(", ")),
+                ];
+                labelled(plan, cells)
+            },
+        );
+        Section {
+            tables: vec![Table::new("", ["Plan", "Whole zone", "Answers/s", "Denials/s", "Rate from"], rows)],
+            notes: vec!["Rates are for signing on the fly, with nothing cached: one RRset for an answer, and two for a compact denial.".into()],
+            ..Section::new("Signing")
+        }
+    }
+}

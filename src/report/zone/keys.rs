@@ -1,0 +1,100 @@
+//! The report of `dnsgauge zone keygen` and `dnsgauge zone sign`.
+
+use dnsgauge_zone::dnssec::{Key, Role};
+use dnsgauge_zone::text::record_without_ttl;
+use dnsgauge_zone::{Name, Type};
+use serde::Serialize;
+use serde_json::json;
+
+use crate::render::number::{count, duration};
+use crate::render::{Cell, Document, Report, Row, Section, Table};
+
+const SHA256: u8 = 2;
+
+#[derive(Serialize)]
+pub struct KeyReport {
+    pub origin: String,
+    pub keys: Vec<KeyRow>,
+    #[serde(flatten)]
+    pub signed: Option<Signed>,
+    #[serde(skip)]
+    pub warnings: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub struct KeyRow {
+    role: Role,
+    algorithm: String,
+    key_tag: u16,
+    /// Without its ending.
+    file: Option<String>,
+    ds: Option<String>,
+}
+
+#[derive(Serialize)]
+pub struct Signed {
+    pub records: u64,
+    pub signatures: u64,
+    pub seconds: f64,
+}
+
+impl KeyRow {
+    pub fn new(key: &Key, origin: Name<'_>, file: Option<String>) -> Self {
+        let ds = key.dnskey().ds(origin, SHA256).filter(|_| key.role != Role::Zsk);
+        Self {
+            role: key.role,
+            algorithm: key.algorithm.name.clone(),
+            key_tag: key.dnskey().tag(),
+            file,
+            ds: ds.map(|data| record_without_ttl(origin, Type::DS, &data)),
+        }
+    }
+}
+
+impl Report for KeyReport {
+    const SCHEMA: &'static str = "dnsgauge.zone.keys/1";
+
+    fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
+    /// All but the DS records is a comment, so that the output is a zone file for the parent.
+    fn document(&self) -> Document {
+        let signed = self.signed.iter().map(|Signed { records, signatures, seconds }| {
+            format!(
+                "; {} has {} records, {} of them signatures, made in {}.",
+                self.origin,
+                count(*records),
+                count(*signatures),
+                duration(*seconds)
+            )
+        });
+        let keys = self.keys.iter().map(|key| {
+            let file = key
+                .file
+                .as_ref()
+                .map(|file| format!(", in {file}.key and .private"))
+                .unwrap_or_default();
+            format!("; {} {} of {}{file}", key.role.name(), key.key_tag, key.algorithm)
+        });
+        let lines = signed.chain(keys).chain(self.keys.iter().filter_map(|key| key.ds.clone()));
+        let table = Table::new("", [""; 0], lines.map(|line| vec![Cell::text(line)]));
+        Document {
+            title: "Keys".into(),
+            sections: vec![Section { tables: vec![table], ..Section::new("Keys") }],
+        }
+    }
+
+    fn rows(&self) -> Vec<Row> {
+        let row = |key: &KeyRow| {
+            vec![
+                ("role", json!(key.role)),
+                ("algorithm", json!(key.algorithm)),
+                ("key_tag", json!(key.key_tag)),
+                ("file", json!(key.file)),
+                ("ds", json!(key.ds)),
+            ]
+        };
+        self.keys.iter().map(row).collect()
+    }
+}

@@ -1,0 +1,135 @@
+//! The report of `dnsgauge zone signing-time`.
+
+use dnsgauge_forecast::{RunForecast, SigningTime};
+use serde_json::json;
+
+use crate::render::number::{count, duration, factor};
+use crate::render::{
+    Cell, Chart, Document, Mark, Report, Row, Scale, Section, Series, Table, Unit,
+};
+use crate::report::plans::labelled;
+
+impl Report for SigningTime {
+    const SCHEMA: &'static str = "dnsgauge.zone.signing-time/1";
+
+    fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
+    fn document(&self) -> Document {
+        let rows = self.forecasts.iter().map(|forecast| {
+            let cells = [
+                Cell::maybe(forecast.seconds, duration),
+                Cell::maybe(forecast.factor, factor),
+                Cell::maybe(forecast.total_seconds, duration),
+                Cell::yes_or_no(forecast.fits_interval),
+            ];
+            labelled(&forecast.plan, cells)
+        });
+        let (run, known) = (&self.largest_run.logged, |seconds: Option<f64>| {
+            seconds.map_or("unknown".into(), duration)
+        });
+        let text = vec![
+            format!(
+                "Of {} runs with {}, {} signed the whole zone. The largest made {} signatures, and its signing time was {}.",
+                count(self.runs as u64),
+                self.current,
+                count(self.full_runs as u64),
+                run.signatures.map_or("an unknown number of".into(), count),
+                known(run.signing_seconds),
+            ),
+            format!(
+                "Its other work is {}, and the interval {}.",
+                known(self.other_work_seconds),
+                known(self.interval_seconds)
+            ),
+        ];
+        let section = Section {
+            text,
+            charts: vec![largest(self), every_run(self)],
+            tables: vec![Table::new(
+                "",
+                ["Plan", "Signing", "Of today", "With other work", "Fits"],
+                rows,
+            )],
+            notes: vec![format!(
+                "Today's time is measured. The others scale it by the ratio of signing costs on host {}.",
+                self.host
+            )],
+            ..Section::new("The largest run")
+        };
+        Document { title: "Signing time".into(), sections: vec![section] }
+    }
+
+    fn rows(&self) -> Vec<Row> {
+        let row = |forecast: &RunForecast| {
+            vec![
+                ("plan", json!(forecast.plan)),
+                ("seconds", json!(forecast.seconds)),
+                ("factor", json!(forecast.factor)),
+                ("total_seconds", json!(forecast.total_seconds)),
+                ("interval_seconds", json!(self.interval_seconds)),
+                ("fits_interval", json!(forecast.fits_interval)),
+            ]
+        };
+        self.forecasts.iter().map(row).collect()
+    }
+}
+
+fn largest(report: &SigningTime) -> Chart {
+    let series = |name: &str, colour, seconds: fn(&RunForecast) -> Option<f64>| Series {
+        name: name.into(),
+        colour,
+        mark: Mark::Bars,
+        points: (0..)
+            .zip(&report.forecasts)
+            .filter_map(|(row, it)| Some((seconds(it)?, row.into())))
+            .collect(),
+    };
+    Chart {
+        title: "The largest run".into(),
+        x: ("seconds".into(), Scale::Log, Unit::Plain),
+        y: (
+            String::new(),
+            Scale::Names(report.forecasts.iter().map(|it| it.plan.clone()).collect()),
+            Unit::Plain,
+        ),
+        series: vec![
+            series("signing", 1, |it| it.seconds),
+            series("with other work", 2, |it| it.total_seconds),
+        ],
+        limits: report
+            .interval_seconds
+            .iter()
+            .map(|&seconds| (seconds, "interval".into()))
+            .collect(),
+    }
+}
+
+fn every_run(report: &SigningTime) -> Chart {
+    let runs = || (1..).map(f64::from).zip(&report.all_runs);
+    let plans = report.forecasts.iter().enumerate().map(|(at, forecast)| Series {
+        name: forecast.plan.clone(),
+        colour: at + 1,
+        mark: Mark::Line,
+        points: runs()
+            .filter_map(|(place, run)| Some((place, run.forecast_seconds[at]?)))
+            .collect(),
+    });
+    let full = Series {
+        name: "full re-signs, as logged".into(),
+        colour: 0,
+        mark: Mark::Dots,
+        points: runs()
+            .filter(|run| run.1.is_full)
+            .filter_map(|(place, run)| Some((place, run.logged.signing_seconds?)))
+            .collect(),
+    };
+    Chart {
+        title: "Signing time of every run".into(),
+        x: ("run".into(), Scale::Linear, Unit::Plain),
+        y: ("seconds".into(), Scale::Log, Unit::Plain),
+        series: [full].into_iter().chain(plans).collect(),
+        limits: Vec::new(),
+    }
+}
