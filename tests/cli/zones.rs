@@ -30,7 +30,7 @@ fn the_zones_of_the_corpus_have_their_counts_and_results() {
             |name: &str| report["zone"]["records_by_type"][name].as_u64().unwrap_or(0).to_string();
         // docs/accuracy.md explains these two rows.
         let (records, result) = match file.as_str() {
-            "jelte.nlnetlabs.nl-reader-test.zone" => ("3879", "fail"),
+            "jelte.nlnetlabs.nl-reader-test.zone" => ("3878", "fail"),
             "example.sec-several-algorithms.zone" => ("406", "pass"),
             _ => (row["records"].as_str(), row["ldns_verify_zone"].as_str()),
         };

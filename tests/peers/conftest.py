@@ -17,7 +17,7 @@ def run(tmp_path):
 
     def run(program, *arguments, status=0):
         command = [BINARY if program == "dnsgauge" else program, *map(str, arguments)]
-        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=300)
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=60)
         assert done.returncode == status, done.stdout + done.stderr
         return done.stdout
 

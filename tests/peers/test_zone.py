@@ -32,10 +32,15 @@ def test_ldns_and_bind_accept_what_we_sign(run, tmp_path, plan, denial):
 
 
 @pytest.mark.parametrize(("plan", "denial"), [("rsasha1", []), *[("p256", it) for it in DENIALS]])
-def test_the_root_zone_is_signed_again(run, report, shared, plan, denial):
+def test_the_root_zone_is_signed_again(run, report, shared, tmp_path, plan, denial):
     root = shared / "corpus" / "zones" / "root-2026-01-05.zone"
+    if denial:
+        # Before 1.9, ldns can loop forever on ZONEMD with NSEC3 (NLnetLabs/ldns issue 287).
+        lines = [line for line in root.read_text().splitlines() if "ZONEMD" not in line]
+        root = tmp_path / "without-digest"
+        root.write_text("\n".join(lines))
     made = report("zone", "sign", root, "--plan", plan, *denial, "-o", "signed")
-    run("ldns-verify-zone", "-Z", "signed")
+    run("ldns-verify-zone", *["-Z"] * (not denial), "signed")
     run("dnssec-verify", "-o", ".", "signed")
     forecast = report("zone", "forecast", root, "--plan", plan, *denial)["forecasts"][0]
     assert [forecast["signatures"], forecast["records"]] == [made["signatures"], made["records"]]
@@ -111,6 +116,7 @@ def nsd(tmp_path):
         options = ["database", "username", "pidfile", "xfrdfile"]
         (tmp_path / "nsd.conf").write_text(
             f'server:\nip-address: 127.0.0.1@{port}\nminimal-responses: yes\nxfrdir: "{tmp_path}"\n'
+            + "logfile: /dev/stderr\n"
             + "".join(f'{option}: ""\n' for option in options)
             + f'zonesdir: "{tmp_path}"\nzonelistfile: list\nremote-control:\ncontrol-enable: no\n'
             + f'zone:\nname: "{origin}"\nzonefile: signed\n'

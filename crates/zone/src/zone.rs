@@ -2,6 +2,7 @@
 
 use rayon::slice::ParallelSliceMut;
 
+use crate::rdata::is_well_formed;
 use crate::{Name, NameBuf, Record, RrSet, Type};
 
 /// Names in canonical order, the apex first, with every empty non-terminal.
@@ -122,6 +123,8 @@ impl Zone {
         records.retain(|record| {
             let is_inside = record.owner.name().is_within(apex.name());
             oddities.note(!is_inside, "records outside the zone, left out", &record.owner);
+            let is_empty = record.data.is_empty() && !is_well_formed(record.rtype, &[]);
+            oddities.note(is_empty, "records without data, which servers refuse", &record.owner);
             is_inside
         });
         records

@@ -87,9 +87,11 @@ impl Shapes {
             });
             let missing =
                 [Type::AAAA, Type::TXT, Type::HINFO].into_iter().find(|&it| node.get(it).is_none());
-            present
-                .chain(missing)
-                .for_each(|rtype| shapes.ask(authority, node.name(), rtype, style));
+            // Clients ask for the names that a wildcard matches, which take a proof too.
+            let parent = node.name().parent().filter(|_| node.name().is_wildcard());
+            let matched = parent.and_then(|parent| parent.child(&[b'w'; MISSING_LABEL_BYTES]));
+            let name = matched.as_ref().map_or(node.name(), NameBuf::name);
+            present.chain(missing).for_each(|rtype| shapes.ask(authority, name, rtype, style));
             shapes
         });
         let mut shapes = parts.reduce(Self::default, Self::join);

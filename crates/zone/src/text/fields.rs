@@ -109,7 +109,8 @@ impl<'a> DataReader<'a> {
                 "is not the length of the data, which is {}; correct it",
                 self.out.len()
             )))
-        } else if !is_well_formed(rtype, &self.out) {
+        } else if length > 0 && !is_well_formed(rtype, &self.out) {
+            // ldns dumps a record that came without data as `\# 0`, whatever its type.
             Err(self.last.fault(&format!("bytes follow, and are no {rtype} record; correct them")))
         } else {
             Ok(())
