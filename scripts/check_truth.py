@@ -3,7 +3,7 @@
 
 Runs with the same resolver, seed and workload are compared: the P-256 capture is used to
 forecast each RSA run. Inferred verifications are compared with the counted ones, on the whole
-capture and without its first 25 seconds.
+capture and without its first 25 seconds. A model of the first plain Unbound run predicts the others.
 """
 
 import argparse
@@ -12,6 +12,7 @@ import json
 import struct
 import subprocess
 import sys
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -32,6 +33,10 @@ class Run:
     def workload(self) -> list[object]:
         return [self.meta[key] for key in ("resolver", "seed", "queries", "extra_config")]
 
+    @property
+    def counts(self) -> Path:
+        return self.folder / "verifications.csv"
+
 
 def check_sizes(checks: Checks, source: Run, target: Run) -> None:
     plan = target.meta["algorithm"]
@@ -49,7 +54,7 @@ def check_sizes(checks: Checks, source: Run, target: Run) -> None:
 
 def without_start(run: Run, seconds: int) -> tuple[bytes, int]:
     """The capture from a whole second on, and the verifications that were counted from then."""
-    with (run.folder / "verifications.csv").open() as file:
+    with run.counts.open() as file:
         counts = [int(row["count"]) for row in csv.DictReader(file)]
     whole = subprocess.run(["zstd", "-dc", run.capture], capture_output=True, check=True).stdout
     start, at = struct.unpack_from("<I", whole, 24)[0] + seconds, 24
@@ -75,6 +80,24 @@ def check_verifications(checks: Checks, run: Run, cut_seconds: int) -> None:
     )
 
 
+def check_model(checks: Checks, source: Run, target: Run) -> None:
+    """Only a run with the same zones has a target. Other zones have another signed share."""
+    with tempfile.NamedTemporaryFile() as model:
+        fit = ["model", "fit", "--holdout", "0"]
+        report(*fit, source.capture, source.counts, "--save", model.name)
+        today = report("analyze", target.capture, "--plan", "current")["forecasts"][0]
+        seconds = target.meta["seconds"]
+        flags = ["--queries", str(today["upstream"]["exchanges"] / seconds)]
+        scenario = report("model", "predict", "--model", model.name, *flags)["scenarios"][0]
+    total, truth = scenario["verifications_per_second"] * seconds, without_start(target, 0)[1]
+    error = total / truth - 1
+    text = f"model of {source.folder.name} for {target.folder.name}: {total:.0f} for {truth}"
+    if target.meta["seed"] == source.meta["seed"]:
+        checks.add(abs(error) <= 0.1, f"{text} ({error:+.1%})")
+    else:
+        print(f"     {text} ({error:+.1%})")
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", nargs="*", type=Path, default=[SHARED / "truth"])
@@ -85,6 +108,11 @@ def main() -> int:
         for target in runs:
             if target.meta["algorithm"].startswith("RSA") and target.workload == source.workload:
                 check_sizes(checks, source, target)
+    plain = {"resolver": "unbound", "algorithm": "ECDSAP256SHA256", "extra_config": ""}
+    alike = [run for run in runs if plain.items() <= run.meta.items()]
+    alike.sort(key=lambda run: (run.meta["seed"], run.meta["seconds"]))
+    for target in alike[1:]:
+        check_model(checks, alike[0], target)
     for cut_seconds in (0, 25):
         for run in runs:
             check_verifications(checks, run, cut_seconds)

@@ -4,8 +4,7 @@ set -eu
 tools=$1
 scripts=$(dirname "$0")
 
-"$scripts/install-packages.sh" build-essential python3 python3-venv tshark bind9-utils ldnsutils \
-    knot-dnssecutils nsd
+"$scripts/install-packages.sh" build-essential python3 python3-venv tshark bind9-utils ldnsutils nsd
 
 cargo fmt --version >/dev/null 2>&1 || rustup component add rustfmt
 cargo clippy --version >/dev/null 2>&1 || rustup component add clippy
