@@ -34,6 +34,10 @@ class Run:
         return [self.meta[key] for key in ("resolver", "seed", "queries", "extra_config")]
 
     @property
+    def seconds(self) -> int:
+        return len(self.counts.read_text().splitlines()) - 1
+
+    @property
     def counts(self) -> Path:
         return self.folder / "verifications.csv"
 
@@ -86,7 +90,7 @@ def check_model(checks: Checks, source: Run, target: Run) -> None:
         fit = ["model", "fit", "--holdout", "0"]
         report(*fit, source.capture, source.counts, "--save", model.name)
         today = report("analyze", target.capture, "--plan", "current")["forecasts"][0]
-        seconds = target.meta["seconds"]
+        seconds = target.seconds
         flags = ["--queries", str(today["upstream"]["exchanges"] / seconds)]
         scenario = report("model", "predict", "--model", model.name, *flags)["scenarios"][0]
     total, truth = scenario["verifications_per_second"] * seconds, without_start(target, 0)[1]
@@ -110,7 +114,7 @@ def main() -> int:
                 check_sizes(checks, source, target)
     plain = {"resolver": "unbound", "algorithm": "ECDSAP256SHA256", "extra_config": ""}
     alike = [run for run in runs if plain.items() <= run.meta.items()]
-    alike.sort(key=lambda run: (run.meta["seed"], run.meta["seconds"]))
+    alike.sort(key=lambda run: (run.meta["seed"], run.seconds))
     for target in alike[1:]:
         check_model(checks, alike[0], target)
     for cut_seconds in (0, 25):

@@ -6,13 +6,15 @@ use plotters::coord::ranged1d::{KeyPointHint, NoDefaultFormatting, Ranged, Value
 
 use super::number;
 
+const LEAST_ON_LOG: f64 = 0.01;
+
 /// How values are spread along an axis.
 #[derive(Clone, Default)]
 pub enum Scale {
     /// From zero.
     #[default]
     Linear,
-    /// By powers of ten. Values below one are drawn at one.
+    /// By powers of ten. Zero is drawn at the lower end.
     Log,
     /// One row for each name, the first on top. Row `n` lies at `n`.
     Names(Vec<String>),
@@ -37,7 +39,8 @@ pub(super) struct Axis {
 impl Axis {
     /// An axis that holds all `values`.
     pub fn new(scale: Scale, unit: Unit, values: impl Iterator<Item = f64>) -> Self {
-        let finite = values.filter(|value| value.is_finite());
+        let is_log = matches!(scale, Scale::Log);
+        let finite = values.filter(|&value| value.is_finite() && (value > 0.0 || !is_log));
         let (low, high) =
             finite.fold((f64::MAX, f64::MIN), |(low, high), v| (low.min(v), high.max(v)));
         let (range, ticks) = match &scale {
@@ -45,8 +48,9 @@ impl Axis {
                 (names.len() as f64 - 0.5..-0.5, (0..names.len()).map(|n| n as f64).collect())
             }
             Scale::Log => {
-                let first = low.min(high).max(1.0).log10().floor() as i32;
-                let last = (high.max(1.0).log10().ceil() as i32).max(first + 1);
+                let first =
+                    if low > high { 0 } else { low.max(LEAST_ON_LOG).log10().floor() as i32 };
+                let last = (high.max(LEAST_ON_LOG).log10().ceil() as i32).max(first + 1);
                 let ticks = (first..=last).step_by((last - first) as usize / 8 + 1);
                 (
                     10f64.powi(first)..10f64.powi(last),
@@ -80,7 +84,7 @@ impl Ranged for Axis {
 
     fn map(&self, value: &f64, (start, end): (i32, i32)) -> i32 {
         let place = |value: f64| {
-            if matches!(self.scale, Scale::Log) { value.max(1.0).log10() } else { value }
+            if matches!(self.scale, Scale::Log) { value.max(LEAST_ON_LOG).log10() } else { value }
         };
         let share = (place(*value) - place(self.range.start))
             / (place(self.range.end) - place(self.range.start));

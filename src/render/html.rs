@@ -3,8 +3,11 @@
 use minijinja::value::Serde;
 use minijinja::{Environment, Value, context};
 
-use super::{Chart, Document, Section, failed};
+use super::{Cell, Chart, Document, Section, failed};
 use crate::Error;
+
+/// A table with more in its rows does not fit beside others.
+const NARROW_CHARACTERS: usize = 30;
 
 pub fn html(document: &Document, warnings: &[String]) -> Result<String, Error> {
     let sections = document.sections.iter().map(section).collect::<Result<Vec<_>, _>>()?;
@@ -30,8 +33,14 @@ fn section(section: &Section) -> Result<Value, Error> {
         .iter()
         .filter(|chart| chart.series.iter().any(|series| !series.points.is_empty()));
     let tables = section.tables.iter().filter(|table| !table.rows.is_empty());
-    let tables =
-        tables.map(|table| context! { table => Serde(table), numbers => table.number_columns() });
+    let tables = tables.map(|table| {
+        let width = |at| {
+            table.rows.iter().filter_map(|row| row.get(at)).map(|it: &Cell| it.text.len()).max()
+        };
+        let characters: usize = (0..table.header.len()).filter_map(width).sum();
+        let is_wide = table.header.len() > 4 || characters > NARROW_CHARACTERS;
+        context! { table => Serde(table), numbers => table.number_columns(), is_wide }
+    });
     Ok(context! {
         title => section.title.as_str(),
         text => Serde(&section.text),

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use dnsgauge_algorithms::{Host, Plan};
 use dnsgauge_profile::{Bytes, Leg, Observed, PerLeg, Profile, Resolver, RrSet};
+use rayon::prelude::*;
 use serde::Serialize;
 
 use crate::cpu::{CpuModel, Prices, doubts};
@@ -110,20 +111,23 @@ impl Analysis {
             cores,
             scope,
         });
-        let mut forecast = |plan: &Plan, udp_limit| {
-            let legs = PerLeg::from_fn(|leg| {
+        let legs_of = |plan: &Plan, udp_limit| {
+            PerLeg::from_fn(|leg| {
                 let truncation = truncation[leg].unwrap_or(Truncation::assumed(leg, resolver));
                 let model = SizeModel::new(plan, scope, udp_limit, truncation);
                 LegForecast::new(profile, leg, &zones[leg], model)
-            });
+            })
+        };
+        let mut forecast = |plan: &Plan, legs: PerLeg<LegForecast>| {
             let (verifications, cpu) = cpu_model.as_mut().map(|m| m.forecast(plan, &legs)).unzip();
             let changes = !plan.schemes().is_empty();
             let judgement = thresholds.judge(&legs, cpu.as_ref(), changes, has_signatures);
             let cpu = cpu.unwrap_or_default();
             Forecast { plan: plan.to_string(), judgement, verifications, cpu, legs }
         };
-        let forecasts: Vec<_> = plans.iter().map(|plan| forecast(plan, udp_limit)).collect();
-        let today = forecast(&Plan::Current, None);
+        let legs: Vec<_> = plans.par_iter().map(|plan| legs_of(plan, udp_limit)).collect();
+        let forecasts = Vec::from_iter(plans.iter().zip(legs).map(|it| forecast(it.0, it.1)));
+        let today = forecast(&Plan::Current, legs_of(&Plan::Current, None));
         let cpu_doubts = match &cpu_model {
             Some(model) => [
                 doubts::about_inference(profile, model.today),

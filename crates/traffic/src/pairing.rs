@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use dnsgauge_profile::{Bytes, Timestamp};
+use dnsgauge_profile::{Bytes, Leg, Timestamp};
 
 use crate::dns::{Batch, Edns, Message};
 use crate::expiring::Expiring;
@@ -31,16 +31,19 @@ pub struct Query {
 #[derive(Default)]
 pub struct Paired {
     pub batch: Batch,
-    /// The position of each response in the batch, with its query if that was seen.
-    pub responses: Vec<(usize, Option<Query>)>,
+    /// The query of each response, if it was seen.
+    pub queries: Vec<Option<Query>>,
     /// Queries of any batch that have waited too long, with their client and server.
     pub unanswered: Vec<(Address, Address, Query)>,
+    /// Once recorded: the leg of each response, and whether it starts an exchange.
+    pub recorded: Vec<(Leg, bool)>,
 }
 
 impl Paired {
     pub fn clear(&mut self) {
         self.batch.clear();
-        self.responses.clear();
+        self.queries.clear();
+        self.recorded.clear();
         // One expiry can be large, and batches are used again.
         self.unanswered = Vec::new();
     }
@@ -64,17 +67,17 @@ impl Pending {
         Self(Expiring::new(LIFETIME, MAX_QUERIES))
     }
 
-    /// Pairs the messages of a batch.
-    pub fn pair(&mut self, Paired { batch, responses, unanswered }: &mut Paired) {
-        for (index, message) in batch.messages.iter().enumerate() {
-            if message.is_response() {
-                responses.push((index, self.answer(message)));
-                continue;
-            } else if let Some(expired) = self.0.advance(message.time) {
-                Paired::give_up(unanswered, expired);
-            }
-            self.add(message);
+    /// Pairs the last message of a batch. A query leaves the batch, so less crosses between cores.
+    #[inline]
+    pub fn pair(&mut self, Paired { batch, queries, unanswered, .. }: &mut Paired) {
+        let Some(message) = batch.messages.get(queries.len()) else { return };
+        if message.is_response() {
+            return queries.push(self.answer(message));
+        } else if let Some(expired) = self.0.advance(message.time) {
+            Paired::give_up(unanswered, expired);
         }
+        self.add(message);
+        batch.messages.pop();
     }
 
     /// Gives up on all queries that still wait. Returns how many were evicted earlier.

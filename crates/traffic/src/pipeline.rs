@@ -14,10 +14,10 @@ use crate::input::{
 };
 use crate::network::{Clues, MULTICAST_DNS, Network, Payload, Sink};
 use crate::pairing::{Paired, Pending};
-use crate::record::Recorder;
+use crate::record::{Recorder, Sketches};
 
 /// Batches in flight. This many lets either thread run on while the other tidies a table or wakes.
-const QUEUE: usize = 64;
+const QUEUE: usize = 128;
 
 /// A batch is handed over after this many packets even if it is empty, so that progress shows.
 const PACKETS_PER_REPORT: u32 = 1 << 16;
@@ -129,21 +129,26 @@ fn read_captures(
         full,
         empty,
         reading: Reading::default(),
+        sketches: Sketches::default(),
     };
     let mut recorder =
         Recorder::new(settings.resolver_addresses.into_iter().map(Into::into).collect());
-    let (reading, clues) = std::thread::scope(|scope| {
+    let (mut profile, decoded) = std::thread::scope(|scope| {
         let decoding = scope.spawn(|| decoder.run(found, ports.clone(), meter));
         for mut batch in batches {
-            recorder.add(&batch);
-            batch.clear();
-            // The decoder takes no more batches once it has finished.
+            recorder.add(&mut batch);
+            // The decoder takes no more batches once it has failed.
             let _ = recycle.send(batch);
             report();
         }
-        decoding.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-    })?;
-    let mut profile = recorder.finish();
+        drop(recycle);
+        (
+            recorder.finish(),
+            decoding.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+        )
+    });
+    let (reading, clues, sketches) = decoded?;
+    sketches.finish(&mut profile);
     profile.reading.merge(&reading);
     profile.chosen_zones = settings.chosen_zones;
     if profile.observed.queries + profile.observed.responses == 0 {
@@ -184,6 +189,7 @@ struct Decoder {
     full: SyncSender<Paired>,
     empty: Receiver<Paired>,
     reading: Reading,
+    sketches: Sketches,
 }
 
 impl Decoder {
@@ -192,7 +198,7 @@ impl Decoder {
         found: Discovered,
         ports: Vec<u16>,
         meter: &Meter,
-    ) -> Result<(Reading, Clues), ReadError> {
+    ) -> Result<(Reading, Clues, Sketches), ReadError> {
         let mut network = Network::new(ports);
         let mut packets = 0u32;
         let warnings = read_in_time_order(found.captures, meter, |packet| {
@@ -209,12 +215,15 @@ impl Decoder {
         self.hand_over();
         totals.merge(&self.reading);
         warnings.into_iter().for_each(|warning| totals.note(warning));
-        Ok((totals, clues))
+        drop(self.full);
+        self.empty.iter().for_each(|batch| self.sketches.add(&batch));
+        Ok((totals, clues, self.sketches))
     }
 
     fn hand_over(&mut self) {
-        self.pending.pair(&mut self.paired);
-        let next = self.empty.try_recv().unwrap_or_default();
+        let mut next = self.empty.try_recv().unwrap_or_default();
+        self.sketches.add(&next);
+        next.clear();
         // Sending fails only if the other stage has panicked, which the scope then reports.
         let _ = self.full.send(std::mem::replace(&mut self.paired, next));
     }
@@ -226,6 +235,7 @@ impl Sink for Decoder {
         if let Some(cause) = self.walker.walk(&payload, &mut self.paired.batch) {
             self.damage(cause);
         }
+        self.pending.pair(&mut self.paired);
         if self.paired.batch.is_full() {
             self.hand_over();
         }

@@ -31,9 +31,9 @@ impl Report for SigningTime {
         });
         let text = vec![
             format!(
-                "Of {} runs with {}, {} signed the whole zone. The largest made {} signatures, and its signing time was {}.",
-                count(self.runs as u64),
+                "Runs with {}: {}, of which {} signed the whole zone. The largest made {} signatures, and its signing time was {}.",
                 self.current,
+                count(self.runs as u64),
                 count(self.full_runs as u64),
                 run.signatures.map_or("an unknown number of".into(), count),
                 known(run.signing_seconds),

@@ -98,9 +98,9 @@ pub enum Material {
 
 impl Batch {
     /// Large enough to make handing over cheap, and small enough to stay in the cache.
-    const MESSAGES: usize = 2048;
-    const RECORDS: usize = 6144;
-    const NAME_BYTES: usize = 192 << 10;
+    const MESSAGES: usize = 512;
+    const RECORDS: usize = 3072;
+    const NAME_BYTES: usize = 96 << 10;
 
     #[inline]
     pub fn is_full(&self) -> bool {

@@ -5,6 +5,7 @@ mod exchanges;
 mod legs;
 mod seconds;
 mod shapes;
+mod sketches;
 mod tallies;
 mod top_names;
 mod verifications;
@@ -17,6 +18,7 @@ use self::cache_hits::CacheHits;
 use self::exchanges::Exchanges;
 use self::legs::Legs;
 use self::seconds::Seconds;
+pub use self::sketches::Sketches;
 use self::tallies::Tallies;
 use self::verifications::Inference;
 use crate::dns::{Batch, Message, Records, rtype};
@@ -59,14 +61,13 @@ impl Recorder {
         }
     }
 
-    pub fn add(&mut self, Paired { batch, responses, unanswered }: &Paired) {
-        for (index, query) in responses {
-            self.response(&batch.messages[*index], query.as_ref(), batch);
+    pub fn add(&mut self, Paired { batch, queries, unanswered, recorded }: &mut Paired) {
+        for (message, query) in batch.messages.iter().zip(queries) {
+            recorded.push(self.response(message, query.as_ref(), batch));
         }
         for (client, server, query) in unanswered {
             self.unanswered(*client, *server, query);
         }
-        Leg::ALL.into_iter().for_each(|leg| self.tallies[leg].end_batch(batch));
     }
 
     pub fn finish(mut self) -> Profile {
@@ -110,8 +111,9 @@ impl Recorder {
         self.tallies[leg].unanswered(query.copies.into());
     }
 
+    /// Returns its leg, and whether it starts an exchange.
     #[inline]
-    fn response(&mut self, message: &Message, query: Option<&Query>, batch: &Batch) {
+    fn response(&mut self, message: &Message, query: Option<&Query>, batch: &Batch) -> (Leg, bool) {
         let observed = &mut self.profile.observed;
         let is_signed = message.rrsig_records > 0;
         observed.responses += 1;
@@ -133,7 +135,7 @@ impl Recorder {
         let response = Response { message, records, batch, query, leg, own_query };
         let (kind, delivery) = self.exchanges.add(&response);
         let is_new = kind != Kind::TransferPart && delivery != Delivery::Retried;
-        self.tallies[leg].response(&response, is_new);
+        self.tallies[leg].response(&response);
 
         let counters = self.seconds.at(message.time);
         let mut count = |metric, amount: u64| counters[Counter::On(leg, metric)] += amount;
@@ -159,5 +161,6 @@ impl Recorder {
                 self.inference.answered(&response, outcome != Some(Counter::CacheHits));
             }
         }
+        (leg, is_new)
     }
 }

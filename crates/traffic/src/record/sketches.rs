@@ -1,0 +1,53 @@
+//! The sketches of names and TTLs.
+//!
+//! They are filled from batches that the recorder is done with, by the thread that decodes. That
+//! gives both threads about the same work.
+
+use dnsgauge_profile::{DomainName, Leg, NameCounts, PerLeg, Profile, Ttls};
+
+use super::top_names::NameCounter;
+use crate::dns::{Question, name_key};
+use crate::pairing::Paired;
+
+/// Reverse names keep only their network, so that a Profile names no host: a /24 or a /48.
+const REVERSE_ZONES: [(&[u8], u8); 2] =
+    [(b"\x07in-addr\x04arpa\0", 2 + 3), (b"\x03ip6\x04arpa\0", 2 + 12)];
+
+#[derive(Default)]
+pub struct Sketches(PerLeg<(Ttls, NameCounts, NameCounter)>);
+
+impl Sketches {
+    pub fn add(&mut self, Paired { batch, recorded, .. }: &Paired) {
+        let responses = batch.messages.iter().zip(recorded);
+        for (message, &(leg, _)) in responses.clone() {
+            for set in batch.records(message) {
+                // The multiplier spreads the type over the upper bits, by which the sample is drawn.
+                let spread = u64::from(set.rtype).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+                self.0[leg].0.add(set.owner.key ^ spread, set.ttl.into());
+            }
+        }
+        // In a loop of their own, look-ups that miss the processor's cache overlap.
+        for (message, &(leg, is_new)) in responses {
+            let Some(Question { name, .. }) = message.question.filter(|_| is_new) else { continue };
+            let (mut wire, mut key) = (batch.wire(name), name.key);
+            if wire.ends_with(b"arpa\0")
+                && let Some((_, kept)) = REVERSE_ZONES.iter().find(|zone| wire.ends_with(zone.0))
+            {
+                let dropped = name.labels.saturating_sub(*kept);
+                wire = DomainName::ancestors(wire).nth(dropped.into()).unwrap_or(wire);
+                key = name_key(wire);
+            }
+            let (_, names, top_names) = &mut self.0[leg];
+            names.add(key, 1);
+            top_names.add(key, wire);
+        }
+    }
+
+    pub fn finish(mut self, profile: &mut Profile) {
+        for leg in Leg::ALL {
+            let ((ttls, names, top), traffic) =
+                (std::mem::take(&mut self.0[leg]), &mut profile.legs[leg]);
+            (traffic.ttls, traffic.names, traffic.top_names) = (ttls, names, top.finish());
+        }
+    }
+}
