@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 use dnsgauge_algorithms::{Host, PlanError, UnknownAlgorithm};
 use dnsgauge_bench::OpenSslError;
 use dnsgauge_forecast::ThresholdError;
+use dnsgauge_lab::LabError;
+use dnsgauge_net::sockets::ListenError;
 use dnsgauge_profile::MergeError;
 use dnsgauge_signing::KeyError;
 use dnsgauge_traffic::ReadError;
@@ -37,6 +39,12 @@ pub(crate) enum Failure {
     KeyFile(KeyFileError),
     #[error(transparent)]
     Sign(SignError),
+    #[error(transparent)]
+    Lab(LabError),
+    #[error(transparent)]
+    Listen(ListenError),
+    #[error("the sockets failed ({0}); check the limits on open files and memory")]
+    Sockets(io::Error),
     #[error("{0}")]
     Usage(&'static str),
     /// A fault in a file, with its place and remedy.
@@ -88,5 +96,12 @@ impl From<Failure> for Error {
 impl From<KeyError> for Error {
     fn from(error: KeyError) -> Self {
         Failure::Key(error).into()
+    }
+}
+
+#[doc(hidden)]
+impl From<LabError> for Error {
+    fn from(error: LabError) -> Self {
+        Failure::Lab(error).into()
     }
 }

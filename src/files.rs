@@ -43,7 +43,12 @@ pub fn stem(path: &Path) -> Option<String> {
 
 /// Fails now if writing to `path` would fail later, so that no long work is lost.
 pub fn check_writable(path: &Path) -> Result<(), Error> {
-    Target::of(path).map(drop)
+    Target::of(path, false).map(drop)
+}
+
+/// The same for a capture, which may replace an earlier one.
+pub fn check_capture_writable(path: &Path) -> Result<(), Error> {
+    Target::of(path, true).map(drop)
 }
 
 /// Fails if one of `outputs` would replace `input`.
@@ -62,11 +67,24 @@ pub fn write(
     path: &Path,
     contents: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> Result<(), Error> {
+    write_to(Target::of(path, false)?, path, contents)
+}
+
+/// The same for a capture, which may replace an earlier one.
+pub fn write_capture(path: &Path, capture: &[u8]) -> Result<(), Error> {
+    write_to(Target::of(path, true)?, path, |file| file.write_all(capture))
+}
+
+fn write_to(
+    target: Target,
+    path: &Path,
+    contents: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> Result<(), Error> {
     let buffered = |output: &mut dyn Write| {
         let mut output = BufWriter::new(output);
         contents(&mut output).and_then(|()| output.flush())
     };
-    let result = match Target::of(path)? {
+    let result = match target {
         Target::Stdout => buffered(&mut io::stdout().lock()),
         Target::Device => File::create(path).and_then(|mut device| buffered(&mut device)),
         Target::File(mut temporary, path) => buffered(&mut temporary)
@@ -94,7 +112,7 @@ enum Target {
 }
 
 impl Target {
-    fn of(path: &Path) -> Result<Self, Error> {
+    fn of(path: &Path, is_for_capture: bool) -> Result<Self, Error> {
         let failed = |error| Error::from(Failure::Write(path.into(), error));
         let existing = fs::metadata(path).ok();
         match &existing {
@@ -103,7 +121,7 @@ impl Target {
                 return Err(failed(io::ErrorKind::IsADirectory.into()));
             }
             Some(metadata) if !metadata.is_file() => return Ok(Self::Device),
-            Some(_) if is_capture(&Input::Path(path.into())) => {
+            Some(_) if !is_for_capture && is_capture(&Input::Path(path.into())) => {
                 return Err(Failure::WouldDestroy(path.into(), "a capture").into());
             }
             _ => {}

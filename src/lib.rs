@@ -19,6 +19,7 @@ mod analysis;
 mod analyzer;
 mod cli;
 mod error;
+mod experiments;
 mod files;
 mod hosts;
 mod inputs;

@@ -4,26 +4,33 @@ mod algorithms;
 mod analyze;
 mod bench;
 mod hosts;
+mod lab;
+mod listen;
 mod merge;
 mod model;
 mod output;
 mod progress;
+mod resolve;
+mod serve;
 mod zone;
 
 use std::ops::RangeInclusive;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
+use dnsgauge_algorithms::{Catalogue, Plan};
 
-use crate::Error;
+use crate::error::{Error, Failure};
 
 /// The exit status.
 #[derive(Clone, Copy)]
 enum Status {
-    Done = 0,
-    CheckFailed = 1,
+    Done,
+    CheckFailed,
     /// Bad usage or unusable input. Clap uses the same status.
-    Unusable = 2,
+    Unusable,
+    /// That of the user's command.
+    Passed(u8),
 }
 
 /// Forecasts what a change of DNSSEC algorithm does to your DNS service.
@@ -53,6 +60,13 @@ enum Command {
     /// Sign and check zones, and forecast their size and signing time
     #[command(subcommand)]
     Zone(zone::Command),
+    /// Serve zones of any algorithm, for experiments
+    Serve(serve::Arguments),
+    /// Resolve and validate with any algorithm, for experiments
+    Resolve(resolve::Arguments),
+    /// Run a private DNS hierarchy, and check forecasts in it with real packets
+    #[command(subcommand)]
+    Lab(lab::Command),
 }
 
 /// Runs the `dnsgauge` command. It is public only for the binary, and is no part of the API.
@@ -61,7 +75,12 @@ pub fn run_command_line() -> ExitCode {
         output::tell("error", &error.to_string());
         Status::Unusable
     });
-    ExitCode::from(status as u8)
+    ExitCode::from(match status {
+        Status::Done => 0,
+        Status::CheckFailed => 1,
+        Status::Unusable => 2,
+        Status::Passed(status) => status,
+    })
 }
 
 fn run(command: Command) -> Result<Status, Error> {
@@ -73,8 +92,21 @@ fn run(command: Command) -> Result<Status, Error> {
         Command::Hosts(arguments) => hosts::run(arguments)?,
         Command::Model(command) => model::run(command)?,
         Command::Zone(command) => return zone::run(command),
+        Command::Serve(arguments) => serve::run(arguments)?,
+        Command::Resolve(arguments) => resolve::run(arguments)?,
+        Command::Lab(command) => return lab::run(command),
     }
     Ok(Status::Done)
+}
+
+/// Parses a plan that zones can be signed with.
+fn parse_plan(text: &str) -> Result<Plan, Error> {
+    match Plan::parse(text, &Catalogue::builtin()).map_err(Failure::Plan)? {
+        Plan::Current => {
+            Err(Failure::Usage("the plan `current` names no keys; name an algorithm").into())
+        }
+        plan => Ok(plan),
+    }
 }
 
 /// Parses a flag that takes a number within a range.

@@ -42,6 +42,8 @@ pub(crate) enum Cause {
     TooManyOverlapping(usize),
     #[error("it is a capture, not a Profile; make one with `dnsgauge analyze FILE --save PROFILE`")]
     NotAProfile,
+    #[error("it is a Profile, which holds no messages; give the capture that it was made from")]
+    NoMessages,
     #[error("the Profile unpacks to more than {0} MiB, which dnsgauge never writes; save it again")]
     ProfileTooLarge(u64),
     #[error(transparent)]

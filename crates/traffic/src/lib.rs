@@ -8,6 +8,7 @@ mod dns;
 mod error;
 mod expiring;
 mod input;
+mod messages;
 mod network;
 mod pairing;
 mod pipeline;
@@ -15,4 +16,5 @@ mod record;
 
 pub use error::ReadError;
 pub use input::{Input, Opened, Sniffed, sniff};
+pub use messages::{RawMessage, read_messages};
 pub use pipeline::{Progress, ReadSettings, is_capture, read, read_profile};

@@ -13,6 +13,6 @@ pub mod text;
 mod zone;
 
 pub use name::{Name, NameBuf};
-pub use rdata::Type;
+pub use rdata::{Type, bitmap, types_in};
 pub use record::{Record, RrSet};
 pub use zone::{Node, Status, Zone, ZoneError};

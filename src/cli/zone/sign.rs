@@ -4,12 +4,13 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use clap::Args;
-use dnsgauge_algorithms::{Catalogue, Plan, Status};
+use dnsgauge_algorithms::{Plan, Status};
 use dnsgauge_zone::dnssec::{Denial, Key, Signer, Validity, strip};
 use dnsgauge_zone::{NameBuf, Type};
 
 use super::{DenialFlags, NSEC3_DROPPED, ZoneFile, period, time};
 use crate::cli::output::Output;
+use crate::cli::parse_plan;
 use crate::cli::progress::Bar;
 use crate::error::{Error, Failure};
 use crate::files;
@@ -61,15 +62,6 @@ pub struct Arguments {
     out: PathBuf,
     #[command(flatten)]
     output: Output,
-}
-
-fn parse_plan(text: &str) -> Result<Plan, Error> {
-    match Plan::parse(text, &Catalogue::builtin()).map_err(Failure::Plan)? {
-        Plan::Current => {
-            Err(Failure::Usage("the plan `current` names no keys; name an algorithm").into())
-        }
-        plan => Ok(plan),
-    }
 }
 
 pub fn run_keygen(arguments: KeygenArguments) -> Result<(), Error> {

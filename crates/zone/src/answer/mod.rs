@@ -2,11 +2,13 @@
 
 mod lookup;
 mod proofs;
+mod reader;
 mod writer;
 
 use std::borrow::Cow;
 
 pub use self::lookup::{Authority, Style};
+pub use self::reader::{read_data, read_name};
 pub use self::writer::MessageWriter;
 use crate::{Name, NameBuf, RrSet};
 

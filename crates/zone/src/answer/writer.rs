@@ -48,12 +48,9 @@ impl<'a> MessageWriter<'a> {
         self.buffer.len()
     }
 
-    /// Sets more bits in the flags.
-    pub fn add_flags(&mut self, flags: u16) {
-        self.buffer[2..4]
-            .iter_mut()
-            .zip(flags.to_be_bytes())
-            .for_each(|(byte, bits)| *byte |= bits);
+    /// Replaces the flags.
+    pub fn set_flags(&mut self, flags: u16) {
+        self.buffer[2..4].copy_from_slice(&flags.to_be_bytes());
     }
 
     /// Appends an RRset. Sections must come in order.

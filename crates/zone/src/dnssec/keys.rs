@@ -14,6 +14,7 @@ static CATALOGUE: LazyLock<Catalogue> = LazyLock::new(Catalogue::builtin);
 
 /// RFC 4034 §2.1
 const ZONE_KEY: u16 = 0x0100;
+const REVOKED: u16 = 0x0080;
 const SECURE_ENTRY_POINT: u16 = 1;
 const PROTOCOL: u8 = 3;
 
@@ -91,6 +92,16 @@ impl<'a> Dnskey<'a> {
     /// Whether its flags mark it as a KSK.
     pub fn is_entry_point(self) -> bool {
         self.flags() & SECURE_ENTRY_POINT != 0
+    }
+
+    /// Whether its owner has withdrawn it (RFC 5011 §2.1).
+    pub fn is_revoked(self) -> bool {
+        self.flags() & REVOKED != 0
+    }
+
+    /// Whether dnsgauge can verify with its algorithm.
+    pub fn has_code(self) -> bool {
+        self.algorithm().is_some_and(|algorithm| Scheme::of(&algorithm).is_ok())
     }
 
     /// Its algorithm number.

@@ -35,6 +35,7 @@ pub enum SignatureFault {
 /// The data of an RRSIG record.
 #[derive(Clone, Copy, Debug)]
 pub struct Rrsig<'a> {
+    data: &'a [u8],
     fixed: &'a [u8; FIXED_BYTES],
     /// The zone that made it.
     pub signer: Name<'a>,
@@ -46,7 +47,12 @@ impl<'a> Rrsig<'a> {
     /// None if the data is cut.
     pub fn new(data: &'a [u8]) -> Option<Self> {
         let (fixed, rest) = data.split_first_chunk()?;
-        Name::split(rest).map(|(signer, signature)| Self { fixed, signer, signature })
+        Name::split(rest).map(|(signer, signature)| Self { data, fixed, signer, signature })
+    }
+
+    /// All of it.
+    pub fn data(self) -> &'a [u8] {
+        self.data
     }
 
     /// Its algorithm number.

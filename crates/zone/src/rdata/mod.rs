@@ -58,7 +58,7 @@ pub enum Field {
 
 impl Field {
     /// Its length at the start of `data`.
-    fn length(self, data: &[u8]) -> Option<usize> {
+    pub fn length(self, data: &[u8]) -> Option<usize> {
         Some(match self {
             Self::U8 | Self::Algorithm => 1,
             Self::U16 | Self::CertificateType | Self::Rtype => 2,

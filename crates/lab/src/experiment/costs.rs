@@ -1,0 +1,209 @@
+//! The experiments that time a resolver under dnsperf.
+
+use dnsgauge_algorithms::Plan;
+use dnsgauge_net::wire::{Edns, USUAL_UDP_LIMIT};
+use dnsgauge_zone::{NameBuf, Type};
+
+use super::{Experiment, Quantity, Results};
+use crate::dnsperf::{Load, check_installed};
+use crate::hierarchy::{Hierarchy, Shape, host, missing_names, normal_mix, zone_name};
+use crate::{Lab, LabError, Question, Sandbox};
+
+/// Enough to keep a resolver busy, and few enough for its socket's buffer.
+const OUTSTANDING: u32 = 20;
+
+/// Called with the steps that are done, and their number.
+type Progress<'a> = &'a mut dyn FnMut(usize, usize);
+
+/// One zone with a host for each query, and those queries. The lab's own check takes the first host.
+fn new_names(experiment: &Experiment) -> (Hierarchy, Vec<Question>) {
+    let shape = Shape { zones: 1, hosts: experiment.queries + 1, ..experiment.shape() };
+    (
+        Hierarchy::generate(shape),
+        (1..shape.hosts).map(|it| Question::new(host(0, it), Type::A)).collect(),
+    )
+}
+
+fn with_unsigned(plans: &[Plan]) -> Vec<&Plan> {
+    [&Plan::Unsigned]
+        .into_iter()
+        .chain(plans.iter().filter(|plan| **plan != Plan::Unsigned))
+        .collect()
+}
+
+fn mean(values: &[f64]) -> f64 {
+    values.iter().sum::<f64>() / values.len() as f64
+}
+
+fn cpu_microseconds(load: &Load) -> f64 {
+    load.cpu_seconds * 1e6 / load.answers
+}
+
+/// Huston and Damas's elapsed time for one query after another.
+pub fn validation_time(
+    sandbox: &Sandbox,
+    experiment: &Experiment,
+    plans: &[Plan],
+    progress: Progress<'_>,
+) -> Result<Results, LabError> {
+    check_installed()?;
+    let ((hierarchy, questions), plans) = (new_names(experiment), with_unsigned(plans));
+    let (mut results, mut unsigned) = (Results::default(), None);
+    for (done, plan) in plans.iter().enumerate() {
+        progress(done, plans.len());
+        let mut lab = Lab::start(sandbox, hierarchy.clone(), plan, experiment.setup())?;
+        let loads = (0..experiment.repeats)
+            .map(|_| lab.load(&questions, 1))
+            .collect::<Result<Vec<_>, _>>()?;
+        let unsigned =
+            *unsigned.get_or_insert(mean(&Vec::from_iter(loads.iter().map(|load| load.seconds))));
+        for load in &loads {
+            let mut add =
+                |key, title, value| results.add(plan, Quantity::new(key, title), Some(value), None);
+            add("elapsed_seconds", "Elapsed seconds", load.seconds);
+            add("factor_of_unsigned", "Multiple of unsigned", load.seconds / unsigned);
+            add(
+                "cpu_microseconds_per_query",
+                "Resolver CPU per query, in µs",
+                cpu_microseconds(load),
+            );
+        }
+    }
+    Ok(results)
+}
+
+/// What names that do not exist cost a resolver, against a normal mix.
+pub fn cpu_starvation(
+    sandbox: &Sandbox,
+    experiment: &Experiment,
+    plans: &[Plan],
+    progress: Progress<'_>,
+) -> Result<Results, LabError> {
+    check_installed()?;
+    let (shape, plans, mut results) =
+        (experiment.shape(), with_unsigned(plans), Results::default());
+    let workloads = [normal_mix, missing_names].map(|make| make(shape, experiment.queries));
+    for (done, plan) in plans.iter().enumerate() {
+        progress(done, plans.len());
+        let mut lab = Lab::start(sandbox, Hierarchy::generate(shape), plan, experiment.setup())?;
+        for _ in 0..experiment.repeats {
+            let (normal, missing) =
+                (lab.load(&workloads[0], OUTSTANDING)?, lab.load(&workloads[1], OUTSTANDING)?);
+            let mut add =
+                |key, title, value| results.add(plan, Quantity::new(key, title), value, None);
+            let (rate, verifications) = (
+                |it: &Load| Some(it.answers / it.seconds),
+                |it: &Load| Some(it.verifications? as f64 / it.answers),
+            );
+            add("normal_queries_per_second", "Normal mix: queries per second", rate(&normal));
+            add("missing_queries_per_second", "Missing names: queries per second", rate(&missing));
+            add(
+                "normal_cpu_microseconds_per_query",
+                "Normal mix: resolver CPU per query, in µs",
+                Some(cpu_microseconds(&normal)),
+            );
+            add(
+                "missing_cpu_microseconds_per_query",
+                "Missing names: resolver CPU per query, in µs",
+                Some(cpu_microseconds(&missing)),
+            );
+            add(
+                "normal_verifications_per_query",
+                "Normal mix: verifications per query",
+                verifications(&normal),
+            );
+            add(
+                "missing_verifications_per_query",
+                "Missing names: verifications per query",
+                verifications(&missing),
+            );
+        }
+    }
+    Ok(results)
+}
+
+/// A resolver's costs in seconds, one for each repeat. Those that drown in noise are left out.
+pub struct Calibration {
+    /// Of one TCP fallback.
+    pub fallback: Vec<f64>,
+    /// Of one verification, for each plan.
+    pub verifications: Vec<Vec<f64>>,
+}
+
+/// Each cost is the CPU time of queries that have it, less that of queries that do not.
+pub fn calibrate(
+    sandbox: &Sandbox,
+    experiment: &Experiment,
+    plans: &[Plan],
+    progress: Progress<'_>,
+) -> Result<(Results, Calibration), LabError> {
+    check_installed()?;
+    let (mut hierarchy, questions) = new_names(experiment);
+    // Five strings just fit a datagram, and six do not.
+    let [fitting, overflowing] = [5, 6].map(|strings| {
+        let parent = host(0, strings - 5);
+        let child = |label: String| parent.name().child(label.as_bytes());
+        let data = [220; 221].repeat(strings);
+        child("*".into())
+            .iter()
+            .for_each(|wildcard| hierarchy.add(wildcard.name(), Type::TXT, &data));
+        let names = (0..experiment.queries).filter_map(|number| child(number.to_string()));
+        Vec::from_iter(names.map(|name: NameBuf| Question::new(name, Type::TXT)))
+    });
+    let (mut results, mut plain, mut fallback) = (Results::default(), Vec::new(), Vec::new());
+    progress(0, plans.len() + 1);
+    let mut lab = Lab::start(sandbox, hierarchy.clone(), &Plan::Unsigned, experiment.setup())?;
+    for _ in 0..experiment.repeats {
+        let mut cpu = |questions: &[Question]| {
+            lab.load(questions, OUTSTANDING).map(|load| cpu_microseconds(&load))
+        };
+        plain.push(cpu(&questions)?);
+        fallback.push(cpu(&overflowing)? - cpu(&fitting)?);
+    }
+    drop(lab);
+    let per_query = Quantity::new("cpu_microseconds_per_query", "CPU per query, in µs");
+    plain.iter().for_each(|&cost| results.add(&Plan::Unsigned, per_query, Some(cost), None));
+    let quantity = Quantity::new("cpu_microseconds_per_fallback", "CPU per TCP fallback, in µs");
+    let mut calibration = Calibration {
+        fallback: keep(&mut results, &Plan::Unsigned, quantity, &fallback),
+        verifications: Vec::new(),
+    };
+
+    for (done, plan) in plans.iter().enumerate() {
+        progress(done + 1, plans.len() + 1);
+        let mut lab = Lab::start(sandbox, hierarchy.clone(), plan, experiment.setup())?;
+        let upstream = Question {
+            edns: Some(Edns::new(USUAL_UDP_LIMIT, true)),
+            zone: Some(zone_name(0)),
+            ..questions[0].clone()
+        };
+        let other_work =
+            mean(&plain) + lab.ask([&upstream].into_iter())?.tcp_fallbacks as f64 * mean(&fallback);
+        let mut costs = Vec::new();
+        for _ in 0..experiment.repeats {
+            let load = lab.load(&questions, OUTSTANDING)?;
+            results.add(plan, per_query, Some(cpu_microseconds(&load)), None);
+            // Each answer has one signature, for a resolver that does not count.
+            costs.push(
+                (cpu_microseconds(&load) - other_work)
+                    / load.verifications.map_or(1.0, |count| count as f64 / load.answers),
+            );
+        }
+        let quantity =
+            Quantity::new("cpu_microseconds_per_verification", "CPU per verification, in µs");
+        calibration.verifications.push(keep(&mut results, plan, quantity, &costs));
+    }
+    Ok((results, calibration))
+}
+
+/// Reports differences in microseconds and returns them in seconds, if all are above zero.
+fn keep(results: &mut Results, plan: &Plan, quantity: Quantity, costs: &[f64]) -> Vec<f64> {
+    let is_clear = costs.iter().all(|&cost| cost > 0.0 && cost.is_finite());
+    costs
+        .iter()
+        .for_each(|&cost| results.add(plan, quantity.inferred(), is_clear.then_some(cost), None));
+    if !is_clear {
+        results.warn(format!("under {plan}, {} is lost in the noise, and so unknown; raise --queries, or use an idle machine", quantity.key));
+    }
+    costs.iter().filter(|_| is_clear).map(|cost| cost / 1e6).collect()
+}

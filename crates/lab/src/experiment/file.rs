@@ -1,0 +1,142 @@
+//! The stored form of an experiment, which is TOML.
+
+use std::fmt::Display;
+use std::ops::RangeInclusive;
+
+use serde::Deserialize;
+
+use super::{Experiment, Kind};
+use crate::{ResolverKind, ServerKind};
+
+const SCHEMA: &str = "dnsgauge.experiment/1";
+
+/// With more names, a lab would take minutes to sign and gigabytes to hold.
+const MAX_NAMES: usize = 1_000_000;
+
+macro_rules! built_in {
+    ($($name:literal),*) => { [$(($name, include_str!(concat!("../../experiments/", $name, ".toml")))),*] };
+}
+
+/// The name and the file of each built-in experiment, in the order of [`Kind`].
+pub fn built_in() -> [(&'static str, &'static str); 5] {
+    built_in!("check-forecast", "replay", "validation-time", "cpu-starvation", "calibrate")
+}
+
+/// Settings from a file or from flags.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Choices {
+    /// The format and its version.
+    pub schema: Option<String>,
+    /// What is done.
+    pub kind: Option<Kind>,
+    /// The plan that is captured, to forecast the others from.
+    pub from: Option<String>,
+    /// The plans that are measured.
+    pub plans: Option<Vec<String>>,
+    /// The resolver's software.
+    pub resolver: Option<ResolverKind>,
+    /// That of the servers.
+    pub servers: Option<ServerKind>,
+    /// The round trip between them.
+    pub rtt_ms: Option<f64>,
+    /// The chance that a packet between them is lost.
+    pub loss: Option<f64>,
+    /// Whether servers sign each answer.
+    pub sign_on_the_fly: Option<bool>,
+    /// Whether they add the NS set and addresses to answers.
+    pub full_responses: Option<bool>,
+    /// Decides the zones, the questions and the losses.
+    pub seed: Option<u64>,
+    /// The zones below the TLDs.
+    pub zones: Option<usize>,
+    /// The hosts in each.
+    pub hosts: Option<usize>,
+    /// The chance that one is signed.
+    pub signed_share: Option<f64>,
+    /// The questions of one run.
+    pub queries: Option<usize>,
+    /// The runs of each measurement.
+    pub repeats: Option<usize>,
+}
+
+fn within<T: PartialOrd + Display>(
+    name: &str,
+    value: T,
+    range: RangeInclusive<T>,
+) -> Result<T, String> {
+    match range.contains(&value) {
+        true => Ok(value),
+        false => Err(format!(
+            "{name} is {value}; give a number from {} to {}",
+            range.start(),
+            range.end()
+        )),
+    }
+}
+
+impl Choices {
+    /// Reads a file. What it leaves out is as in the built-in experiment of its kind.
+    pub fn parse(text: &str) -> Result<Self, String> {
+        let read = |text: &str| {
+            toml::from_str::<Self>(text).map_err(|error| {
+                let line = error
+                    .span()
+                    .and_then(|span| text.get(..span.start))
+                    .map_or(1, |before| 1 + before.matches('\n').count());
+                format!(
+                    "line {line}: {}; docs/experiments.md shows the form",
+                    error.message().trim()
+                )
+            })
+        };
+        let choices = read(text)?;
+        if let Some(other) = choices.schema.as_ref().filter(|&schema| schema != SCHEMA) {
+            return Err(format!(
+                "its schema is {other:?}, and this release reads {SCHEMA:?}; upgrade dnsgauge"
+            ));
+        }
+        let names = built_in().map(|it| it.0).join(", ");
+        let kind = choices.kind.ok_or(format!("it has no `kind`; give one of {names}"))?;
+        Ok(choices.or(read(built_in()[kind as usize].1)?))
+    }
+
+    /// These, and the others' where these have none.
+    pub fn or(self, others: Self) -> Self {
+        macro_rules! merged {
+            ($($field:ident)*) => { Self { $($field: self.$field.or(others.$field)),* } };
+        }
+        merged!(schema kind from plans resolver servers rtt_ms loss sign_on_the_fly full_responses seed zones hosts signed_share queries repeats)
+    }
+
+    /// Fills in the defaults, and checks the limits.
+    pub fn settle(self) -> Result<Experiment, String> {
+        let it = Experiment {
+            kind: self.kind.unwrap_or(Kind::CheckForecast),
+            from: self.from,
+            plans: self.plans.unwrap_or_default(),
+            resolver: self.resolver.unwrap_or_default(),
+            servers: self.servers.unwrap_or_default(),
+            rtt_ms: within("the round trip", self.rtt_ms.unwrap_or(0.0), 0.0..=2000.0)?,
+            loss: within("loss", self.loss.unwrap_or(0.0), 0.0..=1.0)?,
+            sign_on_the_fly: self.sign_on_the_fly.unwrap_or_default(),
+            full_responses: self.full_responses.unwrap_or_default(),
+            seed: self.seed.unwrap_or(1),
+            zones: within("zones", self.zones.unwrap_or(3), 1..=10_000)?,
+            hosts: within("hosts", self.hosts.unwrap_or(3), 1..=MAX_NAMES)?,
+            signed_share: within("the signed share", self.signed_share.unwrap_or(1.0), 0.0..=1.0)?,
+            queries: within("queries", self.queries.unwrap_or(1), 1..=MAX_NAMES)?,
+            repeats: within("repeats", self.repeats.unwrap_or(1), 1..=100)?,
+        };
+        within("zones times hosts", it.zones * it.hosts, 1..=MAX_NAMES)?;
+        within("the number of plans", it.plans.len(), 1..=50)?;
+        if it.sign_on_the_fly
+            && (it.servers != ServerKind::Builtin
+                || it.signed_share < 1.0
+                || it.kind == Kind::Replay)
+        {
+            return Err("signing on the fly takes the built-in servers, and zones that are all signed; use --servers builtin and --signed-share 1".into());
+        }
+        Ok(it)
+    }
+}

@@ -1,0 +1,98 @@
+//! Experiments: their files, their results, and those that need no forecast.
+
+mod costs;
+mod file;
+mod results;
+
+use std::time::Duration;
+
+use dnsgauge_algorithms::Plan;
+use serde::{Deserialize, Serialize};
+
+pub use self::costs::{Calibration, calibrate, cpu_starvation, validation_time};
+pub use self::file::{Choices, built_in};
+pub use self::results::{Quantity, Results, Series};
+use crate::hierarchy::{Hierarchy, Shape, normal_mix};
+use crate::{Lab, LabError, ResolverKind, Sandbox, ServerKind, Setup, Totals};
+
+/// What an experiment does. docs/experiments.md describes each.
+#[derive(Clone, Copy, Debug, Deserialize, Eq, PartialEq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+#[allow(missing_docs)]
+pub enum Kind {
+    CheckForecast,
+    Replay,
+    ValidationTime,
+    CpuStarvation,
+    Calibrate,
+}
+
+/// Every setting of one experiment. The fields are those of [`Choices`].
+#[derive(Clone, Debug, Serialize)]
+#[allow(missing_docs)]
+pub struct Experiment {
+    pub kind: Kind,
+    pub from: Option<String>,
+    pub plans: Vec<String>,
+    pub resolver: ResolverKind,
+    pub servers: ServerKind,
+    pub rtt_ms: f64,
+    pub loss: f64,
+    pub sign_on_the_fly: bool,
+    pub full_responses: bool,
+    pub seed: u64,
+    pub zones: usize,
+    pub hosts: usize,
+    pub signed_share: f64,
+    pub queries: usize,
+    pub repeats: usize,
+}
+
+/// What a normal mix of queries did in one lab.
+pub struct Traffic {
+    /// Both sides of the resolver, as pcap.
+    pub capture: Vec<u8>,
+    /// What the client counted.
+    pub client: Totals,
+    /// What the resolver counted, if it does.
+    pub verifications: Option<u64>,
+}
+
+impl Experiment {
+    /// What runs its hierarchies.
+    pub fn setup(&self) -> Setup {
+        let Self { resolver, servers, loss, seed, sign_on_the_fly, full_responses, .. } = *self;
+        let round_trip = Duration::from_secs_f64(self.rtt_ms / 1000.0);
+        Setup { resolver, servers, round_trip, loss, seed, sign_on_the_fly, full_responses }
+    }
+
+    /// What its generated hierarchies have.
+    pub fn shape(&self) -> Shape {
+        Shape {
+            seed: self.seed,
+            zones: self.zones,
+            hosts: self.hosts,
+            signed_share: self.signed_share,
+        }
+    }
+
+    /// Captures a cold resolver. Each repeat has zones and questions of its own.
+    pub fn capture(
+        &self,
+        sandbox: &Sandbox,
+        plan: &Plan,
+        repeat: usize,
+    ) -> Result<Traffic, LabError> {
+        let shape = Shape { seed: self.seed.wrapping_add(repeat as u64), ..self.shape() };
+        let mut lab = Lab::start(sandbox, Hierarchy::generate(shape), plan, self.setup())?;
+        lab.start_capture()?;
+        lab.restart_resolver()?;
+        let client = lab.ask(normal_mix(shape, self.queries).iter())?;
+        match lab.finish_capture()? {
+            (capture, 0) => Ok(Traffic { capture, client, verifications: lab.verifications()? }),
+            (_, lost) => Err(LabError::Unusable(format!(
+                "the capture lacks {lost} packets; lower --queries, or run it on an idle machine"
+            ))),
+        }
+    }
+}

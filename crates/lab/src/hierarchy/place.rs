@@ -1,0 +1,193 @@
+//! Joining zones into one tree, and giving them servers.
+//!
+//! Zones keep their NS records, so that answers keep their sizes. Only the IPv4 addresses of the
+//! servers change. Zones of one depth share a server, so that every step down is a real referral.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::net::Ipv4Addr;
+
+use dnsgauge_zone::dnssec::Denial;
+use dnsgauge_zone::{Name, NameBuf, Record, Type};
+use indexmap::IndexMap;
+
+use super::{Draft, Hierarchy, TTL, below};
+
+/// A set of classes of zone: a bit for each of four depths, with and without full responses.
+type Classes = u8;
+const WITH_FULL_RESPONSES: Classes = 0xf0;
+
+/// A server's further addresses repeat these.
+const MAX_ADDRESSES: u8 = 4;
+
+/// One server process.
+pub struct Site {
+    pub addresses: Vec<Ipv4Addr>,
+    pub origins: Vec<NameBuf>,
+    pub is_minimal: bool,
+}
+
+pub struct Placement {
+    pub sites: Vec<Site>,
+    /// The root's NS records and their addresses.
+    pub hints: Vec<Record>,
+    classes: HashMap<NameBuf, Classes>,
+}
+
+fn address(classes: Classes, number: u8) -> Ipv4Addr {
+    Ipv4Addr::new(198, 19, classes, 1 + number % MAX_ADDRESSES)
+}
+
+impl Placement {
+    /// A server of a zone that serves neither its parent nor its children.
+    pub fn server_of(&self, zone: &NameBuf) -> Option<Ipv4Addr> {
+        self.classes.get(zone).map(|&class| address(class, 0))
+    }
+}
+
+fn target(record: &Record) -> Option<NameBuf> {
+    Name::split(&record.data).filter(|_| record.rtype == Type::NS).map(|it| it.0.to_buf())
+}
+
+impl Hierarchy {
+    pub(crate) fn place(&mut self) -> Placement {
+        let hosts = self.complete();
+        let class = |(origin, draft): (&NameBuf, &Draft)| {
+            let depth = origin
+                .name()
+                .ancestors()
+                .skip(1)
+                .filter(|it| self.zones.contains_key(&it.to_buf()))
+                .count();
+            1 << (depth % 4 + 4 * usize::from(draft.has_full_responses))
+        };
+        let classes: Vec<Classes> = self.zones.iter().map(class).collect();
+        let mut served: IndexMap<NameBuf, Classes> = IndexMap::new();
+        for (hosts, class) in hosts.iter().zip(&classes) {
+            hosts.iter().for_each(|host| *served.entry(host.clone()).or_default() |= class);
+        }
+        self.readdress(&hosts, &served);
+
+        let mut sites: BTreeMap<Classes, BTreeSet<usize>> = BTreeMap::new();
+        for (at, hosts) in hosts.iter().enumerate() {
+            let all = hosts.iter().map(|host| served[host]).chain([classes[at]]);
+            all.for_each(|site| _ = sites.entry(site).or_default().insert(at));
+        }
+        let origins = Vec::from_iter(self.zones.keys().cloned());
+        let sites = sites.into_iter().map(|(classes, zones)| Site {
+            addresses: (0..MAX_ADDRESSES).map(|number| address(classes, number)).collect(),
+            origins: zones.into_iter().map(|at| origins[at].clone()).collect(),
+            is_minimal: classes & WITH_FULL_RESPONSES == 0,
+        });
+        let mut hints = Draft::new(None);
+        for host in self.closest(Name::ROOT).iter().flat_map(|&root| &hosts[root]) {
+            hints.add(Name::ROOT, Type::NS, host.name().wire());
+            hints.add(host.name(), Type::A, &address(served[host], 0).octets());
+        }
+        Placement {
+            sites: sites.collect(),
+            hints: hints.records,
+            classes: origins.iter().cloned().zip(classes).collect(),
+        }
+    }
+
+    /// Adds the zones, SOAs and NS records that it takes to reach every zone. Returns each zone's hosts.
+    fn complete(&mut self) -> Vec<Vec<NameBuf>> {
+        self.zones.entry(Name::ROOT.to_buf()).or_insert(Draft::new(Some(Denial::Nsec)));
+        let (mut cuts, mut secure) = (HashMap::<NameBuf, Vec<NameBuf>>::new(), HashSet::new());
+        for (origin, draft) in &self.zones {
+            for record in draft.records.iter().filter(|record| record.owner != *origin) {
+                target(record)
+                    .into_iter()
+                    .for_each(|host| cuts.entry(record.owner.clone()).or_default().push(host));
+                secure.extend((record.rtype == Type::DS).then(|| record.owner.clone()));
+            }
+        }
+        let mut all: Vec<Vec<NameBuf>> = Vec::new();
+        while let Some((origin, draft)) = self.zones.get_index_mut(all.len()) {
+            let origin = origin.clone();
+            let mut hosts = Vec::from_iter(
+                draft.records.iter().filter(|it| it.owner == origin).filter_map(target),
+            );
+            if hosts.is_empty() {
+                hosts =
+                    cuts.get(&origin).cloned().unwrap_or_else(|| vec![below(origin.name(), "ns")]);
+                hosts
+                    .iter()
+                    .for_each(|host| draft.add(origin.name(), Type::NS, host.name().wire()));
+            }
+            if !draft.records.iter().any(|record| record.rtype == Type::SOA) {
+                let times = [1, TTL, TTL, 24 * TTL, TTL].map(u32::to_be_bytes);
+                let soa = [
+                    hosts[0].name().wire(),
+                    below(origin.name(), "lab").name().wire(),
+                    times.as_flattened(),
+                ]
+                .concat();
+                draft.add(origin.name(), Type::SOA, &soa);
+            }
+            hosts.extend(cuts.get(&origin).into_iter().flatten().cloned());
+            hosts.sort_by(|a, b| a.name().cmp(&b.name()));
+            hosts.dedup();
+            let on_the_way = hosts
+                .iter()
+                .chain([&origin])
+                .flat_map(|name| name.name().ancestors().map(Name::to_buf));
+            for cut in on_the_way.filter(|name| cuts.contains_key(name)) {
+                let denial = secure.contains(&cut).then_some(Denial::Nsec);
+                self.zones.entry(cut).or_insert(Draft::new(denial));
+            }
+            all.push(hosts);
+        }
+        for (at, hosts) in all.iter().enumerate() {
+            let Some(origin) = self.zones.get_index(at).map(|zone| zone.0.clone()) else {
+                continue;
+            };
+            if let Some(parent) = origin
+                .name()
+                .parent()
+                .filter(|_| !cuts.contains_key(&origin))
+                .and_then(|it| self.closest(it))
+            {
+                hosts.iter().for_each(|host| {
+                    self.zones[parent].add(origin.name(), Type::NS, host.name().wire())
+                });
+            }
+        }
+        all
+    }
+
+    /// Gives every host its addresses in the lab: in its own zone, and as glue where it needs that.
+    fn readdress(&mut self, hosts: &[Vec<NameBuf>], served: &IndexMap<NameBuf, Classes>) {
+        let mut counts: HashMap<(usize, usize), u8> = HashMap::new();
+        for (at, draft) in self.zones.values_mut().enumerate() {
+            draft.records.retain(|record| {
+                record.rtype != Type::CNAME || !served.contains_key(&record.owner)
+            });
+            for record in draft.records.iter_mut().filter(|record| record.rtype == Type::A) {
+                if let Some((host, _, &classes)) = served.get_full(&record.owner) {
+                    let count = counts.entry((at, host)).or_default();
+                    record.data = address(classes, *count).octets().into();
+                    *count = count.wrapping_add(1);
+                }
+            }
+        }
+        let mut needed =
+            Vec::from_iter(served.keys().map(|host| (self.closest(host.name()), host)));
+        for (origin, hosts) in self.zones.keys().zip(hosts) {
+            let parent = origin.name().parent().and_then(|it| self.closest(it));
+            needed.extend(
+                hosts
+                    .iter()
+                    .filter(|host| host.name().is_within(origin.name()))
+                    .map(|host| (parent, host)),
+            );
+        }
+        for (zone, host) in needed {
+            if let Some((zone, (number, _, &classes))) = zone.zip(served.get_full(host))
+                && counts.insert((zone, number), 1).is_none()
+            {
+                self.zones[zone].add(host.name(), Type::A, &address(classes, 0).octets());
+            }
+        }
+    }
+}

@@ -1,0 +1,132 @@
+//! Signing a hierarchy into files. All zones share their keys, as RSA keys are slow to make.
+
+use std::fs::{self, File};
+use std::io::{BufWriter, Write};
+use std::path::Path;
+
+use dnsgauge_algorithms::{KeyScheme, Plan};
+use dnsgauge_zone::dnssec::{Key, KeyFiles, Role, SignError, Signer, Validity, strip};
+use dnsgauge_zone::{Name, NameBuf, Record, Type, Zone};
+
+use super::{Draft, Hierarchy, TTL};
+use crate::{Doing, LabError};
+
+const SHA256: u8 = 2;
+const VALIDITY: u32 = 30 * 86_400;
+
+/// A zone that had more keys than a KSK and a ZSK publishes up to this many more.
+const MAX_SPARE_KEYS: usize = 4;
+
+/// The keys of a plan, for zones with any number of keys.
+struct Keys {
+    usual: Vec<Key>,
+    combined: Vec<Key>,
+    spare: Vec<Vec<u8>>,
+}
+
+impl Keys {
+    fn new(plan: &Plan, counts: &[usize]) -> Result<Self, LabError> {
+        let mut keys =
+            Self { usual: Key::generate_all(plan, &[])?, combined: Vec::new(), spare: Vec::new() };
+        if let [KeyScheme::Single(algorithm)] = plan.schemes() {
+            if counts.contains(&1) {
+                keys.combined.push(Key::generate(Role::Csk, algorithm)?);
+            }
+            for _ in 2..counts.iter().max().map_or(0, |&most| most.min(2 + MAX_SPARE_KEYS)) {
+                keys.spare.push(Key::generate(Role::Zsk, algorithm)?.dnskey().data().into());
+            }
+        }
+        Ok(keys)
+    }
+
+    /// Those that sign a zone, and those that it only publishes.
+    fn of(&self, draft: &Draft) -> (&[Key], &[Vec<u8>]) {
+        match draft.keys.unwrap_or(2) {
+            _ if draft.denial.is_none() => (&[], &[]),
+            1 if !self.combined.is_empty() => (&self.combined, &[]),
+            count => (&self.usual, &self.spare[..count.saturating_sub(2).min(self.spare.len())]),
+        }
+    }
+
+    fn ds(&self, origin: &NameBuf, draft: &Draft) -> Vec<Record> {
+        let entry_points =
+            self.of(draft).0.iter().filter(|key| draft.has_ds && key.role.signs(true));
+        let all = entry_points.filter_map(|key| key.dnskey().ds(origin.name(), SHA256));
+        all.map(|ds| Record { owner: origin.clone(), rtype: Type::DS, ttl: TTL, data: ds.into() })
+            .collect()
+    }
+}
+
+impl Hierarchy {
+    /// The name of a zone's file. A name from a capture may hold anything, so odd ones get a number.
+    pub(crate) fn file_name(&self, origin: &NameBuf) -> String {
+        let text = origin.to_string().to_lowercase();
+        let is_plain = |c: char| c.is_ascii_alphanumeric() || ".-".contains(c);
+        match text.as_str() {
+            "." => "_root.zone".into(),
+            _ if text.len() < 200 && text.chars().all(is_plain) && !text.starts_with('-') => {
+                text + "zone"
+            }
+            _ => format!("_{}.zone", self.zones.get_index_of(origin).unwrap_or_default()),
+        }
+    }
+
+    /// Writes every zone into a folder, and returns the root's DS records. For signing on the fly,
+    /// it writes keys in place of signatures.
+    pub(crate) fn sign(
+        &mut self,
+        plan: &Plan,
+        on_the_fly: bool,
+        now: u32,
+        folder: &Path,
+    ) -> Result<Vec<Record>, LabError> {
+        let keys =
+            Keys::new(plan, &Vec::from_iter(self.zones.values().filter_map(|draft| draft.keys)))?;
+        let origins = Vec::from_iter(self.zones.keys().cloned());
+        for at in 0..origins.len() {
+            let mut records = std::mem::take(&mut self.zones[at].records);
+            records.retain(|it| {
+                it.rtype != Type::DS
+                    || !keys.usual.is_empty() && !self.zones.contains_key(&it.owner)
+            });
+            self.zones[at].records = records;
+        }
+        let mut anchor = Vec::new();
+        for (at, origin) in origins.iter().enumerate() {
+            let ds = keys.ds(origin, &self.zones[at]);
+            match Name::parent(origin.name()).and_then(|parent| self.closest(parent)) {
+                Some(parent) => self.zones[parent].records.extend(ds),
+                None => anchor = ds,
+            }
+        }
+        let validity = Validity {
+            inception: now.wrapping_sub(TTL),
+            expiration: now.wrapping_add(VALIDITY),
+            jitter: 0,
+        };
+        for (at, origin) in origins.iter().enumerate() {
+            let zone = Zone::new(std::mem::take(&mut self.zones[at].records), Some(origin.name()));
+            let (mut zone, _) = zone.map_err(|error| LabError::Zone(origin.to_string(), error))?;
+            let (draft, stripped) = (&self.zones[at], strip(&mut zone));
+            let (mut signing, spare) = keys.of(draft);
+            for key in if on_the_fly { std::mem::take(&mut signing) } else { &[] } {
+                let KeyFiles { name, public, private } =
+                    KeyFiles::of(key, origin.name(), now).map_err(SignError::Key)?;
+                fs::write(folder.join(format!("{name}.key")), public).doing("write its keys")?;
+                fs::write(folder.join(format!("{name}.private")), private)
+                    .doing("write its keys")?;
+            }
+            let signer = Signer::new(origin.name(), signing, validity);
+            if let Some(denial) = draft.denial.as_ref().filter(|_| !signing.is_empty()) {
+                signer.prepare(&mut zone, &stripped, spare, denial)?;
+            }
+            let write = || {
+                let mut file = BufWriter::new(File::create(folder.join(self.file_name(origin)))?);
+                signer.sign_to_text(zone, |_, text| file.write_all(text.as_bytes()))?;
+                file.flush()
+            };
+            write().doing("write its zones")?;
+        }
+        Ok(anchor)
+    }
+}

@@ -1,0 +1,238 @@
+//! One running hierarchy with its resolver.
+
+use std::fs;
+use std::io::{self, Read, Write};
+use std::net::TcpStream;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::{Duration, SystemTime};
+
+use dnsgauge_algorithms::Plan;
+use dnsgauge_net::resolver::Counter;
+use dnsgauge_net::wire::{Rcode, Response, flag};
+use dnsgauge_zone::text::write_record;
+use dnsgauge_zone::{Name, Record, Type};
+
+use crate::hierarchy::{Hierarchy, Placement};
+use crate::network::{Impairment, Network, RESOLVER, Tap};
+use crate::programs::{METRICS, Process};
+use crate::stub::{PATIENCE, Stub};
+use crate::{Doing, LabError, Question, ResolverKind, Sandbox, ServerKind, Totals};
+
+/// How long each look at a program that is starting takes.
+const GLANCE: Duration = Duration::from_millis(50);
+
+/// What runs a hierarchy.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Setup {
+    /// The resolver's software.
+    pub resolver: ResolverKind,
+    /// That of the servers.
+    pub servers: ServerKind,
+    /// Between the resolver and the servers.
+    pub round_trip: Duration,
+    /// The chance that a packet between them is lost.
+    pub loss: f64,
+    /// Decides which.
+    pub seed: u64,
+    /// Whether servers sign each answer, with compact denial.
+    pub sign_on_the_fly: bool,
+    /// Whether servers add the NS set and addresses to answers.
+    pub full_responses: bool,
+}
+
+/// Everything ends when it is dropped. A sandbox holds one at a time.
+pub struct Lab<'a> {
+    sandbox: &'a Sandbox,
+    kind: ResolverKind,
+    plan: String,
+    check: Question,
+    anchor: Vec<Record>,
+    placement: Placement,
+    resolver: Option<Process>,
+    servers: Vec<Process>,
+    tap: Option<Tap>,
+    network: Network,
+    folder: PathBuf,
+}
+
+impl<'a> Lab<'a> {
+    /// Signs the zones, starts their servers, and makes sure that the resolver validates.
+    ///
+    /// The resolver is then stopped, so that it starts cold for whatever is measured.
+    pub fn start(
+        sandbox: &'a Sandbox,
+        mut hierarchy: Hierarchy,
+        plan: &Plan,
+        setup: Setup,
+    ) -> Result<Self, LabError> {
+        let on_the_fly = setup.sign_on_the_fly && *plan != Plan::Unsigned;
+        setup.resolver.program(sandbox)?;
+        let folder = sandbox.folder.join("lab");
+        _ = fs::remove_dir_all(&folder);
+        fs::create_dir(&folder).doing("write its files")?;
+        if setup.full_responses {
+            hierarchy.use_full_responses();
+        }
+        let placement = hierarchy.place();
+        let now = SystemTime::UNIX_EPOCH.elapsed().map_or(0, |time| time.as_secs() as u32);
+        let anchor = hierarchy.sign(plan, on_the_fly, now, &folder)?;
+        for (name, records) in [("root.hints", &placement.hints), ("root.ds", &anchor)] {
+            let mut text = String::new();
+            records.iter().for_each(|it| {
+                write_record(it.owner.name(), it.ttl, it.rtype, &it.data, &mut text)
+            });
+            fs::write(folder.join(name), text).doing("write its files")?;
+        }
+        let addresses =
+            Vec::from_iter(placement.sites.iter().flat_map(|site| site.addresses.clone()));
+        let impairment =
+            Impairment { round_trip: setup.round_trip, loss: setup.loss, seed: setup.seed };
+        let network = Network::new(&addresses, impairment).doing("make its veth links")?;
+        let start = |site| {
+            let command = setup.servers.command(sandbox, site, &hierarchy, on_the_fly, &folder)?;
+            Process::start(&format!("server-{}", site.addresses[0]), command, &folder, &network.far)
+        };
+        let mut servers = placement.sites.iter().map(start).collect::<Result<Vec<_>, _>>()?;
+        let mut stub = network.near.run(|| Stub::new(GLANCE)).doing("open a socket")?;
+        for (server, site) in servers.iter_mut().zip(&placement.sites) {
+            let origin = site.origins[0].clone();
+            let question =
+                Question { zone: Some(origin.clone()), ..Question::new(origin, Type::SOA) };
+            server.wait_until(|| stub.ask(site.addresses[0], &question).is_ok())?;
+        }
+        let check = Question::new(hierarchy.check.0, hierarchy.check.1);
+        let (kind, plan) = (setup.resolver, plan.to_string());
+        let mut lab = Self {
+            sandbox,
+            kind,
+            plan,
+            check,
+            anchor,
+            placement,
+            resolver: None,
+            servers,
+            tap: None,
+            network,
+            folder,
+        };
+        lab.restart_resolver()?;
+        lab.check_validation()?;
+        lab.resolver = None;
+        lab.network.impair();
+        Ok(lab)
+    }
+
+    /// Starts the resolver with an empty cache.
+    pub fn restart_resolver(&mut self) -> Result<(), LabError> {
+        self.resolver = None;
+        let command = self.kind.command(self.sandbox, &self.anchor, &self.folder)?;
+        let mut resolver = Process::start("resolver", command, &self.folder, &self.network.near)?;
+        // A query would show in the capture, so a connection must do. BIND listens before it has loaded.
+        let log = self.folder.join("resolver.log");
+        let has_loaded = || {
+            self.kind != ResolverKind::Bind
+                || fs::read_to_string(&log).is_ok_and(|it| it.contains(" running\n"))
+        };
+        resolver.wait_until(|| {
+            has_loaded() && self.near(|| TcpStream::connect((RESOLVER, 53))).is_ok()
+        })?;
+        self.resolver = Some(resolver);
+        Ok(())
+    }
+
+    /// A resolver that does not know an algorithm still answers, but without AD.
+    pub(crate) fn check_validation(&mut self) -> Result<(), LabError> {
+        let how = match self.near(|| Stub::new(PATIENCE)?.ask(RESOLVER, &self.check)) {
+            Ok(it)
+                if it.rcode == Rcode::NOERROR && (it.has(flag::AD) || self.anchor.is_empty()) =>
+            {
+                return Ok(());
+            }
+            Ok(Response { rcode: Rcode::NOERROR, .. }) => "without AD".into(),
+            Ok(Response { rcode, .. }) => format!("with rcode {}", rcode.0),
+            Err(error) => format!("with nothing ({error})"),
+        };
+        self.check_running()?;
+        let (resolver, name) = (self.kind.title(self.sandbox)?, self.check.name.to_string());
+        Err(LabError::NotValidated { resolver, name, how, plan: self.plan.clone() })
+    }
+
+    /// Starts to capture every packet.
+    pub fn start_capture(&mut self) -> Result<(), LabError> {
+        self.tap = Some(self.near(Tap::start).doing("capture packets")?);
+        Ok(())
+    }
+
+    /// The pcap file, and how many packets it lacks.
+    pub fn finish_capture(&mut self) -> Result<(Vec<u8>, u64), LabError> {
+        self.tap.take().map_or(Ok(Default::default()), Tap::finish).doing("capture packets")
+    }
+
+    /// Runs a command beside the resolver, and returns its exit status.
+    pub fn run(&self, command: &mut Command) -> Result<u8, LabError> {
+        let root =
+            self.placement.server_of(&Name::ROOT.to_buf()).map(|address| address.to_string());
+        command
+            .env("DNSGAUGE_RESOLVER", RESOLVER.to_string())
+            .env("DNSGAUGE_NAME", self.check.name.to_string());
+        command
+            .env("DNSGAUGE_ROOT_SERVER", root.unwrap_or_default())
+            .env("DNSGAUGE_LAB", &self.folder);
+        self.near(|| Ok(self.sandbox.run(command))).doing("enter its network")?
+    }
+
+    /// Asks each question in turn.
+    pub fn ask<'q>(
+        &mut self,
+        questions: impl Iterator<Item = &'q Question> + Send,
+    ) -> Result<Totals, LabError> {
+        let totals = self.near(|| {
+            let mut stub = Stub::new(PATIENCE)?;
+            for question in questions {
+                let server = question.zone.as_ref().and_then(|zone| self.placement.server_of(zone));
+                stub.ask(server.unwrap_or(RESOLVER), question)?;
+            }
+            Ok(stub.totals)
+        });
+        self.check_running()?;
+        totals.doing("get an answer")
+    }
+
+    /// The signatures that the resolver has verified, if it counts them.
+    pub fn verifications(&self) -> Result<Option<u64>, LabError> {
+        let scrape = || {
+            let (mut stream, mut page) = (TcpStream::connect(METRICS)?, String::new());
+            stream.set_read_timeout(Some(PATIENCE))?;
+            stream.write_all(b"GET /metrics HTTP/1.0\r\n\r\n")?;
+            stream.read_to_string(&mut page)?;
+            Ok(page.lines().find_map(|line| {
+                line.strip_prefix(Counter::Verifications.name())?.trim().parse().ok()
+            }))
+        };
+        if self.kind == ResolverKind::Builtin {
+            self.near(scrape).doing("read the resolver's counters")
+        } else {
+            Ok(None)
+        }
+    }
+
+    pub(crate) fn resolver_cpu_time(&self) -> Result<Duration, LabError> {
+        self.resolver.as_ref().map_or(Ok(Duration::ZERO), Process::cpu_time)
+    }
+
+    pub(crate) fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    pub(crate) fn near<T: Send>(
+        &self,
+        work: impl FnOnce() -> io::Result<T> + Send,
+    ) -> io::Result<T> {
+        self.network.near.run(work)
+    }
+
+    fn check_running(&mut self) -> Result<(), LabError> {
+        self.servers.iter_mut().chain(&mut self.resolver).try_for_each(Process::check)
+    }
+}

@@ -1,0 +1,64 @@
+//! Delays and loses packets between two links. Not every kernel has netem.
+
+use std::collections::VecDeque;
+use std::io;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use super::Worker;
+use super::frames::complete_checksum;
+use super::ring::Ring;
+
+/// More in flight are lost, as in a router's full queue.
+const MAX_IN_FLIGHT: usize = 100_000;
+
+/// How soon the relay notices that it should stop.
+const TICK: Duration = Duration::from_millis(20);
+
+#[derive(Clone, Copy)]
+pub struct Impairment {
+    pub round_trip: Duration,
+    /// The chance for each packet, either way.
+    pub loss: f64,
+    pub seed: u64,
+}
+
+impl Impairment {
+    pub fn is_none(self) -> bool {
+        self.round_trip.is_zero() && self.loss == 0.0
+    }
+}
+
+pub(super) fn start(
+    ends: [u32; 2],
+    impairment: Impairment,
+    is_on: Arc<AtomicBool>,
+) -> io::Result<Worker<()>> {
+    let (mut ring, mut random) = (Ring::open()?, fastrand::Rng::with_seed(impairment.seed));
+    let mut in_flight: VecDeque<(Instant, u32, Vec<u8>)> = VecDeque::new();
+    Ok(Worker::start(move |stop| {
+        while !stop.load(Ordering::Relaxed) {
+            while let Some((_, link, bytes)) = in_flight.pop_front_if(|it| it.0 <= Instant::now()) {
+                ring.send(link, &bytes);
+            }
+            let Some(mut frame) = ring.take() else {
+                ring.wait(
+                    in_flight.front().map_or(TICK, |it| {
+                        it.0.saturating_duration_since(Instant::now()).min(TICK)
+                    }),
+                );
+                continue;
+            };
+            let from = ends.iter().position(|&end| end == frame.link && !frame.is_outgoing);
+            let is_on = is_on.load(Ordering::Relaxed);
+            if let Some(from) = from.filter(|_| {
+                !(is_on && random.f64() < impairment.loss) && in_flight.len() < MAX_IN_FLIGHT
+            }) {
+                complete_checksum(&mut frame.bytes);
+                let due = Instant::now() + impairment.round_trip / 2 * is_on.into();
+                in_flight.push_back((due, ends[1 - from], frame.bytes));
+            }
+        }
+    }))
+}

@@ -1,0 +1,60 @@
+//! Captures every packet of a namespace, as pcap.
+
+use std::io;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use super::Worker;
+use super::frames::complete_checksum;
+use super::ring::Ring;
+
+/// It is held in memory, so that a lab that is killed leaves no part of a file.
+const MAX_BYTES: usize = 2 << 30;
+
+/// Waking for each packet would take the CPU from what is measured.
+const TICK: Duration = Duration::from_millis(5);
+
+/// With times in nanoseconds, of Ethernet.
+const MAGIC: u32 = 0xa1b2_3c4d;
+const ETHERNET: u32 = 1;
+
+pub struct Tap(Worker<io::Result<(Vec<u8>, u64)>>);
+
+impl Tap {
+    pub fn start() -> io::Result<Self> {
+        let mut ring = Ring::open()?;
+        Ok(Self(Worker::start(move |stop| {
+            let mut file =
+                [MAGIC, 4 << 16 | 2, 0, 0, 0xffff, ETHERNET].map(u32::to_le_bytes).concat();
+            let (mut lost, mut is_last) = (0, false);
+            while !is_last {
+                std::thread::sleep(TICK);
+                is_last = stop.load(Ordering::SeqCst);
+                // Loopback shows each packet as it leaves and as it arrives.
+                for mut frame in std::iter::from_fn(|| ring.take())
+                    .filter(|it| !(it.is_loopback && it.is_outgoing))
+                {
+                    if file.len() > MAX_BYTES {
+                        lost += 1;
+                    } else if frame.is_loopback || frame.bytes.get(12..14) == Some(&[8, 0]) {
+                        complete_checksum(&mut frame.bytes);
+                        let header = [
+                            frame.time.as_secs() as u32,
+                            frame.time.subsec_nanos(),
+                            frame.bytes.len() as u32,
+                            frame.length,
+                        ];
+                        file.extend(header.map(u32::to_le_bytes).as_flattened());
+                        file.extend(frame.bytes);
+                    }
+                }
+            }
+            Ok((file, lost + u64::from(ring.lost()?)))
+        })))
+    }
+
+    /// The file, and how many packets it lacks.
+    pub fn finish(mut self) -> io::Result<(Vec<u8>, u64)> {
+        self.0.finish().unwrap_or_else(|| Err(io::ErrorKind::Interrupted.into()))
+    }
+}

@@ -1,0 +1,161 @@
+//! How each resolver is started: one thread, the lab's root, no telemetry, and else its defaults.
+
+use std::fs;
+use std::net::{Ipv4Addr, SocketAddrV4};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::str::FromStr;
+
+use dnsgauge_zone::Record;
+use dnsgauge_zone::text::record_without_ttl;
+use serde::{Deserialize, Serialize};
+
+use super::find;
+use crate::network::RESOLVER;
+use crate::{Doing, LabError, Sandbox};
+
+/// Where the built-in resolver shows its counters.
+pub const METRICS: SocketAddrV4 = SocketAddrV4::new(Ipv4Addr::LOCALHOST, 9153);
+
+/// The software of a lab's resolver.
+#[derive(Clone, Copy, Debug, Default, Deserialize, Eq, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ResolverKind {
+    /// `dnsgauge resolve`
+    #[default]
+    Builtin,
+    /// An installed Unbound.
+    Unbound,
+    /// An installed BIND.
+    Bind,
+    /// An installed Knot Resolver 5.
+    Knot,
+    /// An installed PowerDNS Recursor.
+    Pdns,
+}
+
+impl FromStr for ResolverKind {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let all = [Self::Builtin, Self::Unbound, Self::Bind, Self::Knot, Self::Pdns];
+        let found = all.into_iter().find(|kind| kind.name().eq_ignore_ascii_case(text));
+        found.ok_or("the choices are builtin, unbound, bind, knot and pdns")
+    }
+}
+
+impl ResolverKind {
+    /// The word that flags use.
+    pub fn name(self) -> &'static str {
+        ["builtin", "unbound", "bind", "knot", "pdns"][self as usize]
+    }
+
+    pub(crate) fn program(self, sandbox: &Sandbox) -> Result<PathBuf, LabError> {
+        match self {
+            Self::Builtin => Ok(sandbox.program.clone()),
+            Self::Unbound => find("unbound", "unbound"),
+            Self::Bind => find("named", "bind9"),
+            Self::Knot => find("kresd", "knot-resolver"),
+            Self::Pdns => find("pdns_recursor", "pdns-recursor"),
+        }
+    }
+
+    /// Its name with its version.
+    pub fn title(self, sandbox: &Sandbox) -> Result<String, LabError> {
+        let (name, flag) = [
+            ("dnsgauge", "-V"),
+            ("Unbound", "-V"),
+            ("BIND", "-v"),
+            ("Knot Resolver", "-V"),
+            ("PowerDNS Recursor", "--version"),
+        ][self as usize];
+        let output =
+            Command::new(self.program(sandbox)?).arg(flag).output().doing("start the resolver")?;
+        let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+        let mut numbers = text.split(|c: char| !c.is_ascii_digit() && c != '.');
+        Ok(numbers
+            .find(|it| it.matches('.').count() == 2)
+            .map_or(name.into(), |version| format!("{name} {version}")))
+    }
+
+    /// The command, which runs in the folder of `root.hints` and `root.ds`.
+    pub(crate) fn command(
+        self,
+        sandbox: &Sandbox,
+        anchor: &[Record],
+        folder: &Path,
+    ) -> Result<Command, LabError> {
+        let write =
+            |name: &str, text: String| fs::write(folder.join(name), text).doing("write its files");
+        let each = |line: &dyn Fn(&str) -> String| {
+            let records =
+                anchor.iter().map(|ds| record_without_ttl(ds.owner.name(), ds.rtype, &ds.data));
+            String::from_iter(records.map(|ds| line(ds.trim_start_matches(". IN DS "))))
+        };
+        let (here, validates) = (folder.display(), !anchor.is_empty());
+        let (config, arguments) = match self {
+            Self::Builtin => {
+                let trust = if validates { "--trust-anchor root.ds" } else { "--no-validation" };
+                let flags =
+                    format!("--allow {RESOLVER} --allow 127.0.0.0/8 --metrics {METRICS} {trust}");
+                (
+                    String::new(),
+                    format!("resolve --listen {RESOLVER}:53 --root-hints root.hints {flags}"),
+                )
+            }
+            Self::Unbound => {
+                let anchors = each(&|ds| format!("trust-anchor: \". DS {ds}\"\n"));
+                let config = format!(
+                    "server:\ninterface: {RESOLVER}\naccess-control: {RESOLVER} allow\ndo-ip6: no\n\
+                     username: \"\"\nchroot: \"\"\ndirectory: \"{here}\"\npidfile: \"\"\nuse-syslog: no\n\
+                     root-hints: root.hints\n{anchors}trust-anchor-signaling: no\n\
+                     module-config: \"validator iterator\"\nremote-control:\ncontrol-enable: no\n"
+                );
+                (config, "-d -c recursor.conf".into())
+            }
+            Self::Bind => {
+                let anchors = each(&|ds| {
+                    let (fields, digest) = ds.rsplit_once(' ').unwrap_or_default();
+                    format!("trust-anchors {{ . static-ds {fields} \"{digest}\"; }};\n")
+                });
+                let config = format!(
+                    "options {{ directory \"{here}\"; pid-file none; session-keyfile none;\n\
+                     listen-on {{ {RESOLVER}; }}; listen-on-v6 {{ none; }}; allow-recursion {{ any; }};\n\
+                     dnssec-validation {validates}; trust-anchor-telemetry no; }};\n\
+                     controls {{ }};\n{anchors}zone \".\" {{ type hint; file \"root.hints\"; }};\n"
+                );
+                (config, "-g -4 -n 1 -c recursor.conf".into())
+            }
+            Self::Knot => {
+                // Its cache is a file, which the next start would find.
+                _ = fs::remove_file(folder.join("data.mdb"));
+                _ = fs::remove_file(folder.join("lock.mdb"));
+                let anchors = each(&|ds| format!("trust_anchors.add('. DS {ds}')\n"));
+                let config = format!(
+                    "log_target('stderr')\nnet.ipv6 = false\nnet.listen('{RESOLVER}')\n\
+                     trust_anchors.remove('.')\nmodules.unload('ta_update')\n\
+                     modules.unload('ta_signal_query')\n{anchors}cache.open(64 * MB, 'lmdb://{here}')\n\
+                     modules.load('hints')\nhints.root_file('root.hints')\n"
+                );
+                (config, "-n -c recursor.conf .".into())
+            }
+            Self::Pdns => {
+                write(
+                    "anchors.lua",
+                    format!("clearTA()\n{}", each(&|ds| format!("addTA('.', '{ds}')\n"))),
+                )?;
+                let dnssec = if validates { "validate" } else { "process-no-validate" };
+                let config = format!(
+                    "local-address={RESOLVER}\nallow-from={RESOLVER},127.0.0.0/8\nhint-file=root.hints\n\
+                     lua-config-file=anchors.lua\ndnssec={dnssec}\ndont-query=\nsecurity-poll-suffix=\n\
+                     threads=1\nsocket-dir={here}\nwrite-pid=no\ndisable-syslog=yes\nquiet=yes\n"
+                );
+                (config, "--config-dir=.".into())
+            }
+        };
+        write("recursor.conf", config)?;
+        let mut command = Command::new(self.program(sandbox)?);
+        command.args(arguments.split(' '));
+        Ok(command)
+    }
+}

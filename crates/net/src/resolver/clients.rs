@@ -1,0 +1,175 @@
+//! Answering clients.
+
+use std::net::IpAddr;
+use std::rc::Rc;
+
+use dnsgauge_zone::answer::Section;
+use dnsgauge_zone::{Name, Type};
+
+use super::steps::Step;
+use super::work::Work;
+use super::{Counter, Key, Outside, Resolver, Security};
+use crate::wire::{Part, Query, Rcode, Reason, Reply, Set, Transport, flag};
+
+const MAX_ALIASES: usize = 12;
+
+/// Failures are kept for this many seconds (RFC 9520 §3.2).
+pub(super) const FAILURE_TTL: u32 = 5;
+
+impl<O: Outside> Resolver<O> {
+    /// Answers what needs no server: `Some(true)` if `out` holds the reply, `Some(false)` if the
+    /// message gets none, and otherwise [`answer`](Self::answer) must be called.
+    pub fn answer_now(
+        &self,
+        message: &[u8],
+        client: IpAddr,
+        transport: Transport,
+        out: &mut Vec<u8>,
+    ) -> Option<bool> {
+        let Some(query) = Query::read(message) else { return Some(false) };
+        self.counters.add(Counter::Queries, 1);
+        let (reply, client) = (self.reply(transport), client.to_canonical());
+        match query {
+            Err(refusal) => reply.refuse(refusal, out),
+            Ok(query) if !self.settings.allowed.iter().any(|net| net.contains(&client)) => {
+                reply.fail(&query, Rcode::REFUSED, Reason::PROHIBITED, out);
+            }
+            // Answers without RD would show what other clients have asked.
+            Ok(query) if !query.has(flag::RD) => {
+                reply.fail(&query, Rcode::REFUSED, Reason::NOT_AUTHORITATIVE, out);
+            }
+            Ok(query) => {
+                let now = self.seconds();
+                let steps = self.cached(query.name, query.rtype, now)?;
+                self.counters.add(Counter::CacheHits, 1);
+                self.write(&query, steps, reply, now, out);
+                return Some(true);
+            }
+        }
+        self.counters.add(Counter::Refused, 1);
+        Some(true)
+    }
+
+    /// Resolves a query that [`answer_now`](Self::answer_now) left open.
+    pub async fn answer(&self, message: &[u8], transport: Transport) -> Vec<u8> {
+        let mut out = Vec::with_capacity(512);
+        if let Some(Ok(query)) = Query::read(message) {
+            let steps = self.resolve(query.name, query.rtype).await;
+            let now = self.seconds();
+            if let Err(reason) = steps {
+                let key = Key::new(query.name, query.rtype);
+                self.failures.borrow_mut().put(&key, reason, now + FAILURE_TTL, 0);
+            }
+            self.write(&query, steps, self.reply(transport), now, &mut out);
+        }
+        out
+    }
+
+    /// Turns away a query that [`answer_now`](Self::answer_now) left open.
+    pub fn answer_busy(&self, message: &[u8], transport: Transport, out: &mut Vec<u8>) {
+        if let Some(Ok(query)) = Query::read(message) {
+            self.write(&query, Err(Reason::BUSY), self.reply(transport), 0, out);
+        }
+    }
+
+    fn reply(&self, transport: Transport) -> Reply {
+        Reply::new(transport, self.settings.udp_limit, flag::RA)
+    }
+
+    fn cached(
+        &self,
+        name: Name<'_>,
+        rtype: Type,
+        now: u32,
+    ) -> Option<Result<Vec<Rc<Step>>, Reason>> {
+        let mut steps: Vec<Rc<Step>> = Vec::new();
+        while let Some(next) = next_name(name, &steps).filter(|_| steps.len() <= MAX_ALIASES) {
+            let Some(step) = self.steps.borrow_mut().get(&Key::new(next, rtype), now) else {
+                break;
+            };
+            steps.push(step);
+        }
+        match next_name(name, &steps) {
+            None => Some(Ok(steps)),
+            Some(_) => self.failures.borrow_mut().get(&Key::new(name, rtype), now).map(Err),
+        }
+    }
+
+    async fn resolve(&self, name: Name<'_>, rtype: Type) -> Result<Vec<Rc<Step>>, Reason> {
+        let (mut steps, mut work) = (Vec::new(), Work::new(self.outside.now()));
+        while let Some(next) = next_name(name, &steps) {
+            if steps.len() > MAX_ALIASES {
+                return Err(Reason::LOOP);
+            }
+            let step = self.step(next, rtype, &mut work).await?;
+            steps.push(step);
+        }
+        Ok(steps)
+    }
+
+    fn write(
+        &self,
+        query: &Query<'_>,
+        steps: Result<Vec<Rc<Step>>, Reason>,
+        mut reply: Reply,
+        now: u32,
+        out: &mut Vec<u8>,
+    ) {
+        let steps = match steps {
+            Ok(steps) => steps,
+            Err(reason) => {
+                self.counters.add(Counter::Failed, 1);
+                return reply.fail(query, Rcode::SERVFAIL, reason, out);
+            }
+        };
+        match steps.iter().fold(Security::Secure, |all, step| all.and(step.security)) {
+            Security::Secure => {
+                self.counters.add(Counter::Secure, 1);
+                // Only to a client that knows of it (RFC 6840 §5.8).
+                reply.flags |= if query.dnssec_ok() || query.has(flag::AD) { flag::AD } else { 0 };
+            }
+            Security::Insecure(reason) => {
+                self.counters.add(Counter::Insecure, 1);
+                reply.reason = reason;
+            }
+            Security::Bogus(reason) => {
+                self.counters.add(Counter::Bogus, 1);
+                if !query.has(flag::CD) {
+                    return reply.fail(query, Rcode::SERVFAIL, reason, out);
+                }
+                reply.reason = Some(reason);
+            }
+        }
+        reply.rcode = steps.last().map_or(Rcode::SERVFAIL, |step| step.data.rcode);
+        let dnssec = query.dnssec_ok();
+        let answers = steps.iter().flat_map(|step| {
+            step.data.answer.iter().map(move |set| part(Section::Answer, set, step, now, dnssec))
+        });
+        let authority = steps.iter().enumerate().flat_map(|(at, step)| {
+            let earlier = steps[..at].iter().flat_map(|step| &step.data.authority);
+            let is_sent = move |set: &&Set| {
+                (dnssec || set.records.rtype == Type::SOA)
+                    && !earlier.clone().any(|it| it.is(set.owner.name(), set.records.rtype))
+            };
+            let sets = step.data.authority.iter().filter(is_sent);
+            sets.map(move |set| part(Section::Authority, set, step, now, dnssec))
+        });
+        let is_whole = reply.write(query, answers.chain(authority), out);
+        self.counters.add(Counter::Truncated, (!is_whole).into());
+    }
+}
+
+fn next_name<'a>(name: Name<'a>, steps: &'a [Rc<Step>]) -> Option<Name<'a>> {
+    steps.last().map_or(Some(name), |step| step.data.alias.as_ref().map(|it| it.name()))
+}
+
+fn part<'a>(section: Section, set: &'a Set, step: &Step, now: u32, dnssec: bool) -> Part<'a> {
+    Part {
+        section,
+        owner: set.owner.name(),
+        records: &set.records,
+        signatures: set.signatures.as_ref().filter(|_| dnssec),
+        ttl: step.expires.saturating_sub(now),
+        is_required: true,
+    }
+}

@@ -1,0 +1,62 @@
+//! What a resolver counts.
+
+use std::cell::Cell;
+
+macro_rules! counters {
+    ($($variant:ident $name:literal $help:literal;)*) => {
+        /// One thing that is counted.
+        #[derive(Clone, Copy, Debug)]
+        pub enum Counter {
+            $(#[doc = $help] $variant,)*
+        }
+
+        const ALL: &[(&str, &str)] = &[$((concat!("dnsgauge_resolver_", $name, "_total"), $help),)*];
+    };
+}
+
+counters! {
+    Queries "queries" "Queries from clients.";
+    Refused "refused" "Queries that were malformed, unsupported or not allowed.";
+    CacheHits "cache_hits" "Queries that were answered from the cache at once.";
+    Secure "secure_answers" "Answers that validated.";
+    Insecure "insecure_answers" "Answers without a chain of trust.";
+    Bogus "bogus_answers" "Answers that failed validation.";
+    Failed "failures" "Queries for which no answer was found.";
+    Truncated "truncated_answers" "Answers that did not fit their transport.";
+    UpstreamUdp "upstream_udp_queries" "Queries to servers over UDP.";
+    Fallbacks "upstream_tcp_fallbacks" "Truncated replies that were asked again over TCP.";
+    Timeouts "upstream_timeouts" "Queries to servers that got no reply.";
+    UpstreamBytes "upstream_response_bytes" "Bytes of DNS messages from servers.";
+    Verifications "verifications" "Signatures that were verified, or tried with a key.";
+    FailedVerifications "failed_verifications" "Those that were wrong.";
+}
+
+impl Counter {
+    /// Its name for Prometheus.
+    pub fn name(self) -> &'static str {
+        ALL[self as usize].0
+    }
+}
+
+/// Every count.
+#[derive(Default)]
+pub struct Counters([Cell<u64>; ALL.len()]);
+
+impl Counters {
+    /// One count.
+    pub fn get(&self, counter: Counter) -> u64 {
+        self.0[counter as usize].get()
+    }
+
+    /// All, in Prometheus's text format.
+    pub fn to_prometheus(&self) -> String {
+        let lines = ALL.iter().zip(&self.0).map(|((name, help), count)| {
+            format!("# HELP {name} {help}\n# TYPE {name} counter\n{name} {}\n", count.get())
+        });
+        lines.collect()
+    }
+
+    pub(super) fn add(&self, counter: Counter, count: usize) {
+        self.0[counter as usize].update(|sum| sum + count as u64);
+    }
+}

@@ -1,0 +1,103 @@
+//! Who serves a zone.
+
+use std::net::IpAddr;
+
+use dnsgauge_zone::{Name, NameBuf, Record, Type};
+
+use super::steps::{Data, MAX_TTL, bytes_of};
+use crate::wire::{Rcode, Response, Set};
+
+const MAX_ADDRESSES: usize = 32;
+
+/// Each costs queries, which a long list of names would multiply (CVE-2020-12662).
+const MAX_GLUELESS: usize = 5;
+
+pub struct Delegation {
+    pub zone: NameBuf,
+    /// The zone whose server sent it.
+    pub parent: NameBuf,
+    /// Glue, which serves this delegation alone and is never an answer.
+    pub addresses: Vec<IpAddr>,
+    /// The servers that came without an address.
+    pub glueless: Vec<NameBuf>,
+    /// The DS or its denial, not yet validated.
+    pub ds: Option<Data>,
+    pub expires: u32,
+}
+
+pub fn address(rtype: Type, data: &[u8]) -> Option<IpAddr> {
+    match rtype {
+        Type::A => <[u8; 4]>::try_from(data).ok().map(Into::into),
+        Type::AAAA => <[u8; 16]>::try_from(data).ok().map(Into::into),
+        _ => None,
+    }
+}
+
+impl Delegation {
+    pub fn of_hints(hints: &[Record]) -> Option<Self> {
+        let is_server = |name: Name<'_>| {
+            hints.iter().any(|ns| {
+                ns.rtype == Type::NS
+                    && ns.owner.name() == Name::ROOT
+                    && Name::split(&ns.data).is_some_and(|it| it.0 == name)
+            })
+        };
+        let servers = hints.iter().filter(|record| is_server(record.owner.name()));
+        let addresses = Vec::from_iter(servers.filter_map(|it| address(it.rtype, &it.data)));
+        let (zone, parent) = (Name::ROOT.to_buf(), Name::ROOT.to_buf());
+        (!addresses.is_empty()).then(|| Self {
+            zone,
+            parent,
+            addresses,
+            glueless: Vec::new(),
+            ds: None,
+            expires: u32::MAX,
+        })
+    }
+
+    /// Takes from a referral only what lies within `parent` (RFC 5452 §6).
+    pub fn of_referral(response: &Response, servers: &Set, parent: &Self, now: u32) -> Self {
+        let is_own = |set: &&Set| set.owner.name().is_within(parent.zone.name());
+        let (mut addresses, mut glueless, mut ttl) = (Vec::new(), Vec::new(), servers.records.ttl);
+        for (host, _) in servers.records.records().filter_map(Name::split).take(MAX_ADDRESSES) {
+            let before = addresses.len();
+            for Set { records, .. } in
+                response.additional.iter().filter(|set| set.owner.name() == host).filter(is_own)
+            {
+                addresses.extend(records.records().filter_map(|data| address(records.rtype, data)));
+                ttl = ttl.min(records.ttl);
+            }
+            if addresses.len() == before && glueless.len() < MAX_GLUELESS {
+                glueless.push(host.to_buf());
+            }
+        }
+        addresses.truncate(MAX_ADDRESSES);
+        let zone = servers.owner.clone();
+        let find = |wanted: &dyn Fn(&Set) -> bool| {
+            let sets = response.authority.iter().filter(is_own).filter(|set| wanted(set));
+            Vec::from_iter(sets.take(3).cloned())
+        };
+        let answer = find(&|set| set.is(zone.name(), Type::DS));
+        let authority =
+            find(&|set| answer.is_empty() && matches!(set.records.rtype, Type::NSEC | Type::NSEC3));
+        let ds = Some(Data { rcode: Rcode::NOERROR, answer, authority, alias: None });
+        let ds = ds.filter(|data| data.sets().any(|set| set.signatures.is_some()));
+        let ttl = ttl.min(ds.as_ref().map_or(MAX_TTL, Data::ttl));
+        // A zone must not outlive its parent's delegation (CVE-2022-30698).
+        let expires = now.saturating_add(ttl).min(parent.expires);
+        Self { zone, parent: parent.zone.clone(), addresses, glueless, ds, expires }
+    }
+
+    /// Whether there may be a server besides these.
+    pub fn may_have_others(&self, known: &[IpAddr]) -> bool {
+        !self.glueless.is_empty() || self.addresses.iter().any(|it| !known.contains(it))
+    }
+
+    pub fn bytes(&self) -> usize {
+        let names = self.glueless.iter().chain([&self.zone, &self.parent]);
+        size_of::<Self>()
+            + size_of_val(&self.addresses[..])
+            + names.map(|name| 32 + name.name().wire().len()).sum::<usize>()
+            + bytes_of(self.ds.iter().flat_map(Data::sets))
+    }
+}

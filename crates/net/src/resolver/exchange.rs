@@ -1,0 +1,186 @@
+//! One question to one server: its timeout, and its retries over TCP and without EDNS.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+use std::io;
+use std::net::{IpAddr, SocketAddr};
+use std::time::Duration;
+
+use dnsgauge_zone::{Name, Type};
+use foldhash::fast::RandomState;
+use tokio::sync::oneshot;
+
+use super::cache::Cache;
+use super::{Counter, Key, Outside, Resolver};
+use crate::wire::{Edns, Query, Rcode, Response, Transport, flag, word, write_query};
+
+/// Three times a server's usual delay is waited for, within these limits.
+const MIN_TIMEOUT: Duration = Duration::from_millis(200);
+const MAX_TIMEOUT: Duration = Duration::from_secs(4);
+const UNKNOWN_DELAY: Duration = Duration::from_millis(130);
+
+/// A handshake and slow start take several round trips.
+const TCP_TIMEOUT: Duration = Duration::from_secs(6);
+
+/// A server's delay is forgotten after this many seconds, so that one that failed is tried again.
+const DELAY_TTL: u32 = 300;
+
+#[derive(Clone, Copy, Debug)]
+pub enum Fault {
+    /// It may be worth asking again.
+    Timeout,
+    /// It is not.
+    Broken,
+}
+
+type Outcome = Result<Response, Fault>;
+
+pub struct Exchanges {
+    /// Who else waits for each question in flight. One at a time also stops birthday attacks
+    /// (RFC 5452 §5).
+    waiting: RefCell<HashMap<Vec<u8>, Vec<oneshot::Sender<Outcome>>, RandomState>>,
+    delays: RefCell<Cache<Duration>>,
+}
+
+impl Exchanges {
+    pub fn new(bytes: usize) -> Self {
+        Self { waiting: RefCell::default(), delays: Cache::new(bytes).into() }
+    }
+}
+
+/// Ends a question's flight even if its query is dropped.
+struct Flight<'a>(&'a Exchanges, &'a [u8]);
+
+impl Flight<'_> {
+    fn land(&self) -> Vec<oneshot::Sender<Outcome>> {
+        self.0.waiting.borrow_mut().remove(self.1).unwrap_or_default()
+    }
+}
+
+impl Drop for Flight<'_> {
+    fn drop(&mut self) {
+        self.land();
+    }
+}
+
+fn octets(server: IpAddr) -> [u8; 16] {
+    match server {
+        IpAddr::V4(address) => address.to_ipv6_mapped().octets(),
+        IpAddr::V6(address) => address.octets(),
+    }
+}
+
+impl<O: Outside> Resolver<O> {
+    pub(super) fn expected_delay(&self, server: IpAddr) -> Duration {
+        self.exchanges
+            .delays
+            .borrow_mut()
+            .get(&octets(server), self.seconds())
+            .unwrap_or(UNKNOWN_DELAY)
+    }
+
+    pub(super) async fn exchange(
+        &self,
+        server: IpAddr,
+        name: Name<'_>,
+        rtype: Type,
+        deadline: Duration,
+    ) -> Outcome {
+        let key = [&octets(server), &Key::new(name, rtype)[..]].concat();
+        let joined = match self.exchanges.waiting.borrow_mut().entry(key.clone()) {
+            Entry::Occupied(mut others) => {
+                let (sender, receiver) = oneshot::channel();
+                others.get_mut().push(sender);
+                Some(receiver)
+            }
+            Entry::Vacant(place) => {
+                place.insert(Vec::new());
+                None
+            }
+        };
+        if let Some(receiver) = joined {
+            return receiver.await.unwrap_or(Err(Fault::Timeout));
+        }
+        let flight = Flight(&self.exchanges, &key);
+        let edns = Some(Edns::new(self.settings.udp_limit, true));
+        let mut query = Query { id: 0, flags: 0, name, rtype, edns };
+        let outcome = loop {
+            match self.ask(server, &mut query, deadline).await {
+                // RFC 6891 §7
+                Ok(old)
+                    if old.rcode == Rcode::FORMERR
+                        && old.edns.is_none()
+                        && query.edns.is_some() =>
+                {
+                    query.edns = None
+                }
+                outcome => break outcome,
+            }
+        };
+        flight.land().into_iter().for_each(|other| _ = other.send(outcome.clone()));
+        outcome
+    }
+
+    async fn ask(&self, server: IpAddr, query: &mut Query<'_>, deadline: Duration) -> Outcome {
+        let (start, expected) = (self.outside.now(), self.expected_delay(server));
+        let timeout = (3 * expected).clamp(MIN_TIMEOUT, MAX_TIMEOUT);
+        self.counters.add(Counter::UpstreamUdp, 1);
+        let outcome = self
+            .send(server, Transport::Udp, query, timeout.min(deadline.saturating_sub(start)))
+            .await;
+        let delay = match outcome {
+            Ok(_) => (expected + self.outside.now().saturating_sub(start)) / 2,
+            Err(Fault::Timeout) => timeout * 2 / 3,
+            Err(Fault::Broken) => UNKNOWN_DELAY * 2,
+        };
+        self.exchanges.delays.borrow_mut().put(
+            &octets(server),
+            delay,
+            self.seconds() + DELAY_TTL,
+            0,
+        );
+        match outcome {
+            Ok(response) if response.has(flag::TC) => {
+                self.counters.add(Counter::Fallbacks, 1);
+                let timeout = TCP_TIMEOUT.min(deadline.saturating_sub(self.outside.now()));
+                let retry = self.send(server, Transport::Tcp, query, timeout).await?;
+                if retry.has(flag::TC) { Err(Fault::Broken) } else { Ok(retry) }
+            }
+            outcome => outcome,
+        }
+    }
+
+    async fn send(
+        &self,
+        server: IpAddr,
+        transport: Transport,
+        query: &mut Query<'_>,
+        timeout: Duration,
+    ) -> Outcome {
+        query.id = self.outside.random_id();
+        // Anything else may be forged, and must not end the wait (RFC 5452 §9.1).
+        let accept = |message: &[u8]| {
+            word(message, 0).filter(|&id| id == query.id)?;
+            let response = Response::read(message)
+                .filter(|it| it.flags & (flag::QR | flag::OPCODE) == flag::QR)?;
+            let is_ours = match &response.question {
+                Some((name, rtype)) => name.name() == query.name && *rtype == query.rtype,
+                None => [Rcode::FORMERR, Rcode::NOTIMP, Rcode::REFUSED, Rcode::SERVFAIL]
+                    .contains(&response.rcode),
+            };
+            self.counters.add(Counter::UpstreamBytes, message.len());
+            is_ours.then_some(response)
+        };
+        let address = SocketAddr::new(server, self.settings.server_port);
+        let outcome =
+            self.outside.exchange(address, transport, &write_query(query), timeout, accept).await;
+        outcome.map_err(|error| match error.kind() {
+            io::ErrorKind::TimedOut => {
+                self.counters.add(Counter::Timeouts, 1);
+                Fault::Timeout
+            }
+            _ => Fault::Broken,
+        })
+    }
+}

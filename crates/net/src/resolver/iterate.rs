@@ -1,0 +1,129 @@
+//! Following referrals to the zone that holds a name (RFC 1034 §5.3.3).
+
+use std::net::IpAddr;
+use std::rc::Rc;
+
+use dnsgauge_zone::{Name, Type};
+
+use super::delegation::{Delegation, address};
+use super::exchange::Fault;
+use super::work::Work;
+use super::{Key, Outside, Resolver};
+use crate::wire::{Rcode, Reason, Response, flag};
+
+/// How often one server is asked without a reply.
+const MAX_TIMEOUTS: u8 = 5;
+
+/// A response that is no referral.
+pub struct Found {
+    pub response: Response,
+    pub delegation: Rc<Delegation>,
+    pub server: IpAddr,
+}
+
+impl<O: Outside> Resolver<O> {
+    pub(super) fn delegation(&self, zone: Name<'_>) -> Option<Rc<Delegation>> {
+        self.delegations.borrow_mut().get(&Key::new(zone, Type::NS), self.seconds())
+    }
+
+    pub(super) async fn iterate(
+        &self,
+        name: Name<'_>,
+        rtype: Type,
+        avoided: &[IpAddr],
+        work: &mut Work,
+    ) -> Result<Found, Reason> {
+        // A DS lies above its zone cut.
+        let within = name.parent().filter(|_| rtype == Type::DS).unwrap_or(name);
+        let known = within.ancestors().find_map(|zone| self.delegation(zone));
+        let mut delegation = known.unwrap_or_else(|| self.root.clone());
+        loop {
+            let (response, server) = self.ask_zone(&delegation, name, rtype, avoided, work).await?;
+            let is_way_down = |cut: Name<'_>| {
+                cut != delegation.zone.name()
+                    && within.is_within(cut)
+                    && cut.is_within(delegation.zone.name())
+            };
+            let Some(servers) = response.referral().filter(|set| is_way_down(set.owner.name()))
+            else {
+                return Ok(Found { response, delegation, server });
+            };
+            delegation =
+                Rc::new(Delegation::of_referral(&response, servers, &delegation, self.seconds()));
+            let key = Key::new(delegation.zone.name(), Type::NS);
+            self.delegations.borrow_mut().put(
+                &key,
+                delegation.clone(),
+                delegation.expires,
+                delegation.bytes(),
+            );
+        }
+    }
+
+    /// Asks the servers of one zone, the fastest first, until one gives a reply of use.
+    async fn ask_zone(
+        &self,
+        delegation: &Delegation,
+        name: Name<'_>,
+        rtype: Type,
+        avoided: &[IpAddr],
+        work: &mut Work,
+    ) -> Result<(Response, IpAddr), Reason> {
+        let mut servers = Vec::from_iter(delegation.addresses.iter().map(|&it| (it, 0)));
+        let mut lookups = [Type::A, Type::AAAA]
+            .into_iter()
+            .flat_map(|rtype| delegation.glueless.iter().map(move |host| (host, rtype)));
+        loop {
+            let open =
+                servers.iter_mut().filter(|it| it.1 < MAX_TIMEOUTS && !avoided.contains(&it.0));
+            let best = open.min_by_key(|it| (it.1, self.expected_delay(it.0)));
+            if best.as_ref().is_none_or(|best| best.1 > 0)
+                && let Some((host, rtype)) = lookups.next()
+            {
+                match self.step(host.name(), rtype, work).await {
+                    Ok(step) => {
+                        let sets = step.data.answer.iter().map(|set| &set.records);
+                        let found = sets.flat_map(|set| {
+                            set.records().filter_map(|data| address(set.rtype, data))
+                        });
+                        let new = Vec::from_iter(
+                            found.filter(|it| servers.iter().all(|known| known.0 != *it)).take(4),
+                        );
+                        servers.extend(new.into_iter().map(|it| (it, 0)));
+                    }
+                    Err(Reason::TOO_MUCH_WORK) => return Err(Reason::TOO_MUCH_WORK),
+                    Err(_) => {}
+                }
+                continue;
+            }
+            let is_in_time = self.outside.now() < work.deadline;
+            let (server, timeouts) = best.filter(|_| is_in_time).ok_or(Reason::UNREACHABLE)?;
+            work.queries.spend(1)?;
+            match self.exchange(*server, name, rtype, work.deadline).await {
+                Ok(response) if !is_lame(&response, delegation.zone.name(), name) => {
+                    return Ok((response, *server));
+                }
+                Err(Fault::Timeout) => *timeouts += 1,
+                _ => *timeouts = MAX_TIMEOUTS,
+            }
+        }
+    }
+}
+
+/// Whether a server fails, refuses, or speaks for another zone than it was asked as (RFC 4697 §2.2).
+fn is_lame(response: &Response, zone: Name<'_>, name: Name<'_>) -> bool {
+    if ![Rcode::NOERROR, Rcode::NXDOMAIN, Rcode::YXDOMAIN].contains(&response.rcode) {
+        return true;
+    }
+    match response.referral().map(|set| set.owner.name()) {
+        // A NODATA may have the zone's own NS set in place of its SOA (RFC 2308 §2.2.1).
+        Some(cut) if cut == zone => !response.has(flag::AA),
+        Some(cut) => !cut.is_within(zone) || !name.is_within(cut),
+        // Some load balancers forget AA. With RA, it is a resolver's cache that answers.
+        None => {
+            !response.has(flag::AA)
+                && (response.has(flag::RA)
+                    || response.answer.is_empty() && response.authority.is_empty())
+        }
+    }
+}

@@ -1,0 +1,124 @@
+//! Proofs with NSEC3 (RFC 5155 §8).
+
+use dnsgauge_zone::dnssec::Nsec3;
+use dnsgauge_zone::{Name, Type};
+
+use super::{Claim, Types};
+use crate::resolver::Security;
+use crate::resolver::work::Budget;
+use crate::wire::{Reason, Set};
+
+/// More make a denial insecure (RFC 9276 §3.2).
+const MAX_ITERATIONS: u16 = 50;
+
+/// The records of one zone that hash alike, each with the hash of its owner.
+struct Chain<'a>(Vec<([u8; 20], Nsec3<'a>)>);
+
+/// Where a name's hash falls.
+#[derive(Clone, Copy)]
+enum Place<'a> {
+    At(Types<'a>),
+    Between { opt_out: bool },
+    Unknown,
+}
+
+impl<'a> Chain<'a> {
+    fn of(sets: &'a [Set], zone: Option<Name<'_>>) -> Self {
+        let is_link = |set: &&Set| {
+            let has_known_flags = set.records.first().get(1).is_some_and(|&flags| flags <= 1);
+            set.records.rtype == Type::NSEC3
+                && has_known_flags
+                && zone.is_none_or(|zone| set.owner.name().parent() == Some(zone))
+        };
+        let links = sets.iter().filter(is_link);
+        let mut links = Vec::from_iter(links.filter_map(|set| {
+            Some((Nsec3::hash_in(set.owner.name())?, Nsec3::new(set.records.first())?))
+        }));
+        let first = links.first().map(|link| link.1.parameters.clone());
+        links.retain(|link| {
+            Some(&link.1.parameters) == first.as_ref() && link.1.next.len() == link.0.len()
+        });
+        Self(links)
+    }
+
+    fn place(&self, name: Name<'_>, rounds: &mut Budget) -> Result<Place<'a>, Reason> {
+        let Some((_, Nsec3 { parameters, .. })) = self.0.first() else { return Ok(Place::Unknown) };
+        rounds.spend(u32::from(parameters.iterations) + 1)?;
+        let hash = parameters.hash(name);
+        if let Some((_, link)) = self.0.iter().find(|link| link.0 == hash) {
+            return Ok(Place::At(Types(link.bitmap)));
+        }
+        let covers =
+            |(start, link): &&([u8; 20], Nsec3<'_>)| match (*start < hash, hash[..] < *link.next) {
+                // The last leads back to the first.
+                (is_after, is_before) if *link.next <= start[..] => is_after || is_before,
+                (is_after, is_before) => is_after && is_before,
+            };
+        Ok(self
+            .0
+            .iter()
+            .find(covers)
+            .map_or(Place::Unknown, |link| Place::Between { opt_out: link.1.opt_out }))
+    }
+}
+
+pub(super) fn types_at<'a>(
+    sets: &'a [Set],
+    name: Name<'_>,
+    rounds: &mut Budget,
+) -> Result<Option<Types<'a>>, Reason> {
+    Ok(match Chain::of(sets, None).place(name, rounds)? {
+        Place::At(types) => Some(types),
+        _ => None,
+    })
+}
+
+pub(super) fn check(
+    claim: Claim,
+    sets: &[Set],
+    zone: Name<'_>,
+    name: Name<'_>,
+    rounds: &mut Budget,
+) -> Result<Security, Reason> {
+    let (chain, bogus) = (Chain::of(sets, Some(zone)), Security::Bogus(Reason::NO_PROOF));
+    if chain.0.iter().any(|link| link.1.parameters.iterations > MAX_ITERATIONS) {
+        return Ok(Security::Insecure(Some(Reason::TOO_MANY_ITERATIONS)));
+    }
+    // Under opt-out, an insecure delegation may lie where nothing is said to be (§9.2).
+    let absent = |place| match place {
+        Place::Between { opt_out: false } => Security::Secure,
+        Place::Between { opt_out: true } => Security::Insecure(None),
+        _ => bogus,
+    };
+    if let Claim::Wildcard(labels) = claim {
+        let Some(next_closer) = name.ancestors().find(|it| it.labels() == labels + 1) else {
+            return Ok(bogus);
+        };
+        return Ok(absent(chain.place(next_closer, rounds)?));
+    }
+    let mut below = Place::Unknown;
+    for encloser in name.ancestors().take_while(|it| it.is_within(zone)) {
+        let place = chain.place(encloser, rounds)?;
+        let Place::At(types) = place else {
+            below = place;
+            continue;
+        };
+        if encloser == name {
+            let is_denied = matches!(claim, Claim::NoData(rtype) if types.denies(name, rtype));
+            return Ok(if is_denied { Security::Secure } else { bogus });
+        }
+        let Some(wildcard) = encloser.child(b"*").filter(|_| !types.ends_zone()) else { break };
+        return Ok(match (claim, chain.place(wildcard.name(), rounds)?, absent(below)) {
+            (Claim::NoName, Place::Between { .. }, security) => security,
+            (Claim::NoData(rtype), Place::At(types), security)
+                if types.denies(wildcard.name(), rtype) =>
+            {
+                security
+            }
+            // §8.6, and an empty non-terminal that opt-out left out (erratum 3441).
+            (Claim::NoData(_), _, insecure @ Security::Insecure(_)) => insecure,
+            _ => bogus,
+        });
+    }
+    Ok(bogus)
+}

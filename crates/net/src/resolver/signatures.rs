@@ -1,0 +1,113 @@
+//! Verifying one RRset (RFC 4035 §5.3).
+
+use std::cell::OnceCell;
+
+use aws_lc_rs::digest;
+use dnsgauge_zone::dnssec::{Dnskey, SignatureFault, Usable};
+use dnsgauge_zone::{Name, RrSet};
+
+use super::work::Work;
+use super::{Counter, Outside, Resolver};
+use crate::wire::{Reason, Set};
+
+/// The pairs of signature and key that are tried for one RRset.
+const MAX_ATTEMPTS: usize = 4;
+
+/// A DNSKEY, which is decoded when it is first needed.
+pub struct ZoneKey {
+    data: Box<[u8]>,
+    tag: u16,
+    decoded: OnceCell<Usable>,
+}
+
+impl ZoneKey {
+    pub fn new(key: Dnskey<'_>) -> Self {
+        Self { data: key.data().into(), tag: key.tag(), decoded: OnceCell::new() }
+    }
+
+    fn usable(&self) -> &Usable {
+        self.decoded.get_or_init(|| Dnskey::new(&self.data).map_or(Usable::Never, Dnskey::usable))
+    }
+}
+
+/// An RRset whose signature is right.
+#[derive(Clone, Copy)]
+pub struct Verified {
+    pub expires: u32,
+    /// The labels of the wildcard's parent, if it came from one.
+    pub wildcard_labels: Option<usize>,
+}
+
+impl<O: Outside> Resolver<O> {
+    /// The outer error ends the query, and the inner one makes the RRset bogus.
+    pub(super) fn verify(
+        &self,
+        set: &Set,
+        zone: Name<'_>,
+        keys: &[ZoneKey],
+        work: &mut Work,
+    ) -> Result<Result<Verified, Reason>, Reason> {
+        let (now, owner) = (self.seconds(), set.owner.name());
+        let (mut reason, mut attempts) = (Reason::NO_SIGNATURE, 0);
+        let own_labels = owner.labels() - usize::from(owner.is_wildcard());
+        let rrsigs = set.rrsigs().filter(|it| it.signer == zone && owner.is_within(zone));
+        for rrsig in rrsigs.filter(|it| (zone.labels()..=owner.labels()).contains(&it.labels())) {
+            let mut keys = keys
+                .iter()
+                .filter(|key| key.tag == rrsig.tag() && key.data[3] == rrsig.number())
+                .peekable();
+            let left = match rrsig.time_left(now) {
+                _ if keys.peek().is_none() => {
+                    reason = if reason == Reason::NO_SIGNATURE { Reason::NO_KEY } else { reason };
+                    continue;
+                }
+                Ok(left) => left,
+                Err(fault) => {
+                    reason = if fault == SignatureFault::Expired {
+                        Reason::EXPIRED
+                    } else {
+                        Reason::NOT_YET_VALID
+                    };
+                    continue;
+                }
+            };
+            let verified = Verified {
+                // RFC 4035 §5.3.3
+                expires: now.saturating_add(left.min(rrsig.original_ttl()).min(set.records.ttl)),
+                wildcard_labels: Some(rrsig.labels()).filter(|&labels| labels < own_labels),
+            };
+            for key in keys {
+                if attempts == MAX_ATTEMPTS {
+                    return Ok(Err(Reason::WRONG_SIGNATURE));
+                }
+                attempts += 1;
+                let id = identity(owner, &set.records, rrsig.data(), &key.data);
+                if self.verified.borrow_mut().get(id.as_ref(), now).is_some() {
+                    return Ok(Ok(verified));
+                }
+                let Usable::Yes(public) = key.usable() else { continue };
+                work.verifications.spend(1)?;
+                self.counters.add(Counter::Verifications, 1);
+                if rrsig.is_by(public, owner, &set.records) {
+                    self.verified.borrow_mut().put(id.as_ref(), (), verified.expires, 0);
+                    return Ok(Ok(verified));
+                }
+                self.counters.add(Counter::FailedVerifications, 1);
+                work.failed_verifications.spend(1)?;
+                reason = Reason::WRONG_SIGNATURE;
+            }
+        }
+        Ok(Err(reason))
+    }
+}
+
+/// Equal only for the same verification. The SOA and the proofs come again with every denial.
+fn identity(owner: Name<'_>, records: &RrSet, rrsig: &[u8], key: &[u8]) -> digest::Digest {
+    let mut data = Vec::with_capacity(256 + rrsig.len() + key.len());
+    for part in [rrsig, key] {
+        data.extend((part.len() as u16).to_be_bytes());
+        data.extend_from_slice(part);
+    }
+    records.write_canonical(owner, 0, &mut data);
+    digest::digest(&digest::SHA256, &data)
+}

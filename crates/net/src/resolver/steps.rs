@@ -1,0 +1,205 @@
+//! One step of an answer: what one zone says about one name and type.
+
+use std::pin::Pin;
+use std::rc::Rc;
+
+use dnsgauge_zone::{Name, NameBuf, RrSet, Type};
+
+use super::clients::FAILURE_TTL;
+use super::work::Work;
+use super::{Key, Outside, Resolver, Security};
+use crate::wire::{Rcode, Reason, Response, Set};
+
+pub const MAX_TTL: u32 = 86_400;
+const MAX_NEGATIVE_TTL: u32 = 3600;
+
+/// Bogus data may be one server's fault, so this many are asked (RFC 4035 §5.5).
+const MAX_SERVERS_FOR_BOGUS: usize = 3;
+
+/// No proof needs more than three records, and each would have to be verified.
+const MAX_PROOFS: usize = 8;
+
+/// The part of a response that is about the question, and that its zone may say.
+#[derive(Clone)]
+pub struct Data {
+    pub rcode: Rcode,
+    /// What was asked for, a CNAME, or a DNAME and the CNAME that follows from it.
+    pub answer: Vec<Set>,
+    /// The SOA of a denial, and any NSEC and NSEC3.
+    pub authority: Vec<Set>,
+    /// Where an alias leads.
+    pub alias: Option<NameBuf>,
+}
+
+pub struct Step {
+    pub data: Data,
+    pub security: Security,
+    pub expires: u32,
+}
+
+impl Data {
+    /// The rest of a chain of aliases is left out, and is asked of its own zone (RFC 2181 §5.4.1).
+    fn of(response: Response, zone: Name<'_>, name: Name<'_>, rtype: Type) -> Self {
+        let Response { mut rcode, mut answer, mut authority, .. } = response;
+        let is_above =
+            |set: &Set| name.is_within(set.owner.name()) && set.owner.name().is_within(zone);
+        let is_dname = |set: &Set| {
+            set.records.rtype == Type::DNAME && is_above(set) && set.owner.name() != name
+        };
+        let mut alias = None;
+        if let Some(at) = answer.iter().position(is_dname) {
+            answer = vec![answer.swap_remove(at)];
+            let Set { owner, records, .. } = &answer[0];
+            alias = records.target().and_then(|target| name.moved(owner.name(), target));
+            let made =
+                alias.as_ref().map(|to| RrSet::new(Type::CNAME, records.ttl, [to.name().wire()]));
+            rcode = if made.is_some() { Rcode::NOERROR } else { Rcode::YXDOMAIN };
+            answer.extend(made.map(|records| Set {
+                owner: name.to_buf(),
+                records,
+                signatures: None,
+            }));
+            alias = alias.filter(|_| rtype != Type::CNAME);
+        } else {
+            let is_asked = |set: &Set| {
+                set.is(name, rtype)
+                    || rtype == Type::ANY
+                        && set.owner.name() == name
+                        && set.records.rtype != Type::RRSIG
+            };
+            if answer.iter().any(is_asked) {
+                answer.retain(is_asked);
+            } else {
+                answer.retain(|set| set.is(name, Type::CNAME));
+                alias = answer.first().and_then(|set| set.records.target()).map(Name::to_buf);
+            }
+            if !answer.is_empty() || rcode == Rcode::YXDOMAIN {
+                rcode = Rcode::NOERROR;
+            }
+        }
+        let is_expanded =
+            |set: &Set| set.rrsigs().any(|it| it.labels() < set.owner.name().labels());
+        let needs_proof = answer.is_empty() || answer.iter().any(is_expanded);
+        authority.retain(|set| match set.records.rtype {
+            Type::SOA => answer.is_empty() && is_above(set),
+            Type::NSEC | Type::NSEC3 => needs_proof && set.owner.name().is_within(zone),
+            _ => false,
+        });
+        authority.truncate(1 + MAX_PROOFS);
+        Self { rcode, answer, authority, alias }
+    }
+
+    /// How long it may be kept. A denial without an SOA may not be (RFC 2308 §5).
+    pub fn ttl(&self) -> u32 {
+        let soa = self.authority.iter().find(|set| set.records.rtype == Type::SOA);
+        let most = match soa {
+            Some(soa) => soa.records.negative_ttl().min(MAX_NEGATIVE_TTL),
+            None if self.answer.is_empty() && self.authority.is_empty() => 0,
+            None => MAX_TTL,
+        };
+        self.sets().map(|set| set.records.ttl).fold(most, u32::min)
+    }
+
+    pub fn sets(&self) -> impl Iterator<Item = &Set> {
+        self.answer.iter().chain(&self.authority)
+    }
+}
+
+/// About what some RRsets take in memory.
+pub fn bytes_of<'a>(sets: impl Iterator<Item = &'a Set>) -> usize {
+    let bytes = |set: &Set| {
+        let all = [&set.records].into_iter().chain(&set.signatures);
+        2 * size_of::<Set>() + all.map(|it| it.wire_bytes(set.owner.name())).sum::<usize>()
+    };
+    size_of::<Step>() + sets.map(bytes).sum::<usize>()
+}
+
+impl<O: Outside> Resolver<O> {
+    /// Boxed, as keys and the addresses of servers take steps of their own.
+    pub(super) fn step<'a>(
+        &'a self,
+        name: Name<'a>,
+        rtype: Type,
+        work: &'a mut Work,
+    ) -> Pin<Box<dyn Future<Output = Result<Rc<Step>, Reason>> + 'a>> {
+        Box::pin(async move {
+            if let Some(step) = self.steps.borrow_mut().get(&Key::new(name, rtype), self.seconds())
+            {
+                return Ok(step);
+            }
+            work.enter(name, rtype)?;
+            let step = self.fetch_step(name, rtype, work).await;
+            work.leave();
+            let step = Rc::new(step?);
+            let bytes = bytes_of(step.data.sets());
+            self.steps.borrow_mut().put(&Key::new(name, rtype), step.clone(), step.expires, bytes);
+            Ok(step)
+        })
+    }
+
+    async fn fetch_step(
+        &self,
+        name: Name<'_>,
+        rtype: Type,
+        work: &mut Work,
+    ) -> Result<Step, Reason> {
+        if let Some(step) = self.ds_from_referral(name, rtype, work).await? {
+            return Ok(step);
+        }
+        let (mut avoided, mut bogus) = (Vec::new(), None);
+        loop {
+            let found = match self.iterate(name, rtype, &avoided, work).await {
+                Ok(found) => found,
+                Err(reason) => return bogus.ok_or(reason),
+            };
+            let zone = found.delegation.zone.name();
+            let data = Data::of(found.response, zone, name, rtype);
+            let (step, is_servers_fault) = self.checked(data, zone, name, rtype, work).await?;
+            avoided.push(found.server);
+            let has_others = found.delegation.may_have_others(&avoided);
+            let may_fail_again = work.failed_verifications.0 >= 4;
+            if !(is_servers_fault
+                && has_others
+                && may_fail_again
+                && avoided.len() < MAX_SERVERS_FOR_BOGUS)
+            {
+                return Ok(step);
+            }
+            bogus = Some(step);
+        }
+    }
+
+    /// The DS, or its denial, that came with the referral saves a query.
+    async fn ds_from_referral(
+        &self,
+        name: Name<'_>,
+        rtype: Type,
+        work: &mut Work,
+    ) -> Result<Option<Step>, Reason> {
+        let delegation = (rtype == Type::DS).then(|| self.delegation(name)).flatten();
+        let Some((delegation, data)) = delegation.and_then(|it| Some((it.clone(), it.ds.clone()?)))
+        else {
+            return Ok(None);
+        };
+        let (mut step, _) = self.checked(data, delegation.parent.name(), name, rtype, work).await?;
+        step.expires = step.expires.min(delegation.expires);
+        Ok(Some(step).filter(|step| !matches!(step.security, Security::Bogus(_))))
+    }
+
+    /// Also returns whether the data is bogus although its zone's keys are not.
+    async fn checked(
+        &self,
+        data: Data,
+        zone: Name<'_>,
+        name: Name<'_>,
+        rtype: Type,
+        work: &mut Work,
+    ) -> Result<(Step, bool), Reason> {
+        let mut expires = self.seconds().saturating_add(data.ttl());
+        let outcome = self.validate(&data, zone, name, rtype, &mut expires, work).await?;
+        if matches!(outcome.security, Security::Bogus(_)) {
+            expires = self.seconds() + FAILURE_TTL;
+        }
+        Ok((Step { data, security: outcome.security, expires }, outcome.is_servers_fault))
+    }
+}

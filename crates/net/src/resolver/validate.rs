@@ -1,0 +1,150 @@
+//! Judging the data of one step (RFC 4035 §5).
+
+use dnsgauge_zone::{Name, Type};
+
+use super::proofs::{self, Claim};
+use super::signatures::ZoneKey;
+use super::steps::Data;
+use super::trust::Link;
+use super::work::Work;
+use super::{Outside, Resolver, Security};
+use crate::wire::{Rcode, Reason, Set};
+
+pub struct Outcome {
+    pub security: Security,
+    /// Whether it is bogus although the chain of trust above it is not.
+    pub is_servers_fault: bool,
+}
+
+impl Outcome {
+    fn own(security: Security) -> Self {
+        Self { security, is_servers_fault: matches!(security, Security::Bogus(_)) }
+    }
+
+    fn inherited(security: Security) -> Self {
+        Self { security, is_servers_fault: false }
+    }
+}
+
+impl<O: Outside> Resolver<O> {
+    /// `zone` is the one whose server was asked. That server may also answer from a zone below it.
+    pub(super) async fn validate(
+        &self,
+        data: &Data,
+        zone: Name<'_>,
+        name: Name<'_>,
+        rtype: Type,
+        expires: &mut u32,
+        work: &mut Work,
+    ) -> Result<Outcome, Reason> {
+        let first = data.answer.first();
+        // The name that decides which zone the data belongs to.
+        let subject = match first {
+            Some(set) if set.records.rtype != Type::DS => set.owner.name(),
+            _ => name.parent().filter(|_| rtype == Type::DS).unwrap_or(name),
+        };
+        // RRSIGs are not signed (RFC 4035 §2.2).
+        let anchor = self
+            .anchor(subject)
+            .filter(|_| first.is_none_or(|set| set.records.rtype != Type::RRSIG));
+        let Some((anchor, _)) = anchor else { return Ok(Outcome::own(Security::Insecure(None))) };
+        let zone = if zone.is_within(anchor.name()) { zone } else { anchor.name() };
+        if rtype == Type::DNSKEY {
+            match (self.link(name, expires, work).await?, first.filter(|set| set.is(name, rtype))) {
+                (Link::Ds(ds), Some(set)) => {
+                    return Ok(Outcome::own(self.validate_keys(set, &ds, expires, work)?));
+                }
+                (Link::Ds(_), None) => return Ok(Outcome::own(Security::Bogus(Reason::NO_KEY))),
+                (Link::Broken(security), Some(_)) => return Ok(Outcome::inherited(security)),
+                (Link::Broken(security), None) if name == zone => {
+                    return Ok(Outcome::inherited(security));
+                }
+                _ => {}
+            }
+        }
+        let mut trust = self.trust(zone, work).await?;
+        let deciding = if first.is_some() { &data.answer[..1] } else { &data.authority[..] };
+        let signers = deciding.iter().flat_map(Set::rrsigs).map(|rrsig| rrsig.signer);
+        let signer = signers
+            .filter(|&it| subject.is_within(it) && it.is_within(zone))
+            .max_by_key(|it| it.labels());
+        if trust.security == Security::Secure
+            && let Some(lower) = signer.filter(|&signer| signer != zone)
+        {
+            trust = self.trust(lower, work).await?;
+        }
+        *expires = trust.expires.min(*expires);
+        match signer {
+            _ if trust.security != Security::Secure => Ok(Outcome::inherited(trust.security)),
+            Some(signer) => self
+                .validate_signed(data, signer, &trust.keys, (name, rtype), expires, work)
+                .map(Outcome::own),
+            None => self.validate_unsigned(zone, subject, expires, work).await,
+        }
+    }
+
+    fn validate_signed(
+        &self,
+        data: &Data,
+        zone: Name<'_>,
+        keys: &[ZoneKey],
+        (name, rtype): (Name<'_>, Type),
+        expires: &mut u32,
+        work: &mut Work,
+    ) -> Result<Security, Reason> {
+        let mut claims = Vec::new();
+        if data.answer.is_empty() {
+            claims.push(if data.rcode == Rcode::NXDOMAIN {
+                Claim::NoName
+            } else {
+                Claim::NoData(rtype)
+            });
+        }
+        // The CNAME that follows from a DNAME was made here, and has no signature.
+        let is_dname = data.answer.first().is_some_and(|set| set.owner.name() != name);
+        let answer = &data.answer[..if is_dname { 1 } else { data.answer.len() }];
+        for (at, set) in answer.iter().chain(&data.authority).enumerate() {
+            let verified = match self.verify(set, zone, keys, work)? {
+                Ok(verified) => verified,
+                Err(reason) => return Ok(Security::Bogus(reason)),
+            };
+            *expires = verified.expires.min(*expires);
+            match verified.wildcard_labels {
+                None => {}
+                // A proof that was moved from a wildcard would deny names that exist (CVE-2017-15105).
+                Some(_) if at >= answer.len() || is_dname => {
+                    return Ok(Security::Bogus(Reason::WRONG_SIGNATURE));
+                }
+                Some(labels) => claims.push(Claim::Wildcard(labels)),
+            }
+        }
+        claims.dedup();
+        claims.into_iter().try_fold(Security::Secure, |all, claim| {
+            Ok(all.and(proofs::check(claim, &data.authority, zone, name, &mut work.sha1_rounds)?))
+        })
+    }
+
+    /// Data without signatures is right only below an insecure cut, which its server may hide.
+    async fn validate_unsigned(
+        &self,
+        zone: Name<'_>,
+        subject: Name<'_>,
+        expires: &mut u32,
+        work: &mut Work,
+    ) -> Result<Outcome, Reason> {
+        let below = Vec::from_iter(subject.ancestors().take_while(|&it| it != zone));
+        for name in below.into_iter().rev() {
+            match self.link(name, expires, work).await? {
+                Link::Broken(Security::Bogus(_)) => break,
+                Link::Broken(security) => return Ok(Outcome::inherited(security)),
+                // Its keys may turn out to be of an unknown algorithm.
+                Link::Ds(_) => match self.trust(name, work).await?.security {
+                    Security::Secure => {}
+                    security => return Ok(Outcome::inherited(security)),
+                },
+                Link::NoCut => {}
+            }
+        }
+        Ok(Outcome::own(Security::Bogus(Reason::NO_SIGNATURE)))
+    }
+}

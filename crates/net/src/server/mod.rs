@@ -1,0 +1,123 @@
+//! An authoritative server.
+
+mod online;
+
+use std::collections::HashMap;
+
+use dnsgauge_zone::answer::{Authority, Ending, Section, Style};
+use dnsgauge_zone::{Name, NameBuf, Type, Zone};
+use foldhash::fast::RandomState;
+
+pub use self::online::OnlineSigner;
+use crate::wire::{Part, Query, Rcode, Reason, Reply, Transport, flag};
+
+/// Zones, and how they are served. Threads can share it.
+pub struct Server {
+    /// By the wire form of their origins, in lower case.
+    zones: HashMap<Box<[u8]>, Served, RandomState>,
+    most_labels: usize,
+    minimal: bool,
+    udp_limit: u16,
+}
+
+struct Served {
+    authority: Authority,
+    signer: Option<OnlineSigner>,
+}
+
+/// Two zones have this origin.
+#[derive(Debug, thiserror::Error)]
+#[error("the zone {0} is given twice; keep one file of it")]
+pub struct Duplicate(NameBuf);
+
+impl Server {
+    /// A server without zones.
+    pub fn new(minimal: bool, udp_limit: u16) -> Self {
+        Self { zones: HashMap::default(), most_labels: 0, minimal, udp_limit }
+    }
+
+    /// Adds a zone as it is, or one that `signer` was made for.
+    pub fn add(&mut self, zone: Zone, signer: Option<OnlineSigner>) -> Result<(), Duplicate> {
+        let origin = zone.origin().to_lowercase();
+        self.most_labels = self.most_labels.max(origin.name().labels());
+        let served = Served { authority: Authority::new(zone), signer };
+        match self.zones.insert(origin.name().wire().into(), served) {
+            Some(_) => Err(Duplicate(origin)),
+            None => Ok(()),
+        }
+    }
+
+    /// Writes the reply to a message, and returns whether there is one.
+    ///
+    /// `now` gives seconds since 1970, and is called only to sign.
+    pub fn answer(
+        &self,
+        message: &[u8],
+        transport: Transport,
+        now: impl FnOnce() -> u32,
+        out: &mut Vec<u8>,
+    ) -> bool {
+        let reply = Reply::new(transport, self.udp_limit, 0);
+        match Query::read(message) {
+            None => return false,
+            Some(Err(refusal)) => reply.refuse(refusal, out),
+            Some(Ok(query)) => match self.zone_for(query.name, query.rtype) {
+                None => reply.fail(&query, Rcode::REFUSED, Reason::NOT_AUTHORITATIVE, out),
+                Some(zone) => self.answer_from(zone, &query, reply, now, out),
+            },
+        }
+        true
+    }
+
+    fn answer_from(
+        &self,
+        zone: &Served,
+        query: &Query<'_>,
+        mut reply: Reply,
+        now: impl FnOnce() -> u32,
+        out: &mut Vec<u8>,
+    ) {
+        let style = Style { dnssec: query.dnssec_ok(), minimal: self.minimal };
+        let mut answer = zone.authority.answer(query.name, query.rtype, style);
+        if let Some(signer) = zone.signer.as_ref().filter(|_| style.dnssec)
+            && signer.complete(&zone.authority, query, &mut answer, now()).is_err()
+        {
+            return reply.fail(query, Rcode::SERVFAIL, Reason::CANNOT_SIGN, out);
+        }
+        // AA is about the first name (RFC 1035 §4.1.1).
+        let has_alias = answer.items.first().is_some_and(|item| item.section == Section::Answer);
+        if answer.ending != Ending::Referral || has_alias {
+            reply.flags |= flag::AA;
+        }
+        reply.rcode = match answer.ending {
+            Ending::NoName => Rcode::NXDOMAIN,
+            Ending::NameTooLong => Rcode::YXDOMAIN,
+            _ => Rcode::NOERROR,
+        };
+        let parts = answer.items.iter().map(|item| Part {
+            section: item.section,
+            owner: item.owner.name(),
+            records: &item.set,
+            signatures: item.signatures.as_deref(),
+            ttl: item.ttl,
+            is_required: item.is_required,
+        });
+        reply.write(query, parts, out);
+    }
+
+    /// The closest zone. A DS comes from the parent if that is served too (RFC 4035 §3.1.4.1).
+    fn zone_for(&self, name: Name<'_>, rtype: Type) -> Option<&Served> {
+        let mut lower = [0; 255];
+        let lower = &mut lower[..name.wire().len()];
+        lower.copy_from_slice(name.wire());
+        lower.make_ascii_lowercase();
+        let ancestors = name.ancestors().skip(name.labels().saturating_sub(self.most_labels));
+        let mut zones =
+            ancestors.filter_map(|it| self.zones.get(&lower[lower.len() - it.wire().len()..]));
+        let closest = zones.next()?;
+        if rtype == Type::DS && closest.authority.zone().origin() == name {
+            return zones.next().or(Some(closest));
+        }
+        Some(closest)
+    }
+}

@@ -1,0 +1,136 @@
+//! Queries over TCP, pipelined and answered in any order (RFC 7766).
+
+use std::cell::{Cell, RefCell};
+use std::io;
+use std::net::{IpAddr, SocketAddr};
+use std::rc::Rc;
+use std::time::Duration;
+
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::mpsc;
+use tokio::task::{JoinHandle, spawn_local};
+use tokio::time::{Instant, sleep, sleep_until, timeout};
+
+use super::{Outcome, Service, TcpLimits};
+use crate::wire::{Transport, word};
+
+/// The queries of one connection that may wait for servers at once.
+const MAX_PIPELINED: usize = 64;
+
+/// When a connection was opened or last answered. None while a query on it waits for servers.
+type Quiet = Rc<Cell<Option<Instant>>>;
+
+pub struct Connections {
+    limits: TcpLimits,
+    open: RefCell<Vec<(Quiet, JoinHandle<io::Result<()>>)>>,
+}
+
+impl Connections {
+    pub fn new(limits: TcpLimits) -> Self {
+        Self { limits, open: RefCell::default() }
+    }
+
+    /// Refusing the newcomer instead would let idle clients lock everybody out.
+    fn make_room(&self) {
+        let mut open = self.open.borrow_mut();
+        if open.len() >= self.limits.connections {
+            open.retain(|connection| !connection.1.is_finished());
+        }
+        let quietest = (0..open.len()).filter(|_| open.len() >= self.limits.connections);
+        if let Some(at) = quietest.min_by_key(|&at| (open[at].0.get().is_none(), open[at].0.get()))
+        {
+            open.swap_remove(at).1.abort();
+        }
+    }
+}
+
+pub fn spawn(
+    listener: std::net::TcpListener,
+    service: Rc<impl Service>,
+    connections: Rc<Connections>,
+) -> io::Result<()> {
+    let listener = TcpListener::from_std(listener)?;
+    spawn_local(async move {
+        loop {
+            let (stream, client) = accept(&listener).await;
+            connections.make_room();
+            let quiet = Rc::new(Cell::new(Some(Instant::now())));
+            let task = spawn_local(converse(
+                stream,
+                client.ip(),
+                service.clone(),
+                connections.limits.idle,
+                quiet.clone(),
+            ));
+            connections.open.borrow_mut().push((quiet, task));
+            // Its query is read before more newcomers can push it out.
+            tokio::task::yield_now().await;
+        }
+    });
+    Ok(())
+}
+
+pub async fn accept(listener: &TcpListener) -> (TcpStream, SocketAddr) {
+    loop {
+        match listener.accept().await {
+            Ok(accepted) => return accepted,
+            // Out of descriptors, trying again at once would spin.
+            Err(_) => sleep(Duration::from_millis(10)).await,
+        }
+    }
+}
+
+/// A message after its length, to be sent in one segment.
+pub fn framed(message: &[u8]) -> Vec<u8> {
+    [&(message.len() as u16).to_be_bytes(), message].concat()
+}
+
+async fn converse(
+    mut stream: TcpStream,
+    client: IpAddr,
+    service: Rc<impl Service>,
+    idle: Duration,
+    quiet: Quiet,
+) -> io::Result<()> {
+    stream.set_nodelay(true)?;
+    let (sender, mut replies) = mpsc::channel(MAX_PIPELINED);
+    let (mut input, mut start, mut out) = (Vec::new(), 0, Vec::new());
+    let (mut waiting, mut is_open) = (0, true);
+    loop {
+        let end = word(&input, start).map(|length| start + 2 + usize::from(length));
+        if let Some(query) =
+            end.and_then(|end| input.get(start + 2..end)).filter(|_| waiting < MAX_PIPELINED)
+        {
+            start += 2 + query.len();
+            match service.answer(query, client, Transport::Tcp, &mut out) {
+                Outcome::Dropped => return Ok(()),
+                Outcome::Ready => {}
+                Outcome::Later(reply) => {
+                    let sender = sender.clone();
+                    spawn_local(async move { sender.send(reply.await).await });
+                    waiting += 1;
+                    quiet.set(None);
+                    continue;
+                }
+            }
+        } else if is_open || waiting > 0 {
+            input.drain(..std::mem::take(&mut start));
+            input.reserve(1024);
+            // Single bytes do not put this off, so a client cannot stay by dripping them.
+            let deadline = quiet.get().unwrap_or_else(Instant::now) + idle;
+            tokio::select! {
+                count = stream.read_buf(&mut input), if is_open && waiting < MAX_PIPELINED => {
+                    is_open = count? > 0;
+                    continue;
+                }
+                Some(reply) = replies.recv() => (out, waiting) = (reply, waiting - 1),
+                () = sleep_until(deadline), if waiting == 0 => return Ok(()),
+            }
+        } else {
+            return Ok(());
+        }
+        timeout(idle, stream.write_all(&framed(&out))).await??;
+        quiet.set((waiting == 0).then(Instant::now));
+    }
+}

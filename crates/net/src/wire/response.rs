@@ -1,0 +1,135 @@
+//! Reading a message into RRsets.
+
+use dnsgauge_zone::answer::{read_data, read_name};
+use dnsgauge_zone::dnssec::Rrsig;
+use dnsgauge_zone::{Name, NameBuf, Record, RrSet, Type};
+
+use super::{Edns, Fixed, HEADER_BYTES, Rcode, flag, word};
+
+/// An RRset as it arrived. Its TTL is the lowest of its records.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Set {
+    /// Its name.
+    pub owner: NameBuf,
+    /// Its records. They are RRSIGs only if these came without what they cover.
+    pub records: RrSet,
+    /// Its RRSIGs.
+    pub signatures: Option<RrSet>,
+}
+
+impl Set {
+    /// Whether it has this name and type.
+    pub fn is(&self, name: Name<'_>, rtype: Type) -> bool {
+        self.records.rtype == rtype && self.owner.name() == name
+    }
+
+    /// Each of its RRSIGs.
+    pub fn rrsigs(&self) -> impl Iterator<Item = Rrsig<'_>> + Clone {
+        self.signatures.iter().flat_map(RrSet::records).filter_map(Rrsig::new)
+    }
+}
+
+/// A message with one question of class IN.
+#[derive(Clone, Debug)]
+pub struct Response {
+    /// Its ID.
+    pub id: u16,
+    /// The second word of its header.
+    pub flags: u16,
+    /// Its code.
+    pub rcode: Rcode,
+    /// Its question, which a FORMERR may lack.
+    pub question: Option<(NameBuf, Type)>,
+    /// Its OPT.
+    pub edns: Option<Edns>,
+    /// Its first section of records.
+    pub answer: Vec<Set>,
+    /// The second.
+    pub authority: Vec<Set>,
+    /// The third.
+    pub additional: Vec<Set>,
+}
+
+impl Response {
+    /// None if it is malformed. A truncated one may end anywhere after its question.
+    pub fn read(message: &[u8]) -> Option<Self> {
+        let (flags, mut at) = (word(message, 2)?, HEADER_BYTES);
+        let counts = [word(message, 6)?, word(message, 8)?, word(message, 10)?];
+        let question = match word(message, 4)? {
+            0 => None,
+            1 => {
+                let (name, end) = read_name(message, at)?;
+                at = end + 4;
+                word(message, end + 2).filter(|&class| class == 1)?;
+                Some((name, Type(word(message, end)?)))
+            }
+            _ => return None,
+        };
+        let (mut rcode, mut edns) = (Rcode(flags & 15), None);
+        let mut section = |count| {
+            let mut records = Vec::new();
+            for _ in 0..count {
+                let (owner, end) = read_name(message, at)?;
+                let fixed = Fixed::at(message, end)?;
+                at = fixed.data.end;
+                if fixed.rtype == Type::OPT {
+                    rcode.0 |= (fixed.ttl >> 24 << 4) as u16;
+                    edns = Some(Edns::of(&fixed));
+                } else if fixed.class == 1 && !fixed.rtype.is_meta() {
+                    // A TTL with its top bit set counts as zero (RFC 2181 §8).
+                    let ttl = if fixed.ttl >> 31 == 0 { fixed.ttl } else { 0 };
+                    let data = read_data(message, fixed.rtype, fixed.data)?;
+                    records.push(Record { owner, rtype: fixed.rtype, ttl, data });
+                }
+            }
+            Some(group(records))
+        };
+        let [answer, authority, additional] =
+            counts.map(|count| section(count).or((flags & flag::TC != 0).then(Vec::new)));
+        let (id, answer, authority, additional) =
+            (word(message, 0)?, answer?, authority?, additional?);
+        Some(Self { id, flags, rcode, question, edns, answer, authority, additional })
+    }
+
+    /// Whether a bit of [`flag`] is set.
+    pub fn has(&self, bit: u16) -> bool {
+        self.flags & bit != 0
+    }
+
+    /// The NS set of a referral.
+    pub fn referral(&self) -> Option<&Set> {
+        let find = |rtype| self.authority.iter().find(|set| set.records.rtype == rtype);
+        let is_denial = self.rcode != Rcode::NOERROR || find(Type::SOA).is_some();
+        find(Type::NS).filter(|_| self.answer.is_empty() && !is_denial)
+    }
+}
+
+fn group(mut records: Vec<Record>) -> Vec<Set> {
+    let subject = |record: &Record| match record.kind() {
+        (Type::RRSIG, covered) => (covered, true),
+        (rtype, _) => (rtype, false),
+    };
+    // Any order that keeps a name's records together will do, and this one is the cheapest.
+    let lower = |record: &Record| {
+        Vec::from_iter(record.owner.name().wire().iter().map(u8::to_ascii_lowercase))
+    };
+    if records.windows(2).all(|pair| pair[0].owner == pair[1].owner) {
+        records.sort_by_key(subject);
+    } else {
+        records.sort_by_cached_key(|record| (subject(record).0, lower(record), subject(record).1));
+    }
+    let set = |same: &[Record]| {
+        let ttl = same.iter().map(|record| record.ttl).min()?;
+        Some(RrSet::new(same[0].rtype, ttl, same.iter().map(|record| &record.data)))
+    };
+    let named = records.chunk_by(|a, b| subject(a).0 == subject(b).0 && a.owner == b.owner);
+    let sets = named.filter_map(|same| {
+        let (data, signatures) = same.split_at(same.partition_point(|it| it.rtype != Type::RRSIG));
+        let (records, signatures) = match (set(data), set(signatures)) {
+            (None, alone) => (alone?, None),
+            (Some(records), signatures) => (records, signatures),
+        };
+        Some(Set { owner: same[0].owner.clone(), records, signatures })
+    });
+    sets.collect()
+}

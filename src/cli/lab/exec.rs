@@ -1,0 +1,89 @@
+//! `dnsgauge lab exec`
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::Command;
+
+use clap::Args;
+use dnsgauge_lab::experiment::Choices;
+use dnsgauge_lab::hierarchy::Hierarchy;
+use dnsgauge_lab::{Lab, LabError, Sandbox};
+
+use super::LabFlags;
+use crate::cli::output::tell;
+use crate::cli::{Status, parse_plan};
+use crate::error::{Error, Failure};
+use crate::{files, zones};
+
+pub const ABOUT_ENVIRONMENT: &str = "COMMAND sees DNSGAUGE_RESOLVER (an address, port 53), DNSGAUGE_NAME (a name with an A \
+     record), DNSGAUGE_ROOT_SERVER, and DNSGAUGE_LAB (the folder of zones and logs).\n\n\
+     Try: dnsgauge lab exec --plan mldsa44 -- sh -c 'dig @$DNSGAUGE_RESOLVER $DNSGAUGE_NAME'";
+
+#[derive(Args)]
+pub struct Arguments {
+    /// What every zone is signed with
+    #[arg(long, value_name = "PLAN", default_value = "ecdsap256")]
+    plan: String,
+    /// A zone of your own, in place of generated ones; repeatable
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["zones", "hosts", "signed_share"])]
+    zone: Vec<PathBuf>,
+    /// Record every packet in the lab, as pcap
+    #[arg(long, value_name = "FILE")]
+    capture: Option<PathBuf>,
+    /// What to run; its output and exit status are passed through
+    #[arg(value_name = "COMMAND", required = true, trailing_var_arg = true)]
+    command: Vec<OsString>,
+    #[command(flatten)]
+    lab: LabFlags,
+}
+
+pub fn run(sandbox: &Sandbox, arguments: Arguments) -> Result<Status, Error> {
+    let plan = parse_plan(&arguments.plan)?;
+    let settings = Choices { plans: Some(vec![arguments.plan]), ..arguments.lab.choices() };
+    let settings = settings.settle().map_err(LabError::Unusable)?;
+    if let Some(path) = &arguments.capture {
+        if files::is_dash(path) {
+            return Err(Failure::Usage(
+                "standard output belongs to the command; give --capture a file",
+            )
+            .into());
+        }
+        files::check_capture_writable(path)?;
+        arguments
+            .zone
+            .iter()
+            .try_for_each(|zone| files::check_not_input([path.as_path()], zone))?;
+    }
+    let mut given = Vec::new();
+    for path in &arguments.zone {
+        let (zone, warnings) = zones::load(path, None)?;
+        warnings
+            .iter()
+            .for_each(|warning| tell("warning", &format!("{}: {warning}", path.display())));
+        given.push(zone);
+    }
+    let hierarchy = if given.is_empty() {
+        Hierarchy::generate(settings.shape())
+    } else {
+        Hierarchy::of_zones(given)?
+    };
+    let mut lab = Lab::start(sandbox, hierarchy, &plan, settings.setup())?;
+    if arguments.capture.is_some() {
+        lab.start_capture()?;
+    }
+    lab.restart_resolver()?;
+    let status = lab.run(Command::new(&arguments.command[0]).args(&arguments.command[1..]))?;
+    if let Some(path) = &arguments.capture {
+        let (capture, lost) = lab.finish_capture()?;
+        files::write_capture(path, &capture)?;
+        if lost > 0 {
+            tell(
+                "warning",
+                &format!(
+                    "the capture lacks {lost} packets, which came too fast or after its first 2 GiB"
+                ),
+            );
+        }
+    }
+    Ok(Status::Passed(status))
+}

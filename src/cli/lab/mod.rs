@@ -1,0 +1,83 @@
+//! `dnsgauge lab`
+
+mod exec;
+mod run;
+
+use clap::{Args, Subcommand};
+use dnsgauge_lab::experiment::Choices;
+use dnsgauge_lab::{Entered, ResolverKind, Sandbox, ServerKind};
+
+use super::{Status, share};
+use crate::Error;
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Run a command inside a private hierarchy of signed zones, servers and a resolver
+    #[command(after_help = exec::ABOUT_ENVIRONMENT)]
+    Exec(exec::Arguments),
+    /// Run an experiment: check-forecast, replay, validation-time, cpu-starvation, calibrate or a file
+    Run(run::Arguments),
+}
+
+pub fn run(command: Command) -> Result<Status, Error> {
+    match (Sandbox::enter()?, command) {
+        (Entered::Outside(status), _) => Ok(Status::Passed(status)),
+        (Entered::Inside(sandbox), Command::Exec(arguments)) => exec::run(&sandbox, arguments),
+        (Entered::Inside(sandbox), Command::Run(arguments)) => run::run(&sandbox, arguments),
+    }
+}
+
+/// The flags that every lab has.
+#[derive(Args)]
+#[command(next_help_heading = "The lab")]
+struct LabFlags {
+    /// builtin, or an installed unbound, bind, knot or pdns [default: builtin]
+    #[arg(long, value_name = "NAME")]
+    resolver: Option<ResolverKind>,
+    /// builtin, or an installed nsd [default: builtin]
+    #[arg(long, value_name = "NAME", alias = "server")]
+    servers: Option<ServerKind>,
+    /// The round trip between the resolver and the servers
+    #[arg(long, value_name = "MS")]
+    rtt: Option<f64>,
+    /// The chance that a packet between them is lost, as 0.01 or 1%
+    #[arg(long, value_name = "SHARE", value_parser = share)]
+    loss: Option<f64>,
+    /// Let the servers sign each answer, with compact denial
+    #[arg(long)]
+    sign_on_the_fly: bool,
+    /// Let the servers add the NS set and addresses to answers
+    #[arg(long)]
+    full_responses: bool,
+    /// The seed of the zones, the questions and the losses [default: 1]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    /// How many zones to generate below the TLDs
+    #[arg(long, value_name = "N")]
+    zones: Option<usize>,
+    /// How many hosts each has
+    #[arg(long, value_name = "N")]
+    hosts: Option<usize>,
+    /// The share of them that is signed
+    #[arg(long, value_name = "SHARE", value_parser = share)]
+    signed_share: Option<f64>,
+}
+
+impl LabFlags {
+    fn choices(&self) -> Choices {
+        let Self { resolver, servers, rtt, loss, seed, zones, hosts, signed_share, .. } = *self;
+        Choices {
+            resolver,
+            servers,
+            rtt_ms: rtt,
+            loss,
+            sign_on_the_fly: self.sign_on_the_fly.then_some(true),
+            full_responses: self.full_responses.then_some(true),
+            seed,
+            zones,
+            hosts,
+            signed_share,
+            ..Choices::default()
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! `dnsgauge resolve`
+
+use std::net::{IpAddr, SocketAddr};
+use std::path::PathBuf;
+use std::rc::Rc;
+
+use clap::{Args, value_parser};
+use dnsgauge_net::resolver::{Resolver, Settings};
+use dnsgauge_net::sockets::{ListenError, Upstream, listen, run_resolver};
+use dnsgauge_zone::{Name, Type};
+use ipnet::IpNet;
+
+use super::listen::{Listen, address, announce};
+use super::output::tell;
+use crate::error::{Error, Failure};
+use crate::zones::load_records;
+
+#[derive(Args)]
+pub struct Arguments {
+    /// The root's NS records and their addresses; none are built in
+    #[arg(long, value_name = "FILE")]
+    root_hints: PathBuf,
+    /// DS or DNSKEY records to trust; repeatable
+    #[arg(long, value_name = "FILE", required_unless_present = "no_validation")]
+    trust_anchor: Vec<PathBuf>,
+    /// Validate nothing
+    #[arg(long, conflicts_with_all = ["trust_anchor", "require_post_quantum"])]
+    no_validation: bool,
+    /// Accept only a post-quantum path where the DS set offers one
+    #[arg(long)]
+    require_post_quantum: bool,
+    /// Answer this address or network, in place of loopback; repeatable
+    #[arg(long, value_name = "NETWORK", value_parser = network)]
+    allow: Vec<IpNet>,
+    /// The most that the caches hold
+    #[arg(long, value_name = "MIB", default_value_t = 64, value_parser = value_parser!(u16).range(1..))]
+    cache_size: u16,
+    /// Show counters for Prometheus at /metrics on this address
+    #[arg(long, value_name = "ADDR:PORT", value_parser = address)]
+    metrics: Option<SocketAddr>,
+    /// The address that queries to servers come from; repeatable, once for each family
+    #[arg(long, value_name = "IP")]
+    source_address: Vec<IpAddr>,
+    /// The port of every server, for a hierarchy that runs without root
+    #[arg(long, value_name = "N", default_value_t = 53, value_parser = value_parser!(u16).range(1..))]
+    server_port: u16,
+    #[command(flatten)]
+    listen: Listen,
+}
+
+pub fn run(arguments: Arguments) -> Result<(), Error> {
+    let mut anchors = Vec::new();
+    for path in &arguments.trust_anchor {
+        let records = load_records(path, Some(Name::ROOT), Some(0))?;
+        if !records.iter().any(|record| {
+            matches!(record.rtype, Type::DS | Type::DNSKEY) && !record.data.is_empty()
+        }) {
+            return Err(Failure::about(
+                path,
+                "it holds no DS or DNSKEY record; give the root's, as `zone keygen` prints it",
+            ));
+        }
+        anchors.extend(records);
+    }
+    let mut settings = Settings {
+        udp_limit: arguments.listen.udp_limit,
+        cache_bytes: usize::from(arguments.cache_size) << 20,
+        server_port: arguments.server_port,
+        require_post_quantum: arguments.require_post_quantum,
+        ..Settings::default()
+    };
+    if !arguments.allow.is_empty() {
+        settings.allowed = arguments.allow;
+    }
+    let hints = load_records(&arguments.root_hints, Some(Name::ROOT), Some(0))?;
+    let resolver =
+        Resolver::new(Upstream::new(arguments.source_address), settings, &hints, &anchors);
+    let resolver = resolver.map_err(|error| Failure::about(&arguments.root_hints, error))?;
+    for zone in resolver.unusable_anchors() {
+        tell(
+            "warning",
+            &format!(
+                "the trust anchor of {zone} has no known algorithm and digest, so nothing below it validates"
+            ),
+        );
+    }
+    let listeners = arguments.listen.bind()?;
+    let metrics = arguments
+        .metrics
+        .map(|at| listen(at).map_err(|error| Failure::Listen(ListenError(at, error))))
+        .transpose()?;
+    let page = metrics.as_ref().and_then(|listener| listener.local_addr().ok());
+    let ready = || {
+        page.iter().for_each(|at| tell("metrics", &format!("http://{at}/metrics")));
+        announce(&listeners);
+    };
+    Ok(run_resolver(Rc::new(resolver), &listeners, arguments.listen.limits(), metrics, ready)
+        .map_err(Failure::Sockets)?)
+}
+
+fn network(text: &str) -> Result<IpNet, &'static str> {
+    let single = || text.parse::<IpAddr>().map(Into::into);
+    text.parse()
+        .or_else(|_| single())
+        .map_err(|_| "give an address, or a network such as 192.0.2.0/24")
+}

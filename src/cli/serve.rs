@@ -1,0 +1,95 @@
+//! `dnsgauge serve`
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use clap::{ArgGroup, Args};
+use dnsgauge_algorithms::Plan;
+use dnsgauge_net::server::{OnlineSigner, Server};
+use dnsgauge_net::sockets::run_server;
+use dnsgauge_zone::dnssec::{Key, Rrsig};
+use dnsgauge_zone::text::record_without_ttl;
+use dnsgauge_zone::{NameBuf, RrSet, Type, Zone};
+
+use super::listen::{Listen, announce};
+use super::output::tell;
+use super::parse_plan;
+use crate::error::{Error, Failure};
+use crate::zones::{self, KeyFolder};
+
+const SHA256: u8 = 2;
+
+#[derive(Args)]
+#[command(group(ArgGroup::new("keys").multiple(true).requires("sign_on_the_fly")))]
+pub struct Arguments {
+    /// Zone files, signed or not
+    #[arg(value_name = "ZONEFILE", required = true)]
+    files: Vec<PathBuf>,
+    /// The zone's name, if its one file has relative names before any $ORIGIN
+    #[arg(long, value_name = "NAME")]
+    origin: Option<NameBuf>,
+    /// Send no NS set beside an answer, and addresses only for NS records
+    #[arg(long)]
+    minimal_responses: bool,
+    /// Sign each answer when it is asked for, with compact denial (RFC 9824)
+    #[arg(long, requires = "keys")]
+    sign_on_the_fly: bool,
+    /// The plan to sign with; without --key-dir, keys are made and their DS is printed
+    #[arg(long, value_name = "PLAN", group = "keys")]
+    plan: Option<String>,
+    /// The folder with the keys to sign with
+    #[arg(long, value_name = "DIR", group = "keys")]
+    key_dir: Option<PathBuf>,
+    #[command(flatten)]
+    listen: Listen,
+}
+
+pub fn run(arguments: Arguments) -> Result<(), Error> {
+    let plan = arguments.plan.as_deref().map(parse_plan).transpose()?;
+    if plan == Some(Plan::Unsigned) {
+        return Err(Failure::Usage("the plan `unsigned` has no keys; name an algorithm").into());
+    }
+    let made = plan
+        .as_ref()
+        .filter(|_| arguments.key_dir.is_none())
+        .map(|plan| Key::generate_all(plan, &[]));
+    let made: Option<Arc<[Key]>> = made.transpose().map_err(Failure::Sign)?.map(Into::into);
+    let mut server = Server::new(arguments.minimal_responses, arguments.listen.udp_limit);
+    for path in &arguments.files {
+        let (mut zone, mut warnings) =
+            zones::load(path, arguments.origin.as_ref().map(NameBuf::name))?;
+        let signer = if let Some(folder) = &arguments.key_dir {
+            let chosen =
+                KeyFolder::open(folder, zone.origin())?.choose(plan.as_ref(), zones::now())?;
+            warnings.extend(chosen.warnings);
+            Some(OnlineSigner::new(&mut zone, chosen.signing.into(), &chosen.published))
+        } else if let Some(keys) = &made {
+            let entry_points = keys.iter().filter(|key| key.role.signs(true));
+            for ds in entry_points.filter_map(|key| key.dnskey().ds(zone.origin(), SHA256)) {
+                let line = record_without_ttl(zone.origin(), Type::DS, &ds);
+                crate::files::write("-".as_ref(), |out| writeln!(out, "{line}"))?;
+            }
+            Some(OnlineSigner::new(&mut zone, keys.clone(), &[]))
+        } else {
+            warnings.extend(
+                is_out_of_date(&zone)
+                    .then(|| "its signatures are not valid now; sign it again".into()),
+            );
+            None
+        };
+        warnings
+            .iter()
+            .for_each(|warning| tell("warning", &format!("{}: {warning}", path.display())));
+        server.add(zone, signer).map_err(|error| Failure::about(path, error))?;
+    }
+    let listeners = arguments.listen.bind()?;
+    Ok(run_server(server, &listeners, arguments.listen.limits(), || announce(&listeners))
+        .map_err(Failure::Sockets)?)
+}
+
+fn is_out_of_date(zone: &Zone) -> bool {
+    let is_valid = |set: &RrSet| {
+        set.records().filter_map(Rrsig::new).any(|it| it.time_left(zones::now()).is_ok())
+    };
+    zone.apex().signatures(Type::SOA).is_some_and(|set| !is_valid(set))
+}

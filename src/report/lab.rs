@@ -1,0 +1,188 @@
+//! The report of `dnsgauge lab run`.
+
+use dnsgauge_algorithms::Figure;
+use dnsgauge_lab::ServerKind;
+use dnsgauge_lab::experiment::{self, Experiment, Kind, built_in};
+use serde::Serialize;
+use serde_json::json;
+
+use crate::render::number::{count, decimal, percent};
+use crate::render::{
+    Cell, Chart, Document, Mark, Report, Row, Scale, Section, Series, Table, Unit,
+};
+
+#[derive(Serialize)]
+pub struct LabReport {
+    experiment: Kind,
+    /// Its name and version.
+    resolver: String,
+    settings: Experiment,
+    results: Vec<Outcome>,
+    #[serde(skip)]
+    warnings: Vec<String>,
+}
+
+/// One quantity under one plan, over all repeats.
+#[derive(Serialize)]
+struct Outcome {
+    plan: String,
+    quantity: &'static str,
+    #[serde(skip)]
+    title: &'static str,
+    basis: &'static str,
+    mean: Option<f64>,
+    deviation: Option<f64>,
+    runs: Vec<f64>,
+    forecast: Option<f64>,
+    /// Of the forecast, as a share of the mean.
+    error: Option<f64>,
+    /// The same, of the repeat where it is largest.
+    worst_error: Option<f64>,
+}
+
+fn error((forecast, measured): (f64, f64)) -> Option<f64> {
+    if forecast == measured {
+        Some(0.0)
+    } else {
+        (measured != 0.0).then(|| forecast / measured - 1.0)
+    }
+}
+
+impl Outcome {
+    fn new(experiment::Series { plan, quantity, runs, forecasts }: experiment::Series) -> Self {
+        let mean = |values: &[f64]| {
+            (!values.is_empty()).then(|| values.iter().sum::<f64>() / values.len() as f64)
+        };
+        let errors: Option<Vec<f64>> =
+            forecasts.iter().copied().zip(runs.iter().copied()).map(error).collect();
+        Self {
+            plan,
+            quantity: quantity.key,
+            title: quantity.title,
+            basis: if quantity.is_inferred { "inferred" } else { "measured" },
+            mean: mean(&runs),
+            deviation: Figure::of_runs(&runs).and_then(|figure| figure.deviation),
+            forecast: mean(&forecasts),
+            error: mean(&forecasts).zip(mean(&runs)).and_then(error),
+            worst_error: errors
+                .and_then(|all| all.into_iter().max_by(|a, b| a.abs().total_cmp(&b.abs()))),
+            runs,
+        }
+    }
+}
+
+impl LabReport {
+    pub fn new(
+        settings: Experiment,
+        resolver: String,
+        series: Vec<experiment::Series>,
+        warnings: Vec<String>,
+    ) -> Self {
+        let mut results = Vec::from_iter(series.into_iter().map(Outcome::new));
+        let order = Vec::from_iter(results.iter().map(|it| it.quantity));
+        results.sort_by_key(|it| order.iter().position(|&quantity| quantity == it.quantity));
+        Self { experiment: settings.kind, resolver, settings, results, warnings }
+    }
+
+    fn note(&self) -> String {
+        match self.experiment {
+            Kind::CheckForecast => format!(
+                "Forecasts are made from a capture under {}. Each repeat has zones and questions of its own, and Worst is the error of the worst one.",
+                self.settings.from.as_deref().unwrap_or_default()
+            ),
+            Kind::Replay => "Forecasts are made from the capture. The lab's zones hold only the records that it showed.".into(),
+            Kind::ValidationTime => format!("Each run asks for {} new names, one after another.", count(self.settings.queries as u64)),
+            Kind::CpuStarvation => format!("Each run asks {} questions from a cold cache. Load and servers share this machine's cores.", count(self.settings.queries as u64)),
+            Kind::Calibrate => "The costs of a fallback and of a verification are inferred, as differences of measured CPU time.".into(),
+        }
+    }
+}
+
+fn chart(same: &[Outcome]) -> Chart {
+    let series = |name: &str, colour, value: fn(&Outcome) -> Option<f64>| Series {
+        name: name.into(),
+        colour,
+        mark: Mark::Bars,
+        points: (0..).zip(same).filter_map(|(row, it)| Some((value(it)?, row.into()))).collect(),
+    };
+    let bars = [series(same[0].basis, 1, |it| it.mean), series("forecast", 2, |it| it.forecast)];
+    let mut series = Vec::from_iter(bars.into_iter().filter(|it| !it.points.is_empty()));
+    let runs =
+        (0..).zip(same).flat_map(|(row, it)| it.runs.iter().map(move |&value| (value, row.into())));
+    series.push(Series {
+        name: "each repeat".into(),
+        colour: 0,
+        mark: Mark::Dots,
+        points: runs.collect(),
+    });
+    Chart {
+        title: same[0].title.into(),
+        y: (
+            String::new(),
+            Scale::Names(same.iter().map(|it| it.plan.clone()).collect()),
+            Unit::Plain,
+        ),
+        series,
+        ..Chart::default()
+    }
+}
+
+impl Report for LabReport {
+    const SCHEMA: &'static str = "dnsgauge.lab.run/1";
+
+    fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
+    fn document(&self) -> Document {
+        let has_forecasts = self.results.iter().any(|it| it.forecast.is_some());
+        let columns = if has_forecasts { 7 } else { 4 };
+        let signed = |share: f64| format!("{:+.1}%", share * 100.0);
+        let quantities = self.results.chunk_by(|a, b| a.quantity == b.quantity);
+        let rows = quantities.clone().flat_map(|same| same.iter().enumerate()).map(|(at, it)| {
+            let mut cells =
+                vec![Cell::text(if at == 0 { it.title } else { "" }), Cell::text(&it.plan)];
+            cells.extend(
+                [it.mean, it.deviation, it.forecast].map(|value| Cell::maybe(value, decimal)),
+            );
+            cells.extend([it.error, it.worst_error].map(|value| Cell::maybe(value, signed)));
+            cells.truncate(columns);
+            cells
+        });
+        let header = ["Quantity", "Plan", "In the lab", "Deviation", "Forecast", "Error", "Worst"];
+        let Experiment { servers, rtt_ms, loss, repeats, .. } = self.settings;
+        let servers = if servers == ServerKind::Nsd { "NSD" } else { "the built-in servers" };
+        let section = Section {
+            text: vec![format!(
+                "{} against {servers}, with a round trip of {} ms and {} loss. Repeats: {repeats}.",
+                self.resolver,
+                decimal(rtt_ms),
+                percent(loss)
+            )],
+            charts: quantities.map(chart).collect(),
+            tables: vec![Table::new("", header[..columns].iter().copied(), rows)],
+            notes: vec![self.note()],
+            ..Section::new("Results")
+        };
+        Document {
+            title: format!("Lab: {}", built_in()[self.experiment as usize].0),
+            sections: vec![section],
+        }
+    }
+
+    fn rows(&self) -> Vec<Row> {
+        let row = |it: &Outcome| {
+            vec![
+                ("plan", json!(it.plan)),
+                ("quantity", json!(it.quantity)),
+                ("basis", json!(it.basis)),
+                ("mean", json!(it.mean)),
+                ("deviation", json!(it.deviation)),
+                ("repeats", json!(it.runs.len())),
+                ("forecast", json!(it.forecast)),
+                ("error", json!(it.error)),
+            ]
+        };
+        self.results.iter().map(row).collect()
+    }
+}
