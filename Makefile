@@ -19,6 +19,7 @@ setup:
 
 # Run it while the machine is otherwise idle.
 bench:
-	scripts/install-packages.sh python3 dnsjit zstd time openssl bind9-utils knot-dnssecutils
+	scripts/install-packages.sh python3 dnsjit zstd time openssl bind9-utils knot-dnssecutils \
+		dnsperf nsd unbound
 	cargo build --release --locked
 	python3 scripts/benchmark.py

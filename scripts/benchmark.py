@@ -9,7 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import analyze, crypto, model, zones
+from benchmarks import analyze, crypto, model, services, zones
 from common import SHARED, Checks
 
 PARTS = {
@@ -18,6 +18,8 @@ PARTS = {
     "model": model.run,
     "sign": zones.sign,
     "signing-time": zones.signing_time,
+    "serve": services.serve,
+    "resolve": services.resolve,
 }
 
 

@@ -4,7 +4,8 @@ set -eu
 tools=$1
 scripts=$(dirname "$0")
 
-"$scripts/install-packages.sh" build-essential python3 python3-venv tshark bind9-utils ldnsutils nsd
+"$scripts/install-packages.sh" build-essential python3 python3-venv tshark bind9-utils ldnsutils \
+    bind9 bind9-dnsutils dnsperf knot-resolver nsd pdns-recursor procps unbound
 
 cargo fmt --version >/dev/null 2>&1 || rustup component add rustfmt
 cargo clippy --version >/dev/null 2>&1 || rustup component add clippy

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use dnsgauge_algorithms::Plan;
 use dnsgauge_lab::experiment::{Experiment, Quantity, Results};
 use dnsgauge_lab::hierarchy::{Rebuilder, Rebuilt};
-use dnsgauge_lab::{Lab, ResolverKind, Sandbox, Totals};
+use dnsgauge_lab::{Lab, ResolverKind, Sandbox, Setup, Totals};
 use dnsgauge_net::wire::Transport;
 use dnsgauge_traffic::{Input, read_messages};
 
@@ -21,6 +21,9 @@ const CLIENT: [Quantity; 2] = [
     Quantity::new("client_response_bytes", "Client response bytes"),
 ];
 const VERIFICATIONS: Quantity = Quantity::new("verifications", "Verifications");
+
+/// Replayed queries offer no more than their own server sent, so the lab's servers allow the most.
+const LARGEST_UDP_LIMIT: u16 = 4096;
 
 type Progress<'a> = &'a mut dyn FnMut(usize, usize);
 
@@ -135,8 +138,9 @@ pub fn replay(
     if skipped > 0 {
         results.warn(format!("{skipped} responses are cut, damaged or of no ordinary query; they count in the forecast, and are not replayed"));
     }
+    let setup = Setup { udp_limit: LARGEST_UDP_LIMIT, ..experiment.setup() };
     for (at, (plan, forecast)) in plans.iter().zip(analysis.forecasts()).enumerate() {
-        let mut lab = Lab::start(sandbox, hierarchy.clone(), plan, experiment.setup())?;
+        let mut lab = Lab::start(sandbox, hierarchy.clone(), plan, setup)?;
         for repeat in 0..experiment.repeats {
             progress(at * experiment.repeats + repeat, plans.len() * experiment.repeats);
             lab.restart_resolver()?;

@@ -1,6 +1,5 @@
 //! The report of `dnsgauge lab run`.
 
-use dnsgauge_algorithms::Figure;
 use dnsgauge_lab::ServerKind;
 use dnsgauge_lab::experiment::{self, Experiment, Kind, built_in};
 use serde::Serialize;
@@ -61,7 +60,10 @@ impl Outcome {
             title: quantity.title,
             basis: if quantity.is_inferred { "inferred" } else { "measured" },
             mean: mean(&runs),
-            deviation: Figure::of_runs(&runs).and_then(|figure| figure.deviation),
+            deviation: mean(&runs).filter(|_| runs.len() > 1).map(|mean| {
+                let squares: f64 = runs.iter().map(|run| (run - mean).powi(2)).sum();
+                (squares / (runs.len() - 1) as f64).sqrt()
+            }),
             forecast: mean(&forecasts),
             error: mean(&forecasts).zip(mean(&runs)).and_then(error),
             worst_error: errors

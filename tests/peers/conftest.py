@@ -3,12 +3,9 @@
 import json
 import os
 import subprocess
-from pathlib import Path
 
 import pytest
-
-ROOT = Path(__file__).resolve().parents[2]
-BINARY = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")).resolve() / "debug" / "dnsgauge"
+from daemons import BINARY, ROOT
 
 
 @pytest.fixture

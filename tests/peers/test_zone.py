@@ -1,19 +1,16 @@
 """Zones that dnsgauge reads, signs and sizes, against BIND, ldns, dnspython and NSD."""
 
 import re
-import shutil
 import socket
-import subprocess
 import time
-from pathlib import Path
 
 import dns.dnssec
 import dns.message
 import dns.query
 import dns.zone
 import pytest
+from daemons import EXAMPLE, nsd
 
-EXAMPLE = Path(__file__).resolve().parents[1] / "data" / "example.zone"
 DENIALS = [[], ["--nsec3"], ["--nsec3", "--opt-out"]]
 CLASSIC = ["rsasha1-nsec3", "rsa1024", "rsa2048", "rsasha512", "p256", "p384", "ed25519", "ed448"]
 
@@ -104,45 +101,17 @@ def test_we_accept_the_nsec3_chains_of_bind(run, tmp_path, flags):
     )
 
 
-@pytest.fixture
-def nsd(tmp_path):
-    """Starts NSD on loopback for the file `signed`, and returns a way to size its answers."""
-    servers = []
-
-    def start(origin):
-        with socket.socket() as spare:
-            spare.bind(("127.0.0.1", 0))
-            port = spare.getsockname()[1]
-        options = ["database", "username", "pidfile", "xfrdfile"]
-        (tmp_path / "nsd.conf").write_text(
-            f'server:\nip-address: 127.0.0.1@{port}\nminimal-responses: yes\nxfrdir: "{tmp_path}"\n'
-            + "logfile: /dev/stderr\n"
-            + "".join(f'{option}: ""\n' for option in options)
-            + f'zonesdir: "{tmp_path}"\nzonelistfile: list\nremote-control:\ncontrol-enable: no\n'
-            + f'zone:\nname: "{origin}"\nzonefile: signed\n'
-        )
-        command = [shutil.which("nsd") or "/usr/sbin/nsd", "-d", "-c", tmp_path / "nsd.conf"]
-        servers.append(subprocess.Popen(command, stderr=subprocess.PIPE, text=True))
-        assert any("nsd started" in line for line in servers[-1].stderr)
-
-        def size(name, rtype):
-            query = dns.message.make_query(name, rtype, want_dnssec=True)
-            with socket.create_connection(("127.0.0.1", port), 10) as connection:
-                dns.query.send_tcp(connection, query, time.time() + 10)
-                return int.from_bytes(connection.recv(2))
-
-        return size
-
-    yield start
-    for server in servers:
-        server.terminate()
-        server.communicate(timeout=20)
+def size(port, name, rtype):
+    query = dns.message.make_query(name, rtype, want_dnssec=True)
+    with socket.create_connection(("127.0.0.1", port), 10) as connection:
+        dns.query.send_tcp(connection, query, time.time() + 10)
+        return int.from_bytes(connection.recv(2))
 
 
 @pytest.mark.parametrize("denial", DENIALS)
 @pytest.mark.parametrize("plan", ["rsa2048", "p256"])
 @pytest.mark.parametrize("zone", ["example", "root-2026-01-05", "nlnetlabs.nl-2014-axfr"])
-def test_forecast_sizes_are_what_nsd_sends(request, report, nsd, tmp_path, zone, plan, denial):
+def test_forecast_sizes_are_what_nsd_sends(request, report, tmp_path, zone, plan, denial):
     source = EXAMPLE
     if zone != "example":
         source = request.getfixturevalue("shared") / "corpus" / "zones" / f"{zone}.zone"
@@ -151,9 +120,9 @@ def test_forecast_sizes_are_what_nsd_sends(request, report, nsd, tmp_path, zone,
     assert forecast["signatures"] == made["signatures"]
     assert forecast["text_bytes"] == pytest.approx((tmp_path / "signed").stat().st_size, rel=0.02)
     assert forecast["wire_bytes"] == report("zone", "verify", "signed")["zone"]["wire_bytes"]
-    size = nsd(made["origin"])
-    assert size(made["origin"], "DNSKEY") == forecast["dnskey_answers"][0]["bytes"]
     assert len(forecast["answers"]) >= 3
-    for answers in forecast["answers"]:
-        for example in (answers[key] for key in ("smallest", "median", "largest")):
-            assert size(example["name"], example["type"]) == example["bytes"], example
+    with nsd(tmp_path, {made["origin"]: "signed"}) as port:
+        assert size(port, made["origin"], "DNSKEY") == forecast["dnskey_answers"][0]["bytes"]
+        for answers in forecast["answers"]:
+            for example in (answers[key] for key in ("smallest", "median", "largest")):
+                assert size(port, example["name"], example["type"]) == example["bytes"], example

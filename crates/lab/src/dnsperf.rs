@@ -14,6 +14,8 @@ const MAX_SECONDS: u32 = 600;
 pub struct Load {
     pub answers: f64,
     pub seconds: f64,
+    /// The sum of the times from each query to its answer.
+    pub waited_seconds: f64,
     pub cpu_seconds: f64,
     /// Only the built-in resolver counts them.
     pub verifications: Option<u64>,
@@ -46,7 +48,8 @@ impl Lab<'_> {
         let text = String::from_utf8_lossy(&output.stdout);
         let number =
             |label: &str| text.split_once(label)?.1.split_whitespace().next()?.parse::<f64>().ok();
-        let Some((answers, seconds)) = number("Queries completed:").zip(number("Run time (s):"))
+        let [Some(answers), Some(seconds), Some(latency)] =
+            ["Queries completed:", "Run time (s):", "Average Latency (s):"].map(number)
         else {
             return Err(LabError::Program(
                 "dnsperf".into(),
@@ -62,6 +65,12 @@ impl Lab<'_> {
             )));
         }
         let verifications = verifications.zip(before.1).map(|(after, before)| after - before);
-        Ok(Load { answers, seconds, cpu_seconds: cpu.as_secs_f64(), verifications })
+        Ok(Load {
+            answers,
+            seconds,
+            waited_seconds: answers * latency,
+            cpu_seconds: cpu.as_secs_f64(),
+            verifications,
+        })
     }
 }

@@ -23,7 +23,7 @@ use crate::{Doing, LabError, Question, ResolverKind, Sandbox, ServerKind, Totals
 const GLANCE: Duration = Duration::from_millis(50);
 
 /// What runs a hierarchy.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug)]
 pub struct Setup {
     /// The resolver's software.
     pub resolver: ResolverKind,
@@ -39,6 +39,8 @@ pub struct Setup {
     pub sign_on_the_fly: bool,
     /// Whether servers add the NS set and addresses to answers.
     pub full_responses: bool,
+    /// The largest reply that servers send over UDP.
+    pub udp_limit: u16,
 }
 
 /// Everything ends when it is dropped. A sandbox holds one at a time.
@@ -66,7 +68,8 @@ impl<'a> Lab<'a> {
         plan: &Plan,
         setup: Setup,
     ) -> Result<Self, LabError> {
-        let on_the_fly = setup.sign_on_the_fly && *plan != Plan::Unsigned;
+        let setup =
+            Setup { sign_on_the_fly: setup.sign_on_the_fly && *plan != Plan::Unsigned, ..setup };
         setup.resolver.program(sandbox)?;
         let folder = sandbox.folder.join("lab");
         _ = fs::remove_dir_all(&folder);
@@ -76,7 +79,7 @@ impl<'a> Lab<'a> {
         }
         let placement = hierarchy.place();
         let now = SystemTime::UNIX_EPOCH.elapsed().map_or(0, |time| time.as_secs() as u32);
-        let anchor = hierarchy.sign(plan, on_the_fly, now, &folder)?;
+        let anchor = hierarchy.sign(plan, setup.sign_on_the_fly, now, &folder)?;
         for (name, records) in [("root.hints", &placement.hints), ("root.ds", &anchor)] {
             let mut text = String::new();
             records.iter().for_each(|it| {
@@ -90,7 +93,7 @@ impl<'a> Lab<'a> {
             Impairment { round_trip: setup.round_trip, loss: setup.loss, seed: setup.seed };
         let network = Network::new(&addresses, impairment).doing("make its veth links")?;
         let start = |site| {
-            let command = setup.servers.command(sandbox, site, &hierarchy, on_the_fly, &folder)?;
+            let command = setup.servers.command(sandbox, site, &hierarchy, setup, &folder)?;
             Process::start(&format!("server-{}", site.addresses[0]), command, &folder, &network.far)
         };
         let mut servers = placement.sites.iter().map(start).collect::<Result<Vec<_>, _>>()?;
@@ -128,14 +131,19 @@ impl<'a> Lab<'a> {
         self.resolver = None;
         let command = self.kind.command(self.sandbox, &self.anchor, &self.folder)?;
         let mut resolver = Process::start("resolver", command, &self.folder, &self.network.near)?;
-        // A query would show in the capture, so a connection must do. BIND listens before it has loaded.
-        let log = self.folder.join("resolver.log");
-        let has_loaded = || {
-            self.kind != ResolverKind::Bind
-                || fs::read_to_string(&log).is_ok_and(|it| it.contains(" running\n"))
+        // Asking would show in the capture. BIND listens before it has loaded.
+        let is_listening = |table: String| {
+            let mut rows = table.lines().map(|line| Vec::from_iter(line.split_whitespace()));
+            rows.any(|row| matches!(row[..], [_, local, _, "0A", ..] if local.ends_with(":0035")))
         };
+        let log = self.folder.join("resolver.log");
         resolver.wait_until(|| {
-            has_loaded() && self.near(|| TcpStream::connect((RESOLVER, 53))).is_ok()
+            let has_loaded = self.kind != ResolverKind::Bind
+                || fs::read_to_string(&log).is_ok_and(|it| it.contains(" running\n"));
+            has_loaded
+                && self
+                    .near(|| fs::read_to_string("/proc/thread-self/net/tcp"))
+                    .is_ok_and(is_listening)
         })?;
         self.resolver = Some(resolver);
         Ok(())

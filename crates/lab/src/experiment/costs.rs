@@ -40,6 +40,8 @@ fn cpu_microseconds(load: &Load) -> f64 {
 }
 
 /// Huston and Damas's elapsed time for one query after another.
+///
+/// It is the time spent waiting for answers, as dnsperf sometimes sleeps between two queries.
 pub fn validation_time(
     sandbox: &Sandbox,
     experiment: &Experiment,
@@ -55,13 +57,13 @@ pub fn validation_time(
         let loads = (0..experiment.repeats)
             .map(|_| lab.load(&questions, 1))
             .collect::<Result<Vec<_>, _>>()?;
-        let unsigned =
-            *unsigned.get_or_insert(mean(&Vec::from_iter(loads.iter().map(|load| load.seconds))));
+        let unsigned = *unsigned
+            .get_or_insert(mean(&Vec::from_iter(loads.iter().map(|load| load.waited_seconds))));
         for load in &loads {
             let mut add =
                 |key, title, value| results.add(plan, Quantity::new(key, title), Some(value), None);
-            add("elapsed_seconds", "Elapsed seconds", load.seconds);
-            add("factor_of_unsigned", "Multiple of unsigned", load.seconds / unsigned);
+            add("elapsed_seconds", "Elapsed seconds", load.waited_seconds);
+            add("factor_of_unsigned", "Multiple of unsigned", load.waited_seconds / unsigned);
             add(
                 "cpu_microseconds_per_query",
                 "Resolver CPU per query, in µs",

@@ -7,6 +7,7 @@ mod results;
 use std::time::Duration;
 
 use dnsgauge_algorithms::Plan;
+use dnsgauge_net::wire::USUAL_UDP_LIMIT;
 use serde::{Deserialize, Serialize};
 
 pub use self::costs::{Calibration, calibrate, cpu_starvation, validation_time};
@@ -63,7 +64,16 @@ impl Experiment {
     pub fn setup(&self) -> Setup {
         let Self { resolver, servers, loss, seed, sign_on_the_fly, full_responses, .. } = *self;
         let round_trip = Duration::from_secs_f64(self.rtt_ms / 1000.0);
-        Setup { resolver, servers, round_trip, loss, seed, sign_on_the_fly, full_responses }
+        Setup {
+            resolver,
+            servers,
+            round_trip,
+            loss,
+            seed,
+            sign_on_the_fly,
+            full_responses,
+            udp_limit: USUAL_UDP_LIMIT,
+        }
     }
 
     /// What its generated hierarchies have.

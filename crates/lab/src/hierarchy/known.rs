@@ -142,7 +142,14 @@ impl Seen {
                 set.owner.name().ancestors().skip(1).find(|it| it.labels() == rrsig.labels());
             owner = parent.map_or(owner, |parent| below(parent, "*"));
         }
+        // Only its RRSIG says that a record came from a wildcard, and a client may have got none.
+        let is_expanded = |parent: Name<'_>| {
+            self.sets
+                .get(&(below(parent, "*"), set.records.rtype))
+                .is_some_and(|it| it.first() == data)
+        };
         match set.records.rtype {
+            _ if set.signatures.is_none() && owner.name().ancestors().skip(1).any(is_expanded) => {}
             Type::RRSIG | Type::NSEC3PARAM => {}
             Type::NSEC => self
                 .names

@@ -65,10 +65,12 @@ impl Rebuilder {
             self.exchanges[at].1 = Some(response);
             return;
         }
-        let offered = response
-            .edns
-            .map(|edns| Edns::new(USUAL_UDP_LIMIT.max(message.len() as u16), edns.dnssec_ok));
-        let edns = self.queries.remove(&(conversation, response.id)).unwrap_or(offered);
+        let stated = response.edns.map_or(USUAL_UDP_LIMIT, |edns| edns.udp_limit);
+        // Some servers state 512, and send more.
+        let limit = if stated <= 512 { USUAL_UDP_LIMIT } else { stated };
+        let limit = limit.max(if transport == Transport::Udp { message.len() as u16 } else { 0 });
+        let edns = self.queries.remove(&(conversation, response.id)).unwrap_or(response.edns);
+        let edns = edns.map(|edns| Edns::new(edns.udp_limit.min(limit), edns.dnssec_ok));
         let is_truncated = response.has(flag::TC);
         if is_truncated {
             self.truncated.insert(key, self.exchanges.len());

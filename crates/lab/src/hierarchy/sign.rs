@@ -28,6 +28,15 @@ impl Keys {
     fn new(plan: &Plan, counts: &[usize]) -> Result<Self, LabError> {
         let mut keys =
             Self { usual: Key::generate_all(plan, &[])?, combined: Vec::new(), spare: Vec::new() };
+        let signers = keys.usual.iter().filter(|key| key.role.signs(true));
+        let signatures = signers.map(|key| key.algorithm.signature_bytes as usize);
+        let bytes: usize =
+            keys.usual.iter().map(|key| key.dnskey().data().len()).chain(signatures).sum();
+        if bytes > u16::MAX.into() {
+            return Err(LabError::Unusable(format!(
+                "the keys of {plan} fit no DNS message; try one combined key, with csk="
+            )));
+        }
         if let [KeyScheme::Single(algorithm)] = plan.schemes() {
             if counts.contains(&1) {
                 keys.combined.push(Key::generate(Role::Csk, algorithm)?);

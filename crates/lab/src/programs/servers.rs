@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::find;
 use crate::hierarchy::{Hierarchy, Site};
-use crate::{Doing, LabError, Sandbox};
+use crate::{Doing, LabError, Sandbox, Setup};
 
 /// The software of a lab's authoritative servers.
 #[derive(Clone, Copy, Debug, Default, Deserialize, Eq, PartialEq, Serialize)]
@@ -42,16 +42,18 @@ impl ServerKind {
         sandbox: &Sandbox,
         site: &Site,
         hierarchy: &Hierarchy,
-        on_the_fly: bool,
+        Setup { sign_on_the_fly, udp_limit, .. }: Setup,
         folder: &Path,
     ) -> Result<Command, LabError> {
         let zones = site.origins.iter().map(|origin| (origin, hierarchy.file_name(origin)));
         if self == Self::Builtin {
             let mut command = Command::new(&sandbox.program);
-            command.arg("serve").args(zones.map(|zone| zone.1));
+            command
+                .args(["serve", "--udp-limit", &udp_limit.to_string()])
+                .args(zones.map(|zone| zone.1));
             command.args(site.addresses.iter().map(|address| format!("--listen={address}:53")));
             command.args(site.is_minimal.then_some("--minimal-responses"));
-            command.args(["--sign-on-the-fly", "--key-dir=."].iter().filter(|_| on_the_fly));
+            command.args(["--sign-on-the-fly", "--key-dir=."].iter().filter(|_| sign_on_the_fly));
             return Ok(command);
         }
         let (name, minimal) =
@@ -64,7 +66,7 @@ impl ServerKind {
             "do-ip6: no\nusername: \"\"\nchroot: \"\"\ndatabase: \"\"\npidfile: \"\"\nxfrdfile: \"\"\n\
              zonesdir: \"{0}\"\nxfrdir: \"{0}\"\nzonelistfile: {name}.list\nlogfile: /dev/stderr\n\
              rrl-ratelimit: 0\nrrl-whitelist-ratelimit: 0\ntcp-count: 256\nminimal-responses: {minimal}\n\
-             remote-control:\ncontrol-enable: no\n",
+             ipv4-edns-size: {udp_limit}\nremote-control:\ncontrol-enable: no\n",
             folder.display()
         );
         zones.for_each(|(origin, file)| {

@@ -2,14 +2,19 @@
 
 mod online;
 
+use std::cell::OnceCell;
 use std::collections::HashMap;
 
-use dnsgauge_zone::answer::{Authority, Ending, Section, Style};
+use dnsgauge_signing::KeyError;
+use dnsgauge_zone::answer::{Answer, Authority, Ending, Item, Section, Style};
 use dnsgauge_zone::{Name, NameBuf, Type, Zone};
 use foldhash::fast::RandomState;
 
 pub use self::online::OnlineSigner;
 use crate::wire::{Part, Query, Rcode, Reason, Reply, Transport, flag};
+
+/// A longer chain of aliases is left for the resolver to follow.
+const MAX_ZONES_IN_CHAIN: usize = 4;
 
 /// Zones, and how they are served. Threads can share it.
 pub struct Server {
@@ -54,7 +59,7 @@ impl Server {
         &self,
         message: &[u8],
         transport: Transport,
-        now: impl FnOnce() -> u32,
+        now: impl Fn() -> u32,
         out: &mut Vec<u8>,
     ) -> bool {
         let reply = Reply::new(transport, self.udp_limit, 0);
@@ -74,16 +79,13 @@ impl Server {
         zone: &Served,
         query: &Query<'_>,
         mut reply: Reply,
-        now: impl FnOnce() -> u32,
+        now: impl Fn() -> u32,
         out: &mut Vec<u8>,
     ) {
-        let style = Style { dnssec: query.dnssec_ok(), minimal: self.minimal };
-        let mut answer = zone.authority.answer(query.name, query.rtype, style);
-        if let Some(signer) = zone.signer.as_ref().filter(|_| style.dnssec)
-            && signer.complete(&zone.authority, query, &mut answer, now()).is_err()
-        {
+        let names = [const { OnceCell::new() }; MAX_ZONES_IN_CHAIN];
+        let Ok(answer) = self.follow(zone, query, now, &names) else {
             return reply.fail(query, Rcode::SERVFAIL, Reason::CANNOT_SIGN, out);
-        }
+        };
         // AA is about the first name (RFC 1035 §4.1.1).
         let has_alias = answer.items.first().is_some_and(|item| item.section == Section::Answer);
         if answer.ending != Ending::Referral || has_alias {
@@ -103,6 +105,43 @@ impl Server {
             is_required: item.is_required,
         });
         reply.write(query, parts, out);
+    }
+
+    /// Follows aliases through every zone that is served here. `names` keeps where they lead.
+    fn follow<'a>(
+        &'a self,
+        mut zone: &'a Served,
+        query: &Query<'a>,
+        now: impl Fn() -> u32,
+        names: &'a [OnceCell<NameBuf>],
+    ) -> Result<Answer<'a>, KeyError> {
+        let style = Style { dnssec: query.dnssec_ok(), minimal: self.minimal };
+        let answer_in = |zone: &'a Served, name| -> Result<_, KeyError> {
+            let mut answer = zone.authority.answer(name, query.rtype, style);
+            if let Some(signer) = zone.signer.as_ref().filter(|_| style.dnssec) {
+                signer.complete(&zone.authority, query, &mut answer, now())?;
+            }
+            Ok(answer)
+        };
+        let mut answer = answer_in(zone, query.name)?;
+        for kept in names {
+            let last = answer.last_name.name();
+            let is_answered =
+                |item: &Item<'_>| item.section == Section::Answer && item.owner.name() == last;
+            let is_open = last != query.name && !answer.items.iter().any(is_answered);
+            match is_open.then(|| self.zone_for(last, query.rtype)).flatten() {
+                Some(other) if !std::ptr::eq(other, zone) => zone = other,
+                _ => break,
+            }
+            let mut items = std::mem::take(&mut answer.items);
+            items.retain(|it| {
+                it.section == Section::Answer || matches!(it.set.rtype, Type::NSEC | Type::NSEC3)
+            });
+            answer = answer_in(zone, kept.get_or_init(|| answer.last_name.name().to_buf()).name())?;
+            answer.items.splice(..0, items);
+            answer.items.sort_by_key(|item| (item.section, !item.is_required));
+        }
+        Ok(answer)
     }
 
     /// The closest zone. A DS comes from the parent if that is served too (RFC 4035 §3.1.4.1).

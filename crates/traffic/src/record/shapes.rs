@@ -15,6 +15,9 @@ use indexmap::IndexMap;
 
 use crate::network::Address;
 
+/// A server that sends more than it states has stated nothing, and most have this limit.
+const USUAL_LIMIT: Bytes = Bytes(1232);
+
 const MAX_SERVERS: usize = 100_000;
 const MAX_WAITING_SHAPES: usize = 30_000;
 const MAX_WAITING_RRSETS: usize = 250_000;
@@ -37,7 +40,7 @@ impl Shapes {
         if size <= stated {
         } else if self.largest.len() < MAX_SERVERS || self.largest.contains_key(&server) {
             let largest = self.largest.entry(server).or_default();
-            *largest = size.max(*largest);
+            *largest = size.max(*largest).max(USUAL_LIMIT);
         } else {
             self.evicted += 1;
         }

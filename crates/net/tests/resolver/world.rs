@@ -1,0 +1,209 @@
+//! Three zones on three servers, with a clock that tests move and a wire that they tamper with.
+
+use std::cell::{Cell, RefCell};
+use std::io;
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::time::Duration;
+
+use dnsgauge_algorithms::{Catalogue, Plan};
+use dnsgauge_net::resolver::{Counter, Outside, Resolver, Settings};
+use dnsgauge_net::server::Server;
+use dnsgauge_net::wire::*;
+use dnsgauge_zone::answer::{MessageWriter, Section};
+use dnsgauge_zone::dnssec::{Denial, Key, Signer, Validity, strip};
+use dnsgauge_zone::text::{NoIncludes, read_records};
+use dnsgauge_zone::{NameBuf, Record, RrSet, Type, Zone};
+
+pub const START: u32 = 1_800_000_000;
+pub const CLIENT: IpAddr = IpAddr::V4(Ipv4Addr::LOCALHOST);
+const HINTS: &str = ". NS ns.\nns. A 192.0.2.0\n";
+const LEAF: &str = "www A 192.0.2.80\nalias CNAME www\n*.wild A 192.0.2.81\nreal.wild TXT t\n";
+
+type Tamper = Box<dyn Fn(&mut Response)>;
+
+pub struct World {
+    pub servers: Vec<Server>,
+    pub now: Cell<u32>,
+    pub tamper: RefCell<Option<Tamper>>,
+    /// Flips bits of messages.
+    pub noise: RefCell<Option<fastrand::Rng>>,
+    /// This many queries get no reply.
+    pub losses: Cell<u32>,
+}
+
+pub fn records(text: &str) -> Vec<Record> {
+    read_records("test", text.as_bytes(), None, Some(300), &mut NoIncludes).unwrap()
+}
+
+pub fn set(line: &str) -> Set {
+    let Record { owner, rtype, ttl, data } = records(line).remove(0);
+    Set { owner, records: RrSet::new(rtype, ttl, [data]), signatures: None }
+}
+
+/// `z.tld.` has this plan and denial, and these keys that are only published.
+pub fn resolver(
+    plan: &str,
+    denial: &Denial,
+    spare: impl Fn(&Key) -> Vec<Vec<u8>>,
+    settings: Settings,
+) -> Resolver<World> {
+    let (mut servers, mut ds, mut below) = (Vec::new(), Vec::new(), LEAF.to_string());
+    for (origin, address, plan, denial) in [
+        ("z.tld.", 2, plan, denial),
+        ("tld.", 1, "p256", &Denial::Nsec),
+        (".", 0, "p256", &Denial::Nsec),
+    ] {
+        let cut = format!("$ORIGIN {origin}\n@ NS ns\nns A 192.0.2.{address}\n");
+        let text = format!("{cut}@ SOA ns a 1 1 1 1 60\n{below}");
+        let (mut zone, _) = Zone::new([records(&text), ds].concat(), None).unwrap();
+        let keys =
+            Key::generate_all(&Plan::parse(plan, &Catalogue::builtin()).unwrap(), &[]).unwrap();
+        let signer = Signer::new(
+            zone.origin(),
+            &keys,
+            Validity { inception: START, expiration: START + 1000, jitter: 0 },
+        );
+        let (stripped, others) =
+            (strip(&mut zone), if address == 2 { spare(&keys[1]) } else { Vec::new() });
+        signer.prepare(&mut zone, &stripped, &others, denial).unwrap();
+        signer.sign(&mut zone, &mut |_| {}).unwrap();
+        let record = |key: &Key| {
+            let data = key.dnskey().ds(zone.origin(), 2).unwrap().into();
+            Record { owner: zone.origin().to_buf(), rtype: Type::DS, ttl: 300, data }
+        };
+        (ds, below) = (keys.iter().filter(|key| key.role.signs(true)).map(record).collect(), cut);
+        servers.insert(0, Server::new(true, 1232));
+        servers[0].add(zone, None).unwrap();
+    }
+    let world = World {
+        servers,
+        now: START.into(),
+        tamper: None.into(),
+        noise: None.into(),
+        losses: 0.into(),
+    };
+    Resolver::new(world, settings, &records(HINTS), &ds).unwrap()
+}
+
+pub fn plain(denial: &Denial) -> Resolver<World> {
+    resolver("p256", denial, |_| Vec::new(), Settings::default())
+}
+
+fn bytes_of(response: &Response) -> Vec<u8> {
+    let (mut out, question) =
+        (Vec::new(), response.question.as_ref().map(|it| (it.0.name(), it.1)));
+    let mut writer = MessageWriter::new(
+        &mut out,
+        response.id,
+        response.flags & !15 | response.rcode.0,
+        question,
+    );
+    for (section, sets) in [
+        (Section::Answer, &response.answer),
+        (Section::Authority, &response.authority),
+        (Section::Additional, &response.additional),
+    ] {
+        for set in sets {
+            for records in [&set.records].into_iter().chain(&set.signatures) {
+                writer.set(section, set.owner.name(), records, records.ttl);
+            }
+        }
+    }
+    out
+}
+
+impl Outside for World {
+    fn now(&self) -> Duration {
+        Duration::from_secs(self.now.get().into())
+    }
+
+    fn random_id(&self) -> u16 {
+        7
+    }
+
+    async fn exchange<T>(
+        &self,
+        server: SocketAddr,
+        transport: Transport,
+        query: &[u8],
+        _: Duration,
+        accept: impl Fn(&[u8]) -> Option<T>,
+    ) -> io::Result<T> {
+        for _ in 0..3 {
+            tokio::task::yield_now().await;
+        }
+        let at = self
+            .servers
+            .iter()
+            .zip(0..)
+            .find(|(_, at)| server.ip() == IpAddr::from([192, 0, 2, *at]));
+        let (mut reply, (server, _)) = (Vec::new(), at.ok_or(io::ErrorKind::NetworkUnreachable)?);
+        assert!(server.answer(query, transport, || START, &mut reply));
+        if let Some(tamper) = &*self.tamper.borrow() {
+            let mut response = Response::read(&reply).unwrap();
+            tamper(&mut response);
+            reply = bytes_of(&response);
+        }
+        if let Some(random) = &mut *self.noise.borrow_mut() {
+            let at = random.usize(..4 * reply.len());
+            reply.get_mut(at).into_iter().for_each(|byte| *byte ^= 1 << random.u8(..8));
+        }
+        let is_lost = self.losses.replace(self.losses.get().saturating_sub(1)) > 0;
+        accept(&reply).filter(|_| !is_lost).ok_or(io::ErrorKind::TimedOut.into())
+    }
+}
+
+pub fn query(name: &str, rtype: Type, flags: u16) -> Vec<u8> {
+    let name: NameBuf = name.parse().unwrap();
+    write_query(&Query {
+        id: 1,
+        flags,
+        name: name.name(),
+        rtype,
+        edns: Some(Edns::new(1232, true)),
+    })
+}
+
+pub fn block_on<T>(future: impl Future<Output = T>) -> T {
+    tokio::runtime::Builder::new_current_thread().build().unwrap().block_on(future)
+}
+
+pub trait Asking {
+    fn send(&self, query: &[u8]) -> Vec<u8>;
+    fn count(&self, counter: Counter) -> u64;
+
+    /// Changes what servers say about one type of question.
+    fn tamper(&self, rtype: Type, change: impl Fn(&mut Response) + 'static);
+
+    fn ask(&self, name: &str, rtype: Type) -> Response {
+        Response::read(&self.send(&query(name, rtype, flag::RD))).unwrap()
+    }
+
+    /// Its rcode, and whether it has AD.
+    fn outcome(&self, name: &str, rtype: Type) -> (Rcode, bool) {
+        let response = self.ask(name, rtype);
+        (response.rcode, response.has(flag::AD))
+    }
+}
+
+impl Asking for Resolver<World> {
+    fn send(&self, query: &[u8]) -> Vec<u8> {
+        let mut out = Vec::new();
+        match self.answer_now(query, CLIENT, Transport::Tcp, &mut out) {
+            Some(_) => out,
+            None => block_on(self.answer(query, Transport::Tcp)),
+        }
+    }
+
+    fn count(&self, counter: Counter) -> u64 {
+        self.counters().get(counter)
+    }
+
+    fn tamper(&self, rtype: Type, change: impl Fn(&mut Response) + 'static) {
+        *self.outside().tamper.borrow_mut() = Some(Box::new(move |response| {
+            if response.question.as_ref().is_some_and(|it| it.1 == rtype) {
+                change(response);
+            }
+        }));
+    }
+}
