@@ -3,7 +3,7 @@
 
 Runs with the same resolver, seed and workload are compared: the P-256 capture is used to
 forecast each RSA run. Inferred verifications are compared with the counted ones, on the whole
-capture and without its first 25 seconds. A model of the first plain Unbound run predicts the others.
+capture and without its first 25 seconds. A model of one Unbound run predicts the others.
 """
 
 import argparse

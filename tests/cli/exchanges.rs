@@ -278,3 +278,33 @@ fn a_cache_miss_is_an_answer_that_waited_for_its_own_names() {
     ];
     assert_eq!(analyze(&raw(packets.concat()), "")["traffic"]["cache"]["hit_ratio"], 0.6);
 }
+
+#[test]
+fn a_plan_replaces_all_algorithms_of_a_zone_in_a_rollover() {
+    let rsa = [&TXT.to_be_bytes()[..], &[8, 2], &[0; 14], &wire("example."), &[7; 256]].concat();
+    let (single, question) = (answer(1, 10), query(1).edns(1232));
+    let dual = single.clone().record(ANSWER, "www.example.", 46, &rsa).edns(1232);
+    for plan in ["--plan ecdsap256", "--plan falcon512", "--plan ecdsap256+rsa2048"] {
+        let expected = upstream(&exchange(&question, &single.clone().edns(1232)), plan);
+        assert_eq!(upstream(&exchange(&question, &dual), plan), expected, "{plan}");
+    }
+    assert_eq!(upstream(&exchange(&question, &dual), "--plan ecdsap256+rsa2048")[2], dual.len());
+}
+
+#[test]
+fn a_server_that_sends_more_than_it_states_has_the_usual_limit() {
+    let packets = exchange(&query(1).edns(4096), &answer(1, 500).edns(512));
+    assert_eq!(
+        ["--plan rsa2048", "--plan falcon512"].map(|plan| upstream(&packets, plan)[1]),
+        [0, 1]
+    );
+}
+
+#[test]
+fn traffic_of_other_addresses_is_pointed_out() {
+    let capture = raw(exchange(&query(1), &answer(1, 10)));
+    assert!(warns(
+        &analyze(&capture, "--resolver-address 10.9.9.9"),
+        "involve no --resolver-address"
+    ));
+}

@@ -73,19 +73,27 @@ fn true_counts_in_any_form_give_one_model_that_predicts_the_run() {
     let Some(run) = shared("truth/unbound-ecdsap256sha256") else { return };
     let (scratch, rows) = (Scratch::new(), table(&run.join("verifications.csv"), b','));
     let (mut cumulative, mut resetting, mut sum) = (String::new(), String::new(), 0);
+    let mut sums = String::from("epoch_second,count\n");
     for row in &rows {
         let [second, count] = ["epoch_second", "count"].map(|key| row[key].parse::<u64>().unwrap());
         sum += count;
+        sums += &format!("{},{sum}\n", second + 1);
         cumulative += &format!("time.now={}.0\nnum.valops={sum}\n", second + 1);
         resetting += &format!("time.now={}.0\nnum.valops={count}\n", second + 1);
     }
-    scratch.write("capture", DEMO).write("cumulative", cumulative).write("resetting", resetting);
+    scratch
+        .write("capture", DEMO)
+        .write("cumulative", cumulative)
+        .write("resetting", resetting)
+        .write("sums", sums);
     scratch.write("counts", std::fs::read(run.join("verifications.csv")).unwrap());
     let fit = |counts| json(&scratch, &format!("fit {counts} capture --holdout 0 --save model"));
     let counted = fit("counts");
     assert!(counted["basis"] == "counted" && counted["validation"]["passed"].is_null());
     assert!(
-        ["cumulative", "resetting"].iter().all(|counts| fit(counts)["stages"] == counted["stages"])
+        ["cumulative", "resetting", "sums"]
+            .iter()
+            .all(|counts| fit(counts)["stages"] == counted["stages"])
     );
 
     let predicted = json(&scratch, &format!("predict --model model --queries {}", 3993.0 / 50.0));

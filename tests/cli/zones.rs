@@ -328,3 +328,46 @@ fn beerninks_costs_give_the_published_signing_times() {
         .run("zone signing-time none --current 8")
         .refused(&["none", "[STATS]"]);
 }
+
+#[test]
+fn current_is_the_zone_with_all_its_keys() {
+    let Some(root) = shared("corpus/zones/root-2026-01-05.zone") else { return };
+    let report = Scratch::new()
+        .run(&format!("zone forecast {} --plan current --format json", root.display()))
+        .json();
+    let current = &report["forecasts"][0];
+    assert_eq!(
+        [&current["dnskey_answers"][0]["bytes"], &current["signatures"], &current["records"]],
+        [1414, 2789, 24_977]
+    );
+}
+
+#[test]
+fn an_incremental_run_is_scaled_to_the_whole_zone() {
+    let ods = "[STATS] nl 8 RR[count=9 time=4(sec)] NSEC3[count=9 time=2(sec)] RRSIG[new=40000 reused=3960000 time=20(sec) avg=2000(sig/sec)] TOTAL[time=180(sec)]";
+    let knot = "Feb 28 23:59:50 ns knotd[1]: info: [a.] DNSSEC, signing started\n\
+                Mar  1 00:00:20 ns knotd[1]: info: [a.] DNSSEC, successfully signed, serial 2, new RRSIGs 50";
+    for (log, seconds, fits) in [(ods, 2000.0, false), (knot, 30.0, true)] {
+        let flags = "--current 8 --plan 8 --interval 30m --other-work 1m --format json";
+        let report =
+            Scratch::new().write("log", log).run(&format!("zone signing-time log {flags}")).json();
+        assert!(
+            report["forecasts"][0]["whole_zone_seconds"] == seconds
+                && report["forecasts"][0]["fits_interval"] == fits
+        );
+    }
+}
+
+#[test]
+fn data_that_servers_refuse_gets_a_warning() {
+    for (lines, words) in [
+        ("x CNAME y\nx CNAME z", "several CNAME"),
+        ("x SOA a b 1 1 1 1 1", "below the apex"),
+        ("@ DS 1 13 9 00", "at no delegation"),
+        ("x NS y\nx DS 1 13 2 0000", "wrong length"),
+        ("* NS y", "wildcard NS"),
+    ] {
+        let (_, report) = checked(Scratch::new().write("z", format!("{START}{lines}")), "z");
+        assert!(warns(&report, words), "{lines}");
+    }
+}

@@ -35,10 +35,11 @@ real.wild TXT "t"
 *.to CNAME www
 moved DNAME good.hash.
 """ + "".join(f'big TXT "{letter * 250}"\n' for letter in "abcdefg")
-LABELS = (
+NAMES = (
     "@ @ www www alias far gone plain broken ping empty deep.empty x.deep.empty x.wild x.y.wild "
     "real.wild x.real.wild wild x.to moved www.moved absent.moved big absent x.absent zz"
-).split()
+)
+LABELS = NAMES.split()
 TYPES = ["A", "A", "A", "AAAA", "TXT", "MX", "CNAME", "DS", "DNSKEY", "SOA"]
 
 
@@ -122,7 +123,8 @@ def main(count):
     Path("unbound.conf").write_text(
         'server:\ninterface: 127.0.0.1@5301\ndo-ip6: no\nusername: ""\nchroot: ""\ndirectory: ""\n'
         'pidfile: ""\nuse-syslog: no\nroot-hints: hints\ntrust-anchor-file: anchor\n'
-        'trust-anchor-signaling: no\ndo-not-query-localhost: no\nmodule-config: "validator iterator"\n'
+        'trust-anchor-signaling: no\ndo-not-query-localhost: no\n'
+        'module-config: "validator iterator"\n'
         "remote-control:\ncontrol-enable: no\n"
     )
     origins = sorted(origin for zones in served.values() for origin in zones)
@@ -138,7 +140,7 @@ def main(count):
             name = origin if label == "@" else f"{label}.{origin}".replace("..", ".")
             question = name, chance.choice(TYPES), chance.random() < 0.5
             if question[1] == "CNAME" and label.endswith((".moved", "gone")):
-                # Unbound 1.17 follows these CNAMEs though they are what was asked (RFC 1034 §4.3.2).
+                # Unbound 1.17 follows these CNAMEs, against RFC 1034 §4.3.2.
                 continue
             mine, theirs = outcome(port, *question), outcome(5301, *question)
             kinds[f"{theirs[0]} {theirs[1]}"] += 1

@@ -187,9 +187,13 @@ def test_the_timed_experiments_measure_every_plan(report, tmp_path):
     assert times["unsigned", "factor_of_unsigned"]["mean"] == pytest.approx(1)
     assert len(times["ecdsap384", "elapsed_seconds"]["runs"]) == 2
 
-    (tmp_path / "mine").write_text('\ufeffkind = "cpu-starvation"\r\nzones = 2\r\nsign_on_the_fly = true')
+    (tmp_path / "mine").write_text(
+        '\ufeffkind = "cpu-starvation"\r\nzones = 2\r\nsign_on_the_fly = true'
+    )
     load = results(report("lab", "run", "mine", *small))
-    assert load["ecdsap384", "missing_verifications_per_query"]["mean"] == pytest.approx(1, abs=0.05)
+    assert load["ecdsap384", "missing_verifications_per_query"]["mean"] == pytest.approx(
+        1, abs=0.05
+    )
     assert load["unsigned", "missing_verifications_per_query"]["mean"] == 0
 
     report("lab", "run", "calibrate", *small, "--resolver", "unbound", "--save", "host")

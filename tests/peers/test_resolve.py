@@ -28,8 +28,12 @@ def test_it_resolves_from_the_usual_files_and_counts(run, tmp_path, address, rec
     (tmp_path / "plain").write_text(ROOT.format(record))
     run("dnsgauge", "zone", "sign", "plain", "--plan", "mldsa44", "-o", "signed")
     keys = [line for line in (tmp_path / "signed").open() if "\tDNSKEY\t257" in line]
-    (tmp_path / "anchor").write_text(f"; autotrust trust anchor file\n{keys[0].strip()} ;{{id = 1}}")
-    (tmp_path / "hints").write_text(f"; hints\r\n.   3600000  NS  NS.\r\nNS.  3600000  {record}\r\n")
+    (tmp_path / "anchor").write_text(
+        f"; autotrust trust anchor file\n{keys[0].strip()} ;{{id = 1}}"
+    )
+    (tmp_path / "hints").write_text(
+        f"; hints\r\n.   3600000  NS  NS.\r\nNS.  3600000  {record}\r\n"
+    )
     listen = f"[{address}]:0" if ":" in address else f"{address}:0"
     with ours(tmp_path, "serve", "signed", address=listen) as server:
         flags = ["--root-hints", "hints", "--trust-anchor", "anchor", "--metrics", "127.0.0.1:0"]

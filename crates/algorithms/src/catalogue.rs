@@ -114,7 +114,11 @@ impl Catalogue {
     }
 
     fn sized_rsa(&self, wanted: &str) -> Option<Result<Algorithm, UnknownAlgorithm>> {
-        let (family, digits) = wanted.split_at_checked(wanted.len().checked_sub(4)?)?;
+        let (family, digits) =
+            match wanted.strip_prefix("rsa").filter(|rest| rest.parse::<u32>().is_ok()) {
+                Some(digits) => ("rsa", digits),
+                None => wanted.split_at_checked(wanted.len().checked_sub(4)?)?,
+            };
         let bits: u32 = digits.parse().ok()?;
         let base = self.named(if family == "rsa" { "rsasha256" } else { family })?;
         base.modulus_bits?;

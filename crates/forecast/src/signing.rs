@@ -103,7 +103,10 @@ pub struct RunForecast {
     pub seconds: Option<f64>,
     /// That as a multiple of today's.
     pub factor: Option<f64>,
-    /// With the other work.
+    /// That of signing the whole zone, as a change of algorithm does. Unknown if the run did not, and
+    /// the log does not say how many signatures it reused.
+    pub whole_zone_seconds: Option<f64>,
+    /// That, with the other work.
     pub total_seconds: Option<f64>,
     /// Whether that fits the interval.
     pub fits_interval: Option<bool>,
@@ -150,11 +153,26 @@ impl SigningTime {
             .clone();
         let interval = schedule.interval.or_else(|| usual_interval(&all_runs, &largest));
         let other = schedule.other_work.or(largest.logged.other_seconds);
+        let to_whole = match (largest.logged.signatures, largest.logged.reused) {
+            _ if largest.is_full => Some(1.0),
+            (Some(new @ 1..), Some(reused)) => Some(1.0 + reused as f64 / new as f64),
+            _ => None,
+        };
         let forecast = |((plan, &factor), &seconds): ((&Plan, &Option<f64>), &Option<f64>)| {
-            let total_seconds = seconds.zip(other).map(|(signing, other)| signing + other);
+            let whole_zone_seconds = seconds.zip(to_whole).map(|(seconds, times)| seconds * times);
+            let total_seconds =
+                whole_zone_seconds.zip(other).map(|(signing, other)| signing + other);
             let fits = |seconds: Option<f64>| Some(seconds? <= interval?);
-            let fits_interval = fits(total_seconds).or(fits(seconds).filter(|fits| !fits));
-            RunForecast { plan: plan.to_string(), seconds, factor, total_seconds, fits_interval }
+            let fits_interval =
+                fits(total_seconds).or(fits(whole_zone_seconds.or(seconds)).filter(|fits| !fits));
+            RunForecast {
+                plan: plan.to_string(),
+                seconds,
+                factor,
+                whole_zone_seconds,
+                total_seconds,
+                fits_interval,
+            }
         };
         let mut report = Self {
             runs: all_runs.len(),
@@ -187,7 +205,7 @@ impl SigningTime {
             plans(|factor| factor.is_some_and(|factor| factor > 0.0 && factor < MUCH_CHEAPER));
         let seconds = self.largest_run.logged.signing_seconds;
         let doubts = [
-            (!self.largest_run.is_full, "the largest run is no full re-sign; signers are slower per signature in small runs, and a change of algorithm signs everything".into()),
+            (!self.largest_run.is_full, "the largest run is no full re-sign, which a change of algorithm is; the whole zone is scaled from it where the log says how, and signers are slower per signature in small runs".into()),
             (seconds.is_none(), "no run lasted long enough for the log to time it, so the times are unknown".into()),
             (seconds.is_some_and(|it| it < 10.0 && it.fract() == 0.0), "the log has whole seconds, which is rough for so short a run".into()),
             (!lacking.is_empty(), format!("host {} cannot compare the signing cost of {} with that of {lacking}; the thesis's algorithms are in --host beernink", self.host, self.current)),

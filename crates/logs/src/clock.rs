@@ -82,6 +82,13 @@ impl LogClock {
         self.yearless.map(|_| time.strftime("%b %-d %T").to_string())
     }
 
+    /// The seconds between two times. A log without years that passes over 29 February has none.
+    pub fn between(&self, start: f64, end: f64) -> f64 {
+        let is_on =
+            |time: f64, day| self.without_year(time as u64).is_some_and(|it| it.starts_with(day));
+        end - start - if is_on(start, "Feb 28") && is_on(end, "Mar 1 ") { 86_400.0 } else { 0.0 }
+    }
+
     /// The next file may be an older one.
     pub fn start_file(&mut self) {
         self.last = None;

@@ -3,7 +3,7 @@
 use dnsgauge_profile::Period;
 
 use crate::clock::LogClock;
-use crate::series::TIME;
+use crate::series::{RISES_OF_A_COUNTER, TIME};
 use crate::table::{Column, Numbers, Table, Times};
 use crate::{Parsed, TextError, quoted};
 
@@ -38,7 +38,14 @@ pub fn read_counts(
     } else if let Some(table) = Table::find(text, &[TIME, VALOPS])? {
         Ok(Some(periods(readings(&table)?, kind)))
     } else if let Some(table) = Table::find(text, &[TIME, COUNT])? {
-        Ok(Some(by_the_second(readings(&table)?)))
+        let readings = readings(&table)?;
+        let only_rises = readings.is_sorted_by(|a, b| a.value <= b.value)
+            && readings.windows(2).filter(|pair| pair[0].value < pair[1].value).count()
+                >= RISES_OF_A_COUNTER;
+        Ok(Some(match kind.map_or(only_rises, |kind| kind == CounterKind::Cumulative) {
+            true => periods(readings, kind),
+            false => by_the_second(readings),
+        }))
     } else {
         Ok(None)
     }

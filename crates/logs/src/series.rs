@@ -3,7 +3,7 @@
 use dnsgauge_profile::Rates;
 
 use crate::table::{Column, Numbers, Table, Times};
-use crate::{Parsed, TextError};
+use crate::{Parsed, TextError, quoted};
 
 pub(crate) const TIME: Column =
     &["time", "epoch_second", "timestamp", "epoch", "datetime", "date_time", "time_now", "date"];
@@ -22,17 +22,31 @@ const TLDS: [Column; 2] = [
     &[
         "signed_share",
         "signed_percent",
-        "share",
-        "percent",
-        "deployment",
         "signed",
         "signed_domains",
+        "deployment",
+        "share",
+        "percent",
     ],
 ];
+
+const LONGER_UNITS: [&str; 9] = ["m", "min", "minute", "h", "hr", "hour", "d", "day", "window"];
+
+/// Real rates do not rise this often in a row, and counters do.
+pub(crate) const RISES_OF_A_COUNTER: usize = 10;
 
 /// Reads events per second. None if the text is no such table.
 pub fn read_series(text: &str) -> Result<Option<Parsed<Rates>>, TextError> {
     let Some(table) = Table::find(text, &SERIES)? else { return Ok(None) };
+    for heading in (1..6).map(|column| table.heading(column)) {
+        let lower = heading.to_lowercase();
+        if lower.split(|c: char| !c.is_alphabetic()).any(|word| LONGER_UNITS.contains(&word)) {
+            return Err(TextError(format!(
+                "the column {} is not per second; convert it",
+                quoted(heading)
+            )));
+        }
+    }
     let (times, numbers) = (Times::of(&table, 0)?, Numbers::of(&table, 1..6)?);
     let (mut rows, mut gaps) = (Vec::new(), Vec::new());
     table.for_each_row(|row| {
@@ -53,7 +67,14 @@ pub fn read_series(text: &str) -> Result<Option<Parsed<Rates>>, TextError> {
             gaps.len()
         )
     });
-    Ok(Some(Parsed { rows, warnings: gaps.into_iter().collect() }))
+    let rises = |pair: &[Rates]| {
+        pair[0].per_second.iter().zip(pair[1].per_second).all(|(a, b)| *a <= b)
+            && pair[0].per_second[0] < pair[1].per_second[0]
+    };
+    let counters = (rows.len() > RISES_OF_A_COUNTER && rows.windows(2).all(rises)).then(|| {
+        "every column only rises, as counters do; the table must hold events per second".into()
+    });
+    Ok(Some(Parsed { rows, warnings: gaps.into_iter().chain(counters).collect() }))
 }
 
 /// Reads the size of each TLD, and its signed share if that is known.
@@ -99,7 +120,10 @@ pub fn read_tlds(text: &str) -> Result<Parsed<(f64, Option<f64>)>, TextError> {
     })?;
     let guess =
         is_guess.then(|| "some signed shares are above 1, so all are read as percentages".into());
-    Ok(Parsed { rows, warnings: guess.into_iter().collect() })
+    let is_named = heading.contains("signed") || heading.contains("deployment");
+    let column = (!is_named)
+        .then(|| format!("the column {} is taken as the signed share", quoted(table.heading(1))));
+    Ok(Parsed { rows, warnings: guess.into_iter().chain(column).collect() })
 }
 
 #[cfg(test)]
@@ -150,6 +174,7 @@ mod tests {
             ),
             (dates, "row 2, column 1 (time): \"01/02/2026\" may have the day"),
             (CLEAN.replace("850", "lots"), "row 3, column 3 (responses)"),
+            (CLEAN.replace("queries", "queries/min"), "is not per second"),
             (CLEAN.replace("850", "-1"), "below zero"),
             (CLEAN.replace("850", "inf"), "is no number"),
             (CLEAN.replace("850", "\"8,5\""), "is no number"),
@@ -173,7 +198,7 @@ mod tests {
         for (heading, signed) in
             [("signed_share", "0.25"), ("Signed", "25%"), ("signed (%)", "25"), ("signed", "500")]
         {
-            let text = format!("tld,domains,{heading}\nnl,2000,{signed}\nno,10,\n");
+            let text = format!("tld,domains,share,{heading}\nnl,2000,0.9,{signed}\nno,10,0.1,\n");
             assert_eq!(read_tlds(&text).unwrap().rows, [(2000.0, Some(0.25)), (10.0, None)]);
         }
     }

@@ -83,7 +83,7 @@ impl Reader {
             self.started.remove(&zone_name(zone));
         } else if is_incremental || message.starts_with("successfully signed") {
             let (time, started) = (self.time(prefix), self.started.remove(&zone_name(zone)));
-            let seconds = time.zip(started).map(|(end, start)| end - start);
+            let seconds = time.zip(started).map(|(end, start)| self.clock.between(start, end));
             self.runs.push(SignerRun {
                 zone: Some(zone_name(zone)),
                 time,

@@ -87,7 +87,7 @@ impl Profile {
 
 /// An RRset as an array, since field names would be most of a large Profile.
 #[derive(Deserialize, Serialize)]
-pub(crate) struct RrSetRow(Content, bool, [(Level, bool); 2], [Bytes; 4], [u16; 4]);
+pub(crate) struct RrSetRow(Content, bool, [(Level, bool); 2], [Bytes; 4], [u16; 4], [u8; 2]);
 
 impl From<RrSet> for RrSetRow {
     fn from(set: RrSet) -> Self {
@@ -97,12 +97,13 @@ impl From<RrSet> for RrSetRow {
             [set.signer, set.subject].map(|place| (place.level, place.chosen)),
             [set.data, set.key_fields, set.signature_headers, set.signature_fields],
             [set.keys.ksk, set.keys.zsk, set.signatures.ksk, set.signatures.zsk],
+            [set.more_record_algorithms, set.more_signature_algorithms],
         )
     }
 }
 
 impl From<RrSetRow> for RrSet {
-    fn from(RrSetRow(content, required, places, sizes, counts): RrSetRow) -> Self {
+    fn from(RrSetRow(content, required, places, sizes, counts, more): RrSetRow) -> Self {
         let [signer, subject] = places.map(|(level, chosen)| Place { level, chosen });
         let [data, key_fields, signature_headers, signature_fields] = sizes;
         let [keys, signatures] = [0, 2].map(|at| Roles { ksk: counts[at], zsk: counts[at + 1] });
@@ -117,6 +118,8 @@ impl From<RrSetRow> for RrSet {
             signatures,
             signature_headers,
             signature_fields,
+            more_record_algorithms: more[0],
+            more_signature_algorithms: more[1],
         }
     }
 }

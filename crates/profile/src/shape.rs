@@ -183,6 +183,10 @@ pub struct RrSet {
     pub signature_headers: Bytes,
     /// The signature fields.
     pub signature_fields: Bytes,
+    /// How many algorithms its keys or DS records have beyond the first, as in a rollover.
+    pub more_record_algorithms: u8,
+    /// The same, of its RRSIGs.
+    pub more_signature_algorithms: u8,
 }
 
 impl RrSet {
@@ -204,6 +208,7 @@ impl RrSet {
         };
         if self.signatures.total() == 0 {
             self.signer = other.signer;
+            self.more_signature_algorithms = other.more_signature_algorithms;
         }
         self.subject = self.signer;
         self.content = Content::Data;
@@ -290,12 +295,15 @@ impl Hash for RrSet {
             signatures,
             signature_headers,
             signature_fields,
+            more_record_algorithms,
+            more_signature_algorithms,
         } = *self;
         let place = |place: Place| place.level as u64 | u64::from(place.chosen) << 2;
         let roles = |roles: Roles| u64::from(roles.ksk) | u64::from(roles.zsk) << 16;
         let flags =
             content as u64 | u64::from(required) << 4 | place(signer) << 8 | place(subject) << 12;
-        state.write_u64(data.count() | flags << 32);
+        let more = u64::from(more_record_algorithms) | u64::from(more_signature_algorithms) << 8;
+        state.write_u64(data.count() | flags << 32 | more << 48);
         if (keys, signatures, key_fields + signature_headers + signature_fields)
             != Default::default()
         {

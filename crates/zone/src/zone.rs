@@ -97,6 +97,42 @@ impl Node {
         }
     }
 
+    /// Each kind of data that servers or validators refuse, and whether it has any.
+    fn faults(&self, is_apex: bool) -> [(bool, &'static str); 6] {
+        let count = |rtype| self.get(rtype).map_or(0, |set| set.records().count());
+        let is_beside_alias =
+            |set: &RrSet| !matches!(set.rtype, Type::CNAME | Type::RRSIG | Type::NSEC | Type::KEY);
+        let is_cut_short = |ds: &[u8]| match ds.get(3) {
+            Some(1) => ds.len() != 4 + 20,
+            Some(2) => ds.len() != 4 + 32,
+            Some(4) => ds.len() != 4 + 48,
+            _ => false,
+        };
+        [
+            (
+                count(Type::CNAME) > 0 && self.sets.iter().any(is_beside_alias),
+                "names with a CNAME and other data, which servers refuse",
+            ),
+            (
+                count(Type::CNAME).max(count(Type::DNAME)) > 1,
+                "names with several CNAME or DNAME records, which servers refuse",
+            ),
+            (count(Type::SOA) > 0 && !is_apex, "SOA records below the apex, which servers refuse"),
+            (
+                count(Type::DS) > 0 && (is_apex || count(Type::NS) == 0),
+                "DS records at no delegation, which servers refuse",
+            ),
+            (
+                self.get(Type::DS).is_some_and(|set| set.records().any(is_cut_short)),
+                "DS records whose digest has the wrong length, which servers refuse",
+            ),
+            (
+                count(Type::NS) > 0 && self.name().is_wildcard(),
+                "wildcard NS records, which have no defined meaning (RFC 4592 §4.2)",
+            ),
+        ]
+    }
+
     /// Whether it holds only an NSEC3, so that its name does not exist (RFC 5155 §7.2.8).
     pub fn is_hashed(&self) -> bool {
         let is_of_nsec3 = |set: &RrSet| set.rtype == Type::NSEC3 || set.kind().1 == Type::NSEC3;
@@ -143,15 +179,9 @@ impl Zone {
                 );
                 node.put(RrSet::new(same[0].rtype, ttl, same.iter().map(|record| &record.data)));
             }
-            let is_beside_alias = |set: &RrSet| {
-                !matches!(set.rtype, Type::CNAME | Type::RRSIG | Type::NSEC | Type::KEY)
-            };
-            let is_mixed = node.get(Type::CNAME).is_some() && node.sets.iter().any(is_beside_alias);
-            oddities.note(
-                is_mixed,
-                "names with a CNAME and other data, which servers refuse",
-                &node.owner,
-            );
+            for (is_odd, what) in node.faults(node.owner == apex) {
+                oddities.note(is_odd, what, &node.owner);
+            }
             if node.get(Type::SOA).is_some_and(|soa| soa.records().count() > 1) {
                 return Err(ZoneError::SeveralSoas(node.owner));
             }

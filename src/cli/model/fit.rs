@@ -99,8 +99,8 @@ impl Texts {
     }
 }
 
-const UNKNOWN: &str = "it is no capture, Profile or counts, and no line is a header with time, \
-                       queries, responses, signed_responses, signatures, verifications; add one";
+const UNKNOWN: &str = "it is no capture, Profile or counts, and no line is a header; add \
+                       epoch_second,count or time,queries,responses,signed_responses,signatures,verifications";
 
 pub fn run(arguments: Arguments) -> Result<(), Error> {
     let analyzer = arguments.capture.apply(Analyzer::new())?;

@@ -60,6 +60,14 @@ fn host_and_plans(analyzer: &Analyzer, in_use: Vec<Algorithm>) -> Result<(Host, 
     let host = analyzer.host.with(&[Operation::Verify], needed)?;
     if analyzer.plans.is_empty() && !host.is_relative() {
         plans.retain(|plan| plan.algorithms().all(|it| host.verify_rate(it).is_some()));
+        if plans.is_empty() {
+            let message = "it has no verification cost of a usual algorithm; check its names against `dnsgauge algorithms`, or name one with --plan";
+            return Err(crate::error::Failure::Input(
+                format!("host {}", host.name),
+                message.into(),
+            )
+            .into());
+        }
     }
     Ok((host, plans))
 }

@@ -4,11 +4,11 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use clap::{Args, value_parser};
-use dnsgauge_algorithms::{Operation, Plan};
+use dnsgauge_algorithms::{KeyScheme, Operation, Plan};
 use dnsgauge_forecast::SigningCost;
+use dnsgauge_zone::Zone;
 use dnsgauge_zone::dnssec::{Denial, Key, SignError, Signer, Stripped, Validity, strip};
 use dnsgauge_zone::sizes::{Outline, plan_of_keys};
-use dnsgauge_zone::{RrSet, Zone};
 
 use super::{DenialFlags, NSEC3_DROPPED, ZoneFile};
 use crate::cli::algorithms::UserAlgorithms;
@@ -26,7 +26,7 @@ const COMMONEST_PLAN: &str = "ecdsap256";
 pub struct Arguments {
     #[command(flatten)]
     zone: ZoneFile,
-    /// A plan to forecast; `current` is that of the zone's own keys; repeatable
+    /// A plan to forecast; `current` is the zone with its own keys and denial; repeatable
     #[arg(long = "plan", value_name = "PLAN")]
     plans: Vec<String>,
     /// The plan that an algorithm rollover starts from [default: the zone's own, or ecdsap256]
@@ -66,14 +66,18 @@ pub fn run(arguments: Arguments) -> Result<(), Error> {
     let (mut zone, mut warnings) = arguments.zone.load()?;
     let (facts, stripped, denial) =
         (ZoneFacts::of(&zone), strip(&mut zone), arguments.denial.denial());
-    warnings.extend((stripped.had_nsec3 && denial == Denial::Nsec).then(|| NSEC3_DROPPED.into()));
-
-    let own_keys = stripped.keys.iter().filter(|_| stripped.was_signed).flat_map(RrSet::records);
-    let current = plan_of_keys(own_keys);
-    let before = from
-        .filter(|plan| *plan != Plan::Current)
-        .or(current.clone().filter(|plan| *plan != Plan::Unsigned));
+    let own_keys = || stripped.roles().map(|key| key.0.data());
+    let current = plan_of_keys(own_keys());
+    let is_signed_now = current.as_ref().is_some_and(|plan| *plan != Plan::Unsigned);
+    let before =
+        from.filter(|plan| *plan != Plan::Current).or(is_signed_now.then_some(Plan::Current));
     let before = before.unwrap_or(parse(COMMONEST_PLAN)?);
+    // What signing today's zone costs follows from the keys that really sign it.
+    let signers = stripped.roles().filter(|key| key.1.is_some_and(|role| role.signs(false)));
+    let signers = signers.filter_map(|key| Some(KeyScheme::Single(key.0.algorithm()?.into())));
+    let today = current
+        .as_ref()
+        .map(|_| if is_signed_now { Plan::Signed(signers.collect()) } else { Plan::Unsigned });
     let named = if analyzer.plans.is_empty() {
         Plan::defaults(&analyzer.catalogue)
     } else {
@@ -81,8 +85,8 @@ pub fn run(arguments: Arguments) -> Result<(), Error> {
     };
     let mut plans = Vec::new();
     for plan in &named {
-        match if *plan == Plan::Current { current.as_ref() } else { Some(plan) } {
-            Some(resolved) => plans.push((plan.to_string(), resolved)),
+        match if *plan == Plan::Current { today.as_ref() } else { Some(plan) } {
+            Some(resolved) => plans.push((plan, resolved)),
             None => warnings.push(
                 "the zone has a key of an unknown algorithm, so `current` is left out".into(),
             ),
@@ -94,27 +98,39 @@ pub fn run(arguments: Arguments) -> Result<(), Error> {
     let cores =
         arguments.cores.unwrap_or(if arguments.measure { hosts::cores() as f64 } else { 1.0 });
 
-    let outline = |is_signed: bool| {
-        let is_needed = plans.iter().any(|plan| plan.1.schemes().is_empty() != is_signed);
-        is_needed
-            .then(|| Outline::new(zone.clone(), &stripped, is_signed.then_some(&denial)))
-            .transpose()
-            .map_err(Failure::Sign)
-    };
-    let (outlines, mut forecasts) = ([outline(false)?, outline(true)?], Vec::new());
-    for (label, plan) in plans {
-        let Some(outline) = &outlines[usize::from(!plan.schemes().is_empty())] else { continue };
-        let measured = (arguments.measure && !plan.schemes().is_empty())
-            .then(|| measure(&zone, &stripped, plan, &denial));
+    let (mut outlines, mut forecasts) = (Vec::<(Option<&Denial>, Outline)>::new(), Vec::new());
+    for &(named, plan) in &plans {
+        let (label, own) =
+            (named.to_string(), if *named == Plan::Current { &stripped.denial } else { &denial });
+        let denial = (*plan != Plan::Unsigned).then_some(own);
+        if outlines.iter().all(|known| known.0 != denial) {
+            outlines.push((
+                denial,
+                Outline::new(zone.clone(), &stripped, denial).map_err(Failure::Sign)?,
+            ));
+        }
+        let Some((_, outline)) = outlines.iter().find(|known| known.0 == denial) else { continue };
+        let measured = denial
+            .filter(|_| arguments.measure)
+            .map(|denial| measure(&zone, &stripped, plan, denial));
         let measured = measured.and_then(|result| {
             result.map_err(|why| warnings.push(format!("{label} is not measured: {why}"))).ok()
         });
         forecasts.push(PlanForecast {
             plan: label,
-            sizes: outline.sizes(plan, &before, &stripped, arguments.udp_limit.into()),
+            sizes: outline.sizes(named, &before, &stripped, arguments.udp_limit.into()),
             cost: SigningCost::new(plan, outline.signed_sets(), &host, cores),
             measured_seconds: measured,
         });
+    }
+    if plans.iter().any(|plan| !plan.0.schemes().is_empty()) {
+        let drops_nsec3 = stripped.denial != denial && denial == Denial::Nsec;
+        warnings.extend(drops_nsec3.then(|| NSEC3_DROPPED.into()));
+        if let count @ 3.. = own_keys().count() {
+            warnings.push(format!(
+                "the zone publishes {count} keys, and plans have one for each role; --details shows their rollovers"
+            ));
+        }
     }
     let unknown = Vec::from_iter(
         forecasts.iter().filter(|it| it.cost.signing_seconds.is_none()).map(|it| it.plan.as_str()),
@@ -126,8 +142,12 @@ pub fn run(arguments: Arguments) -> Result<(), Error> {
     let report = ZoneForecast {
         zone: facts,
         forecasts,
-        current_plan: current.map(|plan| plan.to_string()),
-        rollover_from: before.to_string(),
+        current_plan: current.as_ref().map(|plan| plan.to_string()),
+        rollover_from: current
+            .as_ref()
+            .filter(|_| before == Plan::Current)
+            .unwrap_or(&before)
+            .to_string(),
         denial: denial.name(),
         udp_limit: arguments.udp_limit,
         host: host.name,

@@ -122,8 +122,9 @@ pub fn run(arguments: Arguments) -> Result<(), Error> {
         (Signer::new(origin.name(), &keys, validity), strip(&mut zone), arguments.denial.denial());
     if !keys.is_empty() {
         signer.prepare(&mut zone, &stripped, &published, &denial).map_err(Failure::Sign)?;
-        warnings
-            .extend((stripped.had_nsec3 && denial == Denial::Nsec).then(|| NSEC3_DROPPED.into()));
+        warnings.extend(
+            (stripped.denial != denial && denial == Denial::Nsec).then(|| NSEC3_DROPPED.into()),
+        );
     }
     warnings.extend(stripped.doubt(&zone));
     warnings.extend(about_keys(&keys));

@@ -49,7 +49,13 @@ impl Queries {
         Self {
             queries: timeline.totals()[counter],
             peak: busiest.map_or(0, |bucket| bucket.max()[counter]),
-            busiest_second: written(busiest.map_or(0, |bucket| bucket.first.second())),
+            busiest_second: match (
+                written(busiest.map_or(0, |bucket| bucket.first.second())),
+                timeline.width(),
+            ) {
+                (start, ..=1) => start,
+                (start, width) => format!("{start} or up to {} s later", width - 1),
+            },
             lines_not_understood,
             windows: (windows.iter().zip(peaks))
                 .map(|(window, peak)| {

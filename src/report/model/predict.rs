@@ -186,9 +186,9 @@ fn heat_map(prediction: &Prediction, order: Order) -> Chart {
         mark: Mark::Line,
         points: vec![(0.0, queries), (1.0, queries)],
     };
-    let highest = line(1.0).at(top).max(1.0).log10().floor() as i32;
+    let highest = line(1.0).at(top).max(1.0).log10().floor();
     let shades = (0..SHADES).map(|shade| {
-        let least = 10f64.powi(highest + 1 + shade as i32 - SHADES as i32);
+        let least = 10f64.powf(highest + 1.0 + shade as f64 - SHADES as f64);
         let reach =
             |line: Line| if line.slope > 0.0 { (least - line.intercept) / line.slope } else { top };
         let start =

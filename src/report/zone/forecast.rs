@@ -98,19 +98,33 @@ impl Report for ZoneForecast {
 }
 
 impl ZoneForecast {
-    fn size(&self, bytes: Option<u64>) -> Cell {
-        let mark = |bytes| match bytes {
+    /// A size, marked by that of its required records.
+    fn size(&self, bytes: u64, required: u64) -> Cell {
+        let mark = match required {
             65_536.. => "!",
-            _ if bytes > u64::from(self.udp_limit) => "*",
+            _ if required > u64::from(self.udp_limit) => "*",
             _ => "",
         };
-        Cell::number(
-            bytes.map_or("none".into(), |bytes| format!("{}{}", mark(bytes), count(bytes))),
+        Cell::number(format!("{mark}{}", count(bytes)))
+    }
+
+    fn largest(&self, forecast: &PlanForecast, kind: &str) -> Cell {
+        let Some(bytes) = forecast.largest(kind) else { return Cell::number("none") };
+        self.size(
+            bytes,
+            forecast.answers(kind).map_or(bytes, |answers| match answers {
+                _ if answers.share_undeliverable > 0.0 => bytes,
+                _ if answers.share_truncated > 0.0 => u16::MAX.into(),
+                _ => 0,
+            }),
         )
     }
 
     fn legend(&self) -> String {
-        format!("* is over the UDP limit of {}, and ! over any DNS message.", self.udp_limit)
+        format!(
+            "* is truncated at the UDP limit of {}, and ! fits no DNS message. Others over the limit lose optional addresses.",
+            self.udp_limit
+        )
     }
 
     fn summary(&self) -> Section {
@@ -128,7 +142,7 @@ impl ZoneForecast {
                 &it.plan,
                 start
                     .into_iter()
-                    .chain(kinds.iter().map(|kind| self.size(it.largest(kind))))
+                    .chain(kinds.iter().map(|kind| self.largest(it, kind)))
                     .chain(times),
             )
         });
@@ -150,7 +164,7 @@ impl ZoneForecast {
             .unwrap_or_default();
         Section {
             text: vec![format!(
-                "{} has {} records and {} delegations, and is forecast with {}.{current}",
+                "{} has {} records and {} delegations, and new plans use {}.{current}",
                 self.zone.origin,
                 count(self.zone.records),
                 count(self.zone.delegations as u64),
@@ -199,9 +213,9 @@ impl ZoneForecast {
             it.sizes.answers.iter().map(|answers| {
                 vec![
                     Cell::text(answers.kind),
-                    self.size(Some(answers.smallest.bytes)),
-                    self.size(Some(answers.median.bytes)),
-                    self.size(Some(answers.largest.bytes)),
+                    self.size(answers.smallest.bytes, answers.smallest.required_bytes),
+                    self.size(answers.median.bytes, answers.median.required_bytes),
+                    self.size(answers.largest.bytes, answers.largest.required_bytes),
                     Cell::number(percent(answers.share_truncated)),
                     Cell::text(format!("{} {}", answers.largest.name, answers.largest.rtype)),
                 ]
@@ -212,7 +226,7 @@ impl ZoneForecast {
                 vec![
                     Cell::text(phase.rollover),
                     Cell::text(phase.phase),
-                    self.size(Some(phase.bytes)),
+                    self.size(phase.bytes, phase.bytes),
                 ]
             })
         });

@@ -21,6 +21,7 @@ impl Report for SigningTime {
             let cells = [
                 Cell::maybe(forecast.seconds, duration),
                 Cell::maybe(forecast.factor, factor),
+                Cell::maybe(forecast.whole_zone_seconds, duration),
                 Cell::maybe(forecast.total_seconds, duration),
                 Cell::yes_or_no(forecast.fits_interval),
             ];
@@ -49,7 +50,7 @@ impl Report for SigningTime {
             charts: vec![largest(self), every_run(self)],
             tables: vec![Table::new(
                 "",
-                ["Plan", "Signing", "Of today", "With other work", "Fits"],
+                ["Plan", "Signing", "Of today", "Whole zone", "With other work", "Fits"],
                 rows,
             )],
             notes: vec![format!(
@@ -67,6 +68,7 @@ impl Report for SigningTime {
                 ("plan", json!(forecast.plan)),
                 ("seconds", json!(forecast.seconds)),
                 ("factor", json!(forecast.factor)),
+                ("whole_zone_seconds", json!(forecast.whole_zone_seconds)),
                 ("total_seconds", json!(forecast.total_seconds)),
                 ("interval_seconds", json!(self.interval_seconds)),
                 ("fits_interval", json!(forecast.fits_interval)),

@@ -83,7 +83,11 @@ impl Reader {
     fn add(&mut self, line: Line) {
         let children = f64::from(self.children.max(1));
         match line {
-            Line::Version(version) => self.version = Some(version),
+            Line::Version(version) => {
+                // It heads each table, so one after results starts another run.
+                self.children *= u32::from(!std::mem::take(&mut self.has_results));
+                self.version = Some(version);
+            }
             Line::Child(number) => {
                 let earlier = if std::mem::take(&mut self.has_results) { 0 } else { self.children };
                 self.children = earlier.max(number.saturating_add(1));

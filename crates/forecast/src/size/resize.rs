@@ -22,15 +22,16 @@ pub(super) fn resized(set: &RrSet, plan: &Plan, scope: Scope) -> Bytes {
             _ => set.size(),
         },
         Plan::Signed(schemes) => {
+            let one = of_one_algorithm(set);
             let each =
-                |size: fn(&RrSet, &KeyScheme) -> Bytes| schemes.iter().map(|s| size(set, s)).sum();
+                |size: fn(&RrSet, &KeyScheme) -> Bytes| schemes.iter().map(|s| size(&one, s)).sum();
             let records = match set.content {
                 Content::Keys | Content::ChildKeys if subject_changes && set.keys.total() > 0 => {
                     each(key_records)
                 }
                 // A DS keeps its size, but each algorithm of a zone needs its own.
                 Content::Ds | Content::ChildKeys if subject_changes => {
-                    set.data * schemes.len() as u16
+                    one.data * schemes.len() as u16
                 }
                 _ => set.data + set.key_fields,
             };
@@ -38,6 +39,26 @@ pub(super) fn resized(set: &RrSet, plan: &Plan, scope: Scope) -> Bytes {
             records + if signer_changes { each(signature_records) } else { unchanged }
         }
     }
+}
+
+/// A zone that is in a rollover has its keys, DS records and signatures once for each algorithm,
+/// and a plan replaces them all.
+fn of_one_algorithm(set: &RrSet) -> RrSet {
+    let share = |roles: Roles, more: u8| {
+        let [ksk, zsk] = [roles.ksk, roles.zsk].map(|count| count.div_ceil(1 + u16::from(more)));
+        Roles { ksk, zsk }
+    };
+    let part = |bytes: Bytes, kept: u16, all: u16| {
+        Bytes((bytes.count() * u64::from(kept)).checked_div(all.into()).unwrap_or(0) as u32)
+    };
+    let keys = share(set.keys, set.more_record_algorithms);
+    let signatures = share(set.signatures, set.more_signature_algorithms);
+    let data = match set.keys.total() {
+        0 => part(set.data, 1, 1 + u16::from(set.more_record_algorithms)),
+        all => part(set.data, keys.total(), all),
+    };
+    let signature_headers = part(set.signature_headers, signatures.total(), set.signatures.total());
+    RrSet { data, keys, signatures, signature_headers, ..*set }
 }
 
 fn key_records(set: &RrSet, scheme: &KeyScheme) -> Bytes {

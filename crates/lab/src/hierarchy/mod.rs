@@ -6,7 +6,7 @@ mod place;
 mod rebuild;
 mod sign;
 
-use dnsgauge_zone::dnssec::{Denial, Nsec3, Nsec3Parameters, strip};
+use dnsgauge_zone::dnssec::{Denial, strip};
 use dnsgauge_zone::{Name, NameBuf, Node, Record, RrSet, Type, Zone};
 use indexmap::IndexMap;
 
@@ -65,14 +65,8 @@ impl Hierarchy {
     pub fn of_zones(given: Vec<Zone>) -> Result<Self, LabError> {
         let (mut zones, mut deepest) = (IndexMap::new(), None::<(usize, NameBuf)>);
         for mut zone in given {
-            let mut links =
-                zone.nodes().iter().filter_map(|node| Nsec3::new(node.get(Type::NSEC3)?.first()));
-            let opt_out = links.any(|link| link.opt_out);
-            let denial = Nsec3Parameters::of(&zone)
-                .map_or(Denial::Nsec, |parameters| Denial::Nsec3 { parameters, opt_out });
-            let (mut draft, origin) = (Draft::new(Some(denial)), zone.origin());
-            let origin = origin.to_buf();
-            strip(&mut zone);
+            let origin = zone.origin().to_buf();
+            let mut draft = Draft::new(Some(strip(&mut zone).denial));
             zone.nodes().iter().for_each(|node| {
                 node.sets().iter().for_each(|set| draft.add_set(node.name(), set))
             });

@@ -86,16 +86,20 @@ fn open(address: SocketAddr, kind: Type) -> io::Result<Socket> {
     Ok(socket)
 }
 
+type Pending = Pin<Box<dyn Future<Output = Vec<u8>>>>;
+
 /// What becomes of a message.
 enum Outcome {
     /// It gets no reply.
     Dropped,
     /// The buffer holds the reply.
     Ready,
-    Later(Pin<Box<dyn Future<Output = Vec<u8>>>>),
+    Later(Pending),
 }
 
-trait Service: 'static {
+trait Service: Sized + 'static {
+    fn spawn_udp(self: &Rc<Self>, socket: std::net::UdpSocket) -> io::Result<()>;
+
     fn answer(
         &self,
         message: &[u8],
@@ -118,7 +122,7 @@ fn run(
         let (mut interrupt, mut terminate) =
             (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
         for listener in listeners {
-            udp::spawn(listener.udp.try_clone()?, service.clone())?;
+            service.spawn_udp(listener.udp.try_clone()?)?;
             tcp::spawn(listener.tcp.try_clone()?, service.clone(), connections.clone())?;
         }
         start()?;

@@ -1,13 +1,14 @@
 //! Puts the server and the resolver on sockets.
 
 use std::io;
-use std::net::{IpAddr, TcpListener};
+use std::net::{IpAddr, TcpListener, UdpSocket};
 use std::rc::Rc;
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 
-use super::{Listener, Outcome, Service, TcpLimits, Upstream, metrics, run};
+use super::{Listener, Outcome, Service, TcpLimits, Upstream, metrics, run, udp};
 use crate::resolver::Resolver;
 use crate::server::Server;
 use crate::wire::Transport;
@@ -15,7 +16,11 @@ use crate::wire::Transport;
 /// Queries that wait for servers. Each holds a socket.
 const MAX_WAITING: usize = 4096;
 
-impl Service for Server {
+impl Service for Arc<Server> {
+    fn spawn_udp(self: &Rc<Self>, socket: UdpSocket) -> io::Result<()> {
+        udp::spawn_thread(socket, Arc::clone(self))
+    }
+
     fn answer(
         &self,
         message: &[u8],
@@ -33,6 +38,10 @@ impl Service for Server {
 }
 
 impl Service for Rc<Resolver<Upstream>> {
+    fn spawn_udp(self: &Rc<Self>, socket: UdpSocket) -> io::Result<()> {
+        udp::spawn(socket, self.clone())
+    }
+
     fn answer(
         &self,
         message: &[u8],
@@ -66,7 +75,7 @@ pub fn run_server(
     ready: impl FnOnce(),
 ) -> io::Result<()> {
     allow_more_files();
-    run(server, listeners, limits, || {
+    run(Arc::new(server), listeners, limits, || {
         ready();
         Ok(())
     })

@@ -2,7 +2,7 @@
 
 use std::io::{self, IoSlice, IoSliceMut};
 use std::net::IpAddr;
-use std::os::fd::AsRawFd;
+use std::os::fd::{AsRawFd, RawFd};
 use std::rc::Rc;
 
 use nix::libc::{in_pktinfo, in6_pktinfo};
@@ -14,7 +14,7 @@ use tokio::io::Interest;
 use tokio::net::UdpSocket;
 use tokio::task::{spawn_local, yield_now};
 
-use super::{Outcome, Service};
+use super::{Outcome, Pending, Service};
 use crate::wire::Transport;
 
 const BATCH: usize = 32;
@@ -22,7 +22,8 @@ const BATCH: usize = 32;
 /// A longer query is cut, and gets FORMERR.
 const MAX_QUERY_BYTES: usize = 1500;
 
-type Socket = Rc<UdpSocket>;
+/// Takes a reply that is not there yet.
+type Later<'a> = &'a dyn Fn(Pending, Option<SockaddrStorage>, Local);
 
 /// The address that a query was sent to. On a wildcard socket, the reply must name it as its source.
 #[derive(Clone, Copy)]
@@ -32,44 +33,50 @@ enum Local {
     V6(in6_pktinfo),
 }
 
+/// Serves a socket on the runtime's thread, for a service whose replies may come later.
 pub fn spawn(socket: std::net::UdpSocket, service: Rc<impl Service>) -> io::Result<()> {
-    let address = socket.local_addr()?.ip();
-    match address {
-        IpAddr::V4(any) if any.is_unspecified() => {
-            setsockopt(&socket, sockopt::Ipv4PacketInfo, &true)?
-        }
-        IpAddr::V6(any) if any.is_unspecified() => {
-            setsockopt(&socket, sockopt::Ipv6RecvPacketInfo, &true)?
-        }
-        _ => {}
-    }
+    let mut batch = Batch::new(&socket)?;
     let socket = Rc::new(UdpSocket::from_std(socket)?);
-    let mut batch = Batch {
-        queries: vec![[0; MAX_QUERY_BYTES]; BATCH],
-        replies: vec![Vec::new(); BATCH],
-        received: MultiHeaders::preallocate(BATCH, None),
-        sent: MultiHeaders::preallocate(BATCH, None),
-    };
     spawn_local(async move {
+        let later = |reply: Pending, client, local| {
+            let socket = socket.clone();
+            spawn_local(async move { send(socket.as_raw_fd(), &reply.await, client, local) });
+        };
         while socket.readable().await.is_ok() {
-            let is_drained = match address.is_unspecified() {
-                true => (0..BATCH).any(|_| batch.serve_one(&socket, &*service).is_err()),
-                false => batch.serve(&socket, &*service).map_or(true, |count| count < BATCH),
-            };
-            match is_drained {
-                // Saying so saves the call that would find nothing.
-                true => {
+            match batch.serve(&*service, &later) {
+                Ok(true) => yield_now().await,
+                // Saying that it is drained saves the call that would find nothing.
+                _ => {
                     _ = socket
                         .try_io::<()>(Interest::READABLE, || Err(io::ErrorKind::WouldBlock.into()))
                 }
-                false => yield_now().await,
             }
         }
     });
     Ok(())
 }
 
+/// Serves a socket on a thread of its own until the process ends, for a service that answers at once.
+///
+/// A socket that epoll watches costs a callback for each packet, either way.
+pub fn spawn_thread(socket: std::net::UdpSocket, service: impl Service + Send) -> io::Result<()> {
+    socket.set_nonblocking(false)?;
+    let (report, started) = std::sync::mpsc::channel();
+    std::thread::Builder::new().spawn(move || match Batch::new(&socket) {
+        Err(error) => _ = report.send(error),
+        Ok(mut batch) => {
+            drop(report);
+            loop {
+                _ = batch.serve(&service, &|_, _, _| {});
+            }
+        }
+    })?;
+    started.recv().map_or(Ok(()), Err)
+}
+
 struct Batch {
+    socket: RawFd,
+    is_wildcard: bool,
     queries: Vec<[u8; MAX_QUERY_BYTES]>,
     replies: Vec<Vec<u8>>,
     received: MultiHeaders<SockaddrStorage>,
@@ -77,17 +84,37 @@ struct Batch {
 }
 
 impl Batch {
-    /// Returns how many queries there were.
-    fn serve(&mut self, socket: &Socket, service: &impl Service) -> nix::Result<usize> {
+    fn new(socket: &std::net::UdpSocket) -> io::Result<Self> {
+        let address = socket.local_addr()?.ip();
+        match address {
+            _ if !address.is_unspecified() => {}
+            IpAddr::V4(_) => setsockopt(socket, sockopt::Ipv4PacketInfo, &true)?,
+            IpAddr::V6(_) => setsockopt(socket, sockopt::Ipv6RecvPacketInfo, &true)?,
+        }
+        Ok(Self {
+            socket: socket.as_raw_fd(),
+            is_wildcard: address.is_unspecified(),
+            queries: vec![[0; MAX_QUERY_BYTES]; BATCH],
+            replies: vec![Vec::new(); BATCH],
+            received: MultiHeaders::preallocate(BATCH, None),
+            sent: MultiHeaders::preallocate(BATCH, None),
+        })
+    }
+
+    /// Returns whether more queries may be waiting.
+    fn serve(&mut self, service: &impl Service, later: Later<'_>) -> nix::Result<bool> {
+        if self.is_wildcard {
+            return (0..BATCH).try_for_each(|_| self.serve_one(service, later)).map(|()| true);
+        }
         let mut slices =
             Vec::from_iter(self.queries.iter_mut().map(|query| [IoSliceMut::new(query)]));
         let messages =
-            recvmmsg(socket.as_raw_fd(), &mut self.received, &mut slices, MsgFlags::empty(), None)?;
+            recvmmsg(self.socket, &mut self.received, &mut slices, MsgFlags::MSG_WAITFORONE, None)?;
         let messages = Vec::from_iter(messages.map(|message| (message.bytes, message.address)));
         let mut clients = Vec::with_capacity(messages.len());
         for (query, &(length, client)) in self.queries.iter().zip(&messages) {
             if answer(
-                socket,
+                later,
                 service,
                 &query[..length],
                 client,
@@ -102,24 +129,23 @@ impl Batch {
         let mut done = 0;
         while done < replies.len() {
             let sent = sendmmsg(
-                socket.as_raw_fd(),
+                self.socket,
                 &mut self.sent,
                 &replies[done..],
                 &clients[done..],
                 [],
-                MsgFlags::empty(),
+                MsgFlags::MSG_DONTWAIT,
             );
             // A reply that cannot be sent, as to port 0, must not take the others with it.
             done += sent.map_or(1, |sent| sent.count().max(1));
         }
-        Ok(messages.len())
+        Ok(messages.len() == BATCH)
     }
 
-    fn serve_one(&mut self, socket: &Socket, service: &impl Service) -> nix::Result<()> {
+    fn serve_one(&mut self, service: &impl Service, later: Later<'_>) -> nix::Result<()> {
         let (mut slices, mut control) =
             ([IoSliceMut::new(&mut self.queries[0])], nix::cmsg_space!(in6_pktinfo));
-        let message =
-            recvmsg(socket.as_raw_fd(), &mut slices, Some(&mut control), MsgFlags::empty())?;
+        let message = recvmsg(self.socket, &mut slices, Some(&mut control), MsgFlags::empty())?;
         let local = match message.cmsgs().ok().and_then(|mut all| all.next()) {
             Some(ControlMessageOwned::Ipv4PacketInfo(info)) => {
                 Local::V4(in_pktinfo { ipi_ifindex: 0, ..info })
@@ -128,9 +154,8 @@ impl Batch {
             _ => Local::Bound,
         };
         let (length, client) = (message.bytes, message.address);
-        if answer(socket, service, &self.queries[0][..length], client, local, &mut self.replies[0])
-        {
-            send(socket, &self.replies[0], client, local);
+        if answer(later, service, &self.queries[0][..length], client, local, &mut self.replies[0]) {
+            send(self.socket, &self.replies[0], client, local);
         }
         Ok(())
     }
@@ -138,7 +163,7 @@ impl Batch {
 
 /// Returns whether `out` holds a reply that is yet to be sent.
 fn answer(
-    socket: &Socket,
+    later: Later<'_>,
     service: &impl Service,
     query: &[u8],
     client: Option<SockaddrStorage>,
@@ -154,14 +179,13 @@ fn answer(
         None | Some(Outcome::Dropped) => false,
         Some(Outcome::Ready) => true,
         Some(Outcome::Later(reply)) => {
-            let socket = socket.clone();
-            spawn_local(async move { send(&socket, &reply.await, client, local) });
+            later(reply, client, local);
             false
         }
     }
 }
 
-fn send(socket: &Socket, reply: &[u8], client: Option<SockaddrStorage>, local: Local) {
+fn send(socket: RawFd, reply: &[u8], client: Option<SockaddrStorage>, local: Local) {
     let control = match &local {
         Local::Bound => None,
         Local::V4(info) => Some(ControlMessage::Ipv4PacketInfo(info)),
@@ -169,10 +193,10 @@ fn send(socket: &Socket, reply: &[u8], client: Option<SockaddrStorage>, local: L
     };
     // UDP may lose a reply, and the client then asks again.
     _ = sendmsg(
-        socket.as_raw_fd(),
+        socket,
         &[IoSlice::new(reply)],
         control.as_slice(),
-        MsgFlags::empty(),
+        MsgFlags::MSG_DONTWAIT,
         client.as_ref(),
     );
 }

@@ -24,3 +24,22 @@ pub(super) fn key_tag(data: &[u8]) -> u16 {
     let sum = words.sum::<u32>() + odd.first().map_or(0, |&byte| u32::from(byte) << 8);
     (sum + (sum >> 16)) as u16
 }
+
+/// The algorithms of the records, and of the RRSIGs, of each RRset of one message.
+#[derive(Default)]
+pub struct Algorithms(Vec<[u32; 2]>);
+
+impl Algorithms {
+    pub fn clear(&mut self) {
+        self.0.clear();
+    }
+
+    /// Returns how many there are beyond the first. No two assigned numbers are equal modulo 32.
+    #[inline]
+    pub fn note(&mut self, set: usize, of_signature: bool, number: u8) -> u8 {
+        self.0.resize(self.0.len().max(set + 1), [0; 2]);
+        let seen = &mut self.0[set][usize::from(of_signature)];
+        *seen |= 1 << (number % 32);
+        seen.count_ones() as u8 - 1
+    }
+}

@@ -4,7 +4,7 @@ use dnsgauge_profile::{
     Bytes, Content, Damage, DomainName, KeyType, Level, MAX_RRSETS, Place, RrSet,
 };
 
-use super::keys::{exponent_bytes, key_tag, key_type};
+use super::keys::{Algorithms, exponent_bytes, key_tag, key_type};
 use super::message::Store;
 use super::name::skip_name;
 use super::record::Record;
@@ -32,6 +32,7 @@ pub struct Walker {
     entry_points: Vec<(usize, u16)>,
     key_signatures: Vec<(usize, u16)>,
     last_signer: Option<Name>,
+    algorithms: Algorithms,
 }
 
 impl Walker {
@@ -102,6 +103,7 @@ impl Walker {
     ) -> Option<()> {
         self.known_names.clear();
         self.last_signer = None;
+        self.algorithms.clear();
         for _ in 0..questions {
             let (name, end) = match message.question {
                 None if message.is_response() => Name::read(payload.data, *at, &mut store.names)?,
@@ -178,6 +180,8 @@ impl Walker {
                     }
                 }
                 set.shape.signatures.zsk += 1;
+                set.shape.more_signature_algorithms =
+                    self.algorithms.note(index - first, true, fields[2]);
                 set.shape.signature_fields += signature;
                 set.shape.signature_headers += size - signature;
                 if covered == rtype::DNSKEY {
@@ -199,6 +203,8 @@ impl Walker {
                     shape.data += size;
                     return Some(());
                 }
+                shape.more_record_algorithms =
+                    self.algorithms.note(index - first, false, algorithm);
                 shape.data += size - key;
                 shape.key_fields += key;
                 if flags & 1 == 1 {
@@ -216,7 +222,14 @@ impl Walker {
                 message.has_opt_out |=
                     record.rtype == rtype::NSEC3 && record.data.get(1).is_some_and(|f| f & 1 == 1);
                 let index = self.rrset(store, first, section, owner, record.rtype, record.ttl);
-                store.records[index].shape.data += size;
+                let shape = &mut store.records[index].shape;
+                shape.data += size;
+                if let (rtype::DS | rtype::CDS, &[_, _, algorithm, ..]) =
+                    (record.rtype, record.data)
+                {
+                    shape.more_record_algorithms =
+                        self.algorithms.note(index - first, false, algorithm);
+                }
             }
         }
         Some(())

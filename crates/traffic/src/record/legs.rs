@@ -86,6 +86,13 @@ impl Legs {
         !self.named.is_empty()
     }
 
+    /// Whether addresses were named, and neither end of a message is among them.
+    #[inline]
+    pub fn is_stranger(&self, message: &Message) -> bool {
+        self.has_named()
+            && !self.named.iter().any(|it| [message.client, message.server].contains(it))
+    }
+
     pub fn evicted(&self) -> u64 {
         self.evicted
     }

@@ -3,6 +3,7 @@
 mod cache_hits;
 mod exchanges;
 mod legs;
+mod oddities;
 mod seconds;
 mod shapes;
 mod sketches;
@@ -17,6 +18,7 @@ use dnsgauge_profile::{
 use self::cache_hits::CacheHits;
 use self::exchanges::Exchanges;
 use self::legs::Legs;
+use self::oddities::Oddities;
 use self::seconds::Seconds;
 pub use self::sketches::Sketches;
 use self::tallies::Tallies;
@@ -45,6 +47,7 @@ pub struct Recorder {
     seconds: Seconds,
     cache_hits: CacheHits,
     inference: Inference,
+    oddities: Oddities,
 }
 
 impl Recorder {
@@ -58,6 +61,7 @@ impl Recorder {
             seconds: Seconds::new(),
             cache_hits: CacheHits::new(),
             inference: Inference::new(),
+            oddities: Oddities::default(),
         }
     }
 
@@ -73,6 +77,7 @@ impl Recorder {
     pub fn finish(mut self) -> Profile {
         let mut profile = self.profile;
         self.inference.finish(&mut self.seconds, &mut profile);
+        self.oddities.finish(&mut profile.reading);
         profile.reading.evictions.add(Eviction::Servers, self.legs.evicted());
         profile.legs.upstream = self.tallies.upstream.finish();
         profile.legs.client = self.tallies.client.finish();
@@ -133,6 +138,7 @@ impl Recorder {
         }
         let records = batch.records(message);
         let response = Response { message, records, batch, query, leg, own_query };
+        self.oddities.add(&response, self.legs.is_stranger(message));
         let (kind, delivery) = self.exchanges.add(&response);
         let is_new = kind != Kind::TransferPart && delivery != Delivery::Retried;
         self.tallies[leg].response(&response);

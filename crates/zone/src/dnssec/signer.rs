@@ -6,7 +6,7 @@ use std::io;
 use dnsgauge_signing::KeyError;
 use rayon::prelude::*;
 
-use super::{Denial, Dnskey, Key, Validity, zonemd};
+use super::{Denial, Dnskey, Key, Nsec3, Nsec3Parameters, Role, Rrsig, Validity, zonemd};
 use crate::text::write_node;
 use crate::{Name, NameBuf, Node, RrSet, Type, Zone};
 
@@ -44,8 +44,10 @@ pub enum SignError {
 pub struct Stripped {
     /// Whether it had signatures.
     pub was_signed: bool,
-    /// Whether it had NSEC3 records.
-    pub had_nsec3: bool,
+    /// How it denied existence; NSEC if it did not.
+    pub denial: Denial,
+    /// The RRSIGs over its SOA, and those over its keys.
+    pub signatures: [Option<RrSet>; 2],
     /// The keys at its apex.
     pub keys: Option<RrSet>,
 }
@@ -65,6 +67,23 @@ impl Stripped {
         })
     }
 
+    /// The keys of a signed zone, each with what it signed, if anything.
+    pub fn roles(&self) -> impl Iterator<Item = (Dnskey<'_>, Option<Role>)> {
+        let keys = self.keys.iter().filter(|_| self.was_signed).flat_map(RrSet::records);
+        keys.filter_map(Dnskey::new).map(|key| {
+            let signed = self.signatures.each_ref().map(|set| {
+                let mut all = set.iter().flat_map(RrSet::records).filter_map(Rrsig::new);
+                all.any(|it| (it.tag(), it.number()) == (key.tag(), key.number()))
+            });
+            let role = match signed {
+                [true, true] => Some(Role::Csk),
+                [true, false] => Some(Role::Zsk),
+                [false, signs_keys] => signs_keys.then_some(Role::Ksk),
+            };
+            (key, role)
+        })
+    }
+
     /// The keys that stay published: those that an unsigned zone has of the algorithms that sign.
     pub fn kept_keys(&self, numbers: &[u8]) -> Vec<&[u8]> {
         let keys = self.keys.iter().filter(|_| !self.was_signed).flat_map(RrSet::records);
@@ -78,7 +97,14 @@ impl Stripped {
 pub fn strip(zone: &mut Zone) -> Stripped {
     let has = |rtype| zone.nodes().iter().any(|node| node.get(rtype).is_some());
     let keys = zone.apex().get(Type::DNSKEY).cloned();
-    let stripped = Stripped { was_signed: has(Type::RRSIG), had_nsec3: has(Type::NSEC3), keys };
+    let mut links =
+        zone.nodes().iter().filter_map(|node| Nsec3::new(node.get(Type::NSEC3)?.first()));
+    let denial = match Nsec3Parameters::of(zone).filter(|_| has(Type::NSEC3)) {
+        Some(parameters) => Denial::Nsec3 { parameters, opt_out: links.any(|link| link.opt_out) },
+        None => Denial::Nsec,
+    };
+    let signatures = [Type::SOA, Type::DNSKEY].map(|it| zone.apex().signatures(it).cloned());
+    let stripped = Stripped { was_signed: has(Type::RRSIG), denial, signatures, keys };
     for (at, node) in zone.nodes.iter_mut().enumerate() {
         node.retain(|set| match set.rtype {
             Type::RRSIG | Type::NSEC | Type::NSEC3 | Type::NSEC3PARAM => false,

@@ -46,6 +46,8 @@ pub struct Example {
     pub rtype: String,
     /// The size.
     pub bytes: u64,
+    /// The same without optional addresses, which a server leaves out rather than set TC.
+    pub required_bytes: u64,
 }
 
 /// A size without signatures, and what signatures will be added to it.
@@ -163,11 +165,16 @@ impl Shapes {
             };
             let at_rank = |rank: u64| {
                 let mut passed = 0;
-                let ([bytes, _], (_, name, rtype)) = rows.iter().find(|row| {
+                let ([bytes, required_bytes], (_, name, rtype)) = rows.iter().find(|row| {
                     passed += row.1.0;
                     passed >= rank
                 })?;
-                Some(Example { name: name.to_string(), rtype: rtype.to_string(), bytes: *bytes })
+                Some(Example {
+                    name: name.to_string(),
+                    rtype: rtype.to_string(),
+                    bytes: *bytes,
+                    required_bytes: *required_bytes,
+                })
             };
             Some(AnswerSizes {
                 kind,

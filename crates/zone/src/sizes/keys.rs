@@ -70,25 +70,38 @@ pub fn plan_of_keys<'a>(keys: impl Iterator<Item = &'a [u8]>) -> Option<Plan> {
 pub(super) struct KeySet<'a> {
     origin: Name<'a>,
     ttl: u32,
-    keys: Vec<(Role, &'a Algorithm)>,
+    keys: Vec<(Role, Algorithm)>,
     /// The sizes of the data of keys that are only published.
     others: Vec<u64>,
 }
 
 impl<'a> KeySet<'a> {
-    pub fn new(zone: &'a Zone, plan: &'a Plan, stripped: &Stripped) -> Self {
-        let numbers = Vec::from_iter(plan.algorithms().filter_map(|algorithm| algorithm.number));
+    /// `current` has the zone's own keys, all of them.
+    pub fn new(zone: &'a Zone, plan: &Plan, stripped: &Stripped) -> Self {
+        let (keys, others) = if *plan == Plan::Current {
+            let signing =
+                stripped.roles().filter_map(|(key, role)| Some((role?, key.algorithm()?)));
+            let published = stripped.roles().filter(|key| key.1.is_none());
+            (signing.collect(), published.map(|key| key.0.data()).collect())
+        } else {
+            let numbers =
+                Vec::from_iter(plan.algorithms().filter_map(|algorithm| algorithm.number));
+            let signing =
+                keys_of(plan).into_iter().map(|(role, algorithm)| (role, algorithm.clone()));
+            (signing.collect(), stripped.kept_keys(&numbers))
+        };
+        let ttl = zone.apex().get(Type::DNSKEY).map_or(0, |keys| keys.ttl);
         Self {
             origin: zone.origin(),
-            ttl: zone.apex().get(Type::DNSKEY).map_or(0, |keys| keys.ttl),
-            keys: keys_of(plan),
-            others: stripped.kept_keys(&numbers).iter().map(|data| data.len() as u64).collect(),
+            ttl,
+            keys,
+            others: others.iter().map(|data| data.len() as u64).collect(),
         }
     }
 
     /// The algorithm of each signature over the keys, or with `false`, over any other RRset.
-    pub fn signers(&self, is_of_keys: bool) -> impl Iterator<Item = &'a Algorithm> {
-        self.keys.iter().filter(move |key| key.0.signs(is_of_keys)).map(|key| key.1)
+    pub fn signers(&self, is_of_keys: bool) -> impl Iterator<Item = &Algorithm> {
+        self.keys.iter().filter(move |key| key.0.signs(is_of_keys)).map(|key| &key.1)
     }
 
     /// An RRSIG record without its owner.
@@ -111,7 +124,7 @@ impl<'a> KeySet<'a> {
     }
 
     pub fn sizes(&self) -> Vec<KeySizes> {
-        let sizes = |&(role, algorithm): &(Role, &Algorithm)| {
+        let sizes = |&(role, ref algorithm): &(Role, Algorithm)| {
             // A short key stands in, as the real one may fit no record.
             let data = Dnskey::data_of(role, algorithm.number.unwrap_or(u8::MAX), &[0x40; 3]);
             let around =
@@ -132,11 +145,13 @@ impl<'a> KeySet<'a> {
 
     pub fn phases(&self, before: &Self, udp_limit: u64) -> Vec<Phase> {
         let frame = FRAME_BYTES + self.origin.wire().len() as u64;
-        let others: u64 = self.others.iter().map(|data| self.owner_bytes() + 10 + data).sum();
+        let published = |keys: &Self| {
+            keys.others.iter().map(|data| self.owner_bytes() + 10 + data).sum::<u64>()
+        };
         let (new, old) = (self.bytes_of(|_| true), before.bytes_of(|_| true));
         let (zsk, ksk) =
             (self.bytes_of(|role| role == Role::Zsk), self.bytes_of(|role| role != Role::Zsk));
-        let rolls_algorithm = old > 0 && self.keys != before.keys;
+        let rolls_algorithm = old > 0 && !(self.has_all_of(before) && before.has_all_of(self));
         let phases = [
             ("steady", "one set of keys", new, true),
             ("zsk", "new key published", new + zsk, zsk > 0),
@@ -150,7 +165,10 @@ impl<'a> KeySet<'a> {
         ];
         let phases = phases.into_iter().filter(|phase| phase.3 && new > 0).map(
             |(rollover, phase, bytes, _)| {
-                let bytes = frame + others + bytes;
+                let has_old_keys = rollover == "algorithm" && phase != "old keys removed";
+                let bytes = frame
+                    + bytes
+                    + published(self).max(published(before) * u64::from(has_old_keys));
                 Phase {
                     rollover,
                     phase,
@@ -163,6 +181,10 @@ impl<'a> KeySet<'a> {
         phases.collect()
     }
 
+    fn has_all_of(&self, other: &Self) -> bool {
+        other.keys.iter().all(|key| self.keys.iter().any(|own| own.1 == key.1))
+    }
+
     /// What the keys of some roles add to the DNSKEY answer.
     fn bytes_of(&self, wanted: fn(Role) -> bool) -> u64 {
         let signature = |role: Role, algorithm| {
@@ -171,7 +193,7 @@ impl<'a> KeySet<'a> {
         self.keys
             .iter()
             .filter(|key| wanted(key.0))
-            .map(|&(role, it)| self.key_bytes(it) + signature(role, it))
+            .map(|&(role, ref it)| self.key_bytes(it) + signature(role, it))
             .sum()
     }
 
