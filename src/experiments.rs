@@ -132,11 +132,16 @@ pub fn replay(
         rebuilder.add(message.data, transport, message.client, message.conversation);
     });
     read.map_err(Failure::Read)?;
-    let Rebuilt { hierarchy, questions, skipped } =
+    let Rebuilt { hierarchy, questions, skipped, padded } =
         rebuilder.finish().map_err(|error| Failure::about(&captures[0], error))?;
     let mut results = Results::default();
     if skipped > 0 {
         results.warn(format!("{skipped} responses are cut, damaged or of no ordinary query; they count in the forecast, and are not replayed"));
+    }
+    if padded > 0 {
+        results.warn(format!(
+            "{padded} responses are padded; the forecast keeps their padding, and the lab adds none"
+        ));
     }
     let setup = Setup { udp_limit: LARGEST_UDP_LIMIT, ..experiment.setup() };
     for (at, (plan, forecast)) in plans.iter().zip(analysis.forecasts()).enumerate() {

@@ -3,6 +3,7 @@
 use std::net::{IpAddr, SocketAddr};
 use std::path::PathBuf;
 use std::rc::Rc;
+use std::time::Duration;
 
 use clap::{Args, value_parser};
 use dnsgauge_net::resolver::{Resolver, Settings};
@@ -44,6 +45,9 @@ pub struct Arguments {
     /// The port of every server, for a hierarchy that runs without root
     #[arg(long, value_name = "N", default_value_t = 53, value_parser = value_parser!(u16).range(1..))]
     server_port: u16,
+    /// The round trip to a server that was not asked yet; longer ones lengthen every timeout
+    #[arg(long, value_name = "MS", default_value_t = 130, value_parser = value_parser!(u16).range(1..=10_000))]
+    expected_rtt: u16,
     #[command(flatten)]
     listen: Listen,
 }
@@ -66,6 +70,7 @@ pub fn run(arguments: Arguments) -> Result<(), Error> {
         udp_limit: arguments.listen.udp_limit,
         cache_bytes: usize::from(arguments.cache_size) << 20,
         server_port: arguments.server_port,
+        expected_delay: Duration::from_millis(arguments.expected_rtt.into()),
         require_post_quantum: arguments.require_post_quantum,
         ..Settings::default()
     };

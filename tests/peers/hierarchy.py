@@ -123,7 +123,7 @@ def main(count):
     Path("unbound.conf").write_text(
         'server:\ninterface: 127.0.0.1@5301\ndo-ip6: no\nusername: ""\nchroot: ""\ndirectory: ""\n'
         'pidfile: ""\nuse-syslog: no\nroot-hints: hints\ntrust-anchor-file: anchor\n'
-        'trust-anchor-signaling: no\ndo-not-query-localhost: no\n'
+        "trust-anchor-signaling: no\ndo-not-query-localhost: no\n"
         'module-config: "validator iterator"\n'
         "remote-control:\ncontrol-enable: no\n"
     )

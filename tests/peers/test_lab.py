@@ -95,6 +95,31 @@ def test_dig_gets_an_authenticated_answer(lab, flags):
     assert outcomes(lab(DIG, *flags.split())) == [("NOERROR", True)]
 
 
+@pytest.mark.parametrize("resolver", ["builtin", "unbound", "bind", "knot", "pdns"])
+@pytest.mark.parametrize("origin", ["mine.test", "10.in-addr.arpa"])
+def test_no_resolver_keeps_special_names_to_itself(lab, tmp_path, resolver, origin):
+    (tmp_path / "zone").write_text("@ 60 SOA ns a 1 1 1 1 60\n@ NS ns\nns A 192.0.2.1\n")
+    flags = ["--zone", "zone", "--origin", origin, "--resolver", resolver]
+    assert outcomes(lab(DIG, *flags)) == [("NOERROR", True)]
+
+
+def test_a_denial_of_a_ds_comes_with_its_soa(lab):
+    ask = "dig @$DNSGAUGE_RESOLVER host0.zone1.bravo A zone1.bravo DS"
+    assert "SOA" in lab(ask, "--signed-share", "0")
+
+
+def test_an_alias_that_is_signed_on_the_fly_has_its_own_nsec(lab):
+    printed = lab("dig @$DNSGAUGE_RESOLVER www.zone0.alfa NSEC", "--sign-on-the-fly")
+    assert outcomes(printed) == [("NOERROR", True)] and "CNAME RRSIG NSEC" in printed
+
+
+def test_a_replay_leaves_unsigned_zones_unsigned(lab, report):
+    ask = "dig +norec +dnssec +nocookie @198.19.4.1 host0.zone0.alfa host1.zone1.bravo"
+    lab(ask, "--plan", "unsigned", "--capture", "pcap")
+    found = report("lab", "run", "replay", "pcap", "--plan", "mldsa44", "--repeats", 1)["results"]
+    assert [(it["mean"] > 0, it["error"]) for it in found] == [(False, 0), (True, 0)]
+
+
 def test_dnspython_validates_the_chain_of_algorithm_18(run):
     printed = run("dnsgauge", "lab", "exec", "--plan", "mldsa44", "--", sys.executable, "-c", CHAIN)
     assert " IN A 192.0.2." in printed

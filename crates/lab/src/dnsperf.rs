@@ -39,7 +39,9 @@ impl Lab<'_> {
         self.restart_resolver()?;
         self.check_validation()?;
         let mut command = Command::new(find("dnsperf", "dnsperf")?);
-        let flags = format!("-s {RESOLVER} -n 1 -t 15 -l {MAX_SECONDS} -q {outstanding} -d");
+        let patience = self.patience().as_secs();
+        let flags =
+            format!("-s {RESOLVER} -n 1 -t {patience} -l {MAX_SECONDS} -q {outstanding} -d");
         command.args(flags.split(' ')).arg(file).stdin(Stdio::null());
         let before = (self.resolver_cpu_time()?, self.verifications()?);
         let output = self.near(|| command.output()).doing("run dnsperf")?;

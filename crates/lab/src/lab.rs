@@ -46,7 +46,7 @@ pub struct Setup {
 /// Everything ends when it is dropped. A sandbox holds one at a time.
 pub struct Lab<'a> {
     sandbox: &'a Sandbox,
-    kind: ResolverKind,
+    setup: Setup,
     plan: String,
     check: Question,
     anchor: Vec<Record>,
@@ -105,10 +105,10 @@ impl<'a> Lab<'a> {
             server.wait_until(|| stub.ask(site.addresses[0], &question).is_ok())?;
         }
         let check = Question::new(hierarchy.check.0, hierarchy.check.1);
-        let (kind, plan) = (setup.resolver, plan.to_string());
+        let plan = plan.to_string();
         let mut lab = Self {
             sandbox,
-            kind,
+            setup,
             plan,
             check,
             anchor,
@@ -129,7 +129,8 @@ impl<'a> Lab<'a> {
     /// Starts the resolver with an empty cache.
     pub fn restart_resolver(&mut self) -> Result<(), LabError> {
         self.resolver = None;
-        let command = self.kind.command(self.sandbox, &self.anchor, &self.folder)?;
+        let command =
+            self.setup.resolver.command(self.sandbox, &self.anchor, self.setup, &self.folder)?;
         let mut resolver = Process::start("resolver", command, &self.folder, &self.network.near)?;
         // Asking would show in the capture. BIND listens before it has loaded.
         let is_listening = |table: String| {
@@ -138,7 +139,7 @@ impl<'a> Lab<'a> {
         };
         let log = self.folder.join("resolver.log");
         resolver.wait_until(|| {
-            let has_loaded = self.kind != ResolverKind::Bind
+            let has_loaded = self.setup.resolver != ResolverKind::Bind
                 || fs::read_to_string(&log).is_ok_and(|it| it.contains(" running\n"));
             has_loaded
                 && self
@@ -151,7 +152,7 @@ impl<'a> Lab<'a> {
 
     /// A resolver that does not know an algorithm still answers, but without AD.
     pub(crate) fn check_validation(&mut self) -> Result<(), LabError> {
-        let how = match self.near(|| Stub::new(PATIENCE)?.ask(RESOLVER, &self.check)) {
+        let how = match self.near(|| Stub::new(self.patience())?.ask(RESOLVER, &self.check)) {
             Ok(it)
                 if it.rcode == Rcode::NOERROR && (it.has(flag::AD) || self.anchor.is_empty()) =>
             {
@@ -162,7 +163,8 @@ impl<'a> Lab<'a> {
             Err(error) => format!("with nothing ({error})"),
         };
         self.check_running()?;
-        let (resolver, name) = (self.kind.title(self.sandbox)?, self.check.name.to_string());
+        let (resolver, name) =
+            (self.setup.resolver.title(self.sandbox)?, self.check.name.to_string());
         Err(LabError::NotValidated { resolver, name, how, plan: self.plan.clone() })
     }
 
@@ -196,7 +198,7 @@ impl<'a> Lab<'a> {
         questions: impl Iterator<Item = &'q Question> + Send,
     ) -> Result<Totals, LabError> {
         let totals = self.near(|| {
-            let mut stub = Stub::new(PATIENCE)?;
+            let mut stub = Stub::new(self.patience())?;
             for question in questions {
                 let server = question.zone.as_ref().and_then(|zone| self.placement.server_of(zone));
                 stub.ask(server.unwrap_or(RESOLVER), question)?;
@@ -218,7 +220,7 @@ impl<'a> Lab<'a> {
                 line.strip_prefix(Counter::Verifications.name())?.trim().parse().ok()
             }))
         };
-        if self.kind == ResolverKind::Builtin {
+        if self.setup.resolver == ResolverKind::Builtin {
             self.near(scrape).doing("read the resolver's counters")
         } else {
             Ok(None)
@@ -227,6 +229,11 @@ impl<'a> Lab<'a> {
 
     pub(crate) fn resolver_cpu_time(&self) -> Result<Duration, LabError> {
         self.resolver.as_ref().map_or(Ok(Duration::ZERO), Process::cpu_time)
+    }
+
+    /// Longer than the resolver tries.
+    pub(crate) fn patience(&self) -> Duration {
+        PATIENCE + 40 * self.setup.round_trip
     }
 
     pub(crate) fn folder(&self) -> &Path {

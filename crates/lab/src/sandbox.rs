@@ -10,13 +10,15 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicI32, Ordering};
 use std::{env, fs, io};
 
+use nix::libc::{SI_KERNEL, siginfo_t};
 use nix::mount::{MsFlags, mount};
 use nix::sched::{CloneFlags, unshare};
 use nix::sys::prctl::set_pdeathsig;
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::{Pid, getegid, geteuid};
 use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM};
-use signal_hook::iterator::Signals;
+use signal_hook::iterator::SignalsInfo;
+use signal_hook::iterator::exfiltrator::WithRawSiginfo;
 
 use crate::network::RESOLVER;
 use crate::{Doing, LabError};
@@ -28,6 +30,8 @@ const PARENT: &str = "DNSGAUGE_LAB_PARENT";
 const COVERED: [&str; 3] = ["/run/lock", "/run", "/var/tmp"];
 
 const STOPS: [i32; 4] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM];
+
+type Signals = SignalsInfo<WithRawSiginfo>;
 
 /// Which side of the namespaces this process is on.
 pub enum Entered {
@@ -91,7 +95,7 @@ impl Sandbox {
         std::thread::spawn(move || {
             for signal in &mut signals {
                 match running.load(Ordering::SeqCst) {
-                    0 => std::process::exit(128 + signal),
+                    0 => std::process::exit(128 + signal.si_signo),
                     ..0 => {}
                     id => pass_on(signal, id),
                 }
@@ -109,7 +113,7 @@ impl Sandbox {
             command.env_remove(PARENT).spawn().map_err(|error| failed(command, error))?;
         self.command.store(child.id() as i32, Ordering::SeqCst);
         let status = child.wait().map_err(|error| failed(command, error));
-        // A terminal's signal comes twice, and the second must not stop the capture from being saved.
+        // A late signal must not stop the capture from being saved.
         self.command.store(-1, Ordering::SeqCst);
         status.map(as_shell)
     }
@@ -148,7 +152,7 @@ fn run_inside(program: &Path) -> Result<u8, LabError> {
     for signal in &mut signals {
         match child.try_wait().doing("wait for itself")? {
             Some(status) => return Ok(as_shell(status)),
-            None if signal == SIGCHLD => {}
+            None if signal.si_signo == SIGCHLD => {}
             None => pass_on(signal, child.id() as i32),
         }
     }
@@ -159,9 +163,12 @@ fn refused(error: impl Into<io::Error>) -> LabError {
     LabError::NoNamespaces(error.into())
 }
 
-fn pass_on(signal: i32, id: i32) {
-    // It may have ended this moment.
-    _ = kill(Pid::from_raw(id), Signal::try_from(signal).ok());
+fn pass_on(signal: siginfo_t, id: i32) {
+    // A terminal sends its keys' signals to the whole group, so the command has them already.
+    if signal.si_code != SI_KERNEL || signal.si_signo == SIGHUP {
+        // It may have ended this moment.
+        _ = kill(Pid::from_raw(id), Signal::try_from(signal.si_signo).ok());
+    }
 }
 
 fn as_shell(status: ExitStatus) -> u8 {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use dnsgauge_net::wire::{Edns, Query, Rcode, Response, Transport, flag, write_query};
 use dnsgauge_zone::{NameBuf, Type};
 
-/// Longer than a resolver tries.
+/// Longer than a resolver tries, where servers are near.
 pub const PATIENCE: Duration = Duration::from_secs(15);
 
 /// A lost datagram is sent again this many times within that.

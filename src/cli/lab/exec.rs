@@ -8,6 +8,7 @@ use clap::Args;
 use dnsgauge_lab::experiment::Choices;
 use dnsgauge_lab::hierarchy::Hierarchy;
 use dnsgauge_lab::{Lab, LabError, Sandbox};
+use dnsgauge_zone::NameBuf;
 
 use super::LabFlags;
 use crate::cli::output::tell;
@@ -27,6 +28,9 @@ pub struct Arguments {
     /// A zone of your own, in place of generated ones; repeatable
     #[arg(long, value_name = "FILE", conflicts_with_all = ["zones", "hosts", "signed_share"])]
     zone: Vec<PathBuf>,
+    /// That zone's name, if its file has relative names before any $ORIGIN
+    #[arg(long, value_name = "NAME", requires = "zone")]
+    origin: Option<NameBuf>,
     /// Record every packet in the lab, as pcap
     #[arg(long, value_name = "FILE")]
     capture: Option<PathBuf>,
@@ -56,7 +60,7 @@ pub fn run(sandbox: &Sandbox, arguments: Arguments) -> Result<Status, Error> {
     }
     let mut given = Vec::new();
     for path in &arguments.zone {
-        let (zone, warnings) = zones::load(path, None)?;
+        let (zone, warnings) = zones::load(path, arguments.origin.as_ref().map(NameBuf::name))?;
         warnings
             .iter()
             .for_each(|warning| tell("warning", &format!("{}: {warning}", path.display())));

@@ -132,7 +132,17 @@ fn settle(arguments: &Arguments) -> Result<(Experiment, Vec<String>), Error> {
 
 fn check_usage(arguments: &Arguments, kind: Kind, plans: &[Plan]) -> Result<(), &'static str> {
     let is_single = |plan: &Plan| matches!(plan.schemes(), [KeyScheme::Single(_)]);
+    let LabFlags { zones, hosts, signed_share, .. } = arguments.lab;
     let faults = [
+        (
+            !matches!(kind, Kind::CheckForecast | Kind::CpuStarvation)
+                && (zones.is_some() || hosts.is_some() || signed_share.is_some()),
+            "this experiment makes its own zones; leave out --zones, --hosts and --signed-share",
+        ),
+        (
+            kind == Kind::Replay && arguments.queries.is_some(),
+            "replay asks the capture's questions; leave out --queries",
+        ),
         (
             kind == Kind::Replay && arguments.captures.is_empty(),
             "replay needs a capture; name one after it",

@@ -16,6 +16,7 @@ const FILLER: (Type, &[u8]) = (Type::HINFO, &[1, b'-', 1, b'-']);
 #[derive(Default)]
 pub struct Known {
     cuts: HashSet<NameBuf>,
+    signers: HashSet<NameBuf>,
     zones: IndexMap<NameBuf, Seen>,
     /// Cuts whose DS was denied.
     insecure: HashSet<NameBuf>,
@@ -39,11 +40,32 @@ fn signer(set: &Set) -> Option<Name<'_>> {
 impl Known {
     pub fn find_cuts(&mut self, response: &Response) {
         for set in response.answer.iter().chain(&response.authority) {
+            self.signers.extend(signer(set).map(Name::to_buf));
             let is_apex =
                 matches!(set.records.rtype, Type::NS | Type::SOA | Type::DNSKEY | Type::DS);
             self.cuts.extend(
                 signer(set).into_iter().chain(is_apex.then(|| set.owner.name())).map(Name::to_buf),
             );
+        }
+    }
+
+    /// An answer that lacks the signatures that were asked for is of an unsigned zone, although
+    /// minimal responses never name it. The lab's root is always signed.
+    pub fn find_hidden_cut(&mut self, response: &Response) {
+        let wants_signatures = response.edns.is_some_and(|edns| edns.dnssec_ok);
+        let is_bare = |set: &&Set| {
+            set.signatures.is_none() && !matches!(set.records.rtype, Type::RRSIG | Type::DS)
+        };
+        if wants_signatures
+            && response.has(flag::AA)
+            && let Some(set) = response.answer.first().filter(is_bare)
+        {
+            let (name, zone) = (set.owner.name(), self.cut_at_or_above(set.owner.name()));
+            let labels = if zone.name().labels() < 2 { 2 } else { name.labels() };
+            if self.signers.contains(&zone) || zone.name() == Name::ROOT {
+                let cut = name.ancestors().find(|it| it.labels() <= labels);
+                self.cuts.extend(cut.map(Name::to_buf));
+            }
         }
     }
 

@@ -31,6 +31,8 @@ pub struct Rebuilt {
     pub questions: Vec<Question>,
     /// Responses that could not be read, or are of no ordinary query.
     pub skipped: u64,
+    /// Responses with padding, which the lab does not add.
+    pub padded: usize,
 }
 
 impl Rebuilder {
@@ -92,7 +94,10 @@ impl Rebuilder {
             )));
         }
         let mut known = Known::default();
-        self.exchanges.iter().flat_map(|it| &it.1).for_each(|response| known.find_cuts(response));
+        let responses = || self.exchanges.iter().flat_map(|it| &it.1);
+        responses().for_each(|response| known.find_cuts(response));
+        responses().for_each(|response| known.find_hidden_cut(response));
+        let padded = responses().filter(|response| response.is_padded).count();
         // Servers come first, as a resolver's answers have older TTLs and often no signatures.
         let (upstream, client): (Vec<_>, Vec<_>) =
             self.exchanges.iter_mut().partition(|it| it.0.zone.is_some());
@@ -100,6 +105,6 @@ impl Rebuilder {
             response.take().into_iter().for_each(|response| known.take(question, &response));
         }
         let questions = self.exchanges.into_iter().map(|it| it.0).collect();
-        Ok(Rebuilt { hierarchy: known.into_hierarchy(), questions, skipped: self.skipped })
+        Ok(Rebuilt { hierarchy: known.into_hierarchy(), questions, skipped: self.skipped, padded })
     }
 }

@@ -1,4 +1,5 @@
-//! How each resolver is started: one thread, the lab's root, no telemetry, and else its defaults.
+//! How each resolver is started: one thread, the lab's root, no telemetry, no zones of its own, and
+//! else its defaults.
 
 use std::fs;
 use std::net::{Ipv4Addr, SocketAddrV4};
@@ -6,13 +7,14 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::str::FromStr;
 
+use dnsgauge_net::resolver::Settings;
 use dnsgauge_zone::Record;
 use dnsgauge_zone::text::record_without_ttl;
 use serde::{Deserialize, Serialize};
 
 use super::find;
 use crate::network::RESOLVER;
-use crate::{Doing, LabError, Sandbox};
+use crate::{Doing, LabError, Sandbox, Setup};
 
 /// Where the built-in resolver shows its counters.
 pub const METRICS: SocketAddrV4 = SocketAddrV4::new(Ipv4Addr::LOCALHOST, 9153);
@@ -83,6 +85,7 @@ impl ResolverKind {
         self,
         sandbox: &Sandbox,
         anchor: &[Record],
+        setup: Setup,
         folder: &Path,
     ) -> Result<Command, LabError> {
         let write =
@@ -96,8 +99,12 @@ impl ResolverKind {
         let (config, arguments) = match self {
             Self::Builtin => {
                 let trust = if validates { "--trust-anchor root.ds" } else { "--no-validation" };
-                let flags =
-                    format!("--allow {RESOLVER} --allow 127.0.0.0/8 --metrics {METRICS} {trust}");
+                let delay = setup.round_trip.max(Settings::default().expected_delay).as_millis();
+                let flags = format!(
+                    "--allow {RESOLVER} --allow 127.0.0.0/8 --metrics {METRICS} {trust} \
+                     --udp-limit {} --expected-rtt {delay}",
+                    setup.udp_limit
+                );
                 (
                     String::new(),
                     format!("resolve --listen {RESOLVER}:53 --root-hints root.hints {flags}"),
@@ -105,10 +112,14 @@ impl ResolverKind {
             }
             Self::Unbound => {
                 let anchors = each(&|ds| format!("trust-anchor: \". DS {ds}\"\n"));
+                let special = ["test", "invalid", "onion", "home.arpa"]
+                    .map(|zone| format!("local-zone: {zone}. nodefault\n"))
+                    .concat();
                 let config = format!(
                     "server:\ninterface: {RESOLVER}\naccess-control: {RESOLVER} allow\ndo-ip6: no\n\
                      username: \"\"\nchroot: \"\"\ndirectory: \"{here}\"\npidfile: \"\"\nuse-syslog: no\n\
                      root-hints: root.hints\n{anchors}trust-anchor-signaling: no\n\
+                     unblock-lan-zones: yes\n{special}\
                      module-config: \"validator iterator\"\nremote-control:\ncontrol-enable: no\n"
                 );
                 (config, "-d -c recursor.conf".into())
@@ -121,7 +132,7 @@ impl ResolverKind {
                 let config = format!(
                     "options {{ directory \"{here}\"; pid-file none; session-keyfile none;\n\
                      listen-on {{ {RESOLVER}; }}; listen-on-v6 {{ none; }}; allow-recursion {{ any; }};\n\
-                     dnssec-validation {validates}; trust-anchor-telemetry no; }};\n\
+                     dnssec-validation {validates}; trust-anchor-telemetry no; empty-zones-enable no; }};\n\
                      controls {{ }};\n{anchors}zone \".\" {{ type hint; file \"root.hints\"; }};\n"
                 );
                 (config, "-g -4 -n 1 -c recursor.conf".into())
@@ -135,7 +146,8 @@ impl ResolverKind {
                     "log_target('stderr')\nnet.ipv6 = false\nnet.listen('{RESOLVER}')\n\
                      trust_anchors.remove('.')\nmodules.unload('ta_update')\n\
                      modules.unload('ta_signal_query')\n{anchors}cache.open(64 * MB, 'lmdb://{here}')\n\
-                     modules.load('hints')\nhints.root_file('root.hints')\n"
+                     modules.load('hints')\nhints.root_file('root.hints')\n\
+                     policy.add(policy.all(policy.PASS))\n"
                 );
                 (config, "-n -c recursor.conf .".into())
             }
@@ -148,7 +160,8 @@ impl ResolverKind {
                 let config = format!(
                     "local-address={RESOLVER}\nallow-from={RESOLVER},127.0.0.0/8\nhint-file=root.hints\n\
                      lua-config-file=anchors.lua\ndnssec={dnssec}\ndont-query=\nsecurity-poll-suffix=\n\
-                     threads=1\nsocket-dir={here}\nwrite-pid=no\ndisable-syslog=yes\nquiet=yes\n"
+                     threads=1\nsocket-dir={here}\nwrite-pid=no\ndisable-syslog=yes\nquiet=yes\n\
+                     serve-rfc1918=no\n"
                 );
                 (config, "--config-dir=.".into())
             }

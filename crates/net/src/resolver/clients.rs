@@ -96,7 +96,8 @@ impl<O: Outside> Resolver<O> {
     }
 
     async fn resolve(&self, name: Name<'_>, rtype: Type) -> Result<Vec<Rc<Step>>, Reason> {
-        let (mut steps, mut work) = (Vec::new(), Work::new(self.outside.now()));
+        let (mut steps, mut work) =
+            (Vec::new(), Work::new(self.outside.now(), self.settings.expected_delay));
         while let Some(next) = next_name(name, &steps) {
             if steps.len() > MAX_ALIASES {
                 return Err(Reason::LOOP);

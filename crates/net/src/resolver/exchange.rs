@@ -18,7 +18,6 @@ use crate::wire::{Edns, Query, Rcode, Response, Transport, flag, word, write_que
 /// Three times a server's usual delay is waited for, within these limits.
 const MIN_TIMEOUT: Duration = Duration::from_millis(200);
 const MAX_TIMEOUT: Duration = Duration::from_secs(4);
-const UNKNOWN_DELAY: Duration = Duration::from_millis(130);
 
 /// A handshake and slow start take several round trips.
 const TCP_TIMEOUT: Duration = Duration::from_secs(6);
@@ -77,7 +76,7 @@ impl<O: Outside> Resolver<O> {
             .delays
             .borrow_mut()
             .get(&octets(server), self.seconds())
-            .unwrap_or(UNKNOWN_DELAY)
+            .unwrap_or(self.settings.expected_delay)
     }
 
     pub(super) async fn exchange(
@@ -124,7 +123,8 @@ impl<O: Outside> Resolver<O> {
 
     async fn ask(&self, server: IpAddr, query: &mut Query<'_>, deadline: Duration) -> Outcome {
         let (start, expected) = (self.outside.now(), self.expected_delay(server));
-        let timeout = (3 * expected).clamp(MIN_TIMEOUT, MAX_TIMEOUT);
+        let longest = MAX_TIMEOUT.max(3 * self.settings.expected_delay);
+        let timeout = (3 * expected).clamp(MIN_TIMEOUT, longest);
         self.counters.add(Counter::UpstreamUdp, 1);
         let outcome = self
             .send(server, Transport::Udp, query, timeout.min(deadline.saturating_sub(start)))
@@ -132,7 +132,7 @@ impl<O: Outside> Resolver<O> {
         let delay = match outcome {
             Ok(_) => (expected + self.outside.now().saturating_sub(start)) / 2,
             Err(Fault::Timeout) => timeout * 2 / 3,
-            Err(Fault::Broken) => UNKNOWN_DELAY * 2,
+            Err(Fault::Broken) => self.settings.expected_delay * 2,
         };
         self.exchanges.delays.borrow_mut().put(
             &octets(server),
@@ -143,7 +143,8 @@ impl<O: Outside> Resolver<O> {
         match outcome {
             Ok(response) if response.has(flag::TC) => {
                 self.counters.add(Counter::Fallbacks, 1);
-                let timeout = TCP_TIMEOUT.min(deadline.saturating_sub(self.outside.now()));
+                let timeout = TCP_TIMEOUT.max(8 * self.settings.expected_delay);
+                let timeout = timeout.min(deadline.saturating_sub(self.outside.now()));
                 let retry = self.send(server, Transport::Tcp, query, timeout).await?;
                 if retry.has(flag::TC) { Err(Fault::Broken) } else { Ok(retry) }
             }

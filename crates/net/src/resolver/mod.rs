@@ -62,6 +62,8 @@ pub struct Settings {
     pub cache_bytes: usize,
     /// The port of every server.
     pub server_port: u16,
+    /// The round trip to a server that was not asked yet. Longer ones lengthen every timeout.
+    pub expected_delay: Duration,
     /// Whether only a post-quantum path counts, where the DS set offers one.
     pub require_post_quantum: bool,
     /// The networks whose queries are answered.
@@ -74,6 +76,7 @@ impl Default for Settings {
             udp_limit: USUAL_UDP_LIMIT,
             cache_bytes: 64 << 20,
             server_port: 53,
+            expected_delay: Duration::from_millis(130),
             require_post_quantum: false,
             allowed: ["127.0.0.0/8", "::1/128"].iter().flat_map(|net| net.parse()).collect(),
         }

@@ -143,7 +143,9 @@ impl<O: Outside> Resolver<O> {
         rtype: Type,
         work: &mut Work,
     ) -> Result<Step, Reason> {
-        if let Some(step) = self.ds_from_referral(name, rtype, work).await? {
+        if rtype == Type::DS
+            && let Some(step) = self.ds_from_referral(name, false, work).await?
+        {
             return Ok(step);
         }
         let (mut avoided, mut bogus) = (Vec::new(), None);
@@ -169,19 +171,20 @@ impl<O: Outside> Resolver<O> {
         }
     }
 
-    /// The DS, or its denial, that came with the referral saves a query.
-    async fn ds_from_referral(
+    /// The DS that came with the referral saves a query, and so does its denial. That has no SOA,
+    /// and so is no answer for a client.
+    pub(super) async fn ds_from_referral(
         &self,
         name: Name<'_>,
-        rtype: Type,
+        denial: bool,
         work: &mut Work,
     ) -> Result<Option<Step>, Reason> {
-        let delegation = (rtype == Type::DS).then(|| self.delegation(name)).flatten();
-        let Some((delegation, data)) = delegation.and_then(|it| Some((it.clone(), it.ds.clone()?)))
-        else {
+        let Some(delegation) = self.delegation(name) else { return Ok(None) };
+        let Some(data) = delegation.ds.as_ref().filter(|it| it.answer.is_empty() == denial) else {
             return Ok(None);
         };
-        let (mut step, _) = self.checked(data, delegation.parent.name(), name, rtype, work).await?;
+        let parent = delegation.parent.name();
+        let (mut step, _) = self.checked(data.clone(), parent, name, Type::DS, work).await?;
         step.expires = step.expires.min(delegation.expires);
         Ok(Some(step).filter(|step| !matches!(step.security, Security::Bogus(_))))
     }

@@ -133,7 +133,10 @@ impl<O: Outside> Resolver<O> {
                 return Ok(Link::Broken(parent.security));
             }
         }
-        let step = self.step(name, Type::DS, work).await?;
+        let step = match Box::pin(self.ds_from_referral(name, true, work)).await? {
+            Some(denial) => Rc::new(denial),
+            None => self.step(name, Type::DS, work).await?,
+        };
         *expires = step.expires.min(*expires);
         Ok(match step.data.answer.first() {
             _ if step.security != Security::Secure => Link::Broken(step.security),

@@ -43,6 +43,11 @@ impl<O: Outside> Resolver<O> {
             Some(set) if set.records.rtype != Type::DS => set.owner.name(),
             _ => name.parent().filter(|_| rtype == Type::DS).unwrap_or(name),
         };
+        // A DNAME above a trust anchor would lead around it.
+        let is_dname = first.is_some_and(|set| set.owner.name() != name);
+        if is_dname && self.anchor(subject) != self.anchor(name) {
+            return Ok(Outcome::own(Security::Bogus(Reason::NO_SIGNATURE)));
+        }
         // RRSIGs are not signed (RFC 4035 §2.2).
         let anchor = self
             .anchor(subject)
@@ -73,7 +78,6 @@ impl<O: Outside> Resolver<O> {
         {
             trust = self.trust(lower, work).await?;
         }
-        *expires = trust.expires.min(*expires);
         match signer {
             _ if trust.security != Security::Secure => Ok(Outcome::inherited(trust.security)),
             Some(signer) => self
@@ -134,7 +138,12 @@ impl<O: Outside> Resolver<O> {
     ) -> Result<Outcome, Reason> {
         let below = Vec::from_iter(subject.ancestors().take_while(|&it| it != zone));
         for name in below.into_iter().rev() {
-            match self.link(name, expires, work).await? {
+            let link = match self.link(name, expires, work).await {
+                // The question for its DS got this same unsigned alias.
+                Err(Reason::LOOP) => break,
+                link => link?,
+            };
+            match link {
                 Link::Broken(Security::Bogus(_)) => break,
                 Link::Broken(security) => return Ok(Outcome::inherited(security)),
                 // Its keys may turn out to be of an unknown algorithm.

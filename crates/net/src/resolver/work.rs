@@ -6,7 +6,10 @@ use dnsgauge_zone::{Name, NameBuf, Type};
 
 use crate::wire::Reason;
 
+/// A query gets this long, or this many of the round trips that are expected.
 const MAX_TIME: Duration = Duration::from_secs(12);
+const MAX_ROUND_TRIPS: u32 = 40;
+
 const MAX_QUERIES: u32 = 96;
 const MAX_STEPS: u32 = 256;
 const MAX_DEPTH: usize = 24;
@@ -43,9 +46,9 @@ impl Budget {
 }
 
 impl Work {
-    pub fn new(now: Duration) -> Self {
+    pub fn new(now: Duration, round_trip: Duration) -> Self {
         Self {
-            deadline: now + MAX_TIME,
+            deadline: now + MAX_TIME.max(MAX_ROUND_TRIPS * round_trip),
             queries: Budget(MAX_QUERIES),
             verifications: Budget(MAX_VERIFICATIONS),
             failed_verifications: Budget(MAX_FAILED_VERIFICATIONS),

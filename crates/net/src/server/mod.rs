@@ -68,6 +68,10 @@ impl Server {
             Some(Err(refusal)) => reply.refuse(refusal, out),
             Some(Ok(query)) => match self.zone_for(query.name, query.rtype) {
                 None => reply.fail(&query, Rcode::REFUSED, Reason::NOT_AUTHORITATIVE, out),
+                // Its NSEC would have to deny a type that every name has.
+                Some(Served { signer: Some(_), .. }) if query.rtype == Type::RRSIG => {
+                    reply.fail(&query, Rcode::REFUSED, Reason::NOT_SUPPORTED, out);
+                }
                 Some(zone) => self.answer_from(zone, &query, reply, now, out),
             },
         }

@@ -42,10 +42,16 @@ impl OnlineSigner {
     pub(super) fn complete<'a>(
         &self,
         authority: &'a Authority,
-        query: &Query<'_>,
+        query: &Query<'a>,
         answer: &mut Answer<'a>,
         now: u32,
     ) -> Result<(), KeyError> {
+        // An alias has an NSEC of its own (RFC 4035 §2.5).
+        let is_alias = |it: &Item<'_>| it.set.rtype == Type::CNAME && it.owner.name() == query.name;
+        if query.rtype == Type::NSEC && answer.items.first().is_some_and(is_alias) {
+            let last_name = Owner::Borrowed(query.name);
+            *answer = Answer { ending: Ending::NoData, items: Vec::new(), last_name };
+        }
         add_denial(authority, query, answer);
         let origin = authority.zone().origin();
         let (inception, expiration) = (now.wrapping_sub(CLOCK_SKEW), now.wrapping_add(VALIDITY));

@@ -76,6 +76,17 @@ pub(crate) fn word(message: &[u8], at: usize) -> Option<u16> {
     message.get(at..)?.first_chunk().copied().map(u16::from_be_bytes)
 }
 
+/// The data of an option, among those of an OPT record (RFC 6891 §6.1.2).
+fn option(mut options: &[u8], code: u16) -> Option<&[u8]> {
+    loop {
+        let (data, rest) = options.get(4..)?.split_at_checked(word(options, 2)?.into())?;
+        if word(options, 0)? == code {
+            return Some(data);
+        }
+        options = rest;
+    }
+}
+
 /// The fields of a record after its owner.
 struct Fixed {
     rtype: dnsgauge_zone::Type,

@@ -4,7 +4,9 @@ use dnsgauge_zone::answer::{read_data, read_name};
 use dnsgauge_zone::dnssec::Rrsig;
 use dnsgauge_zone::{Name, NameBuf, Record, RrSet, Type};
 
-use super::{Edns, Fixed, HEADER_BYTES, Rcode, flag, word};
+use super::{Edns, Fixed, HEADER_BYTES, Rcode, flag, option, word};
+
+const PADDING: u16 = 12;
 
 /// An RRset as it arrived. Its TTL is the lowest of its records.
 #[derive(Clone, Debug, PartialEq)]
@@ -42,6 +44,8 @@ pub struct Response {
     pub question: Option<(NameBuf, Type)>,
     /// Its OPT.
     pub edns: Option<Edns>,
+    /// Whether that holds padding (RFC 7830).
+    pub is_padded: bool,
     /// Its first section of records.
     pub answer: Vec<Set>,
     /// The second.
@@ -65,7 +69,7 @@ impl Response {
             }
             _ => return None,
         };
-        let (mut rcode, mut edns) = (Rcode(flags & 15), None);
+        let (mut rcode, mut edns, mut is_padded) = (Rcode(flags & 15), None, false);
         let mut section = |count| {
             let mut records = Vec::new();
             for _ in 0..count {
@@ -75,6 +79,7 @@ impl Response {
                 if fixed.rtype == Type::OPT {
                     rcode.0 |= (fixed.ttl >> 24 << 4) as u16;
                     edns = Some(Edns::of(&fixed));
+                    is_padded = option(&message[fixed.data], PADDING).is_some();
                 } else if fixed.class == 1 && !fixed.rtype.is_meta() {
                     // A TTL with its top bit set counts as zero (RFC 2181 §8).
                     let ttl = if fixed.ttl >> 31 == 0 { fixed.ttl } else { 0 };
@@ -88,7 +93,7 @@ impl Response {
             counts.map(|count| section(count).or((flags & flag::TC != 0).then(Vec::new)));
         let (id, answer, authority, additional) =
             (word(message, 0)?, answer?, authority?, additional?);
-        Some(Self { id, flags, rcode, question, edns, answer, authority, additional })
+        Some(Self { id, flags, rcode, question, edns, is_padded, answer, authority, additional })
     }
 
     /// Whether a bit of [`flag`] is set.

@@ -47,6 +47,40 @@ fn answers_and_denials_are_kept_for_their_ttl_and_never_past_their_signatures() 
 }
 
 #[test]
+fn an_answer_outlives_the_keys_that_proved_it() {
+    let resolver = plain(&Denial::Nsec);
+    resolver.ask(WWW, Type::A);
+    resolver.outside().now.set(START + 290);
+    assert_eq!(resolver.ask("ns.z.tld", Type::A).answer[0].records.ttl, 300);
+}
+
+#[test]
+fn an_alias_without_its_signature_is_bogus_and_no_loop() {
+    let resolver = plain(&Denial::Nsec);
+    *resolver.outside().tamper.borrow_mut() = Some(Box::new(|response| {
+        let aliases = response.answer.iter_mut().filter(|set| set.records.rtype == Type::CNAME);
+        aliases.for_each(|set| set.signatures = None);
+    }));
+    let reply = resolver.send(&query("alias.z.tld", Type::A, flag::RD));
+    assert!(reply.ends_with(&[0, 15, 0, 2, 0, 10]));
+}
+
+#[test]
+fn a_dname_cannot_lead_around_a_trust_anchor() {
+    let resolver = anchored_at("z.tld.");
+    assert_eq!(resolver.outcome(WWW, Type::A), SECURE);
+    let resolver = anchored_at("z.tld.");
+    resolver.tamper(Type::A, |response| {
+        if response.question.as_ref().is_some_and(|it| it.0.to_string() == "ns.z.tld.") {
+            (response.answer, response.authority) = (vec![set("z.tld. DNAME x.")], Vec::new());
+            response.answer[0].owner = "tld".parse().unwrap();
+            response.flags |= flag::AA;
+        }
+    });
+    assert_eq!(resolver.outcome("ns.z.tld", Type::A), FAILED);
+}
+
+#[test]
 fn equal_queries_share_their_messages_and_verifications() {
     let (resolver, query) = (plain(&Denial::Nsec), query(WWW, Type::A, flag::RD));
     let answer = || resolver.answer(&query, Transport::Udp);

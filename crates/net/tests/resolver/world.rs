@@ -47,7 +47,24 @@ pub fn resolver(
     spare: impl Fn(&Key) -> Vec<Vec<u8>>,
     settings: Settings,
 ) -> Resolver<World> {
+    let (servers, anchors) = signed(plan, denial, spare);
+    over(servers, anchors.last().unwrap(), settings)
+}
+
+pub fn anchored_at(zone: &str) -> Resolver<World> {
+    let (servers, anchors) = signed("p256", &Denial::Nsec, |_| Vec::new());
+    let anchor = anchors.iter().find(|ds| ds[0].owner.to_string() == zone);
+    over(servers, anchor.unwrap(), Settings::default())
+}
+
+/// The servers from the root down, and the DS records from the leaf up.
+fn signed(
+    plan: &str,
+    denial: &Denial,
+    spare: impl Fn(&Key) -> Vec<Vec<u8>>,
+) -> (Vec<Server>, Vec<Vec<Record>>) {
     let (mut servers, mut ds, mut below) = (Vec::new(), Vec::new(), LEAF.to_string());
+    let mut anchors = Vec::new();
     for (origin, address, plan, denial) in [
         ("z.tld.", 2, plan, denial),
         ("tld.", 1, "p256", &Denial::Nsec),
@@ -74,7 +91,12 @@ pub fn resolver(
         (ds, below) = (keys.iter().filter(|key| key.role.signs(true)).map(record).collect(), cut);
         servers.insert(0, Server::new(true, 1232));
         servers[0].add(zone, None).unwrap();
+        anchors.push(ds.clone());
     }
+    (servers, anchors)
+}
+
+pub fn over(servers: Vec<Server>, anchor: &[Record], settings: Settings) -> Resolver<World> {
     let world = World {
         servers,
         now: START.into(),
@@ -82,7 +104,7 @@ pub fn resolver(
         noise: None.into(),
         losses: 0.into(),
     };
-    Resolver::new(world, settings, &records(HINTS), &ds).unwrap()
+    Resolver::new(world, settings, &records(HINTS), anchor).unwrap()
 }
 
 pub fn plain(denial: &Denial) -> Resolver<World> {
