@@ -63,9 +63,9 @@ impl Analyzer {
         Ok(self)
     }
 
-    /// Adds a plan, such as `mldsa44`, `csk=ed25519` or `ecdsap256+mldsa44`.
+    /// Adds a plan, such as `mldsa44`, `csk=ed25519`, `ecdsap256+mldsa44` or `sk`.
     pub fn plan(mut self, plan: &str) -> Result<Self, Error> {
-        self.plans.push(Plan::parse(plan, &self.catalogue).map_err(Failure::Plan)?);
+        self.plans.push(Plan::parse_any(plan, &self.catalogue).map_err(Failure::Plan)?);
         Ok(self)
     }
 

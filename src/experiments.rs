@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use dnsgauge_algorithms::Plan;
-use dnsgauge_lab::experiment::{Experiment, Quantity, Results};
+use dnsgauge_lab::experiment::{Experiment, Progress, Quantity, Results};
 use dnsgauge_lab::hierarchy::{Rebuilder, Rebuilt};
 use dnsgauge_lab::{Lab, ResolverKind, Sandbox, Setup, Totals};
 use dnsgauge_net::wire::Transport;
@@ -24,8 +24,6 @@ const VERIFICATIONS: Quantity = Quantity::new("verifications", "Verifications");
 
 /// Replayed queries offer no more than their own server sent, so the lab's servers allow the most.
 const LARGEST_UDP_LIMIT: u16 = 4096;
-
-type Progress<'a> = &'a mut dyn FnMut(usize, usize);
 
 fn compare(
     results: &mut Results,
@@ -64,7 +62,7 @@ pub fn check_forecast(
     plans: &[Plan],
     progress: Progress<'_>,
 ) -> Result<Results, Error> {
-    if *from == Plan::Unsigned {
+    if !matches!(from, Plan::Signed(_)) {
         return Err(Failure::Usage(
             "a capture without signatures gives no forecast; name an algorithm with --from",
         )

@@ -1,7 +1,8 @@
 //! Reading small text files, and writing any file whole or not at all.
 
-use std::fs::{self, File};
+use std::fs::{self, File, OpenOptions};
 use std::io::{self, BufWriter, Read, Write};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use dnsgauge_algorithms::decode_text;
@@ -70,7 +71,17 @@ pub fn write(
     write_to(Target::of(path, false)?, path, contents)
 }
 
-/// The same for a capture, which may replace an earlier one.
+/// Writes a file that does not exist yet, with these permissions from its start.
+pub fn write_new(path: &Path, text: &str, mode: u32) -> Result<(), Error> {
+    let opened = OpenOptions::new().write(true).create_new(true).mode(mode).open(path);
+    let written = opened.and_then(|mut file| {
+        let written = file.write_all(text.as_bytes()).and_then(|()| file.sync_all());
+        written.inspect_err(|_| _ = fs::remove_file(path))
+    });
+    written.map_err(|error| Failure::Write(path.into(), error).into())
+}
+
+/// Writes a capture, which may replace an earlier one.
 pub fn write_capture(path: &Path, capture: &[u8]) -> Result<(), Error> {
     write_to(Target::of(path, true)?, path, |file| file.write_all(capture))
 }

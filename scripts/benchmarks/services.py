@@ -74,12 +74,13 @@ class Run:
 
 
 def cpu_seconds(group: int) -> float:
-    """Of a process group, as NSD answers from a child."""
+    """Of every thread of a process group, as NSD answers from a child."""
     total = 0
     for stat in Path("/proc").glob("[0-9]*/stat"):
         with contextlib.suppress(OSError):
             if int(stat.read_text().rsplit(")")[-1].split()[2]) == group:
-                total += int(stat.with_name("schedstat").read_text().split()[0])
+                threads = stat.parent.glob("task/*/schedstat")
+                total += sum(int(thread.read_text().split()[0]) for thread in threads)
     return total / 1e9
 
 

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::output::Output;
+use crate::error::Failure;
 use crate::report::AlgorithmList;
 use crate::{Analyzer, Error};
 
@@ -31,8 +32,17 @@ impl UserAlgorithms {
     }
 
     /// The same, with some plans.
-    pub fn with_plans(&self, plans: &[String]) -> Result<Analyzer, Error> {
+    pub fn with_any_plans(&self, plans: &[String]) -> Result<Analyzer, Error> {
         plans.iter().try_fold(self.analyzer()?, |analyzer, plan| analyzer.plan(plan))
+    }
+
+    /// The same, for a command that takes only plans of signatures.
+    pub fn with_plans(&self, plans: &[String]) -> Result<Analyzer, Error> {
+        let analyzer = self.with_any_plans(plans)?;
+        for plan in plans {
+            dnsgauge_algorithms::Plan::parse(plan, &analyzer.catalogue).map_err(Failure::Plan)?;
+        }
+        Ok(analyzer)
     }
 }
 

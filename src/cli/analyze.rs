@@ -90,7 +90,7 @@ impl CaptureFlags {
 
 pub fn run(arguments: Arguments) -> Result<(), Error> {
     let mut analyzer =
-        arguments.capture.apply(arguments.algorithms.with_plans(&arguments.plans)?)?;
+        arguments.capture.apply(arguments.algorithms.with_any_plans(&arguments.plans)?)?;
     analyzer = arguments.machine.apply(analyzer)?;
     analyzer = arguments.only.iter().try_fold(analyzer, |analyzer, zones| analyzer.only(zones))?;
     analyzer = arguments

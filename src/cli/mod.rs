@@ -12,6 +12,7 @@ mod output;
 mod progress;
 mod resolve;
 mod serve;
+mod sk;
 mod zone;
 
 use std::ops::RangeInclusive;
@@ -64,6 +65,9 @@ enum Command {
     Serve(serve::Arguments),
     /// Resolve and validate with any algorithm, for experiments
     Resolve(resolve::Arguments),
+    /// Make and roll the keys of SK-DNSSEC, which has MACs in place of signatures
+    #[command(subcommand)]
+    Sk(sk::Command),
     /// Run a private DNS hierarchy, and check forecasts in it with real packets
     #[command(subcommand)]
     Lab(lab::Command),
@@ -94,6 +98,7 @@ fn run(command: Command) -> Result<Status, Error> {
         Command::Zone(command) => return zone::run(command),
         Command::Serve(arguments) => serve::run(arguments)?,
         Command::Resolve(arguments) => resolve::run(arguments)?,
+        Command::Sk(command) => sk::run(command)?,
         Command::Lab(command) => return lab::run(command),
     }
     Ok(Status::Done)
@@ -101,7 +106,13 @@ fn run(command: Command) -> Result<Status, Error> {
 
 /// Parses a plan that zones can be signed with.
 fn parse_plan(text: &str) -> Result<Plan, Error> {
-    match Plan::parse(text, &Catalogue::builtin()).map_err(Failure::Plan)? {
+    Plan::parse(text, &Catalogue::builtin()).map_err(Failure::Plan)?;
+    parse_lab_plan(text)
+}
+
+/// Parses a plan that a whole hierarchy can have.
+fn parse_lab_plan(text: &str) -> Result<Plan, Error> {
+    match Plan::parse_any(text, &Catalogue::builtin()).map_err(Failure::Plan)? {
         Plan::Current => {
             Err(Failure::Usage("the plan `current` names no keys; name an algorithm").into())
         }

@@ -30,6 +30,9 @@ pub struct Arguments {
     /// Accept only a post-quantum path where the DS set offers one
     #[arg(long)]
     require_post_quantum: bool,
+    /// Take the paper's suite of SK-DNSSEC as secure; it is weak, and for measurement only
+    #[arg(long)]
+    sk_paper_suite: bool,
     /// Answer this address or network, in place of loopback; repeatable
     #[arg(long, value_name = "NETWORK", value_parser = network)]
     allow: Vec<IpNet>,
@@ -72,6 +75,7 @@ pub fn run(arguments: Arguments) -> Result<(), Error> {
         server_port: arguments.server_port,
         expected_delay: Duration::from_millis(arguments.expected_rtt.into()),
         require_post_quantum: arguments.require_post_quantum,
+        sk_paper_suite: arguments.sk_paper_suite,
         ..Settings::default()
     };
     if !arguments.allow.is_empty() {

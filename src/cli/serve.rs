@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use clap::{ArgGroup, Args};
 use dnsgauge_algorithms::Plan;
-use dnsgauge_net::server::{OnlineSigner, Server};
-use dnsgauge_net::sockets::run_server;
+use dnsgauge_net::server::{OnlineSigner, Server, Symmetric};
+use dnsgauge_net::sockets::{fill_random, run_server};
 use dnsgauge_zone::dnssec::{Key, Rrsig};
 use dnsgauge_zone::text::record_without_ttl;
 use dnsgauge_zone::{NameBuf, RrSet, Type, Zone};
@@ -40,8 +40,36 @@ pub struct Arguments {
     /// The folder with the keys to sign with
     #[arg(long, value_name = "DIR", group = "keys")]
     key_dir: Option<PathBuf>,
+    /// Speak SK-DNSSEC, with the keys of the zones and of their children in this folder
+    #[arg(long, value_name = "DIR", help_heading = "SK-DNSSEC")]
+    sk_key_dir: Option<PathBuf>,
+    /// Allow keys of the paper's suite, which is weak and for measurement only
+    #[arg(long, requires = "sk_key_dir", help_heading = "SK-DNSSEC")]
+    sk_paper_suite: bool,
+    /// The requests for a first certificate that are served in a second, over UDP and TCP each
+    #[arg(
+        long,
+        value_name = "N",
+        default_value_t = 1000,
+        requires = "sk_key_dir",
+        help_heading = "SK-DNSSEC"
+    )]
+    sk_request_rate: u32,
     #[command(flatten)]
     listen: Listen,
+}
+
+impl Arguments {
+    fn server(&self) -> Result<Server, Error> {
+        let (minimal, udp_limit) = (self.minimal_responses, self.listen.udp_limit);
+        let Some(folder) = &self.sk_key_dir else { return Ok(Server::new(minimal, udp_limit)) };
+        let keyring = zones::read_keyring(folder, self.sk_paper_suite)?;
+        Ok(Server::with_symmetric(
+            minimal,
+            udp_limit,
+            Symmetric::new(keyring, self.sk_request_rate, fill_random),
+        ))
+    }
 }
 
 pub fn run(arguments: Arguments) -> Result<(), Error> {
@@ -54,7 +82,7 @@ pub fn run(arguments: Arguments) -> Result<(), Error> {
         .filter(|_| arguments.key_dir.is_none())
         .map(|plan| Key::generate_all(plan, &[]));
     let made: Option<Arc<[Key]>> = made.transpose().map_err(Failure::Sign)?.map(Into::into);
-    let mut server = Server::new(arguments.minimal_responses, arguments.listen.udp_limit);
+    let mut server = arguments.server()?;
     for path in &arguments.files {
         let (mut zone, mut warnings) =
             zones::load(path, arguments.origin.as_ref().map(NameBuf::name))?;
@@ -81,6 +109,12 @@ pub fn run(arguments: Arguments) -> Result<(), Error> {
             .iter()
             .for_each(|warning| tell("warning", &format!("{}: {warning}", path.display())));
         server.add(zone, signer).map_err(|error| Failure::about(path, error))?;
+    }
+    if let Some(folder) = arguments.sk_key_dir.as_ref().filter(|_| !server.has_symmetric_zone()) {
+        return Err(Failure::about(
+            folder,
+            "it holds no master key of these zones; make them with `dnsgauge sk keygen`",
+        ));
     }
     let listeners = arguments.listen.bind()?;
     Ok(run_server(server, &listeners, arguments.listen.limits(), || announce(&listeners))

@@ -1,7 +1,7 @@
 //! The report of `dnsgauge lab run`.
 
 use dnsgauge_lab::ServerKind;
-use dnsgauge_lab::experiment::{self, Experiment, Kind, built_in};
+use dnsgauge_lab::experiment::{self, Curve, Experiment, Kind, Results, built_in};
 use serde::Serialize;
 use serde_json::json;
 
@@ -17,6 +17,7 @@ pub struct LabReport {
     resolver: String,
     settings: Experiment,
     results: Vec<Outcome>,
+    curves: Vec<Curve>,
     #[serde(skip)]
     warnings: Vec<String>,
 }
@@ -32,6 +33,8 @@ struct Outcome {
     mean: Option<f64>,
     deviation: Option<f64>,
     runs: Vec<f64>,
+    /// The mean, as a multiple of that under `unsigned`.
+    of_unsigned: Option<f64>,
     forecast: Option<f64>,
     /// Of the forecast, as a share of the mean.
     error: Option<f64>,
@@ -69,6 +72,7 @@ impl Outcome {
             worst_error: errors
                 .and_then(|all| all.into_iter().max_by(|a, b| a.abs().total_cmp(&b.abs()))),
             runs,
+            of_unsigned: None,
         }
     }
 }
@@ -77,13 +81,21 @@ impl LabReport {
     pub fn new(
         settings: Experiment,
         resolver: String,
-        series: Vec<experiment::Series>,
-        warnings: Vec<String>,
+        Results { series, curves, warnings }: Results,
     ) -> Self {
         let mut results = Vec::from_iter(series.into_iter().map(Outcome::new));
         let order = Vec::from_iter(results.iter().map(|it| it.quantity));
         results.sort_by_key(|it| order.iter().position(|&quantity| quantity == it.quantity));
-        Self { experiment: settings.kind, resolver, settings, results, warnings }
+        for same in results.chunk_by_mut(|a, b| a.quantity == b.quantity) {
+            let plain = same
+                .iter()
+                .find(|it| it.plan == "unsigned")
+                .and_then(|it| it.mean)
+                .filter(|&it| it > 0.0);
+            same.iter_mut()
+                .for_each(|it| it.of_unsigned = it.mean.zip(plain).map(|it| it.0 / it.1));
+        }
+        Self { experiment: settings.kind, resolver, settings, results, curves, warnings }
     }
 
     fn note(&self) -> String {
@@ -95,6 +107,7 @@ impl LabReport {
             Kind::Replay => "Forecasts are made from the capture. The lab's zones hold only the records that it showed.".into(),
             Kind::ValidationTime => format!("Each run asks for {} new names, one after another.", count(self.settings.queries as u64)),
             Kind::CpuStarvation => format!("Each run asks {} questions from a cold cache. Load and servers share this machine's cores.", count(self.settings.queries as u64)),
+            Kind::Compare => format!("Each zone has {} hosts. The round trip holds only for the latency. Load and servers share this machine's cores.", count(self.settings.hosts as u64)),
             Kind::Calibrate => "The costs of a fallback and of a verification are inferred, as differences of measured CPU time.".into(),
         }
     }
@@ -129,6 +142,28 @@ fn chart(same: &[Outcome]) -> Chart {
     }
 }
 
+/// One chart for each title, with a line for each plan.
+fn curves(all: &[Curve]) -> impl Iterator<Item = Chart> {
+    let firsts = all.iter().filter(move |curve| curve.plan == all[0].plan);
+    firsts.map(move |first| {
+        let lines = all.iter().filter(|curve| curve.title == first.title).enumerate();
+        let line = |(colour, it): (_, &Curve)| Series {
+            name: it.plan.clone(),
+            colour,
+            mark: Mark::Line,
+            points: it.points.clone(),
+        };
+        let axis = |label: &str| (label.into(), Scale::default(), Unit::Plain);
+        Chart {
+            title: first.title.clone(),
+            x: axis(first.x),
+            y: axis(first.y),
+            series: lines.map(line).collect(),
+            ..Chart::default()
+        }
+    })
+}
+
 impl Report for LabReport {
     const SCHEMA: &'static str = "dnsgauge.lab.run/1";
 
@@ -139,6 +174,7 @@ impl Report for LabReport {
     fn document(&self) -> Document {
         let has_forecasts = self.results.iter().any(|it| it.forecast.is_some());
         let columns = if has_forecasts { 7 } else { 4 };
+        let has_ratios = self.experiment == Kind::Compare;
         let signed = |share: f64| format!("{:+.1}%", share * 100.0);
         let quantities = self.results.chunk_by(|a, b| a.quantity == b.quantity);
         let rows = quantities.clone().flat_map(|same| same.iter().enumerate()).map(|(at, it)| {
@@ -149,6 +185,9 @@ impl Report for LabReport {
             );
             cells.extend([it.error, it.worst_error].map(|value| Cell::maybe(value, signed)));
             cells.truncate(columns);
+            cells.extend(has_ratios.then(|| {
+                Cell::number(it.of_unsigned.map(|it| format!("{it:.2}×")).unwrap_or_default())
+            }));
             cells
         });
         let header = ["Quantity", "Plan", "In the lab", "Deviation", "Forecast", "Error", "Worst"];
@@ -161,8 +200,12 @@ impl Report for LabReport {
                 decimal(rtt_ms),
                 percent(loss)
             )],
-            charts: quantities.map(chart).collect(),
-            tables: vec![Table::new("", header[..columns].iter().copied(), rows)],
+            charts: quantities.map(chart).chain(curves(&self.curves)).collect(),
+            tables: vec![Table::new(
+                "",
+                header[..columns].iter().copied().chain(has_ratios.then_some("Of unsigned")),
+                rows,
+            )],
             notes: vec![self.note()],
             ..Section::new("Results")
         };
@@ -181,6 +224,7 @@ impl Report for LabReport {
                 ("mean", json!(it.mean)),
                 ("deviation", json!(it.deviation)),
                 ("repeats", json!(it.runs.len())),
+                ("of_unsigned", json!(it.of_unsigned)),
                 ("forecast", json!(it.forecast)),
                 ("error", json!(it.error)),
             ]

@@ -8,6 +8,7 @@ mod hosts;
 mod lab;
 mod model;
 mod plans;
+mod sk;
 mod traffic;
 mod zone;
 
@@ -16,4 +17,5 @@ pub use bench::{Benchmark, BenchmarkRow};
 pub use hosts::{Comparison, HostList};
 pub use lab::LabReport;
 pub use model::{DeploymentReport, HomeReport, Queries};
+pub use sk::SkReport;
 pub use zone::{KeyReport, KeyRow, PlanForecast, Signed, VerifyReport, ZoneFacts, ZoneForecast};

@@ -1,8 +1,7 @@
 //! The keys of one zone in a folder.
 
-use std::fs::{self, OpenOptions};
-use std::io::{self, Write};
-use std::os::unix::fs::OpenOptionsExt;
+use std::fs;
+use std::io;
 use std::path::{Path, PathBuf};
 
 use dnsgauge_algorithms::{Algorithm, Plan};
@@ -92,12 +91,7 @@ impl KeyFolder {
             [("private", &files.private, 0o600), ("key", &files.public, 0o644)]
         {
             let path = self.path.join(format!("{}.{ending}", files.name));
-            let opened = OpenOptions::new().write(true).create_new(true).mode(mode).open(&path);
-            let written = opened.and_then(|mut file| {
-                let written = file.write_all(text.as_bytes()).and_then(|()| file.sync_all());
-                written.inspect_err(|_| _ = fs::remove_file(&path))
-            });
-            written.map_err(|error| Failure::Write(path, error))?;
+            files::write_new(&path, text, mode)?;
         }
         Ok(files.name)
     }

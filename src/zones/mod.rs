@@ -1,6 +1,7 @@
 //! Zone files and folders of keys.
 
 mod key_folder;
+mod sk_folder;
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -10,6 +11,7 @@ use dnsgauge_zone::text::{Includes, read_records};
 use dnsgauge_zone::{Name, Record, Zone};
 
 pub use self::key_folder::KeyFolder;
+pub use self::sk_folder::{read_keyring, write_sk_key};
 use crate::error::{Error, Failure};
 use crate::inputs;
 

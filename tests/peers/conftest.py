@@ -36,3 +36,11 @@ def shared():
         assert "CI" not in os.environ, "CI needs ../shared"
         pytest.skip("../shared is absent")
     return folder
+
+
+@pytest.fixture
+def lab(run):
+    def lab(script, *flags, **options):
+        return run("dnsgauge", "lab", "exec", *flags, "--", "sh", "-c", script, **options)
+
+    return lab

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import shutil
 import subprocess
 import sys
@@ -11,8 +10,8 @@ from pathlib import Path
 
 import pytest
 from daemons import BINARY, EXAMPLE, ROOT
+from labs import DIG, outcomes, results
 
-DIG = "dig @$DNSGAUGE_RESOLVER $DNSGAUGE_NAME"
 CLASSIC = ["rsasha1-nsec3", "rsa2048", "rsasha512", "p256", "p384", "ed25519", "ed448"]
 
 # Each with its status, and whether it has AD where opt-out is used.
@@ -49,19 +48,6 @@ for depth in (1, 2, 3):
     dns.dnssec.validate(ds, signatures, {zone: keys})
 print(ds)
 """
-
-
-@pytest.fixture
-def lab(run):
-    def lab(script, *flags, **options):
-        return run("dnsgauge", "lab", "exec", *flags, "--", "sh", "-c", script, **options)
-
-    return lab
-
-
-def outcomes(text):
-    found = re.findall(r"status: (\w+).*\n;; flags: ([\w ]+);", text)
-    return [(status, "ad" in flags.split()) for status, flags in found]
 
 
 @pytest.mark.parametrize("denial", ["nsec", "nsec3", "opt-out", "compact"])
@@ -177,10 +163,6 @@ def test_without_user_namespaces_it_says_what_to_do(lab):
     forbid = "echo 0 > /proc/sys/user/max_pid_namespaces"
     printed = lab(f"{forbid} && {BINARY} lab exec -- true 2>&1", status=2)
     assert "needs user namespaces" in printed and "sysctl" in printed
-
-
-def results(report):
-    return {(it["plan"], it["quantity"]): it for it in report["results"]}
 
 
 @pytest.mark.parametrize("flags", [[], ["--servers", "nsd", "--full-responses"]])

@@ -19,6 +19,8 @@ pub enum Plan {
     Unsigned,
     /// Zones are signed with each of these schemes; with two, they are dual-signed.
     Signed(Vec<KeyScheme>),
+    /// SK-DNSSEC. With schemes, the root and the TLDs are signed with those instead.
+    Symmetric(Vec<KeyScheme>),
 }
 
 /// One set of signing keys.
@@ -46,33 +48,51 @@ pub enum PlanError {
     /// The plan has none of the known forms.
     #[error(
         "plan {0:?} is not understood; write ALGORITHM, ksk=ALGORITHM,zsk=ALGORITHM, \
-         csk=ALGORITHM, up to {MAX_SCHEMES} of these joined by +, `current` or `unsigned`"
+         csk=ALGORITHM, up to {MAX_SCHEMES} of these joined by +, `current`, `unsigned`, \
+         `sk` or hybrid:PLAN"
     )]
     Syntax(String),
     /// The plan signs twice in the same way.
     #[error("plan {0:?} names the same keys twice; join different algorithms with +")]
     Repeated(String),
+    /// The plan is of no use to this command.
+    #[error("plan {0:?} is for {1} only; name algorithms")]
+    Elsewhere(String, &'static str),
 }
 
 impl Plan {
     /// Reads a plan such as `mldsa44`, `ksk=mldsa44,zsk=ecdsap256` or `ecdsap256+mldsa44`.
     pub fn parse(text: &str, catalogue: &Catalogue) -> Result<Self, PlanError> {
-        match text.trim().to_ascii_lowercase().as_str() {
-            "current" => Ok(Self::Current),
-            "unsigned" => Ok(Self::Unsigned),
-            signed => {
-                let mut schemes = Vec::new();
-                for part in signed.split('+') {
-                    let scheme = KeyScheme::parse(part, text, catalogue)?;
-                    if schemes.contains(&scheme) {
-                        return Err(PlanError::Repeated(text.into()));
-                    } else if schemes.len() == MAX_SCHEMES {
-                        return Err(PlanError::Syntax(text.into()));
-                    }
-                    schemes.push(scheme);
+        match Self::parse_any(text, catalogue)? {
+            Self::Symmetric(_) => Err(PlanError::Elsewhere(text.into(), "`analyze` and the lab")),
+            plan => Ok(plan),
+        }
+    }
+
+    /// The same, and `sk` or `hybrid:ecdsap256`.
+    pub fn parse_any(text: &str, catalogue: &Catalogue) -> Result<Self, PlanError> {
+        let schemes = |joined: &str| {
+            let mut schemes = Vec::new();
+            for part in joined.split('+') {
+                let scheme = KeyScheme::parse(part, text, catalogue)?;
+                if schemes.contains(&scheme) {
+                    return Err(PlanError::Repeated(text.into()));
+                } else if schemes.len() == MAX_SCHEMES {
+                    return Err(PlanError::Syntax(text.into()));
                 }
-                Ok(Self::Signed(schemes))
+                schemes.push(scheme);
             }
+            Ok(schemes)
+        };
+        let lower = text.trim().to_ascii_lowercase();
+        match lower.split_once(':').map_or((None, &lower[..]), |it| (Some(it.0.trim()), it.1)) {
+            (None, "current") => Ok(Self::Current),
+            (None, "unsigned") => Ok(Self::Unsigned),
+            (None, "sk") => Ok(Self::Symmetric(Vec::new())),
+            (None, "hybrid" | "oob") => Err(PlanError::Syntax(text.into())),
+            (None, signed) => schemes(signed).map(Self::Signed),
+            (Some("hybrid"), top) => schemes(top).map(Self::Symmetric),
+            _ => Err(PlanError::Syntax(text.into())),
         }
     }
 
@@ -90,10 +110,15 @@ impl Plan {
         Self::Signed(vec![KeyScheme::Single(Box::new(algorithm))])
     }
 
-    /// The key schemes; none for `current` and `unsigned`.
+    /// Whether a zone with so many labels has SK-DNSSEC in place of signatures.
+    pub fn is_symmetric_at(&self, labels: usize) -> bool {
+        matches!(self, Self::Symmetric(top) if top.is_empty() || labels >= 2)
+    }
+
+    /// The key schemes; none for `current`, `unsigned` and `sk`.
     pub fn schemes(&self) -> &[KeyScheme] {
         match self {
-            Self::Signed(schemes) => schemes,
+            Self::Signed(schemes) | Self::Symmetric(schemes) => schemes,
             Self::Current | Self::Unsigned => &[],
         }
     }
@@ -139,13 +164,14 @@ impl KeyScheme {
 
 impl fmt::Display for Plan {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Current => f.write_str("current"),
-            Self::Unsigned => f.write_str("unsigned"),
-            Self::Signed(schemes) => {
-                f.write_str(&schemes.iter().map(KeyScheme::to_string).collect::<Vec<_>>().join("+"))
-            }
-        }
+        f.write_str(match self {
+            Self::Current => "current",
+            Self::Unsigned => "unsigned",
+            Self::Signed(_) => "",
+            Self::Symmetric(top) if top.is_empty() => "sk",
+            Self::Symmetric(_) => "hybrid:",
+        })?;
+        f.write_str(&Vec::from_iter(self.schemes().iter().map(KeyScheme::to_string)).join("+"))
     }
 }
 
@@ -174,12 +200,18 @@ mod tests {
             ("ZSK=13, KSK=ML-DSA-44", "ksk=mldsa44,zsk=ecdsap256"),
             ("csk=ed25519", "csk=ed25519"),
             ("ecdsap256 + csk=mldsa44", "ecdsap256+csk=mldsa44"),
+            ("SK", "sk"),
+            ("Hybrid: csk=13", "hybrid:csk=ecdsap256"),
         ] {
-            assert_eq!(Plan::parse(written, &catalogue).unwrap().to_string(), canonical);
+            assert_eq!(Plan::parse_any(written, &catalogue).unwrap().to_string(), canonical);
         }
         for wrong in ["", "ksk=13", "13,15", "13+", "13+p256", "csk=13,zsk=13", "8+13+14+15+16"] {
             assert!(Plan::parse(wrong, &catalogue).is_err(), "{wrong}");
         }
+        for wrong in ["hybrid", "hybrid:", "hybrid:sk", "hybrid:unsigned", "sk+13", "sk:13"] {
+            assert!(Plan::parse_any(wrong, &catalogue).is_err(), "{wrong}");
+        }
+        assert!(Plan::parse("sk", &catalogue).is_err());
     }
 
     #[test]

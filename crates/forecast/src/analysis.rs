@@ -120,7 +120,7 @@ impl Analysis {
         };
         let mut forecast = |plan: &Plan, legs: PerLeg<LegForecast>| {
             let (verifications, cpu) = cpu_model.as_mut().map(|m| m.forecast(plan, &legs)).unzip();
-            let changes = !plan.schemes().is_empty();
+            let changes = !matches!(plan, Plan::Current | Plan::Unsigned);
             let judgement = thresholds.judge(&legs, cpu.as_ref(), changes, has_signatures);
             let cpu = cpu.unwrap_or_default();
             Forecast { plan: plan.to_string(), judgement, verifications, cpu, legs }
@@ -154,6 +154,7 @@ impl Analysis {
             warnings: Vec::new(),
         };
         analysis.assumptions = warnings::assumptions(profile, &analysis, truncation, resolver);
+        analysis.assumptions.extend(warnings::about_symmetric(plans));
         analysis.warnings = warnings::warnings(profile, plans, &analysis, has_signatures);
         analysis.warnings.extend(cpu_doubts);
         analysis

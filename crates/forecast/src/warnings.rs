@@ -54,6 +54,16 @@ pub(crate) fn assumptions(
     assumed
 }
 
+/// What those of SK-DNSSEC add to that.
+pub(crate) fn about_symmetric(plans: &[Plan]) -> Option<String> {
+    plans.iter().any(|plan| matches!(plan, Plan::Symmetric(_))).then(|| {
+        "Under SK-DNSSEC every resolver speaks it, and a certificate's name is as long as the \
+         question's. Under sk none asks for keys; under hybrid each such question fetches a \
+         bootstrap key. MACs and requests for certificates are not priced."
+            .to_owned()
+    })
+}
+
 /// What makes the figures less sure.
 pub(crate) fn warnings(
     profile: &Profile,

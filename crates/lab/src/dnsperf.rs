@@ -1,7 +1,11 @@
 //! Load from dnsperf.
 
+use std::fmt::Write;
 use std::fs;
+use std::net::Ipv4Addr;
 use std::process::{Command, Stdio};
+
+use dnsgauge_net::sk;
 
 use crate::network::RESOLVER;
 use crate::programs::find;
@@ -10,15 +14,62 @@ use crate::{Doing, Lab, LabError, Question};
 /// No run takes longer, however slow the resolver.
 const MAX_SECONDS: u32 = 600;
 
-/// One run, from a cold cache.
+/// Enough to keep a program busy, and few enough for its socket's buffer.
+pub const OUTSTANDING: u32 = 20;
+
+/// What dnsperf does.
+#[derive(Clone, Copy)]
+pub struct Drive<'a> {
+    pub questions: &'a [Question],
+    pub target: Ipv4Addr,
+    pub outstanding: u32,
+    /// For how long the questions are repeated. Without it, each is asked once.
+    pub seconds: Option<u32>,
+    /// Without it, there is no EDNS.
+    pub dnssec_ok: bool,
+    pub over_tcp: bool,
+    /// The data of the option for SK-DNSSEC.
+    pub sk: Option<&'a [u8]>,
+    /// The share of answers that may be errors.
+    pub failures: f64,
+}
+
+impl<'a> Drive<'a> {
+    /// Asks the resolver each question once.
+    pub fn new(questions: &'a [Question]) -> Self {
+        Self {
+            questions,
+            target: RESOLVER,
+            outstanding: OUTSTANDING,
+            seconds: None,
+            dnssec_ok: false,
+            over_tcp: false,
+            sk: None,
+            failures: 0.01,
+        }
+    }
+}
+
+/// One run.
 pub struct Load {
     pub answers: f64,
     pub seconds: f64,
     /// The sum of the times from each query to its answer.
     pub waited_seconds: f64,
+    /// Of the program that was asked.
     pub cpu_seconds: f64,
     /// Only the built-in resolver counts them.
     pub verifications: Option<u64>,
+}
+
+impl Load {
+    pub fn per_second(&self) -> f64 {
+        self.answers / self.seconds
+    }
+
+    pub fn cpu_microseconds(&self) -> f64 {
+        self.cpu_seconds * 1e6 / self.answers
+    }
 }
 
 pub fn check_installed() -> Result<(), LabError> {
@@ -26,32 +77,45 @@ pub fn check_installed() -> Result<(), LabError> {
 }
 
 impl Lab<'_> {
-    /// Asks each question once, without EDNS. The resolver starts anew, and first gets the keys of
-    /// the first zone.
+    /// Asks each question once. The resolver starts anew, and first gets the keys of the first zone.
     pub(crate) fn load(
         &mut self,
         questions: &[Question],
         outstanding: u32,
     ) -> Result<Load, LabError> {
+        self.restart_resolver()?;
+        self.check_validation()?;
+        self.drive(Drive { outstanding, ..Drive::new(questions) })
+    }
+
+    pub(crate) fn drive(&self, drive: Drive<'_>) -> Result<Load, LabError> {
+        let Drive { questions, target, outstanding, seconds, .. } = drive;
         let file = self.folder().join("questions");
         let lines = questions.iter().map(|it| format!("{} {}\n", it.name, it.rtype));
         fs::write(&file, String::from_iter(lines)).doing("write its files")?;
-        self.restart_resolver()?;
-        self.check_validation()?;
+        let (patience, limit) = (self.patience().as_secs(), seconds.unwrap_or(MAX_SECONDS));
+        let mut flags = format!("-s {target} -t {patience} -l {limit} -q {outstanding}");
+        for (flag, is_set) in
+            [(" -n 1", seconds.is_none()), (" -D", drive.dnssec_ok), (" -m tcp", drive.over_tcp)]
+        {
+            flags.extend(is_set.then_some(flag));
+        }
+        if let Some(option) = drive.sk {
+            _ = write!(flags, " -E {}:", sk::OPTION);
+            option.iter().for_each(|byte| _ = write!(flags, "{byte:02x}"));
+        }
         let mut command = Command::new(find("dnsperf", "dnsperf")?);
-        let patience = self.patience().as_secs();
-        let flags =
-            format!("-s {RESOLVER} -n 1 -t {patience} -l {MAX_SECONDS} -q {outstanding} -d");
-        command.args(flags.split(' ')).arg(file).stdin(Stdio::null());
-        let before = (self.resolver_cpu_time()?, self.verifications()?);
+        command.args(flags.split(' ')).arg("-d").arg(file).stdin(Stdio::null());
+        let before = (self.cpu_time(target)?, self.verifications()?);
         let output = self.near(|| command.output()).doing("run dnsperf")?;
-        let (cpu, verifications) = (self.resolver_cpu_time()? - before.0, self.verifications()?);
+        let (cpu, verifications) = (self.cpu_time(target)? - before.0, self.verifications()?);
 
         let text = String::from_utf8_lossy(&output.stdout);
         let number =
             |label: &str| text.split_once(label)?.1.split_whitespace().next()?.parse::<f64>().ok();
-        let [Some(answers), Some(seconds), Some(latency)] =
-            ["Queries completed:", "Run time (s):", "Average Latency (s):"].map(number)
+        let [Some(sent), Some(answers), Some(run_time), Some(latency)] =
+            ["Queries sent:", "Queries completed:", "Run time (s):", "Average Latency (s):"]
+                .map(number)
         else {
             return Err(LabError::Program(
                 "dnsperf".into(),
@@ -59,17 +123,17 @@ impl Lab<'_> {
             ));
         };
         let good: f64 = [" NOERROR ", " NXDOMAIN "].into_iter().filter_map(number).sum();
-        if good < 0.99 * questions.len() as f64 {
+        let wanted = if seconds.is_some() { sent } else { questions.len() as f64 };
+        if good < (1.0 - drive.failures) * wanted {
             return Err(LabError::Unusable(format!(
-                "only {good} of {} queries were answered without an error within {MAX_SECONDS} s, so \
-                 their cost says nothing; lower --queries, --loss or --rtt",
-                questions.len()
+                "only {good} of {wanted} queries were answered without an error within {limit} s, so \
+                 their cost says nothing; lower --queries, --loss or --rtt"
             )));
         }
         let verifications = verifications.zip(before.1).map(|(after, before)| after - before);
         Ok(Load {
             answers,
-            seconds,
+            seconds: run_time,
             waited_seconds: answers * latency,
             cpu_seconds: cpu.as_secs_f64(),
             verifications,

@@ -2,13 +2,14 @@
 
 use std::fs;
 use std::io::{self, Read, Write};
-use std::net::TcpStream;
+use std::net::{Ipv4Addr, TcpStream};
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use dnsgauge_algorithms::Plan;
 use dnsgauge_net::resolver::Counter;
+use dnsgauge_net::sk::Keyring;
 use dnsgauge_net::wire::{Rcode, Response, flag};
 use dnsgauge_zone::text::write_record;
 use dnsgauge_zone::{Name, Record, Type};
@@ -39,6 +40,8 @@ pub struct Setup {
     pub sign_on_the_fly: bool,
     /// Whether servers add the NS set and addresses to answers.
     pub full_responses: bool,
+    /// Whether SK-DNSSEC has the paper's suite.
+    pub sk_paper_suite: bool,
     /// The largest reply that servers send over UDP.
     pub udp_limit: u16,
 }
@@ -50,7 +53,8 @@ pub struct Lab<'a> {
     plan: String,
     check: Question,
     anchor: Vec<Record>,
-    placement: Placement,
+    pub(crate) keyring: Keyring,
+    pub(crate) placement: Placement,
     resolver: Option<Process>,
     servers: Vec<Process>,
     tap: Option<Tap>,
@@ -71,6 +75,13 @@ impl<'a> Lab<'a> {
         let setup =
             Setup { sign_on_the_fly: setup.sign_on_the_fly && *plan != Plan::Unsigned, ..setup };
         setup.resolver.program(sandbox)?;
+        if matches!(plan, Plan::Symmetric(_))
+            && (setup.servers != ServerKind::Builtin || setup.sign_on_the_fly)
+        {
+            return Err(LabError::Unusable(format!(
+                "{plan} takes the built-in servers, and no signing on the fly; leave out those flags"
+            )));
+        }
         let folder = sandbox.folder.join("lab");
         _ = fs::remove_dir_all(&folder);
         fs::create_dir(&folder).doing("write its files")?;
@@ -79,7 +90,7 @@ impl<'a> Lab<'a> {
         }
         let placement = hierarchy.place();
         let now = SystemTime::UNIX_EPOCH.elapsed().map_or(0, |time| time.as_secs() as u32);
-        let anchor = hierarchy.sign(plan, setup.sign_on_the_fly, now, &folder)?;
+        let (anchor, keyring) = hierarchy.sign(plan, setup, now, &folder)?;
         for (name, records) in [("root.hints", &placement.hints), ("root.ds", &anchor)] {
             let mut text = String::new();
             records.iter().for_each(|it| {
@@ -93,7 +104,8 @@ impl<'a> Lab<'a> {
             Impairment { round_trip: setup.round_trip, loss: setup.loss, seed: setup.seed };
         let network = Network::new(&addresses, impairment).doing("make its veth links")?;
         let start = |site| {
-            let command = setup.servers.command(sandbox, site, &hierarchy, setup, &folder)?;
+            let command =
+                setup.servers.command(sandbox, site, &hierarchy, &keyring, setup, &folder)?;
             Process::start(&format!("server-{}", site.addresses[0]), command, &folder, &network.far)
         };
         let mut servers = placement.sites.iter().map(start).collect::<Result<Vec<_>, _>>()?;
@@ -112,6 +124,7 @@ impl<'a> Lab<'a> {
             plan,
             check,
             anchor,
+            keyring,
             placement,
             resolver: None,
             servers,
@@ -152,11 +165,21 @@ impl<'a> Lab<'a> {
 
     /// A resolver that does not know an algorithm still answers, but without AD.
     pub(crate) fn check_validation(&mut self) -> Result<(), LabError> {
-        let how = match self.near(|| Stub::new(self.patience())?.ask(RESOLVER, &self.check)) {
+        self.time_check().map(drop)
+    }
+
+    /// The same, with the time that the answer took.
+    pub(crate) fn time_check(&mut self) -> Result<Duration, LabError> {
+        let mut elapsed = Duration::ZERO;
+        let asked = self.near(|| {
+            let (mut stub, started) = (Stub::new(self.patience())?, Instant::now());
+            stub.ask(RESOLVER, &self.check).inspect(|_| elapsed = started.elapsed())
+        });
+        let how = match asked {
             Ok(it)
                 if it.rcode == Rcode::NOERROR && (it.has(flag::AD) || self.anchor.is_empty()) =>
             {
-                return Ok(());
+                return Ok(elapsed);
             }
             Ok(Response { rcode: Rcode::NOERROR, .. }) => "without AD".into(),
             Ok(Response { rcode, .. }) => format!("with rcode {}", rcode.0),
@@ -211,14 +234,17 @@ impl<'a> Lab<'a> {
 
     /// The signatures that the resolver has verified, if it counts them.
     pub fn verifications(&self) -> Result<Option<u64>, LabError> {
+        self.metric(Counter::Verifications.name())
+    }
+
+    /// A counter or gauge of the built-in resolver.
+    pub(crate) fn metric(&self, name: &str) -> Result<Option<u64>, LabError> {
         let scrape = || {
             let (mut stream, mut page) = (TcpStream::connect(METRICS)?, String::new());
             stream.set_read_timeout(Some(PATIENCE))?;
             stream.write_all(b"GET /metrics HTTP/1.0\r\n\r\n")?;
             stream.read_to_string(&mut page)?;
-            Ok(page.lines().find_map(|line| {
-                line.strip_prefix(Counter::Verifications.name())?.trim().parse().ok()
-            }))
+            Ok(page.lines().find_map(|line| line.strip_prefix(name)?.trim().parse().ok()))
         };
         if self.setup.resolver == ResolverKind::Builtin {
             self.near(scrape).doing("read the resolver's counters")
@@ -227,8 +253,24 @@ impl<'a> Lab<'a> {
         }
     }
 
-    pub(crate) fn resolver_cpu_time(&self) -> Result<Duration, LabError> {
-        self.resolver.as_ref().map_or(Ok(Duration::ZERO), Process::cpu_time)
+    /// The CPU time of the server on an address, or of the resolver.
+    pub(crate) fn cpu_time(&self, address: Ipv4Addr) -> Result<Duration, LabError> {
+        let site = self.placement.sites.iter().position(|site| site.addresses.contains(&address));
+        site.map(|at| &self.servers[at])
+            .or(self.resolver.as_ref())
+            .map_or(Ok(Duration::ZERO), Process::cpu_time)
+    }
+
+    /// The bytes of all frames between the resolver's side and the servers' so far.
+    pub(crate) fn upstream_bytes(&self) -> Result<u64, LabError> {
+        let count = || {
+            let table = fs::read_to_string("/proc/thread-self/net/dev")?;
+            let row = table.lines().find_map(|line| line.trim().strip_prefix("near0:"));
+            let numbers = row.ok_or(io::ErrorKind::NotFound)?.split_whitespace();
+            // Received and sent, each before seven other columns.
+            Ok(numbers.step_by(8).filter_map(|it| it.parse::<u64>().ok()).sum())
+        };
+        self.near(count).doing("count its traffic")
     }
 
     /// Longer than the resolver tries.

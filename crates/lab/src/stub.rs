@@ -79,8 +79,14 @@ impl Stub {
         let Question { rtype, edns, transport, retries, .. } = *question;
         self.id = self.id.wrapping_add(1);
         let flags = if question.zone.is_some() { 0 } else { flag::RD | flag::AD };
-        let query =
-            write_query(&Query { id: self.id, flags, name: question.name.name(), rtype, edns });
+        let query = write_query(&Query {
+            id: self.id,
+            flags,
+            name: question.name.name(),
+            rtype,
+            edns,
+            sk: None,
+        });
         let server = SocketAddr::from((server, 53));
         let mut response = if transport == Transport::Udp {
             self.over_udp(server, &query)

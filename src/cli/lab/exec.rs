@@ -12,7 +12,7 @@ use dnsgauge_zone::NameBuf;
 
 use super::LabFlags;
 use crate::cli::output::tell;
-use crate::cli::{Status, parse_plan};
+use crate::cli::{Status, parse_lab_plan};
 use crate::error::{Error, Failure};
 use crate::{files, zones};
 
@@ -42,7 +42,7 @@ pub struct Arguments {
 }
 
 pub fn run(sandbox: &Sandbox, arguments: Arguments) -> Result<Status, Error> {
-    let plan = parse_plan(&arguments.plan)?;
+    let plan = parse_lab_plan(&arguments.plan)?;
     let settings = Choices { plans: Some(vec![arguments.plan]), ..arguments.lab.choices() };
     let settings = settings.settle().map_err(LabError::Unusable)?;
     if let Some(path) = &arguments.capture {

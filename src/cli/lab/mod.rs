@@ -15,7 +15,7 @@ pub enum Command {
     /// Run a command inside a private hierarchy of signed zones, servers and a resolver
     #[command(after_help = exec::ABOUT_ENVIRONMENT)]
     Exec(exec::Arguments),
-    /// Run an experiment: check-forecast, replay, validation-time, cpu-starvation, calibrate or a file
+    /// Run an experiment: check-forecast, replay, validation-time, cpu-starvation, calibrate, compare or a file
     Run(run::Arguments),
 }
 
@@ -49,6 +49,9 @@ struct LabFlags {
     /// Let the servers add the NS set and addresses to answers
     #[arg(long)]
     full_responses: bool,
+    /// Give SK-DNSSEC the paper's suite, which is weak and for measurement only
+    #[arg(long)]
+    sk_paper_suite: bool,
     /// The seed of the zones, the questions and the losses [default: 1]
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
@@ -73,6 +76,7 @@ impl LabFlags {
             loss,
             sign_on_the_fly: self.sign_on_the_fly.then_some(true),
             full_responses: self.full_responses.then_some(true),
+            sk_paper_suite: self.sk_paper_suite.then_some(true),
             seed,
             zones,
             hosts,

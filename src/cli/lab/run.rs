@@ -10,7 +10,7 @@ use dnsgauge_lab::{LabError, ResolverKind, Sandbox};
 use super::LabFlags;
 use crate::cli::output::FullOutput;
 use crate::cli::progress::Bar;
-use crate::cli::{Status, parse_plan};
+use crate::cli::{Status, parse_lab_plan};
 use crate::error::{Error, Failure};
 use crate::report::LabReport;
 use crate::{experiments, files, hosts};
@@ -19,7 +19,7 @@ const MAX_FILE_MIB: u64 = 1;
 
 #[derive(Args)]
 pub struct Arguments {
-    /// check-forecast, replay, validation-time, cpu-starvation, calibrate, or a TOML file
+    /// check-forecast, replay, validation-time, cpu-starvation, calibrate, compare, or a TOML file
     #[arg(value_name = "EXPERIMENT")]
     experiment: PathBuf,
     /// For replay: captures, or folders of them
@@ -37,6 +37,9 @@ pub struct Arguments {
     /// The runs of each measurement
     #[arg(long, value_name = "N")]
     repeats: Option<usize>,
+    /// For compare: the paper's sizes and times, which take about an hour
+    #[arg(long)]
+    full: bool,
     /// For replay: a port that DNS is on, in place of 53; repeatable
     #[arg(long, value_name = "N", requires = "captures")]
     port: Vec<u16>,
@@ -51,9 +54,9 @@ pub struct Arguments {
 
 pub fn run(sandbox: &Sandbox, arguments: Arguments) -> Result<Status, Error> {
     let Arguments { captures, save, output, .. } = &arguments;
-    let (experiment, mut warnings) = settle(&arguments)?;
+    let (experiment, warnings) = settle(&arguments)?;
     let plans =
-        experiment.plans.iter().map(|plan| parse_plan(plan)).collect::<Result<Vec<_>, _>>()?;
+        experiment.plans.iter().map(|plan| parse_lab_plan(plan)).collect::<Result<Vec<_>, _>>()?;
     let plans = Vec::from_iter(
         plans
             .iter()
@@ -67,7 +70,7 @@ pub fn run(sandbox: &Sandbox, arguments: Arguments) -> Result<Status, Error> {
     let progress = &mut |done, total| bar.steps(done, total);
     let mut results = match experiment.kind {
         Kind::CheckForecast => {
-            let from = parse_plan(experiment.from.as_deref().unwrap_or_default())?;
+            let from = parse_lab_plan(experiment.from.as_deref().unwrap_or_default())?;
             experiments::check_forecast(sandbox, &experiment, &from, &plans, progress)?
         }
         Kind::Replay => {
@@ -77,6 +80,7 @@ pub fn run(sandbox: &Sandbox, arguments: Arguments) -> Result<Status, Error> {
             experiment::validation_time(sandbox, &experiment, &plans, progress)?
         }
         Kind::CpuStarvation => experiment::cpu_starvation(sandbox, &experiment, &plans, progress)?,
+        Kind::Compare => experiment::compare(sandbox, &experiment, &plans, progress)?,
         Kind::Calibrate => {
             let (results, calibration) =
                 experiment::calibrate(sandbox, &experiment, &plans, progress)?;
@@ -88,9 +92,8 @@ pub fn run(sandbox: &Sandbox, arguments: Arguments) -> Result<Status, Error> {
         }
     };
     drop(bar);
-    warnings.append(&mut results.warnings);
-    output
-        .print(&LabReport::new(experiment, resolver, results.series, warnings), save.as_deref())?;
+    results.warnings.splice(..0, warnings);
+    output.print(&LabReport::new(experiment, resolver, results), save.as_deref())?;
     Ok(Status::Done)
 }
 
@@ -113,13 +116,20 @@ fn settle(arguments: &Arguments) -> Result<(Experiment, Vec<String>), Error> {
     let Arguments { queries, repeats, .. } = *arguments;
     let (plans, from) =
         (Some(arguments.plan.clone()).filter(|plans| !plans.is_empty()), arguments.from.clone());
-    let flags = Choices { plans, from, queries, repeats, ..arguments.lab.choices() };
+    let flags = Choices {
+        plans,
+        from,
+        queries,
+        repeats,
+        full: arguments.full.then_some(true),
+        ..arguments.lab.choices()
+    };
     let (mut experiment, mut warnings) =
         (flags.or(file).settle().map_err(LabError::Unusable)?, Vec::new());
     if known.is_some() && arguments.plan.is_empty() && experiment.resolver != ResolverKind::Builtin
     {
         let is_classic = |plan: &String| {
-            parse_plan(plan).is_ok_and(|it| it.algorithms().all(|it| !it.post_quantum))
+            parse_lab_plan(plan).is_ok_and(|it| it.algorithms().all(|it| !it.post_quantum))
         };
         experiment.plans.retain(is_classic);
         if experiment.plans.is_empty() {
@@ -131,17 +141,20 @@ fn settle(arguments: &Arguments) -> Result<(Experiment, Vec<String>), Error> {
 }
 
 fn check_usage(arguments: &Arguments, kind: Kind, plans: &[Plan]) -> Result<(), &'static str> {
-    let is_single = |plan: &Plan| matches!(plan.schemes(), [KeyScheme::Single(_)]);
+    let is_single =
+        |plan: &Plan| matches!(plan, Plan::Signed(it) if matches!(it[..], [KeyScheme::Single(_)]));
     let LabFlags { zones, hosts, signed_share, .. } = arguments.lab;
     let faults = [
         (
             !matches!(kind, Kind::CheckForecast | Kind::CpuStarvation)
-                && (zones.is_some() || hosts.is_some() || signed_share.is_some()),
+                && (zones.is_some()
+                    || hosts.is_some() && kind != Kind::Compare
+                    || signed_share.is_some()),
             "this experiment makes its own zones; leave out --zones, --hosts and --signed-share",
         ),
         (
-            kind == Kind::Replay && arguments.queries.is_some(),
-            "replay asks the capture's questions; leave out --queries",
+            matches!(kind, Kind::Replay | Kind::Compare) && arguments.queries.is_some(),
+            "this experiment has its own questions; leave out --queries",
         ),
         (
             kind == Kind::Replay && arguments.captures.is_empty(),

@@ -91,7 +91,7 @@ fn salt(text: &str) -> Result<Box<[u8]>, &'static str> {
     salt.filter(|salt| salt.len() < 256).map(Into::into).ok_or("give up to 255 bytes in hex, or -")
 }
 
-fn period(text: &str) -> Result<u32, &'static str> {
+pub fn period(text: &str) -> Result<u32, &'static str> {
     let seconds = parse_period(text.as_bytes()).filter(|&seconds| seconds < 1 << 30);
     seconds.ok_or("give seconds, or a time like 30m, 12h or 14d, of under 34 years")
 }

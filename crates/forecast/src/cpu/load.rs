@@ -138,7 +138,9 @@ impl CpuModel<'_> {
         let mut bill = Bill::default();
         for (class, workload) in work.iter().filter(|row| wanted(row.0)) {
             let count = self.today.of(workload);
-            if count == 0.0 || *plan == Plan::Unsigned && self.loses_its_chain(class) {
+            let has_macs =
+                self.scope.covers(class.zone) && plan.is_symmetric_at(class.zone.level as usize);
+            if count == 0.0 || has_macs || *plan == Plan::Unsigned && self.loses_its_chain(class) {
                 continue;
             }
             bill.add(count, self.price(plan, class));

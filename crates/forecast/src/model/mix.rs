@@ -28,6 +28,7 @@ impl Model {
         let mut bill = Bill::default();
         let kept = match plan {
             Plan::Unsigned => return Mix { kept: 0.0, seconds: Some(0.0) },
+            Plan::Symmetric(_) => return Mix { kept: 1.0, seconds: None },
             Plan::Current => {
                 let catalogue = Catalogue::builtin();
                 for (name, &share) in &self.algorithms {

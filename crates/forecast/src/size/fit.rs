@@ -4,8 +4,8 @@ use dnsgauge_algorithms::Plan;
 use dnsgauge_profile::{Bytes, Delivery, Head, Kind, Leg, Profile, Resolver, Shape, Tally};
 use serde::Serialize;
 
-use super::Remedy;
 use super::resize::resized;
+use super::{Remedy, symmetric};
 use crate::Scope;
 
 /// What a truncated reply holds.
@@ -114,7 +114,18 @@ impl<'a> SizeModel<'a> {
 
     /// What becomes of an exchange.
     pub fn outcome(&mut self, shape: &Shape) -> Outcome {
-        let head = &shape.head;
+        let Some(option) = symmetric::option(shape, self.plan, self.scope) else {
+            let (complete, udp, tcp) = (frame(&shape.head), None, None);
+            return Outcome {
+                complete,
+                udp,
+                tcp,
+                fallback: false,
+                undeliverable: false,
+                changed: true,
+            };
+        };
+        let head = &Head { trailer: shape.head.trailer + option, ..shape.head };
         self.parts.clear();
         self.parts.extend(
             shape.rrsets.iter().map(|set| Part {

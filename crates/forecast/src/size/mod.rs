@@ -5,6 +5,7 @@ mod hurts;
 mod leg;
 mod remedy;
 mod resize;
+mod symmetric;
 
 pub use fit::{Outcome, SizeModel, Truncation};
 pub use hurts::Hurt;

@@ -3,6 +3,7 @@
 use dnsgauge_algorithms::{KeyScheme, Plan};
 use dnsgauge_profile::{Bytes, Content, Roles, RrSet};
 
+use super::symmetric;
 use crate::Scope;
 
 /// A DNSKEY record without its key: a compressed owner, the record's fields, and the key's own.
@@ -21,7 +22,10 @@ pub(super) fn resized(set: &RrSet, plan: &Plan, scope: Scope) -> Bytes {
             _ if signer_changes || subject_changes => Bytes(0),
             _ => set.size(),
         },
-        Plan::Signed(schemes) => {
+        Plan::Symmetric(_) if symmetric::covers(plan, scope, set.signer) => {
+            symmetric::resized(set, plan, scope)
+        }
+        Plan::Signed(schemes) | Plan::Symmetric(schemes) if !schemes.is_empty() => {
             let one = of_one_algorithm(set);
             let each =
                 |size: fn(&RrSet, &KeyScheme) -> Bytes| schemes.iter().map(|s| size(&one, s)).sum();
@@ -29,6 +33,7 @@ pub(super) fn resized(set: &RrSet, plan: &Plan, scope: Scope) -> Bytes {
                 Content::Keys | Content::ChildKeys if subject_changes && set.keys.total() > 0 => {
                     each(key_records)
                 }
+                Content::Ds if symmetric::covers(plan, scope, set.subject) => one.data,
                 // A DS keeps its size, but each algorithm of a zone needs its own.
                 Content::Ds | Content::ChildKeys if subject_changes => {
                     one.data * schemes.len() as u16
@@ -38,6 +43,7 @@ pub(super) fn resized(set: &RrSet, plan: &Plan, scope: Scope) -> Bytes {
             let unchanged = set.signature_headers + set.signature_fields;
             records + if signer_changes { each(signature_records) } else { unchanged }
         }
+        Plan::Signed(_) | Plan::Symmetric(_) => set.size(),
     }
 }
 

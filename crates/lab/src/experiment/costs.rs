@@ -4,16 +4,10 @@ use dnsgauge_algorithms::Plan;
 use dnsgauge_net::wire::{Edns, USUAL_UDP_LIMIT};
 use dnsgauge_zone::{NameBuf, Type};
 
-use super::{Experiment, Quantity, Results};
-use crate::dnsperf::{Load, check_installed};
+use super::{Experiment, Progress, Quantity, Results};
+use crate::dnsperf::{Load, OUTSTANDING, check_installed};
 use crate::hierarchy::{Hierarchy, Shape, host, missing_names, normal_mix, zone_name};
 use crate::{Lab, LabError, Question, Sandbox};
-
-/// Enough to keep a resolver busy, and few enough for its socket's buffer.
-const OUTSTANDING: u32 = 20;
-
-/// Called with the steps that are done, and their number.
-type Progress<'a> = &'a mut dyn FnMut(usize, usize);
 
 /// One zone with a host for each query, and those queries. The lab's own check takes the first host.
 fn new_names(experiment: &Experiment) -> (Hierarchy, Vec<Question>) {
@@ -24,7 +18,7 @@ fn new_names(experiment: &Experiment) -> (Hierarchy, Vec<Question>) {
     )
 }
 
-fn with_unsigned(plans: &[Plan]) -> Vec<&Plan> {
+pub(super) fn with_unsigned(plans: &[Plan]) -> Vec<&Plan> {
     [&Plan::Unsigned]
         .into_iter()
         .chain(plans.iter().filter(|plan| **plan != Plan::Unsigned))
@@ -33,10 +27,6 @@ fn with_unsigned(plans: &[Plan]) -> Vec<&Plan> {
 
 fn mean(values: &[f64]) -> f64 {
     values.iter().sum::<f64>() / values.len() as f64
-}
-
-fn cpu_microseconds(load: &Load) -> f64 {
-    load.cpu_seconds * 1e6 / load.answers
 }
 
 /// Huston and Damas's elapsed time for one query after another.
@@ -67,7 +57,7 @@ pub fn validation_time(
             add(
                 "cpu_microseconds_per_query",
                 "Resolver CPU per query, in µs",
-                cpu_microseconds(load),
+                load.cpu_microseconds(),
             );
         }
     }
@@ -94,7 +84,7 @@ pub fn cpu_starvation(
             let mut add =
                 |key, title, value| results.add(plan, Quantity::new(key, title), value, None);
             let (rate, verifications) = (
-                |it: &Load| Some(it.answers / it.seconds),
+                |it: &Load| Some(it.per_second()),
                 |it: &Load| Some(it.verifications? as f64 / it.answers),
             );
             add("normal_queries_per_second", "Normal mix: queries per second", rate(&normal));
@@ -102,12 +92,12 @@ pub fn cpu_starvation(
             add(
                 "normal_cpu_microseconds_per_query",
                 "Normal mix: resolver CPU per query, in µs",
-                Some(cpu_microseconds(&normal)),
+                Some(normal.cpu_microseconds()),
             );
             add(
                 "missing_cpu_microseconds_per_query",
                 "Missing names: resolver CPU per query, in µs",
-                Some(cpu_microseconds(&missing)),
+                Some(missing.cpu_microseconds()),
             );
             add(
                 "normal_verifications_per_query",
@@ -157,7 +147,7 @@ pub fn calibrate(
     let mut lab = Lab::start(sandbox, hierarchy.clone(), &Plan::Unsigned, experiment.setup())?;
     for _ in 0..experiment.repeats {
         let mut cpu = |questions: &[Question]| {
-            lab.load(questions, OUTSTANDING).map(|load| cpu_microseconds(&load))
+            lab.load(questions, OUTSTANDING).map(|load| load.cpu_microseconds())
         };
         plain.push(cpu(&questions)?);
         fallback.push(cpu(&overflowing)? - cpu(&fitting)?);
@@ -184,10 +174,10 @@ pub fn calibrate(
         let mut costs = Vec::new();
         for _ in 0..experiment.repeats {
             let load = lab.load(&questions, OUTSTANDING)?;
-            results.add(plan, per_query, Some(cpu_microseconds(&load)), None);
+            results.add(plan, per_query, Some(load.cpu_microseconds()), None);
             // Each answer has one signature, for a resolver that does not count.
             costs.push(
-                (cpu_microseconds(&load) - other_work)
+                (load.cpu_microseconds() - other_work)
                     / load.verifications.map_or(1.0, |count| count as f64 / load.answers),
             );
         }

@@ -18,8 +18,15 @@ macro_rules! built_in {
 }
 
 /// The name and the file of each built-in experiment, in the order of [`Kind`].
-pub fn built_in() -> [(&'static str, &'static str); 5] {
-    built_in!("check-forecast", "replay", "validation-time", "cpu-starvation", "calibrate")
+pub fn built_in() -> [(&'static str, &'static str); 6] {
+    built_in!(
+        "check-forecast",
+        "replay",
+        "validation-time",
+        "cpu-starvation",
+        "calibrate",
+        "compare"
+    )
 }
 
 /// Settings from a file or from flags.
@@ -46,6 +53,10 @@ pub struct Choices {
     pub sign_on_the_fly: Option<bool>,
     /// Whether they add the NS set and addresses to answers.
     pub full_responses: Option<bool>,
+    /// Whether SK-DNSSEC has the paper's suite.
+    pub sk_paper_suite: Option<bool>,
+    /// Whether a comparison has the paper's size.
+    pub full: Option<bool>,
     /// Decides the zones, the questions and the losses.
     pub seed: Option<u64>,
     /// The zones below the TLDs.
@@ -106,30 +117,48 @@ impl Choices {
         macro_rules! merged {
             ($($field:ident)*) => { Self { $($field: self.$field.or(others.$field)),* } };
         }
-        merged!(schema kind from plans resolver servers rtt_ms loss sign_on_the_fly full_responses seed zones hosts signed_share queries repeats)
+        merged!(schema kind from plans resolver servers rtt_ms loss sign_on_the_fly full_responses sk_paper_suite full seed zones hosts signed_share queries repeats)
     }
 
     /// Fills in the defaults, and checks the limits.
     pub fn settle(self) -> Result<Experiment, String> {
+        let full = self.full.unwrap_or_default();
+        let (hosts, repeats, rtt_ms) = match self.kind {
+            Some(Kind::Compare) if full => (10_000, 3, 125.0),
+            Some(Kind::Compare) => (2000, 2, 40.0),
+            _ => (3, 1, 0.0),
+        };
         let it = Experiment {
+            full,
+            sk_paper_suite: self.sk_paper_suite.unwrap_or_default(),
             kind: self.kind.unwrap_or(Kind::CheckForecast),
             from: self.from,
             plans: self.plans.unwrap_or_default(),
             resolver: self.resolver.unwrap_or_default(),
             servers: self.servers.unwrap_or_default(),
-            rtt_ms: within("the round trip", self.rtt_ms.unwrap_or(0.0), 0.0..=2000.0)?,
+            rtt_ms: within("the round trip", self.rtt_ms.unwrap_or(rtt_ms), 0.0..=2000.0)?,
             loss: within("loss", self.loss.unwrap_or(0.0), 0.0..=1.0)?,
             sign_on_the_fly: self.sign_on_the_fly.unwrap_or_default(),
             full_responses: self.full_responses.unwrap_or_default(),
             seed: self.seed.unwrap_or(1),
             zones: within("zones", self.zones.unwrap_or(3), 1..=10_000)?,
-            hosts: within("hosts", self.hosts.unwrap_or(3), 1..=MAX_NAMES)?,
+            hosts: within("hosts", self.hosts.unwrap_or(hosts), 1..=MAX_NAMES)?,
             signed_share: within("the signed share", self.signed_share.unwrap_or(1.0), 0.0..=1.0)?,
             queries: within("queries", self.queries.unwrap_or(1), 1..=MAX_NAMES)?,
-            repeats: within("repeats", self.repeats.unwrap_or(1), 1..=100)?,
+            repeats: within("repeats", self.repeats.unwrap_or(repeats), 1..=100)?,
         };
         within("zones times hosts", it.zones * it.hosts, 1..=MAX_NAMES)?;
         within("the number of plans", it.plans.len(), 1..=50)?;
+        if it.kind == Kind::Compare {
+            within("hosts", it.hosts, 100..=100_000)?;
+            if (it.resolver, it.servers, it.loss)
+                != (ResolverKind::Builtin, ServerKind::Builtin, 0.0)
+            {
+                return Err("compare takes the built-in resolver and servers, without loss; leave out those settings".into());
+            }
+        } else if full {
+            return Err("only compare has a full size; leave that out".into());
+        }
         if it.sign_on_the_fly
             && (it.servers != ServerKind::Builtin
                 || it.signed_share < 1.0

@@ -1,5 +1,6 @@
 //! Experiments: their files, their results, and those that need no forecast.
 
+mod compare;
 mod costs;
 mod file;
 mod results;
@@ -10,11 +11,15 @@ use dnsgauge_algorithms::Plan;
 use dnsgauge_net::wire::USUAL_UDP_LIMIT;
 use serde::{Deserialize, Serialize};
 
+pub use self::compare::compare;
 pub use self::costs::{Calibration, calibrate, cpu_starvation, validation_time};
 pub use self::file::{Choices, built_in};
-pub use self::results::{Quantity, Results, Series};
+pub use self::results::{Curve, Quantity, Results, Series};
 use crate::hierarchy::{Hierarchy, Shape, normal_mix};
 use crate::{Lab, LabError, ResolverKind, Sandbox, ServerKind, Setup, Totals};
+
+/// Called with the steps that are done, and their number.
+pub type Progress<'a> = &'a mut dyn FnMut(usize, usize);
 
 /// What an experiment does. docs/experiments.md describes each.
 #[derive(Clone, Copy, Debug, Deserialize, Eq, PartialEq, Serialize)]
@@ -26,6 +31,7 @@ pub enum Kind {
     ValidationTime,
     CpuStarvation,
     Calibrate,
+    Compare,
 }
 
 /// Every setting of one experiment. The fields are those of [`Choices`].
@@ -41,6 +47,8 @@ pub struct Experiment {
     pub loss: f64,
     pub sign_on_the_fly: bool,
     pub full_responses: bool,
+    pub sk_paper_suite: bool,
+    pub full: bool,
     pub seed: u64,
     pub zones: usize,
     pub hosts: usize,
@@ -72,6 +80,7 @@ impl Experiment {
             seed,
             sign_on_the_fly,
             full_responses,
+            sk_paper_suite: self.sk_paper_suite,
             udp_limit: USUAL_UDP_LIMIT,
         }
     }

@@ -36,11 +36,28 @@ pub struct Series {
     pub forecasts: Vec<f64>,
 }
 
+/// How one quantity went under one plan, in the first repeat.
+#[derive(Clone, Debug, serde::Serialize)]
+pub struct Curve {
+    /// In its canonical form.
+    pub plan: String,
+    /// Curves with one title share a chart.
+    pub title: String,
+    /// What the first number of each point is.
+    pub x: &'static str,
+    /// And the second.
+    pub y: &'static str,
+    /// What was measured.
+    pub points: Vec<(f64, f64)>,
+}
+
 /// All series, in the order of their first values.
 #[derive(Default)]
 pub struct Results {
     /// The figures.
     pub series: Vec<Series>,
+    /// Those that change during a run.
+    pub curves: Vec<Curve>,
     /// What makes them less sure.
     pub warnings: Vec<String>,
 }

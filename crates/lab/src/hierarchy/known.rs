@@ -151,6 +151,7 @@ impl Known {
         Hierarchy {
             zones: self.zones.into_iter().map(draft).collect(),
             check: (Name::ROOT.to_buf(), Type::SOA),
+            ttl: None,
         }
     }
 }

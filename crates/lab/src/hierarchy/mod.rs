@@ -2,9 +2,11 @@
 
 mod generate;
 mod known;
+mod paper;
 mod place;
 mod rebuild;
 mod sign;
+mod symmetric;
 
 use dnsgauge_zone::dnssec::{Denial, strip};
 use dnsgauge_zone::{Name, NameBuf, Node, Record, RrSet, Type, Zone};
@@ -12,6 +14,7 @@ use indexmap::IndexMap;
 
 pub use self::generate::Shape;
 pub(crate) use self::generate::{host, missing_names, normal_mix, zone_name};
+pub(crate) use self::paper::{paper_host, paper_mix, paper_zone};
 pub(crate) use self::place::{Placement, Site};
 pub use self::rebuild::{Rebuilder, Rebuilt};
 use crate::LabError;
@@ -58,6 +61,7 @@ pub struct Hierarchy {
     zones: IndexMap<NameBuf, Draft>,
     /// A question whose answer is secure unless the plan is `unsigned`.
     pub(crate) check: (NameBuf, Type),
+    ttl: Option<u32>,
 }
 
 impl Hierarchy {
@@ -98,12 +102,21 @@ impl Hierarchy {
         }));
         tlds.into_iter()
             .for_each(|tld| _ = zones.entry(tld).or_insert(Draft::new(Some(Denial::Nsec))));
-        Ok(Self { zones, check: (deepest.map_or(Name::ROOT.to_buf(), |it| it.1), Type::A) })
+        Ok(Self {
+            zones,
+            check: (deepest.map_or(Name::ROOT.to_buf(), |it| it.1), Type::A),
+            ttl: None,
+        })
     }
 
     /// Lets every server add the NS set and addresses to its answers.
     pub(crate) fn use_full_responses(&mut self) {
         self.zones.values_mut().for_each(|draft| draft.has_full_responses = true);
+    }
+
+    /// Gives one TTL to every record, those that are added later too.
+    pub(crate) fn with_ttl(self, seconds: u32) -> Self {
+        Self { ttl: Some(seconds), ..self }
     }
 
     /// Adds a record to the zone that holds its name.

@@ -5,11 +5,12 @@ use std::io::{BufWriter, Write};
 use std::path::Path;
 
 use dnsgauge_algorithms::{KeyScheme, Plan};
-use dnsgauge_zone::dnssec::{Key, KeyFiles, Role, SignError, Signer, Validity, strip};
+use dnsgauge_net::sk::{BootstrapKey, Keyring, Suite};
+use dnsgauge_zone::dnssec::{Dnskey, Key, KeyFiles, Role, SignError, Signer, Validity, strip};
 use dnsgauge_zone::{Name, NameBuf, Record, Type, Zone};
 
 use super::{Draft, Hierarchy, TTL};
-use crate::{Doing, LabError};
+use crate::{Doing, LabError, Setup};
 
 const SHA256: u8 = 2;
 const VALIDITY: u32 = 30 * 86_400;
@@ -57,10 +58,11 @@ impl Keys {
         }
     }
 
-    fn ds(&self, origin: &NameBuf, draft: &Draft) -> Vec<Record> {
+    fn ds(&self, origin: &NameBuf, draft: &Draft, bootstrap: Option<&[u8]>) -> Vec<Record> {
         let entry_points =
             self.of(draft).0.iter().filter(|key| draft.has_ds && key.role.signs(true));
-        let all = entry_points.filter_map(|key| key.dnskey().ds(origin.name(), SHA256));
+        let all = entry_points.map(Key::dnskey).chain(bootstrap.and_then(Dnskey::new));
+        let all = all.filter_map(|key| key.ds(origin.name(), SHA256));
         all.map(|ds| Record { owner: origin.clone(), rtype: Type::DS, ttl: TTL, data: ds.into() })
             .collect()
     }
@@ -80,15 +82,17 @@ impl Hierarchy {
         }
     }
 
-    /// Writes every zone into a folder, and returns the root's DS records. For signing on the fly,
-    /// it writes keys in place of signatures.
+    /// Writes every zone into a folder, and returns the root's DS records and the symmetric keys.
+    /// For signing on the fly, it writes keys in place of signatures.
     pub(crate) fn sign(
         &mut self,
         plan: &Plan,
-        on_the_fly: bool,
+        setup: Setup,
         now: u32,
         folder: &Path,
-    ) -> Result<Vec<Record>, LabError> {
+    ) -> Result<(Vec<Record>, Keyring), LabError> {
+        let suite = if setup.sk_paper_suite { Suite::Paper } else { Suite::Modern };
+        let keyring = self.make_symmetric(plan, suite, folder)?;
         let keys =
             Keys::new(plan, &Vec::from_iter(self.zones.values().filter_map(|draft| draft.keys)))?;
         let origins = Vec::from_iter(self.zones.keys().cloned());
@@ -102,7 +106,8 @@ impl Hierarchy {
         }
         let mut anchor = Vec::new();
         for (at, origin) in origins.iter().enumerate() {
-            let ds = keys.ds(origin, &self.zones[at]);
+            let bootstrap = keyring.bootstrap(origin.name()).map(BootstrapKey::dnskey);
+            let ds = keys.ds(origin, &self.zones[at], bootstrap.as_deref());
             match Name::parent(origin.name()).and_then(|parent| self.closest(parent)) {
                 Some(parent) => self.zones[parent].records.extend(ds),
                 None => anchor = ds,
@@ -114,11 +119,13 @@ impl Hierarchy {
             jitter: 0,
         };
         for (at, origin) in origins.iter().enumerate() {
-            let zone = Zone::new(std::mem::take(&mut self.zones[at].records), Some(origin.name()));
+            let mut records = std::mem::take(&mut self.zones[at].records);
+            records.iter_mut().for_each(|record| record.ttl = self.ttl.unwrap_or(record.ttl));
+            let zone = Zone::new(records, Some(origin.name()));
             let (mut zone, _) = zone.map_err(|error| LabError::Zone(origin.to_string(), error))?;
             let (draft, stripped) = (&self.zones[at], strip(&mut zone));
             let (mut signing, spare) = keys.of(draft);
-            for key in if on_the_fly { std::mem::take(&mut signing) } else { &[] } {
+            for key in if setup.sign_on_the_fly { std::mem::take(&mut signing) } else { &[] } {
                 let KeyFiles { name, public, private } =
                     KeyFiles::of(key, origin.name(), now).map_err(SignError::Key)?;
                 fs::write(folder.join(format!("{name}.key")), public).doing("write its keys")?;
@@ -136,6 +143,6 @@ impl Hierarchy {
             };
             write().doing("write its zones")?;
         }
-        Ok(anchor)
+        Ok((anchor, keyring))
     }
 }

@@ -102,8 +102,9 @@ impl ResolverKind {
                 let delay = setup.round_trip.max(Settings::default().expected_delay).as_millis();
                 let flags = format!(
                     "--allow {RESOLVER} --allow 127.0.0.0/8 --metrics {METRICS} {trust} \
-                     --udp-limit {} --expected-rtt {delay}",
-                    setup.udp_limit
+                     --udp-limit {} --expected-rtt {delay} --cache-size 1024{}",
+                    setup.udp_limit,
+                    if setup.sk_paper_suite { " --sk-paper-suite" } else { "" }
                 );
                 (
                     String::new(),

@@ -6,6 +6,7 @@ use std::path::Path;
 use std::process::Command;
 use std::str::FromStr;
 
+use dnsgauge_net::sk::Keyring;
 use serde::{Deserialize, Serialize};
 
 use super::find;
@@ -42,7 +43,8 @@ impl ServerKind {
         sandbox: &Sandbox,
         site: &Site,
         hierarchy: &Hierarchy,
-        Setup { sign_on_the_fly, udp_limit, .. }: Setup,
+        keyring: &Keyring,
+        Setup { sign_on_the_fly, udp_limit, sk_paper_suite, .. }: Setup,
         folder: &Path,
     ) -> Result<Command, LabError> {
         let zones = site.origins.iter().map(|origin| (origin, hierarchy.file_name(origin)));
@@ -54,6 +56,10 @@ impl ServerKind {
             command.args(site.addresses.iter().map(|address| format!("--listen={address}:53")));
             command.args(site.is_minimal.then_some("--minimal-responses"));
             command.args(["--sign-on-the-fly", "--key-dir=."].iter().filter(|_| sign_on_the_fly));
+            if site.origins.iter().any(|origin| !keyring.masters(origin.name()).is_empty()) {
+                command.args(["--sk-key-dir=.", "--sk-request-rate=1000000"]);
+                command.args(sk_paper_suite.then_some("--sk-paper-suite"));
+            }
             return Ok(command);
         }
         let (name, minimal) =

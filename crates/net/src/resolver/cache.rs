@@ -50,6 +50,15 @@ impl<V: Clone> Cache<V> {
         }
     }
 
+    pub fn remove(&mut self, key: &[u8]) {
+        self.old.remove(key);
+        self.young_bytes -= self.young.remove(key).map_or(0, |removed| removed.bytes);
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.young_bytes + self.old.values().map(|entry| entry.bytes).sum::<usize>()
+    }
+
     fn keep(&mut self, key: Box<[u8]>, entry: Entry<V>) {
         if self.young_bytes + entry.bytes > self.limit {
             self.old.clear();

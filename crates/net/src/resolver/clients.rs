@@ -72,7 +72,7 @@ impl<O: Outside> Resolver<O> {
         }
     }
 
-    fn reply(&self, transport: Transport) -> Reply {
+    fn reply(&self, transport: Transport) -> Reply<'static> {
         Reply::new(transport, self.settings.udp_limit, flag::RA)
     }
 
@@ -112,7 +112,7 @@ impl<O: Outside> Resolver<O> {
         &self,
         query: &Query<'_>,
         steps: Result<Vec<Rc<Step>>, Reason>,
-        mut reply: Reply,
+        mut reply: Reply<'_>,
         now: u32,
         out: &mut Vec<u8>,
     ) {

@@ -29,7 +29,12 @@ counters! {
     UpstreamBytes "upstream_response_bytes" "Bytes of DNS messages from servers.";
     Verifications "verifications" "Signatures that were verified, or tried with a key.";
     FailedVerifications "failed_verifications" "Those that were wrong.";
+    FirstCertificates "sk_first_certificates" "Certificates that were got under a bootstrap key.";
+    FailedMacs "sk_failed_macs" "Replies whose MAC was missing or wrong.";
 }
+
+/// The name of the one gauge.
+pub const CACHE_BYTES: &str = "dnsgauge_resolver_cache_bytes";
 
 impl Counter {
     /// Its name for Prometheus.
@@ -49,11 +54,14 @@ impl Counters {
     }
 
     /// All, in Prometheus's text format.
-    pub fn to_prometheus(&self) -> String {
+    pub fn to_prometheus(&self, cache_bytes: usize) -> String {
         let lines = ALL.iter().zip(&self.0).map(|((name, help), count)| {
             format!("# HELP {name} {help}\n# TYPE {name} counter\n{name} {}\n", count.get())
         });
-        lines.collect()
+        let gauge = format!(
+            "# HELP {CACHE_BYTES} About what the caches hold.\n# TYPE {CACHE_BYTES} gauge\n{CACHE_BYTES} {cache_bytes}\n"
+        );
+        lines.chain([gauge]).collect()
     }
 
     pub(super) fn add(&self, counter: Counter, count: usize) {

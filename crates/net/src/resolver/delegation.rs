@@ -5,6 +5,8 @@ use std::net::IpAddr;
 use dnsgauge_zone::{Name, NameBuf, Record, Type};
 
 use super::steps::{Data, MAX_TTL, bytes_of};
+use super::symmetric::Vouched;
+use super::trust::is_private;
 use crate::wire::{Rcode, Response, Set};
 
 const MAX_ADDRESSES: usize = 32;
@@ -12,6 +14,7 @@ const MAX_ADDRESSES: usize = 32;
 /// Each costs queries, which a long list of names would multiply (CVE-2020-12662).
 const MAX_GLUELESS: usize = 5;
 
+#[derive(Clone)]
 pub struct Delegation {
     pub zone: NameBuf,
     /// The zone whose server sent it.
@@ -22,6 +25,10 @@ pub struct Delegation {
     pub glueless: Vec<NameBuf>,
     /// The DS or its denial, not yet validated.
     pub ds: Option<Data>,
+    /// What the parent said of it, if that was under a MAC.
+    pub vouched: Option<Vouched>,
+    /// Whether its zone may have a bootstrap key, which must be known before it is asked.
+    pub may_be_symmetric: bool,
     pub expires: u32,
 }
 
@@ -34,7 +41,7 @@ pub fn address(rtype: Type, data: &[u8]) -> Option<IpAddr> {
 }
 
 impl Delegation {
-    pub fn of_hints(hints: &[Record]) -> Option<Self> {
+    pub fn of_hints(hints: &[Record], anchors: &[Record]) -> Option<Self> {
         let is_server = |name: Name<'_>| {
             hints.iter().any(|ns| {
                 ns.rtype == Type::NS
@@ -51,6 +58,10 @@ impl Delegation {
             addresses,
             glueless: Vec::new(),
             ds: None,
+            vouched: None,
+            may_be_symmetric: super::trust::anchors(anchors)
+                .iter()
+                .any(|it| it.0.name() == Name::ROOT && is_private(&it.1)),
             expires: u32::MAX,
         })
     }
@@ -78,6 +89,7 @@ impl Delegation {
             Vec::from_iter(sets.take(3).cloned())
         };
         let answer = find(&|set| set.is(zone.name(), Type::DS));
+        let may_be_symmetric = answer.iter().any(|set| is_private(&set.records));
         let authority =
             find(&|set| answer.is_empty() && matches!(set.records.rtype, Type::NSEC | Type::NSEC3));
         let ds = Some(Data { rcode: Rcode::NOERROR, answer, authority, alias: None });
@@ -85,7 +97,16 @@ impl Delegation {
         let ttl = ttl.min(ds.as_ref().map_or(MAX_TTL, Data::ttl));
         // A zone must not outlive its parent's delegation (CVE-2022-30698).
         let expires = now.saturating_add(ttl).min(parent.expires);
-        Self { zone, parent: parent.zone.clone(), addresses, glueless, ds, expires }
+        Self {
+            zone,
+            parent: parent.zone.clone(),
+            addresses,
+            glueless,
+            ds,
+            vouched: None,
+            may_be_symmetric,
+            expires,
+        }
     }
 
     /// Whether there may be a server besides these.
@@ -99,5 +120,6 @@ impl Delegation {
             + size_of_val(&self.addresses[..])
             + names.map(|name| 32 + name.name().wire().len()).sum::<usize>()
             + bytes_of(self.ds.iter().flat_map(Data::sets))
+            + self.vouched.as_ref().map_or(0, Vouched::bytes)
     }
 }

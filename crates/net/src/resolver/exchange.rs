@@ -13,6 +13,7 @@ use tokio::sync::oneshot;
 
 use super::cache::Cache;
 use super::{Counter, Key, Outside, Resolver};
+use crate::sk::{Credential, Nonce, Word};
 use crate::wire::{Edns, Query, Rcode, Response, Transport, flag, word, write_query};
 
 /// Three times a server's usual delay is waited for, within these limits.
@@ -31,9 +32,18 @@ pub enum Fault {
     Timeout,
     /// It is not.
     Broken,
+    /// The reply lacks its MAC, or has a wrong one.
+    Forged,
 }
 
-type Outcome = Result<Response, Fault>;
+#[derive(Clone)]
+pub struct Heard {
+    pub response: Response,
+    /// There is one if a MAC proves the response.
+    pub word: Option<Word>,
+}
+
+type Outcome = Result<Heard, Fault>;
 
 pub struct Exchanges {
     /// Who else waits for each question in flight. One at a time also stops birthday attacks
@@ -84,9 +94,14 @@ impl<O: Outside> Resolver<O> {
         server: IpAddr,
         name: Name<'_>,
         rtype: Type,
+        credential: Option<&Credential>,
         deadline: Duration,
     ) -> Outcome {
-        let key = [&octets(server), &Key::new(name, rtype)[..]].concat();
+        let mut key = [&octets(server), &Key::new(name, rtype)[..]].concat();
+        if let Some(credential) = credential {
+            key.push(credential.is_request().into());
+            key.extend_from_slice(credential.zone.name().wire());
+        }
         let joined = match self.exchanges.waiting.borrow_mut().entry(key.clone()) {
             Entry::Occupied(mut others) => {
                 let (sender, receiver) = oneshot::channel();
@@ -103,11 +118,11 @@ impl<O: Outside> Resolver<O> {
         }
         let flight = Flight(&self.exchanges, &key);
         let edns = Some(Edns::new(self.settings.udp_limit, true));
-        let mut query = Query { id: 0, flags: 0, name, rtype, edns };
+        let mut query = Query { id: 0, flags: 0, name, rtype, edns, sk: None };
         let outcome = loop {
-            match self.ask(server, &mut query, deadline).await {
+            match self.ask(server, query, credential, deadline).await {
                 // RFC 6891 §7
-                Ok(old)
+                Ok(Heard { response: old, word: None })
                     if old.rcode == Rcode::FORMERR
                         && old.edns.is_none()
                         && query.edns.is_some() =>
@@ -121,18 +136,30 @@ impl<O: Outside> Resolver<O> {
         outcome
     }
 
-    async fn ask(&self, server: IpAddr, query: &mut Query<'_>, deadline: Duration) -> Outcome {
+    async fn ask(
+        &self,
+        server: IpAddr,
+        query: Query<'_>,
+        credential: Option<&Credential>,
+        deadline: Duration,
+    ) -> Outcome {
         let (start, expected) = (self.outside.now(), self.expected_delay(server));
         let longest = MAX_TIMEOUT.max(3 * self.settings.expected_delay);
         let timeout = (3 * expected).clamp(MIN_TIMEOUT, longest);
         self.counters.add(Counter::UpstreamUdp, 1);
         let outcome = self
-            .send(server, Transport::Udp, query, timeout.min(deadline.saturating_sub(start)))
+            .send(
+                server,
+                Transport::Udp,
+                query,
+                credential,
+                timeout.min(deadline.saturating_sub(start)),
+            )
             .await;
         let delay = match outcome {
             Ok(_) => (expected + self.outside.now().saturating_sub(start)) / 2,
             Err(Fault::Timeout) => timeout * 2 / 3,
-            Err(Fault::Broken) => self.settings.expected_delay * 2,
+            Err(Fault::Broken | Fault::Forged) => self.settings.expected_delay * 2,
         };
         self.exchanges.delays.borrow_mut().put(
             &octets(server),
@@ -141,12 +168,12 @@ impl<O: Outside> Resolver<O> {
             0,
         );
         match outcome {
-            Ok(response) if response.has(flag::TC) => {
+            Ok(heard) if heard.response.has(flag::TC) => {
                 self.counters.add(Counter::Fallbacks, 1);
                 let timeout = TCP_TIMEOUT.max(8 * self.settings.expected_delay);
                 let timeout = timeout.min(deadline.saturating_sub(self.outside.now()));
-                let retry = self.send(server, Transport::Tcp, query, timeout).await?;
-                if retry.has(flag::TC) { Err(Fault::Broken) } else { Ok(retry) }
+                let retry = self.send(server, Transport::Tcp, query, credential, timeout).await?;
+                if retry.response.has(flag::TC) { Err(Fault::Broken) } else { Ok(retry) }
             }
             outcome => outcome,
         }
@@ -156,10 +183,19 @@ impl<O: Outside> Resolver<O> {
         &self,
         server: IpAddr,
         transport: Transport,
-        query: &mut Query<'_>,
+        query: Query<'_>,
+        credential: Option<&Credential>,
         timeout: Duration,
     ) -> Outcome {
-        query.id = self.outside.random_id();
+        let mut id = [0; 2];
+        self.outside.fill_random(&mut id);
+        let option = credential.map(|credential| {
+            let mut nonce = Nonce::default();
+            self.outside.fill_random(&mut nonce);
+            credential.option(nonce)
+        });
+        let query = Query { id: u16::from_be_bytes(id), sk: option.as_deref(), ..query };
+        let sent = write_query(&query);
         // Anything else may be forged, and must not end the wait (RFC 5452 §9.1).
         let accept = |message: &[u8]| {
             word(message, 0).filter(|&id| id == query.id)?;
@@ -171,17 +207,22 @@ impl<O: Outside> Resolver<O> {
                     .contains(&response.rcode),
             };
             self.counters.add(Counter::UpstreamBytes, message.len());
-            is_ours.then_some(response)
+            // TC alone is harmless: it only leads to TCP.
+            let Some(credential) = credential.filter(|_| is_ours && !response.has(flag::TC)) else {
+                return is_ours.then_some(Ok(Heard { response, word: None }));
+            };
+            let word = response.sk.as_ref().and_then(|it| credential.check(&sent, message, it));
+            self.counters.add(Counter::FailedMacs, word.is_none().into());
+            Some(word.map(|word| Heard { response, word: Some(word) }).ok_or(Fault::Forged))
         };
         let address = SocketAddr::new(server, self.settings.server_port);
-        let outcome =
-            self.outside.exchange(address, transport, &write_query(query), timeout, accept).await;
+        let outcome = self.outside.exchange(address, transport, &sent, timeout, accept).await;
         outcome.map_err(|error| match error.kind() {
             io::ErrorKind::TimedOut => {
                 self.counters.add(Counter::Timeouts, 1);
                 Fault::Timeout
             }
             _ => Fault::Broken,
-        })
+        })?
     }
 }

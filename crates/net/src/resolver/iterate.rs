@@ -6,9 +6,12 @@ use std::rc::Rc;
 use dnsgauge_zone::{Name, Type};
 
 use super::delegation::{Delegation, address};
-use super::exchange::Fault;
+use super::exchange::{Fault, Heard};
+use super::symmetric::Vouched;
+use super::trust::is_private;
 use super::work::Work;
 use super::{Key, Outside, Resolver};
+use crate::sk::{Credential, Word};
 use crate::wire::{Rcode, Reason, Response, flag};
 
 /// How often one server is asked without a reply.
@@ -17,6 +20,8 @@ const MAX_TIMEOUTS: u8 = 5;
 /// A response that is no referral.
 pub struct Found {
     pub response: Response,
+    /// There is one if a MAC proves the response.
+    pub word: Option<Word>,
     pub delegation: Rc<Delegation>,
     pub server: IpAddr,
 }
@@ -24,6 +29,13 @@ pub struct Found {
 impl<O: Outside> Resolver<O> {
     pub(super) fn delegation(&self, zone: Name<'_>) -> Option<Rc<Delegation>> {
         self.delegations.borrow_mut().get(&Key::new(zone, Type::NS), self.seconds())
+    }
+
+    pub(super) fn remember(&self, delegation: Delegation) -> Rc<Delegation> {
+        let (delegation, mut all) = (Rc::new(delegation), self.delegations.borrow_mut());
+        let key = Key::new(delegation.zone.name(), Type::NS);
+        all.put(&key, delegation.clone(), delegation.expires, delegation.bytes());
+        delegation
     }
 
     pub(super) async fn iterate(
@@ -35,40 +47,56 @@ impl<O: Outside> Resolver<O> {
     ) -> Result<Found, Reason> {
         // A DS lies above its zone cut.
         let within = name.parent().filter(|_| rtype == Type::DS).unwrap_or(name);
-        let known = within.ancestors().find_map(|zone| self.delegation(zone));
-        let mut delegation = known.unwrap_or_else(|| self.root.clone());
+        let closest = || {
+            within
+                .ancestors()
+                .find_map(|zone| self.delegation(zone))
+                .unwrap_or_else(|| self.root.clone())
+        };
+        let (mut delegation, mut has_doubted) = (closest(), false);
         loop {
-            let (response, server) = self.ask_zone(&delegation, name, rtype, avoided, work).await?;
-            let is_way_down = |cut: Name<'_>| {
-                cut != delegation.zone.name()
-                    && within.is_within(cut)
-                    && cut.is_within(delegation.zone.name())
-            };
+            let zone = delegation.zone.name();
+            let credential = self.credential(&delegation, name, rtype, work).await?;
+            let asked =
+                self.ask_zone(&delegation, name, rtype, credential.as_deref(), avoided, work).await;
+            if matches!(asked, Err(Reason::WRONG_MAC)) && !has_doubted {
+                self.doubt_ticket(zone);
+                (delegation, has_doubted) = (closest(), true);
+                continue;
+            }
+            let (Heard { response, word }, server) = asked?;
+            let is_way_down =
+                |cut: Name<'_>| cut != zone && within.is_within(cut) && cut.is_within(zone);
             let Some(servers) = response.referral().filter(|set| is_way_down(set.owner.name()))
             else {
-                return Ok(Found { response, delegation, server });
+                return Ok(Found { response, word, delegation, server });
             };
-            delegation =
-                Rc::new(Delegation::of_referral(&response, servers, &delegation, self.seconds()));
-            let key = Key::new(delegation.zone.name(), Type::NS);
-            self.delegations.borrow_mut().put(
-                &key,
-                delegation.clone(),
-                delegation.expires,
-                delegation.bytes(),
-            );
+            let mut child =
+                Delegation::of_referral(&response, servers, &delegation, self.seconds());
+            child.may_be_symmetric |= self
+                .anchor(child.zone.name())
+                .is_some_and(|it| it.0 == child.zone && is_private(&it.1));
+            child.vouched = word
+                .map(|it| self.vouched(it, child.zone.name(), &response.authority))
+                .transpose()?;
+            if let Some(Vouched::Symmetric(lease)) = &child.vouched {
+                child.expires = child.expires.min(lease.renewal);
+            }
+            delegation = self.remember(child);
         }
     }
 
     /// Asks the servers of one zone, the fastest first, until one gives a reply of use.
-    async fn ask_zone(
+    pub(super) async fn ask_zone(
         &self,
         delegation: &Delegation,
         name: Name<'_>,
         rtype: Type,
+        credential: Option<&Credential>,
         avoided: &[IpAddr],
         work: &mut Work,
-    ) -> Result<(Response, IpAddr), Reason> {
+    ) -> Result<(Heard, IpAddr), Reason> {
+        let mut failure = Reason::UNREACHABLE;
         let mut servers = Vec::from_iter(delegation.addresses.iter().map(|&it| (it, 0)));
         let mut lookups = [Type::A, Type::AAAA]
             .into_iter()
@@ -97,12 +125,13 @@ impl<O: Outside> Resolver<O> {
                 continue;
             }
             let is_in_time = self.outside.now() < work.deadline;
-            let (server, timeouts) = best.filter(|_| is_in_time).ok_or(Reason::UNREACHABLE)?;
+            let (server, timeouts) = best.filter(|_| is_in_time).ok_or(failure)?;
             work.queries.spend(1)?;
-            match self.exchange(*server, name, rtype, work.deadline).await {
-                Ok(response) if !is_lame(&response, delegation.zone.name(), name) => {
-                    return Ok((response, *server));
+            match self.exchange(*server, name, rtype, credential, work.deadline).await {
+                Ok(heard) if !is_lame(&heard.response, delegation.zone.name(), name) => {
+                    return Ok((heard, *server));
                 }
+                Err(Fault::Forged) => (*timeouts, failure) = (MAX_TIMEOUTS, Reason::WRONG_MAC),
                 Err(Fault::Timeout) => *timeouts += 1,
                 _ => *timeouts = MAX_TIMEOUTS,
             }

@@ -3,6 +3,7 @@
 //! A question is answered in steps, one for each alias (`steps`). A step walks down the delegations
 //! (`iterate`), and is then checked (`validate`) with its zone's keys (`trust`). Queries share only
 //! the cache and messages in flight (`exchange`), so none ever waits for another's dependencies.
+//! With SK-DNSSEC (`symmetric`), the MAC on a reply takes the place of that check.
 
 mod cache;
 mod clients;
@@ -13,6 +14,7 @@ mod iterate;
 mod proofs;
 mod signatures;
 mod steps;
+mod symmetric;
 mod trust;
 mod validate;
 mod work;
@@ -26,10 +28,11 @@ use std::time::Duration;
 use dnsgauge_zone::{Name, NameBuf, Record, RrSet, Type};
 
 use self::cache::Cache;
-pub use self::counters::{Counter, Counters};
+pub use self::counters::{CACHE_BYTES, Counter, Counters};
 use self::delegation::Delegation;
 use self::exchange::Exchanges;
 use self::steps::Step;
+use self::symmetric::Held;
 use self::trust::Trust;
 use crate::wire::{Reason, Transport, USUAL_UDP_LIMIT};
 
@@ -38,8 +41,8 @@ pub trait Outside {
     /// The time since 1970. It never goes back.
     fn now(&self) -> Duration;
 
-    /// An ID that nobody can guess.
-    fn random_id(&self) -> u16;
+    /// Fills an ID or a nonce with bytes that nobody can guess.
+    fn fill_random(&self, bytes: &mut [u8]);
 
     /// Sends a query from a port that nobody can guess, and returns the first reply that `accept`
     /// makes something of.
@@ -66,6 +69,8 @@ pub struct Settings {
     pub expected_delay: Duration,
     /// Whether only a post-quantum path counts, where the DS set offers one.
     pub require_post_quantum: bool,
+    /// Whether the paper's suite of SK-DNSSEC counts. Otherwise it is an unknown algorithm.
+    pub sk_paper_suite: bool,
     /// The networks whose queries are answered.
     pub allowed: Vec<ipnet::IpNet>,
 }
@@ -78,6 +83,7 @@ impl Default for Settings {
             server_port: 53,
             expected_delay: Duration::from_millis(130),
             require_post_quantum: false,
+            sk_paper_suite: false,
             allowed: ["127.0.0.0/8", "::1/128"].iter().flat_map(|net| net.parse()).collect(),
         }
     }
@@ -118,6 +124,8 @@ pub struct Resolver<O> {
     failures: RefCell<Cache<Reason>>,
     delegations: RefCell<Cache<Rc<Delegation>>>,
     trusts: RefCell<Cache<Trust>>,
+    /// The tickets that were asked for under bootstrap keys.
+    tickets: RefCell<Cache<Rc<Held>>>,
     /// Verifications that succeeded, by a digest of all that went into them.
     verified: RefCell<Cache<()>>,
     exchanges: Exchanges,
@@ -134,13 +142,14 @@ impl<O: Outside> Resolver<O> {
     ) -> Result<Self, NoRootServers> {
         let sixteenths = |count: usize| settings.cache_bytes / 16 * count;
         Ok(Self {
-            root: Rc::new(Delegation::of_hints(hints).ok_or(NoRootServers)?),
+            root: Rc::new(Delegation::of_hints(hints, anchors).ok_or(NoRootServers)?),
             anchors: trust::anchors(anchors),
             steps: Cache::new(sixteenths(9)).into(),
             failures: Cache::new(sixteenths(1) / 2).into(),
             delegations: Cache::new(sixteenths(2)).into(),
             trusts: Cache::new(sixteenths(2)).into(),
-            verified: Cache::new(sixteenths(2)).into(),
+            tickets: Cache::new(sixteenths(1)).into(),
+            verified: Cache::new(sixteenths(1)).into(),
             exchanges: Exchanges::new(sixteenths(1) / 2),
             counters: Counters::default(),
             outside,
@@ -151,6 +160,16 @@ impl<O: Outside> Resolver<O> {
     /// What it has done so far.
     pub fn counters(&self) -> &Counters {
         &self.counters
+    }
+
+    /// About what its caches take in memory.
+    pub fn cache_bytes(&self) -> usize {
+        self.steps.borrow().bytes()
+            + self.failures.borrow().bytes()
+            + self.delegations.borrow().bytes()
+            + self.trusts.borrow().bytes()
+            + self.tickets.borrow().bytes()
+            + self.verified.borrow().bytes()
     }
 
     /// What it was given of the world.

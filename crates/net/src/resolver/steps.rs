@@ -6,6 +6,9 @@ use std::rc::Rc;
 use dnsgauge_zone::{Name, NameBuf, RrSet, Type};
 
 use super::clients::FAILURE_TTL;
+use super::delegation::Delegation;
+use super::symmetric::Vouched;
+use super::validate::Blame;
 use super::work::Work;
 use super::{Key, Outside, Resolver, Security};
 use crate::wire::{Rcode, Reason, Response, Set};
@@ -34,6 +37,8 @@ pub struct Data {
 pub struct Step {
     pub data: Data,
     pub security: Security,
+    /// What a parent said under its MAC, when it was asked for a DS.
+    pub vouched: Option<Vouched>,
     pub expires: u32,
 }
 
@@ -148,7 +153,7 @@ impl<O: Outside> Resolver<O> {
         {
             return Ok(step);
         }
-        let (mut avoided, mut bogus) = (Vec::new(), None);
+        let (mut avoided, mut bogus, mut has_restarted) = (Vec::new(), None, false);
         loop {
             let found = match self.iterate(name, rtype, &avoided, work).await {
                 Ok(found) => found,
@@ -156,11 +161,28 @@ impl<O: Outside> Resolver<O> {
             };
             let zone = found.delegation.zone.name();
             let data = Data::of(found.response, zone, name, rtype);
-            let (step, is_servers_fault) = self.checked(data, zone, name, rtype, work).await?;
+            if let Some(word) = found.word {
+                let vouched = (rtype == Type::DS)
+                    .then(|| self.vouched(word, name, &data.answer))
+                    .transpose()?;
+                let mut expires = self.seconds().saturating_add(data.ttl());
+                if let Some(Vouched::Symmetric(lease)) = &vouched {
+                    expires = expires.min(lease.renewal);
+                }
+                return Ok(Step { data, security: Security::Secure, vouched, expires });
+            }
+            let (step, blame) = self.checked(data, zone, name, rtype, work).await?;
+            if let Blame::NoMac(symmetric) = &blame {
+                if std::mem::replace(&mut has_restarted, true) {
+                    return Err(Reason::WRONG_MAC);
+                }
+                self.start_again_at(symmetric.name(), &found.delegation);
+                continue;
+            }
             avoided.push(found.server);
             let has_others = found.delegation.may_have_others(&avoided);
             let may_fail_again = work.failed_verifications.0 >= 4;
-            if !(is_servers_fault
+            if !(matches!(blame, Blame::Server)
                 && has_others
                 && may_fail_again
                 && avoided.len() < MAX_SERVERS_FOR_BOGUS)
@@ -168,6 +190,21 @@ impl<O: Outside> Resolver<O> {
                 return Ok(step);
             }
             bogus = Some(step);
+        }
+    }
+
+    /// A zone turned out to be symmetric after it was asked without a ticket. Its server may have
+    /// its parent too, and so sent no referral; or the referral was tampered with.
+    fn start_again_at(&self, zone: Name<'_>, asked: &Delegation) {
+        let lower = asked.zone.name().ancestors().take_while(|it| it.is_within(zone));
+        lower.for_each(|name| self.delegations.borrow_mut().remove(&Key::new(name, Type::NS)));
+        if zone.is_within(asked.zone.name()) {
+            let mut own = Delegation { may_be_symmetric: true, ..asked.clone() };
+            if zone != asked.zone.name() {
+                (own.parent, own.zone) = (asked.zone.clone(), zone.to_buf());
+                (own.ds, own.vouched) = (None, None);
+            }
+            self.remember(own);
         }
     }
 
@@ -189,7 +226,6 @@ impl<O: Outside> Resolver<O> {
         Ok(Some(step).filter(|step| !matches!(step.security, Security::Bogus(_))))
     }
 
-    /// Also returns whether the data is bogus although its zone's keys are not.
     async fn checked(
         &self,
         data: Data,
@@ -197,12 +233,12 @@ impl<O: Outside> Resolver<O> {
         name: Name<'_>,
         rtype: Type,
         work: &mut Work,
-    ) -> Result<(Step, bool), Reason> {
+    ) -> Result<(Step, Blame), Reason> {
         let mut expires = self.seconds().saturating_add(data.ttl());
         let outcome = self.validate(&data, zone, name, rtype, &mut expires, work).await?;
         if matches!(outcome.security, Security::Bogus(_)) {
             expires = self.seconds() + FAILURE_TTL;
         }
-        Ok((Step { data, security: outcome.security, expires }, outcome.is_servers_fault))
+        Ok((Step { data, security: outcome.security, vouched: None, expires }, outcome.blame))
     }
 }

@@ -8,6 +8,7 @@ use dnsgauge_zone::{Name, NameBuf, Record, RrSet, Type};
 use super::clients::FAILURE_TTL;
 use super::signatures::ZoneKey;
 use super::steps::MAX_TTL;
+use super::symmetric::{Lease, Vouched};
 use super::work::Work;
 use super::{Key, Outside, Resolver, Security, proofs};
 use crate::wire::{Reason, Set};
@@ -26,19 +27,54 @@ const MAX_KEYS: usize = 32;
 /// What is known of a zone, and until when.
 #[derive(Clone)]
 pub struct Trust {
-    /// Empty unless the zone is secure.
-    pub keys: Rc<[ZoneKey]>,
+    pub proof: Proof,
     pub security: Security,
     pub expires: u32,
+}
+
+/// What proves a zone's data.
+#[derive(Clone)]
+pub enum Proof {
+    /// By these keys, which are none unless the zone is secure.
+    Signatures(Rc<[ZoneKey]>),
+    /// MACs, with a ticket that is asked for under this DNSKEY.
+    Bootstrap(Rc<[u8]>),
+    /// MACs, with a ticket from the parent.
+    Ticket(Lease),
+}
+
+impl Trust {
+    pub fn is_symmetric(&self) -> bool {
+        !matches!(self.proof, Proof::Signatures(_))
+    }
 }
 
 /// What a parent says of a name.
 pub enum Link {
     Ds(RrSet),
+    /// It speaks SK-DNSSEC.
+    Symmetric(Lease),
     /// It is no zone cut.
     NoCut,
     /// It is insecure, or the parent's word is bogus.
     Broken(Security),
+}
+
+impl Link {
+    fn of(vouched: &Vouched) -> Self {
+        match vouched {
+            Vouched::NoCut => Self::NoCut,
+            Vouched::Plain(Some(ds)) => usable(ds),
+            Vouched::Plain(None) => Self::Broken(Security::Insecure(None)),
+            Vouched::Unknown => Self::Broken(Security::Insecure(Some(Reason::UNKNOWN_ALGORITHM))),
+            Vouched::Symmetric(lease) => Self::Symmetric(lease.clone()),
+        }
+    }
+}
+
+/// Whether a DS set names a private algorithm.
+pub fn is_private(ds: &RrSet) -> bool {
+    ds.records().any(|ds| ds.get(2) == Some(&PRIVATE))
 }
 
 /// Groups trust anchors by zone, with each DNSKEY turned into its DS.
@@ -76,39 +112,70 @@ impl<O: Outside> Resolver<O> {
         {
             return Ok(trust);
         }
-        let (mut expires, mut keys, mut bytes) = (u32::MAX, Vec::new(), 0);
-        let security = match self.link(zone, &mut expires, work).await? {
-            Link::Broken(security) => security,
-            Link::NoCut => Security::Bogus(Reason::NO_ZONE),
-            Link::Ds(ds) => match self.step(zone, Type::DNSKEY, work).await {
-                Ok(step) => {
-                    expires = expires.min(step.expires);
-                    let set = step.data.answer.first().filter(|set| set.is(zone, Type::DNSKEY));
-                    if let Some(set) = set.filter(|_| step.security == Security::Secure) {
-                        let strict = self.demands_post_quantum(&ds, set);
-                        let all = dnskeys(set).filter(|key| !strict || is_post_quantum(*key));
-                        keys = all.map(ZoneKey::new).collect();
-                        // A decoded key takes several times its wire form.
-                        bytes = 8 * set.records.wire_bytes(zone);
-                    }
-                    step.security.and(if set.is_some() {
-                        Security::Secure
-                    } else {
-                        Security::Bogus(Reason::NO_KEY)
-                    })
-                }
-                Err(Reason::UNREACHABLE) if self.outside.now() < work.deadline => {
-                    Security::Bogus(Reason::NO_KEY)
-                }
-                Err(reason) => return Err(reason),
-            },
+        let mut expires = u32::MAX;
+        let (security, proof, bytes) = match self.link(zone, &mut expires, work).await? {
+            Link::Broken(security) => without_keys(security),
+            Link::NoCut => without_keys(Security::Bogus(Reason::NO_ZONE)),
+            Link::Symmetric(lease) => {
+                expires = expires.min(lease.renewal);
+                (Security::Secure, Proof::Ticket(lease), 0)
+            }
+            Link::Ds(ds) => self.keys(zone, &ds, &mut expires, work).await?,
         };
         if matches!(security, Security::Bogus(_)) {
             expires = expires.min(self.seconds() + FAILURE_TTL);
         }
-        let trust = Trust { keys: keys.into(), security, expires };
+        let trust = Trust { proof, security, expires };
         self.trusts.borrow_mut().put(&Key::new(zone, Type::DNSKEY), trust.clone(), expires, bytes);
         Ok(trust)
+    }
+
+    /// The keys that a DS set leads to, with the bytes that they take.
+    async fn keys(
+        &self,
+        zone: Name<'_>,
+        ds: &RrSet,
+        expires: &mut u32,
+        work: &mut Work,
+    ) -> Result<(Security, Proof, usize), Reason> {
+        // A bootstrap key takes TCP, and so is not fetched again while the DS names it.
+        let is_current = |key: &[u8]| {
+            Dnskey::new(key).is_some_and(|key| ds.records().all(|ds| is_named(key, zone, ds)))
+        };
+        if let Some(held) = self.held(zone).filter(|held| is_current(&held.key)) {
+            return Ok((Security::Secure, Proof::Bootstrap(held.key.clone()), 0));
+        }
+        let step = match self.step(zone, Type::DNSKEY, work).await {
+            Err(Reason::UNREACHABLE) if self.outside.now() < work.deadline => {
+                return Ok(without_keys(Security::Bogus(Reason::NO_KEY)));
+            }
+            step => step?,
+        };
+        *expires = step.expires.min(*expires);
+        let Some(set) = step.data.answer.first().filter(|set| set.is(zone, Type::DNSKEY)) else {
+            return Ok(without_keys(step.security.and(Security::Bogus(Reason::NO_KEY))));
+        };
+        let bytes = set.records.wire_bytes(zone);
+        if step.security != Security::Secure {
+            return Ok(without_keys(step.security));
+        } else if let Some(key) = self.bootstrap_key(set, ds) {
+            return Ok((Security::Secure, Proof::Bootstrap(key.data().into()), bytes));
+        }
+        let strict = self.demands_post_quantum(ds, set);
+        let keys = dnskeys(set).filter(|key| !strict || is_post_quantum(*key)).map(ZoneKey::new);
+        // A decoded key takes several times its wire form.
+        Ok((Security::Secure, Proof::Signatures(keys.collect()), 8 * bytes))
+    }
+
+    /// A bootstrap key signs nothing, so its set is proved only if the DS names all that it holds.
+    fn bootstrap_key<'a>(&self, set: &'a Set, ds: &RrSet) -> Option<Dnskey<'a>> {
+        let is_proved = |data| {
+            Dnskey::new(data).is_some_and(|key| {
+                self.is_bootstrap_key(key)
+                    && ds.records().any(|ds| is_named(key, set.owner.name(), ds))
+            })
+        };
+        dnskeys(set).next().filter(|_| set.records.records().all(is_proved))
     }
 
     /// Gives only DS records that can be used, and lowers `expires` to that of the evidence.
@@ -127,6 +194,10 @@ impl<O: Outside> Resolver<O> {
         if let Some(delegation) =
             self.delegation(name).filter(|it| self.anchor(it.parent.name()) == self.anchor(name))
         {
+            if let Some(vouched) = &delegation.vouched {
+                *expires = delegation.expires.min(*expires);
+                return Ok(Link::of(vouched));
+            }
             let parent = Box::pin(self.trust(delegation.parent.name(), work)).await?;
             if parent.security != Security::Secure {
                 *expires = parent.expires.min(*expires);
@@ -138,6 +209,9 @@ impl<O: Outside> Resolver<O> {
             None => self.step(name, Type::DS, work).await?,
         };
         *expires = step.expires.min(*expires);
+        if let Some(vouched) = &step.vouched {
+            return Ok(Link::of(vouched));
+        }
         Ok(match step.data.answer.first() {
             _ if step.security != Security::Secure => Link::Broken(step.security),
             Some(set) if set.is(name, Type::DS) => usable(&set.records),
@@ -156,12 +230,17 @@ impl<O: Outside> Resolver<O> {
         expires: &mut u32,
         work: &mut Work,
     ) -> Result<Security, Reason> {
+        if self.bootstrap_key(set, ds).is_some() {
+            return Ok(Security::Secure);
+        }
         let zone = set.owner.name();
         let named = Vec::from_iter(
             dnskeys(set).filter(|key| ds.records().any(|ds| is_named(*key, zone, ds))),
         );
         let is_unknown = |ds: &[u8]| {
-            ds[2] == PRIVATE && named.iter().any(|key| is_named(*key, zone, ds) && !key.has_code())
+            let has_no_code = |key: Dnskey<'_>| !key.has_code() && !self.is_bootstrap_key(key);
+            ds[2] == PRIVATE
+                && named.iter().any(|key| is_named(*key, zone, ds) && has_no_code(*key))
         };
         if ds.records().all(is_unknown) {
             return Ok(Security::Insecure(Some(Reason::UNKNOWN_ALGORITHM)));
@@ -225,4 +304,8 @@ fn usable(all: &RrSet) -> Link {
         }
         None => Link::Broken(Security::Insecure(Some(Reason::UNKNOWN_DIGEST))),
     }
+}
+
+fn without_keys(security: Security) -> (Security, Proof, usize) {
+    (security, Proof::Signatures(Rc::default()), 0)
 }

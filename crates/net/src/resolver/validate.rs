@@ -1,28 +1,41 @@
 //! Judging the data of one step (RFC 4035 §5).
 
-use dnsgauge_zone::{Name, Type};
+use dnsgauge_zone::{Name, NameBuf, Type};
 
 use super::proofs::{self, Claim};
 use super::signatures::ZoneKey;
 use super::steps::Data;
-use super::trust::Link;
+use super::trust::{Link, Proof};
 use super::work::Work;
 use super::{Outside, Resolver, Security};
 use crate::wire::{Rcode, Reason, Set};
 
 pub struct Outcome {
     pub security: Security,
-    /// Whether it is bogus although the chain of trust above it is not.
-    pub is_servers_fault: bool,
+    pub blame: Blame,
+}
+
+/// Why data is bogus, where asking again may help.
+pub enum Blame {
+    Nobody,
+    /// The chain of trust above it is not.
+    Server,
+    /// It came without a MAC, and this zone has them.
+    NoMac(NameBuf),
 }
 
 impl Outcome {
     fn own(security: Security) -> Self {
-        Self { security, is_servers_fault: matches!(security, Security::Bogus(_)) }
+        let is_bogus = matches!(security, Security::Bogus(_));
+        Self { security, blame: if is_bogus { Blame::Server } else { Blame::Nobody } }
     }
 
     fn inherited(security: Security) -> Self {
-        Self { security, is_servers_fault: false }
+        Self { security, blame: Blame::Nobody }
+    }
+
+    fn no_mac(zone: Name<'_>) -> Self {
+        Self { security: Security::Bogus(Reason::WRONG_MAC), blame: Blame::NoMac(zone.to_buf()) }
     }
 }
 
@@ -73,17 +86,20 @@ impl<O: Outside> Resolver<O> {
         let signer = signers
             .filter(|&it| subject.is_within(it) && it.is_within(zone))
             .max_by_key(|it| it.labels());
-        if trust.security == Security::Secure
+        if trust.is_symmetric() {
+            return Ok(Outcome::no_mac(zone));
+        } else if trust.security == Security::Secure
             && let Some(lower) = signer.filter(|&signer| signer != zone)
         {
             trust = self.trust(lower, work).await?;
         }
-        match signer {
+        match (signer, &trust.proof) {
             _ if trust.security != Security::Secure => Ok(Outcome::inherited(trust.security)),
-            Some(signer) => self
-                .validate_signed(data, signer, &trust.keys, (name, rtype), expires, work)
+            (Some(signer), Proof::Signatures(keys)) => self
+                .validate_signed(data, signer, keys, (name, rtype), expires, work)
                 .map(Outcome::own),
-            None => self.validate_unsigned(zone, subject, expires, work).await,
+            (Some(signer), _) => Ok(Outcome::no_mac(signer)),
+            (None, _) => self.validate_unsigned(zone, subject, expires, work).await,
         }
     }
 
@@ -147,9 +163,10 @@ impl<O: Outside> Resolver<O> {
                 Link::Broken(Security::Bogus(_)) => break,
                 Link::Broken(security) => return Ok(Outcome::inherited(security)),
                 // Its keys may turn out to be of an unknown algorithm.
-                Link::Ds(_) => match self.trust(name, work).await?.security {
-                    Security::Secure => {}
-                    security => return Ok(Outcome::inherited(security)),
+                Link::Ds(_) | Link::Symmetric(_) => match self.trust(name, work).await? {
+                    trust if trust.is_symmetric() => return Ok(Outcome::no_mac(name)),
+                    trust if trust.security == Security::Secure => {}
+                    trust => return Ok(Outcome::inherited(trust.security)),
                 },
                 Link::NoCut => {}
             }

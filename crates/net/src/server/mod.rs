@@ -1,6 +1,7 @@
 //! An authoritative server.
 
 mod online;
+mod symmetric;
 
 use std::cell::OnceCell;
 use std::collections::HashMap;
@@ -11,7 +12,8 @@ use dnsgauge_zone::{Name, NameBuf, Type, Zone};
 use foldhash::fast::RandomState;
 
 pub use self::online::OnlineSigner;
-use crate::wire::{Part, Query, Rcode, Reason, Reply, Transport, flag};
+pub use self::symmetric::Symmetric;
+use crate::wire::{Edns, Part, Query, Rcode, Reason, Reply, Transport, flag};
 
 /// A longer chain of aliases is left for the resolver to follow.
 const MAX_ZONES_IN_CHAIN: usize = 4;
@@ -23,38 +25,55 @@ pub struct Server {
     most_labels: usize,
     minimal: bool,
     udp_limit: u16,
+    symmetric: Option<Symmetric>,
 }
 
 struct Served {
     authority: Authority,
     signer: Option<OnlineSigner>,
+    has_bootstrap_key: bool,
 }
 
-/// Two zones have this origin.
+/// A zone that cannot be served.
 #[derive(Debug, thiserror::Error)]
-#[error("the zone {0} is given twice; keep one file of it")]
-pub struct Duplicate(NameBuf);
+pub enum AddError {
+    /// Two zones have this origin.
+    #[error("the zone {0} is given twice; keep one file of it")]
+    Duplicate(NameBuf),
+    /// Its DNSKEY set is taken.
+    #[error(
+        "the zone {0} has a bootstrap key and public-key DNSSEC; serve it unsigned, or remove that key"
+    )]
+    Signed(NameBuf),
+}
 
 impl Server {
     /// A server without zones.
     pub fn new(minimal: bool, udp_limit: u16) -> Self {
-        Self { zones: HashMap::default(), most_labels: 0, minimal, udp_limit }
+        Self { zones: HashMap::default(), most_labels: 0, minimal, udp_limit, symmetric: None }
+    }
+
+    /// The same, speaking SK-DNSSEC for the zones that it has keys of.
+    pub fn with_symmetric(minimal: bool, udp_limit: u16, symmetric: Symmetric) -> Self {
+        Self { symmetric: Some(symmetric), ..Self::new(minimal, udp_limit) }
     }
 
     /// Adds a zone as it is, or one that `signer` was made for.
-    pub fn add(&mut self, zone: Zone, signer: Option<OnlineSigner>) -> Result<(), Duplicate> {
+    pub fn add(&mut self, mut zone: Zone, signer: Option<OnlineSigner>) -> Result<(), AddError> {
         let origin = zone.origin().to_lowercase();
         self.most_labels = self.most_labels.max(origin.name().labels());
-        let served = Served { authority: Authority::new(zone), signer };
+        let has_bootstrap_key =
+            self.symmetric.as_ref().map_or(Ok(false), |it| it.publish(&mut zone))?;
+        let served = Served { authority: Authority::new(zone), signer, has_bootstrap_key };
         match self.zones.insert(origin.name().wire().into(), served) {
-            Some(_) => Err(Duplicate(origin)),
+            Some(_) => Err(AddError::Duplicate(origin)),
             None => Ok(()),
         }
     }
 
     /// Writes the reply to a message, and returns whether there is one.
     ///
-    /// `now` gives seconds since 1970, and is called only to sign.
+    /// `now` gives seconds since 1970, and is called only for signatures and certificates.
     pub fn answer(
         &self,
         message: &[u8],
@@ -66,6 +85,9 @@ impl Server {
         match Query::read(message) {
             None => return false,
             Some(Err(refusal)) => reply.refuse(refusal, out),
+            Some(Ok(query)) if self.speaks_for(&query) => {
+                self.answer_symmetric(message, &query, reply, now(), out);
+            }
             Some(Ok(query)) => match self.zone_for(query.name, query.rtype) {
                 None => reply.fail(&query, Rcode::REFUSED, Reason::NOT_AUTHORITATIVE, out),
                 // Its NSEC would have to deny a type that every name has.
@@ -82,33 +104,21 @@ impl Server {
         &self,
         zone: &Served,
         query: &Query<'_>,
-        mut reply: Reply,
+        reply: Reply<'_>,
         now: impl Fn() -> u32,
         out: &mut Vec<u8>,
     ) {
+        // Anybody can ask for a bootstrap key, so it must not be a large reply to a forged source.
+        let is_for_key = zone.has_bootstrap_key && matches!(query.rtype, Type::DNSKEY | Type::ANY);
+        let edns = query
+            .edns
+            .map(|it| Edns { udp_limit: if is_for_key { 0 } else { it.udp_limit }, ..it });
+        let query = &Query { edns, ..*query };
         let names = [const { OnceCell::new() }; MAX_ZONES_IN_CHAIN];
         let Ok(answer) = self.follow(zone, query, now, &names) else {
             return reply.fail(query, Rcode::SERVFAIL, Reason::CANNOT_SIGN, out);
         };
-        // AA is about the first name (RFC 1035 §4.1.1).
-        let has_alias = answer.items.first().is_some_and(|item| item.section == Section::Answer);
-        if answer.ending != Ending::Referral || has_alias {
-            reply.flags |= flag::AA;
-        }
-        reply.rcode = match answer.ending {
-            Ending::NoName => Rcode::NXDOMAIN,
-            Ending::NameTooLong => Rcode::YXDOMAIN,
-            _ => Rcode::NOERROR,
-        };
-        let parts = answer.items.iter().map(|item| Part {
-            section: item.section,
-            owner: item.owner.name(),
-            records: &item.set,
-            signatures: item.signatures.as_deref(),
-            ttl: item.ttl,
-            is_required: item.is_required,
-        });
-        reply.write(query, parts, out);
+        write(&answer, query, reply, out);
     }
 
     /// Follows aliases through every zone that is served here. `names` keeps where they lead.
@@ -163,4 +173,26 @@ impl Server {
         }
         Some(closest)
     }
+}
+
+fn write(answer: &Answer<'_>, query: &Query<'_>, mut reply: Reply<'_>, out: &mut Vec<u8>) {
+    // AA is about the first name (RFC 1035 §4.1.1).
+    let has_alias = answer.items.first().is_some_and(|item| item.section == Section::Answer);
+    if answer.ending != Ending::Referral || has_alias {
+        reply.flags |= flag::AA;
+    }
+    reply.rcode = match answer.ending {
+        Ending::NoName => Rcode::NXDOMAIN,
+        Ending::NameTooLong => Rcode::YXDOMAIN,
+        _ => Rcode::NOERROR,
+    };
+    let parts = answer.items.iter().map(|item| Part {
+        section: item.section,
+        owner: item.owner.name(),
+        records: &item.set,
+        signatures: item.signatures.as_deref(),
+        ttl: item.ttl,
+        is_required: item.is_required,
+    });
+    reply.write(query, parts, out);
 }

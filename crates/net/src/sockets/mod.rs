@@ -1,6 +1,7 @@
 //! The sockets under the server and the resolver.
 
 mod metrics;
+mod random;
 mod services;
 mod tcp;
 mod udp;
@@ -16,6 +17,7 @@ use socket2::{Domain, Socket, Type};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::task::LocalSet;
 
+pub use self::random::fill_random;
 pub use self::services::{run_resolver, run_server};
 pub use self::upstream::Upstream;
 use crate::wire::Transport;

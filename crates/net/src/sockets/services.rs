@@ -92,7 +92,9 @@ pub fn run_resolver(
     allow_more_files();
     run(resolver.clone(), listeners, limits, || {
         if let Some(listener) = counters {
-            metrics::spawn(listener, move || resolver.counters().to_prometheus())?;
+            metrics::spawn(listener, move || {
+                resolver.counters().to_prometheus(resolver.cache_bytes())
+            })?;
         }
         ready();
         Ok(())

@@ -12,8 +12,8 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt, Interest};
 use tokio::net::{TcpSocket, TcpStream, UdpSocket};
 use tokio::sync::Semaphore;
 
-use super::open;
 use super::tcp::framed;
+use super::{fill_random, open};
 use crate::resolver::Outside;
 use crate::wire::Transport;
 
@@ -32,7 +32,6 @@ pub struct Upstream {
     sources: Vec<IpAddr>,
     /// The clock is read once, so that setting it cannot revive what has expired.
     started: (Instant, Duration),
-    ids: RefCell<Vec<u8>>,
     buffer: RefCell<Vec<u8>>,
     /// The oldest first.
     idle: RefCell<Vec<(SocketAddr, Instant, TcpStream)>>,
@@ -42,11 +41,11 @@ pub struct Upstream {
 impl Upstream {
     /// Queries leave from the first of `sources` that has the server's family, or from any address.
     pub fn new(sources: Vec<IpAddr>) -> Self {
+        // The first randomness takes 50 ms to gather, which no query should wait for.
+        fill_random(&mut [0]);
         Self {
             sources,
             started: (Instant::now(), SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()),
-            // The first randomness takes 50 ms to gather, which no query should wait for.
-            ids: random_bytes().into(),
             buffer: vec![0; u16::MAX.into()].into(),
             idle: RefCell::default(),
             turns: RefCell::default(),
@@ -146,12 +145,6 @@ impl Upstream {
     }
 }
 
-fn random_bytes() -> Vec<u8> {
-    let mut bytes = vec![0; 1024];
-    aws_lc_rs::rand::fill(&mut bytes).expect("AWS-LC aborts rather than fail to be random");
-    bytes
-}
-
 async fn ask(stream: &mut TcpStream, query: &[u8]) -> io::Result<Vec<u8>> {
     stream.write_all(&framed(query)).await?;
     let mut reply = vec![0; stream.read_u16().await?.into()];
@@ -164,12 +157,8 @@ impl Outside for Upstream {
         self.started.1 + self.started.0.elapsed()
     }
 
-    fn random_id(&self) -> u16 {
-        let mut ids = self.ids.borrow_mut();
-        if ids.is_empty() {
-            *ids = random_bytes();
-        }
-        u16::from_be_bytes([(); 2].map(|()| ids.pop().unwrap_or_default()))
+    fn fill_random(&self, bytes: &mut [u8]) {
+        fill_random(bytes);
     }
 
     async fn exchange<T>(

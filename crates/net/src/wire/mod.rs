@@ -56,6 +56,7 @@ impl Reason {
     pub const UNKNOWN_ALGORITHM: Self = Self(1, "");
     pub const UNKNOWN_DIGEST: Self = Self(2, "");
     pub const WRONG_SIGNATURE: Self = Self(6, "a signature is wrong");
+    pub const WRONG_MAC: Self = Self(6, "a reply lacks its MAC, or has a wrong one");
     pub const NO_ZONE: Self = Self(6, "the parent denies that this zone exists");
     pub const NOT_POST_QUANTUM: Self = Self(6, "the post-quantum path is missing");
     pub const EXPIRED: Self = Self(7, "");
@@ -64,6 +65,8 @@ impl Reason {
     pub const NO_SIGNATURE: Self = Self(10, "");
     pub const NO_PROOF: Self = Self(12, "");
     pub const PROHIBITED: Self = Self(18, "");
+    pub const BAD_CERTIFICATE: Self = Self(18, "bad certificate");
+    pub const TOO_MANY_REQUESTS: Self = Self(18, "too many requests");
     pub const NOT_AUTHORITATIVE: Self = Self(20, "");
     pub const NOT_SUPPORTED: Self = Self(21, "");
     pub const UNREACHABLE: Self = Self(22, "");
@@ -85,6 +88,12 @@ fn option(mut options: &[u8], code: u16) -> Option<&[u8]> {
         }
         options = rest;
     }
+}
+
+fn write_option(code: u16, parts: &[&[u8]], out: &mut Vec<u8>) {
+    let length: usize = parts.iter().map(|part| part.len()).sum();
+    out.extend([code, length as u16].map(u16::to_be_bytes).as_flattened());
+    parts.iter().for_each(|part| out.extend_from_slice(part));
 }
 
 /// The fields of a record after its owner.

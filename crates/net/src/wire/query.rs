@@ -3,7 +3,8 @@
 use dnsgauge_zone::answer::{MessageWriter, read_name};
 use dnsgauge_zone::{Name, Type};
 
-use super::{Fixed, HEADER_BYTES, Rcode, Reason, flag, word};
+use super::{Fixed, HEADER_BYTES, Rcode, Reason, flag, option, word, write_option};
+use crate::sk;
 
 /// The flags of OPT (RFC 3225 §3, RFC 9824 §5.1).
 const DNSSEC_OK: u32 = 0x8000;
@@ -52,6 +53,8 @@ pub struct Query<'a> {
     pub rtype: Type,
     /// Its OPT.
     pub edns: Option<Edns>,
+    /// The data of its option for SK-DNSSEC.
+    pub sk: Option<&'a [u8]>,
 }
 
 /// A query that gets an error whatever the zones hold.
@@ -70,7 +73,7 @@ impl<'a> Query<'a> {
     pub fn read(message: &'a [u8]) -> Option<Result<Self, Refusal<'a>>> {
         let [id, flags] = [word(message, 0)?, word(message, 2)?];
         let counts = message.get(4..HEADER_BYTES).filter(|_| flags & flag::QR == 0)?;
-        let mut query = Self { id, flags, name: Name::ROOT, rtype: Type(0), edns: None };
+        let mut query = Self { id, flags, name: Name::ROOT, rtype: Type(0), edns: None, sk: None };
         let mut class = None;
         let version = query.read_body(message, counts, &mut class);
         let (rcode, reason) = match (version, query.rtype) {
@@ -113,6 +116,7 @@ impl<'a> Query<'a> {
                     return None;
                 }
                 version = (record.ttl >> 16) as u8;
+                self.sk = option(&message[record.data.clone()], sk::OPTION);
             }
             at = record.data.end;
         }
@@ -136,7 +140,9 @@ pub fn write_query(query: &Query<'_>) -> Vec<u8> {
     let question = Some((query.name, query.rtype));
     let mut writer = MessageWriter::new(&mut buffer, query.id, query.flags, question);
     if let Some(edns) = query.edns {
-        writer.opt(edns.udp_limit, edns.flags(), &[]);
+        let mut options = Vec::new();
+        query.sk.into_iter().for_each(|data| write_option(sk::OPTION, &[data], &mut options));
+        writer.opt(edns.udp_limit, edns.flags(), &options);
     }
     buffer
 }

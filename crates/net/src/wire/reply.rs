@@ -3,7 +3,8 @@
 use dnsgauge_zone::answer::{MessageWriter, Section};
 use dnsgauge_zone::{Name, RrSet};
 
-use super::{Edns, HEADER_BYTES, Query, Rcode, Reason, Refusal, flag};
+use super::{Edns, HEADER_BYTES, Query, Rcode, Reason, Refusal, flag, write_option};
+use crate::sk;
 
 /// RFC 1035 §4.2.1, RFC 6891 §6.2.3
 const CLASSIC_UDP_BYTES: u16 = 512;
@@ -38,7 +39,7 @@ pub struct Part<'a> {
 
 /// All of a reply but its records.
 #[derive(Clone, Copy)]
-pub struct Reply {
+pub struct Reply<'o> {
     /// How the query came.
     pub transport: Transport,
     /// The largest reply that this server sends over UDP.
@@ -49,12 +50,14 @@ pub struct Reply {
     pub rcode: Rcode,
     /// Its extended error.
     pub reason: Option<Reason>,
+    /// The data of its option for SK-DNSSEC, which ends the message.
+    pub sk: Option<&'o [u8]>,
 }
 
-impl Reply {
+impl Reply<'_> {
     /// One without an error.
     pub fn new(transport: Transport, udp_limit: u16, flags: u16) -> Self {
-        Self { transport, udp_limit, flags, rcode: Rcode::NOERROR, reason: None }
+        Self { transport, udp_limit, flags, rcode: Rcode::NOERROR, reason: None, sk: None }
     }
 
     /// Writes as many whole parts as fit, and returns whether all required ones did.
@@ -72,7 +75,8 @@ impl Reply {
             }
         };
         let options = self.options();
-        let room = usize::from(limit) - query.edns.map_or(0, |_| OPT_BYTES + options.len());
+        let room =
+            usize::from(limit).saturating_sub(query.edns.map_or(0, |_| OPT_BYTES + options.len()));
         let mut writer = self.start(query, true, out);
         let (empty, mut is_whole) = (writer.mark(), true);
         for part in parts {
@@ -124,10 +128,12 @@ impl Reply {
     }
 
     fn options(self) -> Vec<u8> {
-        self.reason.map_or_else(Vec::new, |Reason(code, text)| {
-            let header = [EXTENDED_ERROR, 2 + text.len() as u16, code].map(u16::to_be_bytes);
-            [header.as_flattened(), text.as_bytes()].concat()
-        })
+        let mut options = Vec::with_capacity(self.sk.map_or(0, |data| 4 + data.len()));
+        if let Some(Reason(code, text)) = self.reason {
+            write_option(EXTENDED_ERROR, &[&code.to_be_bytes(), text.as_bytes()], &mut options);
+        }
+        self.sk.into_iter().for_each(|data| write_option(sk::OPTION, &[data], &mut options));
+        options
     }
 
     fn start<'a>(self, query: &Query<'a>, asks: bool, out: &'a mut Vec<u8>) -> MessageWriter<'a> {

@@ -46,6 +46,8 @@ pub struct Response {
     pub edns: Option<Edns>,
     /// Whether that holds padding (RFC 7830).
     pub is_padded: bool,
+    /// The data of its option for SK-DNSSEC.
+    pub sk: Option<Box<[u8]>>,
     /// Its first section of records.
     pub answer: Vec<Set>,
     /// The second.
@@ -69,7 +71,7 @@ impl Response {
             }
             _ => return None,
         };
-        let (mut rcode, mut edns, mut is_padded) = (Rcode(flags & 15), None, false);
+        let (mut rcode, mut edns, mut options) = (Rcode(flags & 15), None, &[][..]);
         let mut section = |count| {
             let mut records = Vec::new();
             for _ in 0..count {
@@ -79,7 +81,7 @@ impl Response {
                 if fixed.rtype == Type::OPT {
                     rcode.0 |= (fixed.ttl >> 24 << 4) as u16;
                     edns = Some(Edns::of(&fixed));
-                    is_padded = option(&message[fixed.data], PADDING).is_some();
+                    options = &message[fixed.data];
                 } else if fixed.class == 1 && !fixed.rtype.is_meta() {
                     // A TTL with its top bit set counts as zero (RFC 2181 §8).
                     let ttl = if fixed.ttl >> 31 == 0 { fixed.ttl } else { 0 };
@@ -93,7 +95,20 @@ impl Response {
             counts.map(|count| section(count).or((flags & flag::TC != 0).then(Vec::new)));
         let (id, answer, authority, additional) =
             (word(message, 0)?, answer?, authority?, additional?);
-        Some(Self { id, flags, rcode, question, edns, is_padded, answer, authority, additional })
+        let is_padded = option(options, PADDING).is_some();
+        let sk = option(options, crate::sk::OPTION).map(Into::into);
+        Some(Self {
+            id,
+            flags,
+            rcode,
+            question,
+            edns,
+            is_padded,
+            sk,
+            answer,
+            authority,
+            additional,
+        })
     }
 
     /// Whether a bit of [`flag`] is set.

@@ -1,6 +1,7 @@
 //! What takes a clock or a hostile wire. tests/peers compares the rest with Unbound and NSD.
 #![allow(clippy::unwrap_used)]
 
+mod symmetric;
 mod world;
 
 use dnsgauge_net::resolver::{Counter, Settings};
@@ -301,7 +302,12 @@ fn damaged_queries_get_small_replies_or_none() {
         message.truncate(random.usize(..3 * message.len()));
         let is_query = message.len() >= 12 && message[2] < 0x80;
         assert_eq!(
-            resolver.outside().servers[2].answer(&message, Transport::Udp, || START, &mut out),
+            resolver.outside().servers.borrow()[2].answer(
+                &message,
+                Transport::Udp,
+                || START,
+                &mut out
+            ),
             is_query
         );
         assert!(!is_query || out[..2] == message[..2] && out[2] >= 0x80 && out.len() <= 1232);

@@ -20,15 +20,23 @@ const HINTS: &str = ". NS ns.\nns. A 192.0.2.0\n";
 const LEAF: &str = "www A 192.0.2.80\nalias CNAME www\n*.wild A 192.0.2.81\nreal.wild TXT t\n";
 
 type Tamper = Box<dyn Fn(&mut Response)>;
+type Edit = Box<dyn Fn(&[u8], &mut Vec<u8>)>;
 
 pub struct World {
-    pub servers: Vec<Server>,
+    pub servers: RefCell<Vec<Server>>,
+    /// Changes the bytes of a query, and then of its reply, given the query as it was sent.
+    pub edits: RefCell<[Option<Edit>; 2]>,
     pub now: Cell<u32>,
     pub tamper: RefCell<Option<Tamper>>,
     /// Flips bits of messages.
     pub noise: RefCell<Option<fastrand::Rng>>,
     /// This many queries get no reply.
     pub losses: Cell<u32>,
+}
+
+pub fn seeded(bytes: &mut [u8]) {
+    thread_local!(static RANDOM: RefCell<fastrand::Rng> = fastrand::Rng::with_seed(1).into());
+    RANDOM.with_borrow_mut(|random| random.fill(bytes));
 }
 
 pub fn records(text: &str) -> Vec<Record> {
@@ -98,7 +106,8 @@ fn signed(
 
 pub fn over(servers: Vec<Server>, anchor: &[Record], settings: Settings) -> Resolver<World> {
     let world = World {
-        servers,
+        servers: servers.into(),
+        edits: RefCell::default(),
         now: START.into(),
         tamper: None.into(),
         noise: None.into(),
@@ -111,7 +120,7 @@ pub fn plain(denial: &Denial) -> Resolver<World> {
     resolver("p256", denial, |_| Vec::new(), Settings::default())
 }
 
-fn bytes_of(response: &Response) -> Vec<u8> {
+pub fn bytes_of(response: &Response) -> Vec<u8> {
     let (mut out, question) =
         (Vec::new(), response.question.as_ref().map(|it| (it.0.name(), it.1)));
     let mut writer = MessageWriter::new(
@@ -139,8 +148,8 @@ impl Outside for World {
         Duration::from_secs(self.now.get().into())
     }
 
-    fn random_id(&self) -> u16 {
-        7
+    fn fill_random(&self, bytes: &mut [u8]) {
+        if bytes.len() == 2 { bytes.fill(7) } else { seeded(bytes) }
     }
 
     async fn exchange<T>(
@@ -154,13 +163,16 @@ impl Outside for World {
         for _ in 0..3 {
             tokio::task::yield_now().await;
         }
-        let at = self
-            .servers
-            .iter()
-            .zip(0..)
-            .find(|(_, at)| server.ip() == IpAddr::from([192, 0, 2, *at]));
-        let (mut reply, (server, _)) = (Vec::new(), at.ok_or(io::ErrorKind::NetworkUnreachable)?);
-        assert!(server.answer(query, transport, || START, &mut reply));
+        let (servers, edits) = (self.servers.borrow(), self.edits.borrow());
+        let at =
+            servers.iter().zip(0..).find(|(_, at)| server.ip() == IpAddr::from([192, 0, 2, *at]));
+        let (server, _) = at.ok_or(io::ErrorKind::NetworkUnreachable)?;
+        let (mut arrived, mut reply) = (query.to_vec(), Vec::new());
+        edits[0].iter().for_each(|edit| edit(query, &mut arrived));
+        if !server.answer(&arrived, transport, || self.now.get(), &mut reply) {
+            return Err(io::ErrorKind::TimedOut.into());
+        }
+        edits[1].iter().for_each(|edit| edit(query, &mut reply));
         if let Some(tamper) = &*self.tamper.borrow() {
             let mut response = Response::read(&reply).unwrap();
             tamper(&mut response);
@@ -183,6 +195,7 @@ pub fn query(name: &str, rtype: Type, flags: u16) -> Vec<u8> {
         name: name.name(),
         rtype,
         edns: Some(Edns::new(1232, true)),
+        sk: None,
     })
 }
 

@@ -1,0 +1,52 @@
+//! The keys of the zones that have SK-DNSSEC.
+
+use std::fs;
+use std::path::Path;
+
+use dnsgauge_algorithms::Plan;
+use dnsgauge_net::sk::{BootstrapKey, Keyring, MasterKey, StoredKey, Suite};
+use dnsgauge_net::sockets::fill_random;
+
+use super::Hierarchy;
+use crate::{Doing, LabError};
+
+impl Hierarchy {
+    /// Writes their keys, and leaves those zones to be written without signatures.
+    pub(super) fn make_symmetric(
+        &mut self,
+        plan: &Plan,
+        suite: Suite,
+        folder: &Path,
+    ) -> Result<Keyring, LabError> {
+        let (mut keyring, failed) =
+            (Keyring::default(), || LabError::Unusable("a key could not be made".into()));
+        for at in 0..self.zones.len() {
+            let Some((origin, draft)) = self.zones.get_index(at) else { continue };
+            if draft.denial.is_none() || !plan.is_symmetric_at(origin.name().labels()) {
+                continue;
+            }
+            let parent =
+                origin.name().parent().and_then(|it| self.zones.get_index(self.closest(it)?));
+            let mut keys = vec![StoredKey::Master(MasterKey::generate(
+                origin.name(),
+                suite,
+                0,
+                0,
+                fill_random,
+            ))];
+            if parent.is_none_or(|parent| !plan.is_symmetric_at(parent.0.name().labels())) {
+                keys.push(StoredKey::Bootstrap(
+                    BootstrapKey::generate(origin.clone(), suite).ok_or_else(failed)?,
+                ));
+            }
+            // An island has no link to its parent, and so no use for keys.
+            for (number, key) in keys.into_iter().filter(|_| draft.has_ds).enumerate() {
+                let file = folder.join(format!("{}.{number}.sk", self.file_name(origin)));
+                fs::write(file, key.to_text().ok_or_else(failed)?).doing("write its keys")?;
+                keyring.add(key).map_err(|_| failed())?;
+            }
+            self.zones[at].denial = None;
+        }
+        Ok(keyring)
+    }
+}

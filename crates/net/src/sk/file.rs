@@ -1,0 +1,127 @@
+//! The stored form of a key, which is TOML.
+
+use data_encoding::BASE64;
+use dnsgauge_zone::dnssec::file_prefix;
+use dnsgauge_zone::{Name, NameBuf};
+use serde::{Deserialize, Serialize};
+use zeroize::Zeroizing;
+
+use super::{BootstrapKey, MasterKey, Secret, Suite};
+
+const SCHEMA: &str = "dnsgauge.sk-key/1";
+
+/// What one file holds.
+#[allow(missing_docs)]
+pub enum StoredKey {
+    Master(MasterKey),
+    Bootstrap(BootstrapKey),
+}
+
+#[derive(Deserialize)]
+struct Version {
+    schema: String,
+}
+
+#[derive(Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+struct Fields {
+    schema: String,
+    zone: String,
+    suite: Suite,
+    master: Option<Master>,
+    bootstrap: Option<Bootstrap>,
+}
+
+#[derive(Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+struct Master {
+    id: u32,
+    activate: u32,
+    overlap: u32,
+    secret: String,
+}
+
+#[derive(Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+struct Bootstrap {
+    public: String,
+    secret: String,
+}
+
+impl StoredKey {
+    /// Whose it is.
+    pub fn zone(&self) -> Name<'_> {
+        match self {
+            Self::Master(key) => key.zone.name(),
+            Self::Bootstrap(key) => key.zone.name(),
+        }
+    }
+
+    /// Its primitives.
+    pub fn suite(&self) -> Suite {
+        match self {
+            Self::Master(key) => key.suite,
+            Self::Bootstrap(key) => key.suite,
+        }
+    }
+
+    /// Such as `Kexample.+master+0000012345.sk`.
+    pub fn file_name(&self) -> String {
+        match self {
+            Self::Master(key) => format!("{}master+{:010}.sk", file_prefix(self.zone()), key.id),
+            Self::Bootstrap(_) => format!("{}bootstrap.sk", file_prefix(self.zone())),
+        }
+    }
+
+    /// The text of its file.
+    pub fn to_text(&self) -> Option<String> {
+        let (zone, suite) = (self.zone().to_string(), self.suite());
+        let mut fields =
+            Fields { schema: SCHEMA.into(), zone, suite, master: None, bootstrap: None };
+        match self {
+            &Self::Master(MasterKey { id, activate, overlap, ref secret, .. }) => {
+                fields.master =
+                    Some(Master { id, activate, overlap, secret: BASE64.encode(&secret.0) });
+            }
+            Self::Bootstrap(key) => {
+                let (public, secret) = (BASE64.encode(&key.public), BASE64.encode(&key.private));
+                fields.bootstrap = Some(Bootstrap { public, secret });
+            }
+        }
+        toml::to_string(&fields).ok()
+    }
+
+    /// Reads that text. The parser's own messages are not passed on, as they may quote the secret.
+    pub fn parse(text: &str) -> Result<Self, String> {
+        let damaged =
+            |what: &str| format!("{what}; restore the file, or move it out of the folder");
+        let unreadable = |error: toml::de::Error| {
+            let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
+            damaged(&format!(
+                "line {}: it is not as `sk keygen` writes it",
+                1 + before.matches('\n').count()
+            ))
+        };
+        if toml::from_str::<Version>(text).map_err(unreadable)?.schema != SCHEMA {
+            return Err(format!(
+                "its schema is not {SCHEMA:?}, which this release reads; upgrade dnsgauge"
+            ));
+        }
+        let Fields { zone, suite, master, bootstrap, .. } =
+            toml::from_str(text).map_err(unreadable)?;
+        let zone = zone.parse::<NameBuf>().map_err(|_| damaged("its zone is no name"))?;
+        let decode = |text: &str| BASE64.decode(text.trim().as_bytes()).ok().map(Zeroizing::new);
+        let key = || match (master, bootstrap) {
+            (Some(Master { id, activate, overlap, secret }), None) => {
+                let (zone, secret) = (zone.name().to_lowercase(), Secret::of(&decode(&secret)?)?);
+                Some(Self::Master(MasterKey { zone, suite, id, activate, overlap, secret }))
+            }
+            (None, Some(Bootstrap { public, secret })) => {
+                BootstrapKey::new(zone, suite, decode(&public)?.to_vec(), decode(&secret)?)
+                    .map(Self::Bootstrap)
+            }
+            _ => None,
+        };
+        key().ok_or_else(|| damaged("it holds no whole key"))
+    }
+}

@@ -1,0 +1,104 @@
+//! The report of `dnsgauge sk keygen` and `dnsgauge sk roll`.
+
+use dnsgauge_net::sk::{StoredKey, Suite};
+use dnsgauge_zone::dnssec::Dnskey;
+use dnsgauge_zone::text::{format_time, record_without_ttl};
+use dnsgauge_zone::{Name, Type};
+use serde::Serialize;
+use serde_json::json;
+
+use crate::render::{Cell, Document, Report, Row, Section, Table};
+
+const SHA256: u8 = 2;
+
+#[derive(Serialize)]
+pub struct SkReport {
+    origin: String,
+    keys: Vec<KeyRow>,
+    #[serde(skip)]
+    warnings: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct KeyRow {
+    role: &'static str,
+    suite: Suite,
+    file: String,
+    /// Seconds since 1970, for a key that replaces another.
+    activate: Option<u32>,
+    overlap_ends: Option<u32>,
+    ds: Option<String>,
+}
+
+impl SkReport {
+    pub fn new(origin: Name<'_>) -> Self {
+        Self { origin: origin.to_string(), keys: Vec::new(), warnings: Vec::new() }
+    }
+
+    pub fn add(&mut self, key: &StoredKey, file: String) {
+        let suite = key.suite();
+        let mut row =
+            KeyRow { role: "master", suite, file, activate: None, overlap_ends: None, ds: None };
+        match key {
+            StoredKey::Master(key) => {
+                row.activate = Some(key.activate).filter(|&time| time > 0);
+                row.overlap_ends = row.activate.map(|time| time.saturating_add(key.overlap));
+                self.warnings.extend(
+                    (suite == Suite::Paper)
+                        .then(|| "the paper's suite is weak, and for measurement only".into()),
+                );
+            }
+            StoredKey::Bootstrap(key) => {
+                let ds = Dnskey::new(&key.dnskey()).and_then(|it| it.ds(key.zone.name(), SHA256));
+                (row.role, row.ds) =
+                    ("bootstrap", ds.map(|ds| record_without_ttl(key.zone.name(), Type::DS, &ds)));
+            }
+        }
+        self.keys.push(row);
+    }
+}
+
+impl Report for SkReport {
+    const SCHEMA: &'static str = "dnsgauge.sk.keys/1";
+
+    fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
+    /// All but the DS record is a comment, so that the output is a trust anchor.
+    fn document(&self) -> Document {
+        let lines = self.keys.iter().flat_map(|key| {
+            let times = key.activate.zip(key.overlap_ends).map(|(start, end)| {
+                format!(
+                    "; It starts at {} UTC, and the key before it ends at {}.",
+                    format_time(start),
+                    format_time(end)
+                )
+            });
+            [
+                Some(format!("; {} key of {}, in {}", key.role, self.origin, key.file)),
+                times,
+                key.ds.clone(),
+            ]
+        });
+        let table = Table::new("", [""; 0], lines.flatten().map(|line| vec![Cell::text(line)]));
+        Document {
+            title: "Keys".into(),
+            sections: vec![Section { tables: vec![table], ..Section::new("Keys") }],
+        }
+    }
+
+    fn rows(&self) -> Vec<Row> {
+        let row = |key: &KeyRow| {
+            vec![
+                ("role", json!(key.role)),
+                ("suite", json!(key.suite)),
+                ("file", json!(key.file)),
+                ("activate", json!(key.activate)),
+                ("overlap_ends", json!(key.overlap_ends)),
+                ("ds", json!(key.ds)),
+            ]
+        };
+        self.keys.iter().map(row).collect()
+    }
+}
