@@ -9,7 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import analyze, crypto, model, services, zones
+from benchmarks import analyze, crypto, model, services, symmetric, zones
 from common import SHARED, Checks
 
 PARTS = {
@@ -20,6 +20,7 @@ PARTS = {
     "signing-time": zones.signing_time,
     "serve": services.serve,
     "resolve": services.resolve,
+    "sk": symmetric.run,
 }
 
 

@@ -56,7 +56,8 @@ impl<O: Outside> Resolver<O> {
         let (mut delegation, mut has_doubted) = (closest(), false);
         loop {
             let zone = delegation.zone.name();
-            let credential = self.credential(&delegation, name, rtype, work).await?;
+            let credential = self.credential(&delegation, name, rtype, work).await;
+            let credential = credential.inspect_err(|_| self.shorten(&delegation))?;
             let asked =
                 self.ask_zone(&delegation, name, rtype, credential.as_deref(), avoided, work).await;
             if matches!(asked, Err(Reason::WRONG_MAC)) && !has_doubted {
@@ -64,7 +65,8 @@ impl<O: Outside> Resolver<O> {
                 (delegation, has_doubted) = (closest(), true);
                 continue;
             }
-            let (Heard { response, word }, server) = asked?;
+            let (Heard { response, word }, server) =
+                asked.inspect_err(|_| self.doubt_referrals(zone))?;
             let is_way_down =
                 |cut: Name<'_>| cut != zone && within.is_within(cut) && cut.is_within(zone);
             let Some(servers) = response.referral().filter(|set| is_way_down(set.owner.name()))

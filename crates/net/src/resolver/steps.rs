@@ -198,7 +198,9 @@ impl<O: Outside> Resolver<O> {
     fn start_again_at(&self, zone: Name<'_>, asked: &Delegation) {
         let lower = asked.zone.name().ancestors().take_while(|it| it.is_within(zone));
         lower.for_each(|name| self.delegations.borrow_mut().remove(&Key::new(name, Type::NS)));
-        if zone.is_within(asked.zone.name()) {
+        if let Some(known) = self.delegation(zone) {
+            self.remember(Delegation { may_be_symmetric: true, ..Rc::unwrap_or_clone(known) });
+        } else if zone.is_within(asked.zone.name()) {
             let mut own = Delegation { may_be_symmetric: true, ..asked.clone() };
             if zone != asked.zone.name() {
                 (own.parent, own.zone) = (asked.zone.clone(), zone.to_buf());

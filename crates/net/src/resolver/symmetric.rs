@@ -12,7 +12,7 @@ use super::clients::FAILURE_TTL;
 use super::delegation::Delegation;
 use super::trust::Proof;
 use super::work::Work;
-use super::{Counter, Key, Outside, Resolver};
+use super::{Counter, Key, Outside, Resolver, Security};
 use crate::sk::{Credential, Suite, Ticket, Word, is_bootstrap_key};
 use crate::wire::{Reason, Set};
 
@@ -114,11 +114,15 @@ impl<O: Outside> Resolver<O> {
         } else if !delegation.may_be_symmetric || (name, rtype) == (zone, Type::DNSKEY) {
             return Ok(None);
         }
-        match Box::pin(self.trust(zone, work)).await.map(|trust| trust.proof) {
-            Ok(Proof::Bootstrap(key)) => {
+        match Box::pin(self.trust(zone, work)).await.map(|trust| (trust.proof, trust.security)) {
+            Ok((Proof::Bootstrap(key), _)) => {
                 Box::pin(self.first_ticket(delegation, key, work)).await.map(Some)
             }
-            Ok(Proof::Ticket(lease)) => Ok(Some(lease.credential)),
+            Ok((Proof::Ticket(lease), _)) => Ok(Some(lease.credential)),
+            // The key that is missing may be a bootstrap key.
+            Ok((_, Security::Bogus(reason @ (Reason::NO_KEY | Reason::NOT_POST_QUANTUM)))) => {
+                Err(reason)
+            }
             Err(Reason::TOO_MUCH_WORK) => Err(Reason::TOO_MUCH_WORK),
             // Validation meets the same fault, and rejects an answer that should have had a MAC.
             _ => Ok(None),
@@ -169,6 +173,31 @@ impl<O: Outside> Resolver<O> {
         if let Some(mut held) = self.held(zone).map(Rc::unwrap_or_clone) {
             held.lease.renewal = 0;
             self.hold(zone, held);
+        }
+    }
+
+    /// The way to a zone led nowhere. Referrals on it that may have lacked a MAC are not kept for
+    /// their TTL, as no validation will find them out.
+    pub(super) fn doubt_referrals(&self, zone: Name<'_>) {
+        let has_no_macs = |zone: Name<'_>| {
+            let trust = self.trusts.borrow_mut().get(&Key::new(zone, Type::DNSKEY), self.seconds());
+            self.anchor(zone).is_none()
+                || trust.is_some_and(|it| {
+                    !it.is_symmetric() && !matches!(it.security, Security::Bogus(_))
+                })
+        };
+        for delegation in zone.ancestors().filter_map(|name| self.delegation(name)) {
+            if delegation.vouched.is_none() && !has_no_macs(delegation.parent.name()) {
+                self.shorten(&delegation);
+            }
+        }
+    }
+
+    /// Keeps a delegation no longer than a failure.
+    pub(super) fn shorten(&self, delegation: &Delegation) {
+        if delegation.zone.name() != Name::ROOT {
+            let expires = delegation.expires.min(self.seconds() + FAILURE_TTL);
+            self.remember(Delegation { expires, ..delegation.clone() });
         }
     }
 

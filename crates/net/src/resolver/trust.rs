@@ -256,7 +256,9 @@ impl<O: Outside> Resolver<O> {
             Err(Reason::NO_KEY | Reason::NO_SIGNATURE) if strict => {
                 Security::Bogus(Reason::NOT_POST_QUANTUM)
             }
-            Err(_) if keys.is_empty() => Security::Bogus(Reason::NO_KEY),
+            Err(_) if keys.is_empty() || named.iter().any(|key| self.is_bootstrap_key(*key)) => {
+                Security::Bogus(Reason::NO_KEY)
+            }
             Err(reason) => Security::Bogus(reason),
         })
     }

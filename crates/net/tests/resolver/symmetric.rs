@@ -298,7 +298,54 @@ fn hiding_or_replacing_a_bootstrap_key_is_no_downgrade() {
                 *reply = bytes_of(&response);
             }
         });
+        assert_eq!(unchecked(&resolver, WWW), Rcode::SERVFAIL);
         assert_eq!(resolver.outcome(WWW, Type::A), FAILED);
+        recover(&resolver);
+        assert_eq!(resolver.outcome(WWW, Type::A), SECURE);
+    }
+}
+
+fn unchecked(resolver: &Resolver<World>, asked: &str) -> Rcode {
+    Response::read(&resolver.send(&query(asked, Type::A, flag::RD | flag::CD))).unwrap().rcode
+}
+
+#[test]
+fn without_the_roots_bootstrap_key_nothing_is_asked() {
+    let other = Tree::new(false, Suite::Modern).ds(".");
+    let resolver = over(Tree::new(false, Suite::Modern).servers(), &other, Settings::default());
+    assert_eq!(unchecked(&resolver, WWW), Rcode::SERVFAIL);
+    assert_eq!(resolver.count(Counter::UpstreamUdp), 1);
+}
+
+#[test]
+fn a_forged_reply_without_a_mac_does_no_lasting_harm() {
+    let answer_for_the_child: fn(&mut Response) = |response| {
+        if response.authority.iter().any(|it| it.is(name("z.tld").name(), Type::DS)) {
+            response.flags |= flag::AA;
+            response.answer = vec![set("www.sub.z.tld. A 192.0.2.66")];
+            (response.authority, response.additional) = (Vec::new(), Vec::new());
+        }
+    };
+    let refer_to_nowhere: fn(&mut Response) = |response| {
+        response.authority.retain(|it| !it.is(name("z.tld").name(), Type::DS));
+        if !std::mem::take(&mut response.answer).is_empty() {
+            response.authority = vec![set("sub.z.tld. NS ns.sub.z.tld.")];
+            response.additional = vec![set("ns.sub.z.tld. A 192.0.2.66")];
+        }
+    };
+    for forge in [answer_for_the_child, refer_to_nowhere] {
+        let resolver = Tree::new(true, Suite::Modern).resolver(false);
+        edit(&resolver, 1, move |query, reply| {
+            let mut response = Response::read(reply).unwrap();
+            if option_of(query).is_none() && response.question.as_ref().unwrap().1 == Type::A {
+                forge(&mut response);
+                *reply = bytes_of(&response);
+            }
+        });
+        let response = resolver.ask("www.sub.z.tld", Type::A);
+        assert!(response.answer.iter().all(|it| it.records.first()[3] == 80));
+        recover(&resolver);
+        assert_eq!(resolver.outcome("www.sub.z.tld", Type::A), SECURE);
     }
 }
 
