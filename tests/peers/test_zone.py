@@ -32,7 +32,7 @@ def test_ldns_and_bind_accept_what_we_sign(run, tmp_path, plan, denial):
 def test_the_root_zone_is_signed_again(run, report, shared, tmp_path, plan, denial):
     root = shared / "corpus" / "zones" / "root-2026-01-05.zone"
     if denial:
-        # Before 1.9, ldns can loop forever on ZONEMD with NSEC3 (NLnetLabs/ldns issue 287).
+        # Before 1.9, ldns can loop forever on ZONEMD with NSEC3.
         lines = [line for line in root.read_text().splitlines() if "ZONEMD" not in line]
         root = tmp_path / "without-digest"
         root.write_text("\n".join(lines))

@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use dnsgauge_zone::{Name, Type};
 
+use super::clients::FAILURE_TTL;
 use super::delegation::{Delegation, address};
 use super::exchange::{Fault, Heard};
 use super::symmetric::Vouched;
@@ -36,6 +37,14 @@ impl<O: Outside> Resolver<O> {
         let key = Key::new(delegation.zone.name(), Type::NS);
         all.put(&key, delegation.clone(), delegation.expires, delegation.bytes());
         delegation
+    }
+
+    /// Keeps a delegation no longer than a failure.
+    pub(super) fn shorten(&self, delegation: &Delegation) {
+        if delegation.zone.name() != Name::ROOT {
+            let expires = delegation.expires.min(self.seconds() + FAILURE_TTL);
+            self.remember(Delegation { expires, ..delegation.clone() });
+        }
     }
 
     pub(super) async fn iterate(

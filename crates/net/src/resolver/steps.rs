@@ -198,16 +198,19 @@ impl<O: Outside> Resolver<O> {
     fn start_again_at(&self, zone: Name<'_>, asked: &Delegation) {
         let lower = asked.zone.name().ancestors().take_while(|it| it.is_within(zone));
         lower.for_each(|name| self.delegations.borrow_mut().remove(&Key::new(name, Type::NS)));
-        if let Some(known) = self.delegation(zone) {
-            self.remember(Delegation { may_be_symmetric: true, ..Rc::unwrap_or_clone(known) });
-        } else if zone.is_within(asked.zone.name()) {
-            let mut own = Delegation { may_be_symmetric: true, ..asked.clone() };
-            if zone != asked.zone.name() {
-                (own.parent, own.zone) = (asked.zone.clone(), zone.to_buf());
-                (own.ds, own.vouched) = (None, None);
-            }
-            self.remember(own);
-        }
+        let own = match self.delegation(zone) {
+            Some(known) => Rc::unwrap_or_clone(known),
+            None if zone == asked.zone.name() => asked.clone(),
+            None if zone.is_within(asked.zone.name()) => Delegation {
+                zone: zone.to_buf(),
+                parent: asked.zone.clone(),
+                ds: None,
+                vouched: None,
+                ..asked.clone()
+            },
+            None => return,
+        };
+        self.remember(Delegation { may_be_symmetric: true, ..own });
     }
 
     /// The DS that came with the referral saves a query, and so does its denial. That has no SOA,

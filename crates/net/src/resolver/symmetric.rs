@@ -193,14 +193,6 @@ impl<O: Outside> Resolver<O> {
         }
     }
 
-    /// Keeps a delegation no longer than a failure.
-    pub(super) fn shorten(&self, delegation: &Delegation) {
-        if delegation.zone.name() != Name::ROOT {
-            let expires = delegation.expires.min(self.seconds() + FAILURE_TTL);
-            self.remember(Delegation { expires, ..delegation.clone() });
-        }
-    }
-
     fn hold(&self, zone: Name<'_>, held: Held) {
         let (expires, bytes) = (held.lease.expires, held.lease.bytes() + held.key.len());
         self.tickets.borrow_mut().put(&Key::new(zone, Type::DNSKEY), Rc::new(held), expires, bytes);
