@@ -125,6 +125,8 @@ def main(count):
         'pidfile: ""\nuse-syslog: no\nroot-hints: hints\ntrust-anchor-file: anchor\n'
         "trust-anchor-signaling: no\ndo-not-query-localhost: no\n"
         'module-config: "validator iterator"\n'
+        # A dead server can cost it more than the 1.9 s after which it would drop its reply.
+        "discard-timeout: 0\n"
         "remote-control:\ncontrol-enable: no\n"
     )
     origins = sorted(origin for zones in served.values() for origin in zones)

@@ -130,6 +130,12 @@ def test_handshakes_pay_the_round_trip_and_the_capture_is_whole(run, lab):
     assert run("tshark", "-n", "-r", "pcap", *checks, "-Y", f"{damaged} || frame.len > 1514") == ""
 
 
+def test_unbound_answers_over_a_long_path(lab):
+    said = lab(f"{DIG} +tries=1 +time=20", "--plan", "p256", "--resolver", "unbound", "--rtt", 350)
+    assert outcomes(said) == [("NOERROR", True)]
+    assert int(said.split("Query time:")[1].split()[0]) > 1900
+
+
 def test_loss_acts_on_packets(lab):
     ask = "dig +tries=1 +time=1 +norec @$DNSGAUGE_ROOT_SERVER . SOA"
     assert outcomes(lab(ask, "--rtt", "1")) == [("NOERROR", False)]

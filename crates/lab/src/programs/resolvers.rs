@@ -116,11 +116,19 @@ impl ResolverKind {
                 let special = ["test", "invalid", "onion", "home.arpa"]
                     .map(|zone| format!("local-zone: {zone}. nodefault\n"))
                     .concat();
+                // It drops replies that took over 1.9 s, as they do on a long path. Older
+                // versions do not, and refuse the option.
+                let discards =
+                    Command::new(self.program(sandbox)?.with_file_name("unbound-checkconf"))
+                        .args(["-o", "discard-timeout", "/dev/null"])
+                        .output()
+                        .is_ok_and(|it| it.status.success());
+                let patience = if discards { "discard-timeout: 0\n" } else { "" };
                 let config = format!(
                     "server:\ninterface: {RESOLVER}\naccess-control: {RESOLVER} allow\ndo-ip6: no\n\
                      username: \"\"\nchroot: \"\"\ndirectory: \"{here}\"\npidfile: \"\"\nuse-syslog: no\n\
                      root-hints: root.hints\n{anchors}trust-anchor-signaling: no\n\
-                     unblock-lan-zones: yes\n{special}\
+                     unblock-lan-zones: yes\n{special}{patience}\
                      module-config: \"validator iterator\"\nremote-control:\ncontrol-enable: no\n"
                 );
                 (config, "-d -c recursor.conf".into())
