@@ -9,7 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import analyze, crypto, model, services, symmetric, zones
+from benchmarks import analyze, crypto, keys, model, services, symmetric, zones
 from common import SHARED, Checks
 
 PARTS = {
@@ -21,6 +21,7 @@ PARTS = {
     "serve": services.serve,
     "resolve": services.resolve,
     "sk": symmetric.run,
+    "keys": keys.run,
 }
 
 

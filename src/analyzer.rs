@@ -170,7 +170,12 @@ impl Analyzer {
             if self.plans.is_empty() { &Plan::defaults(&self.catalogue) } else { &self.plans };
         let seen = profile.verifications.by_key.keys();
         let seen = seen.filter_map(|class| algorithm_of(class.key, &self.catalogue));
-        let planned = plans.iter().flat_map(Plan::algorithms).filter(|_| profile.has_resolver());
+        let rival = dnsgauge_forecast::Analysis::rival(plans);
+        let planned = plans
+            .iter()
+            .chain(&rival)
+            .flat_map(Plan::algorithms)
+            .filter(|_| profile.has_resolver());
         let host = self.host.with(&[Operation::Verify], planned.cloned().chain(seen))?;
         Ok(Analysis::new(dnsgauge_forecast::Analysis::new(profile, plans, &host, &settings)))
     }

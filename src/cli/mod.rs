@@ -4,6 +4,7 @@ mod algorithms;
 mod analyze;
 mod bench;
 mod hosts;
+mod key_server;
 mod lab;
 mod listen;
 mod merge;
@@ -13,6 +14,7 @@ mod progress;
 mod resolve;
 mod serve;
 mod sk;
+mod web;
 mod zone;
 
 use std::ops::RangeInclusive;

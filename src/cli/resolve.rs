@@ -7,13 +7,16 @@ use std::time::Duration;
 
 use clap::{Args, value_parser};
 use dnsgauge_net::resolver::{Resolver, Settings};
-use dnsgauge_net::sockets::{ListenError, Upstream, listen, run_resolver};
+use dnsgauge_net::sockets::{Upstream, run_resolver};
+use dnsgauge_web::{Roots, Scheme};
 use dnsgauge_zone::{Name, Type};
 use ipnet::IpNet;
 
 use super::listen::{Listen, address, announce};
 use super::output::tell;
+use super::web;
 use crate::error::{Error, Failure};
+use crate::files;
 use crate::zones::load_records;
 
 #[derive(Args)]
@@ -51,6 +54,15 @@ pub struct Arguments {
     /// The round trip to a server that was not asked yet; longer ones lengthen every timeout
     #[arg(long, value_name = "MS", default_value_t = 130, value_parser = value_parser!(u16).range(1..=10_000))]
     expected_rtt: u16,
+    /// Also fetch keys from this address or network, which is not public; repeatable
+    #[arg(long, value_name = "NETWORK", value_parser = network, help_heading = "Keys out of band")]
+    allow_key_address: Vec<IpNet>,
+    /// Trust the certificates of this PEM file, in place of the system's; repeatable
+    #[arg(long, value_name = "FILE", help_heading = "Keys out of band")]
+    key_ca: Vec<PathBuf>,
+    /// The most that the cache of fetched keys holds
+    #[arg(long, value_name = "MIB", default_value_t = 64, value_parser = value_parser!(u16).range(3..), help_heading = "Keys out of band")]
+    key_cache_size: u16,
     #[command(flatten)]
     listen: Listen,
 }
@@ -76,14 +88,22 @@ pub fn run(arguments: Arguments) -> Result<(), Error> {
         expected_delay: Duration::from_millis(arguments.expected_rtt.into()),
         require_post_quantum: arguments.require_post_quantum,
         sk_paper_suite: arguments.sk_paper_suite,
+        allowed_key_servers: arguments.allow_key_address,
+        key_cache_bytes: usize::from(arguments.key_cache_size) << 20,
         ..Settings::default()
     };
     if !arguments.allow.is_empty() {
         settings.allowed = arguments.allow;
     }
     let hints = load_records(&arguments.root_hints, Some(Name::ROOT), Some(0))?;
+    let mut roots = if arguments.key_ca.is_empty() { Roots::of_system() } else { Roots::default() };
+    for path in &arguments.key_ca {
+        roots
+            .add(&files::read_text(path, web::MAX_PEM_MIB)?)
+            .map_err(|error| Failure::about(path, error))?;
+    }
     let resolver =
-        Resolver::new(Upstream::new(arguments.source_address), settings, &hints, &anchors);
+        Resolver::new(Upstream::new(arguments.source_address, &roots), settings, &hints, &anchors);
     let resolver = resolver.map_err(|error| Failure::about(&arguments.root_hints, error))?;
     for zone in resolver.unusable_anchors() {
         tell(
@@ -94,13 +114,10 @@ pub fn run(arguments: Arguments) -> Result<(), Error> {
         );
     }
     let listeners = arguments.listen.bind()?;
-    let metrics = arguments
-        .metrics
-        .map(|at| listen(at).map_err(|error| Failure::Listen(ListenError(at, error))))
-        .transpose()?;
-    let page = metrics.as_ref().and_then(|listener| listener.local_addr().ok());
+    let metrics = arguments.metrics.map(|at| web::bind(Scheme::Http, at, None)).transpose()?;
+    let page = metrics.as_ref().map(|listener| listener.url());
     let ready = || {
-        page.iter().for_each(|at| tell("metrics", &format!("http://{at}/metrics")));
+        page.iter().for_each(|at| tell("metrics", &format!("{at}/metrics")));
         announce(&listeners);
     };
     Ok(run_resolver(Rc::new(resolver), &listeners, arguments.listen.limits(), metrics, ready)

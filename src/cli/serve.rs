@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use clap::{ArgGroup, Args};
 use dnsgauge_algorithms::Plan;
-use dnsgauge_net::server::{OnlineSigner, Server, Symmetric};
+use dnsgauge_net::server::{KeyFiles, OnlineSigner, Server, Symmetric};
 use dnsgauge_net::sockets::{fill_random, run_server};
-use dnsgauge_zone::dnssec::{Key, Rrsig};
+use dnsgauge_zone::dnssec::{Hosting, Key, Rrsig};
 use dnsgauge_zone::text::record_without_ttl;
 use dnsgauge_zone::{NameBuf, RrSet, Type, Zone};
 
+use super::key_server::KeyServer;
 use super::listen::{Listen, announce};
 use super::output::tell;
 use super::parse_plan;
@@ -23,7 +24,7 @@ const SHA256: u8 = 2;
 #[command(group(ArgGroup::new("keys").multiple(true).requires("sign_on_the_fly")))]
 pub struct Arguments {
     /// Zone files, signed or not
-    #[arg(value_name = "ZONEFILE", required = true)]
+    #[arg(value_name = "ZONEFILE", required_unless_present = "key_listen")]
     files: Vec<PathBuf>,
     /// The zone's name, if its one file has relative names before any $ORIGIN
     #[arg(long, value_name = "NAME")]
@@ -56,6 +57,8 @@ pub struct Arguments {
     )]
     sk_request_rate: u32,
     #[command(flatten)]
+    key_server: KeyServer,
+    #[command(flatten)]
     listen: Listen,
 }
 
@@ -80,9 +83,9 @@ pub fn run(arguments: Arguments) -> Result<(), Error> {
     let made = plan
         .as_ref()
         .filter(|_| arguments.key_dir.is_none())
-        .map(|plan| Key::generate_all(plan, &[]));
+        .map(|plan| Key::generate_all(plan, &[], &Hosting::default()));
     let made: Option<Arc<[Key]>> = made.transpose().map_err(Failure::Sign)?.map(Into::into);
-    let mut server = arguments.server()?;
+    let (mut server, mut hosted) = (arguments.server()?, KeyFiles::default());
     for path in &arguments.files {
         let (mut zone, mut warnings) =
             zones::load(path, arguments.origin.as_ref().map(NameBuf::name))?;
@@ -90,6 +93,7 @@ pub fn run(arguments: Arguments) -> Result<(), Error> {
             let chosen =
                 KeyFolder::open(folder, zone.origin())?.choose(plan.as_ref(), zones::now())?;
             warnings.extend(chosen.warnings);
+            chosen.files.into_iter().for_each(|file| hosted.add(file));
             Some(OnlineSigner::new(&mut zone, chosen.signing.into(), &chosen.published))
         } else if let Some(keys) = &made {
             let entry_points = keys.iter().filter(|key| key.role.signs(true));
@@ -117,7 +121,9 @@ pub fn run(arguments: Arguments) -> Result<(), Error> {
         ));
     }
     let listeners = arguments.listen.bind()?;
-    Ok(run_server(server, &listeners, arguments.listen.limits(), || announce(&listeners))
+    let sites = arguments.key_server.start(&arguments.files, hosted, &mut server)?;
+    sites.iter().for_each(|site| tell("keys", &site.0.url()));
+    Ok(run_server(server, &listeners, arguments.listen.limits(), sites, || announce(&listeners))
         .map_err(Failure::Sockets)?)
 }
 

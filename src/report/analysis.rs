@@ -4,7 +4,7 @@ use dnsgauge_forecast::{Analysis, Forecast, Judgement, Limit, Threshold, Verdict
 use dnsgauge_profile::Leg;
 use serde_json::json;
 
-use super::{cpu, plans, traffic};
+use super::{cpu, key_fetches, plans, traffic};
 use crate::render::number::{count, duration, factor, moment, percent};
 use crate::render::{Cell, Document, Report, Row, Section, Table, Tone};
 
@@ -17,6 +17,7 @@ impl Report for Analysis {
 
     fn document(&self) -> Document {
         let mut sections = vec![summary(self), plans::side_by_side(self)];
+        key_fetches::add(self, &mut sections[0]);
         sections.extend(self.legs().into_iter().map(|leg| plans::on_leg(self, leg)));
         if let Some(verifications) = &self.verifications {
             sections.extend([cpu::forecast(self, verifications), cpu::today(self, verifications)]);
@@ -129,7 +130,7 @@ fn summary(analysis: &Analysis) -> Section {
     }
 }
 
-fn verdict(verdict: Verdict) -> Cell {
+pub(super) fn verdict(verdict: Verdict) -> Cell {
     let tone = match verdict {
         Verdict::Ok => Tone::Good,
         Verdict::Caution | Verdict::Unknown => Tone::Doubtful,
@@ -169,6 +170,7 @@ fn basis(analysis: &Analysis) -> Section {
 fn csv_row(forecast: &Forecast, leg: Leg) -> Row {
     let on_leg = &forecast.legs[leg];
     let sizes = on_leg.sizes.as_ref();
+    let keys = forecast.key_fetches.as_ref().filter(|_| leg == Leg::Upstream);
     vec![
         ("plan", json!(forecast.plan)),
         ("leg", json!(leg)),
@@ -204,5 +206,8 @@ fn csv_row(forecast: &Forecast, leg: Leg) -> Row {
         ("cpu_peak_share", json!(forecast.cpu.peak_share)),
         ("cpu_is_lower_bound", json!(forecast.cpu.is_lower_bound)),
         ("cpu_headroom", json!(forecast.cpu.headroom)),
+        ("key_fetches_per_second", json!(keys.map(|it| it.estimate.per_second))),
+        ("key_bytes_per_second", json!(keys.map(|it| it.estimate.bytes_per_second))),
+        ("key_fetches_are_upper_bound", json!(keys.map(|it| it.is_upper_bound))),
     ]
 }

@@ -5,6 +5,8 @@ mod analysis;
 mod bench;
 mod cpu;
 mod hosts;
+mod key_delay;
+mod key_fetches;
 mod lab;
 mod model;
 mod plans;
@@ -12,10 +14,13 @@ mod sk;
 mod traffic;
 mod zone;
 
+pub use self::key_delay::KeyDelayReport;
 pub use algorithms::AlgorithmList;
 pub use bench::{Benchmark, BenchmarkRow};
 pub use hosts::{Comparison, HostList};
 pub use lab::LabReport;
 pub use model::{DeploymentReport, HomeReport, Queries};
 pub use sk::SkReport;
-pub use zone::{KeyReport, KeyRow, PlanForecast, Signed, VerifyReport, ZoneFacts, ZoneForecast};
+pub use zone::{
+    KeyReport, KeyRow, PlanForecast, Signed, VerifyReport, ZoneFacts, ZoneForecast, ZoneKeyFetches,
+};

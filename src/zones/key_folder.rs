@@ -28,9 +28,12 @@ struct Stored {
 }
 
 /// The keys that sign, the DNSKEY data of those that are only published, and what was odd.
+#[derive(Default)]
 pub struct Chosen {
     pub signing: Vec<Key>,
     pub published: Vec<Vec<u8>>,
+    /// The file of each of them that is out of band.
+    pub files: Vec<Vec<u8>>,
     pub warnings: Vec<String>,
 }
 
@@ -42,7 +45,7 @@ impl Stored {
     /// Whether it is of an algorithm, with any size.
     fn is_like(&self, wanted: &Algorithm) -> bool {
         let found = self.dnskey().and_then(Dnskey::algorithm);
-        found.is_some_and(|found| (found.number, &found.prefix) == (wanted.number, &wanted.prefix))
+        found.is_some_and(|found| found.is_like(wanted))
     }
 }
 
@@ -114,8 +117,7 @@ impl KeyFolder {
         };
         let plan = plan.or(own_plan.as_ref()).filter(|plan| !plan.schemes().is_empty());
         let plan = plan.ok_or_else(|| lacking("key with a known algorithm".into()))?;
-        let mut chosen =
-            Chosen { signing: Vec::new(), published: Vec::new(), warnings: Vec::new() };
+        let mut chosen = Chosen::default();
         for (role, algorithm) in dnsgauge_zone::dnssec::keys_of(plan) {
             let alike = active.iter().filter(|key| key.is_like(algorithm));
             let flagged = |is_ksk| {
@@ -168,7 +170,9 @@ impl KeyFolder {
             };
             chosen.warnings.push(format!("{} {fate}", stored.files.name));
             chosen.published.extend(is_of_plan.then(|| stored.data.clone()));
+            chosen.files.extend(stored.files.hosted_file().filter(|_| is_of_plan));
         }
+        chosen.files.extend(chosen.signing.iter().filter_map(|key| key.file.clone()));
         Ok(chosen)
     }
 }

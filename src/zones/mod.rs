@@ -1,5 +1,6 @@
 //! Zone files and folders of keys.
 
+pub mod key_files;
 mod key_folder;
 mod sk_folder;
 
@@ -10,7 +11,7 @@ use std::time::SystemTime;
 use dnsgauge_zone::text::{Includes, read_records};
 use dnsgauge_zone::{Name, Record, Zone};
 
-pub use self::key_folder::KeyFolder;
+pub use self::key_folder::{Chosen, KeyFolder};
 pub use self::sk_folder::{read_keyring, write_sk_key};
 use crate::error::{Error, Failure};
 use crate::inputs;

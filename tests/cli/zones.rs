@@ -157,7 +157,7 @@ fn mutated_zone_text_never_panics() {
         }
         let Ok(records) = read_records("z", &text, None, None, &mut NoIncludes) else { continue };
         let Ok((zone, _)) = dnsgauge_zone::Zone::new(records, None) else { continue };
-        dnsgauge_zone::dnssec::verify(&zone, &[], 0);
+        dnsgauge_zone::dnssec::verify(&zone, &[], &Default::default(), 0);
         let mut again = String::new();
         zone.nodes().iter().for_each(|node| dnsgauge_zone::text::write_node(node, &mut again));
         let records = read_records("again", again.as_bytes(), None, None, &mut NoIncludes).unwrap();

@@ -5,6 +5,15 @@ use serde::{Deserialize, Serialize};
 /// The algorithm number whose keys and signatures start with a domain name (RFC 4034 §A.1.1).
 const PRIVATE_DNS: u8 = 253;
 
+/// What starts the DNSKEY and RRSIG fields of a key that is out of band: `oob.` in wire form.
+pub const OUT_OF_BAND_PREFIX: &[u8] = b"\x03oob\0";
+
+/// The version, the algorithm, the length, the digest and the count of locations in a reference.
+const REFERENCE_FIELDS_BYTES: u32 = 1 + 1 + 4 + 32 + 1;
+
+/// What forecasts take for a reference's locations: a URL of 76 bytes with an address of each family.
+pub const ASSUMED_LOCATION_BYTES: u32 = 1 + 76 + 1 + 5 + 17;
+
 /// The largest key or signature that a row may have.
 const MAX_FIELD_BYTES: u32 = 10_000_000;
 
@@ -46,6 +55,9 @@ pub struct Algorithm {
     pub default: bool,
     /// Anything else that a user should know.
     pub note: Option<String>,
+    /// For keys that are out of band, the size of the reference that a DNSKEY holds in their place.
+    #[serde(skip)]
+    pub reference_bytes: Option<u32>,
 }
 
 /// How far an algorithm can be relied on.
@@ -84,12 +96,35 @@ impl Status {
 impl Algorithm {
     /// The size of the public key field of a DNSKEY record.
     pub fn dnskey_field_bytes(&self) -> u32 {
-        self.prefix_bytes() + self.public_key_bytes
+        self.reference_bytes.unwrap_or(self.prefix_bytes() + self.public_key_bytes)
     }
 
     /// The size of the signature field of an RRSIG record.
     pub fn rrsig_field_bytes(&self) -> u32 {
-        self.prefix_bytes() + self.signature_bytes
+        let prefix = self.reference_bytes.map(|_| OUT_OF_BAND_PREFIX.len() as u32);
+        prefix.unwrap_or(self.prefix_bytes()) + self.signature_bytes
+    }
+
+    /// The same with its keys out of band, at locations that take so many bytes of a reference.
+    pub fn out_of_band(self, location_bytes: u32) -> Self {
+        let head = OUT_OF_BAND_PREFIX.len() as u32 + REFERENCE_FIELDS_BYTES + self.prefix_bytes();
+        Self { reference_bytes: Some(head + location_bytes), ..self }
+    }
+
+    /// Whether its DNSKEY records hold references.
+    pub fn is_out_of_band(&self) -> bool {
+        self.reference_bytes.is_some()
+    }
+
+    /// The number in its DNSKEY and RRSIG records.
+    pub fn number_in_records(&self) -> Option<u8> {
+        if self.is_out_of_band() { Some(PRIVATE_DNS) } else { self.number }
+    }
+
+    /// Whether a validator takes the two for one algorithm, whatever their sizes.
+    pub fn is_like(&self, other: &Self) -> bool {
+        (self.number, &self.prefix, self.is_out_of_band())
+            == (other.number, &other.prefix, other.is_out_of_band())
     }
 
     /// The prefix in wire form, which is empty unless the algorithm is number 253.
@@ -133,6 +168,9 @@ impl Algorithm {
                 return Err(format!(
                     "the prefix {prefix:?} is no domain name; write one like \"f.\""
                 ));
+            }
+            if prefix.eq_ignore_ascii_case("oob.") {
+                return Err("the prefix \"oob.\" marks keys out of band; choose another".into());
             }
             if *self.number.get_or_insert(PRIVATE_DNS) != PRIVATE_DNS {
                 return Err("only algorithm 253 has a prefix; remove `number` or `prefix`".into());

@@ -2,9 +2,9 @@
 
 use std::fmt;
 
-use crate::{Algorithm, Catalogue, UnknownAlgorithm};
+use crate::{ASSUMED_LOCATION_BYTES, Algorithm, Catalogue, UnknownAlgorithm};
 
-/// Words of the plan syntax, present and planned, which no algorithm may take as its name.
+/// Words of the plan syntax, which no algorithm may take as its name.
 pub(crate) const KEYWORDS: [&str; 5] = ["current", "unsigned", "sk", "hybrid", "oob"];
 
 /// The most algorithms that sign a zone at once.
@@ -49,7 +49,7 @@ pub enum PlanError {
     #[error(
         "plan {0:?} is not understood; write ALGORITHM, ksk=ALGORITHM,zsk=ALGORITHM, \
          csk=ALGORITHM, up to {MAX_SCHEMES} of these joined by +, `current`, `unsigned`, \
-         `sk` or hybrid:PLAN"
+         `sk`, hybrid:PLAN or oob:PLAN"
     )]
     Syntax(String),
     /// The plan signs twice in the same way.
@@ -62,6 +62,8 @@ pub enum PlanError {
 
 impl Plan {
     /// Reads a plan such as `mldsa44`, `ksk=mldsa44,zsk=ecdsap256` or `ecdsap256+mldsa44`.
+    ///
+    /// All that follows `oob:` has its keys out of band.
     pub fn parse(text: &str, catalogue: &Catalogue) -> Result<Self, PlanError> {
         match Self::parse_any(text, catalogue)? {
             Self::Symmetric(_) => Err(PlanError::Elsewhere(text.into(), "`analyze` and the lab")),
@@ -72,9 +74,18 @@ impl Plan {
     /// The same, and `sk` or `hybrid:ecdsap256`.
     pub fn parse_any(text: &str, catalogue: &Catalogue) -> Result<Self, PlanError> {
         let schemes = |joined: &str| {
-            let mut schemes = Vec::new();
-            for part in joined.split('+') {
-                let scheme = KeyScheme::parse(part, text, catalogue)?;
+            let (mut schemes, mut is_out_of_band) = (Vec::new(), false);
+            for mut part in joined.split('+') {
+                if let Some((word, rest)) = part.split_once(':') {
+                    if word.trim() != "oob" {
+                        return Err(PlanError::Syntax(text.into()));
+                    }
+                    (is_out_of_band, part) = (true, rest);
+                }
+                let mut scheme = KeyScheme::parse(part, text, catalogue)?;
+                if is_out_of_band {
+                    scheme = scheme.out_of_band(ASSUMED_LOCATION_BYTES);
+                }
                 if schemes.contains(&scheme) {
                     return Err(PlanError::Repeated(text.into()));
                 } else if schemes.len() == MAX_SCHEMES {
@@ -90,9 +101,8 @@ impl Plan {
             (None, "unsigned") => Ok(Self::Unsigned),
             (None, "sk") => Ok(Self::Symmetric(Vec::new())),
             (None, "hybrid" | "oob") => Err(PlanError::Syntax(text.into())),
-            (None, signed) => schemes(signed).map(Self::Signed),
             (Some("hybrid"), top) => schemes(top).map(Self::Symmetric),
-            _ => Err(PlanError::Syntax(text.into())),
+            _ => schemes(&lower).map(Self::Signed),
         }
     }
 
@@ -113,6 +123,30 @@ impl Plan {
     /// Whether a zone with so many labels has SK-DNSSEC in place of signatures.
     pub fn is_symmetric_at(&self, labels: usize) -> bool {
         matches!(self, Self::Symmetric(top) if top.is_empty() || labels >= 2)
+    }
+
+    /// Whether some of its keys are out of band.
+    pub fn has_keys_out_of_band(&self) -> bool {
+        self.algorithms().any(Algorithm::is_out_of_band)
+    }
+
+    /// The same, with locations of this size in each reference.
+    pub fn with_location_bytes(mut self, bytes: u32) -> Self {
+        if let Self::Signed(schemes) | Self::Symmetric(schemes) = &mut self {
+            for scheme in schemes.iter_mut().filter(|it| it.ksk().is_out_of_band()) {
+                *scheme = scheme.clone().out_of_band(bytes);
+            }
+        }
+        self
+    }
+
+    /// The size of each key of one zone that is out of band.
+    pub fn keys_out_of_band(&self) -> impl Iterator<Item = u32> {
+        let keys = self.schemes().iter().flat_map(|scheme| {
+            let count = if matches!(scheme, KeyScheme::Combined(_)) { 1 } else { 2 };
+            [scheme.ksk(), scheme.zsk()].into_iter().take(count)
+        });
+        keys.filter(|it| it.is_out_of_band()).map(|it| it.public_key_bytes)
     }
 
     /// The key schemes; none for `current`, `unsigned` and `sk`.
@@ -140,6 +174,15 @@ impl KeyScheme {
     pub fn zsk(&self) -> &Algorithm {
         let (Self::Single(zsk) | Self::Split { zsk, .. } | Self::Combined(zsk)) = self;
         zsk
+    }
+
+    /// Each key costs a fetch, so a bare algorithm stands for a combined key.
+    fn out_of_band(self, location_bytes: u32) -> Self {
+        let moved = |it: Box<Algorithm>| Box::new(it.out_of_band(location_bytes));
+        match self {
+            Self::Single(it) | Self::Combined(it) => Self::Combined(moved(it)),
+            Self::Split { ksk, zsk } => Self::Split { ksk: moved(ksk), zsk: moved(zsk) },
+        }
     }
 
     fn parse(part: &str, plan: &str, catalogue: &Catalogue) -> Result<Self, PlanError> {
@@ -171,16 +214,24 @@ impl fmt::Display for Plan {
             Self::Symmetric(top) if top.is_empty() => "sk",
             Self::Symmetric(_) => "hybrid:",
         })?;
-        f.write_str(&Vec::from_iter(self.schemes().iter().map(KeyScheme::to_string)).join("+"))
+        let joined = |start: &str, is_out_of_band| {
+            let all =
+                self.schemes().iter().filter(|it| it.ksk().is_out_of_band() == is_out_of_band);
+            let all = Vec::from_iter(all.map(KeyScheme::to_string));
+            (!all.is_empty()).then(|| format!("{start}{}", all.join("+")))
+        };
+        let parts = [joined("", false), joined("oob:", true)];
+        f.write_str(&Vec::from_iter(parts.into_iter().flatten()).join("+"))
     }
 }
 
 impl fmt::Display for KeyScheme {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Single(algorithm) => f.write_str(&algorithm.name),
-            Self::Split { ksk, zsk } => write!(f, "ksk={},zsk={}", ksk.name, zsk.name),
-            Self::Combined(algorithm) => write!(f, "csk={}", algorithm.name),
+            Self::Single(it) if !it.is_out_of_band() => f.write_str(&it.name),
+            Self::Combined(it) if it.is_out_of_band() => f.write_str(&it.name),
+            Self::Combined(it) => write!(f, "csk={}", it.name),
+            _ => write!(f, "ksk={},zsk={}", self.ksk().name, self.zsk().name),
         }
     }
 }
@@ -202,6 +253,9 @@ mod tests {
             ("ecdsap256 + csk=mldsa44", "ecdsap256+csk=mldsa44"),
             ("SK", "sk"),
             ("Hybrid: csk=13", "hybrid:csk=ecdsap256"),
+            ("OOB: csk=UOV-Is", "oob:uov1s"),
+            ("oob:ksk=uov1s,zsk=uov1s", "oob:ksk=uov1s,zsk=uov1s"),
+            ("13+oob:uov1s+oob:18", "ecdsap256+oob:uov1s+mldsa44"),
         ] {
             assert_eq!(Plan::parse_any(written, &catalogue).unwrap().to_string(), canonical);
         }
@@ -209,6 +263,9 @@ mod tests {
             assert!(Plan::parse(wrong, &catalogue).is_err(), "{wrong}");
         }
         for wrong in ["hybrid", "hybrid:", "hybrid:sk", "hybrid:unsigned", "sk+13", "sk:13"] {
+            assert!(Plan::parse_any(wrong, &catalogue).is_err(), "{wrong}");
+        }
+        for wrong in ["oob", "oob:", "oob:sk", "oob:current", "oob:oob:13", "13oob:13"] {
             assert!(Plan::parse_any(wrong, &catalogue).is_err(), "{wrong}");
         }
         assert!(Plan::parse("sk", &catalogue).is_err());

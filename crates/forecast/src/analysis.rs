@@ -2,16 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use dnsgauge_algorithms::{Host, Plan};
+use dnsgauge_algorithms::{Catalogue, Host, Plan};
 use dnsgauge_profile::{Bytes, Leg, Observed, PerLeg, Profile, Resolver, RrSet};
 use rayon::prelude::*;
 use serde::Serialize;
 
 use crate::cpu::{CpuModel, Prices, doubts};
+use crate::keys::RIVAL;
 use crate::size::ZoneIndex;
 use crate::{
-    Basis, Cpu, HostInUse, Judgement, LegForecast, Scope, SizeModel, Thresholds, Traffic,
-    Truncation, Verifications, warnings,
+    Basis, Comparison, Cpu, HostInUse, Judgement, KeyFetches, LegForecast, Scope, SizeModel,
+    Thresholds, Traffic, Truncation, Verifications, warnings,
 };
 
 /// The choices that can be made after a capture was read.
@@ -86,6 +87,8 @@ pub struct Forecast {
     pub verifications: Option<u64>,
     /// What they and the fallbacks cost it.
     pub cpu: Cpu,
+    /// For keys out of band, those that are fetched.
+    pub key_fetches: Option<KeyFetches>,
     /// Each leg.
     #[serde(flatten)]
     pub legs: PerLeg<LegForecast>,
@@ -121,12 +124,22 @@ impl Analysis {
         let mut forecast = |plan: &Plan, legs: PerLeg<LegForecast>| {
             let (verifications, cpu) = cpu_model.as_mut().map(|m| m.forecast(plan, &legs)).unzip();
             let changes = !matches!(plan, Plan::Current | Plan::Unsigned);
-            let judgement = thresholds.judge(&legs, cpu.as_ref(), changes, has_signatures);
+            let key_fetches = KeyFetches::new(profile, plan, scope);
+            let key_bytes = key_fetches.as_ref().map_or(0, |it| it.estimate.bytes);
+            let judgement =
+                thresholds.judge(&legs, key_bytes, cpu.as_ref(), changes, has_signatures);
             let cpu = cpu.unwrap_or_default();
-            Forecast { plan: plan.to_string(), judgement, verifications, cpu, legs }
+            Forecast { plan: plan.to_string(), judgement, verifications, cpu, key_fetches, legs }
         };
         let legs: Vec<_> = plans.par_iter().map(|plan| legs_of(plan, udp_limit)).collect();
-        let forecasts = Vec::from_iter(plans.iter().zip(legs).map(|it| forecast(it.0, it.1)));
+        let mut forecasts = Vec::from_iter(plans.iter().zip(legs).map(|it| forecast(it.0, it.1)));
+        if let Some(rival) = Self::rival(plans).filter(|_| has_signatures) {
+            let rival = forecast(&rival, legs_of(&rival, udp_limit));
+            for (plan, it) in plans.iter().zip(&mut forecasts) {
+                let comparison = Comparison::new(plan, it, &rival);
+                it.key_fetches.iter_mut().for_each(|keys| keys.against_falcon = comparison.clone());
+            }
+        }
         let today = forecast(&Plan::Current, legs_of(&Plan::Current, None));
         let cpu_doubts = match &cpu_model {
             Some(model) => [
@@ -155,9 +168,16 @@ impl Analysis {
         };
         analysis.assumptions = warnings::assumptions(profile, &analysis, truncation, resolver);
         analysis.assumptions.extend(warnings::about_symmetric(plans));
+        analysis.assumptions.extend(warnings::about_key_fetches(plans));
         analysis.warnings = warnings::warnings(profile, plans, &analysis, has_signatures);
         analysis.warnings.extend(cpu_doubts);
         analysis
+    }
+
+    /// The plan that those with keys out of band are compared with, if there are any.
+    pub fn rival(plans: &[Plan]) -> Option<Plan> {
+        let is_needed = plans.iter().any(Plan::has_keys_out_of_band);
+        is_needed.then(|| Plan::parse(RIVAL, &Catalogue::builtin()).ok())?
     }
 
     /// The legs that have exchanges.

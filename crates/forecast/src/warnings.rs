@@ -64,6 +64,16 @@ pub(crate) fn about_symmetric(plans: &[Plan]) -> Option<String> {
     })
 }
 
+/// And those with keys out of band.
+pub(crate) fn about_key_fetches(plans: &[Plan]) -> Option<String> {
+    plans.iter().any(Plan::has_keys_out_of_band).then(|| {
+        "A reference has one URL of 76 bytes and two addresses. Every zone has keys of its own, \
+         which a resolver fetches when it first asks for the DNSKEY set, and then keeps. Only the \
+         keys' own bytes count, and the CPU time of fetching is not priced."
+            .to_owned()
+    })
+}
+
 /// What makes the figures less sure.
 pub(crate) fn warnings(
     profile: &Profile,

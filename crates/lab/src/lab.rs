@@ -15,10 +15,10 @@ use dnsgauge_zone::text::write_record;
 use dnsgauge_zone::{Name, Record, Type};
 
 use crate::hierarchy::{Hierarchy, Placement};
-use crate::network::{Impairment, Network, RESOLVER, Tap};
+use crate::network::{Impairment, KEY_SERVER, Network, RESOLVER, Tap};
 use crate::programs::{METRICS, Process};
 use crate::stub::{PATIENCE, Stub};
-use crate::{Doing, LabError, Question, ResolverKind, Sandbox, ServerKind, Totals};
+use crate::{Doing, KeySetup, LabError, Question, ResolverKind, Sandbox, ServerKind, Totals};
 
 /// How long each look at a program that is starting takes.
 const GLANCE: Duration = Duration::from_millis(50);
@@ -44,6 +44,14 @@ pub struct Setup {
     pub sk_paper_suite: bool,
     /// The largest reply that servers send over UDP.
     pub udp_limit: u16,
+    /// How keys out of band are hosted.
+    pub keys: KeySetup,
+}
+
+impl Setup {
+    pub(crate) fn longest_round_trip(self) -> Duration {
+        self.round_trip.max(self.keys.round_trip.unwrap_or_default())
+    }
 }
 
 /// Everything ends when it is dropped. A sandbox holds one at a time.
@@ -98,10 +106,16 @@ impl<'a> Lab<'a> {
             });
             fs::write(folder.join(name), text).doing("write its files")?;
         }
-        let addresses =
-            Vec::from_iter(placement.sites.iter().flat_map(|site| site.addresses.clone()));
-        let impairment =
-            Impairment { round_trip: setup.round_trip, loss: setup.loss, seed: setup.seed };
+        let addresses = Vec::from_iter(
+            placement.sites.iter().flat_map(|site| site.addresses.clone()).chain([KEY_SERVER]),
+        );
+        let key_round_trip = setup.keys.round_trip.unwrap_or(setup.round_trip);
+        let impairment = Impairment {
+            round_trip: setup.round_trip,
+            key_round_trip,
+            loss: setup.loss,
+            seed: setup.seed,
+        };
         let network = Network::new(&addresses, impairment).doing("make its veth links")?;
         let start = |site| {
             let command =
@@ -116,6 +130,7 @@ impl<'a> Lab<'a> {
                 Question { zone: Some(origin.clone()), ..Question::new(origin, Type::SOA) };
             server.wait_until(|| stub.ask(site.addresses[0], &question).is_ok())?;
         }
+        let has_keys = plan.has_keys_out_of_band();
         let check = Question::new(hierarchy.check.0, hierarchy.check.1);
         let plan = plan.to_string();
         let mut lab = Self {
@@ -132,11 +147,27 @@ impl<'a> Lab<'a> {
             network,
             folder,
         };
+        if has_keys {
+            lab.start_key_server(KeySetup { is_withheld: false, ..setup.keys })?;
+        }
         lab.restart_resolver()?;
         lab.check_validation()?;
         lab.resolver = None;
+        if has_keys && setup.keys.is_withheld {
+            lab.servers.pop();
+            lab.start_key_server(setup.keys)?;
+        }
         lab.network.impair();
         Ok(lab)
+    }
+
+    fn start_key_server(&mut self, keys: KeySetup) -> Result<(), LabError> {
+        let command = keys.command(self.sandbox, &self.folder)?;
+        let mut server = Process::start("key-server", command, &self.folder, &self.network.far)?;
+        let mut stub = self.near(|| Stub::new(GLANCE)).doing("open a socket")?;
+        server.wait_until(|| stub.ask(KEY_SERVER, &self.check).is_ok())?;
+        self.servers.push(server);
+        Ok(())
     }
 
     /// Starts the resolver with an empty cache.
@@ -170,10 +201,15 @@ impl<'a> Lab<'a> {
 
     /// The same, with the time that the answer took.
     pub(crate) fn time_check(&mut self) -> Result<Duration, LabError> {
+        self.time(&self.check.clone())
+    }
+
+    /// The same, for any question.
+    pub(crate) fn time(&mut self, question: &Question) -> Result<Duration, LabError> {
         let mut elapsed = Duration::ZERO;
         let asked = self.near(|| {
             let (mut stub, started) = (Stub::new(self.patience())?, Instant::now());
-            stub.ask(RESOLVER, &self.check).inspect(|_| elapsed = started.elapsed())
+            stub.ask(RESOLVER, question).inspect(|_| elapsed = started.elapsed())
         });
         let how = match asked {
             Ok(it)
@@ -187,7 +223,7 @@ impl<'a> Lab<'a> {
         };
         self.check_running()?;
         let (resolver, name) =
-            (self.setup.resolver.title(self.sandbox)?, self.check.name.to_string());
+            (self.setup.resolver.title(self.sandbox)?, question.name.to_string());
         Err(LabError::NotValidated { resolver, name, how, plan: self.plan.clone() })
     }
 
@@ -275,7 +311,7 @@ impl<'a> Lab<'a> {
 
     /// Longer than the resolver tries.
     pub(crate) fn patience(&self) -> Duration {
-        PATIENCE + 40 * self.setup.round_trip
+        PATIENCE + 100 * self.setup.longest_round_trip()
     }
 
     pub(crate) fn folder(&self) -> &Path {

@@ -5,7 +5,7 @@
 
 mod backends;
 
-use dnsgauge_algorithms::Algorithm;
+use dnsgauge_algorithms::{Algorithm, OUT_OF_BAND_PREFIX};
 
 use self::backends::{Backend, Sign, Verify};
 
@@ -64,7 +64,8 @@ impl Scheme {
     pub fn of(algorithm: &Algorithm) -> Result<Self, KeyError> {
         let backend = backends::of(algorithm);
         let backend = backend.ok_or_else(|| KeyError::NoBackend(algorithm.name.clone()))?;
-        Ok(Self { prefix: algorithm.prefix_wire(), backend })
+        let prefix = algorithm.is_out_of_band().then(|| OUT_OF_BAND_PREFIX.into());
+        Ok(Self { prefix: prefix.unwrap_or_else(|| algorithm.prefix_wire()), backend })
     }
 
     /// Makes a key from the system's randomness.

@@ -10,7 +10,7 @@ use dnsgauge_lab::hierarchy::Hierarchy;
 use dnsgauge_lab::{Lab, LabError, Sandbox};
 use dnsgauge_zone::NameBuf;
 
-use super::LabFlags;
+use super::{LabFlags, NO_KEYS_OUT_OF_BAND};
 use crate::cli::output::tell;
 use crate::cli::{Status, parse_lab_plan};
 use crate::error::{Error, Failure};
@@ -22,9 +22,12 @@ pub const ABOUT_ENVIRONMENT: &str = "COMMAND sees DNSGAUGE_RESOLVER (an address,
 
 #[derive(Args)]
 pub struct Arguments {
-    /// What every zone is signed with
-    #[arg(long, value_name = "PLAN", default_value = "ecdsap256")]
-    plan: String,
+    /// What every zone is signed with [default: ecdsap256, and oob:uov1s with a flag for such keys]
+    #[arg(long, value_name = "PLAN")]
+    plan: Option<String>,
+    /// Let the server of keys out of band lack them
+    #[arg(long, alias = "withhold-key")]
+    withhold_keys: bool,
     /// A zone of your own, in place of generated ones; repeatable
     #[arg(long, value_name = "FILE", conflicts_with_all = ["zones", "hosts", "signed_share"])]
     zone: Vec<PathBuf>,
@@ -42,8 +45,13 @@ pub struct Arguments {
 }
 
 pub fn run(sandbox: &Sandbox, arguments: Arguments) -> Result<Status, Error> {
-    let plan = parse_lab_plan(&arguments.plan)?;
-    let settings = Choices { plans: Some(vec![arguments.plan]), ..arguments.lab.choices() };
+    let is_about_keys = arguments.withhold_keys || arguments.lab.are_about_keys();
+    let usual = if is_about_keys { "oob:uov1s" } else { "ecdsap256" };
+    let plan = parse_lab_plan(arguments.plan.as_deref().unwrap_or(usual))?;
+    if is_about_keys && !plan.has_keys_out_of_band() {
+        return Err(Failure::Usage(NO_KEYS_OUT_OF_BAND).into());
+    }
+    let settings = Choices { plans: Some(vec![plan.to_string()]), ..arguments.lab.choices() };
     let settings = settings.settle().map_err(LabError::Unusable)?;
     if let Some(path) = &arguments.capture {
         if files::is_dash(path) {
@@ -71,7 +79,9 @@ pub fn run(sandbox: &Sandbox, arguments: Arguments) -> Result<Status, Error> {
     } else {
         Hierarchy::of_zones(given)?
     };
-    let mut lab = Lab::start(sandbox, hierarchy, &plan, settings.setup())?;
+    let mut setup = settings.setup();
+    setup.keys.is_withheld = arguments.withhold_keys;
+    let mut lab = Lab::start(sandbox, hierarchy, &plan, setup)?;
     if arguments.capture.is_some() {
         lab.start_capture()?;
     }

@@ -5,7 +5,7 @@ mod run;
 
 use clap::{Args, Subcommand};
 use dnsgauge_lab::experiment::Choices;
-use dnsgauge_lab::{Entered, ResolverKind, Sandbox, ServerKind};
+use dnsgauge_lab::{Entered, KeyTransport, ResolverKind, Sandbox, ServerKind};
 
 use super::{Status, share};
 use crate::Error;
@@ -15,7 +15,7 @@ pub enum Command {
     /// Run a command inside a private hierarchy of signed zones, servers and a resolver
     #[command(after_help = exec::ABOUT_ENVIRONMENT)]
     Exec(exec::Arguments),
-    /// Run an experiment: check-forecast, replay, validation-time, cpu-starvation, calibrate, compare or a file
+    /// Run an experiment: check-forecast, replay, validation-time, cpu-starvation, calibrate, compare, out-of-band or a file
     Run(run::Arguments),
 }
 
@@ -26,6 +26,8 @@ pub fn run(command: Command) -> Result<Status, Error> {
         (Entered::Inside(sandbox), Command::Run(arguments)) => run::run(&sandbox, arguments),
     }
 }
+
+const NO_KEYS_OUT_OF_BAND: &str = "the plan has no keys out of band; put oob: before it";
 
 /// The flags that every lab has.
 #[derive(Args)]
@@ -52,6 +54,15 @@ struct LabFlags {
     /// Give SK-DNSSEC the paper's suite, which is weak and for measurement only
     #[arg(long)]
     sk_paper_suite: bool,
+    /// How keys out of band are fetched: http1, https, http3, ftp or chunks [default: https]
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    key_transport: Vec<KeyTransport>,
+    /// The round trip to their server [default: --rtt]
+    #[arg(long, value_name = "MS", value_delimiter = ',')]
+    key_rtt: Vec<f64>,
+    /// Pad smaller keys out of band to this size
+    #[arg(long, value_name = "BYTES")]
+    key_bytes: Option<u32>,
     /// The seed of the zones, the questions and the losses [default: 1]
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
@@ -67,6 +78,10 @@ struct LabFlags {
 }
 
 impl LabFlags {
+    fn are_about_keys(&self) -> bool {
+        !self.key_transport.is_empty() || !self.key_rtt.is_empty() || self.key_bytes.is_some()
+    }
+
     fn choices(&self) -> Choices {
         let Self { resolver, servers, rtt, loss, seed, zones, hosts, signed_share, .. } = *self;
         Choices {
@@ -77,6 +92,9 @@ impl LabFlags {
             sign_on_the_fly: self.sign_on_the_fly.then_some(true),
             full_responses: self.full_responses.then_some(true),
             sk_paper_suite: self.sk_paper_suite.then_some(true),
+            key_transports: Some(self.key_transport.clone()).filter(|it| !it.is_empty()),
+            key_rtts_ms: Some(self.key_rtt.clone()).filter(|it| !it.is_empty()),
+            key_bytes: self.key_bytes,
             seed,
             zones,
             hosts,

@@ -7,19 +7,19 @@ use dnsgauge_algorithms::{Cost, Figure, Host, KeyScheme, Plan, Source, TcpCost};
 use dnsgauge_lab::experiment::{self, Calibration, Choices, Experiment, Kind, built_in};
 use dnsgauge_lab::{LabError, ResolverKind, Sandbox};
 
-use super::LabFlags;
+use super::{LabFlags, NO_KEYS_OUT_OF_BAND};
 use crate::cli::output::FullOutput;
 use crate::cli::progress::Bar;
 use crate::cli::{Status, parse_lab_plan};
 use crate::error::{Error, Failure};
-use crate::report::LabReport;
+use crate::report::{KeyDelayReport, LabReport};
 use crate::{experiments, files, hosts};
 
 const MAX_FILE_MIB: u64 = 1;
 
 #[derive(Args)]
 pub struct Arguments {
-    /// check-forecast, replay, validation-time, cpu-starvation, calibrate, compare, or a TOML file
+    /// check-forecast, replay, validation-time, cpu-starvation, calibrate, compare, out-of-band, or a TOML file
     #[arg(value_name = "EXPERIMENT")]
     experiment: PathBuf,
     /// For replay: captures, or folders of them
@@ -81,6 +81,12 @@ pub fn run(sandbox: &Sandbox, arguments: Arguments) -> Result<Status, Error> {
         }
         Kind::CpuStarvation => experiment::cpu_starvation(sandbox, &experiment, &plans, progress)?,
         Kind::Compare => experiment::compare(sandbox, &experiment, &plans, progress)?,
+        Kind::OutOfBand => {
+            let delays = experiment::out_of_band(sandbox, &experiment, &plans, progress)?;
+            drop(bar);
+            output.print(&KeyDelayReport::new(experiment, resolver, delays), None)?;
+            return Ok(Status::Done);
+        }
         Kind::Calibrate => {
             let (results, calibration) =
                 experiment::calibrate(sandbox, &experiment, &plans, progress)?;
@@ -145,6 +151,11 @@ fn check_usage(arguments: &Arguments, kind: Kind, plans: &[Plan]) -> Result<(), 
         |plan: &Plan| matches!(plan, Plan::Signed(it) if matches!(it[..], [KeyScheme::Single(_)]));
     let LabFlags { zones, hosts, signed_share, .. } = arguments.lab;
     let faults = [
+        (
+            kind == Kind::OutOfBand && !plans.iter().all(Plan::has_keys_out_of_band)
+                || arguments.lab.are_about_keys() && !plans.iter().any(Plan::has_keys_out_of_band),
+            NO_KEYS_OUT_OF_BAND,
+        ),
         (
             !matches!(kind, Kind::CheckForecast | Kind::CpuStarvation)
                 && (zones.is_some()

@@ -5,19 +5,22 @@ use std::time::Instant;
 
 use clap::{Args, value_parser};
 use dnsgauge_algorithms::{KeyScheme, Operation, Plan};
-use dnsgauge_forecast::SigningCost;
+use dnsgauge_forecast::{Fetches, SigningCost};
 use dnsgauge_zone::Zone;
-use dnsgauge_zone::dnssec::{Denial, Key, SignError, Signer, Stripped, Validity, strip};
+use dnsgauge_zone::dnssec::{
+    Denial, Hosting, Key, Location, SignError, Signer, Stripped, Validity, strip,
+};
 use dnsgauge_zone::sizes::{Outline, plan_of_keys};
 
-use super::{DenialFlags, NSEC3_DROPPED, ZoneFile};
+use super::key_urls::KeyUrls;
+use super::{DenialFlags, NSEC3_DROPPED, ZoneFile, period};
 use crate::cli::algorithms::UserAlgorithms;
 use crate::cli::number_from;
 use crate::cli::output::FullOutput;
 use crate::cli::progress::Bar;
 use crate::error::{Error, Failure};
 use crate::hosts;
-use crate::report::{PlanForecast, ZoneFacts, ZoneForecast};
+use crate::report::{PlanForecast, ZoneFacts, ZoneForecast, ZoneKeyFetches};
 
 /// What an unsigned zone is taken to roll its algorithm from.
 const COMMONEST_PLAN: &str = "ecdsap256";
@@ -46,6 +49,14 @@ pub struct Arguments {
     /// Also sign for real on all cores, in memory, and time it
     #[arg(long)]
     measure: bool,
+    #[command(flatten)]
+    urls: KeyUrls,
+    /// For an oob: plan, how many validating resolvers ask for the zone
+    #[arg(long, value_name = "N", default_value_t = 100_000)]
+    resolvers: u32,
+    /// And how long each keeps a key, until it restarts or the key is rolled
+    #[arg(long, value_name = "TIME", default_value = "30d", value_parser = period)]
+    key_kept: u32,
     #[command(flatten)]
     algorithms: UserAlgorithms,
     #[command(flatten)]
@@ -82,6 +93,21 @@ pub fn run(arguments: Arguments) -> Result<(), Error> {
         Plan::defaults(&analyzer.catalogue)
     } else {
         analyzer.plans.clone()
+    };
+    let named = match arguments.urls.given()?.map(|it| it.location_bytes()) {
+        Some(bytes) => named.into_iter().map(|plan| plan.with_location_bytes(bytes)).collect(),
+        None => named,
+    };
+    let key_ttl = stripped.keys.as_ref().map_or(zone.soa().ttl, |keys| keys.ttl);
+    let key_fetches = |plan: &Plan| {
+        let within =
+            |seconds: u32| Fetches::new(plan, arguments.resolvers.into(), seconds.max(1).into());
+        plan.has_keys_out_of_band().then(|| ZoneKeyFetches {
+            mean: within(arguments.key_kept.max(key_ttl)),
+            after_rollover: within(key_ttl),
+            assumed_resolvers: arguments.resolvers,
+            assumed_kept_seconds: arguments.key_kept.max(key_ttl),
+        })
     };
     let mut plans = Vec::new();
     for plan in &named {
@@ -121,6 +147,11 @@ pub fn run(arguments: Arguments) -> Result<(), Error> {
             sizes: outline.sizes(named, &before, &stripped, arguments.udp_limit.into()),
             cost: SigningCost::new(plan, outline.signed_sets(), &host, cores),
             measured_seconds: measured,
+            key_fetches: current
+                .as_ref()
+                .filter(|_| *named == Plan::Current)
+                .or(Some(plan))
+                .and_then(key_fetches),
         });
     }
     if plans.iter().any(|plan| !plan.0.schemes().is_empty()) {
@@ -164,7 +195,9 @@ fn measure(
     plan: &Plan,
     denial: &Denial,
 ) -> Result<f64, SignError> {
-    let (mut zone, keys) = (zone.clone(), Key::generate_all(plan, &[])?);
+    let nowhere = Location { url: "https://keys.invalid".into(), hints: Vec::new() };
+    let hosting = Hosting { folders: vec![nowhere], padded_to: 0 };
+    let (mut zone, keys) = (zone.clone(), Key::generate_all(plan, &[], &hosting)?);
     let signer =
         Signer::new(zone.origin(), &keys, Validity { inception: 0, expiration: 1, jitter: 0 });
     signer.prepare(&mut zone, stripped, &[], denial)?;

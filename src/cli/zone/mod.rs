@@ -1,6 +1,7 @@
 //! `dnsgauge zone`
 
 mod forecast;
+mod key_urls;
 mod sign;
 mod signing_time;
 mod verify;

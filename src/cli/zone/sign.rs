@@ -1,13 +1,14 @@
 //! `dnsgauge zone keygen` and `dnsgauge zone sign`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use clap::Args;
 use dnsgauge_algorithms::{Plan, Status};
-use dnsgauge_zone::dnssec::{Denial, Key, Signer, Validity, strip};
-use dnsgauge_zone::{NameBuf, Type};
+use dnsgauge_zone::dnssec::{Denial, Dnskey, Key, Signer, Validity, key_file_name, strip};
+use dnsgauge_zone::{NameBuf, Type, Zone};
 
+use super::key_urls::KeyUrls;
 use super::{DenialFlags, NSEC3_DROPPED, ZoneFile, period, time};
 use crate::cli::output::Output;
 use crate::cli::parse_plan;
@@ -15,7 +16,7 @@ use crate::cli::progress::Bar;
 use crate::error::{Error, Failure};
 use crate::files;
 use crate::report::{KeyReport, KeyRow, Signed};
-use crate::zones::{KeyFolder, now};
+use crate::zones::{Chosen, KeyFolder, key_files, now};
 
 /// Clocks that are a little behind still take a new signature.
 const CLOCK_SKEW: u32 = 3600;
@@ -25,12 +26,14 @@ pub struct KeygenArguments {
     /// The zone's name
     #[arg(value_name = "ORIGIN")]
     origin: NameBuf,
-    /// Such as ecdsap256, csk=mldsa44, ksk=rsa4096,zsk=rsa2048 or ecdsap256+mldsa44
+    /// Such as ecdsap256, csk=mldsa44, ksk=rsa4096,zsk=rsa2048, ecdsap256+mldsa44 or oob:uov1s
     #[arg(long, value_name = "PLAN")]
     plan: String,
     /// The folder for the key files, which is made if it is missing
     #[arg(long, value_name = "DIR")]
     key_dir: PathBuf,
+    #[command(flatten)]
+    urls: KeyUrls,
     #[command(flatten)]
     output: Output,
 }
@@ -39,13 +42,19 @@ pub struct KeygenArguments {
 pub struct Arguments {
     #[command(flatten)]
     zone: ZoneFile,
-    /// Such as ecdsap256, csk=mldsa44, ksk=rsa4096,zsk=rsa2048 or ecdsap256+mldsa44; `unsigned`
-    /// only strips [default: the keys of --key-dir]
+    /// Such as ecdsap256, csk=mldsa44, ksk=rsa4096,zsk=rsa2048, ecdsap256+mldsa44 or oob:uov1s;
+    /// `unsigned` only strips [default: the keys of --key-dir]
     #[arg(long, value_name = "PLAN", required_unless_present = "key_dir")]
     plan: Option<String>,
     /// The folder with the zone's keys; without it, keys are made and thrown away
-    #[arg(long, value_name = "DIR")]
+    #[arg(long, value_name = "DIR", conflicts_with = "key_url")]
     key_dir: Option<PathBuf>,
+    #[command(flatten)]
+    urls: KeyUrls,
+    /// Where to write the files of keys out of band, to be published [default: the output's name
+    /// with .keys]
+    #[arg(long, value_name = "DIR")]
+    key_files: Option<PathBuf>,
     #[command(flatten)]
     denial: DenialFlags,
     /// How long signatures are valid from now, or from --inception
@@ -65,18 +74,17 @@ pub struct Arguments {
 }
 
 pub fn run_keygen(arguments: KeygenArguments) -> Result<(), Error> {
-    let KeygenArguments { origin, plan, key_dir, output } = arguments;
+    let KeygenArguments { origin, plan, key_dir, urls, output } = arguments;
     let plan = Some(parse_plan(&plan)?).filter(|plan| *plan != Plan::Unsigned);
     let plan = plan.ok_or(Failure::Usage("the plan `unsigned` has no keys; name an algorithm"))?;
+    let mut warnings = Vec::new();
+    let hosting = urls.hosting(&plan, origin.name(), &mut warnings)?;
     std::fs::create_dir_all(&key_dir).map_err(|error| Failure::Write(key_dir.clone(), error))?;
     let folder = KeyFolder::open(&key_dir, origin.name())?;
-    let keys = Key::generate_all(&plan, &folder.tags()).map_err(Failure::Sign)?;
-    let mut report = KeyReport {
-        origin: origin.to_string(),
-        keys: Vec::new(),
-        signed: None,
-        warnings: about_keys(&keys),
-    };
+    let keys = Key::generate_all(&plan, &folder.tags(), &hosting).map_err(Failure::Sign)?;
+    warnings.extend(about_keys(&keys));
+    let mut report =
+        KeyReport { origin: origin.to_string(), keys: Vec::new(), signed: None, warnings };
     for key in &keys {
         report.keys.push(KeyRow::new(key, origin.name(), Some(folder.add(key, now())?)));
     }
@@ -101,18 +109,21 @@ pub fn run(arguments: Arguments) -> Result<(), Error> {
     files::check_not_input([out.as_path()], &arguments.zone.file)?;
     let (mut zone, mut warnings) = arguments.zone.load()?;
     let origin = zone.origin().to_buf();
-    let (keys, published) = match (&plan, &arguments.key_dir) {
-        (Some(Plan::Unsigned), _) | (None, None) => Default::default(),
+    let chosen = match (&plan, &arguments.key_dir) {
+        (Some(Plan::Unsigned), _) | (None, None) => Chosen::default(),
         (_, Some(folder)) => {
-            let chosen = KeyFolder::open(folder, origin.name())?.choose(plan.as_ref(), now())?;
-            warnings.extend(chosen.warnings);
-            (chosen.signing, chosen.published)
+            KeyFolder::open(folder, origin.name())?.choose(plan.as_ref(), now())?
         }
         (Some(plan), None) => {
             warnings.push("the keys are throw-away ones and are not kept, so this zone cannot be signed again with them; for real use, add --key-dir".into());
-            (Key::generate_all(plan, &[]).map_err(Failure::Sign)?, Vec::new())
+            let hosting = arguments.urls.hosting(plan, origin.name(), &mut warnings)?;
+            let signing = Key::generate_all(plan, &[], &hosting).map_err(Failure::Sign)?;
+            let files = signing.iter().filter_map(|key| key.file.clone()).collect();
+            Chosen { signing, files, ..Chosen::default() }
         }
     };
+    let Chosen { signing: keys, published, files: hosted, warnings: doubts } = chosen;
+    warnings.extend(doubts);
     let validity = Validity {
         inception: arguments.inception.unwrap_or(now().wrapping_sub(CLOCK_SKEW)),
         expiration: arguments.inception.unwrap_or(now()).wrapping_add(arguments.validity),
@@ -136,6 +147,10 @@ pub fn run(arguments: Arguments) -> Result<(), Error> {
         warnings
             .push("the DNSKEY set is larger than any DNS message, so no server can send it".into());
     }
+    // First, so that no zone ever refers to a file that is not there.
+    let folder =
+        arguments.key_files.or(key_files::usual_folder(out)).filter(|_| !hosted.is_empty());
+    write_key_files(&zone, &hosted, folder.as_deref(), &mut warnings)?;
 
     let (unsigned_records, names, mut bar, mut signatures) =
         (zone.count(|_| true), zone.nodes().len(), Bar::new(), 0);
@@ -153,6 +168,7 @@ pub fn run(arguments: Arguments) -> Result<(), Error> {
         signed: Some(Signed {
             records: unsigned_records + signatures,
             signatures,
+            key_files: folder.map(|it| it.display().to_string()),
             seconds: started.elapsed().as_secs_f64(),
         }),
         warnings,
@@ -160,16 +176,42 @@ pub fn run(arguments: Arguments) -> Result<(), Error> {
     arguments.output.print_unless(files::is_dash(out), &report)
 }
 
+fn write_key_files(
+    zone: &Zone,
+    hosted: &[Vec<u8>],
+    folder: Option<&Path>,
+    warnings: &mut Vec<String>,
+) -> Result<(), Error> {
+    let keys = zone.apex().get(Type::DNSKEY).into_iter().flat_map(|set| set.records());
+    for reference in keys.filter_map(|data| Dnskey::new(data)?.reference()) {
+        let name = reference.file_name();
+        match (hosted.iter().find(|file| key_file_name(file) == name), folder) {
+            (Some(file), Some(folder)) => key_files::write(folder, &reference, file)?,
+            (Some(_), None) => {
+                return Err(Failure::Usage("the key files cannot go to standard output; name a folder with --key-files").into());
+            }
+            (None, _) => warnings.push(format!("the key file {name} is not written, as its private file is not here; publish it yourself")),
+        }
+    }
+    Ok(())
+}
+
 fn about_keys(keys: &[Key]) -> Vec<String> {
     let mut warnings = Vec::new();
     for Key { algorithm, role, .. } in keys {
         let is_alone = |is_of_keys| {
-            keys.iter()
-                .all(|key| key.algorithm.number != algorithm.number || !key.role.signs(is_of_keys))
+            keys.iter().all(|key| {
+                key.algorithm.number_in_records() != algorithm.number_in_records()
+                    || !key.role.signs(is_of_keys)
+            })
         };
         let doubts = [
             (
-                algorithm.prefix.is_some(),
+                algorithm.is_out_of_band(),
+                "is out of band and uses 253, which other validators treat as insecure",
+            ),
+            (
+                algorithm.prefix.is_some() && !algorithm.is_out_of_band(),
                 "has no IANA number and uses 253, which other validators treat as insecure",
             ),
             (algorithm.status == Status::Deprecated, "is deprecated"),

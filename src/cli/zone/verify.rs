@@ -1,6 +1,6 @@
 //! `dnsgauge zone verify`
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use dnsgauge_zone::dnssec::{Outcome, verify};
@@ -12,7 +12,7 @@ use crate::cli::Status;
 use crate::cli::output::Output;
 use crate::error::{Error, Failure};
 use crate::report::VerifyReport;
-use crate::zones;
+use crate::zones::{self, key_files};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -24,6 +24,9 @@ pub struct Arguments {
     /// The parent's DS: a file of DS or DNSKEY records, or one record in quotes; repeatable
     #[arg(long, value_name = "FILE|RECORD")]
     ds: Vec<String>,
+    /// The folder with the files of keys out of band [default: the zone file's name with .keys]
+    #[arg(long, value_name = "DIR")]
+    key_files: Option<PathBuf>,
     #[command(flatten)]
     output: Output,
 }
@@ -33,7 +36,9 @@ pub fn run(arguments: Arguments) -> Result<Status, Error> {
     let anchors = arguments.ds.iter().map(|source| anchors(source, zone.origin()));
     let anchors = anchors.collect::<Result<Vec<_>, _>>()?.concat();
     let now = arguments.at.unwrap_or_else(zones::now);
-    let verification = verify(&zone, &anchors, now);
+    let usual = key_files::usual_folder(&arguments.zone.file).filter(|it| it.is_dir());
+    let files = arguments.key_files.or(usual).as_deref().map(key_files::read).transpose()?;
+    let verification = verify(&zone, &anchors, &files.unwrap_or_default(), now);
     let status = match verification.outcome() {
         Outcome::Valid => Status::Done,
         Outcome::Bogus | Outcome::Unsigned => Status::CheckFailed,

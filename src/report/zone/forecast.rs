@@ -1,12 +1,12 @@
 //! The report of `dnsgauge zone forecast`.
 
-use dnsgauge_forecast::SigningCost;
+use dnsgauge_forecast::{Fetches, SigningCost};
 use dnsgauge_zone::sizes::{AnswerSizes, ZoneSizes};
 use serde::Serialize;
 use serde_json::json;
 
 use super::ZoneFacts;
-use crate::render::number::{bytes, count, decimal, duration, percent};
+use crate::render::number::{bandwidth, bytes, count, decimal, duration, percent};
 use crate::render::{
     Cell, Chart, Document, Mark, Report, Row, Scale, Section, Series, Table, Unit,
 };
@@ -38,6 +38,18 @@ pub struct PlanForecast {
     #[serde(flatten)]
     pub cost: SigningCost,
     pub measured_seconds: Option<f64>,
+    pub key_fetches: Option<ZoneKeyFetches>,
+}
+
+/// The load on a zone's key servers. No traffic is known, so all of it rests on assumptions.
+#[derive(Serialize)]
+pub struct ZoneKeyFetches {
+    #[serde(flatten)]
+    pub mean: Fetches,
+    /// Every resolver meets new keys within the TTL of the DNSKEY set.
+    pub after_rollover: Fetches,
+    pub assumed_resolvers: u32,
+    pub assumed_kept_seconds: u32,
 }
 
 impl PlanForecast {
@@ -62,7 +74,8 @@ impl Report for ZoneForecast {
     }
 
     fn document(&self) -> Document {
-        let sections = vec![self.summary(), self.answers(), self.keys(), self.signing()];
+        let mut sections = vec![self.summary(), self.answers(), self.keys(), self.signing()];
+        self.add_key_fetches(&mut sections[0]);
         Document { title: format!("Forecast for {}", self.zone.origin), sections }
     }
 
@@ -91,6 +104,14 @@ impl Report for ZoneForecast {
                 ("signing_seconds", json!(it.cost.signing_seconds)),
                 ("measured_seconds", json!(it.measured_seconds)),
                 ("on_the_fly_answers_per_second", json!(it.cost.on_the_fly_answers_per_second)),
+                (
+                    "key_fetches_per_second",
+                    json!(it.key_fetches.as_ref().map(|it| it.mean.per_second)),
+                ),
+                (
+                    "key_bytes_per_second",
+                    json!(it.key_fetches.as_ref().map(|it| it.mean.bytes_per_second)),
+                ),
             ]
         };
         self.forecasts.iter().map(row).collect()
@@ -195,6 +216,24 @@ impl ZoneForecast {
             ],
             ..Section::new("Plans")
         }
+    }
+
+    fn add_key_fetches(&self, section: &mut Section) {
+        let plans =
+            self.forecasts.iter().filter_map(|it| Some((&it.plan, it.key_fetches.as_ref()?)));
+        let Some((_, first)) = plans.clone().next() else { return };
+        let rows = plans.map(|(plan, it)| {
+            let rates = [it.mean, it.after_rollover]
+                .map(|it| [decimal(it.per_second), bandwidth(it.bytes_per_second)]);
+            labelled(plan, rates.into_iter().flatten().map(Cell::number))
+        });
+        let header = ["Plan", "Fetches/s", "Bandwidth", "After a rollover /s", "After a rollover"];
+        section.tables.push(Table::new("Keys out of band", header, rows));
+        section.notes.push(format!(
+            "Fetches assume {} resolvers (--resolvers) that each keep a key for {} (--key-kept). After a rollover, all fetch within the TTL of the keys.",
+            count(first.assumed_resolvers),
+            duration(first.assumed_kept_seconds.into())
+        ));
     }
 
     /// Rows for each plan, with its name on the first.

@@ -29,6 +29,8 @@ pub struct KeyRow {
     /// Without its ending.
     file: Option<String>,
     ds: Option<String>,
+    /// Where resolvers will look for it, if it is out of band.
+    urls: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -36,6 +38,8 @@ pub struct Signed {
     pub records: u64,
     pub signatures: u64,
     pub seconds: f64,
+    /// The folder of the files to publish.
+    pub key_files: Option<String>,
 }
 
 impl KeyRow {
@@ -46,6 +50,13 @@ impl KeyRow {
             algorithm: key.algorithm.name.clone(),
             key_tag: key.dnskey().tag(),
             file,
+            urls: key
+                .dnskey()
+                .reference()
+                .into_iter()
+                .flat_map(|it| it.locations)
+                .map(|it| it.url)
+                .collect(),
             ds: ds.map(|data| record_without_ttl(origin, Type::DS, &data)),
         }
     }
@@ -60,7 +71,7 @@ impl Report for KeyReport {
 
     /// All but the DS records is a comment, so that the output is a zone file for the parent.
     fn document(&self) -> Document {
-        let signed = self.signed.iter().map(|Signed { records, signatures, seconds }| {
+        let signed = self.signed.iter().map(|Signed { records, signatures, seconds, .. }| {
             format!(
                 "; {} has {} records, {} of them signatures, made in {}.",
                 self.origin,
@@ -69,15 +80,21 @@ impl Report for KeyReport {
                 duration(*seconds)
             )
         });
-        let keys = self.keys.iter().map(|key| {
+        let keys = self.keys.iter().flat_map(|key| {
             let file = key
                 .file
                 .as_ref()
                 .map(|file| format!(", in {file}.key and .private"))
                 .unwrap_or_default();
-            format!("; {} {} of {}{file}", key.role.name(), key.key_tag, key.algorithm)
+            let line = format!("; {} {} of {}{file}", key.role.name(), key.key_tag, key.algorithm);
+            [line].into_iter().chain(key.urls.iter().map(|url| format!(";   at {url}")))
         });
-        let lines = signed.chain(keys).chain(self.keys.iter().filter_map(|key| key.ds.clone()));
+        let folder = self.signed.iter().flat_map(|it| &it.key_files);
+        let folder = folder.map(|it| format!("; Publish the files in {it} before the zone."));
+        let lines = signed
+            .chain(keys)
+            .chain(folder)
+            .chain(self.keys.iter().filter_map(|key| key.ds.clone()));
         let table = Table::new("", [""; 0], lines.map(|line| vec![Cell::text(line)]));
         Document {
             title: "Keys".into(),
@@ -93,6 +110,7 @@ impl Report for KeyReport {
                 ("key_tag", json!(key.key_tag)),
                 ("file", json!(key.file)),
                 ("ds", json!(key.ds)),
+                ("urls", json!(key.urls.join(" "))),
             ]
         };
         self.keys.iter().map(row).collect()

@@ -11,7 +11,7 @@ use dnsgauge_zone::sizes::Outline;
 use dnsgauge_zone::{Status, Zone};
 use serde::Serialize;
 
-pub use self::forecast::{PlanForecast, ZoneForecast};
+pub use self::forecast::{PlanForecast, ZoneForecast, ZoneKeyFetches};
 pub use self::keys::{KeyReport, KeyRow, Signed};
 pub use self::verify::VerifyReport;
 

@@ -3,10 +3,11 @@
 use std::fmt::Display;
 use std::ops::RangeInclusive;
 
+use dnsgauge_zone::dnssec::MAX_KEY_BYTES;
 use serde::Deserialize;
 
 use super::{Experiment, Kind};
-use crate::{ResolverKind, ServerKind};
+use crate::{KeyTransport, ResolverKind, ServerKind};
 
 const SCHEMA: &str = "dnsgauge.experiment/1";
 
@@ -18,14 +19,15 @@ macro_rules! built_in {
 }
 
 /// The name and the file of each built-in experiment, in the order of [`Kind`].
-pub fn built_in() -> [(&'static str, &'static str); 6] {
+pub fn built_in() -> [(&'static str, &'static str); 7] {
     built_in!(
         "check-forecast",
         "replay",
         "validation-time",
         "cpu-starvation",
         "calibrate",
-        "compare"
+        "compare",
+        "out-of-band"
     )
 }
 
@@ -55,6 +57,12 @@ pub struct Choices {
     pub full_responses: Option<bool>,
     /// Whether SK-DNSSEC has the paper's suite.
     pub sk_paper_suite: Option<bool>,
+    /// How keys out of band are fetched.
+    pub key_transports: Option<Vec<KeyTransport>>,
+    /// The round trips to their server.
+    pub key_rtts_ms: Option<Vec<f64>>,
+    /// What they are padded to.
+    pub key_bytes: Option<u32>,
     /// Whether a comparison has the paper's size.
     pub full: Option<bool>,
     /// Decides the zones, the questions and the losses.
@@ -117,7 +125,7 @@ impl Choices {
         macro_rules! merged {
             ($($field:ident)*) => { Self { $($field: self.$field.or(others.$field)),* } };
         }
-        merged!(schema kind from plans resolver servers rtt_ms loss sign_on_the_fly full_responses sk_paper_suite full seed zones hosts signed_share queries repeats)
+        merged!(schema kind from plans resolver servers rtt_ms loss sign_on_the_fly full_responses sk_paper_suite key_transports key_rtts_ms key_bytes full seed zones hosts signed_share queries repeats)
     }
 
     /// Fills in the defaults, and checks the limits.
@@ -131,6 +139,9 @@ impl Choices {
         let it = Experiment {
             full,
             sk_paper_suite: self.sk_paper_suite.unwrap_or_default(),
+            key_transports: self.key_transports.unwrap_or_default(),
+            key_rtts_ms: self.key_rtts_ms.unwrap_or_default(),
+            key_bytes: within("a key's size", self.key_bytes.unwrap_or(0), 0..=MAX_KEY_BYTES)?,
             kind: self.kind.unwrap_or(Kind::CheckForecast),
             from: self.from,
             plans: self.plans.unwrap_or_default(),
@@ -149,6 +160,19 @@ impl Choices {
         };
         within("zones times hosts", it.zones * it.hosts, 1..=MAX_NAMES)?;
         within("the number of plans", it.plans.len(), 1..=50)?;
+        for &ms in &it.key_rtts_ms {
+            within("the round trip to the key server", ms, 0.0..=2000.0)?;
+        }
+        let lists = [it.key_transports.len(), it.key_rtts_ms.len()];
+        if it.kind == Kind::OutOfBand {
+            for length in lists {
+                within("the number of key transports or round trips", length, 1..=10)?;
+            }
+        } else if lists.iter().any(|&length| length > 1) {
+            return Err(
+                "only out-of-band takes several key transports or round trips; give one".into()
+            );
+        }
         if it.kind == Kind::Compare {
             within("hosts", it.hosts, 100..=100_000)?;
             if (it.resolver, it.servers, it.loss)

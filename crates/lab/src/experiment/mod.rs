@@ -3,6 +3,7 @@
 mod compare;
 mod costs;
 mod file;
+mod out_of_band;
 mod results;
 
 use std::time::Duration;
@@ -14,9 +15,12 @@ use serde::{Deserialize, Serialize};
 pub use self::compare::compare;
 pub use self::costs::{Calibration, calibrate, cpu_starvation, validation_time};
 pub use self::file::{Choices, built_in};
+pub use self::out_of_band::{KeyCase, KeyDelays, Times, out_of_band};
 pub use self::results::{Curve, Quantity, Results, Series};
 use crate::hierarchy::{Hierarchy, Shape, normal_mix};
-use crate::{Lab, LabError, ResolverKind, Sandbox, ServerKind, Setup, Totals};
+use crate::{
+    KeySetup, KeyTransport, Lab, LabError, ResolverKind, Sandbox, ServerKind, Setup, Totals,
+};
 
 /// Called with the steps that are done, and their number.
 pub type Progress<'a> = &'a mut dyn FnMut(usize, usize);
@@ -32,6 +36,7 @@ pub enum Kind {
     CpuStarvation,
     Calibrate,
     Compare,
+    OutOfBand,
 }
 
 /// Every setting of one experiment. The fields are those of [`Choices`].
@@ -48,6 +53,9 @@ pub struct Experiment {
     pub sign_on_the_fly: bool,
     pub full_responses: bool,
     pub sk_paper_suite: bool,
+    pub key_transports: Vec<KeyTransport>,
+    pub key_rtts_ms: Vec<f64>,
+    pub key_bytes: u32,
     pub full: bool,
     pub seed: u64,
     pub zones: usize,
@@ -82,6 +90,12 @@ impl Experiment {
             full_responses,
             sk_paper_suite: self.sk_paper_suite,
             udp_limit: USUAL_UDP_LIMIT,
+            keys: KeySetup {
+                transport: self.key_transports.first().copied().unwrap_or_default(),
+                round_trip: self.key_rtts_ms.first().map(|ms| Duration::from_secs_f64(ms / 1000.0)),
+                padded_to: self.key_bytes,
+                is_withheld: false,
+            },
         }
     }
 

@@ -1,4 +1,5 @@
-//! Signing a hierarchy into files. All zones share their keys, as RSA keys are slow to make.
+//! Signing a hierarchy into files. Zones share their keys, as RSA keys are slow to make, unless
+//! those are out of band, where sharing would save fetches.
 
 use std::fs::{self, File};
 use std::io::{BufWriter, Write};
@@ -6,10 +7,13 @@ use std::path::Path;
 
 use dnsgauge_algorithms::{KeyScheme, Plan};
 use dnsgauge_net::sk::{BootstrapKey, Keyring, Suite};
-use dnsgauge_zone::dnssec::{Dnskey, Key, KeyFiles, Role, SignError, Signer, Validity, strip};
+use dnsgauge_zone::dnssec::{
+    Dnskey, Hosting, Key, KeyFiles, Role, SignError, Signer, Validity, key_file_name, strip,
+};
 use dnsgauge_zone::{Name, NameBuf, Record, Type, Zone};
 
 use super::{Draft, Hierarchy, TTL};
+use crate::programs::KEY_FOLDER;
 use crate::{Doing, LabError, Setup};
 
 const SHA256: u8 = 2;
@@ -26,24 +30,28 @@ struct Keys {
 }
 
 impl Keys {
-    fn new(plan: &Plan, counts: &[usize]) -> Result<Self, LabError> {
-        let mut keys =
-            Self { usual: Key::generate_all(plan, &[])?, combined: Vec::new(), spare: Vec::new() };
+    fn new(plan: &Plan, counts: &[usize], hosting: &Hosting) -> Result<Self, LabError> {
+        let mut keys = Self {
+            usual: Key::generate_all(plan, &[], hosting)?,
+            combined: Vec::new(),
+            spare: Vec::new(),
+        };
         let signers = keys.usual.iter().filter(|key| key.role.signs(true));
         let signatures = signers.map(|key| key.algorithm.signature_bytes as usize);
         let bytes: usize =
             keys.usual.iter().map(|key| key.dnskey().data().len()).chain(signatures).sum();
         if bytes > u16::MAX.into() {
             return Err(LabError::Unusable(format!(
-                "the keys of {plan} fit no DNS message; try one combined key, with csk="
+                "the keys of {plan} fit no DNS message; try one combined key, with csk=, or oob:"
             )));
         }
         if let [KeyScheme::Single(algorithm)] = plan.schemes() {
             if counts.contains(&1) {
-                keys.combined.push(Key::generate(Role::Csk, algorithm)?);
+                keys.combined.push(Key::generate(Role::Csk, algorithm, hosting)?);
             }
             for _ in 2..counts.iter().max().map_or(0, |&most| most.min(2 + MAX_SPARE_KEYS)) {
-                keys.spare.push(Key::generate(Role::Zsk, algorithm)?.dnskey().data().into());
+                keys.spare
+                    .push(Key::generate(Role::Zsk, algorithm, hosting)?.dnskey().data().into());
             }
         }
         Ok(keys)
@@ -93,21 +101,39 @@ impl Hierarchy {
     ) -> Result<(Vec<Record>, Keyring), LabError> {
         let suite = if setup.sk_paper_suite { Suite::Paper } else { Suite::Modern };
         let keyring = self.make_symmetric(plan, suite, folder)?;
-        let keys =
-            Keys::new(plan, &Vec::from_iter(self.zones.values().filter_map(|draft| draft.keys)))?;
+        let counts = Vec::from_iter(self.zones.values().filter_map(|draft| draft.keys));
+        let make = |plan| Keys::new(plan, &counts, &setup.keys.hosting());
+        let all_keys = match plan.has_keys_out_of_band() {
+            true => {
+                let plans = self
+                    .zones
+                    .values()
+                    .map(|it| it.denial.as_ref().map_or(&Plan::Unsigned, |_| plan));
+                plans.map(make).collect::<Result<_, _>>()?
+            }
+            false => vec![make(plan)?],
+        };
+        let keys_of = |at: usize| &all_keys[at % all_keys.len()];
+        for file in all_keys.iter().flat_map(|keys| &keys.usual).filter_map(|key| key.file.as_ref())
+        {
+            let folder = folder.join(KEY_FOLDER);
+            fs::create_dir_all(&folder)
+                .and_then(|()| fs::write(folder.join(key_file_name(file)), file))
+                .doing("write its keys")?;
+        }
         let origins = Vec::from_iter(self.zones.keys().cloned());
         for at in 0..origins.len() {
             let mut records = std::mem::take(&mut self.zones[at].records);
             records.retain(|it| {
                 it.rtype != Type::DS
-                    || !keys.usual.is_empty() && !self.zones.contains_key(&it.owner)
+                    || !plan.schemes().is_empty() && !self.zones.contains_key(&it.owner)
             });
             self.zones[at].records = records;
         }
         let mut anchor = Vec::new();
         for (at, origin) in origins.iter().enumerate() {
             let bootstrap = keyring.bootstrap(origin.name()).map(BootstrapKey::dnskey);
-            let ds = keys.ds(origin, &self.zones[at], bootstrap.as_deref());
+            let ds = keys_of(at).ds(origin, &self.zones[at], bootstrap.as_deref());
             match Name::parent(origin.name()).and_then(|parent| self.closest(parent)) {
                 Some(parent) => self.zones[parent].records.extend(ds),
                 None => anchor = ds,
@@ -124,7 +150,7 @@ impl Hierarchy {
             let zone = Zone::new(records, Some(origin.name()));
             let (mut zone, _) = zone.map_err(|error| LabError::Zone(origin.to_string(), error))?;
             let (draft, stripped) = (&self.zones[at], strip(&mut zone));
-            let (mut signing, spare) = keys.of(draft);
+            let (mut signing, spare) = keys_of(at).of(draft);
             for key in if setup.sign_on_the_fly { std::mem::take(&mut signing) } else { &[] } {
                 let KeyFiles { name, public, private } =
                     KeyFiles::of(key, origin.name(), now).map_err(SignError::Key)?;

@@ -1,11 +1,20 @@
-//! Checksums, which virtual links leave to hardware that is not there.
+//! What the lab reads and mends in Ethernet frames.
+
+use std::net::Ipv4Addr;
 
 use etherparse::checksum::Sum16BitWords;
 use etherparse::{IpNumber, Ipv4HeaderSlice};
 
 const ETHERNET_BYTES: usize = 14;
 
-/// Fills in the checksum of UDP or TCP over IPv4. Fragments have theirs already.
+/// Whether a frame is from or to an address.
+pub fn involves(frame: &[u8], address: Ipv4Addr) -> bool {
+    let ip = frame.get(ETHERNET_BYTES..).and_then(|it| Ipv4HeaderSlice::from_slice(it).ok());
+    ip.is_some_and(|ip| [ip.source_addr(), ip.destination_addr()].contains(&address))
+}
+
+/// Fills in the checksum of UDP or TCP over IPv4, which virtual links leave to hardware that is not
+/// there. Fragments have theirs already.
 pub fn complete_checksum(frame: &mut [u8]) -> Option<()> {
     let ip = Ipv4HeaderSlice::from_slice(frame.get(ETHERNET_BYTES..)?).ok()?;
     let at = match ip.protocol() {

@@ -6,9 +6,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use super::Worker;
-use super::frames::complete_checksum;
+use super::frames::{complete_checksum, involves};
 use super::ring::Ring;
+use super::{KEY_SERVER, Worker};
 
 /// More in flight are lost, as in a router's full queue.
 const MAX_IN_FLIGHT: usize = 100_000;
@@ -19,6 +19,8 @@ const TICK: Duration = Duration::from_millis(20);
 #[derive(Clone, Copy)]
 pub struct Impairment {
     pub round_trip: Duration,
+    /// The same, to the key server.
+    pub key_round_trip: Duration,
     /// The chance for each packet, either way.
     pub loss: f64,
     pub seed: u64,
@@ -26,7 +28,7 @@ pub struct Impairment {
 
 impl Impairment {
     pub fn is_none(self) -> bool {
-        self.round_trip.is_zero() && self.loss == 0.0
+        self.round_trip.is_zero() && self.key_round_trip.is_zero() && self.loss == 0.0
     }
 }
 
@@ -56,8 +58,14 @@ pub(super) fn start(
                 !(is_on && random.f64() < impairment.loss) && in_flight.len() < MAX_IN_FLIGHT
             }) {
                 complete_checksum(&mut frame.bytes);
-                let due = Instant::now() + impairment.round_trip / 2 * is_on.into();
-                in_flight.push_back((due, ends[1 - from], frame.bytes));
+                let is_of_keys = involves(&frame.bytes, KEY_SERVER);
+                let delay =
+                    if is_of_keys { impairment.key_round_trip } else { impairment.round_trip };
+                let due = Instant::now() + delay / 2 * is_on.into();
+                in_flight.insert(
+                    in_flight.partition_point(|it| it.0 <= due),
+                    (due, ends[1 - from], frame.bytes),
+                );
             }
         }
     }))

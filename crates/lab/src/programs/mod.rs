@@ -1,5 +1,6 @@
 //! The programs that a lab starts.
 
+mod key_server;
 mod resolvers;
 mod servers;
 
@@ -14,6 +15,7 @@ use nix::sys::signal::{Signal, killpg};
 use nix::time::{clock_getcpuclockid, clock_gettime};
 use nix::unistd::Pid;
 
+pub use self::key_server::{KEY_FOLDER, KeySetup, KeyTransport};
 pub use self::resolvers::{METRICS, ResolverKind};
 pub use self::servers::ServerKind;
 use crate::network::Namespace;

@@ -13,7 +13,8 @@ use dnsgauge_zone::text::record_without_ttl;
 use serde::{Deserialize, Serialize};
 
 use super::find;
-use crate::network::RESOLVER;
+use super::key_server::AUTHORITY;
+use crate::network::{KEY_SERVER, RESOLVER};
 use crate::{Doing, LabError, Sandbox, Setup};
 
 /// Where the built-in resolver shows its counters.
@@ -99,10 +100,15 @@ impl ResolverKind {
         let (config, arguments) = match self {
             Self::Builtin => {
                 let trust = if validates { "--trust-anchor root.ds" } else { "--no-validation" };
-                let delay = setup.round_trip.max(Settings::default().expected_delay).as_millis();
+                let delay =
+                    setup.longest_round_trip().max(Settings::default().expected_delay).as_millis();
+                let keys = match folder.join(AUTHORITY).exists() {
+                    true => format!(" --allow-key-address {KEY_SERVER} --key-ca {AUTHORITY}"),
+                    false => String::new(),
+                };
                 let flags = format!(
                     "--allow {RESOLVER} --allow 127.0.0.0/8 --metrics {METRICS} {trust} \
-                     --udp-limit {} --expected-rtt {delay} --cache-size 1024{}",
+                     --udp-limit {} --expected-rtt {delay} --cache-size 1024{keys}{}",
                     setup.udp_limit,
                     if setup.sk_paper_suite { " --sk-paper-suite" } else { "" }
                 );

@@ -31,6 +31,9 @@ counters! {
     FailedVerifications "failed_verifications" "Those that were wrong.";
     FirstCertificates "sk_first_certificates" "Certificates that were got under a bootstrap key.";
     FailedMacs "sk_failed_macs" "Replies whose MAC was missing or wrong.";
+    KeyFetches "key_fetches" "Attempts to fetch a key out of band, one for each URL.";
+    FailedKeyFetches "failed_key_fetches" "Those that failed, or were given up.";
+    KeyBytes "key_bytes" "Bytes of keys that were fetched and matched their digest.";
 }
 
 /// The name of the one gauge.

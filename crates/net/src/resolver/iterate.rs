@@ -19,6 +19,7 @@ use crate::wire::{Rcode, Reason, Response, flag};
 const MAX_TIMEOUTS: u8 = 5;
 
 /// A response that is no referral.
+#[derive(Clone)]
 pub struct Found {
     pub response: Response,
     /// There is one if a MAC proves the response.
@@ -30,6 +31,11 @@ pub struct Found {
 impl<O: Outside> Resolver<O> {
     pub(super) fn delegation(&self, zone: Name<'_>) -> Option<Rc<Delegation>> {
         self.delegations.borrow_mut().get(&Key::new(zone, Type::NS), self.seconds())
+    }
+
+    pub(super) fn closest_delegation(&self, name: Name<'_>) -> Rc<Delegation> {
+        let known = name.ancestors().find_map(|zone| self.delegation(zone));
+        known.unwrap_or_else(|| self.root.clone())
     }
 
     pub(super) fn remember(&self, delegation: Delegation) -> Rc<Delegation> {
@@ -56,12 +62,7 @@ impl<O: Outside> Resolver<O> {
     ) -> Result<Found, Reason> {
         // A DS lies above its zone cut.
         let within = name.parent().filter(|_| rtype == Type::DS).unwrap_or(name);
-        let closest = || {
-            within
-                .ancestors()
-                .find_map(|zone| self.delegation(zone))
-                .unwrap_or_else(|| self.root.clone())
-        };
+        let closest = || self.closest_delegation(within);
         let (mut delegation, mut has_doubted) = (closest(), false);
         loop {
             let zone = delegation.zone.name();

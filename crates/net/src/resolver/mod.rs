@@ -3,7 +3,8 @@
 //! A question is answered in steps, one for each alias (`steps`). A step walks down the delegations
 //! (`iterate`), and is then checked (`validate`) with its zone's keys (`trust`). Queries share only
 //! the cache and messages in flight (`exchange`), so none ever waits for another's dependencies.
-//! With SK-DNSSEC (`symmetric`), the MAC on a reply takes the place of that check.
+//! With SK-DNSSEC (`symmetric`), the MAC on a reply takes the place of that check. Keys
+//! that DNSKEY records only refer to are fetched beside the queries (`out_of_band`).
 
 mod cache;
 mod clients;
@@ -11,6 +12,7 @@ mod counters;
 mod delegation;
 mod exchange;
 mod iterate;
+mod out_of_band;
 mod proofs;
 mod signatures;
 mod steps;
@@ -21,10 +23,11 @@ mod work;
 
 use std::cell::RefCell;
 use std::io;
-use std::net::SocketAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::rc::Rc;
 use std::time::Duration;
 
+use dnsgauge_web::{Got, Url};
 use dnsgauge_zone::{Name, NameBuf, Record, RrSet, Type};
 
 use self::cache::Cache;
@@ -54,6 +57,15 @@ pub trait Outside {
         timeout: Duration,
         accept: impl Fn(&[u8]) -> Option<T>,
     ) -> impl Future<Output = io::Result<T>>;
+
+    /// Asks one address for a file of at most `limit` bytes.
+    fn fetch(
+        &self,
+        url: &Url,
+        address: IpAddr,
+        limit: usize,
+        timeout: Duration,
+    ) -> impl Future<Output = io::Result<Got>>;
 }
 
 /// The choices of an operator.
@@ -73,6 +85,10 @@ pub struct Settings {
     pub sk_paper_suite: bool,
     /// The networks whose queries are answered.
     pub allowed: Vec<ipnet::IpNet>,
+    /// The networks that keys may be fetched from, besides the public Internet.
+    pub allowed_key_servers: Vec<ipnet::IpNet>,
+    /// The most that the cache of fetched keys holds.
+    pub key_cache_bytes: usize,
 }
 
 impl Default for Settings {
@@ -85,6 +101,8 @@ impl Default for Settings {
             require_post_quantum: false,
             sk_paper_suite: false,
             allowed: ["127.0.0.0/8", "::1/128"].iter().flat_map(|net| net.parse()).collect(),
+            allowed_key_servers: Vec::new(),
+            key_cache_bytes: 64 << 20,
         }
     }
 }
@@ -128,6 +146,7 @@ pub struct Resolver<O> {
     tickets: RefCell<Cache<Rc<Held>>>,
     /// Verifications that succeeded, by a digest of all that went into them.
     verified: RefCell<Cache<()>>,
+    keys: out_of_band::Keys,
     exchanges: Exchanges,
     counters: Counters,
 }
@@ -150,6 +169,7 @@ impl<O: Outside> Resolver<O> {
             trusts: Cache::new(sixteenths(2)).into(),
             tickets: Cache::new(sixteenths(1)).into(),
             verified: Cache::new(sixteenths(1)).into(),
+            keys: out_of_band::Keys::new(settings.key_cache_bytes),
             exchanges: Exchanges::new(sixteenths(1) / 2),
             counters: Counters::default(),
             outside,
@@ -170,6 +190,7 @@ impl<O: Outside> Resolver<O> {
             + self.trusts.borrow().bytes()
             + self.tickets.borrow().bytes()
             + self.verified.borrow().bytes()
+            + self.keys.bytes()
     }
 
     /// What it was given of the world.

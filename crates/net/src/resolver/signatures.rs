@@ -40,7 +40,7 @@ pub struct Verified {
 
 impl<O: Outside> Resolver<O> {
     /// The outer error ends the query, and the inner one makes the RRset bogus.
-    pub(super) fn verify(
+    pub(super) async fn verify(
         &self,
         set: &Set,
         zone: Name<'_>,
@@ -82,10 +82,25 @@ impl<O: Outside> Resolver<O> {
                 }
                 attempts += 1;
                 let id = identity(owner, &set.records, rrsig.data(), &key.data);
-                if self.verified.borrow_mut().get(id.as_ref(), now).is_some() {
-                    return Ok(Ok(verified));
-                }
-                let Usable::Yes(public) = key.usable() else { continue };
+                let is_known = || self.verified.borrow_mut().get(id.as_ref(), now).is_some();
+                let fetched;
+                let public = match key.usable() {
+                    _ if is_known() => return Ok(Ok(verified)),
+                    Usable::Yes(public) => public,
+                    Usable::Elsewhere(reference) => {
+                        fetched = Box::pin(self.key(reference, work.deadline)).await?;
+                        match &fetched {
+                            // Another query that waited for the key was first.
+                            _ if is_known() => return Ok(Ok(verified)),
+                            Ok(public) => public,
+                            Err(fault) => {
+                                reason = *fault;
+                                continue;
+                            }
+                        }
+                    }
+                    Usable::Unknown | Usable::Never => continue,
+                };
                 work.verifications.spend(1)?;
                 self.counters.add(Counter::Verifications, 1);
                 if rrsig.is_by(public, owner, &set.records) {

@@ -44,7 +44,7 @@ pub struct Step {
 
 impl Data {
     /// The rest of a chain of aliases is left out, and is asked of its own zone (RFC 2181 §5.4.1).
-    fn of(response: Response, zone: Name<'_>, name: Name<'_>, rtype: Type) -> Self {
+    pub fn of(response: Response, zone: Name<'_>, name: Name<'_>, rtype: Type) -> Self {
         let Response { mut rcode, mut answer, mut authority, .. } = response;
         let is_above =
             |set: &Set| name.is_within(set.owner.name()) && set.owner.name().is_within(zone);
@@ -127,6 +127,9 @@ impl<O: Outside> Resolver<O> {
         rtype: Type,
         work: &'a mut Work,
     ) -> Pin<Box<dyn Future<Output = Result<Rc<Step>, Reason>> + 'a>> {
+        if work.is_unchecked {
+            return Box::pin(self.unchecked_step(name, rtype, work));
+        }
         Box::pin(async move {
             if let Some(step) = self.steps.borrow_mut().get(&Key::new(name, rtype), self.seconds())
             {
@@ -154,10 +157,14 @@ impl<O: Outside> Resolver<O> {
             return Ok(step);
         }
         let (mut avoided, mut bogus, mut has_restarted) = (Vec::new(), None, false);
+        let mut peeked = self.peeked(name, rtype);
         loop {
-            let found = match self.iterate(name, rtype, &avoided, work).await {
-                Ok(found) => found,
-                Err(reason) => return bogus.ok_or(reason),
+            let found = match peeked.take() {
+                Some(found) => found,
+                None => match self.iterate(name, rtype, &avoided, work).await {
+                    Ok(found) => found,
+                    Err(reason) => return bogus.ok_or(reason),
+                },
             };
             let zone = found.delegation.zone.name();
             let data = Data::of(found.response, zone, name, rtype);

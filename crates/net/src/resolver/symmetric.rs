@@ -103,7 +103,7 @@ impl<O: Outside> Resolver<O> {
     /// What a zone must be asked with, as far as that is known before it is asked.
     pub(super) async fn credential(
         &self,
-        delegation: &Delegation,
+        delegation: &Rc<Delegation>,
         name: Name<'_>,
         rtype: Type,
         work: &mut Work,
@@ -112,6 +112,10 @@ impl<O: Outside> Resolver<O> {
         if let Some(Vouched::Symmetric(lease)) = &delegation.vouched {
             return Ok(Some(lease.credential.clone()));
         } else if !delegation.may_be_symmetric || (name, rtype) == (zone, Type::DNSKEY) {
+            return Ok(None);
+        }
+        let is_known = self.known_trust(zone).is_some() || self.held(zone).is_some();
+        if !is_known && Box::pin(self.peek_at_keys(delegation, work)).await == Ok(true) {
             return Ok(None);
         }
         match Box::pin(self.trust(zone, work)).await.map(|trust| (trust.proof, trust.security)) {
@@ -180,7 +184,7 @@ impl<O: Outside> Resolver<O> {
     /// their TTL, as no validation will find them out.
     pub(super) fn doubt_referrals(&self, zone: Name<'_>) {
         let has_no_macs = |zone: Name<'_>| {
-            let trust = self.trusts.borrow_mut().get(&Key::new(zone, Type::DNSKEY), self.seconds());
+            let trust = self.known_trust(zone);
             self.anchor(zone).is_none()
                 || trust.is_some_and(|it| {
                     !it.is_symmetric() && !matches!(it.security, Security::Bogus(_))

@@ -106,10 +106,12 @@ impl<O: Outside> Resolver<O> {
         self.anchors.iter().rfind(|anchor| name.is_within(anchor.0.name()))
     }
 
+    pub(super) fn known_trust(&self, zone: Name<'_>) -> Option<Trust> {
+        self.trusts.borrow_mut().get(&Key::new(zone, Type::DNSKEY), self.seconds())
+    }
+
     pub(super) async fn trust(&self, zone: Name<'_>, work: &mut Work) -> Result<Trust, Reason> {
-        if let Some(trust) =
-            self.trusts.borrow_mut().get(&Key::new(zone, Type::DNSKEY), self.seconds())
-        {
+        if let Some(trust) = self.known_trust(zone) {
             return Ok(trust);
         }
         let mut expires = u32::MAX;
@@ -162,6 +164,7 @@ impl<O: Outside> Resolver<O> {
             return Ok((Security::Secure, Proof::Bootstrap(key.data().into()), bytes));
         }
         let strict = self.demands_post_quantum(ds, set);
+        self.fetch_ahead(dnskeys(set));
         let keys = dnskeys(set).filter(|key| !strict || is_post_quantum(*key)).map(ZoneKey::new);
         // A decoded key takes several times its wire form.
         Ok((Security::Secure, Proof::Signatures(keys.collect()), 8 * bytes))
@@ -223,7 +226,7 @@ impl<O: Outside> Resolver<O> {
     }
 
     /// Checks a DNSKEY set against the DS records of its zone.
-    pub(super) fn validate_keys(
+    pub(super) async fn validate_keys(
         &self,
         set: &Set,
         ds: &RrSet,
@@ -248,7 +251,7 @@ impl<O: Outside> Resolver<O> {
         let strict = self.demands_post_quantum(ds, set);
         let keys = named.iter().filter(|key| !strict || is_post_quantum(**key));
         let keys = Vec::from_iter(keys.map(|key| ZoneKey::new(*key)));
-        Ok(match self.verify(set, zone, &keys, work)? {
+        Ok(match self.verify(set, zone, &keys, work).await? {
             Ok(verified) => {
                 *expires = verified.expires.min(*expires);
                 Security::Secure

@@ -70,7 +70,7 @@ impl<O: Outside> Resolver<O> {
         if rtype == Type::DNSKEY {
             match (self.link(name, expires, work).await?, first.filter(|set| set.is(name, rtype))) {
                 (Link::Ds(ds), Some(set)) => {
-                    return Ok(Outcome::own(self.validate_keys(set, &ds, expires, work)?));
+                    return Ok(Outcome::own(self.validate_keys(set, &ds, expires, work).await?));
                 }
                 (Link::Ds(_), None) => return Ok(Outcome::own(Security::Bogus(Reason::NO_KEY))),
                 (Link::Broken(security), Some(_)) => return Ok(Outcome::inherited(security)),
@@ -97,13 +97,14 @@ impl<O: Outside> Resolver<O> {
             _ if trust.security != Security::Secure => Ok(Outcome::inherited(trust.security)),
             (Some(signer), Proof::Signatures(keys)) => self
                 .validate_signed(data, signer, keys, (name, rtype), expires, work)
+                .await
                 .map(Outcome::own),
             (Some(signer), _) => Ok(Outcome::no_mac(signer)),
             (None, _) => self.validate_unsigned(zone, subject, expires, work).await,
         }
     }
 
-    fn validate_signed(
+    async fn validate_signed(
         &self,
         data: &Data,
         zone: Name<'_>,
@@ -124,7 +125,7 @@ impl<O: Outside> Resolver<O> {
         let is_dname = data.answer.first().is_some_and(|set| set.owner.name() != name);
         let answer = &data.answer[..if is_dname { 1 } else { data.answer.len() }];
         for (at, set) in answer.iter().chain(&data.authority).enumerate() {
-            let verified = match self.verify(set, zone, keys, work)? {
+            let verified = match self.verify(set, zone, keys, work).await? {
                 Ok(verified) => verified,
                 Err(reason) => return Ok(Security::Bogus(reason)),
             };

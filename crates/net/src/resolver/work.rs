@@ -10,6 +10,14 @@ use crate::wire::Reason;
 const MAX_TIME: Duration = Duration::from_secs(12);
 const MAX_ROUND_TRIPS: u32 = 40;
 
+/// The same for fetching a key from one location.
+const MAX_FETCH_TIME: Duration = Duration::from_secs(4);
+const MAX_FETCH_ROUND_TRIPS: u32 = 30;
+
+/// What a job that works ahead of a query may spend, and what the query pays for it.
+const JOB_BUDGET: u32 = 8;
+const JOB_PRICE: u32 = 4;
+
 const MAX_QUERIES: u32 = 96;
 const MAX_STEPS: u32 = 256;
 const MAX_DEPTH: usize = 24;
@@ -27,6 +35,8 @@ const MAX_SHA1_ROUNDS: u32 = 16_384;
 /// bogus. Otherwise a dear zone could spoil the zones that its aliases lead to.
 pub struct Work {
     pub deadline: Duration,
+    /// Whether it is for a key server's name, which is not validated.
+    pub is_unchecked: bool,
     pub queries: Budget,
     pub verifications: Budget,
     pub failed_verifications: Budget,
@@ -49,6 +59,7 @@ impl Work {
     pub fn new(now: Duration, round_trip: Duration) -> Self {
         Self {
             deadline: now + MAX_TIME.max(MAX_ROUND_TRIPS * round_trip),
+            is_unchecked: false,
             queries: Budget(MAX_QUERIES),
             verifications: Budget(MAX_VERIFICATIONS),
             failed_verifications: Budget(MAX_FAILED_VERIFICATIONS),
@@ -56,6 +67,23 @@ impl Work {
             steps: Budget(MAX_STEPS),
             open: Vec::new(),
         }
+    }
+
+    /// That of fetching a key from one location.
+    pub fn unchecked(now: Duration, round_trip: Duration) -> Self {
+        let deadline = now + MAX_FETCH_TIME.max(MAX_FETCH_ROUND_TRIPS * round_trip);
+        Self { deadline, is_unchecked: true, ..Self::new(now, round_trip) }
+    }
+
+    /// That of a job. What it leaves undone, the query does.
+    pub fn aside(now: Duration, round_trip: Duration) -> Self {
+        let (queries, verifications) = (Budget(JOB_BUDGET), Budget(JOB_BUDGET));
+        Self { queries, verifications, ..Self::new(now, round_trip) }
+    }
+
+    pub fn pay_for_job(&mut self) -> Result<(), Reason> {
+        self.queries.spend(JOB_PRICE)?;
+        self.verifications.spend(JOB_PRICE)
     }
 
     /// Starts a step, unless it is needed for itself.

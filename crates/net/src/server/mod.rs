@@ -1,5 +1,6 @@
 //! An authoritative server.
 
+mod key_files;
 mod online;
 mod symmetric;
 
@@ -11,6 +12,7 @@ use dnsgauge_zone::answer::{Answer, Authority, Ending, Item, Section, Style};
 use dnsgauge_zone::{Name, NameBuf, Type, Zone};
 use foldhash::fast::RandomState;
 
+pub use self::key_files::KeyFiles;
 pub use self::online::OnlineSigner;
 pub use self::symmetric::Symmetric;
 use crate::wire::{Edns, Part, Query, Rcode, Reason, Reply, Transport, flag};

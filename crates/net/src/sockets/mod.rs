@@ -1,6 +1,5 @@
 //! The sockets under the server and the resolver.
 
-mod metrics;
 mod random;
 mod services;
 mod tcp;
@@ -18,7 +17,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::task::LocalSet;
 
 pub use self::random::fill_random;
-pub use self::services::{run_resolver, run_server};
+pub use self::services::{metrics_page, run_resolver, run_server};
 pub use self::upstream::Upstream;
 use crate::wire::Transport;
 
@@ -33,6 +32,9 @@ pub struct TcpLimits {
     /// How long a client may take to send a query, or to take a reply.
     pub idle: Duration,
 }
+
+/// What is served over HTTP or FTP, beside DNS.
+pub type Sites = Vec<(dnsgauge_web::Listener, dnsgauge_web::Handler)>;
 
 /// An address that cannot be listened on.
 #[derive(Debug, thiserror::Error)]
@@ -52,7 +54,7 @@ impl Listener {
     /// Port 0 stands for any that is free for both.
     pub fn bind(address: SocketAddr) -> Result<Self, ListenError> {
         let both = || {
-            let tcp = listen(address)?;
+            let tcp = dnsgauge_web::listen(address)?;
             let address = tcp.local_addr()?;
             let udp = open(address, Type::DGRAM)?;
             udp.set_recv_buffer_size(UDP_BUFFER_BYTES)?;
@@ -69,15 +71,6 @@ impl Listener {
     pub fn address(&self) -> SocketAddr {
         self.address
     }
-}
-
-/// Listens on TCP alone.
-pub fn listen(address: SocketAddr) -> io::Result<std::net::TcpListener> {
-    let socket = open(address, Type::STREAM)?;
-    socket.set_reuse_address(true)?;
-    socket.bind(&address.into())?;
-    socket.listen(1024)?;
-    Ok(socket.into())
 }
 
 fn open(address: SocketAddr, kind: Type) -> io::Result<Socket> {
@@ -116,7 +109,8 @@ fn run(
     service: impl Service,
     listeners: &[Listener],
     limits: TcpLimits,
-    start: impl FnOnce() -> io::Result<()>,
+    sites: Sites,
+    start: impl FnOnce(),
 ) -> io::Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     LocalSet::new().block_on(&runtime, async {
@@ -127,7 +121,8 @@ fn run(
             service.spawn_udp(listener.udp.try_clone()?)?;
             tcp::spawn(listener.tcp.try_clone()?, service.clone(), connections.clone())?;
         }
-        start()?;
+        sites.into_iter().try_for_each(|(listener, handler)| listener.spawn(handler))?;
+        start();
         tokio::select! {
             _ = interrupt.recv() => Ok(()),
             _ = terminate.recv() => Ok(()),

@@ -1,14 +1,15 @@
 //! Puts the server and the resolver on sockets.
 
 use std::io;
-use std::net::{IpAddr, TcpListener, UdpSocket};
+use std::net::{IpAddr, UdpSocket};
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use dnsgauge_web::{Handler, Request, Response};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 
-use super::{Listener, Outcome, Service, TcpLimits, Upstream, metrics, run, udp};
+use super::{Listener, Outcome, Service, Sites, TcpLimits, Upstream, run, udp};
 use crate::resolver::Resolver;
 use crate::server::Server;
 use crate::wire::Transport;
@@ -72,13 +73,11 @@ pub fn run_server(
     server: Server,
     listeners: &[Listener],
     limits: TcpLimits,
+    sites: Sites,
     ready: impl FnOnce(),
 ) -> io::Result<()> {
     allow_more_files();
-    run(Arc::new(server), listeners, limits, || {
-        ready();
-        Ok(())
-    })
+    run(Arc::new(server), listeners, limits, sites, ready)
 }
 
 /// The same for a resolver, with its counters over HTTP if there is a listener for them.
@@ -86,18 +85,24 @@ pub fn run_resolver(
     resolver: Rc<Resolver<Upstream>>,
     listeners: &[Listener],
     limits: TcpLimits,
-    counters: Option<TcpListener>,
+    counters: Option<dnsgauge_web::Listener>,
     ready: impl FnOnce(),
 ) -> io::Result<()> {
     allow_more_files();
-    run(resolver.clone(), listeners, limits, || {
-        if let Some(listener) = counters {
-            metrics::spawn(listener, move || {
-                resolver.counters().to_prometheus(resolver.cache_bytes())
-            })?;
-        }
+    let shown = resolver.clone();
+    let page = metrics_page(move || shown.counters().to_prometheus(shown.cache_bytes()));
+    let sites = Vec::from_iter(counters.map(|listener| (listener, page)));
+    run(resolver.clone(), listeners, limits, sites, || {
+        tokio::task::spawn_local(async move { resolver.run_jobs().await });
         ready();
-        Ok(())
+    })
+}
+
+/// Shows text for Prometheus at `/metrics`.
+pub fn metrics_page(text: impl Fn() -> String + 'static) -> Handler {
+    Rc::new(move |request: &Request<'_>| match request.path {
+        "/metrics" => Response::new("text/plain; version=0.0.4", text()),
+        _ => Response::error(404, "Try /metrics\n"),
     })
 }
 

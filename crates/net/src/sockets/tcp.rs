@@ -2,7 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::io;
-use std::net::{IpAddr, SocketAddr};
+use std::net::IpAddr;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -10,7 +10,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::mpsc;
 use tokio::task::{JoinHandle, spawn_local};
-use tokio::time::{Instant, sleep, sleep_until, timeout};
+use tokio::time::{Instant, sleep_until, timeout};
 
 use super::{Outcome, Service, TcpLimits};
 use crate::wire::{Transport, word};
@@ -53,7 +53,7 @@ pub fn spawn(
     let listener = TcpListener::from_std(listener)?;
     spawn_local(async move {
         loop {
-            let (stream, client) = accept(&listener).await;
+            let (stream, client) = dnsgauge_web::accept(&listener).await;
             connections.make_room();
             let quiet = Rc::new(Cell::new(Some(Instant::now())));
             let task = spawn_local(converse(
@@ -69,16 +69,6 @@ pub fn spawn(
         }
     });
     Ok(())
-}
-
-pub async fn accept(listener: &TcpListener) -> (TcpStream, SocketAddr) {
-    loop {
-        match listener.accept().await {
-            Ok(accepted) => return accepted,
-            // Out of descriptors, trying again at once would spin.
-            Err(_) => sleep(Duration::from_millis(10)).await,
-        }
-    }
 }
 
 /// A message after its length, to be sent in one segment.

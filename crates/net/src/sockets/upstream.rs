@@ -7,6 +7,7 @@ use std::net::{IpAddr, SocketAddr};
 use std::rc::{Rc, Weak};
 use std::time::{Duration, Instant, SystemTime};
 
+use dnsgauge_web::{Client, Got, Roots, Url};
 use socket2::Type;
 use tokio::io::{AsyncReadExt, AsyncWriteExt, Interest};
 use tokio::net::{TcpSocket, TcpStream, UdpSocket};
@@ -36,14 +37,16 @@ pub struct Upstream {
     /// The oldest first.
     idle: RefCell<Vec<(SocketAddr, Instant, TcpStream)>>,
     turns: RefCell<HashMap<SocketAddr, Weak<Semaphore>>>,
+    web: Client,
 }
 
 impl Upstream {
     /// Queries leave from the first of `sources` that has the server's family, or from any address.
-    pub fn new(sources: Vec<IpAddr>) -> Self {
+    pub fn new(sources: Vec<IpAddr>, roots: &Roots) -> Self {
         // The first randomness takes 50 ms to gather, which no query should wait for.
         fill_random(&mut [0]);
         Self {
+            web: Client::new(roots, sources.clone()),
             sources,
             started: (Instant::now(), SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()),
             buffer: vec![0; u16::MAX.into()].into(),
@@ -159,6 +162,16 @@ impl Outside for Upstream {
 
     fn fill_random(&self, bytes: &mut [u8]) {
         fill_random(bytes);
+    }
+
+    async fn fetch(
+        &self,
+        url: &Url,
+        address: IpAddr,
+        limit: usize,
+        timeout: Duration,
+    ) -> io::Result<Got> {
+        self.web.get(url, address, limit, timeout).await
     }
 
     async fn exchange<T>(

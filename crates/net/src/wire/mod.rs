@@ -62,6 +62,10 @@ impl Reason {
     pub const EXPIRED: Self = Self(7, "");
     pub const NOT_YET_VALID: Self = Self(8, "");
     pub const NO_KEY: Self = Self(9, "");
+    pub const WRONG_KEY: Self = Self(6, "the fetched key does not match its reference");
+    pub const KEY_UNREACHABLE: Self = Self(9, "the key cannot be fetched");
+    pub const KEY_REFUSED: Self = Self(9, "the key's address is not allowed");
+    pub const KEY_TOO_LARGE: Self = Self(9, "the key is larger than 1 MiB");
     pub const NO_SIGNATURE: Self = Self(10, "");
     pub const NO_PROOF: Self = Self(12, "");
     pub const PROHIBITED: Self = Self(18, "");

@@ -116,6 +116,11 @@ impl Response {
         self.flags & bit != 0
     }
 
+    /// The RRsets of all its sections.
+    pub fn sets(&self) -> impl Iterator<Item = &Set> {
+        self.answer.iter().chain(&self.authority).chain(&self.additional)
+    }
+
     /// The NS set of a referral.
     pub fn referral(&self) -> Option<&Set> {
         let find = |rtype| self.authority.iter().find(|set| set.records.rtype == rtype);

@@ -1,6 +1,7 @@
 //! What takes a clock or a hostile wire. tests/peers compares the rest with Unbound and NSD.
 #![allow(clippy::unwrap_used)]
 
+mod out_of_band;
 mod symmetric;
 mod world;
 

@@ -62,7 +62,7 @@ impl Tree {
             files.push(StoredKey::Bootstrap(key).to_text().unwrap());
         }
         let plan = Plan::parse("csk=p256", &Catalogue::builtin()).unwrap();
-        let signing = Key::generate_all(&plan, &[]).unwrap().into();
+        let signing = Key::generate_all(&plan, &[], &Default::default()).unwrap().into();
         Self { files, signing, is_hybrid, is_shared: false, requests_per_second: 100 }
     }
 

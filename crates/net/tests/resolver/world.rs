@@ -9,6 +9,7 @@ use dnsgauge_algorithms::{Catalogue, Plan};
 use dnsgauge_net::resolver::{Counter, Outside, Resolver, Settings};
 use dnsgauge_net::server::Server;
 use dnsgauge_net::wire::*;
+use dnsgauge_web::{Got, Url};
 use dnsgauge_zone::answer::{MessageWriter, Section};
 use dnsgauge_zone::dnssec::{Denial, Key, Signer, Validity, strip};
 use dnsgauge_zone::text::{NoIncludes, read_records};
@@ -21,6 +22,8 @@ const LEAF: &str = "www A 192.0.2.80\nalias CNAME www\n*.wild A 192.0.2.81\nreal
 
 type Tamper = Box<dyn Fn(&mut Response)>;
 type Edit = Box<dyn Fn(&[u8], &mut Vec<u8>)>;
+/// None while the server stalls.
+type Web = Box<dyn Fn(&Url, IpAddr) -> Option<io::Result<Got>>>;
 
 pub struct World {
     pub servers: RefCell<Vec<Server>>,
@@ -32,6 +35,9 @@ pub struct World {
     pub noise: RefCell<Option<fastrand::Rng>>,
     /// This many queries get no reply.
     pub losses: Cell<u32>,
+    pub web: RefCell<Web>,
+    /// The host and the address of each fetch so far.
+    pub fetches: RefCell<Vec<String>>,
 }
 
 pub fn seeded(bytes: &mut [u8]) {
@@ -81,8 +87,12 @@ fn signed(
         let cut = format!("$ORIGIN {origin}\n@ NS ns\nns A 192.0.2.{address}\n");
         let text = format!("{cut}@ SOA ns a 1 1 1 1 60\n{below}");
         let (mut zone, _) = Zone::new([records(&text), ds].concat(), None).unwrap();
-        let keys =
-            Key::generate_all(&Plan::parse(plan, &Catalogue::builtin()).unwrap(), &[]).unwrap();
+        let keys = Key::generate_all(
+            &Plan::parse(plan, &Catalogue::builtin()).unwrap(),
+            &[],
+            &Default::default(),
+        )
+        .unwrap();
         let signer = Signer::new(
             zone.origin(),
             &keys,
@@ -112,6 +122,8 @@ pub fn over(servers: Vec<Server>, anchor: &[Record], settings: Settings) -> Reso
         tamper: None.into(),
         noise: None.into(),
         losses: 0.into(),
+        web: RefCell::new(Box::new(|_, _| Some(Ok(Got::Nothing)))),
+        fetches: RefCell::default(),
     };
     Resolver::new(world, settings, &records(HINTS), anchor).unwrap()
 }
@@ -150,6 +162,17 @@ impl Outside for World {
 
     fn fill_random(&self, bytes: &mut [u8]) {
         if bytes.len() == 2 { bytes.fill(7) } else { seeded(bytes) }
+    }
+
+    async fn fetch(&self, url: &Url, address: IpAddr, _: usize, _: Duration) -> io::Result<Got> {
+        self.fetches.borrow_mut().push(format!("{} {address}", url.host));
+        for _ in 0..10_000 {
+            tokio::task::yield_now().await;
+            if let Some(result) = self.web.borrow()(url, address) {
+                return result;
+            }
+        }
+        Err(io::ErrorKind::TimedOut.into())
     }
 
     async fn exchange<T>(
@@ -203,6 +226,16 @@ pub fn block_on<T>(future: impl Future<Output = T>) -> T {
     tokio::runtime::Builder::new_current_thread().build().unwrap().block_on(future)
 }
 
+pub fn with_jobs<T>(resolver: &Resolver<World>, future: impl Future<Output = T>) -> T {
+    block_on(async {
+        tokio::select! {
+            biased;
+            () = resolver.run_jobs() => unreachable!(),
+            result = future => result,
+        }
+    })
+}
+
 pub trait Asking {
     fn send(&self, query: &[u8]) -> Vec<u8>;
     fn count(&self, counter: Counter) -> u64;
@@ -226,7 +259,7 @@ impl Asking for Resolver<World> {
         let mut out = Vec::new();
         match self.answer_now(query, CLIENT, Transport::Tcp, &mut out) {
             Some(_) => out,
-            None => block_on(self.answer(query, Transport::Tcp)),
+            None => with_jobs(self, self.answer(query, Transport::Tcp)),
         }
     }
 

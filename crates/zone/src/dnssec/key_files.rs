@@ -10,6 +10,9 @@ use crate::text::{
 };
 use crate::{Name, Type};
 
+/// The field of a private file that holds the file of a key out of band.
+const PUBLIC_KEY: &str = "PublicKey";
+
 /// The two files of one key.
 pub struct KeyFiles {
     /// Their name without its ending, as `Kexample.+013+12345`.
@@ -69,13 +72,17 @@ pub fn file_prefix(origin: Name<'_>) -> String {
 impl KeyFiles {
     /// The files of a key that is active from `now`.
     pub fn of(key: &Key, origin: Name<'_>, now: u32) -> Result<Self, KeyError> {
-        let private = private_text(&key.algorithm, &key.private.fields()?, now);
+        let mut fields = key.private.fields()?;
+        fields.extend(key.file.clone().map(|file| (PUBLIC_KEY.into(), file)));
+        let private = private_text(&key.algorithm, &fields, now);
         Ok(Self { private, ..Self::around(origin, key.role, &key.data, &key.algorithm.name) })
     }
 
     /// The size of a private file whose fields have these sizes.
     pub(crate) fn private_bytes(algorithm: &Algorithm, sizes: &[(&str, usize)]) -> u64 {
-        let fields = sizes.iter().map(|&(name, bytes)| (name.into(), vec![0; bytes]));
+        let file = (PUBLIC_KEY, algorithm.public_key_bytes as usize);
+        let sizes = sizes.iter().copied().chain(algorithm.is_out_of_band().then_some(file));
+        let fields = sizes.map(|(name, bytes)| (name.into(), vec![0; bytes]));
         private_text(algorithm, &fields.collect(), 0).len() as u64
     }
 
@@ -124,6 +131,12 @@ impl KeyFiles {
         })
     }
 
+    /// The file to publish, if the key is out of band.
+    pub fn hosted_file(&self) -> Option<Vec<u8>> {
+        let line = self.lines().find(|line| line.1 == PUBLIC_KEY)?;
+        BASE64.decode(line.2.replace(' ', "").as_bytes()).ok()
+    }
+
     /// Reads the private key, and checks it against the public one.
     pub fn key(&self, origin: Name<'_>, role: Role) -> Result<Key, KeyFileError> {
         if !self.lines().any(|line| line.1 == "Private-key-format" && line.2.starts_with("v1.")) {
@@ -142,8 +155,14 @@ impl KeyFiles {
             let algorithm = dnskey
                 .algorithm()
                 .ok_or(KeyError::NoBackend(format!("algorithm {}", dnskey.number())))?;
-            let private = Scheme::of(&algorithm)?.import(&fields, dnskey.public_key())?;
-            Ok(Key { role, algorithm, tag: dnskey.tag(), data: data.clone(), private })
+            let (mut public, mut file) = (dnskey.public_key().to_vec(), None);
+            if let Some(reference) = dnskey.reference() {
+                let bytes =
+                    file.insert(self.hosted_file().ok_or(KeyError::MissingField(PUBLIC_KEY))?);
+                public = reference.key_in(bytes, &algorithm).ok_or(KeyError::Malformed)?;
+            }
+            let private = Scheme::of(&algorithm)?.import(&fields, &public)?;
+            Ok(Key { role, algorithm, tag: dnskey.tag(), data: data.clone(), private, file })
         };
         read().map_err(|error: KeyError| self.failed(error.to_string()))
     }
@@ -160,8 +179,9 @@ impl KeyFiles {
 }
 
 fn private_text(algorithm: &Algorithm, fields: &PrivateFields, now: u32) -> String {
-    let (number, now) = (algorithm.number.unwrap_or_default(), format_time(now));
-    let mnemonic = algorithm.mnemonic.as_deref().unwrap_or("PRIVATEDNS");
+    let (number, now) = (algorithm.number_in_records().unwrap_or_default(), format_time(now));
+    let mnemonic = algorithm.mnemonic.as_deref().filter(|_| !algorithm.is_out_of_band());
+    let mnemonic = mnemonic.unwrap_or("PRIVATEDNS");
     let fields = String::from_iter(
         fields.iter().map(|(name, value)| format!("{name}: {}\n", BASE64.encode(value))),
     );

@@ -3,11 +3,11 @@
 use std::sync::LazyLock;
 
 use aws_lc_rs::digest;
-use dnsgauge_algorithms::{Algorithm, Catalogue, KeyScheme, NON_SIGNING, Plan};
+use dnsgauge_algorithms::{Algorithm, Catalogue, KeyScheme, NON_SIGNING, OUT_OF_BAND_PREFIX, Plan};
 use dnsgauge_signing::{KeyError, PrivateKey, PublicKey, Scheme};
 use serde::Serialize;
 
-use super::SignError;
+use super::{Hosting, Reference, SignError};
 use crate::Name;
 
 static CATALOGUE: LazyLock<Catalogue> = LazyLock::new(Catalogue::builtin);
@@ -17,6 +17,7 @@ const ZONE_KEY: u16 = 0x0100;
 const REVOKED: u16 = 0x0080;
 const SECURE_ENTRY_POINT: u16 = 1;
 const PROTOCOL: u8 = 3;
+const PRIVATE_DNS: u8 = 253;
 
 /// What a key signs.
 #[derive(Clone, Copy, Debug, Eq, PartialEq, Serialize)]
@@ -58,6 +59,20 @@ pub fn algorithm_number(mnemonic: &[u8]) -> Option<u8> {
     other.or_else(|| CATALOGUE.find(&text).ok()?.number)
 }
 
+/// The row of a number: for 253 by the prefix that `key` starts with, and for RSA with the nearest size.
+pub(super) fn find_algorithm(number: u8, key: &[u8], bits: usize) -> Option<Algorithm> {
+    let is_it = |row: &&Algorithm| {
+        let prefix = row.prefix_wire();
+        row.number == Some(number)
+            && key.get(..prefix.len()).is_some_and(|start| start.eq_ignore_ascii_case(&prefix))
+    };
+    let row = CATALOGUE.rows().iter().find(is_it)?;
+    let Some(mnemonic) = row.mnemonic.as_ref().filter(|_| row.modulus_bits.is_some()) else {
+        return Some(row.clone());
+    };
+    CATALOGUE.find(&format!("{mnemonic}-{}", ((bits + 64) / 128 * 128).clamp(1024, 4096))).ok()
+}
+
 /// The data of a DNSKEY record.
 #[derive(Clone, Copy, Debug)]
 pub struct Dnskey<'a>(&'a [u8]);
@@ -66,6 +81,8 @@ pub struct Dnskey<'a>(&'a [u8]);
 pub enum Usable {
     /// They can.
     Yes(PublicKey),
+    /// They can, once it has been fetched.
+    Elsewhere(Reference),
     /// dnsgauge has no code for its algorithm.
     Unknown,
     /// It is no key of its algorithm, or no zone key.
@@ -99,9 +116,10 @@ impl<'a> Dnskey<'a> {
         self.flags() & REVOKED != 0
     }
 
-    /// Whether dnsgauge can verify with its algorithm.
+    /// Whether dnsgauge can verify with its algorithm. A malformed reference is a bad key of a known one.
     pub fn has_code(self) -> bool {
         self.algorithm().is_some_and(|algorithm| Scheme::of(&algorithm).is_ok())
+            || self.claims_reference() && self.reference().is_none()
     }
 
     /// Its algorithm number.
@@ -127,28 +145,36 @@ impl<'a> Dnskey<'a> {
         (sum + (sum >> 16)) as u16
     }
 
-    /// Its row of the catalogue: for number 253 by its prefix, and for RSA with the nearest size.
+    /// What it holds in place of a key that is out of band.
+    pub fn reference(self) -> Option<Reference> {
+        self.claims_reference().then(|| Reference::read(self.public_key()))?
+    }
+
+    /// Whether it is meant as a reference, be it well-formed or not.
+    pub fn claims_reference(self) -> bool {
+        self.number() == PRIVATE_DNS && Reference::is_claimed_by(self.public_key())
+    }
+
+    /// Its row of the catalogue.
     pub fn algorithm(self) -> Option<Algorithm> {
+        if self.claims_reference() {
+            return self.reference()?.algorithm();
+        }
         let key = self.public_key();
-        let is_it = |row: &&Algorithm| {
-            let prefix = row.prefix_wire();
-            row.number == Some(self.number())
-                && key.get(..prefix.len()).is_some_and(|start| start.eq_ignore_ascii_case(&prefix))
-        };
-        let row = CATALOGUE.rows().iter().find(is_it)?;
-        let Some(mnemonic) = row.mnemonic.as_ref().filter(|_| row.modulus_bits.is_some()) else {
-            return Some(row.clone());
-        };
-        let bits = key.len().saturating_sub(1 + usize::from(*key.first()?)) * 8;
-        CATALOGUE.find(&format!("{mnemonic}-{}", ((bits + 64) / 128 * 128).clamp(1024, 4096))).ok()
+        let exponent = key.first().map_or(0, |&length| 1 + usize::from(length));
+        find_algorithm(self.number(), key, key.len().saturating_sub(exponent) * 8)
     }
 
     /// Decodes the key.
     pub fn usable(self) -> Usable {
-        match self.algorithm().map(|algorithm| Scheme::of(&algorithm)) {
+        match (self.algorithm().map(|algorithm| Scheme::of(&algorithm)), self.reference()) {
             _ if self.flags() & ZONE_KEY == 0 || self.0[2] != PROTOCOL => Usable::Never,
-            Some(Ok(scheme)) => scheme.decode(self.public_key()).map_or(Usable::Never, Usable::Yes),
-            None | Some(Err(_)) => Usable::Unknown,
+            (Some(Ok(_)), Some(reference)) => Usable::Elsewhere(reference),
+            (Some(Ok(scheme)), None) => {
+                scheme.decode(self.public_key()).map_or(Usable::Never, Usable::Yes)
+            }
+            (_, None) if self.claims_reference() => Usable::Never,
+            (None | Some(Err(_)), _) => Usable::Unknown,
         }
     }
 
@@ -178,28 +204,59 @@ pub struct Key {
     pub(super) data: Vec<u8>,
     pub(super) tag: u16,
     pub(super) private: PrivateKey,
+    /// The file to publish, if it is out of band.
+    pub file: Option<Vec<u8>>,
 }
 
 impl Key {
-    /// Makes a new key.
-    pub fn generate(role: Role, algorithm: &Algorithm) -> Result<Self, SignError> {
+    /// Makes a new key. Only one that is out of band needs `hosting`.
+    pub fn generate(
+        role: Role,
+        algorithm: &Algorithm,
+        hosting: &Hosting,
+    ) -> Result<Self, SignError> {
         let scheme = Scheme::of(algorithm)?;
-        let number = algorithm.number.ok_or_else(|| KeyError::NoBackend(algorithm.name.clone()))?;
+        let unnumbered = || KeyError::NoBackend(algorithm.name.clone());
+        let number = algorithm.number_in_records().ok_or_else(unnumbered)?;
         if algorithm.dnskey_field_bytes() + 4 > u16::MAX.into() {
             return Err(SignError::KeyTooLarge(algorithm.name.clone()));
+        } else if algorithm.is_out_of_band() && hosting.folders.is_empty() {
+            return Err(SignError::NoKeyUrl);
         }
         let private = scheme.generate()?;
-        let data = Dnskey::data_of(role, number, &private.public_key());
-        Ok(Self { role, algorithm: algorithm.clone(), tag: Dnskey(&data).tag(), data, private })
+        let (mut field, mut file) = (private.public_key(), None);
+        if algorithm.is_out_of_band() {
+            let mut key = field.split_off(OUT_OF_BAND_PREFIX.len());
+            // Nothing would mark the end of an RSA key.
+            if algorithm.modulus_bits.is_none() {
+                key.resize(key.len().max(hosting.padded_to as usize), 0);
+            }
+            field = Reference::to(&key, algorithm, hosting).ok_or_else(unnumbered)?.field();
+            file = Some(key);
+        }
+        let data = Dnskey::data_of(role, number, &field);
+        Ok(Self {
+            role,
+            algorithm: algorithm.clone(),
+            tag: Dnskey(&data).tag(),
+            data,
+            private,
+            file,
+        })
     }
 
     /// Makes the keys of a plan, with tags that differ from each other and from those `taken`.
-    pub fn generate_all(plan: &Plan, taken: &[u16]) -> Result<Vec<Self>, SignError> {
+    pub fn generate_all(
+        plan: &Plan,
+        taken: &[u16],
+        hosting: &Hosting,
+    ) -> Result<Vec<Self>, SignError> {
         let mut keys: Vec<Self> = Vec::new();
         for (role, algorithm) in keys_of(plan) {
             let is_free =
                 |new: &Self| !taken.contains(&new.tag) && keys.iter().all(|key| key.tag != new.tag);
-            let mut tries = std::iter::repeat_with(|| Self::generate(role, algorithm)).take(100);
+            let mut tries =
+                std::iter::repeat_with(|| Self::generate(role, algorithm, hosting)).take(100);
             keys.push(
                 tries
                     .find(|made| made.as_ref().map_or(true, is_free))

@@ -1,18 +1,25 @@
 //! Keys, signatures and denial of existence (RFC 4033 to 4035, RFC 5155).
 
 mod chain;
+mod chunks;
 mod denial;
 mod key_files;
 mod keys;
+mod reference;
 mod rrsig;
 mod signer;
 mod verify;
 mod zonemd;
 
+pub use self::chunks::{CHUNK_BYTES, chunk_name, chunk_records, read_chunk};
 pub use self::denial::{Denial, Nsec3, Nsec3Parameters};
 pub use self::key_files::{KeyFileError, KeyFiles, Timing, file_prefix};
 pub(crate) use self::keys::algorithm_number;
 pub use self::keys::{Dnskey, Key, Role, Usable, keys_of};
+pub use self::reference::{
+    Hosting, Location, MAX_FOLDER_BYTES, MAX_HINTS, MAX_KEY_BYTES, MAX_LOCATIONS, Reference,
+    key_file_name,
+};
 pub(crate) use self::rrsig::header as rrsig_header;
 pub use self::rrsig::{Rrsig, SignatureFault, Validity};
 pub use self::signer::{SignError, Signer, Stripped, strip};

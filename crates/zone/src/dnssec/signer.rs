@@ -26,8 +26,15 @@ pub enum SignError {
     #[error(transparent)]
     Key(#[from] KeyError),
     /// A key fits no record.
-    #[error("a public key of {0} is larger than any record; `zone forecast` still gives its sizes")]
+    #[error(
+        "a public key of {0} is larger than any record; keep it out of band, with the plan oob:{0}"
+    )]
     KeyTooLarge(String),
+    /// A key has nowhere to go.
+    #[error(
+        "keys out of band need a URL; make them with `zone keygen` or `zone sign`, and --key-url"
+    )]
+    NoKeyUrl,
     /// The algorithm forbids NSEC3.
     #[error("algorithm {0} cannot be used with NSEC3; use rsasha1-nsec3, or leave out --nsec3")]
     NsecOnly(u8),

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::chain::{MAX_ITERATIONS, check_nsec, check_nsec3};
-use super::{Dnskey, Nsec3Parameters, Rrsig, SignatureFault, Usable, zonemd};
+use super::{Dnskey, Nsec3Parameters, Reference, Rrsig, SignatureFault, Usable, zonemd};
 use crate::{Name, Node, Record, RrSet, Type, Zone};
 
 /// Bounds the work for one RRset, whatever its keys and signatures (CVE-2023-50387).
@@ -80,12 +80,38 @@ enum Check {
 /// Checks every signature at the time `now`, the chain of denial and any ZONEMD, on all cores.
 ///
 /// `anchors` are the parent's DS records for the zone, or DNSKEY records that are trusted.
-pub fn verify(zone: &Zone, anchors: &[Record], now: u32) -> Verification {
+/// `files` holds the keys that are out of band, by their names.
+pub fn verify(
+    zone: &Zone,
+    anchors: &[Record],
+    files: &BTreeMap<String, Vec<u8>>,
+    now: u32,
+) -> Verification {
+    let about_apex = |rtype, problem: &str| Finding::new(zone.origin(), rtype, problem.into());
+    let mut about_keys = Verification::default();
+    let mut load = |reference: Reference| {
+        let name = reference.file_name();
+        let about = |fault| about_apex(Type::DNSKEY, &format!("the key file {name} {fault}"));
+        match files.get(&name).map(|file| reference.open(file)) {
+            Some(Some(key)) => return Usable::Yes(key),
+            Some(None) => {
+                about_keys.problems.push(about("is not the key that its reference names"))
+            }
+            None => {
+                about_keys.unchecked.push(about("is missing; name its folder with --key-files"))
+            }
+        }
+        Usable::Elsewhere(reference)
+    };
+    let mut usable = |key: Dnskey<'_>| match key.usable() {
+        Usable::Elsewhere(reference) => load(reference),
+        usable => usable,
+    };
     let keys =
         zone.apex().get(Type::DNSKEY).into_iter().flat_map(RrSet::records).filter_map(Dnskey::new);
     let checker = Checker {
         origin: zone.origin(),
-        keys: keys.map(|key| (key, key.tag(), key.usable())).collect(),
+        keys: keys.map(|key| (key, key.tag(), usable(key))).collect(),
         now,
     };
     if checker.keys.is_empty() && zone.count(|rtype| rtype == Type::RRSIG) == 0 {
@@ -95,8 +121,7 @@ pub fn verify(zone: &Zone, anchors: &[Record], now: u32) -> Verification {
         checker.check_node(node, &mut found);
         found
     });
-    let mut found = parts.reduce(Verification::default, Verification::join);
-    let about_apex = |rtype, problem: &str| Finding::new(zone.origin(), rtype, problem.into());
+    let mut found = about_keys.join(parts.reduce(Verification::default, Verification::join));
 
     let parameters = Nsec3Parameters::of(zone);
     let has_nsec = zone.count(|rtype| rtype == Type::NSEC) > 0;
@@ -245,7 +270,7 @@ impl Checker<'_> {
                     && rrsig.labels() == owner.labels() - usize::from(owner.is_wildcard());
                 result = match (rrsig.time_left(self.now), usable) {
                     (Err(fault), _) => Check::Fault(fault),
-                    (_, Usable::Unknown) => Check::Unknown,
+                    (_, Usable::Unknown | Usable::Elsewhere(_)) => Check::Unknown,
                     (_, Usable::Yes(key)) if fits && rrsig.is_by(key, owner, set) => {
                         return Check::Valid(place);
                     }
@@ -280,7 +305,9 @@ impl Checker<'_> {
                     {
                         return Some(true);
                     }
-                    (None, _) | (Some(true), Usable::Unknown) => answer = None,
+                    (None, _) | (Some(true), Usable::Unknown | Usable::Elsewhere(_)) => {
+                        answer = None
+                    }
                     _ => {}
                 }
             }

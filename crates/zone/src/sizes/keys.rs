@@ -51,8 +51,7 @@ pub fn plan_of_keys<'a>(keys: impl Iterator<Item = &'a [u8]>) -> Option<Plan> {
     for (_, algorithm) in &keys {
         let first = |is_ksk| {
             let is_it = |key: &&(Dnskey<'_>, Algorithm)| {
-                key.0.is_entry_point() == is_ksk
-                    && (key.1.number, &key.1.prefix) == (algorithm.number, &algorithm.prefix)
+                key.0.is_entry_point() == is_ksk && key.1.is_like(algorithm)
             };
             keys.iter().find(is_it).map(|key| Box::new(key.1.clone()))
         };
@@ -85,7 +84,7 @@ impl<'a> KeySet<'a> {
             (signing.collect(), published.map(|key| key.0.data()).collect())
         } else {
             let numbers =
-                Vec::from_iter(plan.algorithms().filter_map(|algorithm| algorithm.number));
+                Vec::from_iter(plan.algorithms().filter_map(Algorithm::number_in_records));
             let signing =
                 keys_of(plan).into_iter().map(|(role, algorithm)| (role, algorithm.clone()));
             (signing.collect(), stripped.kept_keys(&numbers))
@@ -126,7 +125,8 @@ impl<'a> KeySet<'a> {
     pub fn sizes(&self) -> Vec<KeySizes> {
         let sizes = |&(role, ref algorithm): &(Role, Algorithm)| {
             // A short key stands in, as the real one may fit no record.
-            let data = Dnskey::data_of(role, algorithm.number.unwrap_or(u8::MAX), &[0x40; 3]);
+            let data =
+                Dnskey::data_of(role, algorithm.number_in_records().unwrap_or(u8::MAX), &[0x40; 3]);
             let around =
                 KeyFiles::around(self.origin, role, &data, &algorithm.name).public.len() as u64 - 4;
             KeySizes {
@@ -182,7 +182,9 @@ impl<'a> KeySet<'a> {
     }
 
     fn has_all_of(&self, other: &Self) -> bool {
-        other.keys.iter().all(|key| self.keys.iter().any(|own| own.1 == key.1))
+        other.keys.iter().all(|key| {
+            self.keys.iter().any(|own| own.1.name == key.1.name && own.1.is_like(&key.1))
+        })
     }
 
     /// What the keys of some roles add to the DNSKEY answer.

@@ -110,7 +110,8 @@ impl Outline {
         for (is_of_keys, [count, wire, text]) in [false, true].into_iter().zip(totals.signed) {
             for algorithm in keys.signers(is_of_keys) {
                 let bytes = u64::from(algorithm.rrsig_field_bytes());
-                let digits = algorithm.number.unwrap_or(u8::MAX).to_string().len() as u64;
+                let digits =
+                    algorithm.number_in_records().unwrap_or(u8::MAX).to_string().len() as u64;
                 sizes.signatures += count;
                 sizes.wire_bytes += wire + count * bytes;
                 sizes.text_bytes += text + count * (digits + bytes.div_ceil(3) * 4);

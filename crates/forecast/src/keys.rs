@@ -1,0 +1,173 @@
+//! What fetching keys out of band costs, and whether Falcon in band is cheaper.
+
+use std::collections::BTreeSet;
+
+use dnsgauge_algorithms::Plan;
+use dnsgauge_profile::{Content, Leg, Profile, Shape};
+use serde::Serialize;
+
+use crate::{Forecast, Scope, Verdict, difference};
+
+/// The in-band plan with the smallest post-quantum signature that is on its way to a standard.
+pub(crate) const RIVAL: &str = "falcon512";
+
+/// Some fetches of keys.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Fetches {
+    /// How many.
+    pub fetches: u64,
+    /// Their mean rate.
+    pub per_second: f64,
+    /// The bytes of the keys, without those of their transport.
+    pub bytes: u64,
+    /// Their mean bandwidth.
+    pub bytes_per_second: f64,
+}
+
+impl Fetches {
+    /// All keys of a plan's zone, `times` times in so many seconds.
+    pub fn new(plan: &Plan, times: u64, seconds: f64) -> Self {
+        let fetches = times.saturating_mul(plan.keys_out_of_band().count() as u64);
+        let bytes = times.saturating_mul(plan.keys_out_of_band().map(u64::from).sum());
+        Self {
+            fetches,
+            per_second: fetches as f64 / seconds,
+            bytes,
+            bytes_per_second: bytes as f64 / seconds,
+        }
+    }
+}
+
+/// The keys that the resolvers in a capture would fetch.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct KeyFetches {
+    /// Once for each zone whose DNSKEY set was asked for.
+    #[serde(flatten)]
+    pub estimate: Fetches,
+    /// Whether that is `high`, as the capture does not show who would hold a key already.
+    pub is_upper_bound: bool,
+    /// Once for each DNSKEY answer, as if no key were kept.
+    pub high: Fetches,
+    /// What holding the keys of all signing zones in view takes, if a resolver is.
+    pub cache_bytes: Option<u64>,
+    /// The same traffic with Falcon in band.
+    pub against_falcon: Option<Comparison>,
+}
+
+/// One side of a comparison, over both legs.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Side {
+    /// Of replies and keys.
+    pub bytes: u64,
+    /// Exchanges that wait for more than a datagram: TCP fallbacks and key fetches.
+    pub detours: u64,
+    /// The share of the resolver's CPU in the busiest second.
+    pub cpu_peak_share: Option<f64>,
+    /// Its verdict.
+    pub verdict: Verdict,
+}
+
+/// Which of two plans is no worse in bytes, in detours and in its verdict.
+#[derive(Clone, Copy, Debug, Eq, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[allow(missing_docs)]
+pub enum Better {
+    OutOfBand,
+    InBand,
+    /// Each wins somewhere.
+    Depends,
+    /// The answer turns on a cost or a count that is not known.
+    Unknown,
+}
+
+/// Beernink's open question (§9), for one capture.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Comparison {
+    /// The answer.
+    pub better: Better,
+    /// The plan.
+    pub out_of_band: Side,
+    /// Falcon-512.
+    pub in_band: Side,
+    /// With up to so many fetches, the plan takes fewer bytes.
+    pub break_even_fetches: u64,
+}
+
+impl KeyFetches {
+    /// None for a plan without such keys, or a capture without an upstream leg to show them.
+    pub(crate) fn new(profile: &Profile, plan: &Plan, scope: Scope) -> Option<Self> {
+        let is_upstream = |shape: &Shape| shape.head.leg == Leg::Upstream;
+        if !plan.has_keys_out_of_band() || !profile.shapes.iter().any(|row| is_upstream(row.0)) {
+            return None;
+        }
+        let has = |shape: &Shape, only_keys: bool| {
+            let mut sets = shape.rrsets.iter().filter(|set| {
+                set.signatures.total() > 0 && (!only_keys || set.content == Content::Keys)
+            });
+            is_upstream(shape)
+                && sets.any(|set| {
+                    scope.covers(set.signer) && !plan.is_symmetric_at(set.signer.level as usize)
+                })
+        };
+        let zones = |only_keys| {
+            let rows = profile.zones.iter().filter(|row| has(&row.0.shape, only_keys));
+            BTreeSet::from_iter(rows.map(|row| &row.0.zone)).len() as u64
+        };
+        let answers =
+            profile.shapes.iter().filter(|row| has(row.0, true)).map(|row| row.1.count).sum();
+        // A server sees many resolvers, and a full table has lost the rare zones.
+        let can_count = profile.has_resolver() && profile.zones.total().folded == 0;
+        let fetches = |times| Fetches::new(plan, times, profile.timeline.seconds());
+        Some(Self {
+            estimate: fetches(if can_count { zones(true) } else { answers }),
+            is_upper_bound: !can_count,
+            high: fetches(answers),
+            cache_bytes: can_count.then(|| fetches(zones(false)).bytes),
+            against_falcon: None,
+        })
+    }
+}
+
+impl Side {
+    fn of(forecast: &Forecast) -> Self {
+        let (legs, keys) = (Leg::ALL.map(|leg| &forecast.legs[leg]), forecast.key_fetches.as_ref());
+        let (fetches, bytes) = keys.map_or((0, 0), |it| (it.estimate.fetches, it.estimate.bytes));
+        Self {
+            bytes: legs.iter().map(|leg| leg.response_bytes).fold(bytes, u64::saturating_add),
+            detours: legs.iter().map(|leg| leg.tcp_fallbacks).fold(fetches, u64::saturating_add),
+            cpu_peak_share: forecast.cpu.peak_share,
+            verdict: forecast.judgement.verdict,
+        }
+    }
+}
+
+impl Comparison {
+    pub(crate) fn new(plan: &Plan, forecast: &Forecast, rival: &Forecast) -> Option<Self> {
+        let (ours, theirs) = (Side::of(forecast), Side::of(rival));
+        let is_known = ours.verdict != Verdict::Unknown && theirs.verdict != Verdict::Unknown;
+        let wins = |a: Side, b: Side| {
+            a.bytes <= b.bytes && a.detours <= b.detours && (!is_known || a.verdict <= b.verdict)
+        };
+        let replies = ours.bytes - forecast.key_fetches.as_ref()?.estimate.bytes;
+        let (room, once) =
+            (difference(theirs.bytes, replies).max(0) as u64, Fetches::new(plan, 1, 1.0));
+        let lacks_cost = |it: &Forecast| it.verifications.is_some() && it.cpu.peak_share.is_none();
+        let keys = forecast.key_fetches.as_ref()?;
+        let without_fetches =
+            Side { bytes: replies, detours: ours.detours - keys.estimate.fetches, ..ours };
+        let better = match (wins(ours, theirs), wins(theirs, ours)) {
+            (true, false) if !lacks_cost(forecast) => Better::OutOfBand,
+            (true, false) => Better::Unknown,
+            (false, _) if keys.is_upper_bound && wins(without_fetches, theirs) => Better::Unknown,
+            (false, true) if !lacks_cost(rival) => Better::InBand,
+            (false, true) => Better::Unknown,
+            _ => Better::Depends,
+        };
+        Some(Self {
+            better,
+            out_of_band: ours,
+            in_band: theirs,
+            break_even_fetches: room / once.bytes * once.fetches,
+        })
+    }
+}

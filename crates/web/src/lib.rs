@@ -1,0 +1,19 @@
+//! Clients and servers for small files, over HTTP/1.1, HTTPS, HTTP/3 and FTP.
+//!
+//! No peer can make either side take unbounded time or memory. All of it runs on one thread, inside
+//! Tokio's `LocalSet`. This crate knows nothing of DNS: its caller looks names up.
+
+mod client;
+mod ftp;
+mod quic;
+mod server;
+mod task;
+mod tls;
+mod url;
+
+pub use bytes::Bytes;
+
+pub use self::client::{Client, Got};
+pub use self::server::{Handler, Listener, Request, Response, accept, listen};
+pub use self::tls::{Identity, Issued, Roots, TlsError, issue};
+pub use self::url::{Host, Scheme, Url};

@@ -1,0 +1,68 @@
+//! The part of an analysis about keys out of band.
+
+use dnsgauge_forecast::{Analysis, Better, Fetches, Forecast, KeyFetches, Side};
+
+use super::plans::labelled;
+use crate::render::number::{bandwidth, bytes, count, decimal, percent};
+use crate::render::{Cell, Section, Table};
+
+/// Adds the fetches, and the answer to "or Falcon?", to the first screen.
+pub(super) fn add(analysis: &Analysis, section: &mut Section) {
+    fn with_keys(it: &Forecast) -> Option<(&str, &KeyFetches)> {
+        Some((&it.plan, it.key_fetches.as_ref()?))
+    }
+    let plans = Vec::from_iter(analysis.forecasts.iter().filter_map(with_keys));
+    let Some(&(_, first)) = plans.first() else { return };
+    let rows = plans.iter().map(|(plan, keys)| {
+        let rates = |it: Fetches| [decimal(it.per_second), bandwidth(it.bytes_per_second)];
+        let cells = [count(keys.estimate.fetches)]
+            .into_iter()
+            .chain(rates(keys.estimate))
+            .chain(rates(keys.high));
+        labelled(
+            plan,
+            cells.map(Cell::number).chain([Cell::maybe(keys.cache_bytes, |it| bytes(it as f64))]),
+        )
+    });
+    let header = ["Plan", "Fetches", "Fetches/s", "Bandwidth", "Uncached/s", "Uncached", "Cache"];
+    section.tables.push(Table::new("Keys out of band", header, rows));
+    let how = match first.is_upper_bound {
+        true => {
+            "Key fetches are an upper bound, one for each DNSKEY answer, as the capture cannot show who would hold a key."
+        }
+        false => {
+            "Keys are fetched once for each zone whose DNSKEY set was asked for, and uncached for each such answer."
+        }
+    };
+    section.notes.push(format!(
+        "{how} They count towards the verdict, and not towards the bytes of replies."
+    ));
+
+    let compared =
+        Vec::from_iter(plans.iter().filter_map(|it| Some((it.0, it.1.against_falcon.as_ref()?))));
+    let row = |plan: &str, side: Side| {
+        let numbers = [bytes(side.bytes as f64), count(side.detours)].map(Cell::number);
+        let rest =
+            [Cell::maybe(side.cpu_peak_share, percent), super::analysis::verdict(side.verdict)];
+        labelled(plan, numbers.into_iter().chain(rest))
+    };
+    let Some((_, first)) = compared.first() else { return };
+    let rows = compared
+        .iter()
+        .map(|it| row(it.0, it.1.out_of_band))
+        .chain([row("falcon512", first.in_band)]);
+    let header = ["Plan", "Replies+keys", "Fallbacks+fetches", "Peak CPU", "Verdict"];
+    section.tables.push(Table::new("Out of band, or Falcon?", header, rows));
+    section.notes.extend(compared.iter().map(|(plan, it)| {
+        let answer = match it.better {
+            Better::OutOfBand => format!("{plan} is better than Falcon in band"),
+            Better::InBand => format!("Falcon in band is better than {plan}"),
+            Better::Unknown => format!("whether {plan} beats Falcon in band turns on a CPU cost, or on a number of fetches, that is not known"),
+            Better::Depends => format!("neither Falcon in band nor {plan} is better in every way"),
+        };
+        format!(
+            "For this capture, {answer}. Out of band takes fewer bytes with up to {} fetches.",
+            count(it.break_even_fetches)
+        )
+    }));
+}
