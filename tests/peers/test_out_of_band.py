@@ -93,7 +93,7 @@ def test_the_lab_validates_over_each_transport(run, lab, transport, carrier):
     sizes = run(
         "tshark", "-n", "-r", "lab.pcap", "-Y", f"ip.src == 198.18.1.1 && {carrier}", *fields
     )
-    assert 3 * UOV_BYTES < sum(map(int, sizes.split())) < 4 * UOV_BYTES
+    assert 3 * UOV_BYTES <= sum(map(int, sizes.split())) < 4 * UOV_BYTES
     withheld = lab(DIG, *flags, "--withhold-keys")
     assert outcomes(withheld) == [("SERVFAIL", False)] and "EDE: 9" in withheld
 

@@ -80,7 +80,7 @@ pub enum Better {
     Unknown,
 }
 
-/// Beernink's open question (§9), for one capture.
+/// Beernink's open question (chapter 9), for one capture.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Comparison {
     /// The answer.
