@@ -9,7 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import analyze, crypto, keys, model, services, symmetric, zones
+from benchmarks import analyze, crypto, keys, model, probe, services, symmetric, zones
 from common import SHARED, Checks
 
 PARTS = {
@@ -22,6 +22,7 @@ PARTS = {
     "resolve": services.resolve,
     "sk": symmetric.run,
     "keys": keys.run,
+    "probe": probe.run,
 }
 
 

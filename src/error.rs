@@ -43,6 +43,8 @@ pub(crate) enum Failure {
     Lab(LabError),
     #[error(transparent)]
     Listen(ListenError),
+    #[error(transparent)]
+    Campaign(dnsgauge_probe::server::CampaignError),
     #[error("the sockets failed ({0}); check the limits on open files and memory")]
     Sockets(io::Error),
     #[error("{0}")]

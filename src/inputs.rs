@@ -34,8 +34,13 @@ pub fn sort(
 
 /// Opens an input that must be text.
 pub fn text(path: &Path) -> Result<Text, Error> {
+    bytes(path).map(decoded)
+}
+
+/// Opens an input that must be no traffic, and only decompresses it.
+pub fn bytes(path: &Path) -> Result<Box<dyn Read + Send>, Error> {
     match sniff(input(path)).map_err(Failure::Read)? {
-        Sniffed::Other(bytes) => Ok(decoded(bytes)),
+        Sniffed::Other(bytes) => Ok(Box::new(bytes)),
         Sniffed::Traffic(_) => {
             Err(Failure::about(path, "it is a folder, a capture or a Profile; name a text file"))
         }

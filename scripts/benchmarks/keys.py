@@ -16,6 +16,7 @@ from .timing import Command
 THESIS_BEST_MS = 177
 MAX_WARM_MS = 1
 STALLED = 100
+TURNS = 20
 MIN_OF_USUAL = 0.9
 
 
@@ -51,9 +52,8 @@ def is_open(connection: socket.socket) -> bool:
         return True
 
 
-def inside(runs: int) -> int:
+def inside() -> int:
     os.chdir(os.environ["DNSGAUGE_LAB"])
-    Path("questions").write_text("".join(f"host{it}.zone0.alfa. A\n" for it in range(HOSTS)))
     silent = socket.create_server(("127.0.0.1", 0))
     silent.settimeout(10)
     names = stalling_zones(silent.getsockname()[1])
@@ -67,36 +67,44 @@ def inside(runs: int) -> int:
     flags = "--root-hints=hints --trust-anchor=root.ds --trust-anchor=stall.ds --expected-rtt=2000"
     resolver: Command = [DNSGAUGE, "resolve", *flags.split(), "--allow-key-address=127.0.0.1"]
 
-    def measure(stalled: list[str]) -> tuple[float, float]:
-        with running([*resolver, f"--listen=127.0.0.1:{PORT}"]) as group, ExitStack() as stack:
-            connections = stall(stack, silent, stalled)
-            first, again = dnsperf(group, "-n 1"), dnsperf(group, "-l 3")
-            if first.unanswered or again.unanswered or not all(map(is_open, connections)):
-                raise SystemExit("queries were lost, or the fetches did not stall")
-            return first.per_second, again.per_second
-
-    try:
+    ratios: dict[str, list[float]] = {"uncached": [], "cached": []}
+    with ExitStack() as stack:
+        stack.callback(server.terminate)
         if server.stderr:
             server.stderr.readline()
-        checks, rounds = Checks(), [(measure([]), measure(names)) for _ in range(runs)]
-    finally:
-        server.terminate()
-    for at, kind in enumerate(["uncached", "cached"]):
-        ratio = statistics.median(stalled[at] / usual[at] for usual, stalled in rounds)
+        groups = {
+            port: stack.enter_context(running([*resolver, f"--listen=127.0.0.1:{port}"], port))
+            for port in (PORT, PORT + 1)
+        }
+        connections = stall(stack, silent, names)
+        # The machine's speed drifts, so the two resolvers take short turns.
+        for turn in range(TURNS):
+            hosts = range(turn, HOSTS, TURNS)
+            Path("questions").write_text("".join(f"host{it}.zone0.alfa. A\n" for it in hosts))
+            for kind, load in [("uncached", "-n 1"), ("cached", "-n 15")]:
+                order = sorted(groups, reverse=turn % 2 == 1)
+                runs = {port: dnsperf(groups[port], load, port) for port in order}
+                if any(it.unanswered for it in runs.values()):
+                    raise SystemExit("queries were lost")
+                ratios[kind].append(runs[PORT].per_second / runs[PORT + 1].per_second)
+        if not all(map(is_open, connections)):
+            raise SystemExit("the fetches did not stall throughout")
+    checks = Checks()
+    for kind, ratio in ((kind, statistics.median(each)) for kind, each in ratios.items()):
         checks.add(ratio >= MIN_OF_USUAL, f"{STALLED} stalled fetches, {kind}: {ratio:.2f}x usual")
     return checks.failed
 
 
-def run(checks: Checks, runs: int, _scratch: Path) -> None:
+def run(checks: Checks, _runs: int, _scratch: Path) -> None:
     flags = ["--plan=oob:p256", "--key-transport=https,http3", "--key-rtt=10"]
     for result in report("lab", "run", "out-of-band", *flags)["results"]:
         cold, warm = (result[it]["added_median_ms"] for it in ("cold", "warm"))
         text = f"keys over {result['transport']}: {cold:+.1f} ms cold, {warm:+.2f} ms warm"
         checks.add(cold < THESIS_BEST_MS and warm < MAX_WARM_MS, text)
     command: Command = ["taskset", "-c", "1", DNSGAUGE, "lab", "exec", "--zones=1"]
-    command += [f"--hosts={HOSTS}", "--", sys.executable, "-m", "benchmarks.keys", str(runs)]
+    command += [f"--hosts={HOSTS}", "--", sys.executable, "-m", "benchmarks.keys"]
     checks.add(subprocess.run(command, cwd=ROOT / "scripts").returncode == 0, "stalls, in all")
 
 
 if __name__ == "__main__":
-    sys.exit(inside(int(sys.argv[1])))
+    sys.exit(inside())

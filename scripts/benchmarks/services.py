@@ -85,12 +85,12 @@ def cpu_seconds(group: int) -> float:
 
 
 @contextlib.contextmanager
-def running(command: Command) -> Iterator[int]:
+def running(command: Command, port: int = PORT) -> Iterator[int]:
     program = shutil.which(command[0]) or f"/usr/sbin/{command[0]}"
     pinned: Command = ["taskset", "-c", "0", program, *command[1:]]
     with subprocess.Popen(pinned, stderr=subprocess.DEVNULL, start_new_session=True) as process:
         try:
-            dig = f"dig -p {PORT} +tries=1 +time=1 @127.0.0.1 zone0.alfa. SOA".split()
+            dig = f"dig -p {port} +tries=1 +time=1 @127.0.0.1 zone0.alfa. SOA".split()
             if all(subprocess.run(dig, capture_output=True).returncode for _ in range(500)):
                 raise SystemExit(f"{program} does not answer")
             yield process.pid
@@ -100,8 +100,8 @@ def running(command: Command) -> Iterator[int]:
     time.sleep(0.2)
 
 
-def dnsperf(group: int, flags: str) -> Run:
-    command = f"dnsperf -s 127.0.0.1 -p {PORT} -d questions -D {flags}".split()
+def dnsperf(group: int, flags: str, port: int = PORT) -> Run:
+    command = f"dnsperf -s 127.0.0.1 -p {port} -d questions -D {flags}".split()
     before = cpu_seconds(group)
     text = subprocess.run(command, check=True, capture_output=True, text=True).stdout
     labels = ("Queries sent:", "NOERROR", "Queries per second:")

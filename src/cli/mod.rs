@@ -10,6 +10,7 @@ mod listen;
 mod merge;
 mod model;
 mod output;
+mod probe;
 mod progress;
 mod resolve;
 mod serve;
@@ -73,6 +74,9 @@ enum Command {
     /// Run a private DNS hierarchy, and check forecasts in it with real packets
     #[command(subcommand)]
     Lab(lab::Command),
+    /// Measure who validates an algorithm, and who breaks on it
+    #[command(subcommand)]
+    Probe(probe::Command),
 }
 
 /// Runs the `dnsgauge` command. It is public only for the binary, and is no part of the API.
@@ -102,6 +106,7 @@ fn run(command: Command) -> Result<Status, Error> {
         Command::Resolve(arguments) => resolve::run(arguments)?,
         Command::Sk(command) => sk::run(command)?,
         Command::Lab(command) => return lab::run(command),
+        Command::Probe(command) => probe::run(command)?,
     }
     Ok(Status::Done)
 }

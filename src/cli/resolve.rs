@@ -124,7 +124,7 @@ pub fn run(arguments: Arguments) -> Result<(), Error> {
         .map_err(Failure::Sockets)?)
 }
 
-fn network(text: &str) -> Result<IpNet, &'static str> {
+pub fn network(text: &str) -> Result<IpNet, &'static str> {
     let single = || text.parse::<IpAddr>().map(Into::into);
     text.parse()
         .or_else(|_| single())

@@ -123,8 +123,10 @@ pub fn run(arguments: Arguments) -> Result<(), Error> {
     let listeners = arguments.listen.bind()?;
     let sites = arguments.key_server.start(&arguments.files, hosted, &mut server)?;
     sites.iter().for_each(|site| tell("keys", &site.0.url()));
-    Ok(run_server(server, &listeners, arguments.listen.limits(), sites, || announce(&listeners))
-        .map_err(Failure::Sockets)?)
+    Ok(run_server(Arc::new(server), &listeners, arguments.listen.limits(), sites, || {
+        announce(&listeners)
+    })
+    .map_err(Failure::Sockets)?)
 }
 
 fn is_out_of_date(zone: &Zone) -> bool {

@@ -24,14 +24,14 @@ pub(super) fn add(analysis: &Analysis, section: &mut Section) {
             cells.map(Cell::number).chain([Cell::maybe(keys.cache_bytes, |it| bytes(it as f64))]),
         )
     });
-    let header = ["Plan", "Fetches", "Fetches/s", "Bandwidth", "Uncached/s", "Uncached", "Cache"];
+    let header = ["Plan", "Fetches", "Fetches/s", "Bandwidth", "Per TTL/s", "Per TTL", "Cache"];
     section.tables.push(Table::new("Keys out of band", header, rows));
     let how = match first.is_upper_bound {
         true => {
             "Key fetches are an upper bound, one for each DNSKEY answer, as the capture cannot show who would hold a key."
         }
         false => {
-            "Keys are fetched once for each zone whose DNSKEY set was asked for, and uncached for each such answer."
+            "Keys are fetched once for each zone whose DNSKEY set was asked for, or per TTL for each such answer."
         }
     };
     section.notes.push(format!(

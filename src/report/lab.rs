@@ -108,7 +108,7 @@ impl LabReport {
             Kind::ValidationTime => format!("Each run asks for {} new names, one after another.", count(self.settings.queries as u64)),
             Kind::CpuStarvation => format!("Each run asks {} questions from a cold cache. Load and servers share this machine's cores.", count(self.settings.queries as u64)),
             Kind::Compare => format!("Each zone has {} hosts. The round trip holds only for the latency. Load and servers share this machine's cores.", count(self.settings.hosts as u64)),
-            Kind::OutOfBand => String::new(),
+            Kind::OutOfBand | Kind::Support => String::new(),
             Kind::Calibrate => "The costs of a fallback and of a verification are inferred, as differences of measured CPU time.".into(),
         }
     }

@@ -10,11 +10,13 @@ mod key_fetches;
 mod lab;
 mod model;
 mod plans;
+mod probe;
 mod sk;
 mod traffic;
 mod zone;
 
 pub use self::key_delay::KeyDelayReport;
+pub use self::probe::{CampaignReport, PopulationReport, ResolverReport};
 pub use algorithms::AlgorithmList;
 pub use bench::{Benchmark, BenchmarkRow};
 pub use hosts::{Comparison, HostList};

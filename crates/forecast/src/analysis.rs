@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use crate::cpu::{CpuModel, Prices, doubts};
-use crate::keys::RIVAL;
+use crate::keys::{RIVAL, about_key_cache, about_key_sizes};
 use crate::size::ZoneIndex;
 use crate::{
     Basis, Comparison, Cpu, HostInUse, Judgement, KeyFetches, LegForecast, Scope, SizeModel,
@@ -171,6 +171,8 @@ impl Analysis {
         analysis.assumptions.extend(warnings::about_key_fetches(plans));
         analysis.warnings = warnings::warnings(profile, plans, &analysis, has_signatures);
         analysis.warnings.extend(cpu_doubts);
+        analysis.warnings.extend(plans.iter().filter_map(about_key_sizes));
+        analysis.warnings.extend(analysis.forecasts.iter().filter_map(about_key_cache));
         analysis
     }
 

@@ -11,6 +11,27 @@ use crate::{Forecast, Scope, Verdict, difference};
 /// The in-band plan with the smallest post-quantum signature that is on its way to a standard.
 pub(crate) const RIVAL: &str = "falcon512";
 
+/// What `dnsgauge resolve` takes of one key, and by default of all.
+const MAX_KEY_BYTES: u32 = 1 << 20;
+const USUAL_CACHE_BYTES: u64 = 64 << 20;
+
+/// Says so if a plan has a key that would not be fetched.
+pub fn about_key_sizes(plan: &Plan) -> Option<String> {
+    plan.keys_out_of_band()
+        .any(|bytes| bytes > MAX_KEY_BYTES)
+        .then(|| format!("{plan} has a key of over 1 MiB, which `dnsgauge resolve` refuses"))
+}
+
+/// Says so if the estimate takes more cache for granted than is usual.
+pub(crate) fn about_key_cache(forecast: &Forecast) -> Option<String> {
+    let bytes = forecast.key_fetches.as_ref()?.cache_bytes.filter(|&it| it > USUAL_CACHE_BYTES)?;
+    Some(format!(
+        "under {}, the keys take {} MiB, and the forecast assumes that all are kept; with a smaller cache, any signed answer may need a fetch",
+        forecast.plan,
+        bytes >> 20
+    ))
+}
+
 /// Some fetches of keys.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Fetches {
@@ -46,7 +67,7 @@ pub struct KeyFetches {
     pub estimate: Fetches,
     /// Whether that is `high`, as the capture does not show who would hold a key already.
     pub is_upper_bound: bool,
-    /// Once for each DNSKEY answer, as if no key were kept.
+    /// Once for each DNSKEY answer, as if a key were kept only as long as that.
     pub high: Fetches,
     /// What holding the keys of all signing zones in view takes, if a resolver is.
     pub cache_bytes: Option<u64>,

@@ -18,7 +18,7 @@ pub use analysis::{Analysis, Forecast, Settings};
 pub use cpu::doubts::{about_inference, why_unknown};
 pub use cpu::{Cpu, HostInUse, Part, Range, Shares, UsedRate, Verifications, algorithm_of};
 pub use distribution::{Distribution, SizeSummary};
-pub use keys::{Better, Comparison, Fetches, KeyFetches, Side};
+pub use keys::{Better, Comparison, Fetches, KeyFetches, Side, about_key_sizes};
 pub use scope::Scope;
 pub use signing::{Run, RunForecast, Schedule, SigningCost, SigningTime};
 pub use size::{Hurt, LegForecast, Outcome, Remedy, Saving, SizeModel, Truncation};

@@ -15,10 +15,12 @@ use dnsgauge_zone::text::write_record;
 use dnsgauge_zone::{Name, Record, Type};
 
 use crate::hierarchy::{Hierarchy, Placement};
-use crate::network::{Impairment, KEY_SERVER, Network, RESOLVER, Tap};
-use crate::programs::{METRICS, Process};
+use crate::network::{Impairment, KEY_SERVER, Network, PROBE_SERVER, RESOLVER, Tap};
+use crate::programs::{METRICS, Process, probe};
 use crate::stub::{PATIENCE, Stub};
-use crate::{Doing, KeySetup, LabError, Question, ResolverKind, Sandbox, ServerKind, Totals};
+use crate::{
+    Doing, KeySetup, LabError, Question, ResolverKind, Sandbox, ServerKind, Totals, Tuning,
+};
 
 /// How long each look at a program that is starting takes.
 const GLANCE: Duration = Duration::from_millis(50);
@@ -46,6 +48,10 @@ pub struct Setup {
     pub udp_limit: u16,
     /// How keys out of band are hosted.
     pub keys: KeySetup,
+    /// How the resolver is set up.
+    pub tuning: Tuning,
+    /// Whether DNS over TCP to the servers is dropped.
+    pub blocks_tcp: bool,
 }
 
 impl Setup {
@@ -98,6 +104,10 @@ impl<'a> Lab<'a> {
         }
         let placement = hierarchy.place();
         let now = SystemTime::UNIX_EPOCH.elapsed().map_or(0, |time| time.as_secs() as u32);
+        let campaign = hierarchy.probe.take();
+        if campaign.is_some() {
+            probe::delegate(&mut hierarchy, *plan != Plan::Unsigned, now, &folder)?;
+        }
         let (anchor, keyring) = hierarchy.sign(plan, setup, now, &folder)?;
         for (name, records) in [("root.hints", &placement.hints), ("root.ds", &anchor)] {
             let mut text = String::new();
@@ -107,7 +117,11 @@ impl<'a> Lab<'a> {
             fs::write(folder.join(name), text).doing("write its files")?;
         }
         let addresses = Vec::from_iter(
-            placement.sites.iter().flat_map(|site| site.addresses.clone()).chain([KEY_SERVER]),
+            placement
+                .sites
+                .iter()
+                .flat_map(|site| site.addresses.clone())
+                .chain([KEY_SERVER, PROBE_SERVER]),
         );
         let key_round_trip = setup.keys.round_trip.unwrap_or(setup.round_trip);
         let impairment = Impairment {
@@ -115,6 +129,7 @@ impl<'a> Lab<'a> {
             key_round_trip,
             loss: setup.loss,
             seed: setup.seed,
+            blocks_tcp: setup.blocks_tcp,
         };
         let network = Network::new(&addresses, impairment).doing("make its veth links")?;
         let start = |site| {
@@ -147,6 +162,13 @@ impl<'a> Lab<'a> {
             network,
             folder,
         };
+        if let Some(algorithms) = campaign {
+            lab.start_server(
+                "probe-server",
+                probe::command(sandbox, &algorithms, &lab.folder)?,
+                PROBE_SERVER,
+            )?;
+        }
         if has_keys {
             lab.start_key_server(KeySetup { is_withheld: false, ..setup.keys })?;
         }
@@ -162,10 +184,18 @@ impl<'a> Lab<'a> {
     }
 
     fn start_key_server(&mut self, keys: KeySetup) -> Result<(), LabError> {
-        let command = keys.command(self.sandbox, &self.folder)?;
-        let mut server = Process::start("key-server", command, &self.folder, &self.network.far)?;
+        self.start_server("key-server", keys.command(self.sandbox, &self.folder)?, KEY_SERVER)
+    }
+
+    fn start_server(
+        &mut self,
+        name: &str,
+        command: Command,
+        address: Ipv4Addr,
+    ) -> Result<(), LabError> {
+        let mut server = Process::start(name, command, &self.folder, &self.network.far)?;
         let mut stub = self.near(|| Stub::new(GLANCE)).doing("open a socket")?;
-        server.wait_until(|| stub.ask(KEY_SERVER, &self.check).is_ok())?;
+        server.wait_until(|| stub.ask(address, &self.check).is_ok())?;
         self.servers.push(server);
         Ok(())
     }
@@ -173,25 +203,45 @@ impl<'a> Lab<'a> {
     /// Starts the resolver with an empty cache.
     pub fn restart_resolver(&mut self) -> Result<(), LabError> {
         self.resolver = None;
+        self.resolver = Some(self.start_resolver("resolver", self.setup, 53)?);
+        Ok(())
+    }
+
+    /// Starts one more on another port. It can be ours, Unbound or BIND.
+    pub(crate) fn add_resolver(
+        &mut self,
+        resolver: ResolverKind,
+        tuning: Tuning,
+        port: u16,
+    ) -> Result<(), LabError> {
+        let setup = Setup { resolver, tuning, ..self.setup };
+        self.servers.push(self.start_resolver(&format!("resolver-{port}"), setup, port)?);
+        Ok(())
+    }
+
+    fn start_resolver(&self, name: &str, setup: Setup, port: u16) -> Result<Process, LabError> {
         let command =
-            self.setup.resolver.command(self.sandbox, &self.anchor, self.setup, &self.folder)?;
-        let mut resolver = Process::start("resolver", command, &self.folder, &self.network.near)?;
+            setup.resolver.command(self.sandbox, &self.anchor, setup, port, &self.folder)?;
+        let mut resolver = Process::start(name, command, &self.folder, &self.network.near)?;
         // Asking would show in the capture. BIND listens before it has loaded.
+        let (ending, log) = (format!(":{port:04X}"), self.folder.join(format!("{name}.log")));
         let is_listening = |table: String| {
             let mut rows = table.lines().map(|line| Vec::from_iter(line.split_whitespace()));
-            rows.any(|row| matches!(row[..], [_, local, _, "0A", ..] if local.ends_with(":0035")))
+            rows.any(
+                |row| matches!(row[..], [_, local, _, "07" | "0A", ..] if local.ends_with(&ending)),
+            )
         };
-        let log = self.folder.join("resolver.log");
+        let table = if setup.tuning.lacks_tcp {
+            "/proc/thread-self/net/udp"
+        } else {
+            "/proc/thread-self/net/tcp"
+        };
         resolver.wait_until(|| {
-            let has_loaded = self.setup.resolver != ResolverKind::Bind
+            let has_loaded = setup.resolver != ResolverKind::Bind
                 || fs::read_to_string(&log).is_ok_and(|it| it.contains(" running\n"));
-            has_loaded
-                && self
-                    .near(|| fs::read_to_string("/proc/thread-self/net/tcp"))
-                    .is_ok_and(is_listening)
+            has_loaded && self.near(|| fs::read_to_string(table)).is_ok_and(is_listening)
         })?;
-        self.resolver = Some(resolver);
-        Ok(())
+        Ok(resolver)
     }
 
     /// A resolver that does not know an algorithm still answers, but without AD.
@@ -213,7 +263,10 @@ impl<'a> Lab<'a> {
         });
         let how = match asked {
             Ok(it)
-                if it.rcode == Rcode::NOERROR && (it.has(flag::AD) || self.anchor.is_empty()) =>
+                if it.rcode == Rcode::NOERROR
+                    && (it.has(flag::AD)
+                        || self.anchor.is_empty()
+                        || self.setup.tuning.skips_validation) =>
             {
                 return Ok(elapsed);
             }
@@ -248,6 +301,9 @@ impl<'a> Lab<'a> {
         command
             .env("DNSGAUGE_ROOT_SERVER", root.unwrap_or_default())
             .env("DNSGAUGE_LAB", &self.folder);
+        command
+            .env("DNSGAUGE_PROBE_ZONE", probe::ZONE)
+            .env("DNSGAUGE_PROBE_LOG", self.folder.join(probe::LOG));
         self.near(|| Ok(self.sandbox.run(command))).doing("enter its network")?
     }
 

@@ -14,7 +14,7 @@ mod stub;
 use std::io;
 
 pub use self::lab::{Lab, Setup};
-pub use self::programs::{KeySetup, KeyTransport, ResolverKind, ServerKind};
+pub use self::programs::{KeySetup, KeyTransport, ResolverKind, ServerKind, Tuning};
 pub use self::sandbox::{Entered, Sandbox};
 pub use self::stub::{Question, Totals};
 

@@ -76,6 +76,10 @@ impl Stub {
     }
 
     pub fn ask(&mut self, server: Ipv4Addr, question: &Question) -> io::Result<Response> {
+        self.ask_at((server, 53).into(), question)
+    }
+
+    pub fn ask_at(&mut self, server: SocketAddr, question: &Question) -> io::Result<Response> {
         let Question { rtype, edns, transport, retries, .. } = *question;
         self.id = self.id.wrapping_add(1);
         let flags = if question.zone.is_some() { 0 } else { flag::RD | flag::AD };
@@ -87,7 +91,6 @@ impl Stub {
             edns,
             sk: None,
         });
-        let server = SocketAddr::from((server, 53));
         let mut response = if transport == Transport::Udp {
             self.over_udp(server, &query)
         } else {

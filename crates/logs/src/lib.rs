@@ -11,6 +11,7 @@ mod signer;
 mod table;
 
 pub use counts::{CounterKind, read_counts};
+pub use lines::for_each_line;
 pub use queries::{LineCounts, QueryLog};
 pub use series::{read_series, read_tlds};
 pub use signer::read_signer_log;

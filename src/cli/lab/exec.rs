@@ -5,9 +5,10 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use clap::Args;
+use dnsgauge_algorithms::Catalogue;
 use dnsgauge_lab::experiment::Choices;
 use dnsgauge_lab::hierarchy::Hierarchy;
-use dnsgauge_lab::{Lab, LabError, Sandbox};
+use dnsgauge_lab::{Lab, LabError, ResolverKind, Sandbox, Tuning};
 use dnsgauge_zone::NameBuf;
 
 use super::{LabFlags, NO_KEYS_OUT_OF_BAND};
@@ -17,7 +18,7 @@ use crate::error::{Error, Failure};
 use crate::{files, zones};
 
 pub const ABOUT_ENVIRONMENT: &str = "COMMAND sees DNSGAUGE_RESOLVER (an address, port 53), DNSGAUGE_NAME (a name with an A \
-     record), DNSGAUGE_ROOT_SERVER, and DNSGAUGE_LAB (the folder of zones and logs).\n\n\
+     record), DNSGAUGE_ROOT_SERVER, DNSGAUGE_PROBE_ZONE and DNSGAUGE_PROBE_LOG (of a campaign), and DNSGAUGE_LAB (the folder of zones and logs).\n\n\
      Try: dnsgauge lab exec --plan mldsa44 -- sh -c 'dig @$DNSGAUGE_RESOLVER $DNSGAUGE_NAME'";
 
 #[derive(Args)]
@@ -34,6 +35,21 @@ pub struct Arguments {
     /// That zone's name, if its file has relative names before any $ORIGIN
     #[arg(long, value_name = "NAME", requires = "zone")]
     origin: Option<NameBuf>,
+    /// An algorithm for the lab's campaign, or `all`; repeatable [default: mldsa44, ed25519]
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    probe_algorithm: Vec<String>,
+    /// Let the resolver validate nothing
+    #[arg(long)]
+    no_validation: bool,
+    /// Drop DNS over TCP between the resolver and the servers
+    #[arg(long)]
+    block_tcp: bool,
+    /// With --resolver bind, an algorithm that it treats as unknown
+    #[arg(long, value_name = "NAME")]
+    disable_algorithm: Option<String>,
+    /// Let the built-in resolver accept only a post-quantum path where there is one
+    #[arg(long, conflicts_with = "no_validation")]
+    require_post_quantum: bool,
     /// Record every packet in the lab, as pcap
     #[arg(long, value_name = "FILE")]
     capture: Option<PathBuf>,
@@ -81,7 +97,29 @@ pub fn run(sandbox: &Sandbox, arguments: Arguments) -> Result<Status, Error> {
     };
     let mut setup = settings.setup();
     setup.keys.is_withheld = arguments.withhold_keys;
-    let mut lab = Lab::start(sandbox, hierarchy, &plan, setup)?;
+    setup.blocks_tcp = arguments.block_tcp;
+    let disabled = arguments.disable_algorithm.map(|name| Catalogue::builtin().find(&name));
+    setup.tuning = Tuning {
+        skips_validation: arguments.no_validation,
+        disabled_algorithm: disabled
+            .transpose()
+            .map_err(Failure::Algorithm)?
+            .and_then(|it| it.number),
+        requires_post_quantum: arguments.require_post_quantum,
+        ..Tuning::default()
+    };
+    if setup.tuning.disabled_algorithm.is_some() && setup.resolver != ResolverKind::Bind {
+        return Err(
+            Failure::Usage("only BIND can disable an algorithm; add --resolver bind").into()
+        );
+    } else if arguments.require_post_quantum && setup.resolver != ResolverKind::Builtin {
+        return Err(Failure::Usage(
+            "only the built-in resolver can require that; leave out --resolver",
+        )
+        .into());
+    }
+    let mut lab =
+        Lab::start(sandbox, hierarchy.with_probe(arguments.probe_algorithm), &plan, setup)?;
     if arguments.capture.is_some() {
         lab.start_capture()?;
     }

@@ -12,14 +12,14 @@ use crate::cli::output::FullOutput;
 use crate::cli::progress::Bar;
 use crate::cli::{Status, parse_lab_plan};
 use crate::error::{Error, Failure};
-use crate::report::{KeyDelayReport, LabReport};
+use crate::report::{KeyDelayReport, LabReport, PopulationReport};
 use crate::{experiments, files, hosts};
 
 const MAX_FILE_MIB: u64 = 1;
 
 #[derive(Args)]
 pub struct Arguments {
-    /// check-forecast, replay, validation-time, cpu-starvation, calibrate, compare, out-of-band, or a TOML file
+    /// check-forecast, replay, validation-time, cpu-starvation, calibrate, compare, out-of-band, support, or a TOML file
     #[arg(value_name = "EXPERIMENT")]
     experiment: PathBuf,
     /// For replay: captures, or folders of them
@@ -43,8 +43,8 @@ pub struct Arguments {
     /// For replay: a port that DNS is on, in place of 53; repeatable
     #[arg(long, value_name = "N", requires = "captures")]
     port: Vec<u16>,
-    /// For calibrate: save a Host, for --host
-    #[arg(long, value_name = "HOST", help_heading = "Output")]
+    /// For calibrate: save a Host, for --host; for support: the log, for `probe report`
+    #[arg(long, value_name = "FILE", help_heading = "Output")]
     save: Option<PathBuf>,
     #[command(flatten)]
     lab: LabFlags,
@@ -86,6 +86,16 @@ pub fn run(sandbox: &Sandbox, arguments: Arguments) -> Result<Status, Error> {
             drop(bar);
             output.print(&KeyDelayReport::new(experiment, resolver, delays), None)?;
             return Ok(Status::Done);
+        }
+        Kind::Support => {
+            let population = experiment::support(sandbox, &experiment, &plans[0], progress)?;
+            drop(bar);
+            save.iter().try_for_each(|path| {
+                files::write(path, |file| file.write_all(population.log.as_bytes()))
+            })?;
+            let report = PopulationReport::new(population);
+            output.print(&report, save.as_deref())?;
+            return Ok(if report.is_exact { Status::Done } else { Status::CheckFailed });
         }
         Kind::Calibrate => {
             let (results, calibration) =
@@ -186,8 +196,12 @@ fn check_usage(arguments: &Arguments, kind: Kind, plans: &[Plan]) -> Result<(), 
             "only check-forecast takes --from; leave it out",
         ),
         (
-            kind != Kind::Calibrate && arguments.save.is_some(),
-            "only calibrate makes a Host; leave out --save",
+            !matches!(kind, Kind::Calibrate | Kind::Support) && arguments.save.is_some(),
+            "only calibrate and support have something to save; leave out --save",
+        ),
+        (
+            kind == Kind::Support && (plans.len() > 1 || arguments.lab.resolver.is_some()),
+            "support has its own resolvers, and one plan for the root; leave out --resolver and other plans",
         ),
         (
             kind == Kind::Calibrate && !plans.iter().all(is_single),

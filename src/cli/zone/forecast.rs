@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use clap::{Args, value_parser};
 use dnsgauge_algorithms::{KeyScheme, Operation, Plan};
-use dnsgauge_forecast::{Fetches, SigningCost};
+use dnsgauge_forecast::{Fetches, SigningCost, about_key_sizes};
 use dnsgauge_zone::Zone;
 use dnsgauge_zone::dnssec::{
     Denial, Hosting, Key, Location, SignError, Signer, Stripped, Validity, strip,
@@ -98,6 +98,7 @@ pub fn run(arguments: Arguments) -> Result<(), Error> {
         Some(bytes) => named.into_iter().map(|plan| plan.with_location_bytes(bytes)).collect(),
         None => named,
     };
+    warnings.extend(named.iter().filter_map(about_key_sizes));
     let key_ttl = stripped.keys.as_ref().map_or(zone.soa().ttl, |keys| keys.ttl);
     let key_fetches = |plan: &Plan| {
         let within =

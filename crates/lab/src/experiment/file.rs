@@ -19,7 +19,7 @@ macro_rules! built_in {
 }
 
 /// The name and the file of each built-in experiment, in the order of [`Kind`].
-pub fn built_in() -> [(&'static str, &'static str); 7] {
+pub fn built_in() -> [(&'static str, &'static str); 8] {
     built_in!(
         "check-forecast",
         "replay",
@@ -27,7 +27,8 @@ pub fn built_in() -> [(&'static str, &'static str); 7] {
         "cpu-starvation",
         "calibrate",
         "compare",
-        "out-of-band"
+        "out-of-band",
+        "support"
     )
 }
 

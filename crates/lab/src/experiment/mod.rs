@@ -5,6 +5,7 @@ mod costs;
 mod file;
 mod out_of_band;
 mod results;
+mod support;
 
 use std::time::Duration;
 
@@ -17,9 +18,10 @@ pub use self::costs::{Calibration, calibrate, cpu_starvation, validation_time};
 pub use self::file::{Choices, built_in};
 pub use self::out_of_band::{KeyCase, KeyDelays, Times, out_of_band};
 pub use self::results::{Curve, Quantity, Results, Series};
+pub use self::support::{Classified, Population, support};
 use crate::hierarchy::{Hierarchy, Shape, normal_mix};
 use crate::{
-    KeySetup, KeyTransport, Lab, LabError, ResolverKind, Sandbox, ServerKind, Setup, Totals,
+    KeySetup, KeyTransport, Lab, LabError, ResolverKind, Sandbox, ServerKind, Setup, Totals, Tuning,
 };
 
 /// Called with the steps that are done, and their number.
@@ -37,6 +39,7 @@ pub enum Kind {
     Calibrate,
     Compare,
     OutOfBand,
+    Support,
 }
 
 /// Every setting of one experiment. The fields are those of [`Choices`].
@@ -90,6 +93,8 @@ impl Experiment {
             full_responses,
             sk_paper_suite: self.sk_paper_suite,
             udp_limit: USUAL_UDP_LIMIT,
+            tuning: Tuning::default(),
+            blocks_tcp: false,
             keys: KeySetup {
                 transport: self.key_transports.first().copied().unwrap_or_default(),
                 round_trip: self.key_rtts_ms.first().map(|ms| Duration::from_secs_f64(ms / 1000.0)),

@@ -83,7 +83,7 @@ impl Hierarchy {
             }
             zones.insert(origin, draft);
         }
-        Self { zones, check: (host(0, 0), Type::A), ttl: None }
+        Self::new(zones, (host(0, 0), Type::A))
     }
 }
 

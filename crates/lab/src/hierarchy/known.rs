@@ -148,11 +148,10 @@ impl Known {
             }
             (origin, draft)
         };
-        Hierarchy {
-            zones: self.zones.into_iter().map(draft).collect(),
-            check: (Name::ROOT.to_buf(), Type::SOA),
-            ttl: None,
-        }
+        Hierarchy::new(
+            self.zones.into_iter().map(draft).collect(),
+            (Name::ROOT.to_buf(), Type::SOA),
+        )
     }
 }
 

@@ -62,6 +62,10 @@ pub struct Hierarchy {
     /// A question whose answer is secure unless the plan is `unsigned`.
     pub(crate) check: (NameBuf, Type),
     ttl: Option<u32>,
+    /// What the lab's campaign tests, if it has one.
+    pub(crate) probe: Option<Vec<String>>,
+    /// The DS records of zones that are served by others.
+    outside: Vec<(NameBuf, Vec<u8>)>,
 }
 
 impl Hierarchy {
@@ -102,11 +106,11 @@ impl Hierarchy {
         }));
         tlds.into_iter()
             .for_each(|tld| _ = zones.entry(tld).or_insert(Draft::new(Some(Denial::Nsec))));
-        Ok(Self {
-            zones,
-            check: (deepest.map_or(Name::ROOT.to_buf(), |it| it.1), Type::A),
-            ttl: None,
-        })
+        Ok(Self::new(zones, (deepest.map_or(Name::ROOT.to_buf(), |it| it.1), Type::A)))
+    }
+
+    fn new(zones: IndexMap<NameBuf, Draft>, check: (NameBuf, Type)) -> Self {
+        Self { zones, check, ttl: None, probe: None, outside: Vec::new() }
     }
 
     /// Lets every server add the NS set and addresses to its answers.
@@ -117,6 +121,16 @@ impl Hierarchy {
     /// Gives one TTL to every record, those that are added later too.
     pub(crate) fn with_ttl(self, seconds: u32) -> Self {
         Self { ttl: Some(seconds), ..self }
+    }
+
+    /// Adds a campaign of `probe serve`, for these algorithms or the usual ones.
+    pub fn with_probe(self, algorithms: Vec<String>) -> Self {
+        Self { probe: Some(algorithms), ..self }
+    }
+
+    /// Adds a DS that stays whatever the plan.
+    pub(crate) fn add_ds(&mut self, child: Name<'_>, data: &[u8]) {
+        self.outside.push((child.to_buf(), data.into()));
     }
 
     /// Adds a record to the zone that holds its name.

@@ -56,7 +56,7 @@ impl Hierarchy {
             }
             zones.insert(origin, draft);
         }
-        Self { zones, check: (paper_host(0), Type::A), ttl: None }
+        Self::new(zones, (paper_host(0), Type::A))
     }
 }
 

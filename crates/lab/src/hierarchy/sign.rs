@@ -130,6 +130,9 @@ impl Hierarchy {
             });
             self.zones[at].records = records;
         }
+        for (child, ds) in std::mem::take(&mut self.outside) {
+            self.add(child.name(), Type::DS, &ds);
+        }
         let mut anchor = Vec::new();
         for (at, origin) in origins.iter().enumerate() {
             let bootstrap = keyring.bootstrap(origin.name()).map(BootstrapKey::dnskey);

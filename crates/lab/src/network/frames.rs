@@ -3,7 +3,7 @@
 use std::net::Ipv4Addr;
 
 use etherparse::checksum::Sum16BitWords;
-use etherparse::{IpNumber, Ipv4HeaderSlice};
+use etherparse::{IpNumber, Ipv4HeaderSlice, SlicedPacket, TransportSlice};
 
 const ETHERNET_BYTES: usize = 14;
 
@@ -11,6 +11,12 @@ const ETHERNET_BYTES: usize = 14;
 pub fn involves(frame: &[u8], address: Ipv4Addr) -> bool {
     let ip = frame.get(ETHERNET_BYTES..).and_then(|it| Ipv4HeaderSlice::from_slice(it).ok());
     ip.is_some_and(|ip| [ip.source_addr(), ip.destination_addr()].contains(&address))
+}
+
+/// Whether a frame is of DNS over TCP.
+pub fn is_dns_over_tcp(frame: &[u8]) -> bool {
+    let transport = SlicedPacket::from_ethernet(frame).ok().and_then(|it| it.transport);
+    matches!(transport, Some(TransportSlice::Tcp(tcp)) if [tcp.source_port(), tcp.destination_port()].contains(&53))
 }
 
 /// Fills in the checksum of UDP or TCP over IPv4, which virtual links leave to hardware that is not

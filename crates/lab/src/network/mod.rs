@@ -29,6 +29,7 @@ pub use self::tap::Tap;
 /// From the block for benchmarks (RFC 2544 §C.2.2), which the servers share.
 pub const RESOLVER: Ipv4Addr = Ipv4Addr::new(198, 18, 0, 1);
 pub const KEY_SERVER: Ipv4Addr = Ipv4Addr::new(198, 18, 1, 1);
+pub const PROBE_SERVER: Ipv4Addr = Ipv4Addr::new(198, 18, 1, 2);
 const PREFIX_BITS: u8 = 15;
 
 pub struct Network {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use super::frames::{complete_checksum, involves};
+use super::frames::{complete_checksum, involves, is_dns_over_tcp};
 use super::ring::Ring;
 use super::{KEY_SERVER, Worker};
 
@@ -24,11 +24,16 @@ pub struct Impairment {
     /// The chance for each packet, either way.
     pub loss: f64,
     pub seed: u64,
+    /// Whether DNS over TCP is dropped, as by a firewall.
+    pub blocks_tcp: bool,
 }
 
 impl Impairment {
     pub fn is_none(self) -> bool {
-        self.round_trip.is_zero() && self.key_round_trip.is_zero() && self.loss == 0.0
+        self.round_trip.is_zero()
+            && self.key_round_trip.is_zero()
+            && self.loss == 0.0
+            && !self.blocks_tcp
     }
 }
 
@@ -55,7 +60,10 @@ pub(super) fn start(
             let from = ends.iter().position(|&end| end == frame.link && !frame.is_outgoing);
             let is_on = is_on.load(Ordering::Relaxed);
             if let Some(from) = from.filter(|_| {
-                !(is_on && random.f64() < impairment.loss) && in_flight.len() < MAX_IN_FLIGHT
+                !(is_on
+                    && (random.f64() < impairment.loss
+                        || impairment.blocks_tcp && is_dns_over_tcp(&frame.bytes)))
+                    && in_flight.len() < MAX_IN_FLIGHT
             }) {
                 complete_checksum(&mut frame.bytes);
                 let is_of_keys = involves(&frame.bytes, KEY_SERVER);

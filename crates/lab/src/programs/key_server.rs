@@ -1,6 +1,5 @@
 //! The server of keys that are out of band.
 
-use std::fs;
 use std::path::Path;
 use std::process::Command;
 use std::str::FromStr;
@@ -10,15 +9,15 @@ use dnsgauge_web::Scheme;
 use dnsgauge_zone::dnssec::{Hosting, Location};
 use serde::{Deserialize, Serialize};
 
+use super::certificate::{TLS_FLAGS, write_certificate};
 use crate::network::KEY_SERVER;
-use crate::{Doing, LabError, Sandbox};
+use crate::{LabError, Sandbox};
 
 /// No zone has it: every reference has its address as a hint.
-const HOST: &str = "keys.lab";
+pub const HOST: &str = "keys.lab";
 
 /// Within the lab's folder.
 pub const KEY_FOLDER: &str = "keys";
-pub const AUTHORITY: &str = "ca.pem";
 
 /// How keys are fetched.
 #[derive(Clone, Copy, Debug, Default, Deserialize, Eq, PartialEq, Serialize)]
@@ -80,27 +79,14 @@ impl KeySetup {
 
     /// Writes a certificate. The command runs in the folder of the zones.
     pub(crate) fn command(self, sandbox: &Sandbox, folder: &Path) -> Result<Command, LabError> {
-        let issued = dnsgauge_web::issue(&[HOST, &KEY_SERVER.to_string()]);
-        let issued =
-            issued.ok_or_else(|| LabError::Unusable("a certificate could not be made".into()))?;
-        for (name, text) in [
-            (AUTHORITY, issued.authority),
-            ("keys.pem", issued.certificate),
-            ("keys.key", issued.key),
-        ] {
-            fs::write(folder.join(name), text).doing("write its files")?;
-        }
+        write_certificate(folder)?;
         let place = match self.transport.scheme() {
             Scheme::Dns => format!("dns://{HOST}"),
             scheme => format!("{}://{KEY_SERVER}", scheme.name()),
         };
         let mut command = Command::new(&sandbox.program);
         command.args(["serve", "--minimal-responses", "--key-listen", &place]);
-        command.args([
-            "--tls-certificate=keys.pem",
-            "--tls-key=keys.key",
-            &format!("--listen={KEY_SERVER}:53"),
-        ]);
+        command.args(TLS_FLAGS).arg(format!("--listen={KEY_SERVER}:53"));
         command.args(["--key-files", KEY_FOLDER].iter().filter(|_| !self.is_withheld));
         Ok(command)
     }

@@ -1,6 +1,8 @@
 //! The programs that a lab starts.
 
+mod certificate;
 mod key_server;
+pub mod probe;
 mod resolvers;
 mod servers;
 
@@ -16,7 +18,7 @@ use nix::time::{clock_getcpuclockid, clock_gettime};
 use nix::unistd::Pid;
 
 pub use self::key_server::{KEY_FOLDER, KeySetup, KeyTransport};
-pub use self::resolvers::{METRICS, ResolverKind};
+pub use self::resolvers::{METRICS, ResolverKind, Tuning};
 pub use self::servers::ServerKind;
 use crate::network::Namespace;
 use crate::{Doing, LabError};

@@ -12,9 +12,9 @@ use dnsgauge_zone::Record;
 use dnsgauge_zone::text::record_without_ttl;
 use serde::{Deserialize, Serialize};
 
+use super::certificate::AUTHORITY;
 use super::find;
-use super::key_server::AUTHORITY;
-use crate::network::{KEY_SERVER, RESOLVER};
+use crate::network::{KEY_SERVER, PROBE_SERVER, RESOLVER};
 use crate::{Doing, LabError, Sandbox, Setup};
 
 /// Where the built-in resolver shows its counters.
@@ -35,6 +35,19 @@ pub enum ResolverKind {
     Knot,
     /// An installed PowerDNS Recursor.
     Pdns,
+}
+
+/// How a resolver differs from its defaults.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Tuning {
+    /// It has no trust anchor.
+    pub skips_validation: bool,
+    /// Unbound uses no TCP.
+    pub lacks_tcp: bool,
+    /// BIND does not know this algorithm number.
+    pub disabled_algorithm: Option<u8>,
+    /// Ours takes only a post-quantum path where there is one.
+    pub requires_post_quantum: bool,
 }
 
 impl FromStr for ResolverKind {
@@ -87,8 +100,11 @@ impl ResolverKind {
         sandbox: &Sandbox,
         anchor: &[Record],
         setup: Setup,
+        port: u16,
         folder: &Path,
     ) -> Result<Command, LabError> {
+        let (tuning, anchor) =
+            (setup.tuning, if setup.tuning.skips_validation { &[] } else { anchor });
         let write =
             |name: &str, text: String| fs::write(folder.join(name), text).doing("write its files");
         let each = |line: &dyn Fn(&str) -> String| {
@@ -103,18 +119,27 @@ impl ResolverKind {
                 let delay =
                     setup.longest_round_trip().max(Settings::default().expected_delay).as_millis();
                 let keys = match folder.join(AUTHORITY).exists() {
-                    true => format!(" --allow-key-address {KEY_SERVER} --key-ca {AUTHORITY}"),
+                    true => format!(
+                        " --allow-key-address {KEY_SERVER} --allow-key-address {PROBE_SERVER} --key-ca {AUTHORITY}"
+                    ),
                     false => String::new(),
                 };
+                let metrics =
+                    SocketAddrV4::new(*METRICS.ip(), if port == 53 { METRICS.port() } else { 0 });
+                let strict = if tuning.requires_post_quantum && validates {
+                    " --require-post-quantum"
+                } else {
+                    ""
+                };
                 let flags = format!(
-                    "--allow {RESOLVER} --allow 127.0.0.0/8 --metrics {METRICS} {trust} \
+                    "--allow {RESOLVER} --allow 127.0.0.0/8 --metrics {metrics} {trust}{strict} \
                      --udp-limit {} --expected-rtt {delay} --cache-size 1024{keys}{}",
                     setup.udp_limit,
                     if setup.sk_paper_suite { " --sk-paper-suite" } else { "" }
                 );
                 (
                     String::new(),
-                    format!("resolve --listen {RESOLVER}:53 --root-hints root.hints {flags}"),
+                    format!("resolve --listen {RESOLVER}:{port} --root-hints root.hints {flags}"),
                 )
             }
             Self::Unbound => {
@@ -130,8 +155,9 @@ impl ResolverKind {
                         .output()
                         .is_ok_and(|it| it.status.success());
                 let patience = if discards { "discard-timeout: 0\n" } else { "" };
+                let tcp = if tuning.lacks_tcp { "no" } else { "yes" };
                 let config = format!(
-                    "server:\ninterface: {RESOLVER}\naccess-control: {RESOLVER} allow\ndo-ip6: no\n\
+                    "server:\nport: {port}\ndo-tcp: {tcp}\ninterface: {RESOLVER}\naccess-control: {RESOLVER} allow\ndo-ip6: no\n\
                      username: \"\"\nchroot: \"\"\ndirectory: \"{here}\"\npidfile: \"\"\nuse-syslog: no\n\
                      root-hints: root.hints\n{anchors}trust-anchor-signaling: no\n\
                      unblock-lan-zones: yes\n{special}{patience}\
@@ -144,9 +170,13 @@ impl ResolverKind {
                     let (fields, digest) = ds.rsplit_once(' ').unwrap_or_default();
                     format!("trust-anchors {{ . static-ds {fields} \"{digest}\"; }};\n")
                 });
+                let disabled = tuning
+                    .disabled_algorithm
+                    .map(|it| format!("disable-algorithms . {{ {it}; }};"));
+                let disabled = disabled.unwrap_or_default();
                 let config = format!(
-                    "options {{ directory \"{here}\"; pid-file none; session-keyfile none;\n\
-                     listen-on {{ {RESOLVER}; }}; listen-on-v6 {{ none; }}; allow-recursion {{ any; }};\n\
+                    "options {{ {disabled} directory \"{here}\"; pid-file none; session-keyfile none;\n\
+                     listen-on port {port} {{ {RESOLVER}; }}; listen-on-v6 {{ none; }}; allow-recursion {{ any; }};\n\
                      dnssec-validation {validates}; trust-anchor-telemetry no; empty-zones-enable no; }};\n\
                      controls {{ }};\n{anchors}zone \".\" {{ type hint; file \"root.hints\"; }};\n"
                 );

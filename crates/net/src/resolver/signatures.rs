@@ -47,13 +47,36 @@ impl<O: Outside> Resolver<O> {
         keys: &[ZoneKey],
         work: &mut Work,
     ) -> Result<Result<Verified, Reason>, Reason> {
+        // A key that is at hand goes first, as another's server may be gone in a rollover.
+        let is_missing = |key: &ZoneKey| {
+            Dnskey::new(&key.data).is_some_and(Dnskey::claims_reference)
+                && matches!(key.usable(), Usable::Elsewhere(it) if self.known_key(it).is_none())
+        };
+        if keys.len() > 1 && keys.iter().any(is_missing) {
+            let at_hand = Vec::from_iter(keys.iter().filter(|key| !is_missing(key)));
+            if let Ok(verified) =
+                Box::pin(self.verify_with(set, zone, at_hand.into_iter(), work)).await?
+            {
+                return Ok(Ok(verified));
+            }
+        }
+        self.verify_with(set, zone, keys.iter(), work).await
+    }
+
+    async fn verify_with<'k>(
+        &self,
+        set: &Set,
+        zone: Name<'_>,
+        keys: impl Iterator<Item = &'k ZoneKey> + Clone,
+        work: &mut Work,
+    ) -> Result<Result<Verified, Reason>, Reason> {
         let (now, owner) = (self.seconds(), set.owner.name());
         let (mut reason, mut attempts) = (Reason::NO_SIGNATURE, 0);
         let own_labels = owner.labels() - usize::from(owner.is_wildcard());
         let rrsigs = set.rrsigs().filter(|it| it.signer == zone && owner.is_within(zone));
         for rrsig in rrsigs.filter(|it| (zone.labels()..=owner.labels()).contains(&it.labels())) {
             let mut keys = keys
-                .iter()
+                .clone()
                 .filter(|key| key.tag == rrsig.tag() && key.data[3] == rrsig.number())
                 .peekable();
             let left = match rrsig.time_left(now) {
@@ -88,16 +111,15 @@ impl<O: Outside> Resolver<O> {
                     _ if is_known() => return Ok(Ok(verified)),
                     Usable::Yes(public) => public,
                     Usable::Elsewhere(reference) => {
-                        fetched = Box::pin(self.key(reference, work.deadline)).await?;
-                        match &fetched {
-                            // Another query that waited for the key was first.
-                            _ if is_known() => return Ok(Ok(verified)),
-                            Ok(public) => public,
-                            Err(fault) => {
-                                reason = *fault;
-                                continue;
-                            }
+                        let key = Box::pin(self.key(reference, work)).await?;
+                        // Another query that waited for the key may have been first.
+                        if is_known() {
+                            return Ok(Ok(verified));
                         }
+                        reason = key.as_ref().err().copied().unwrap_or(reason);
+                        fetched = key.ok().and_then(|key| key.decode());
+                        let Some(public) = &fetched else { continue };
+                        public
                     }
                     Usable::Unknown | Usable::Never => continue,
                 };

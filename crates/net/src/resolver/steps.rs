@@ -160,7 +160,7 @@ impl<O: Outside> Resolver<O> {
         let mut peeked = self.peeked(name, rtype);
         loop {
             let found = match peeked.take() {
-                Some(found) => found,
+                Some(found) => found?,
                 None => match self.iterate(name, rtype, &avoided, work).await {
                     Ok(found) => found,
                     Err(reason) => return bogus.ok_or(reason),

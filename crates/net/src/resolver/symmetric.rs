@@ -10,7 +10,7 @@ use dnsgauge_zone::{Name, RrSet, Type};
 
 use super::clients::FAILURE_TTL;
 use super::delegation::Delegation;
-use super::trust::Proof;
+use super::trust::{Proof, Trust};
 use super::work::Work;
 use super::{Counter, Key, Outside, Resolver, Security};
 use crate::sk::{Credential, Suite, Ticket, Word, is_bootstrap_key};
@@ -114,7 +114,11 @@ impl<O: Outside> Resolver<O> {
         } else if !delegation.may_be_symmetric || (name, rtype) == (zone, Type::DNSKEY) {
             return Ok(None);
         }
-        let is_known = self.known_trust(zone).is_some() || self.held(zone).is_some();
+        let is_unsigned = |parent: Trust| matches!(parent.security, Security::Insecure(_));
+        let is_known = self.known_trust(zone).is_some()
+            || self.held(zone).is_some()
+            || self.anchor(zone).is_none()
+            || self.known_trust(delegation.parent.name()).is_some_and(is_unsigned);
         if !is_known && Box::pin(self.peek_at_keys(delegation, work)).await == Ok(true) {
             return Ok(None);
         }

@@ -13,8 +13,9 @@ const MAX_ROUND_TRIPS: u32 = 40;
 /// The same for fetching a key from one location.
 const MAX_FETCH_TIME: Duration = Duration::from_secs(4);
 const MAX_FETCH_ROUND_TRIPS: u32 = 30;
+const MAX_FETCH_QUERIES: u32 = 24;
 
-/// What a job that works ahead of a query may spend, and what the query pays for it.
+/// What a job that works ahead of a query may spend, and the queries that it or a fetch costs.
 const JOB_BUDGET: u32 = 8;
 const JOB_PRICE: u32 = 4;
 
@@ -72,7 +73,12 @@ impl Work {
     /// That of fetching a key from one location.
     pub fn unchecked(now: Duration, round_trip: Duration) -> Self {
         let deadline = now + MAX_FETCH_TIME.max(MAX_FETCH_ROUND_TRIPS * round_trip);
-        Self { deadline, is_unchecked: true, ..Self::new(now, round_trip) }
+        Self {
+            deadline,
+            is_unchecked: true,
+            queries: Budget(MAX_FETCH_QUERIES),
+            ..Self::new(now, round_trip)
+        }
     }
 
     /// That of a job. What it leaves undone, the query does.
@@ -82,8 +88,7 @@ impl Work {
     }
 
     pub fn pay_for_job(&mut self) -> Result<(), Reason> {
-        self.queries.spend(JOB_PRICE)?;
-        self.verifications.spend(JOB_PRICE)
+        self.queries.spend(JOB_PRICE)
     }
 
     /// Starts a step, unless it is needed for itself.

@@ -13,7 +13,7 @@ use dnsgauge_zone::{Name, NameBuf, Type, Zone};
 use foldhash::fast::RandomState;
 
 pub use self::key_files::KeyFiles;
-pub use self::online::OnlineSigner;
+pub use self::online::{OnlineSigner, compact_nsec};
 pub use self::symmetric::Symmetric;
 use crate::wire::{Edns, Part, Query, Rcode, Reason, Reply, Transport, flag};
 

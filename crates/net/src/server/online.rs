@@ -95,10 +95,6 @@ fn add_denial<'a>(authority: &'a Authority, query: &Query<'_>, answer: &mut Answ
         }
         _ => return,
     };
-    let is_cut = types.contains(&Type::NS) && !types.contains(&Type::SOA);
-    let next = successor(name.name(), authority.zone().origin(), is_cut);
-    let mut data = next.name().wire().to_vec();
-    bitmap(types.into_iter().chain([Type::RRSIG, Type::NSEC]), &mut data);
     let (ttl, mut section) = (authority.zone().soa().negative_ttl(), Section::Authority);
     if answer.ending != Ending::Referral && query.rtype == Type::NSEC {
         answer.items.retain(|item| item.section == Section::Answer);
@@ -106,10 +102,19 @@ fn add_denial<'a>(authority: &'a Authority, query: &Query<'_>, answer: &mut Answ
     } else if answer.ending == Ending::NoName && !query.edns.is_some_and(|edns| edns.compact_ok) {
         answer.ending = Ending::NoData;
     }
-    let (owner, set): (Owner<'a>, _) = (name, Cow::Owned(RrSet::new(Type::NSEC, ttl, [data])));
+    let set = Cow::Owned(compact_nsec(name.name(), authority.zone().origin(), types, ttl));
+    let owner: Owner<'a> = name;
     let item =
         Item { section, owner, set, ttl, signatures: None, is_signed: true, is_required: true };
     answer.items.insert(answer.items.partition_point(|it| it.section <= section), item);
+}
+
+/// The NSEC that says which types one name has, and nothing of any other.
+pub fn compact_nsec(name: Name<'_>, origin: Name<'_>, types: Vec<Type>, ttl: u32) -> RrSet {
+    let is_cut = types.contains(&Type::NS) && !types.contains(&Type::SOA);
+    let mut data = successor(name, origin, is_cut).name().wire().to_vec();
+    bitmap(types.into_iter().chain([Type::RRSIG, Type::NSEC]), &mut data);
+    RrSet::new(Type::NSEC, ttl, [data])
 }
 
 /// The node of a name, or the wildcard that matches it.

@@ -17,7 +17,26 @@ use crate::wire::Transport;
 /// Queries that wait for servers. Each holds a socket.
 const MAX_WAITING: usize = 4096;
 
-impl Service for Arc<Server> {
+/// A server that answers at once. Threads share it.
+pub trait Responder: Send + Sync + 'static {
+    /// Writes the reply to a message, and returns whether there is one.
+    fn answer(
+        &self,
+        message: &[u8],
+        client: IpAddr,
+        transport: Transport,
+        out: &mut Vec<u8>,
+    ) -> bool;
+}
+
+impl Responder for Server {
+    fn answer(&self, message: &[u8], _: IpAddr, transport: Transport, out: &mut Vec<u8>) -> bool {
+        let now = || SystemTime::UNIX_EPOCH.elapsed().map_or(0, |time| time.as_secs() as u32);
+        Server::answer(self, message, transport, now, out)
+    }
+}
+
+impl<R: Responder> Service for Arc<R> {
     fn spawn_udp(self: &Rc<Self>, socket: UdpSocket) -> io::Result<()> {
         udp::spawn_thread(socket, Arc::clone(self))
     }
@@ -25,12 +44,11 @@ impl Service for Arc<Server> {
     fn answer(
         &self,
         message: &[u8],
-        _: IpAddr,
+        client: IpAddr,
         transport: Transport,
         out: &mut Vec<u8>,
     ) -> Outcome {
-        let now = || SystemTime::UNIX_EPOCH.elapsed().map_or(0, |time| time.as_secs() as u32);
-        if Server::answer(self, message, transport, now, out) {
+        if R::answer(self, message, client, transport, out) {
             Outcome::Ready
         } else {
             Outcome::Dropped
@@ -70,14 +88,14 @@ impl Service for Rc<Resolver<Upstream>> {
 
 /// Serves until SIGINT or SIGTERM. `ready` is called before the first query is read.
 pub fn run_server(
-    server: Server,
+    server: Arc<impl Responder>,
     listeners: &[Listener],
     limits: TcpLimits,
     sites: Sites,
     ready: impl FnOnce(),
 ) -> io::Result<()> {
     allow_more_files();
-    run(Arc::new(server), listeners, limits, sites, ready)
+    run(server, listeners, limits, sites, ready)
 }
 
 /// The same for a resolver, with its counters over HTTP if there is a listener for them.

@@ -189,13 +189,36 @@ fn the_next_address_and_the_next_url_are_tried() {
     it.web(|place, file| match place {
         "wrong.tld 192.0.2.8" => Some(Ok(Got::File(vec![0; 5000]))),
         "keys.z.tld 192.0.2.7" => Some(Ok(Got::File(file))),
-        _ => Some(Err(io::ErrorKind::TimedOut.into())),
+        _ => Some(Ok(Got::Nothing)),
     });
     assert!(it.is_secure());
     assert_eq!(
         it.fetches(),
         ["wrong.tld 192.0.2.8", "keys.z.tld 192.0.2.9", "keys.z.tld 192.0.2.7"]
     );
+}
+
+#[test]
+fn a_key_at_hand_is_not_kept_waiting_by_one_that_stalls() {
+    let it = at_the_leaf("falcon512+oob:p256", &[HINTED]);
+    it.web(|_, _| None);
+    assert!(it.is_secure());
+    assert_eq!(it.resolver.count(Counter::FailedKeyFetches), 0);
+}
+
+#[test]
+fn a_server_without_keys_is_not_asked_twice() {
+    let (it, asked) = (at_the_leaf("falcon512", &[]), Rc::new(Cell::new(0)));
+    let counter = asked.clone();
+    it.resolver.tamper(Type::DNSKEY, move |response| {
+        if response.question.as_ref().is_some_and(|it| it.0.name().labels() == 2) {
+            response.rcode = Rcode::REFUSED;
+            response.flags &= !flag::TC;
+            counter.update(|it| it + 1);
+        }
+    });
+    it.fails_with(Reason::NO_KEY);
+    assert_eq!(asked.get(), 1);
 }
 
 #[test]

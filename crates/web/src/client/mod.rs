@@ -80,12 +80,10 @@ impl Client {
         let get = async {
             // The server may have closed a kept connection, which only using it shows.
             if let Some(mut kept) = self.take_idle(&origin) {
-                match timeout(time / 2, kept.get(url, limit)).await {
-                    Ok(Ok(got)) => return Ok((kept, got)),
-                    Ok(Err(error)) if error.kind() == io::ErrorKind::FileTooLarge => {
-                        return Err(error);
-                    }
-                    _ => {}
+                match kept.get(url, limit).await {
+                    Ok(got) => return Ok((kept, got)),
+                    Err(error) if error.kind() == io::ErrorKind::FileTooLarge => return Err(error),
+                    Err(_) => {}
                 }
             }
             let mut new = timeout(time / 2, self.connect(&origin)).await??;

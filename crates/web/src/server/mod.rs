@@ -142,6 +142,11 @@ impl Listener {
         })
     }
 
+    /// Its port.
+    pub fn port(&self) -> u16 {
+        self.address.port()
+    }
+
     /// Its scheme and address, with the real port.
     pub fn url(&self) -> String {
         format!("{}://{}", self.scheme.name(), self.address)

@@ -17,10 +17,10 @@ pub use self::key_files::{KeyFileError, KeyFiles, Timing, file_prefix};
 pub(crate) use self::keys::algorithm_number;
 pub use self::keys::{Dnskey, Key, Role, Usable, keys_of};
 pub use self::reference::{
-    Hosting, Location, MAX_FOLDER_BYTES, MAX_HINTS, MAX_KEY_BYTES, MAX_LOCATIONS, Reference,
-    key_file_name,
+    FetchedKey, Hosting, Location, MAX_FOLDER_BYTES, MAX_HINTS, MAX_KEY_BYTES, MAX_LOCATIONS,
+    Reference, key_file_name,
 };
-pub(crate) use self::rrsig::header as rrsig_header;
+pub use self::rrsig::header as rrsig_header;
 pub use self::rrsig::{Rrsig, SignatureFault, Validity};
 pub use self::signer::{SignError, Signer, Stripped, strip};
 pub use self::verify::{Finding, Outcome, Verification, verify};

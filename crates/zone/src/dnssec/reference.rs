@@ -43,6 +43,19 @@ pub struct Location {
     pub hints: Vec<IpAddr>,
 }
 
+/// A key that matched its reference. Decoded, some take a hundred times their size.
+pub struct FetchedKey {
+    scheme: Scheme,
+    field: Vec<u8>,
+}
+
+impl FetchedKey {
+    /// The form that verifies.
+    pub fn decode(&self) -> Option<PublicKey> {
+        self.scheme.decode(&self.field).ok()
+    }
+}
+
 /// Where new keys are published.
 #[derive(Clone, Debug, Default)]
 pub struct Hosting {
@@ -173,10 +186,14 @@ impl Reference {
         Some(Algorithm { reference_bytes: Some(self.field().len() as u32), ..row })
     }
 
-    /// Decodes a file. None unless it has this length and digest, and holds a key.
-    pub fn open(&self, file: &[u8]) -> Option<PublicKey> {
+    /// The key of a file. None unless it has this length and digest, and holds a key.
+    pub fn open(&self, file: &[u8]) -> Option<FetchedKey> {
         let algorithm = self.algorithm()?;
-        Scheme::of(&algorithm).ok()?.decode(&self.key_in(file, &algorithm)?).ok()
+        let key = FetchedKey {
+            scheme: Scheme::of(&algorithm).ok()?,
+            field: self.key_in(file, &algorithm)?,
+        };
+        key.decode().map(|_| key)
     }
 
     /// The key of a file, in the form that back ends read.

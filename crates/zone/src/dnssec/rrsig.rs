@@ -105,7 +105,7 @@ impl<'a> Rrsig<'a> {
 }
 
 /// The data of an RRSIG before its signature.
-pub(crate) fn header(
+pub fn header(
     number: u8,
     tag: u16,
     signer: Name<'_>,

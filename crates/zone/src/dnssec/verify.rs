@@ -92,7 +92,7 @@ pub fn verify(
     let mut load = |reference: Reference| {
         let name = reference.file_name();
         let about = |fault| about_apex(Type::DNSKEY, &format!("the key file {name} {fault}"));
-        match files.get(&name).map(|file| reference.open(file)) {
+        match files.get(&name).map(|file| reference.open(file)?.decode()) {
             Some(Some(key)) => return Usable::Yes(key),
             Some(None) => {
                 about_keys.problems.push(about("is not the key that its reference names"))

@@ -4,13 +4,15 @@ use std::io;
 use std::net::IpAddr;
 use std::time::Duration;
 
-use dnsgauge_signing::PublicKey;
 use dnsgauge_web::{Got, Host, Scheme, Url};
-use dnsgauge_zone::dnssec::{CHUNK_BYTES, Location, MAX_HINTS, Reference, chunk_name, read_chunk};
+use dnsgauge_zone::dnssec::{
+    CHUNK_BYTES, FetchedKey, Location, MAX_HINTS, Reference, chunk_name, read_chunk,
+};
 use dnsgauge_zone::{NameBuf, Type};
 use futures_util::{StreamExt, TryStreamExt, stream};
 
 use super::addresses::is_allowed;
+use super::worse;
 use crate::resolver::exchange::Fault;
 use crate::resolver::work::Work;
 use crate::resolver::{Outside, Resolver};
@@ -22,21 +24,25 @@ const MAX_REDIRECTS: usize = 3;
 const PARALLEL_CHUNKS: usize = 64;
 const CHUNK_TRIES: usize = 3;
 
+enum Reached {
+    Key(FetchedKey),
+    Moved(Url),
+}
+
 impl<O: Outside> Resolver<O> {
     pub(super) async fn fetch(
         &self,
         reference: &Reference,
         location: &Location,
-    ) -> Result<PublicKey, Reason> {
+    ) -> Result<FetchedKey, Reason> {
         let mut work = Work::unchecked(self.outside.now(), self.settings.expected_delay);
         let first: Url = location.url.parse().map_err(|_| Reason::KEY_UNREACHABLE)?;
         let mut url = first.clone();
         for _ in 0..=MAX_REDIRECTS {
             let hints = if url.host == first.host { &location.hints[..] } else { &[] };
-            match self.get(&url, hints, reference.length as usize, &mut work).await? {
-                Got::File(file) => return reference.open(&file).ok_or(Reason::WRONG_KEY),
-                Got::Moved(next) => url = next,
-                Got::Nothing => break,
+            match self.get(&url, hints, reference, &mut work).await? {
+                Reached::Key(key) => return Ok(key),
+                Reached::Moved(next) => url = next,
             }
         }
         Err(Reason::KEY_UNREACHABLE)
@@ -47,9 +53,10 @@ impl<O: Outside> Resolver<O> {
         &self,
         url: &Url,
         hints: &[IpAddr],
-        length: usize,
+        reference: &Reference,
         work: &mut Work,
-    ) -> Result<Got, Reason> {
+    ) -> Result<Reached, Reason> {
+        let length = reference.length as usize;
         let (mut tried, mut reason) = (Vec::new(), Reason::KEY_UNREACHABLE);
         for source in [None, Some(Type::A), Some(Type::AAAA)] {
             let addresses = match (&url.host, source) {
@@ -67,19 +74,21 @@ impl<O: Outside> Resolver<O> {
                 }
                 tried.push(address);
                 if !is_allowed(address, &self.settings.allowed_key_servers) {
-                    reason = Reason::KEY_REFUSED;
+                    reason = worse(reason, Reason::KEY_REFUSED);
                     continue;
                 }
                 let got = match url.scheme {
                     Scheme::Dns => self.chunks(url, address, length, work.deadline).await,
                     _ => self.outside.fetch(url, address, length, time).await,
                 };
-                match got {
-                    Ok(got) => return Ok(got),
-                    Err(error) if error.kind() == io::ErrorKind::FileTooLarge => {
-                        return Err(Reason::WRONG_KEY);
-                    }
-                    Err(_) => {}
+                match got.map_err(|error| error.kind()) {
+                    Ok(Got::Moved(next)) => return Ok(Reached::Moved(next)),
+                    Ok(Got::File(file)) => match reference.open(&file) {
+                        Some(key) => return Ok(Reached::Key(key)),
+                        None => reason = Reason::WRONG_KEY,
+                    },
+                    Err(io::ErrorKind::FileTooLarge) => reason = Reason::WRONG_KEY,
+                    Ok(Got::Nothing) | Err(_) => {}
                 }
             }
         }

@@ -7,7 +7,7 @@ use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::rc::Rc;
 
-use dnsgauge_signing::PublicKey;
+use dnsgauge_zone::dnssec::FetchedKey;
 use futures_util::future::{AbortHandle, AbortRegistration};
 use tokio::sync::oneshot;
 
@@ -18,7 +18,7 @@ const MAX_FETCHES: usize = 256;
 /// A quarter of the queries that may wait at all.
 const MAX_WAITING: usize = 1024;
 
-pub type Outcome = Result<Rc<PublicKey>, Reason>;
+pub type Outcome = Result<Rc<FetchedKey>, Reason>;
 
 struct Flight {
     name: Vec<u8>,
@@ -51,6 +51,10 @@ impl Flights {
         flights.push(Flight { name, abort, waiting: [sender].into() });
         start(registration);
         receiver
+    }
+
+    pub fn has(&self, name: &[u8]) -> bool {
+        self.0.borrow().iter().any(|it| it.name == name)
     }
 
     pub fn clear(&self) {

@@ -10,10 +10,8 @@ mod lookup;
 
 use std::cell::RefCell;
 use std::rc::Rc;
-use std::time::Duration;
 
-use dnsgauge_signing::PublicKey;
-use dnsgauge_zone::dnssec::{Dnskey, Location, MAX_KEY_BYTES, Reference, Usable};
+use dnsgauge_zone::dnssec::{Dnskey, FetchedKey, Location, MAX_KEY_BYTES, Reference, Usable};
 use dnsgauge_zone::{Name, NameBuf, Type};
 use futures_util::StreamExt;
 use futures_util::future::{AbortRegistration, Abortable};
@@ -49,14 +47,14 @@ enum Job {
 
 pub struct Keys {
     /// By algorithm, length and digest.
-    fetched: RefCell<Cache<Rc<PublicKey>>>,
+    fetched: RefCell<Cache<Rc<FetchedKey>>>,
     /// By that and the location, so that no zone can speak for another's.
     failures: RefCell<Cache<Reason>>,
     flights: Flights,
     /// Answers that were not validated, and so are for no client.
     unchecked: RefCell<Cache<Rc<Step>>>,
-    /// Responses with DNSKEY sets that wait for their validation.
-    peeked: RefCell<Cache<Found>>,
+    /// Responses with DNSKEY sets that wait for their validation, or why none came.
+    peeked: RefCell<Cache<Result<Found, Reason>>>,
     jobs: mpsc::UnboundedSender<Job>,
     queue: RefCell<Option<mpsc::UnboundedReceiver<Job>>>,
 }
@@ -81,6 +79,11 @@ impl Keys {
             + self.failures.borrow().bytes()
             + self.unchecked.borrow().bytes()
     }
+}
+
+/// The reason that tells an operator more.
+fn worse(known: Reason, new: Reason) -> Reason {
+    if known == Reason::WRONG_KEY || new == Reason::KEY_UNREACHABLE { known } else { new }
 }
 
 fn flight_name(reference: &Reference, location: &Location) -> Vec<u8> {
@@ -118,7 +121,7 @@ impl<O: Outside> Resolver<O> {
     async fn run_job(&self, job: Job) {
         let mut work = Work::aside(self.outside.now(), self.settings.expected_delay);
         match job {
-            Job::Load(reference) => _ = self.key(&reference, work.deadline).await,
+            Job::Load(reference) => _ = self.key(&reference, &mut work).await,
             Job::Trust(zone) => _ = self.trust(zone.name(), &mut work).await,
             Job::Fetch(reference, location, abort) => {
                 self.counters.add(Counter::KeyFetches, 1);
@@ -153,19 +156,23 @@ impl<O: Outside> Resolver<O> {
         self.keys.flights.land(&name, &outcome);
     }
 
+    pub(super) fn known_key(&self, reference: &Reference) -> Option<Rc<FetchedKey>> {
+        self.keys.fetched.borrow_mut().get(&reference.identity(), 0)
+    }
+
     /// The key of a reference that was vouched for. The outer error ends the query, and the inner
     /// one makes the data bogus.
     pub(super) async fn key(
         &self,
         reference: &Reference,
-        deadline: Duration,
+        work: &mut Work,
     ) -> Result<Outcome, Reason> {
         if reference.length > MAX_KEY_BYTES {
             return Ok(Err(Reason::KEY_TOO_LARGE));
         }
         let mut worst = Reason::KEY_UNREACHABLE;
         for location in &reference.locations {
-            if let Some(key) = self.keys.fetched.borrow_mut().get(&reference.identity(), 0) {
+            if let Some(key) = self.known_key(reference) {
                 return Ok(Ok(key));
             }
             let name = flight_name(reference, location);
@@ -173,8 +180,11 @@ impl<O: Outside> Resolver<O> {
             let reason = match known {
                 Some(reason) => reason,
                 // The next query goes on from here, as the failures so far are known.
-                None if self.outside.now() >= deadline => return Err(Reason::KEY_UNREACHABLE),
+                None if self.outside.now() >= work.deadline => return Err(Reason::KEY_UNREACHABLE),
                 None => {
+                    if !self.keys.flights.has(&name) {
+                        work.pay_for_job()?;
+                    }
                     let start = |abort| {
                         _ = self.keys.jobs.send(Job::Fetch(
                             reference.clone(),
@@ -188,9 +198,7 @@ impl<O: Outside> Resolver<O> {
                     }
                 }
             };
-            if worst != Reason::WRONG_KEY && reason != Reason::KEY_UNREACHABLE {
-                worst = reason;
-            }
+            worst = worse(worst, reason);
         }
         Ok(Err(worst))
     }
@@ -213,38 +221,36 @@ impl<O: Outside> Resolver<O> {
         work: &mut Work,
     ) -> Result<bool, Reason> {
         let zone = delegation.zone.name();
-        let found = match self.peeked(zone, Type::DNSKEY) {
-            Some(found) => found,
-            None => {
-                let (heard, server) =
-                    self.ask_zone(delegation, zone, Type::DNSKEY, None, &[], work).await?;
-                let (response, delegation) = (heard.response, delegation.clone());
-                let found = Found { response, word: None, delegation, server };
-                let Some(set) = found.response.answer.iter().find(|it| it.is(zone, Type::DNSKEY))
-                else {
-                    return Ok(false);
-                };
-                let (time, bytes) =
-                    (set.records.ttl.min(FAILURE_TTL), bytes_of(found.response.sets()));
-                if has_references(&found) && self.peeked(zone, Type::DNSKEY).is_none() {
-                    work.pay_for_job()?;
-                    _ = self.keys.jobs.send(Job::Trust(zone.to_buf()));
-                }
-                let key = Key::new(zone, Type::DNSKEY);
-                self.keys.peeked.borrow_mut().put(
-                    &key,
-                    found.clone(),
-                    self.seconds() + time,
-                    bytes,
-                );
-                found
-            }
-        };
-        Ok(has_references(&found))
+        if let Some(found) = self.peeked(zone, Type::DNSKEY) {
+            return Ok(found.is_ok_and(|it| has_references(&it)));
+        }
+        let asked = self.ask_zone(delegation, zone, Type::DNSKEY, None, &[], work).await;
+        let found = asked.map(|(heard, server)| Found {
+            response: heard.response,
+            word: None,
+            delegation: delegation.clone(),
+            server,
+        });
+        let sets = || found.iter().flat_map(|it| it.response.sets());
+        let time = sets().map(|set| set.records.ttl).fold(FAILURE_TTL, u32::min);
+        let has_some = found.as_ref().is_ok_and(has_references);
+        if has_some && self.peeked(zone, Type::DNSKEY).is_none() {
+            work.pay_for_job()?;
+            _ = self.keys.jobs.send(Job::Trust(zone.to_buf()));
+        }
+        // Running out of work or of time says nothing about the zone.
+        if found.is_ok()
+            || found.as_ref().err() == Some(&Reason::UNREACHABLE)
+                && self.outside.now() < work.deadline
+        {
+            let (key, expires) = (Key::new(zone, Type::DNSKEY), self.seconds() + time);
+            self.keys.peeked.borrow_mut().put(&key, found.clone(), expires, bytes_of(sets()));
+        }
+        Ok(has_some)
     }
 
-    /// The response that a look at a zone's keys got.
-    pub(super) fn peeked(&self, name: Name<'_>, rtype: Type) -> Option<Found> {
+    /// What a look at a zone's keys got.
+    pub(super) fn peeked(&self, name: Name<'_>, rtype: Type) -> Option<Result<Found, Reason>> {
         let get = || self.keys.peeked.borrow_mut().get(&Key::new(name, rtype), self.seconds());
         (rtype == Type::DNSKEY).then(get)?
     }

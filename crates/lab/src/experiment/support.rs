@@ -1,0 +1,211 @@
+//! Checks the probe's classes against clients whose resolvers are known.
+
+use std::fs;
+use std::io::{self, Read, Write};
+use std::net::{Ipv4Addr, TcpStream};
+
+use dnsgauge_algorithms::Plan;
+use dnsgauge_net::wire::Rcode;
+use dnsgauge_probe::report::Trials;
+use dnsgauge_probe::{BASELINE, Class, Event, PADDED, POST_QUANTUM, STRIPPED, SetAside, TrialId};
+use dnsgauge_zone::Type;
+use serde::{Deserialize, Serialize};
+
+use self::Does::{Breaks, Ignores, Validates};
+use super::{Experiment, Progress};
+use crate::hierarchy::Hierarchy;
+use crate::network::{PROBE_SERVER, RESOLVER};
+use crate::programs::probe::{LOG, ZONE};
+use crate::stub::Stub;
+use crate::{Doing, Lab, LabError, Question, ResolverKind, Sandbox, Tuning};
+
+const CASES: [&str; 5] = [BASELINE, POST_QUANTUM, "ed25519", PADDED, STRIPPED];
+const ED25519: u8 = 15;
+const FIRST_PORT: u16 = 5301;
+
+/// What a resolver is known to do with a case.
+#[derive(Clone, Copy, PartialEq)]
+enum Does {
+    Validates,
+    Ignores,
+    Breaks,
+}
+
+/// Each with what it does in each of the cases. Unbound and BIND are taken not to know ML-DSA.
+fn resolvers() -> [(&'static str, ResolverKind, Tuning, [Does; 5]); 7] {
+    use ResolverKind::{Bind, Builtin, Unbound};
+    let usual = Tuning::default();
+    [
+        ("ours", Builtin, usual, [Validates; 5]),
+        (
+            "strict",
+            Builtin,
+            Tuning { requires_post_quantum: true, ..usual },
+            [Validates, Validates, Validates, Validates, Breaks],
+        ),
+        ("unbound", Unbound, usual, [Validates, Ignores, Validates, Validates, Validates]),
+        ("bind", Bind, usual, [Validates, Ignores, Validates, Validates, Validates]),
+        (
+            "no-ed25519",
+            Bind,
+            Tuning { disabled_algorithm: Some(ED25519), ..usual },
+            [Validates, Ignores, Ignores, Validates, Validates],
+        ),
+        ("no-validation", Unbound, Tuning { skips_validation: true, ..usual }, [Ignores; 5]),
+        (
+            "no-tcp",
+            Unbound,
+            Tuning { lacks_tcp: true, ..usual },
+            [Validates, Breaks, Validates, Breaks, Breaks],
+        ),
+    ]
+}
+
+/// Clients with two resolvers, by their places above. Each resolver also has clients of its own.
+const PAIRS: [[usize; 2]; 6] = [[0, 2], [2, 0], [0, 5], [5, 0], [3, 4], [6, 0]];
+
+/// What one kind of client came out as, under one case.
+#[derive(Serialize)]
+pub struct Classified {
+    /// In the order in which it asks them.
+    pub resolvers: Vec<&'static str>,
+    /// The case.
+    pub algorithm: &'static str,
+    /// What follows from those resolvers.
+    pub expected: &'static str,
+    /// Each class that the log gave.
+    pub found: Vec<&'static str>,
+    /// How many there were.
+    pub clients: u64,
+    /// How many got the expected class.
+    pub correct: u64,
+}
+
+/// What the experiment found.
+pub struct Population {
+    /// Each kind of client under each case.
+    pub results: Vec<Classified>,
+    /// The campaign's log.
+    pub log: String,
+    /// What was left out.
+    pub warnings: Vec<String>,
+}
+
+/// A client goes on to its next resolver after SERVFAIL, which a validator gives for the bad name.
+fn expected(chain: &[Does]) -> Result<Class, SetAside> {
+    let asked = chain.split(|&it| it == Ignores).next().unwrap_or_default();
+    match (asked.contains(&Validates), asked.len() < chain.len()) {
+        _ if chain.is_empty() => Err(SetAside::ControlFailed),
+        (true, false) => Ok(Class::Supporting),
+        (true, true) => Ok(Class::Mixed),
+        (false, true) => Ok(Class::NotSupporting),
+        (false, false) => Ok(Class::Failing),
+    }
+}
+
+fn title(class: Result<Class, SetAside>) -> &'static str {
+    match class {
+        Ok(class) => class.title(),
+        Err(SetAside::ControlFailed) => "set aside",
+        Err(_) => "lost",
+    }
+}
+
+/// Runs `queries` clients of each kind.
+pub fn support(
+    sandbox: &Sandbox,
+    experiment: &Experiment,
+    plan: &Plan,
+    progress: Progress<'_>,
+) -> Result<Population, LabError> {
+    let hierarchy = Hierarchy::generate(experiment.shape()).with_probe(Vec::new());
+    let (mut lab, all) = (Lab::start(sandbox, hierarchy, plan, experiment.setup())?, resolvers());
+    let singles = (0..all.len()).map(|at| vec![at]);
+    let (mut kinds, mut warnings) =
+        (Vec::from_iter(singles.chain(PAIRS.map(Vec::from)).chain([vec![]])), Vec::new());
+    for (at, &(name, kind, tuning, _)) in all.iter().enumerate() {
+        match lab.add_resolver(kind, tuning, FIRST_PORT + at as u16) {
+            Err(error @ LabError::Missing(..)) => {
+                warnings.push(format!("clients of {name} are left out: {error}"));
+                kinds.retain(|chain| !chain.contains(&at));
+            }
+            started => started?,
+        }
+    }
+    let mut visits = Vec::new();
+    for (done, chain) in kinds.iter().enumerate() {
+        progress(done, kinds.len());
+        let clients = || {
+            let mut stub = Stub::new(lab.patience())?;
+            (0..experiment.queries * experiment.repeats)
+                .map(|_| visit(&mut stub, chain))
+                .collect::<io::Result<Vec<_>>>()
+        };
+        visits.push(lab.near(clients).doing("visit its campaign")?);
+    }
+    let (log, mut trials) = (
+        fs::read_to_string(lab.folder().join(LOG)).doing("read its campaign's log")?,
+        Trials::default(),
+    );
+    let mut events = log.lines().flat_map(Event::parse);
+    events
+        .try_for_each(|event| trials.add(&event))
+        .map_err(|fault| LabError::Unusable(fault.into()))?;
+    let mut results = Vec::new();
+    for (chain, ids) in kinds.iter().zip(visits) {
+        for (at, algorithm) in CASES.into_iter().enumerate() {
+            let expected = title(expected(&Vec::from_iter(chain.iter().map(|&it| all[it].3[at]))));
+            let mut found =
+                Vec::from_iter(ids.iter().map(|&id| title(trials.class(id, algorithm))));
+            let correct = found.iter().filter(|&&it| it == expected).count() as u64;
+            found.sort_unstable();
+            found.dedup();
+            let resolvers = if chain.is_empty() {
+                vec!["none"]
+            } else {
+                chain.iter().map(|&it| all[it].0).collect()
+            };
+            results.push(Classified {
+                resolvers,
+                algorithm,
+                expected,
+                found,
+                clients: ids.len() as u64,
+                correct,
+            });
+        }
+    }
+    Ok(Population { results, log, warnings })
+}
+
+/// Does what the script does in a browser.
+fn visit(stub: &mut Stub, chain: &[usize]) -> io::Result<TrialId> {
+    #[derive(Deserialize)]
+    struct Start {
+        trial: String,
+        hosts: Vec<String>,
+    }
+    let Start { trial, hosts } = serde_json::from_str(&get(PROBE_SERVER, ZONE, "/start")?)?;
+    for host in hosts {
+        let question = Question::new(host.parse().map_err(io::Error::other)?, Type::A);
+        let mut answers = chain.iter().filter_map(|&at| {
+            stub.ask_at((RESOLVER, FIRST_PORT + at as u16).into(), &question).ok()
+        });
+        let answer = answers.find(|it| it.rcode != Rcode::SERVFAIL);
+        if let Some(address) =
+            answer.and_then(|it| <[u8; 4]>::try_from(it.answer.first()?.records.first()).ok())
+        {
+            get(address.into(), &host, "/")?;
+        }
+    }
+    get(PROBE_SERVER, ZONE, &format!("/done?{trial}"))?;
+    TrialId::parse(&trial).ok_or(io::ErrorKind::InvalidData.into())
+}
+
+fn get(address: Ipv4Addr, host: &str, path: &str) -> io::Result<String> {
+    let (mut stream, mut response) = (TcpStream::connect((address, 80))?, String::new());
+    stream.set_read_timeout(Some(crate::stub::PATIENCE))?;
+    stream.write_all(format!("GET {path} HTTP/1.0\r\nHost: {host}\r\n\r\n").as_bytes())?;
+    stream.read_to_string(&mut response)?;
+    Ok(response.split_once("\r\n\r\n").unwrap_or_default().1.into())
+}

@@ -1,0 +1,105 @@
+//! What the answers for a validly and a badly signed name say of a resolver.
+
+use std::fmt;
+
+use dnsgauge_net::wire::Rcode;
+use serde::Serialize;
+
+/// What a resolver does with one case.
+#[derive(Clone, Copy, Debug, Eq, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Outcome {
+    /// It answers for the valid name, and refuses the other.
+    Validates,
+    /// It answers for both.
+    Insecure,
+    /// It is there, and does neither.
+    Fails,
+    /// It does not answer for an unsigned name.
+    Unreachable,
+}
+
+impl Outcome {
+    /// The word used in reports.
+    pub fn name(self) -> &'static str {
+        ["validates", "insecure", "fails", "unreachable"][self as usize]
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Answer {
+    /// With AD or without.
+    Data(bool),
+    Empty,
+    Error(Rcode),
+    /// With the cause.
+    Nothing(String),
+}
+
+impl fmt::Display for Answer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Data(_) => f.write_str("an answer"),
+            Self::Empty => f.write_str("an empty answer"),
+            Self::Error(Rcode::SERVFAIL) => f.write_str("SERVFAIL"),
+            Self::Error(Rcode::NXDOMAIN) => f.write_str("NXDOMAIN"),
+            Self::Error(Rcode::REFUSED) => f.write_str("REFUSED"),
+            Self::Error(rcode) => write!(f, "rcode {}", rcode.0),
+            Self::Nothing(cause) => write!(f, "no reply ({cause})"),
+        }
+    }
+}
+
+/// `bad` is asked only if needed, and so is `was_checked`: whether the bad name has an answer
+/// with CD, or the server saw its keys being fetched.
+pub fn judge(
+    good: &Answer,
+    bad: impl FnOnce() -> Answer,
+    was_checked: impl FnOnce() -> bool,
+) -> (Outcome, String) {
+    let &Answer::Data(has_ad) = good else {
+        return (Outcome::Fails, format!("the valid name got {good}"));
+    };
+    let (outcome, reason) = match bad() {
+        Answer::Data(_) if has_ad => {
+            (Outcome::Insecure, "it sets AD, and still lets the forged name through")
+        }
+        Answer::Data(_) => (Outcome::Insecure, "it lets the forged name through"),
+        Answer::Error(Rcode::SERVFAIL) if has_ad => {
+            (Outcome::Validates, "AD for the valid name, SERVFAIL for the forged one")
+        }
+        Answer::Error(Rcode::SERVFAIL) if was_checked() => {
+            (Outcome::Validates, "SERVFAIL for the forged name, though no AD for the valid one")
+        }
+        bad => {
+            return (
+                Outcome::Fails,
+                format!("the forged name got {bad}, which shows no validation"),
+            );
+        }
+    };
+    (outcome, reason.into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Answer::*;
+    use super::*;
+
+    #[test]
+    fn only_a_refusal_with_evidence_is_validation() {
+        let (failed, silent) = (|| Error(Rcode::SERVFAIL), || Nothing("timed out".into()));
+        for (good, bad, was_checked, expected) in [
+            (Data(true), failed(), false, Outcome::Validates),
+            (Data(false), failed(), true, Outcome::Validates),
+            (Data(false), failed(), false, Outcome::Fails),
+            (Data(true), silent(), true, Outcome::Fails),
+            (Data(true), Error(Rcode::NXDOMAIN), true, Outcome::Fails),
+            (Data(true), Data(false), true, Outcome::Insecure),
+            (silent(), failed(), true, Outcome::Fails),
+            (Empty, Empty, true, Outcome::Fails),
+        ] {
+            assert_eq!(judge(&good, || bad.clone(), || was_checked).0, expected, "{good} {bad}");
+        }
+    }
+}

@@ -1,0 +1,276 @@
+//! Testing one resolver.
+
+mod ask;
+mod judge;
+
+use std::io;
+use std::net::SocketAddr;
+use std::time::{Duration, Instant};
+
+use dnsgauge_algorithms::Catalogue;
+use dnsgauge_net::wire::{Rcode, Response, flag};
+use dnsgauge_zone::dnssec::read_chunk;
+use dnsgauge_zone::{Name, NameBuf, Type};
+use serde::Serialize;
+
+use self::ask::Stub;
+pub use self::judge::Outcome;
+use self::judge::{Answer, judge};
+use crate::names::is_case;
+use crate::{BASELINE, Label, PADDED, POST_QUANTUM, STRIPPED, Subject, TrialId, USUAL_ALGORITHMS};
+
+/// More cases in a campaign's list are ignored.
+const MAX_CASES: usize = 64;
+
+/// Where the names of a test come from.
+pub enum Names {
+    /// The zone of a `probe serve`.
+    Campaign(NameBuf),
+    /// Somebody else's zones. Each may hold `{id}`, `{algorithm}` and `{number}`.
+    Templates {
+        /// The validly signed name.
+        good: String,
+        /// The badly signed one.
+        bad: String,
+        /// An unsigned one. Without it, the root's SOA shows whether the resolver is there.
+        control: Option<String>,
+    },
+}
+
+/// What a resolver did.
+#[derive(Debug, Serialize)]
+pub struct Findings {
+    /// Each case.
+    pub results: Vec<Finding>,
+    /// The EDNS size in its own replies.
+    pub client_edns_size: Option<u16>,
+    /// Whether it answers over TCP.
+    pub client_tcp: Option<bool>,
+    /// Whether it takes an answer that has lost its ML-DSA signature, if it validates ML-DSA.
+    pub can_be_downgraded: Option<bool>,
+    /// What makes that less sure.
+    #[serde(skip)]
+    pub warnings: Vec<String>,
+}
+
+/// What it did with one case.
+#[derive(Debug, Serialize)]
+pub struct Finding {
+    /// The case.
+    pub algorithm: String,
+    /// One word.
+    pub outcome: Outcome,
+    /// And why.
+    pub reason: String,
+    /// What it offered the campaign's server; 0 is no EDNS.
+    pub edns_size: Option<u16>,
+    /// Whether it reached that server over TCP.
+    pub tcp: Option<bool>,
+    /// Until the answer for the valid name, if one came.
+    pub seconds: Option<f64>,
+}
+
+struct Test<'a> {
+    stub: Stub,
+    names: &'a Names,
+    trial: TrialId,
+    catalogue: Catalogue,
+}
+
+/// Tests the cases that are named, or else all of the campaign's. The error is about the arguments.
+pub fn test_resolver(
+    server: SocketAddr,
+    names: &Names,
+    cases: &[String],
+    patience: Duration,
+) -> Result<Findings, String> {
+    let test = Test {
+        stub: Stub { server, patience },
+        names,
+        trial: TrialId::new(),
+        catalogue: Catalogue::builtin(),
+    };
+    let usual = [BASELINE].into_iter().chain(USUAL_ALGORITHMS);
+    let special = [PADDED, STRIPPED].into_iter().filter(|_| matches!(names, Names::Campaign(_)));
+    let mut wanted = if cases.is_empty() {
+        usual.chain(special).map(String::from).collect()
+    } else {
+        cases.to_vec()
+    };
+    for case in &wanted {
+        test.name(Subject::Good(case)).and(test.name(Subject::Bad(case)))?;
+    }
+    let control = test.name(Subject::Control)?;
+    let mut findings = Findings {
+        results: Vec::new(),
+        client_edns_size: None,
+        client_tcp: None,
+        can_be_downgraded: None,
+        warnings: Vec::new(),
+    };
+    let (rtype, response) = test.control(control.name());
+    findings.client_edns_size = response.as_ref().ok().and_then(|it| Some(it.edns?.udp_limit));
+    let answer = answer_of(response);
+    if !matches!(answer, Answer::Data(_)) {
+        let finding =
+            |case| Finding::new(case, (Outcome::Unreachable, format!("the control got {answer}")));
+        findings.results = wanted.into_iter().map(finding).collect();
+        return Ok(findings);
+    }
+    findings.client_tcp = Some(test.stub.ask_over_tcp(control.name(), rtype, 0).is_ok());
+    if let Names::Campaign(zone) = names {
+        let texts = test.texts(control.name()).unwrap_or_default();
+        let offered =
+            texts.iter().filter_map(|it| it.strip_prefix("case ")).filter(|it| is_case(it));
+        let offered = Vec::from_iter(offered.take(MAX_CASES).map(String::from));
+        if offered.is_empty() {
+            return Err(format!(
+                "{zone} lists no cases through this resolver; give the zone of a `dnsgauge probe serve`"
+            ));
+        } else if cases.is_empty() {
+            wanted = offered;
+        } else if let Some(other) = cases.iter().find(|it| !offered.contains(it)) {
+            return Err(format!(
+                "{zone} does not test {other}; choose among {}",
+                offered.join(", ")
+            ));
+        }
+        if answer_of(test.stub.ask(zone.name(), Type::DS, 0)) == Answer::Empty {
+            findings.warnings.push(format!("{zone} has no DS, so no resolver can validate it; add the one that `probe serve` prints"));
+        }
+    }
+    // Large answers go last, as a resolver that loses them may shun the server afterwards.
+    wanted.sort_by_key(|case| {
+        (case != BASELINE, test.catalogue.find(case).map_or(u32::MAX, |it| it.signature_bytes))
+    });
+    findings.results = wanted
+        .into_iter()
+        .map(|case| test.case(case, rtype, control.name()))
+        .collect::<Result<_, _>>()?;
+    test.explain(&mut findings);
+    Ok(findings)
+}
+
+fn answer_of(response: io::Result<Response>) -> Answer {
+    match response {
+        Err(error) => Answer::Nothing(error.kind().to_string()),
+        Ok(it) if it.rcode != Rcode::NOERROR => Answer::Error(it.rcode),
+        Ok(it) if it.answer.is_empty() => Answer::Empty,
+        Ok(it) => Answer::Data(it.has(flag::AD)),
+    }
+}
+
+impl Finding {
+    fn new(algorithm: String, (outcome, reason): (Outcome, String)) -> Self {
+        Self { algorithm, outcome, reason, edns_size: None, tcp: None, seconds: None }
+    }
+}
+
+impl Test<'_> {
+    fn name(&self, subject: Subject<'_>) -> Result<NameBuf, String> {
+        let template = match (self.names, subject) {
+            (Names::Campaign(zone), _) => {
+                return Label(self.trial, subject)
+                    .below(zone.name())
+                    .ok_or(format!("{zone} is too long for a trial's names"));
+            }
+            (Names::Templates { good, .. }, Subject::Good(_)) => good,
+            (Names::Templates { bad, .. }, Subject::Bad(_)) => bad,
+            (Names::Templates { control: Some(control), .. }, _) => control,
+            _ => return Ok(Name::ROOT.to_buf()),
+        };
+        let mut text = template.replace("{id}", &self.trial.to_string());
+        if let Some(case) = subject.case() {
+            let number = self.catalogue.find(case).ok().and_then(|it| it.number);
+            text = text.replace("{algorithm}", case);
+            text =
+                number.map_or(text.clone(), |number| text.replace("{number}", &number.to_string()));
+        }
+        let name = if text.contains(['{', '}']) {
+            Err("has a field that cannot be filled; use {id}, {algorithm} or {number}")
+        } else {
+            text.parse()
+        };
+        name.map_err(|fault| format!("the name {text:?} {fault}"))
+    }
+
+    /// With the type that the other names are asked for.
+    fn control(&self, name: Name<'_>) -> (Type, io::Result<Response>) {
+        let ask = |rtype| self.stub.ask(name, rtype, 0);
+        match ask(if name == Name::ROOT { Type::SOA } else { Type::A }) {
+            Ok(it) if it.rcode == Rcode::NOERROR && it.answer.is_empty() => {
+                (Type::AAAA, ask(Type::AAAA))
+            }
+            response => (Type::A, response),
+        }
+    }
+
+    fn texts(&self, name: Name<'_>) -> Option<Vec<String>> {
+        let answer = self.stub.ask(name, Type::TXT, 0).ok()?.answer;
+        let records = answer.iter().find(|set| set.is(name, Type::TXT))?.records.records();
+        Some(records.filter_map(|data| String::from_utf8(read_chunk(data)?).ok()).collect())
+    }
+
+    /// Each case has a trial of its own, so that what the server saw of it is in no cache.
+    fn case(&self, case: String, rtype: Type, control: Name<'_>) -> Result<Finding, String> {
+        let own = Test { trial: TrialId::new(), catalogue: self.catalogue.clone(), ..*self };
+        let (good, bad) = (own.name(Subject::Good(&case))?, own.name(Subject::Bad(&case))?);
+        let ask = |name: &NameBuf, flags| answer_of(self.stub.ask(name.name(), rtype, flags));
+        let seen = std::cell::LazyCell::new(|| {
+            let name =
+                own.name(Subject::Seen).ok().filter(|_| matches!(self.names, Names::Campaign(_)));
+            own.texts(name?.name())
+        });
+        let saw = |word: &str| {
+            seen.as_ref().map(|lines| lines.iter().any(|it| it.split(' ').next() == Some(word)))
+        };
+        let start = Instant::now();
+        let answer = ask(&good, 0);
+        let seconds =
+            Some(start.elapsed().as_secs_f64()).filter(|_| !matches!(answer, Answer::Nothing(_)));
+        let was_checked =
+            || matches!(ask(&bad, flag::CD), Answer::Data(_)) || saw("keys") == Some(true);
+        let mut verdict = judge(&answer, || ask(&bad, 0), was_checked);
+        if verdict.0 == Outcome::Fails && self.control(control).1.is_err() {
+            return Ok(Finding::new(
+                case,
+                (Outcome::Unreachable, "it has stopped answering".into()),
+            ));
+        } else if saw("limited") == Some(true) {
+            verdict = (
+                Outcome::Unreachable,
+                "the campaign's server held back a reply; try again later".into(),
+            );
+        }
+        let edns_size = seen.iter().flatten().find_map(|it| it.strip_prefix("edns ")?.parse().ok());
+        Ok(Finding { edns_size, tcp: saw("tcp"), seconds, ..Finding::new(case, verdict) })
+    }
+
+    /// Draws what follows from several cases together.
+    fn explain(&self, findings: &mut Findings) {
+        let outcome =
+            |case| findings.results.iter().find(|it| it.algorithm == case).map(|it| it.outcome);
+        let (post_quantum, padded, stripped) =
+            (outcome(POST_QUANTUM), outcome(PADDED), outcome(STRIPPED));
+        findings.can_be_downgraded = match (post_quantum, stripped) {
+            (Some(Outcome::Validates), Some(Outcome::Validates | Outcome::Insecure)) => Some(true),
+            (Some(Outcome::Validates), Some(Outcome::Fails)) => Some(false),
+            _ => None,
+        };
+        let can_be_downgraded = findings.can_be_downgraded;
+        for it in &mut findings.results {
+            let is_large = [POST_QUANTUM, PADDED, STRIPPED].contains(&&it.algorithm[..]);
+            it.reason += match (&it.algorithm[..], it.outcome, padded, can_be_downgraded) {
+                (STRIPPED, _, _, Some(true)) => "; it can be downgraded",
+                (STRIPPED, _, _, Some(false)) => "; it cannot be downgraded",
+                (_, Outcome::Fails, Some(Outcome::Fails), _) if is_large => {
+                    "; it cannot take large answers"
+                }
+                (POST_QUANTUM, Outcome::Fails, Some(Outcome::Validates | Outcome::Insecure), _) => {
+                    "; size is not the cause"
+                }
+                _ => "",
+            };
+        }
+    }
+}

@@ -1,0 +1,125 @@
+//! The names of a trial. Each is a zone of its own, one label below the campaign's.
+
+use std::fmt;
+
+use dnsgauge_zone::{Name, NameBuf};
+
+/// The case that every other is compared with.
+pub const BASELINE: &str = "ecdsap256";
+/// The algorithm that the next two cases are about.
+pub const POST_QUANTUM: &str = "mldsa44";
+/// The baseline, with answers as large as that algorithm's.
+pub const PADDED: &str = "padded";
+/// A zone with keys of both, whose post-quantum signatures are gone.
+pub const STRIPPED: &str = "stripped";
+
+/// What a campaign tests unless it is told otherwise.
+pub const USUAL_ALGORITHMS: [&str; 2] = [POST_QUANTUM, "ed25519"];
+
+/// The longest name of a case, which leaves room in a label.
+const MAX_CASE_BYTES: usize = 40;
+
+/// Drawn at random.
+#[derive(Clone, Copy, Debug, Eq, Hash, Ord, PartialEq, PartialOrd)]
+pub struct TrialId(pub u64);
+
+impl TrialId {
+    /// One that nobody can guess.
+    pub fn new() -> Self {
+        let mut bytes = [0; 8];
+        dnsgauge_net::sockets::fill_random(&mut bytes);
+        Self(u64::from_be_bytes(bytes))
+    }
+
+    /// Reads 16 digits of hex.
+    pub fn parse(text: &str) -> Option<Self> {
+        u64::from_str_radix(text, 16)
+            .ok()
+            .filter(|_| text.len() == 16 && !text.starts_with('+'))
+            .map(Self)
+    }
+}
+
+impl Default for TrialId {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl fmt::Display for TrialId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:016x}", self.0)
+    }
+}
+
+/// Which of a trial's names.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub enum Subject<'a> {
+    /// The unsigned one. Its TXT lists the cases.
+    Control,
+    /// An unsigned one whose TXT says what the server has seen of the trial.
+    Seen,
+    /// The validly signed one of a case.
+    Good(&'a str),
+    /// The badly signed one.
+    Bad(&'a str),
+}
+
+impl<'a> Subject<'a> {
+    pub(crate) fn parse(text: &'a str) -> Option<Self> {
+        match text.rsplit_once('-') {
+            Some((case, "good")) if is_case(case) => Some(Self::Good(case)),
+            Some((case, "bad")) if is_case(case) => Some(Self::Bad(case)),
+            _ => [("control", Self::Control), ("seen", Self::Seen)]
+                .into_iter()
+                .find(|it| it.0 == text)
+                .map(|it| it.1),
+        }
+    }
+
+    pub(crate) fn case(self) -> Option<&'a str> {
+        match self {
+            Self::Good(case) | Self::Bad(case) => Some(case),
+            Self::Control | Self::Seen => None,
+        }
+    }
+}
+
+pub(crate) fn is_case(text: &str) -> bool {
+    let is_allowed = |it: u8| it.is_ascii_lowercase() || it.is_ascii_digit() || it == b'-';
+    (1..=MAX_CASE_BYTES).contains(&text.len()) && text.bytes().all(is_allowed)
+}
+
+impl fmt::Display for Subject<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Control => f.write_str("control"),
+            Self::Seen => f.write_str("seen"),
+            Self::Good(case) => write!(f, "{case}-good"),
+            Self::Bad(case) => write!(f, "{case}-bad"),
+        }
+    }
+}
+
+/// The first label of such a name, as `0123456789abcdef-mldsa44-good`.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub struct Label<'a>(pub TrialId, pub Subject<'a>);
+
+impl<'a> Label<'a> {
+    /// Reads one in lower case.
+    pub fn parse(text: &'a str) -> Option<Self> {
+        let (trial, subject) = text.split_once('-')?;
+        Some(Self(TrialId::parse(trial)?, Subject::parse(subject)?))
+    }
+
+    /// None if the zone's name leaves no room.
+    pub fn below(self, zone: Name<'_>) -> Option<NameBuf> {
+        zone.child(self.to_string().as_bytes())
+    }
+}
+
+impl fmt::Display for Label<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}-{}", self.0, self.1)
+    }
+}

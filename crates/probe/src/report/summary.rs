@@ -1,0 +1,361 @@
+//! Counting users: in all, and by day, country, network and kind of resolver.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::net::IpAddr;
+
+use foldhash::HashMap;
+use ipnet::IpNet;
+use serde::Serialize;
+
+use super::networks::Place;
+use super::statistics::correlation;
+use super::{Networks, Share, Trials};
+use crate::trial::Trial;
+use crate::{BASELINE, Class, PADDED, POST_QUANTUM, STRIPPED};
+
+/// Google, Cloudflare, Quad9 with PCH, and OpenDNS.
+const PUBLIC_SYSTEMS: [u32; 5] = [15169, 13335, 19281, 42, 36692];
+
+/// The ISP view has networks above the first share for the baseline, and below the second for the
+/// algorithm. Every row of the paper's table is.
+const ISP_SHARES: [f64; 2] = [0.4, 0.105];
+const MAX_ISPS: usize = 25;
+
+/// Countries with fewer users are left out of the correlation, as their shares are mostly noise.
+const MIN_COUNTRY_USERS: u64 = 10;
+
+/// Which resolvers count as public. With neither, the usual systems do.
+#[derive(Default)]
+pub struct PublicResolvers {
+    /// By their autonomous systems.
+    pub systems: Vec<u32>,
+    /// By the networks that they ask from.
+    pub networks: Vec<IpNet>,
+}
+
+/// The results of a campaign.
+#[derive(Debug, Serialize)]
+pub struct Summary {
+    /// What became of the trials.
+    pub trials: Counts,
+    /// The case that others are compared with.
+    pub baseline: &'static str,
+    /// Each case, over all users.
+    pub results: Vec<Support>,
+    /// Among those who support ML-DSA-44, who took an answer that had lost its signature.
+    pub downgradable: Option<Share>,
+    /// Among those whom ML-DSA-44 fails, whom the padded case fails too.
+    pub failing_for_size: Option<Share>,
+    /// In UTC.
+    pub days: Vec<Group>,
+    /// The largest first.
+    pub countries: Vec<Group>,
+    /// The largest first.
+    pub networks: Vec<Group>,
+    /// The largest networks that validate the baseline and not an algorithm.
+    pub isp_view: Vec<IspView>,
+    /// Unknown if no resolver can be told.
+    pub public_resolvers: Option<Public>,
+}
+
+/// Trials that count, and those that were set aside.
+#[derive(Debug, Default, Serialize)]
+#[allow(missing_docs)]
+pub struct Counts {
+    pub counted: u64,
+    pub no_visit: u64,
+    pub limited: u64,
+    pub control_failed: u64,
+    pub unfinished: u64,
+}
+
+/// One case among some users.
+#[derive(Clone, Debug, Serialize)]
+#[allow(missing_docs)]
+pub struct Support {
+    pub algorithm: String,
+    pub users: u64,
+    pub supporting: u64,
+    pub mixed: u64,
+    pub not_supporting: u64,
+    pub failing: u64,
+    pub unclear: u64,
+    pub support: Option<Share>,
+    pub failure: Option<Share>,
+    /// Support among those who support the baseline.
+    pub of_baseline: Option<Share>,
+}
+
+/// The users of one day, country or network.
+#[derive(Debug, Serialize)]
+pub struct Group {
+    /// The date, the country's code or `AS` with the number, if it is known.
+    pub key: Option<String>,
+    /// A network's name.
+    pub name: Option<String>,
+    /// How many.
+    pub users: u64,
+    /// Each case that they had.
+    pub results: Vec<Support>,
+}
+
+/// One row of the paper's table.
+#[derive(Debug, Serialize)]
+#[allow(missing_docs)]
+pub struct IspView {
+    pub algorithm: String,
+    pub network: String,
+    pub name: Option<String>,
+    pub users: u64,
+    pub baseline: Share,
+    pub support: Share,
+}
+
+/// Users behind public resolvers.
+#[derive(Debug, Serialize)]
+pub struct Public {
+    /// Of those whose resolver can be told.
+    #[serde(flatten)]
+    pub share: Share,
+    /// Each case.
+    pub results: Vec<PublicSupport>,
+}
+
+/// How support goes with a public resolver.
+#[derive(Debug, Serialize)]
+#[allow(missing_docs)]
+pub struct PublicSupport {
+    pub algorithm: String,
+    pub behind_public: Option<Share>,
+    pub behind_others: Option<Share>,
+    /// Over users.
+    pub correlation: Option<f64>,
+    /// Between the two shares of each country, as in the paper.
+    pub correlation_by_country: Option<f64>,
+}
+
+#[derive(Clone, Default)]
+struct Tally {
+    users: u64,
+    cases: Vec<CaseTally>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct CaseTally {
+    classes: [u64; 5],
+    /// Of those who support the baseline: how many do not support this, and how many do.
+    with_baseline: [u64; 2],
+    /// The same, behind other and behind public resolvers.
+    by_resolver: [[u64; 2]; 2],
+}
+
+fn share_of([without, with]: [u64; 2]) -> Option<Share> {
+    Share::of(with, without + with)
+}
+
+impl Tally {
+    fn add(&mut self, classes: &[Option<Class>], baseline: Option<Class>, is_public: Option<bool>) {
+        self.users += 1;
+        self.cases.resize(classes.len(), CaseTally::default());
+        for (tally, class) in self.cases.iter_mut().zip(classes) {
+            let Some(class) = *class else { continue };
+            let supports = usize::from(class == Class::Supporting);
+            tally.classes[class as usize] += 1;
+            tally.with_baseline[supports] += u64::from(baseline == Some(Class::Supporting));
+            is_public.into_iter().for_each(|it| tally.by_resolver[usize::from(it)][supports] += 1);
+        }
+    }
+
+    fn results(&self, trials: &Trials) -> Vec<Support> {
+        let support = |(tally, case): (&CaseTally, &String)| {
+            let ([supporting, mixed, not_supporting, failing, unclear], users) =
+                (tally.classes, tally.classes.iter().sum());
+            let (support, failure) = (Share::of(supporting, users), Share::of(failing, users));
+            let of_baseline = share_of(tally.with_baseline);
+            Support {
+                algorithm: case.clone(),
+                users,
+                supporting,
+                mixed,
+                not_supporting,
+                failing,
+                unclear,
+                support,
+                failure,
+                of_baseline,
+            }
+        };
+        let mut all = Vec::from_iter(
+            self.cases.iter().zip(&trials.cases).map(support).filter(|it| it.users > 0),
+        );
+        all.sort_by_cached_key(|it| rank(&it.algorithm));
+        all
+    }
+}
+
+/// The same order whatever that of the events.
+fn rank(case: &str) -> impl Ord + use<> {
+    (case != BASELINE, is_special(case), case != POST_QUANTUM, case.to_owned())
+}
+
+fn is_special(case: &str) -> bool {
+    [PADDED, STRIPPED].contains(&case)
+}
+
+impl PublicResolvers {
+    fn has(&self, address: IpAddr, system: Option<u32>) -> Option<bool> {
+        let is_usual = self.systems.is_empty() && self.networks.is_empty();
+        let systems = if is_usual { &PUBLIC_SYSTEMS[..] } else { &self.systems };
+        // The log has only the first address of the resolver's /24 or /48.
+        let cut = |network: &IpNet| {
+            IpNet::new_assert(
+                network.addr(),
+                network.prefix_len().min(if address.is_ipv4() { 24 } else { 48 }),
+            )
+        };
+        if self.networks.iter().any(|it| cut(it).contains(&address)) {
+            return Some(true);
+        }
+        if systems.is_empty() { Some(false) } else { system.map(|it| systems.contains(&it)) }
+    }
+}
+
+impl Trials {
+    /// Counts every user.
+    pub fn summary(&self, networks: &Networks, public: &PublicResolvers) -> Summary {
+        let (mut counts, mut all, mut behind) = (Counts::default(), Tally::default(), [0; 2]);
+        let (mut downgraded, mut too_large) = ([0; 2], [0; 2]);
+        let mut days = BTreeMap::<u64, Tally>::new();
+        let mut countries = BTreeMap::<Option<String>, Tally>::new();
+        let mut systems = BTreeMap::<Option<u32>, (Option<String>, Tally)>::new();
+        let mut places = HashMap::<IpAddr, Place>::default();
+        let mut place =
+            |address| places.entry(address).or_insert_with(|| networks.find(address)).clone();
+        let class = |trial: &Trial, case| trial.class(self.cases.get_index_of(case)?);
+        for user in self.users.values() {
+            let (trial, Some((start, client)), None) =
+                (&user.trial, user.start, user.trial.set_aside())
+            else {
+                let aside = [
+                    &mut counts.no_visit,
+                    &mut counts.limited,
+                    &mut counts.control_failed,
+                    &mut counts.unfinished,
+                ];
+                *aside[user.trial.set_aside().map_or(0, |why| why as usize)] += 1;
+                continue;
+            };
+            let (classes, baseline) = (
+                Vec::from_iter((0..self.cases.len()).map(|at| trial.class(at))),
+                class(trial, BASELINE),
+            );
+            let is_public =
+                user.resolver.and_then(|(_, address)| public.has(address, place(address).number));
+            let Place { number, name, country } = place(client);
+            let system = systems.entry(number).or_default();
+            system.0 = system.0.take().max(name);
+            for tally in [
+                &mut all,
+                days.entry(start / 86_400_000).or_default(),
+                countries.entry(country).or_default(),
+                &mut system.1,
+            ] {
+                tally.add(&classes, baseline, is_public);
+            }
+            is_public.into_iter().for_each(|it| behind[usize::from(it)] += 1);
+            match (class(trial, POST_QUANTUM), class(trial, STRIPPED), class(trial, PADDED)) {
+                (Some(Class::Supporting), Some(it), _) => {
+                    downgraded[usize::from(it != Class::Failing)] += 1
+                }
+                (Some(Class::Failing), _, Some(it)) => {
+                    too_large[usize::from(it == Class::Failing)] += 1
+                }
+                _ => {}
+            }
+        }
+        counts.counted = all.users;
+        let group = |key, name, tally: &Tally| Group {
+            key,
+            name,
+            users: tally.users,
+            results: tally.results(self),
+        };
+        let by_size = |mut groups: Vec<Group>| {
+            groups.retain(|_| !networks.is_empty());
+            groups.sort_by_key(|it| Reverse(it.users));
+            groups
+        };
+        let date = |day: u64| {
+            Some(jiff::Timestamp::from_second(day as i64 * 86_400).ok()?.strftime("%F").to_string())
+        };
+        let systems = systems
+            .into_iter()
+            .map(|(number, it)| group(number.map(|it| format!("AS{it}")), it.0, &it.1));
+        let (results, systems) = (all.results(self), by_size(systems.collect()));
+        Summary {
+            trials: counts,
+            baseline: BASELINE,
+            downgradable: share_of(downgraded),
+            failing_for_size: share_of(too_large),
+            days: days.iter().map(|(&day, tally)| group(date(day), None, tally)).collect(),
+            isp_view: results.iter().flat_map(|it| isp_view(&it.algorithm, &systems)).collect(),
+            networks: systems,
+            public_resolvers: share_of(behind).map(|share| Public {
+                share,
+                results: results
+                    .iter()
+                    .filter_map(|it| self.public_support(&it.algorithm, &all, &countries))
+                    .collect(),
+            }),
+            countries: by_size(
+                countries.iter().map(|(code, tally)| group(code.clone(), None, tally)).collect(),
+            ),
+            results,
+        }
+    }
+
+    fn public_support(
+        &self,
+        case: &str,
+        all: &Tally,
+        countries: &BTreeMap<Option<String>, Tally>,
+    ) -> Option<PublicSupport> {
+        let at = self.cases.get_index_of(case)?;
+        let counts = all.cases[at].by_resolver;
+        let cells = [(0, 0), (0, 1), (1, 0), (1, 1)]
+            .map(|(x, y)| ([x as f64, y as f64], counts[x][y] as f64));
+        let points = countries.iter().filter(|it| it.0.is_some()).filter_map(|(_, tally)| {
+            let [[a, b], [c, d]] = tally.cases[at].by_resolver;
+            let users = Some(a + b + c + d).filter(|&it| it >= MIN_COUNTRY_USERS)? as f64;
+            Some(([(c + d) as f64 / users, (b + d) as f64 / users], 1.0))
+        });
+        Some(PublicSupport {
+            algorithm: case.into(),
+            behind_public: share_of(counts[1]),
+            behind_others: share_of(counts[0]),
+            correlation: correlation(&cells),
+            // Two points always lie on a line.
+            correlation_by_country: Some(Vec::from_iter(points))
+                .filter(|it| it.len() > 2)
+                .and_then(|it| correlation(&it)),
+        })
+    }
+}
+
+fn isp_view(case: &str, networks: &[Group]) -> Vec<IspView> {
+    let row = |group: &Group| {
+        let find = |case| group.results.iter().find(|it| it.algorithm == case);
+        let (own, baseline) = (find(case)?, find(BASELINE)?.support?);
+        let (support, network) = (own.support?, group.key.clone()?);
+        (baseline.share >= ISP_SHARES[0] && support.share < ISP_SHARES[1]).then(|| IspView {
+            algorithm: case.into(),
+            network,
+            name: group.name.clone(),
+            users: own.users,
+            baseline,
+            support,
+        })
+    };
+    networks.iter().filter(|_| !is_special(case)).filter_map(row).take(MAX_ISPS).collect()
+}

@@ -1,0 +1,169 @@
+//! Answering resolvers, within the limits.
+
+use std::net::IpAddr;
+use std::time::Duration;
+
+use dnsgauge_net::sockets::Responder;
+use dnsgauge_net::wire::{Part, Query, Rcode, Reason, Reply, Transport, USUAL_UDP_LIMIT, flag};
+use dnsgauge_zone::dnssec::Validity;
+use dnsgauge_zone::{RrSet, Type};
+
+use super::zones::Draft;
+use super::{Door, Server};
+use crate::{Label, TrialId, What};
+
+/// Users' resolvers may have clocks that are this far off.
+const CLOCK_SKEW: u32 = 86_400;
+
+/// UDP and TCP may each sign for a quarter of the time, and for this long at once.
+const SIGNING_PERIOD: u32 = 4;
+const SIGNING_BURST: Duration = Duration::from_secs(2);
+
+impl Responder for Server {
+    fn answer(
+        &self,
+        message: &[u8],
+        client: IpAddr,
+        transport: Transport,
+        out: &mut Vec<u8>,
+    ) -> bool {
+        let reply = Reply::new(transport, USUAL_UDP_LIMIT, 0);
+        match Query::read(message) {
+            None => return false,
+            Some(Err(refusal)) => reply.refuse(refusal, out),
+            Some(Ok(query)) if !query.name.is_within(self.zones.origin.name()) => {
+                reply.fail(&query, Rcode::REFUSED, Reason::NOT_AUTHORITATIVE, out);
+            }
+            Some(Ok(query)) if query.rtype == Type::RRSIG => {
+                reply.fail(&query, Rcode::REFUSED, Reason::NOT_SUPPORTED, out)
+            }
+            Some(Ok(query)) => {
+                self.answer_query(&query, client, Reply { flags: flag::AA, ..reply }, out)
+            }
+        }
+        true
+    }
+}
+
+impl Server {
+    fn answer_query(&self, query: &Query<'_>, client: IpAddr, reply: Reply<'_>, out: &mut Vec<u8>) {
+        let is_tcp = reply.transport == Transport::Tcp;
+        let door = if is_tcp { Door::Tcp } else { Door::Udp };
+        let text = self
+            .zones
+            .child(query.name)
+            .map(|it| String::from_utf8_lossy(it.first_label()).to_ascii_lowercase());
+        let label = text.as_deref().and_then(|text| self.zones.label(text));
+        if self.admits(door, client, 1) {
+            if let Some(Label(trial, subject)) = label {
+                let edns_size = query.edns.map_or(0, |edns| edns.udp_limit);
+                self.record(
+                    trial,
+                    client,
+                    What::Dns { subject, rtype: query.rtype, is_tcp, edns_size },
+                );
+            }
+            let seen = || label.map(|label| self.seen(label.0)).unwrap_or_default();
+            let draft = self.zones.draft(query, label.map(|it| it.1), seen);
+            if self.write(query, &draft, Reply { rcode: draft.rcode, ..reply }, door, out).is_some()
+            {
+                return;
+            }
+        }
+        label.iter().for_each(|label| self.spoil(label.0, client));
+        if is_tcp {
+            Reply { flags: 0, ..reply }.fail(
+                query,
+                Rcode::SERVFAIL,
+                Reason::TOO_MANY_REQUESTS,
+                out,
+            );
+        } else {
+            truncate(query, reply, out);
+        }
+    }
+
+    /// None if there is no time left for signing.
+    fn write(
+        &self,
+        query: &Query<'_>,
+        draft: &Draft<'_>,
+        reply: Reply<'_>,
+        door: Door,
+        out: &mut Vec<u8>,
+    ) -> Option<()> {
+        // What will not fit is not signed.
+        if !write_parts(query, draft, &self.sign(query, draft, false)?, reply, out) {
+            if reply.transport == Transport::Udp {
+                truncate(query, reply, out);
+            }
+        } else if draft.signer.is_some() && query.dnssec_ok() {
+            let start = (self.clock)();
+            self.state().signing[door as usize]
+                .has_room(start, SIGNING_BURST * SIGNING_PERIOD)
+                .then_some(())?;
+            let signatures = self.sign(query, draft, true);
+            let cost = (self.clock)().saturating_sub(start) * SIGNING_PERIOD;
+            self.state().signing[door as usize].spend(start, cost);
+            write_parts(query, draft, &signatures?, reply, out);
+        }
+        Some(())
+    }
+
+    /// The RRSIGs of each RRset, real or only of the right size.
+    fn sign(&self, query: &Query<'_>, draft: &Draft<'_>, is_real: bool) -> Option<Vec<RrSet>> {
+        let Some(case) = draft.signer.filter(|_| query.dnssec_ok()) else {
+            return Some(Vec::new());
+        };
+        let now = (self.clock)().as_secs() as u32;
+        let validity = Validity {
+            inception: now.wrapping_sub(CLOCK_SKEW),
+            expiration: now.wrapping_add(2 * CLOCK_SKEW),
+            jitter: 0,
+        };
+        // A signature for a neighbour is well-formed and wrong. The keys stay valid, so that
+        // validation gets as far as the answer.
+        let neighbour = self.zones.origin.name().child(b"x")?;
+        let signatures = draft.sets.iter().map(|(_, owner, set)| {
+            let is_wrong = draft.is_badly_signed && set.rtype != Type::DNSKEY;
+            let signed = is_real.then(|| if is_wrong { neighbour.name() } else { *owner });
+            case.sign(draft.zone, *owner, signed, set, validity).ok()
+        });
+        signatures.collect()
+    }
+
+    /// What `probe resolver` cannot see from its side.
+    fn seen(&self, trial: TrialId) -> Vec<String> {
+        let trial = self.state().trials.get(&trial).cloned().unwrap_or_default();
+        let mut lines = vec![format!("edns {}", trial.edns_size)];
+        lines.extend(trial.is_limited().then(|| "limited".into()));
+        for (at, case) in self.zones.cases.iter().enumerate() {
+            lines.extend(trial.used_tcp(at).then(|| format!("tcp {}", case.name)));
+            lines.extend(trial.was_validated(at).then(|| format!("keys {}", case.name)));
+        }
+        lines
+    }
+}
+
+/// The reply is no larger than the query, and so of no use for an attack on a forged source.
+fn truncate(query: &Query<'_>, reply: Reply<'_>, out: &mut Vec<u8>) {
+    Reply { flags: reply.flags | flag::TC, ..reply }.write(query, [], out);
+}
+
+fn write_parts(
+    query: &Query<'_>,
+    draft: &Draft<'_>,
+    signatures: &[RrSet],
+    reply: Reply<'_>,
+    out: &mut Vec<u8>,
+) -> bool {
+    let parts = draft.sets.iter().enumerate().map(|(at, (section, owner, records))| Part {
+        section: *section,
+        owner: *owner,
+        records,
+        signatures: signatures.get(at),
+        ttl: records.ttl,
+        is_required: true,
+    });
+    reply.write(query, parts, out)
+}

@@ -1,0 +1,175 @@
+//! The authoritative side of a campaign. It gets its clock and its log as arguments.
+
+mod cases;
+mod dns;
+mod limits;
+mod recent;
+mod site;
+mod zones;
+
+use std::net::IpAddr;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use dnsgauge_algorithms::Algorithm;
+use dnsgauge_zone::dnssec::{Hosting, Key, Location, SignError};
+use dnsgauge_zone::text::record_without_ttl;
+use dnsgauge_zone::{NameBuf, RrSet};
+use ipnet::IpNet;
+
+use self::cases::Case;
+use self::limits::{Bucket, Limiter, network_of};
+use self::recent::Recent;
+use self::zones::Zones;
+use crate::trial::Trial;
+use crate::{Event, TrialId, What};
+
+/// Trials whose results can still be asked for.
+const MAX_TRIALS: usize = 200_000;
+
+/// With this, the longest label still fits a name.
+const MAX_ZONE_BYTES: usize = 255 - 64;
+
+/// Where keys that are out of band are served.
+const KEY_FOLDER: &str = "/keys/";
+
+/// The choices of an operator.
+pub struct Campaign {
+    /// The zone that is delegated to the server.
+    pub zone: NameBuf,
+    /// Signs it.
+    pub key: Key,
+    /// The server's addresses, for DNS and for the web.
+    pub addresses: Vec<IpAddr>,
+    /// What is tested besides the baseline and the two special cases.
+    pub algorithms: Vec<Algorithm>,
+    /// The scheme and port of a web server, for keys that are out of band.
+    pub web: Option<(&'static str, u16)>,
+    /// What a certificate authority must find at `_acme-challenge`.
+    pub challenges: Vec<String>,
+    /// The queries, and the requests, that one network may make in a second.
+    pub rate: u32,
+    /// Whether the log gets whole addresses.
+    pub logs_addresses: bool,
+}
+
+/// A campaign that cannot be run.
+#[derive(Debug, thiserror::Error)]
+pub enum CampaignError {
+    /// No host name can be made below the zone.
+    #[error(
+        "the zone's name must have only letters, digits and hyphens, and at most 189 of them; choose another"
+    )]
+    Zone,
+    /// A key has nowhere to go.
+    #[error("an algorithm's keys are out of band, and need a web server; add --http")]
+    NoWeb,
+    /// A key failed.
+    #[error(transparent)]
+    Key(#[from] SignError),
+}
+
+/// Appends a line, and says whether it will take more.
+pub type Log = Box<dyn FnMut(&str) -> bool + Send>;
+
+/// The time since 1970.
+pub type Clock = Box<dyn Fn() -> Duration + Send + Sync>;
+
+/// Threads can share it.
+pub struct Server {
+    zones: Zones,
+    logs_addresses: bool,
+    clock: Clock,
+    state: Mutex<State>,
+}
+
+struct State {
+    trials: Recent<TrialId, Trial>,
+    /// For each [`Door`].
+    limiters: [Limiter; 3],
+    signing: [Bucket; 2],
+    log: Option<Log>,
+}
+
+#[derive(Clone, Copy)]
+enum Door {
+    Udp,
+    Tcp,
+    Web,
+}
+
+impl Server {
+    /// Makes the keys of the cases, which no parent knows and so need not be kept.
+    pub fn new(campaign: Campaign, clock: Clock, log: Log) -> Result<Self, CampaignError> {
+        let Campaign { zone, key, addresses, algorithms, web, challenges, rate, logs_addresses } =
+            campaign;
+        let (origin, host) = (zone.name().to_lowercase(), zone.to_string());
+        let is_host = host.bytes().all(|it| it.is_ascii_alphanumeric() || b"-.".contains(&it));
+        let fits = (2..=MAX_ZONE_BYTES).contains(&origin.name().wire().len());
+        let name_server =
+            origin.name().child(b"ns").filter(|_| is_host && fits).ok_or(CampaignError::Zone)?;
+        let folder = |(scheme, port)| Location {
+            url: format!("{scheme}://ns.{host}:{port}{KEY_FOLDER}"),
+            hints: Vec::new(),
+        };
+        let hosting = Hosting { folders: Vec::from_iter(web.map(folder)), padded_to: 0 };
+        let cases = match Case::all(&algorithms, &hosting) {
+            Err(SignError::NoKeyUrl) => return Err(CampaignError::NoWeb),
+            cases => cases?,
+        };
+        let state = State {
+            trials: Recent::new(MAX_TRIALS),
+            limiters: [rate; 3].map(Limiter::new),
+            signing: Default::default(),
+            log: Some(log),
+        };
+        let zones =
+            Zones { origin, name_server, addresses, challenges, own: Case::of_key(key), cases };
+        Ok(Self { zones, logs_addresses, clock, state: state.into() })
+    }
+
+    /// The records for the parent zone, as lines of text.
+    pub fn delegation(&self) -> Vec<String> {
+        let (origin, zones) = (self.zones.origin.name(), &self.zones);
+        let glue = zones.address_sets(0).map(|set| (zones.name_server.name(), set));
+        let sets = [(origin, zones.servers(0))]
+            .into_iter()
+            .chain(glue)
+            .chain([(origin, zones.own.ds(origin, 0))]);
+        let lines = |(owner, set): (_, RrSet)| {
+            Vec::from_iter(set.records().map(|data| record_without_ttl(owner, set.rtype, data)))
+        };
+        sets.flat_map(lines).collect()
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn admits(&self, door: Door, client: IpAddr, count: u32) -> bool {
+        self.state().limiters[door as usize].admits(client, count, (self.clock)())
+    }
+
+    fn record(&self, trial: TrialId, client: IpAddr, what: What<'_>) {
+        let client = if self.logs_addresses {
+            IpNet::from(client.to_canonical())
+        } else {
+            network_of(client)
+        };
+        // Under the lock, so that the log is in the order of its times.
+        let (mut state, milliseconds) = (self.state(), (self.clock)().as_millis() as u64);
+        state.trials.entry(trial).add(milliseconds, what, |case| self.zones.place(case));
+        let line = Event { milliseconds, trial, client: &client.to_string(), what }.line();
+        state.log.take_if(|log| !log(&line));
+    }
+
+    /// A reply that is held back could pass for a failure, or for validation. That is noted once
+    /// for a trial that is known, so that a flood writes nothing.
+    fn spoil(&self, trial: TrialId, client: IpAddr) {
+        let is_new =
+            self.state().trials.get(&trial).is_some_and(|it| !it.is_limited() && !it.is_done());
+        if is_new {
+            self.record(trial, client, What::Limited);
+        }
+    }
+}

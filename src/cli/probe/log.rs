@@ -1,0 +1,58 @@
+//! The file that a campaign appends to.
+
+use std::fs::OpenOptions;
+use std::io::Write;
+use std::os::unix::fs::{FileExt, OpenOptionsExt};
+use std::path::Path;
+
+use dnsgauge_probe::LOG_START;
+use dnsgauge_probe::server::Log;
+
+use crate::cli::output::tell;
+use crate::error::{Error, Failure};
+
+/// Each line is one write with no buffer before it, so a kill loses nothing.
+pub fn open(path: &Path, limit_bytes: u64) -> Result<Log, Error> {
+    let failed = |error| Error::from(Failure::Write(path.into(), error));
+    let mut file = OpenOptions::new()
+        .read(true)
+        .append(true)
+        .create(true)
+        .mode(0o640)
+        .open(path)
+        .map_err(failed)?;
+    let length = file.metadata().map_err(failed)?.len();
+    if length > 0 {
+        let (mut start, mut last) = (vec![0; LOG_START.len().min(length as usize)], [0]);
+        file.read_exact_at(&mut start, 0)
+            .and_then(|()| file.read_exact_at(&mut last, length - 1))
+            .map_err(failed)?;
+        if !LOG_START.as_bytes().starts_with(&start) {
+            return Err(Failure::about(path, "it is no probe log; give --log another name"));
+        } else if length >= limit_bytes {
+            return Err(Failure::about(
+                path,
+                "it is as large as --max-log-size; start another, or raise that",
+            ));
+        } else if last != [b'\n'] {
+            // A line that a crash cut must not take the next with it.
+            file.write_all(b"\n").map_err(failed)?;
+        }
+    }
+    let name = path.display().to_string();
+    Ok(Box::new(move |line| {
+        // Its size is asked each time, as logrotate may have emptied it.
+        let size =
+            file.write_all(line.as_bytes()).and_then(|()| file.metadata()).map(|it| it.len());
+        let fault = match size {
+            Ok(size) if size < limit_bytes => return true,
+            Ok(_) => "is as large as --max-log-size".into(),
+            Err(error) => format!("cannot be written ({error})"),
+        };
+        tell(
+            "warning",
+            &format!("{name} {fault}, so no more trials start; make room, and start again"),
+        );
+        false
+    }))
+}
