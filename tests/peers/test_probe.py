@@ -216,20 +216,24 @@ def test_it_truncates_rather_than_amplify(tmp_path):
         name = f"{server.get('/start')['trial']}-"
         large = server.ask(f"{name}mldsa44-good.", "ANY", dns.query.udp)
         assert large.flags & dns.flags.TC and len(large.wire) < 80
-        replies = [server.ask(f"{name}ed25519-good.", "A", dns.query.udp) for _ in range(40)]
-        assert replies[0].answer and 25 <= sum(len(it.wire) < 80 for it in replies) < 40
-        assert server.ask(f"{name}ed25519-good.", "A").answer, "TCP has its own limit"
+        # A flood of made-up trials leaves the visitor's alone, which has a limit of its own.
+        for trial, count in [(f"{TRIAL}-", 40), (name, 400)]:
+            replies = [
+                server.ask(f"{trial}ed25519-good.", "A", dns.query.udp) for _ in range(count)
+            ]
+            assert replies[0].answer and count / 4 < sum(len(it.wire) < 80 for it in replies)
+            assert server.ask(f"{trial}ed25519-good.", "A").answer, "TCP has its own limit"
         with pytest.raises(urllib.error.HTTPError, match="429"):
             server.get("/start")
     log = (tmp_path / "probe.log").read_text()
-    assert log.count(" limited ") == 1 and log.count("\n") < 20
+    assert log.count(" limited ") == 2 and log.count("\n") < 330
 
 
 def test_signing_is_bounded(tmp_path):
     with campaign(tmp_path, "--algorithm=slhdsa128s") as server:
         replies = (server.ask(f"{it:016x}-slhdsa128s-good.", "A") for it in range(200))
         assert any(it.rcode() == dns.rcode.SERVFAIL for it in replies)
-        assert server.ask("", "SOA", dns.query.udp).answer
+        assert server.ask(f"{TRIAL}-mldsa44-good.", "A").answer
 
 
 def test_the_log_and_the_key_survive_a_kill(run, report, tmp_path):
@@ -249,6 +253,6 @@ def test_the_log_and_the_key_survive_a_kill(run, report, tmp_path):
         == ["127.0.0.0/24"] * 2 + ["127.0.0.1/32"] * 2
     )
     found = report("probe", "report", "probe.log")
-    assert (found["events"], found["damaged_lines"], found["trials"]["control_failed"]) == (4, 2, 2)
+    assert (found["events"], found["damaged_lines"], found["trials"]["unfinished"]) == (4, 2, 2)
     (tmp_path / "notes").write_text("mine")
     run("dnsgauge", "probe", "serve", "--zone=a", "--listen=127.0.0.1:0", "--log=notes", status=2)

@@ -121,6 +121,12 @@ def test_shares_and_correlations_equal_scipys(report, users):
     ] == pytest.approx(expected)
 
 
+def test_a_later_fetch_by_a_scanner_does_not_count(report, tmp_path):
+    (tmp_path / "log.1").write_text("".join(events(1, User(0, 64500, False, True, True))))
+    (tmp_path / "log").write_text(line(1_798_156_899_000, f"{1:016x}", "::/48", "web ed25519-bad"))
+    assert report("probe", "report", "log", "log.1")["results"][1]["supporting"] == 1
+
+
 def test_mmdb_files_give_the_same(report, users, tmp_path):
     records = {
         "asn": lambda number, it: {

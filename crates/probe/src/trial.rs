@@ -131,8 +131,8 @@ impl Trial {
         let reasons = [
             (self.control & OFFERED == 0, SetAside::NoVisit),
             (self.is_limited, SetAside::Limited),
-            (self.control & FETCHED == 0, SetAside::ControlFailed),
             (self.done.is_none(), SetAside::Unfinished),
+            (self.control & FETCHED == 0, SetAside::ControlFailed),
         ];
         reasons.into_iter().find(|it| it.0).map(|it| it.1)
     }

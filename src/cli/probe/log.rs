@@ -39,20 +39,16 @@ pub fn open(path: &Path, limit_bytes: u64) -> Result<Log, Error> {
             file.write_all(b"\n").map_err(failed)?;
         }
     }
-    let name = path.display().to_string();
-    Ok(Box::new(move |line| {
+    let (name, mut had_room) = (path.display().to_string(), true);
+    Ok(Box::new(move |text| {
         // Its size is asked each time, as logrotate may have emptied it.
-        let size =
-            file.write_all(line.as_bytes()).and_then(|()| file.metadata()).map(|it| it.len());
-        let fault = match size {
-            Ok(size) if size < limit_bytes => return true,
-            Ok(_) => "is as large as --max-log-size".into(),
-            Err(error) => format!("cannot be written ({error})"),
-        };
-        tell(
-            "warning",
-            &format!("{name} {fault}, so no more trials start; make room, and start again"),
-        );
-        false
+        let written = file.metadata().and_then(|it| match it.len() < limit_bytes {
+            true => file.write_all(text.as_bytes()),
+            false => Err(std::io::Error::other("it is as large as --max-log-size")),
+        });
+        if let (true, Err(error)) = (std::mem::replace(&mut had_room, written.is_ok()), written) {
+            tell("warning", &format!("{name} takes no more events ({error}); make room"));
+        }
+        had_room
     }))
 }

@@ -51,7 +51,9 @@ pub fn run(arguments: Arguments) -> Result<(), Error> {
     }
     arguments.networks.iter().try_for_each(|path| read_networks(path, &mut networks))?;
     let (mut trials, mut counts, mut warnings) = (Trials::default(), [0; 2], Vec::new());
-    for path in &arguments.logs {
+    let mut logs = Vec::from_iter(&arguments.logs);
+    logs.sort_by_cached_key(|path| first_time(path));
+    for path in logs {
         let [events, damaged] = read_log(path, &mut trials, &mut warnings)?;
         counts = [counts[0] + events, counts[1] + damaged];
     }
@@ -73,6 +75,17 @@ fn read_networks(path: &Path, networks: &mut Networks) -> Result<(), Error> {
         false => networks.add_table(&decode_text(&bytes)),
     };
     added.map_err(|fault| Failure::about(path, fault))
+}
+
+/// Rotated logs are read oldest first, whatever their names. A pipe cannot be looked at.
+fn first_time(path: &Path) -> u64 {
+    let mut first = None;
+    if let Some(text) = path.is_file().then(|| inputs::text(path).ok()).flatten() {
+        _ = for_each_line(text.take(1 << 16), |_, line| {
+            first = first.or_else(|| Some(Event::parse(line).ok()?.milliseconds))
+        });
+    }
+    first.unwrap_or(u64::MAX)
 }
 
 /// Returns the number of its events and of its damaged lines.

@@ -117,7 +117,11 @@ pub fn run(arguments: Arguments) -> Result<(), Error> {
     if web.is_empty() {
         tell("warning", "without --http or --https, only `probe resolver` can use this campaign");
     }
-    let sites = web.into_iter().map(|listener| (listener, server.handler())).collect();
+    let site = |listener: dnsgauge_web::Listener| {
+        let guard = server.clone();
+        (listener.guarded(move |client| guard.admits_connection(client)), server.handler())
+    };
+    let sites = web.into_iter().map(site).collect();
     Ok(run_server(server, &listeners, arguments.listen.limits(), sites, || announce(&listeners))
         .map_err(Failure::Sockets)?)
 }

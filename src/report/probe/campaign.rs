@@ -1,6 +1,6 @@
 //! The report of `dnsgauge probe report`.
 
-use dnsgauge_probe::report::{Counts, Group, Public, Share, Summary, Support};
+use dnsgauge_probe::report::{Counts, Group, IspView, Public, Share, Summary, Support};
 use dnsgauge_probe::{Class, PADDED, STRIPPED};
 use serde::Serialize;
 use serde_json::json;
@@ -72,6 +72,14 @@ impl CampaignReport {
                     .first()
                     .is_some_and(|it| it.users >= 20 && it.supporting + it.mixed == 0),
                 "nobody validates even the baseline; check that the parent has the zone's DS",
+            ),
+            (
+                summary.trials.unfinished > summary.trials.counted / 20,
+                "over 5% left early; those whose names hang wait longest, so the failing shares may be too low",
+            ),
+            (
+                summary.trials.limited > summary.trials.counted / 100,
+                "over 1% met a limit, most likely behind large resolvers, which skews the shares; raise --rate, or test fewer slow algorithms",
             ),
             (
                 !has_networks,
@@ -233,7 +241,7 @@ impl CampaignReport {
         let none = if self.summary.isp_view.is_empty() { " There are none." } else { "" };
         Section {
             text: vec![format!(
-                "The largest networks where at least 40% support the baseline, and at most 10% the algorithm.{none}"
+                "The largest networks where at least 40% support the baseline, and about 10% or less the algorithm.{none}"
             )],
             tables: vec![Table::new(
                 "",
@@ -297,6 +305,10 @@ impl Report for CampaignReport {
 
     fn rows(&self) -> Vec<Row> {
         let row = |kind: &str, group: Option<&Group>, it: &Support| {
+            let is_it = |view: &IspView| {
+                view.algorithm == it.algorithm
+                    && group.is_some_and(|it| it.key.as_ref() == Some(&view.network))
+            };
             vec![
                 ("group", json!(kind)),
                 ("key", json!(group.and_then(|it| it.key.as_ref()))),
@@ -312,11 +324,14 @@ impl Report for CampaignReport {
                 ("support_low", json!(it.support.map(|it| it.low))),
                 ("support_high", json!(it.support.map(|it| it.high))),
                 ("of_baseline", json!(it.of_baseline.map(|it| it.share))),
+                ("in_isp_view", json!(self.summary.isp_view.iter().any(is_it))),
             ]
         };
-        let Summary { results, days, countries, networks, .. } = &self.summary;
+        let Summary { results, days, countries, networks, resolvers, .. } = &self.summary;
         let mut rows = Vec::from_iter(results.iter().map(|it| row("all", None, it)));
-        for (kind, groups) in [("day", days), ("country", countries), ("network", networks)] {
+        for (kind, groups) in
+            [("day", days), ("country", countries), ("network", networks), ("resolver", resolvers)]
+        {
             rows.extend(
                 groups
                     .iter()

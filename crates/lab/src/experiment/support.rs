@@ -3,6 +3,7 @@
 use std::fs;
 use std::io::{self, Read, Write};
 use std::net::{Ipv4Addr, TcpStream};
+use std::time::Duration;
 
 use dnsgauge_algorithms::Plan;
 use dnsgauge_net::wire::Rcode;
@@ -22,6 +23,9 @@ use crate::{Doing, Lab, LabError, Question, ResolverKind, Sandbox, Tuning};
 const CASES: [&str; 5] = [BASELINE, POST_QUANTUM, "ed25519", PADDED, STRIPPED];
 const ED25519: u8 = 15;
 const FIRST_PORT: u16 = 5301;
+
+/// Unbound without TCP never answers for a large name, so a client must give up as stubs do.
+const PATIENCE: Duration = Duration::from_secs(3);
 
 /// What a resolver is known to do with a case.
 #[derive(Clone, Copy, PartialEq)]
@@ -132,13 +136,12 @@ pub fn support(
             started => started?,
         }
     }
-    let mut visits = Vec::new();
+    let (mut visits, patience) = (Vec::new(), PATIENCE + 20 * experiment.setup().round_trip);
     for (done, chain) in kinds.iter().enumerate() {
         progress(done, kinds.len());
         let clients = || {
-            let mut stub = Stub::new(lab.patience())?;
             (0..experiment.queries * experiment.repeats)
-                .map(|_| visit(&mut stub, chain))
+                .map(|_| visit(patience, chain))
                 .collect::<io::Result<Vec<_>>>()
         };
         visits.push(lab.near(clients).doing("visit its campaign")?);
@@ -179,25 +182,29 @@ pub fn support(
 }
 
 /// Does what the script does in a browser.
-fn visit(stub: &mut Stub, chain: &[usize]) -> io::Result<TrialId> {
+fn visit(patience: Duration, chain: &[usize]) -> io::Result<TrialId> {
     #[derive(Deserialize)]
     struct Start {
         trial: String,
         hosts: Vec<String>,
     }
     let Start { trial, hosts } = serde_json::from_str(&get(PROBE_SERVER, ZONE, "/start")?)?;
-    for host in hosts {
-        let question = Question::new(host.parse().map_err(io::Error::other)?, Type::A);
+    let reach = |host: &str| {
+        let (question, mut stub) =
+            (Question::new(host.parse().map_err(io::Error::other)?, Type::A), Stub::new(patience)?);
         let mut answers = chain.iter().filter_map(|&at| {
             stub.ask_at((RESOLVER, FIRST_PORT + at as u16).into(), &question).ok()
         });
         let answer = answers.find(|it| it.rcode != Rcode::SERVFAIL);
-        if let Some(address) =
-            answer.and_then(|it| <[u8; 4]>::try_from(it.answer.first()?.records.first()).ok())
-        {
-            get(address.into(), &host, "/")?;
-        }
-    }
+        let address =
+            answer.and_then(|it| <[u8; 4]>::try_from(it.answer.first()?.records.first()).ok());
+        address.map_or(Ok(()), |address| get(address.into(), host, "/").map(drop))
+    };
+    std::thread::scope(|scope| {
+        let all = Vec::from_iter(hosts.iter().map(|host| scope.spawn(|| reach(host))));
+        all.into_iter()
+            .try_for_each(|it| it.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    })?;
     get(PROBE_SERVER, ZONE, &format!("/done?{trial}"))?;
     TrialId::parse(&trial).ok_or(io::ErrorKind::InvalidData.into())
 }

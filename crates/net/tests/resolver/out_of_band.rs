@@ -174,7 +174,7 @@ fn a_wrong_key_is_bogus_and_is_asked_for_again_only_later() {
         it.fails_with(Reason::WRONG_KEY);
         it.wait(10);
     }
-    assert_eq!(it.fetches().len(), 1);
+    assert_eq!(it.fetches(), ["keys.z.tld 192.0.2.9", "keys.z.tld 192.0.2.7"]);
     let unchecked = it.resolver.send(&query("web.z.tld", Type::A, flag::RD | flag::CD));
     assert_eq!(Response::read(&unchecked).unwrap().answer.len(), 1);
     it.web(|_, file| Some(Ok(Got::File(file))));

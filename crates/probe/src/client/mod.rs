@@ -68,6 +68,9 @@ pub struct Finding {
     pub tcp: Option<bool>,
     /// Until the answer for the valid name, if one came.
     pub seconds: Option<f64>,
+    /// Whether the valid name had an answer or SERVFAIL, if either.
+    #[serde(skip)]
+    took_valid: Option<bool>,
 }
 
 struct Test<'a> {
@@ -162,7 +165,15 @@ fn answer_of(response: io::Result<Response>) -> Answer {
 
 impl Finding {
     fn new(algorithm: String, (outcome, reason): (Outcome, String)) -> Self {
-        Self { algorithm, outcome, reason, edns_size: None, tcp: None, seconds: None }
+        Self {
+            algorithm,
+            outcome,
+            reason,
+            edns_size: None,
+            tcp: None,
+            seconds: None,
+            took_valid: None,
+        }
     }
 }
 
@@ -228,8 +239,13 @@ impl Test<'_> {
         let answer = ask(&good, 0);
         let seconds =
             Some(start.elapsed().as_secs_f64()).filter(|_| !matches!(answer, Answer::Nothing(_)));
-        let was_checked =
-            || matches!(ask(&bad, flag::CD), Answer::Data(_)) || saw("keys") == Some(true);
+        // CD alone could be a second try that had more luck.
+        let failed = Answer::Error(Rcode::SERVFAIL);
+        let was_checked = || {
+            saw("keys").unwrap_or_else(|| {
+                matches!(ask(&bad, flag::CD), Answer::Data(_)) && ask(&bad, 0) == failed
+            })
+        };
         let mut verdict = judge(&answer, || ask(&bad, 0), was_checked);
         if verdict.0 == Outcome::Fails && self.control(control).1.is_err() {
             return Ok(Finding::new(
@@ -243,34 +259,38 @@ impl Test<'_> {
             );
         }
         let edns_size = seen.iter().flatten().find_map(|it| it.strip_prefix("edns ")?.parse().ok());
-        Ok(Finding { edns_size, tcp: saw("tcp"), seconds, ..Finding::new(case, verdict) })
+        let took_valid = Some(matches!(answer, Answer::Data(_)))
+            .filter(|&it| (it || answer == failed) && verdict.0 != Outcome::Unreachable);
+        Ok(Finding {
+            edns_size,
+            tcp: saw("tcp"),
+            seconds,
+            took_valid,
+            ..Finding::new(case, verdict)
+        })
     }
 
     /// Draws what follows from several cases together.
     fn explain(&self, findings: &mut Findings) {
-        let outcome =
-            |case| findings.results.iter().find(|it| it.algorithm == case).map(|it| it.outcome);
-        let (post_quantum, padded, stripped) =
-            (outcome(POST_QUANTUM), outcome(PADDED), outcome(STRIPPED));
-        findings.can_be_downgraded = match (post_quantum, stripped) {
-            (Some(Outcome::Validates), Some(Outcome::Validates | Outcome::Insecure)) => Some(true),
-            (Some(Outcome::Validates), Some(Outcome::Fails)) => Some(false),
-            _ => None,
-        };
-        let can_be_downgraded = findings.can_be_downgraded;
+        let find = |case| findings.results.iter().find(|it| it.algorithm == case);
+        let validates = find(POST_QUANTUM).is_some_and(|it| it.outcome == Outcome::Validates);
+        let can_be_downgraded = find(STRIPPED).filter(|_| validates).and_then(|it| it.took_valid);
+        let takes_large = find(PADDED)
+            .filter(|it| it.outcome != Outcome::Unreachable)
+            .map(|it| it.took_valid == Some(true));
+        findings.can_be_downgraded = can_be_downgraded;
         for it in &mut findings.results {
-            let is_large = [POST_QUANTUM, PADDED, STRIPPED].contains(&&it.algorithm[..]);
-            it.reason += match (&it.algorithm[..], it.outcome, padded, can_be_downgraded) {
-                (STRIPPED, _, _, Some(true)) => "; it can be downgraded",
-                (STRIPPED, _, _, Some(false)) => "; it cannot be downgraded",
-                (_, Outcome::Fails, Some(Outcome::Fails), _) if is_large => {
-                    "; it cannot take large answers"
-                }
-                (POST_QUANTUM, Outcome::Fails, Some(Outcome::Validates | Outcome::Insecure), _) => {
-                    "; size is not the cause"
-                }
-                _ => "",
-            };
+            let is_lost = it.outcome == Outcome::Fails && it.took_valid != Some(true);
+            it.reason +=
+                match (&it.algorithm[..], takes_large.filter(|_| is_lost), can_be_downgraded) {
+                    (STRIPPED, _, Some(true)) => "; it can be downgraded",
+                    (STRIPPED, _, Some(false)) => "; it cannot be downgraded",
+                    (POST_QUANTUM | PADDED | STRIPPED, Some(false), _) => {
+                        "; it cannot take large answers"
+                    }
+                    (POST_QUANTUM, Some(true), _) => "; size is not the cause",
+                    _ => "",
+                };
         }
     }
 }

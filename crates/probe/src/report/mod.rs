@@ -20,7 +20,8 @@ use crate::{Class, Event, SetAside, Subject, TrialId, What};
 const MAX_CASES: usize = 64;
 const MAX_TRIALS: usize = 50_000_000;
 
-/// Every trial of some logs. Events may come in any order, and more than once.
+/// Every trial of some logs. Events may come more than once, and those after a trial's end must
+/// come after it.
 #[derive(Default)]
 pub struct Trials {
     cases: IndexSet<String, RandomState>,

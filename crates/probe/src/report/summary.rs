@@ -22,8 +22,8 @@ const PUBLIC_SYSTEMS: [u32; 5] = [15169, 13335, 19281, 42, 36692];
 const ISP_SHARES: [f64; 2] = [0.4, 0.105];
 const MAX_ISPS: usize = 25;
 
-/// Countries with fewer users are left out of the correlation, as their shares are mostly noise.
-const MIN_COUNTRY_USERS: u64 = 10;
+/// Networks with fewer users are left out of that view, and countries out of the correlation.
+const MIN_USERS: u64 = 10;
 
 /// Which resolvers count as public. With neither, the usual systems do.
 #[derive(Default)]
@@ -53,6 +53,8 @@ pub struct Summary {
     pub countries: Vec<Group>,
     /// The largest first.
     pub networks: Vec<Group>,
+    /// Behind `other` and behind `public` resolvers.
+    pub resolvers: Vec<Group>,
     /// The largest networks that validate the baseline and not an algorithm.
     pub isp_view: Vec<IspView>,
     /// Unknown if no resolver can be told.
@@ -224,7 +226,8 @@ impl PublicResolvers {
 impl Trials {
     /// Counts every user.
     pub fn summary(&self, networks: &Networks, public: &PublicResolvers) -> Summary {
-        let (mut counts, mut all, mut behind) = (Counts::default(), Tally::default(), [0; 2]);
+        let (mut counts, mut all, mut behind) =
+            (Counts::default(), Tally::default(), <[Tally; 2]>::default());
         let (mut downgraded, mut too_large) = ([0; 2], [0; 2]);
         let mut days = BTreeMap::<u64, Tally>::new();
         let mut countries = BTreeMap::<Option<String>, Tally>::new();
@@ -263,7 +266,9 @@ impl Trials {
             ] {
                 tally.add(&classes, baseline, is_public);
             }
-            is_public.into_iter().for_each(|it| behind[usize::from(it)] += 1);
+            is_public
+                .into_iter()
+                .for_each(|it| behind[usize::from(it)].add(&classes, baseline, is_public));
             match (class(trial, POST_QUANTUM), class(trial, STRIPPED), class(trial, PADDED)) {
                 (Some(Class::Supporting), Some(it), _) => {
                     downgraded[usize::from(it != Class::Failing)] += 1
@@ -301,7 +306,13 @@ impl Trials {
             days: days.iter().map(|(&day, tally)| group(date(day), None, tally)).collect(),
             isp_view: results.iter().flat_map(|it| isp_view(&it.algorithm, &systems)).collect(),
             networks: systems,
-            public_resolvers: share_of(behind).map(|share| Public {
+            resolvers: ["other", "public"]
+                .iter()
+                .zip(&behind)
+                .filter(|it| it.1.users > 0)
+                .map(|(&key, it)| group(Some(key.into()), None, it))
+                .collect(),
+            public_resolvers: share_of(behind.map(|it| it.users)).map(|share| Public {
                 share,
                 results: results
                     .iter()
@@ -327,7 +338,7 @@ impl Trials {
             .map(|(x, y)| ([x as f64, y as f64], counts[x][y] as f64));
         let points = countries.iter().filter(|it| it.0.is_some()).filter_map(|(_, tally)| {
             let [[a, b], [c, d]] = tally.cases[at].by_resolver;
-            let users = Some(a + b + c + d).filter(|&it| it >= MIN_COUNTRY_USERS)? as f64;
+            let users = Some(a + b + c + d).filter(|&it| it >= MIN_USERS)? as f64;
             Some(([(c + d) as f64 / users, (b + d) as f64 / users], 1.0))
         });
         Some(PublicSupport {
@@ -348,14 +359,15 @@ fn isp_view(case: &str, networks: &[Group]) -> Vec<IspView> {
         let find = |case| group.results.iter().find(|it| it.algorithm == case);
         let (own, baseline) = (find(case)?, find(BASELINE)?.support?);
         let (support, network) = (own.support?, group.key.clone()?);
-        (baseline.share >= ISP_SHARES[0] && support.share < ISP_SHARES[1]).then(|| IspView {
-            algorithm: case.into(),
-            network,
-            name: group.name.clone(),
-            users: own.users,
-            baseline,
-            support,
-        })
+        (own.users >= MIN_USERS && baseline.share >= ISP_SHARES[0] && support.share < ISP_SHARES[1])
+            .then(|| IspView {
+                algorithm: case.into(),
+                network,
+                name: group.name.clone(),
+                users: own.users,
+                baseline,
+                support,
+            })
     };
     networks.iter().filter(|_| !is_special(case)).filter_map(row).take(MAX_ISPS).collect()
 }

@@ -8,6 +8,7 @@ use dnsgauge_net::wire::{Part, Query, Rcode, Reason, Reply, Transport, USUAL_UDP
 use dnsgauge_zone::dnssec::Validity;
 use dnsgauge_zone::{RrSet, Type};
 
+use super::limits::Bucket;
 use super::zones::Draft;
 use super::{Door, Server};
 use crate::{Label, TrialId, What};
@@ -15,9 +16,11 @@ use crate::{Label, TrialId, What};
 /// Users' resolvers may have clocks that are this far off.
 const CLOCK_SKEW: u32 = 86_400;
 
-/// UDP and TCP may each sign for a quarter of the time, and for this long at once.
-const SIGNING_PERIOD: u32 = 4;
-const SIGNING_BURST: Duration = Duration::from_secs(2);
+/// Over UDP and TCP each, one case may sign for an eighth of the time and all for half of it.
+const SIGNING_PERIODS: [u32; 2] = [8, 2];
+
+/// And for this long at once.
+const SIGNING_BURSTS: [Duration; 2] = [Duration::from_secs(4), Duration::from_secs(8)];
 
 impl Responder for Server {
     fn answer(
@@ -54,7 +57,7 @@ impl Server {
             .child(query.name)
             .map(|it| String::from_utf8_lossy(it.first_label()).to_ascii_lowercase());
         let label = text.as_deref().and_then(|text| self.zones.label(text));
-        if self.admits(door, client, 1) {
+        if self.admits(door, label.map(|it| it.0), client, 1) {
             if let Some(Label(trial, subject)) = label {
                 let edns_size = query.edns.map_or(0, |edns| edns.udp_limit);
                 self.record(
@@ -65,7 +68,9 @@ impl Server {
             }
             let seen = || label.map(|label| self.seen(label.0)).unwrap_or_default();
             let draft = self.zones.draft(query, label.map(|it| it.1), seen);
-            if self.write(query, &draft, Reply { rcode: draft.rcode, ..reply }, door, out).is_some()
+            if self
+                .write(query, &draft, Reply { rcode: draft.rcode, ..reply }, label, out)
+                .is_some()
             {
                 return;
             }
@@ -89,7 +94,7 @@ impl Server {
         query: &Query<'_>,
         draft: &Draft<'_>,
         reply: Reply<'_>,
-        door: Door,
+        label: Option<Label<'_>>,
         out: &mut Vec<u8>,
     ) -> Option<()> {
         // What will not fit is not signed.
@@ -97,14 +102,26 @@ impl Server {
             if reply.transport == Transport::Udp {
                 truncate(query, reply, out);
             }
-        } else if draft.signer.is_some() && query.dnssec_ok() {
-            let start = (self.clock)();
-            self.state().signing[door as usize]
-                .has_room(start, SIGNING_BURST * SIGNING_PERIOD)
-                .then_some(())?;
-            let signatures = self.sign(query, draft, true);
-            let cost = (self.clock)().saturating_sub(start) * SIGNING_PERIOD;
-            self.state().signing[door as usize].spend(start, cost);
+        } else if let Some(case) = draft.signer.filter(|_| query.dnssec_ok()) {
+            let (start, door) = ((self.clock)(), usize::from(reply.transport == Transport::Tcp));
+            let place = self
+                .zones
+                .cases
+                .iter()
+                .position(|it| std::ptr::eq(it, case))
+                .unwrap_or(self.zones.cases.len());
+            let each_bucket = |visit: &mut dyn FnMut(&mut Bucket, usize)| {
+                let mut state = self.state();
+                visit(&mut state.lane(label.map(|it| it.0)).signing[place][door], 0);
+                visit(&mut state.signing[door], 1);
+            };
+            let mut has_room = true;
+            each_bucket(&mut |bucket, at| {
+                has_room &= bucket.has_room(start, SIGNING_BURSTS[at] * SIGNING_PERIODS[at])
+            });
+            let signatures = has_room.then(|| self.sign(query, draft, true))?;
+            let cost = (self.clock)().saturating_sub(start);
+            each_bucket(&mut |bucket, at| bucket.spend(start, cost * SIGNING_PERIODS[at]));
             write_parts(query, draft, &signatures?, reply, out);
         }
         Some(())
@@ -134,7 +151,7 @@ impl Server {
 
     /// What `probe resolver` cannot see from its side.
     fn seen(&self, trial: TrialId) -> Vec<String> {
-        let trial = self.state().trials.get(&trial).cloned().unwrap_or_default();
+        let trial = self.state().trial(trial).cloned().unwrap_or_default();
         let mut lines = vec![format!("edns {}", trial.edns_size)];
         lines.extend(trial.is_limited().then(|| "limited".into()));
         for (at, case) in self.zones.cases.iter().enumerate() {

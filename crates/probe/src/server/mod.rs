@@ -26,6 +26,14 @@ use crate::{Event, TrialId, What};
 
 /// Trials whose results can still be asked for.
 const MAX_TRIALS: usize = 200_000;
+const MAX_STRANGERS: usize = 20_000;
+
+/// The trials of visitors get this many times the rate, as large resolvers serve many of them.
+const VISITORS_RATE: u32 = 10;
+
+/// Anybody can make up a trial, so ten such events are logged in a second, and a thousand at once.
+const STRANGERS_INTERVAL: Duration = Duration::from_millis(100);
+const STRANGERS_BURST: Duration = Duration::from_secs(100);
 
 /// With this, the longest label still fits a name.
 const MAX_ZONE_BYTES: usize = 255 - 64;
@@ -69,7 +77,7 @@ pub enum CampaignError {
     Key(#[from] SignError),
 }
 
-/// Appends a line, and says whether it will take more.
+/// Appends some text if there is room for it, and says whether there is.
 pub type Log = Box<dyn FnMut(&str) -> bool + Send>;
 
 /// The time since 1970.
@@ -84,11 +92,35 @@ pub struct Server {
 }
 
 struct State {
+    /// Those that no page began, and the visitors'. A flood of the first cannot touch the second.
+    lanes: [Lane; 2],
+    connections: Limiter,
+    /// For UDP and for TCP.
+    signing: [Bucket; 2],
+    strangers_logged: Bucket,
+    log: Log,
+}
+
+struct Lane {
     trials: Recent<TrialId, Trial>,
     /// For each [`Door`].
     limiters: [Limiter; 3],
-    signing: [Bucket; 2],
-    log: Option<Log>,
+    /// For each case and the campaign's own zone, over UDP and TCP.
+    signing: Vec<[Bucket; 2]>,
+}
+
+impl State {
+    fn is_of_visitor(&self, trial: Option<TrialId>) -> bool {
+        trial.is_some_and(|it| self.lanes[1].trials.get(&it).is_some())
+    }
+
+    fn lane(&mut self, trial: Option<TrialId>) -> &mut Lane {
+        &mut self.lanes[usize::from(self.is_of_visitor(trial))]
+    }
+
+    fn trial(&mut self, trial: TrialId) -> Option<&Trial> {
+        self.lane(Some(trial)).trials.get(&trial)
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -117,11 +149,17 @@ impl Server {
             Err(SignError::NoKeyUrl) => return Err(CampaignError::NoWeb),
             cases => cases?,
         };
-        let state = State {
-            trials: Recent::new(MAX_TRIALS),
+        let lane = |(trials, rate)| Lane {
+            trials: Recent::new(trials),
             limiters: [rate; 3].map(Limiter::new),
+            signing: vec![Default::default(); cases.len() + 1],
+        };
+        let state = State {
+            lanes: [(MAX_STRANGERS, rate), (MAX_TRIALS, VISITORS_RATE * rate)].map(lane),
+            connections: Limiter::new(2 * rate),
             signing: Default::default(),
-            log: Some(log),
+            strangers_logged: Bucket::default(),
+            log,
         };
         let zones =
             Zones { origin, name_server, addresses, challenges, own: Case::of_key(key), cases };
@@ -146,8 +184,13 @@ impl Server {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn admits(&self, door: Door, client: IpAddr, count: u32) -> bool {
-        self.state().limiters[door as usize].admits(client, count, (self.clock)())
+    /// Whether a browser may connect, which costs a signature if it is for HTTPS.
+    pub fn admits_connection(&self, client: IpAddr) -> bool {
+        self.state().connections.admits(client, 1, (self.clock)())
+    }
+
+    fn admits(&self, door: Door, trial: Option<TrialId>, client: IpAddr, count: u32) -> bool {
+        self.state().lane(trial).limiters[door as usize].admits(client, count, (self.clock)())
     }
 
     fn record(&self, trial: TrialId, client: IpAddr, what: What<'_>) {
@@ -157,17 +200,22 @@ impl Server {
             network_of(client)
         };
         // Under the lock, so that the log is in the order of its times.
-        let (mut state, milliseconds) = (self.state(), (self.clock)().as_millis() as u64);
-        state.trials.entry(trial).add(milliseconds, what, |case| self.zones.place(case));
-        let line = Event { milliseconds, trial, client: &client.to_string(), what }.line();
-        state.log.take_if(|log| !log(&line));
+        let (mut state, now) = (self.state(), (self.clock)());
+        let is_of_visitor = matches!(what, What::Start(_)) || state.is_of_visitor(Some(trial));
+        let (milliseconds, known) =
+            (now.as_millis() as u64, state.lanes[usize::from(is_of_visitor)].trials.entry(trial));
+        let is_logged = is_of_visitor && !known.is_done();
+        known.add(milliseconds, what, |case| self.zones.place(case));
+        if is_logged || state.strangers_logged.has_room(now, STRANGERS_BURST) {
+            state.strangers_logged.spend(now, STRANGERS_INTERVAL * (!is_logged).into());
+            (state.log)(&Event { milliseconds, trial, client: &client.to_string(), what }.line());
+        }
     }
 
     /// A reply that is held back could pass for a failure, or for validation. That is noted once
     /// for a trial that is known, so that a flood writes nothing.
     fn spoil(&self, trial: TrialId, client: IpAddr) {
-        let is_new =
-            self.state().trials.get(&trial).is_some_and(|it| !it.is_limited() && !it.is_done());
+        let is_new = self.state().trial(trial).is_some_and(|it| !it.is_limited() && !it.is_done());
         if is_new {
             self.record(trial, client, What::Limited);
         }

@@ -45,7 +45,15 @@ impl Server {
         let text = child.map(|it| String::from_utf8_lossy(it.first_label()).to_ascii_lowercase());
         let (label, client) =
             (text.as_deref().and_then(|text| self.zones.label(text)), request.client);
-        if !self.admits(Door::Web, client, if request.path == "/start" { START_COST } else { 1 }) {
+        let trial = label
+            .map(|it| it.0)
+            .or(TrialId::parse(request.query).filter(|_| request.path == "/done"));
+        if !self.admits(
+            Door::Web,
+            trial,
+            client,
+            if request.path == "/start" { START_COST } else { 1 },
+        ) {
             label.iter().for_each(|label| self.spoil(label.0, client));
             return Response::error(429, "Too many requests\n");
         }
@@ -59,16 +67,14 @@ impl Server {
             (_, "/probe.js") => {
                 return Response::new("text/javascript", SCRIPT).cached("max-age=3600");
             }
-            (_, "/start") if self.state().log.is_none() => {
+            (_, "/start") if !(self.state().log)("") => {
                 Response::error(503, "The log takes no more\n")
             }
             (_, "/start") => json(self.start(request)),
-            (_, "/done") => {
-                match TrialId::parse(request.query).and_then(|it| self.finish(it, request)) {
-                    Some(result) => json(result),
-                    None => Response::error(404, "No such trial\n"),
-                }
-            }
+            (_, "/done") => match trial.and_then(|it| self.finish(it, request)) {
+                Some(result) => json(result),
+                None => Response::error(404, "No such trial\n"),
+            },
             (_, path) if path.starts_with(KEY_FOLDER) => return keys(request),
             _ => Response::error(404, "Not found\n"),
         };
@@ -90,8 +96,9 @@ impl Server {
     }
 
     fn finish(&self, id: TrialId, request: &Request<'_>) -> Option<Value> {
+        self.state().is_of_visitor(Some(id)).then_some(())?;
         self.record(id, request.client, What::Done);
-        let trial = self.state().trials.get(&id)?.clone();
+        let trial = self.state().trial(id)?.clone();
         let results = self.zones.cases.iter().enumerate().map(|(at, case)| {
             json!({ "algorithm": case.name, "title": case.key.algorithm.title, "class": trial.class(at), "tcp": trial.used_tcp(at) })
         });

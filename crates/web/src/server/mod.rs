@@ -22,8 +22,9 @@ use tokio_rustls::TlsAcceptor;
 use crate::task::Task;
 use crate::{Identity, Scheme, quic};
 
-/// For each listener. A new one closes the quietest.
+/// For each listener. A new one closes the quietest, or its client's own if that has too many.
 const MAX_CONNECTIONS: usize = 512;
+const MAX_PER_CLIENT: usize = 128;
 
 /// A connection is closed this long after it was opened or last made a request.
 const MAX_QUIET: Duration = Duration::from_secs(30);
@@ -88,6 +89,7 @@ pub struct Listener {
     address: SocketAddr,
     socket: Socket,
     identity: Option<Identity>,
+    admits: Box<dyn Fn(IpAddr) -> bool + Send>,
 }
 
 fn open(address: SocketAddr, kind: Type) -> io::Result<Socket> {
@@ -139,7 +141,13 @@ impl Listener {
             address,
             socket,
             identity: identity.filter(|_| scheme.has_tls()).cloned(),
+            admits: Box::new(|_| true),
         })
+    }
+
+    /// The same, closing at once each TCP connection that `admits` does not.
+    pub fn guarded(self, admits: impl Fn(IpAddr) -> bool + Send + 'static) -> Self {
+        Self { admits: Box::new(admits), ..self }
     }
 
     /// Its port.
@@ -174,6 +182,9 @@ impl Listener {
         spawn_local(async move {
             loop {
                 let ((stream, client), tls) = (accept(&listener).await, tls.clone());
+                if !(self.admits)(client.ip()) {
+                    continue;
+                }
                 connections.add(client, |visit| async move {
                     stream.set_nodelay(true)?;
                     match (scheme, tls) {
@@ -202,11 +213,15 @@ impl Connections {
     }
 
     fn add<F: Future + 'static>(&mut self, client: SocketAddr, serve: impl FnOnce(Rc<Visit>) -> F) {
-        if self.is_crowded() && self.open.len() >= MAX_CONNECTIONS {
-            let quietest = (0..self.open.len()).min_by_key(|&at| self.open[at].0.last.get());
-            self.open.swap_remove(quietest.unwrap_or_default());
-        }
         let (client, last) = (client.ip().to_canonical(), Instant::now().into());
+        let is_full = self.is_crowded() && self.open.len() >= MAX_CONNECTIONS;
+        let is_other = |at: usize| self.open[at].0.client != client;
+        let is_greedy = (0..self.open.len()).filter(|&at| !is_other(at)).count() >= MAX_PER_CLIENT;
+        let closable =
+            (0..self.open.len()).filter(|&at| if is_greedy { !is_other(at) } else { is_full });
+        if let Some(quietest) = closable.min_by_key(|&at| self.open[at].0.last.get()) {
+            self.open.swap_remove(quietest);
+        }
         let visit = Rc::new(Visit { handler: self.handler.clone(), client, last });
         let (serving, watched) = (serve(visit.clone()), visit.clone());
         let silence = async move {
