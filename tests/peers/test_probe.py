@@ -233,7 +233,7 @@ def test_signing_is_bounded(tmp_path):
     with campaign(tmp_path, "--algorithm=slhdsa128s") as server:
         replies = (server.ask(f"{it:016x}-slhdsa128s-good.", "A") for it in range(200))
         assert any(it.rcode() == dns.rcode.SERVFAIL for it in replies)
-        assert server.ask(f"{TRIAL}-mldsa44-good.", "A").answer
+        assert server.ask(f"{TRIAL}-ecdsap256-good.", "A").answer
 
 
 def test_the_log_and_the_key_survive_a_kill(run, report, tmp_path):

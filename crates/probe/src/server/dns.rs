@@ -22,6 +22,9 @@ const SIGNING_PERIODS: [u32; 2] = [8, 2];
 /// And for this long at once.
 const SIGNING_BURSTS: [Duration; 2] = [Duration::from_secs(4), Duration::from_secs(8)];
 
+/// A trial takes four signatures, which must fit one case's burst however slow they are.
+const MAX_CHARGES: [Duration; 2] = [Duration::from_secs(1), Duration::MAX];
+
 impl Responder for Server {
     fn answer(
         &self,
@@ -121,7 +124,9 @@ impl Server {
             });
             let signatures = has_room.then(|| self.sign(query, draft, true))?;
             let cost = (self.clock)().saturating_sub(start);
-            each_bucket(&mut |bucket, at| bucket.spend(start, cost * SIGNING_PERIODS[at]));
+            each_bucket(&mut |bucket, at| {
+                bucket.spend(start, cost.min(MAX_CHARGES[at]) * SIGNING_PERIODS[at])
+            });
             write_parts(query, draft, &signatures?, reply, out);
         }
         Some(())
