@@ -1,6 +1,6 @@
 PYTHON_TOOLS := target/python-tools
 
-.PHONY: test setup lint bench
+.PHONY: test setup lint bench fuzz packages aarch64
 
 # Everything that CI checks.
 test: lint
@@ -23,3 +23,15 @@ bench:
 		dnsperf nsd unbound
 	cargo build --release --locked
 	python3 scripts/benchmark.py
+
+# Five minutes for each parser.
+fuzz:
+	scripts/install-packages.sh build-essential python3 zstd
+	python3 scripts/fuzz.py
+
+# Builds the packages into dist/, and runs the demo from each.
+packages:
+	scripts/check-packages.sh
+
+aarch64:
+	scripts/check-aarch64.sh

@@ -30,7 +30,7 @@ const MAX_CATALOGUE_MIB: u64 = 1;
 pub struct Analyzer {
     pub(crate) catalogue: Catalogue,
     pub(crate) plans: Vec<Plan>,
-    reading: ReadSettings,
+    pub(crate) reading: ReadSettings,
     pub(crate) settings: Settings,
     pub(crate) host: HostChoice,
     all_zones: bool,
@@ -137,7 +137,13 @@ impl Analyzer {
         self
     }
 
-    /// Reads captures, folders and saved Profiles as one. `-` is standard input.
+    /// Reads each file as a capture of its own, on all cores, and merges the results.
+    pub fn independent(mut self) -> Self {
+        self.reading.is_independent = true;
+        self
+    }
+
+    /// Reads captures, dnstap, C-DNS, folders and saved Profiles as one. `-` is standard input.
     pub fn read(
         &self,
         paths: impl IntoIterator<Item = impl AsRef<Path>>,
@@ -157,15 +163,7 @@ impl Analyzer {
 
     /// Forecasts each plan. Fails if zones were named that the Profile was not read with.
     pub fn analyze(&self, profile: &Profile) -> Result<Analysis, Error> {
-        let (profile, mut settings) = (&profile.0, self.settings);
-        if settings.scope.chosen && self.reading.chosen_zones != profile.chosen_zones {
-            return Err(Failure::OtherZones(profile.chosen_zones_text()).into());
-        } else if self.all_zones {
-            settings.scope = Default::default();
-        } else if settings.scope == Default::default() {
-            // A saved Profile gives the result that it was saved with.
-            settings.scope.chosen = !profile.chosen_zones.is_empty();
-        }
+        let (profile, settings) = (&profile.0, self.settings_for(&profile.0)?);
         let plans =
             if self.plans.is_empty() { &Plan::defaults(&self.catalogue) } else { &self.plans };
         let seen = profile.verifications.by_key.keys();
@@ -178,6 +176,30 @@ impl Analyzer {
             .filter(|_| profile.has_resolver());
         let host = self.host.with(&[Operation::Verify], planned.cloned().chain(seen))?;
         Ok(Analysis::new(dnsgauge_forecast::Analysis::new(profile, plans, &host, &settings)))
+    }
+
+    /// Measures `here` once, for every algorithm that a forecast is likely to need.
+    pub(crate) fn measure_host_now(&mut self) -> Result<(), Error> {
+        let usual = Plan::defaults(&self.catalogue);
+        let algorithms = self.plans.iter().chain(&usual).flat_map(Plan::algorithms).cloned();
+        self.host = HostChoice::Known(self.host.with(&[Operation::Verify], algorithms)?);
+        Ok(())
+    }
+
+    pub(crate) fn settings_for(
+        &self,
+        profile: &dnsgauge_profile::Profile,
+    ) -> Result<Settings, Error> {
+        let mut settings = self.settings;
+        if settings.scope.chosen && self.reading.chosen_zones != profile.chosen_zones {
+            return Err(Failure::OtherZones(profile.chosen_zones_text()).into());
+        } else if self.all_zones {
+            settings.scope = Default::default();
+        } else if settings.scope == Default::default() {
+            // A saved Profile gives the result that it was saved with.
+            settings.scope.chosen = !profile.chosen_zones.is_empty();
+        }
+        Ok(settings)
     }
 
     pub(crate) fn read_inputs(

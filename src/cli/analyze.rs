@@ -20,6 +20,21 @@ pub struct Arguments {
     /// Analyse built-in lab traffic instead
     #[arg(long, conflicts_with = "inputs")]
     demo: bool,
+    /// Take each file as a capture of its own, as from different sites, and read on all cores
+    #[arg(long, conflicts_with = "demo")]
+    independent: bool,
+    #[command(flatten)]
+    forecast: ForecastFlags,
+    /// Save a Profile, which `analyze` and `merge` read in place of the captures
+    #[arg(long, value_name = "PROFILE", help_heading = "Output")]
+    save: Option<PathBuf>,
+    #[command(flatten)]
+    output: FullOutput,
+}
+
+/// What is forecast, and how.
+#[derive(Args)]
+pub struct ForecastFlags {
     /// A plan to forecast, such as mldsa44, csk=ed25519, ksk=mldsa44,zsk=ecdsap256,
     /// ecdsap256+mldsa44, current or unsigned; repeatable
     #[arg(long = "plan", value_name = "PLAN")]
@@ -40,11 +55,18 @@ pub struct Arguments {
     algorithms: UserAlgorithms,
     #[command(flatten)]
     capture: CaptureFlags,
-    /// Save a Profile, which `analyze` and `merge` read in place of the captures
-    #[arg(long, value_name = "PROFILE", help_heading = "Output")]
-    save: Option<PathBuf>,
-    #[command(flatten)]
-    output: FullOutput,
+}
+
+impl ForecastFlags {
+    pub fn analyzer(&self) -> Result<Analyzer, Error> {
+        let mut analyzer = self.capture.apply(self.algorithms.with_any_plans(&self.plans)?)?;
+        analyzer = self.machine.apply(analyzer)?;
+        analyzer = self.only.iter().try_fold(analyzer, |analyzer, zones| analyzer.only(zones))?;
+        analyzer =
+            self.thresholds.iter().try_fold(analyzer, |analyzer, text| analyzer.threshold(text))?;
+        analyzer = self.udp_limit.into_iter().try_fold(analyzer, Analyzer::udp_limit)?;
+        Ok(analyzer)
+    }
 }
 
 /// The flags that say what the resolver runs on.
@@ -89,15 +111,8 @@ impl CaptureFlags {
 }
 
 pub fn run(arguments: Arguments) -> Result<(), Error> {
-    let mut analyzer =
-        arguments.capture.apply(arguments.algorithms.with_any_plans(&arguments.plans)?)?;
-    analyzer = arguments.machine.apply(analyzer)?;
-    analyzer = arguments.only.iter().try_fold(analyzer, |analyzer, zones| analyzer.only(zones))?;
-    analyzer = arguments
-        .thresholds
-        .iter()
-        .try_fold(analyzer, |analyzer, text| analyzer.threshold(text))?;
-    analyzer = arguments.udp_limit.into_iter().try_fold(analyzer, Analyzer::udp_limit)?;
+    let analyzer = arguments.forecast.analyzer()?;
+    let analyzer = if arguments.independent { analyzer.independent() } else { analyzer };
     let save = arguments.save.as_deref();
     // A Profile may be saved over itself with more traffic added, and a capture is never replaced.
     let is_kept = |input: &&PathBuf| !save.is_some_and(|save| files::is_same_file(input, save));

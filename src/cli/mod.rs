@@ -3,10 +3,12 @@
 mod algorithms;
 mod analyze;
 mod bench;
+mod export;
 mod hosts;
 mod key_server;
 mod lab;
 mod listen;
+mod manual;
 mod merge;
 mod model;
 mod output;
@@ -15,6 +17,7 @@ mod progress;
 mod resolve;
 mod serve;
 mod sk;
+mod watch;
 mod web;
 mod zone;
 
@@ -48,10 +51,14 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Forecast answer sizes, TCP fallback and resolver CPU from captures or saved Profiles
+    /// Forecast answer sizes, TCP fallback and resolver CPU from captures, dnstap, C-DNS or Profiles
     Analyze(Box<analyze::Arguments>),
     /// Join saved Profiles into one
     Merge(merge::Arguments),
+    /// Write one row for each exchange, with observed and forecast sizes, as Parquet or CSV
+    Export(export::Arguments),
+    /// Forecast from a live interface or dnstap socket, for a terminal and for Prometheus
+    Watch(Box<watch::Arguments>),
     /// List the algorithms that plans can name
     Algorithms(algorithms::Arguments),
     /// Measure key generation, signing and verification on this machine
@@ -77,6 +84,16 @@ enum Command {
     /// Measure who validates an algorithm, and who breaks on it
     #[command(subcommand)]
     Probe(probe::Command),
+    /// Print the completions for a shell
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+    /// Write the man pages into a folder
+    Man {
+        /// The folder, which is made if it is missing
+        folder: std::path::PathBuf,
+    },
 }
 
 /// Runs the `dnsgauge` command. It is public only for the binary, and is no part of the API.
@@ -107,6 +124,10 @@ fn run(command: Command) -> Result<Status, Error> {
         Command::Sk(command) => sk::run(command)?,
         Command::Lab(command) => return lab::run(command),
         Command::Probe(command) => probe::run(command)?,
+        Command::Export(arguments) => export::run(arguments)?,
+        Command::Watch(arguments) => watch::run(*arguments)?,
+        Command::Completions { shell } => manual::completions(shell)?,
+        Command::Man { folder } => manual::pages(&folder)?,
     }
     Ok(Status::Done)
 }

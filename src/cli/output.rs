@@ -2,6 +2,7 @@
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use clap::{Args, ValueEnum};
 
@@ -42,6 +43,29 @@ pub struct FullOutput {
 impl Output {
     pub fn print(&self, report: &impl Report) -> Result<(), Error> {
         self.print_unless(false, report)
+    }
+
+    /// Prints one of a series: its first screen, or a line of JSON, or rows without a second header.
+    pub fn print_again(&self, report: &impl Report) -> Result<(), Error> {
+        static IS_FIRST: AtomicBool = AtomicBool::new(true);
+        let is_first = IS_FIRST.swap(false, Ordering::Relaxed);
+        let text = match self.format {
+            Format::Table => {
+                let mut document = report.document();
+                document.sections.truncate(1);
+                render::terminal(&document, true) + "\n"
+            }
+            Format::Json => {
+                String::from_iter(render::json(report)?.lines().map(str::trim_start)) + "\n"
+            }
+            Format::Csv => render::csv(&report.rows())?
+                .split_inclusive('\n')
+                .skip((!is_first).into())
+                .collect(),
+        };
+        files::write(Path::new("-"), |stdout| stdout.write_all(text.as_bytes()))?;
+        warn(report);
+        Ok(())
     }
 
     /// Gives only the warnings if something else has taken standard output.

@@ -47,14 +47,16 @@ pub fn json<R: Report>(report: &R) -> Result<String, Error> {
     Ok(serde_json::to_string_pretty(&envelope).map_err(failed)? + "\n")
 }
 
+/// Text that a spreadsheet will not run as a formula.
+pub fn csv_text(text: &str) -> String {
+    let mark = if text.trim_start().starts_with(['=', '+', '-', '@']) { "'" } else { "" };
+    format!("{mark}{}", printable(text))
+}
+
 pub fn csv(rows: &[Row]) -> Result<String, Error> {
     let field = |value: &Value| match value {
         Value::Null => String::new(),
-        // A spreadsheet would run it as a formula.
-        Value::String(text) if text.trim_start().starts_with(['=', '+', '-', '@']) => {
-            format!("'{}", printable(text))
-        }
-        Value::String(text) => printable(text),
+        Value::String(text) => csv_text(text),
         other => other.to_string(),
     };
     let mut writer = csv::Writer::from_writer(Vec::new());

@@ -93,11 +93,13 @@ fn summary(analysis: &Analysis) -> Section {
     header.extend(["Verdict", "Limited by"].map(String::from));
     let row = |(label, forecast): (&str, &Forecast)| {
         let mut row = vec![Cell::text(label)];
+        let is_low = forecast.judgement.limited_by == Some(Limit::PartialAnswers);
+        let sign = if is_low { "≥" } else { "" };
         for &leg in &legs {
             let leg = &forecast.legs[leg];
             row.extend([
-                Cell::maybe(leg.tcp_fallback_share, percent),
-                Cell::maybe(leg.bytes_factor, factor),
+                Cell::maybe(leg.tcp_fallback_share, |it| format!("{sign}{}", percent(it))),
+                Cell::maybe(leg.bytes_factor, |it| format!("{sign}{}", factor(it))),
             ]);
         }
         row.extend(

@@ -11,12 +11,14 @@ mod lab;
 mod model;
 mod plans;
 mod probe;
+mod prometheus;
 mod sk;
 mod traffic;
 mod zone;
 
 pub use self::key_delay::KeyDelayReport;
 pub use self::probe::{CampaignReport, PopulationReport, ResolverReport};
+pub use self::prometheus::{Totals, prometheus};
 pub use algorithms::AlgorithmList;
 pub use bench::{Benchmark, BenchmarkRow};
 pub use hosts::{Comparison, HostList};

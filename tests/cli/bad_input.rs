@@ -14,8 +14,8 @@ fn unusable_files_are_refused() {
     for (bytes, parts) in [
         (vec![], ["empty", "tcpdump -w"]),
         (zstd::encode_all(&[][..], 1).unwrap(), ["empty", "tcpdump -w"]),
-        (b"10:04:05 IP 192.0.2.1 > 192.0.2.53".to_vec(), ["not a pcap", "tcpdump -w"]),
-        (b"BZh91AY&SY".to_vec(), ["not a pcap", "bzcat"]),
+        (b"10:04:05 IP 192.0.2.1 > 192.0.2.53".to_vec(), ["not pcap", "tcpdump -w"]),
+        (b"BZh91AY&SY".to_vec(), ["not pcap", "bzcat"]),
         (vec![0x1f, 0x8b, 1, 2, 3, 4, 5, 6, 7, 8, 9], ["cannot be decompressed", "copy it again"]),
         (pcap(RAW_IP, &[])[..20].to_vec(), ["file header", "again"]),
         (pcap(RAW_IP, &[]), ["no packets", "filter"]),

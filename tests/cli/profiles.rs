@@ -107,3 +107,26 @@ fn damaged_and_newer_profiles_are_refused() {
     }
     scratch.write("capture", DEMO).run("merge capture -o sum").refused(&["capture", "--save"]);
 }
+
+#[test]
+fn independent_files_give_what_merge_gives() {
+    let (scratch, frames) = (Scratch::new(), demo());
+    for (at, part) in frames.chunks(frames.len() / 5 + 1).enumerate() {
+        scratch.write(&format!("sites/{at}"), pcap(RAW_IP, part));
+        scratch.run(&format!("analyze sites/{at} --save {at}")).ok();
+    }
+    scratch.run("merge 0 1 2 3 4 -o merged").ok();
+    scratch.run("analyze sites --independent --save independent").ok();
+    assert!(scratch.read("merged") == scratch.read("independent"));
+
+    // More files overlap than one capture may have, and one holds no DNS.
+    for site in 0..70 {
+        scratch.write(&format!("many/{site}"), pcap(RAW_IP, &frames[..100]));
+    }
+    scratch.run("analyze many").refused(&["--independent"]);
+    scratch.write("many/silent", raw([tcp(CLIENT, (SERVER.0, 443), 1, true, &[])]));
+    let report = scratch.run("analyze many --independent --format json").json();
+    let one = analyze(&pcap(RAW_IP, &frames[..100]), "");
+    assert_eq!(report["observed"]["responses"], 70 * count(&one["observed"]["responses"]));
+    assert!(warns(&report, "silent: skipped"));
+}

@@ -9,6 +9,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")).resolve() / "debug" / "dnsgauge"
+DEMO = ROOT / "assets" / "demo.pcap.zst"
 EXAMPLE = ROOT / "tests" / "data" / "example.zone"
 
 

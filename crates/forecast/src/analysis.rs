@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use dnsgauge_algorithms::{Catalogue, Host, Plan};
-use dnsgauge_profile::{Bytes, Leg, Observed, PerLeg, Profile, Resolver, RrSet};
+use dnsgauge_profile::{Bytes, Leg, PerLeg, Profile, Resolver, RrSet};
 use rayon::prelude::*;
 use serde::Serialize;
 
@@ -62,6 +62,36 @@ pub struct Analysis {
     /// What makes the figures less sure.
     #[serde(skip)]
     pub warnings: Vec<String>,
+}
+
+/// The counts of a Profile. Those of records are unknown if some were not stored.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[allow(missing_docs)]
+pub struct Observed {
+    pub queries: u64,
+    pub responses: u64,
+    pub responses_tcp: u64,
+    pub responses_tc: u64,
+    pub responses_with_rrsig: Option<u64>,
+    pub rrsig_records: Option<u64>,
+    pub dnskey_records: Option<u64>,
+    pub response_bytes: u64,
+}
+
+impl Observed {
+    fn of(profile: &Profile) -> Self {
+        let (it, known) = (profile.observed, |count| (!profile.lacks_records()).then_some(count));
+        Self {
+            queries: it.queries,
+            responses: it.responses,
+            responses_tcp: it.responses_tcp,
+            responses_tc: it.responses_tc,
+            responses_with_rrsig: known(it.responses_with_rrsig),
+            rrsig_records: known(it.rrsig_records),
+            dnskey_records: known(it.dnskey_records),
+            response_bytes: it.response_bytes,
+        }
+    }
 }
 
 /// The settings that forecasts were made with.
@@ -155,7 +185,7 @@ impl Analysis {
         let chosen = profile.chosen_zones.iter().filter(|_| scope.chosen).map(ToString::to_string);
         let only = levels.map(|level| level.1.into()).chain(chosen).collect();
         let mut analysis = Self {
-            observed: profile.observed,
+            observed: Observed::of(profile),
             forecasts,
             today,
             verifications,

@@ -115,6 +115,14 @@ fn damage(cause: Damage, count: u64) -> String {
             "messages cut by the snap length, counted at their true size but with only the records \
              that were captured; `tcpdump -s 0` captures them whole"
         }
+        Damage::Dropped => {
+            "live packets or frames dropped, as they came too fast or were unusable; counts and \
+             rates are too low"
+        }
+        Damage::RecordsNotStored => {
+            "C-DNS responses that were stored without records, and so cannot show signatures; store \
+             all sections and types, as with `compactor --include all`"
+        }
     };
     format!("{what}: {count}")
 }
@@ -146,7 +154,7 @@ fn about_capture(profile: &Profile, analysis: &Analysis, has_signatures: bool) -
             "there are no responses, so there is nothing to forecast; capture both directions"
                 .into(),
         );
-    } else if !has_signatures {
+    } else if !has_signatures && profile.reading.damage.get(Damage::RecordsNotStored) == 0 {
         let place =
             if analysis.settings.only.is_empty() { "" } else { " from the zones of --only" };
         warnings.push(format!(

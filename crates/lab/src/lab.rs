@@ -72,6 +72,7 @@ pub struct Lab<'a> {
     resolver: Option<Process>,
     servers: Vec<Process>,
     tap: Option<Tap>,
+    dnstap: Option<PathBuf>,
     network: Network,
     folder: PathBuf,
 }
@@ -159,6 +160,7 @@ impl<'a> Lab<'a> {
             resolver: None,
             servers,
             tap: None,
+            dnstap: None,
             network,
             folder,
         };
@@ -220,8 +222,13 @@ impl<'a> Lab<'a> {
     }
 
     fn start_resolver(&self, name: &str, setup: Setup, port: u16) -> Result<Process, LabError> {
-        let command =
-            setup.resolver.command(self.sandbox, &self.anchor, setup, port, &self.folder)?;
+        let command = setup.resolver.command(
+            self.sandbox,
+            &self.anchor,
+            setup,
+            (port, self.dnstap.as_deref()),
+            &self.folder,
+        )?;
         let mut resolver = Process::start(name, command, &self.folder, &self.network.near)?;
         // Asking would show in the capture. BIND listens before it has loaded.
         let (ending, log) = (format!(":{port:04X}"), self.folder.join(format!("{name}.log")));
@@ -278,6 +285,11 @@ impl<'a> Lab<'a> {
         let (resolver, name) =
             (self.setup.resolver.title(self.sandbox)?, question.name.to_string());
         Err(LabError::NotValidated { resolver, name, how, plan: self.plan.clone() })
+    }
+
+    /// From its next start, the resolver sends dnstap to `dnstap.sock` in the lab's folder.
+    pub fn use_dnstap(&mut self) {
+        self.dnstap = Some(self.folder.join("dnstap.sock"));
     }
 
     /// Starts to capture every packet.

@@ -133,6 +133,11 @@ impl Profile {
         if flags.is_empty() { "no --only ZONE".into() } else { flags.join(" ") }
     }
 
+    /// Whether C-DNS left out the records of some responses.
+    pub fn lacks_records(&self) -> bool {
+        self.reading.damage.get(crate::Damage::RecordsNotStored) > 0
+    }
+
     /// Whether some upstream queries came from a resolver that the capture is of.
     pub fn has_resolver(&self) -> bool {
         self.shapes.iter().any(|(shape, _)| shape.head.own_query)

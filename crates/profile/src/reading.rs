@@ -30,6 +30,10 @@ pub enum Damage {
     MalformedMessage,
     /// A message that is counted, but whose end was not captured.
     CutMessage,
+    /// A response that is counted, but whose records C-DNS left out.
+    RecordsNotStored,
+    /// A packet or frame of live traffic that came too fast, or could not be decoded.
+    Dropped,
 }
 
 /// A table that was full, so that something was forgotten early.

@@ -20,7 +20,7 @@ pub(crate) enum Cause {
     Decompression(std::io::Error),
     #[error("it is empty; capture again, for example with `tcpdump -w dns.pcap port 53`")]
     Empty,
-    #[error("it is not a pcap or pcapng capture, or a Profile; {0}")]
+    #[error("it is not pcap, pcapng, dnstap, C-DNS or a Profile; {0}")]
     NotACapture(&'static str),
     #[error("the capture ends or is damaged inside its file header; copy or capture it again")]
     BadFileHeader,
@@ -28,8 +28,14 @@ pub(crate) enum Cause {
         "link type {0} is not supported; capture on an Ethernet interface or with `tcpdump -i any`"
     )]
     UnknownLinkType(u32),
+    #[error(
+        "it is C-DNS {0}.{1}, and dnsgauge reads 0.5 and 1; convert it to pcap with `inspector`"
+    )]
+    UnknownCdns(i64, i64),
     #[error("the capture holds no packets, and so no DNS; check the interface and the filter")]
     NoPackets,
+    #[error("no DNS was found, as nothing in it can be read ({0}); copy or record it again")]
+    NothingUsable(String),
     #[error("no DNS was found on port {ports} in {packets} packets; {hint}")]
     NoDns { ports: String, packets: u64, hint: String },
     #[error("the folder holds no capture or Profile; name the files, or another folder")]
@@ -37,7 +43,7 @@ pub(crate) enum Cause {
     #[error("more than {0} files were found; analyse them in parts with --save, and merge those")]
     TooManyFiles(usize),
     #[error(
-        "more than {0} captures overlap in time; analyse each site with --save, and merge those"
+        "more than {0} captures overlap in time; if they are of different servers, add --independent"
     )]
     TooManyOverlapping(usize),
     #[error("it is a capture, not a Profile; make one with `dnsgauge analyze FILE --save PROFILE`")]

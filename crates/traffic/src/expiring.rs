@@ -61,9 +61,9 @@ impl<K: Eq + Hash, V> Expiring<K, V> {
         self.young.len() + self.old.len()
     }
 
-    /// How many entries left before their time.
-    pub fn evicted(&self) -> u64 {
-        self.evicted
+    /// How many entries left before their time, since this was last called.
+    pub fn evicted(&mut self) -> u64 {
+        std::mem::take(&mut self.evicted)
     }
 
     /// The entry for `key`, made if it is missing. Its life starts anew.

@@ -1,4 +1,4 @@
-//! Reads captures into a Profile, in one pass and bounded memory.
+//! Reads captures, dnstap and C-DNS into a Profile, in one pass and bounded memory.
 //!
 //! One thread turns files into packets (`input`), packets into payloads (`network`) and payloads
 //! into summaries of messages (`dns`), and pairs those (`pairing`). Another counts them (`record`).
@@ -13,8 +13,10 @@ mod network;
 mod pairing;
 mod pipeline;
 mod record;
+mod stream;
 
 pub use error::ReadError;
-pub use input::{Input, Opened, Sniffed, sniff};
+pub use input::{Input, Logged, Opened, Sniffed, receive_dnstap, sniff};
 pub use messages::{RawMessage, read_messages};
 pub use pipeline::{Progress, ReadSettings, is_capture, read, read_profile};
+pub use stream::{Exchange, Exchanges, Stream};

@@ -51,7 +51,7 @@ pub fn read_messages(
     }
     let (mut network, mut sink) =
         (Network::new(if ports.is_empty() { vec![53] } else { ports.into() }), Each(each));
-    read_in_time_order(found.captures, &meter, |packet| network.packet(packet, &mut sink))?;
+    read_in_time_order(found.captures, &meter, |captured| network.add(captured, &mut sink))?;
     network.finish(&mut sink, &mut Reading::default());
     Ok(())
 }

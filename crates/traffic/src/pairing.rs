@@ -86,6 +86,12 @@ impl Pending {
         self.0.evicted()
     }
 
+    /// Gives up on those that have waited too long. Returns how many were evicted since the last call.
+    pub fn expire(&mut self, now: Timestamp, last: &mut Paired) -> u64 {
+        Paired::give_up(&mut last.unanswered, self.0.advance(now).unwrap_or_default());
+        self.0.evicted()
+    }
+
     #[inline]
     fn add(&mut self, message: &Message) {
         let query = Query {

@@ -10,9 +10,9 @@ use dnsgauge_profile::{Damage, DomainName, Eviction, Profile, Reading};
 use crate::dns::Walker;
 use crate::error::{Cause, ReadError};
 use crate::input::{
-    Contents, Discovered, Input, Meter, discover, load_profile, open, read_in_time_order,
+    Contents, Input, Meter, Source, discover, load_profile, open, read_in_time_order,
 };
-use crate::network::{Clues, MULTICAST_DNS, Network, Payload, Sink};
+use crate::network::{Clues, Layer, MULTICAST_DNS, Network, Payload, Sink};
 use crate::pairing::{Paired, Pending};
 use crate::record::{Recorder, Sketches};
 
@@ -31,6 +31,27 @@ pub struct ReadSettings {
     pub resolver_addresses: Vec<IpAddr>,
     /// The zones that plans may be limited to, each with all below it.
     pub chosen_zones: BTreeSet<DomainName>,
+    /// Whether each file is a capture of its own, so that all cores can read.
+    pub is_independent: bool,
+}
+
+impl ReadSettings {
+    pub(crate) fn ports(&self) -> Vec<u16> {
+        if self.ports.is_empty() { vec![53] } else { self.ports.clone() }
+    }
+
+    /// The ports of TCP and UDP that a capture must keep.
+    pub fn ports_with_tunnels(&self) -> Vec<u16> {
+        [&self.ports()[..], &Layer::TUNNELS.map(|it| it.0)].concat()
+    }
+
+    pub(crate) fn walker(&self) -> Walker {
+        Walker::new(self.chosen_zones.iter().cloned().collect())
+    }
+
+    pub(crate) fn recorder(&self) -> Recorder {
+        Recorder::new(self.resolver_addresses.iter().map(|&it| it.into()).collect())
+    }
 }
 
 /// How far reading has come, in bytes before decompression.
@@ -79,7 +100,11 @@ pub fn read(
         if let Some(saved) = &sum {
             settings.chosen_zones.clone_from(&saved.chosen_zones);
         }
-        add(&mut sum, read_captures(found, &name, settings, &meter, &mut report)?, &name)?;
+        let profile = match settings.is_independent {
+            true => read_each(found.captures, &settings, &meter, &mut report)?,
+            false => read_captures(found.captures, &name, &settings, &meter, &mut report)?,
+        };
+        add(&mut sum, profile, &name)?;
     }
     let mut profile = sum.ok_or_else(|| Cause::EmptyFolder.of("the list of inputs"))?;
     warnings.into_iter().for_each(|warning| profile.reading.note(warning));
@@ -111,19 +136,60 @@ fn add(sum: &mut Option<Profile>, profile: Profile, name: &str) -> Result<(), Re
     Ok(())
 }
 
-fn read_captures(
-    found: Discovered,
-    name: &str,
-    settings: ReadSettings,
+/// Reads each file by itself on all cores, and merges in the order of their names. One without DNS
+/// gives a warning, unless all do.
+fn read_each(
+    mut sources: Vec<Source>,
+    settings: &ReadSettings,
     meter: &Meter,
     report: &mut dyn FnMut(),
 ) -> Result<Profile, ReadError> {
-    let ports = if settings.ports.is_empty() { vec![53] } else { settings.ports };
+    sources.sort_by(|a, b| a.name.cmp(&b.name));
+    let count = sources.len();
+    let cores = std::thread::available_parallelism().map_or(1, usize::from).min(count);
+    let mut shares = Vec::from_iter((0..cores).map(|_| Vec::new()));
+    sources.into_iter().enumerate().for_each(|(at, source)| shares[at % cores].push(source));
+    std::thread::scope(|scope| {
+        let start = |share: Vec<Source>| {
+            let (sender, results) = sync_channel(1);
+            let read = move |source: Source| {
+                let name = source.name.clone();
+                let profile = read_captures(vec![source], &name, settings, meter, &mut || {});
+                sender.send((name, profile)).ok()
+            };
+            scope.spawn(|| share.into_iter().try_for_each(read));
+            results
+        };
+        let (results, mut sum, mut failures) =
+            (Vec::from_iter(shares.into_iter().map(start)), None, Vec::new());
+        for (name, profile) in results.iter().cycle().take(count).map_while(|it| it.recv().ok()) {
+            match profile {
+                Ok(profile) => add(&mut sum, profile, &name)?,
+                Err(error) => failures.push(error),
+            }
+            report();
+        }
+        let mut failures = failures.into_iter();
+        let mut sum = sum.ok_or_else(|| {
+            failures.next().unwrap_or(Cause::EmptyFolder.of("the list of inputs"))
+        })?;
+        failures.for_each(|it| sum.reading.note(format!("{}: skipped, as {}", it.input, it.cause)));
+        Ok(sum)
+    })
+}
+
+fn read_captures(
+    sources: Vec<Source>,
+    name: &str,
+    settings: &ReadSettings,
+    meter: &Meter,
+    report: &mut dyn FnMut(),
+) -> Result<Profile, ReadError> {
+    let ports = settings.ports();
     let (full, batches) = sync_channel(QUEUE);
     let (recycle, empty) = channel();
-    let walker = Walker::new(settings.chosen_zones.iter().cloned().collect());
     let decoder = Decoder {
-        walker,
+        walker: settings.walker(),
         pending: Pending::new(),
         paired: Paired::default(),
         full,
@@ -131,10 +197,9 @@ fn read_captures(
         reading: Reading::default(),
         sketches: Sketches::default(),
     };
-    let mut recorder =
-        Recorder::new(settings.resolver_addresses.into_iter().map(Into::into).collect());
+    let mut recorder = settings.recorder();
     let (mut profile, decoded) = std::thread::scope(|scope| {
-        let decoding = scope.spawn(|| decoder.run(found, ports.clone(), meter));
+        let decoding = scope.spawn(|| decoder.run(sources, ports.clone(), meter));
         for mut batch in batches {
             recorder.add(&mut batch);
             // The decoder takes no more batches once it has failed.
@@ -143,14 +208,14 @@ fn read_captures(
         }
         drop(recycle);
         (
-            recorder.finish(),
+            recorder.cut(None),
             decoding.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
         )
     });
     let (reading, clues, sketches) = decoded?;
     sketches.finish(&mut profile);
     profile.reading.merge(&reading);
-    profile.chosen_zones = settings.chosen_zones;
+    profile.chosen_zones.clone_from(&settings.chosen_zones);
     if profile.observed.queries + profile.observed.responses == 0 {
         return Err(explain_no_dns(&reading, &clues, &ports).of(name));
     }
@@ -163,7 +228,10 @@ fn explain_no_dns(reading: &Reading, clues: &Clues, ports: &[u16]) -> Cause {
     let cut = [Damage::BadHeader, Damage::ShortMessage].map(|cause| reading.damage.get(cause));
     let mut hint = match (clues.unknown_link_type, busiest) {
         (Some(link_type), None) => return Cause::UnknownLinkType(link_type),
-        _ if reading.packets == 0 && reading.notes().next().is_none() => return Cause::NoPackets,
+        _ if reading.packets == 0 => {
+            let notes = reading.notes().take(2).reduce(|a, b| a + "; " + &b);
+            return notes.map_or(Cause::NoPackets, Cause::NothingUsable);
+        }
         (_, Some((MULTICAST_DNS, _))) => {
             format!("there is multicast DNS, which --port {MULTICAST_DNS} would read")
         }
@@ -195,14 +263,14 @@ struct Decoder {
 impl Decoder {
     fn run(
         mut self,
-        found: Discovered,
+        sources: Vec<Source>,
         ports: Vec<u16>,
         meter: &Meter,
     ) -> Result<(Reading, Clues, Sketches), ReadError> {
         let mut network = Network::new(ports);
         let mut packets = 0u32;
-        let warnings = read_in_time_order(found.captures, meter, |packet| {
-            network.packet(packet, &mut self);
+        let warnings = read_in_time_order(sources, meter, |captured| {
+            network.add(captured, &mut self);
             packets = packets.wrapping_add(1);
             if packets.is_multiple_of(PACKETS_PER_REPORT) {
                 self.hand_over();

@@ -50,6 +50,9 @@ pub struct Arguments {
     /// Let the built-in resolver accept only a post-quantum path where there is one
     #[arg(long, conflicts_with = "no_validation")]
     require_post_quantum: bool,
+    /// Let Unbound or BIND send dnstap to $DNSGAUGE_LAB/dnstap.sock, once something listens there
+    #[arg(long)]
+    dnstap: bool,
     /// Record every packet in the lab, as pcap
     #[arg(long, value_name = "FILE")]
     capture: Option<PathBuf>,
@@ -122,6 +125,9 @@ pub fn run(sandbox: &Sandbox, arguments: Arguments) -> Result<Status, Error> {
         Lab::start(sandbox, hierarchy.with_probe(arguments.probe_algorithm), &plan, setup)?;
     if arguments.capture.is_some() {
         lab.start_capture()?;
+    }
+    if arguments.dnstap {
+        lab.use_dnstap();
     }
     lab.restart_resolver()?;
     let status = lab.run(Command::new(&arguments.command[0]).args(&arguments.command[1..]))?;

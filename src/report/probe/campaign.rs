@@ -142,7 +142,7 @@ impl CampaignReport {
         }));
         Section {
             text: vec![format!(
-                "{} users count. Set aside: {} whose control failed, {} who left early, {} that met a rate limit, and {} without a visit.",
+                "Users who count: {}. Set aside: {} whose control failed, {} who left early, {} that met a rate limit, and {} without a visit.",
                 count(counted),
                 count(control_failed),
                 count(unfinished),

@@ -14,7 +14,9 @@ const NOTABLE: f64 = 0.05;
 /// Why there are no verifications to show.
 pub fn why_unknown(profile: &Profile) -> &'static str {
     let clues = &profile.verifications.clues;
-    if clues.get(Clue::Captures) > 0 {
+    if profile.lacks_records() {
+        "without the records of responses, verifications and CPU are unknown"
+    } else if clues.get(Clue::Captures) > 0 {
         "the snap length cut most of the resolver's answers, so its verifications and CPU are \
          unknown; capture with `-s 0`"
     } else if clues.get(Clue::MixedCaptures) > 0 {

@@ -79,7 +79,10 @@ impl Verifications {
     /// None if no resolver is in view, or if its signatures were not captured.
     pub fn infer(profile: &Profile, named: Option<Resolver>, windows: &[Window]) -> Option<Self> {
         let total = profile.verifications.total();
-        if profile.verifications.clues.get(Clue::Captures) == 0 || super::is_mostly_cut(profile) {
+        if profile.verifications.clues.get(Clue::Captures) == 0
+            || profile.lacks_records()
+            || super::is_mostly_cut(profile)
+        {
             return None;
         }
         let highest = Resolver::ALL.into_iter().max_by_key(|&resolver| total[resolver].estimate);

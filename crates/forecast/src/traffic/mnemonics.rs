@@ -30,15 +30,18 @@ fn lookup(table: &[(u16, &str)], prefix: &str, number: u16) -> String {
         .map_or_else(|| format!("{prefix}{number}"), |row| row.1.into())
 }
 
-pub(super) fn rtype(number: u16) -> String {
+/// Such as `AAAA`.
+pub fn rtype(number: u16) -> String {
     lookup(TYPES, "TYPE", number)
 }
 
-pub(super) fn rcode(number: u16) -> String {
+/// Such as `NXDOMAIN`.
+pub fn rcode(number: u16) -> String {
     lookup(RCODES, "RCODE", number)
 }
 
-pub(super) fn delivery(delivery: Delivery) -> &'static str {
+/// As JSON has it.
+pub fn delivery(delivery: Delivery) -> &'static str {
     match delivery {
         Delivery::Udp => "udp",
         Delivery::Tcp => "tcp",

@@ -1,6 +1,6 @@
 //! Today's traffic, in the terms that operators use.
 
-mod mnemonics;
+pub mod mnemonics;
 mod popularity;
 mod windows;
 

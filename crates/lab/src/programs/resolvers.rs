@@ -100,7 +100,7 @@ impl ResolverKind {
         sandbox: &Sandbox,
         anchor: &[Record],
         setup: Setup,
-        port: u16,
+        (port, dnstap): (u16, Option<&Path>),
         folder: &Path,
     ) -> Result<Command, LabError> {
         let (tuning, anchor) =
@@ -209,6 +209,28 @@ impl ResolverKind {
                      serve-rfc1918=no\n"
                 );
                 (config, "--config-dir=.".into())
+            }
+        };
+        let config = match (self, dnstap.map(Path::display)) {
+            (_, None) => config,
+            (Self::Unbound, Some(socket)) => {
+                let kinds =
+                    ["client-query", "client-response", "resolver-query", "resolver-response"];
+                let kinds = kinds.map(|kind| format!("dnstap-log-{kind}-messages: yes\n")).concat();
+                format!(
+                    "{config}dnstap:\ndnstap-enable: yes\ndnstap-socket-path: \"{socket}\"\n{kinds}"
+                )
+            }
+            (Self::Bind, Some(socket)) => {
+                let options = format!(
+                    "options {{ dnstap {{ client; resolver; }}; dnstap-output unix \"{socket}\"; fstrm-set-reopen-interval 1;"
+                );
+                config.replacen("options {", &options, 1)
+            }
+            _ => {
+                return Err(LabError::Unusable(
+                    "only Unbound and BIND send dnstap here; choose one with --resolver".into(),
+                ));
             }
         };
         write("recursor.conf", config)?;

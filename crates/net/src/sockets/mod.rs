@@ -17,7 +17,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::task::LocalSet;
 
 pub use self::random::fill_random;
-pub use self::services::{Responder, metrics_page, run_resolver, run_server};
+pub use self::services::{Responder, run_resolver, run_server, spawn_metrics};
 pub use self::upstream::Upstream;
 use crate::wire::Transport;
 

@@ -116,8 +116,22 @@ pub fn run_resolver(
     })
 }
 
-/// Shows text for Prometheus at `/metrics`.
-pub fn metrics_page(text: impl Fn() -> String + 'static) -> Handler {
+/// Shows text for Prometheus on a thread of its own, until the process ends.
+pub fn spawn_metrics(
+    listener: dnsgauge_web::Listener,
+    text: impl Fn() -> String + Send + 'static,
+) -> io::Result<()> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let serve = async move || match listener.spawn(metrics_page(text)) {
+        Ok(()) => std::future::pending().await,
+        failed => failed,
+    };
+    std::thread::Builder::new()
+        .spawn(move || tokio::task::LocalSet::new().block_on(&runtime, serve()))
+        .map(drop)
+}
+
+fn metrics_page(text: impl Fn() -> String + 'static) -> Handler {
     Rc::new(move |request: &Request<'_>| match request.path {
         "/metrics" => Response::new("text/plain; version=0.0.4", text()),
         _ => Response::error(404, "Try /metrics\n"),

@@ -29,7 +29,9 @@ pub struct Message {
     pub server: Address,
     /// The ports, the ID and the transport, which with the addresses pair it with its counterpart.
     pub conversation: u64,
+    /// Or over anything else that never truncates.
     pub over_tcp: bool,
+    pub is_encrypted: bool,
     pub size: Bytes,
     pub flags: u16,
     /// With the upper bits from OPT (RFC 6891 §6.1.3).

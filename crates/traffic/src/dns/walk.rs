@@ -63,6 +63,7 @@ impl Walker {
                 | u64::from(word(0)) << 32
                 | u64::from(payload.over_tcp) << 48,
             over_tcp: payload.over_tcp,
+            is_encrypted: payload.remarks.is_encrypted,
             size: Bytes::of(payload.length),
             flags,
             rcode: flags & 15,
@@ -84,7 +85,9 @@ impl Walker {
             message.kind = classify(message, &mut store.records[records..], &store.names);
         }
 
-        if payload.data.len() < payload.length {
+        if payload.remarks.lacks_records {
+            Some(Damage::RecordsNotStored)
+        } else if payload.data.len() < payload.length {
             Some(Damage::CutMessage)
         } else {
             (!whole).then_some(Damage::MalformedMessage)
@@ -120,13 +123,15 @@ impl Walker {
             message.question_bytes = Bytes::of(*at);
         }
         let [answers, authorities, additionals] = counts.map(u32::from);
+        // A message that was written again from a log may be longer than it was.
+        let sent = payload.length.max(payload.data.len());
         for index in 0..answers + authorities + additionals {
             let section = match index {
                 _ if index < answers => Section::Answer,
                 _ if index < answers + authorities => Section::Authority,
                 _ => Section::Additional,
             };
-            let record = Record::at(*at, payload.data, payload.length)?;
+            let record = Record::at(*at, payload.data, sent)?;
             match record.rtype {
                 rtype::OPT => {
                     message.edns =

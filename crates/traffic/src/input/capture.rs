@@ -1,14 +1,17 @@
-//! One capture file, a packet at a time.
+//! One capture or log, a packet or a message at a time.
 
 use std::io;
 use std::ops::Range;
 
 use dnsgauge_profile::Timestamp;
 
-use super::Packet;
 use super::buffer::Buffer;
+use super::cdns::Cdns;
+use super::dnstap::Dnstap;
+use super::logged::{Log, Logged};
 use super::pcap::Pcap;
 use super::pcapng::Pcapng;
+use super::{Captured, Packet};
 use crate::error::Cause;
 
 /// Where a packet lies in the buffer, with what its record says about it.
@@ -52,6 +55,8 @@ pub fn fill_header(buffer: &mut Buffer, length: usize) -> Result<(), Stop> {
 enum Container {
     Pcap(Pcap),
     Pcapng(Pcapng),
+    /// With its current message.
+    Log(Box<dyn Log>, Option<Logged>),
 }
 
 /// A capture, positioned at a packet or at its end.
@@ -66,15 +71,16 @@ pub struct Capture {
 impl Capture {
     /// Whether a capture starts with these bytes.
     pub fn is_at(start: &[u8]) -> bool {
-        Pcap::is_at(start) || Pcapng::is_at(start)
+        Pcap::is_at(start) || Pcapng::is_at(start) || Dnstap::is_at(start) || Cdns::is_at(start)
     }
 
     /// Reads the file header and goes to the first packet.
     pub fn open(mut buffer: Buffer) -> Result<Self, Cause> {
-        let container = if Pcap::is_at(buffer.unread()) {
-            Container::Pcap(Pcap::open(&mut buffer)?)
-        } else {
-            Container::Pcapng(Pcapng::default())
+        let container = match buffer.unread() {
+            start if Pcap::is_at(start) => Container::Pcap(Pcap::open(&mut buffer)?),
+            start if Dnstap::is_at(start) => Container::Log(Box::new(Dnstap::default()), None),
+            start if Cdns::is_at(start) => Container::Log(Box::new(Cdns::open(&mut buffer)?), None),
+            _ => Container::Pcapng(Pcapng::default()),
         };
         let mut capture =
             Self { buffer, container, current: Record::default(), stop: None, packets: 0 };
@@ -91,7 +97,7 @@ impl Capture {
     }
 
     /// Passes on packets from the current one, and stops at the first that is later than `until`.
-    pub fn read_until(&mut self, until: Timestamp, mut each: impl FnMut(Packet<'_>)) {
+    pub fn read_until(&mut self, until: Timestamp, mut each: impl FnMut(Captured<'_>)) {
         let mut next = self.stop.is_none().then(|| std::mem::take(&mut self.current));
         while let Some(record) = next {
             if record.time > until {
@@ -100,7 +106,15 @@ impl Capture {
             }
             let Record { time, link_type, data, length } = record;
             let data = self.buffer.consumed(data);
-            each(Packet { time, link_type, data, length: length.max(data.len()) });
+            each(match &self.container {
+                Container::Log(_, Some(message)) => Captured::Message(message),
+                _ => Captured::Packet(Packet {
+                    time,
+                    link_type,
+                    data,
+                    length: length.max(data.len()),
+                }),
+            });
             next = self.next();
         }
     }
@@ -110,21 +124,32 @@ impl Capture {
         let next = match &mut self.container {
             Container::Pcap(pcap) => pcap.next(&mut self.buffer),
             Container::Pcapng(pcapng) => pcapng.next(&mut self.buffer),
+            Container::Log(log, current) => log
+                .next(&mut self.buffer)
+                .map(|it| Record { time: current.insert(it).time, ..Record::default() }),
         };
         self.packets += u64::from(next.is_ok());
         next.map_err(|stop| self.stop = Some(stop)).ok()
     }
 
-    /// What the user should know about how the capture ended.
-    pub fn warning(&self) -> Option<String> {
+    /// What the user should know about its contents, and about how it ended.
+    pub fn warnings(&self) -> impl Iterator<Item = String> + use<> {
+        let (own, unit) = match &self.container {
+            Container::Log(log, _) => (log.warning(), "message"),
+            _ => (None, "packet"),
+        };
+        own.into_iter().chain(self.ending(unit))
+    }
+
+    fn ending(&self, unit: &str) -> Option<String> {
         let problem = match self.stop.as_ref()? {
             Stop::End => return None,
-            Stop::Cut => "the file is cut short in the middle of a packet".into(),
+            Stop::Cut => format!("the file is cut short in the middle of a {unit}"),
             Stop::Damaged(why) => format!("the file is damaged ({why})"),
             Stop::Unreadable(error) => format!("the file is cut short or damaged ({error})"),
         };
         Some(format!(
-            "{problem} at byte {}; the {} packets before that were analysed",
+            "{problem} at byte {}; the {} {unit}s before that were analysed",
             self.buffer.offset(),
             self.packets
         ))

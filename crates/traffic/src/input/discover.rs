@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use dnsgauge_profile::Timestamp;
 
+use super::open::{CHUNKS_OF_NEXT, open_with};
 use super::{Contents, Input, Meter, open};
 use crate::error::{Cause, ReadError};
 
@@ -22,6 +23,13 @@ pub struct Source {
 }
 
 impl Source {
+    /// Starts to read it on a thread of its own. A failure shows when its turn comes.
+    pub fn open_ahead(&mut self, meter: &Meter) {
+        if self.held.is_none() {
+            self.held = open_with(&self.input, Some((meter, CHUNKS_OF_NEXT))).ok();
+        }
+    }
+
     pub fn open(self, meter: &Meter) -> Result<Contents, ReadError> {
         let opened = self.held.map_or_else(|| open(&self.input, Some(meter)), Ok);
         opened.map_err(|cause| cause.of(&self.name))

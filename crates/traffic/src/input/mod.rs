@@ -2,7 +2,10 @@
 
 mod buffer;
 mod capture;
+mod cdns;
 mod discover;
+mod dnstap;
+mod logged;
 mod open;
 mod pcap;
 mod pcapng;
@@ -14,7 +17,10 @@ use std::sync::Arc;
 
 use dnsgauge_profile::Timestamp;
 
-pub(crate) use discover::{Discovered, discover};
+pub(crate) use discover::{Source, discover};
+pub use dnstap::receive_dnstap;
+pub use logged::Logged;
+pub(crate) use logged::Remarks;
 pub(crate) use open::{Contents, Meter, load_profile, open};
 pub(crate) use rotation::read_in_time_order;
 pub use sniff::{Opened, Sniffed, sniff};
@@ -41,6 +47,12 @@ impl Input {
             Self::Memory(name, _) | Self::Opened(name, _) => name.clone(),
         }
     }
+}
+
+/// What a file holds many of.
+pub(crate) enum Captured<'a> {
+    Packet(Packet<'a>),
+    Message(&'a Logged),
 }
 
 /// One captured frame.

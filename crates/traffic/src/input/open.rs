@@ -25,6 +25,15 @@ const MAX_LAYERS: usize = 3;
 /// Enough bytes to recognise any format.
 const SNIFF_BYTES: usize = 96;
 
+/// How many chunks are decompressed ahead: of the file that is being read, and of one that waits.
+const CHUNKS_OF_CURRENT: usize = 4;
+pub const CHUNKS_OF_NEXT: usize = 192;
+
+/// Past this size, data that grows by more than this factor is a bomb. Traffic and text stay below
+/// a fifth of it, and gzip reaches twice as much.
+const FREE_BYTES: u64 = 64 << 20;
+const MAX_EXPANSION: u64 = 500;
+
 /// Counts the bytes that were taken from inputs, before decompression.
 pub type Meter = Arc<AtomicU64>;
 
@@ -36,7 +45,12 @@ pub enum Contents {
 
 /// Opens a file or stream. With a meter it is about to be read whole, and is decompressed ahead.
 pub fn open(input: &Input, meter: Option<&Meter>) -> Result<Contents, Cause> {
-    let buffer = unpack(input, meter)?;
+    open_with(input, meter.map(|meter| (meter, CHUNKS_OF_CURRENT)))
+}
+
+/// The same, with the number of chunks to stay ahead by.
+pub fn open_with(input: &Input, ahead: Option<(&Meter, usize)>) -> Result<Contents, Cause> {
+    let buffer = unpack(input, ahead)?;
     if buffer.unread().is_empty() {
         Err(Cause::Empty)
     } else if looks_like_profile(buffer.unread()) {
@@ -49,14 +63,15 @@ pub fn open(input: &Input, meter: Option<&Meter>) -> Result<Contents, Cause> {
 }
 
 /// The bytes of an input, decompressed, with enough of them read to recognise it.
-pub(super) fn unpack(input: &Input, meter: Option<&Meter>) -> Result<Buffer, Cause> {
+pub(super) fn unpack(input: &Input, ahead: Option<(&Meter, usize)>) -> Result<Buffer, Cause> {
     let mut source: Box<dyn Read + Send> = match input {
         Input::Path(path) => Box::new(File::open(path).map_err(Cause::Io)?),
         Input::Stdin => Box::new(io::stdin()),
         Input::Memory(_, bytes) => Box::new(Cursor::new(bytes.clone())),
         Input::Opened(_, opened) => opened.take(),
     };
-    if let Some(meter) = meter {
+    let packed = Meter::default();
+    for meter in ahead.map(|it| it.0).into_iter().chain([&packed]) {
         source = Box::new(Metered(source, meter.clone()));
     }
     let mut buffer = Buffer::new(source);
@@ -64,7 +79,11 @@ pub(super) fn unpack(input: &Input, meter: Option<&Meter>) -> Result<Buffer, Cau
     for _ in 0..MAX_LAYERS {
         let Some(compression) = Compression::of(buffer.unread()) else { break };
         let decoder = compression.decoder(buffer.into_reader()).map_err(Cause::Decompression)?;
-        buffer = Buffer::new(if meter.is_some() { Box::new(Ahead::of(decoder)) } else { decoder });
+        let decoder = Box::new(Bounded { decoder, packed: packed.clone(), unpacked: 0 });
+        buffer = Buffer::new(match ahead {
+            Some((_, chunks)) => Box::new(Ahead::of(decoder, chunks)),
+            None => decoder,
+        });
         buffer.fill(SNIFF_BYTES).map_err(Cause::Decompression)?;
     }
     Ok(buffer)
@@ -138,6 +157,24 @@ impl Read for Metered {
     }
 }
 
+struct Bounded {
+    decoder: Box<dyn Read + Send>,
+    /// Of the outermost layer.
+    packed: Meter,
+    unpacked: u64,
+}
+
+impl Read for Bounded {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.unpacked > FREE_BYTES.max(MAX_EXPANSION * self.packed.load(Ordering::Relaxed)) {
+            return Err(io::Error::other(format!(
+                "it unpacks to over {MAX_EXPANSION} times its size, which is the limit"
+            )));
+        }
+        self.decoder.read(buffer).inspect(|&count| self.unpacked += count as u64)
+    }
+}
+
 /// Runs a reader on a thread of its own, which ends when this is dropped.
 struct Ahead {
     chunks: Receiver<io::Result<Vec<u8>>>,
@@ -147,8 +184,8 @@ struct Ahead {
 impl Ahead {
     const CHUNK_BYTES: u64 = 256 << 10;
 
-    fn of(mut source: Box<dyn Read + Send>) -> Self {
-        let (sender, chunks) = sync_channel(4);
+    fn of(mut source: Box<dyn Read + Send>, chunks: usize) -> Self {
+        let (sender, chunks) = sync_channel(chunks);
         std::thread::spawn(move || {
             loop {
                 let mut chunk = Vec::with_capacity(Self::CHUNK_BYTES as usize);

@@ -73,6 +73,9 @@ impl Pcap {
             let captured = captured as usize;
             if captured > MAX_PACKET {
                 return Err(Stop::Damaged("a packet claims more than the limit of 1 MiB"));
+            } else if words == [0; 4] {
+                // As a crash leaves them at the end of a file.
+                return Err(Stop::Damaged("there are only zeros in place of a packet"));
             }
             let header = RECORD_HEADER + self.extra;
             if !buffer.fill(header + captured)? {

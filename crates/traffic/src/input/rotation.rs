@@ -1,14 +1,19 @@
 //! Reads several captures as one.
 
+use std::collections::VecDeque;
+
 use dnsgauge_profile::Timestamp;
 
 use super::capture::Capture;
 use super::discover::Source;
-use super::{Contents, Meter, Packet};
+use super::{Captured, Contents, Meter};
 use crate::error::{Cause, ReadError};
 
 /// The most captures that are open at once, each with its decompressor.
 const MAX_OVERLAPPING: usize = 64;
+
+/// The most files that are decompressed before their turn, one on each further core.
+const MAX_AHEAD: usize = 15;
 
 /// Passes on the packets of `sources`, which are sorted by their start, and returns the warnings.
 ///
@@ -17,18 +22,22 @@ const MAX_OVERLAPPING: usize = 64;
 pub fn read_in_time_order(
     sources: Vec<Source>,
     meter: &Meter,
-    mut each: impl FnMut(Packet<'_>),
+    mut each: impl FnMut(Captured<'_>),
 ) -> Result<Vec<String>, ReadError> {
-    let mut waiting = sources.into_iter().peekable();
+    let mut waiting = VecDeque::from(sources);
     let mut open: Vec<(String, Box<Capture>)> = Vec::new();
-    let mut warnings = Vec::new();
+    let (mut warnings, cores) =
+        (Vec::new(), std::thread::available_parallelism().map_or(1, usize::from));
+    let ahead = (cores - 1).min(MAX_AHEAD);
     loop {
         for (name, ended) in open.extract_if(.., |(_, capture)| capture.time().is_none()) {
-            warnings.extend(ended.warning().map(|warning| format!("{name}: {warning}")));
+            warnings.extend(ended.warnings().map(|warning| format!("{name}: {warning}")));
         }
         open.sort_by_key(|(_, capture)| capture.time());
         let now = open.first().and_then(|(_, capture)| capture.time());
-        if let Some(source) = waiting.next_if(|source| now.is_none_or(|now| source.start < now)) {
+        if let Some(source) =
+            waiting.pop_front_if(|source| now.is_none_or(|now| source.start < now))
+        {
             let name = source.name.clone();
             if open.len() == MAX_OVERLAPPING {
                 return Err(Cause::TooManyOverlapping(MAX_OVERLAPPING).of(&name));
@@ -37,9 +46,10 @@ pub fn read_in_time_order(
                 Contents::Capture(capture) => open.push((name, capture)),
                 Contents::Profile(_) => return Err(Cause::BadFileHeader.of(&name)),
             }
+            waiting.iter_mut().take(ahead).for_each(|next| next.open_ahead(meter));
             continue;
         }
-        let others = [open.get(1).and_then(|next| next.1.time()), waiting.peek().map(|s| s.start)];
+        let others = [open.get(1).and_then(|next| next.1.time()), waiting.front().map(|s| s.start)];
         let until = others.into_iter().flatten().min().unwrap_or(Timestamp::MAX);
         let Some((_, capture)) = open.first_mut() else { return Ok(warnings) };
         capture.read_until(until, &mut each);

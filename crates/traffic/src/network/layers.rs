@@ -1,5 +1,7 @@
 //! Link, tunnel and IP headers, peeled off one at a time.
 
+use std::net::IpAddr;
+
 use etherparse::{Ipv4HeaderSlice, Ipv6FragmentHeaderSlice, Ipv6HeaderSlice};
 
 use super::{Address, Route};
@@ -112,12 +114,11 @@ impl Layer {
     }
 
     /// Linux took 8472 for VXLAN before IANA assigned 4789.
+    pub const TUNNELS: [(u16, Self); 3] =
+        [(4789, Self::Vxlan), (8472, Self::Vxlan), (6081, Self::Geneve)];
+
     pub fn of_udp_port(destination: u16) -> Option<Self> {
-        match destination {
-            4789 | 8472 => Some(Self::Vxlan),
-            6081 => Some(Self::Geneve),
-            _ => None,
-        }
+        Self::TUNNELS.into_iter().find(|it| it.0 == destination).map(|it| it.1)
     }
 
     /// A short cut for most packets: Ethernet, then IPv4 without options or fragments, then UDP.
@@ -142,6 +143,19 @@ impl Layer {
             datagram,
             span.skip(14)?.with_length(u16::from_be_bytes([high, low]).into()).skip(20)?,
         ))
+    }
+
+    /// The source and the destination, if an IPv6 header is what peeling this would read.
+    pub fn ipv6_addresses(self, span: Span<'_>) -> Option<[IpAddr; 2]> {
+        let start = match self {
+            Self::Ethernet if span.word(12)? == 0x86dd => 14,
+            Self::LinuxCooked if span.word(14)? == 0x86dd => 16,
+            Self::LinuxCooked2 if span.word(0)? == 0x86dd => 20,
+            Self::Ip | Self::EtherType(0x86dd) => 0,
+            _ => return None,
+        };
+        let header = Ipv6HeaderSlice::from_slice(span.data.get(start..)?).ok()?;
+        Some([header.source(), header.destination()].map(IpAddr::from))
     }
 
     /// Takes this header off. Returns `None` if it is cut or invalid.

@@ -6,24 +6,30 @@ mod stream;
 mod tcp;
 
 use std::net::IpAddr;
+use std::time::Duration;
 
 use dnsgauge_profile::{Counts, Damage, Eviction, Reading, Timestamp};
 use etherparse::{TcpHeaderSlice, UdpHeaderSlice};
 use xxhash_rust::xxh3::xxh3_64;
 
 use self::fragments::{Fragments, Reassembly};
-use self::layers::{Datagram, Layer, Peeled, Span};
+use self::layers::{Datagram, Peeled, Span};
 use self::tcp::{Segment, Streams};
 use crate::dns::looks_like_dns;
-use crate::input::Packet;
+use crate::expiring::Expiring;
+use crate::input::{Captured, Logged, Packet, Remarks};
 
-pub use layers::is_known_link_type;
+pub use layers::{Layer, is_known_link_type};
 
 /// Tunnels may nest up to this many headers.
 const MAX_LAYERS: usize = 24;
 
 /// Other ports are searched for DNS, for an error message, in this many packets.
 const PACKETS_SEARCHED: u64 = 100_000;
+
+/// Longer than an exchange waits to be counted.
+const ADDRESS_LIFETIME: Duration = Duration::from_secs(300);
+const MAX_ADDRESSES: usize = 1_000_000;
 
 /// Its messages often hold several questions or none (RFC 6762 §5.3), so it is known by its port.
 pub const MULTICAST_DNS: u16 = 5353;
@@ -33,6 +39,9 @@ pub const MULTICAST_DNS: u16 = 5353;
 pub struct Address(pub u64);
 
 impl Address {
+    /// The resolver that wrote a log, which need not say what address it asks from.
+    pub const LOGGER: Self = Self(1 << 32);
+
     fn v4(octets: [u8; 4]) -> Self {
         Self(u32::from_be_bytes(octets).into())
     }
@@ -73,6 +82,7 @@ pub struct Payload<'a> {
     pub data: &'a [u8],
     /// The length that was sent.
     pub length: usize,
+    pub remarks: Remarks,
 }
 
 /// Receives what the network layers find.
@@ -96,18 +106,63 @@ pub struct Network {
     streams: Streams,
     packets: u64,
     clues: Clues,
+    /// The IPv6 addresses behind their hashes, if they are wanted.
+    addresses: Option<Expiring<Address, IpAddr>>,
 }
 
 impl Network {
     /// Looks for DNS on these ports.
     pub fn new(ports: Vec<u16>) -> Self {
         let (fragments, streams) = (Fragments::new(), Streams::new());
-        Self { ports, fragments, streams, packets: 0, clues: Clues::default() }
+        Self { ports, fragments, streams, packets: 0, clues: Clues::default(), addresses: None }
+    }
+
+    /// Lets [`address`](Self::address) know IPv6.
+    pub fn keep_addresses(&mut self) {
+        self.addresses = Some(Expiring::new(ADDRESS_LIFETIME, MAX_ADDRESSES));
+    }
+
+    /// What an address of a recent message stands for.
+    pub fn address(&mut self, address: Address) -> Option<IpAddr> {
+        let found = match u32::try_from(address.0) {
+            Ok(bits) => IpAddr::from(bits.to_be_bytes()),
+            Err(_) => *self.addresses.as_mut()?.get_mut(&address)?,
+        };
+        (!found.is_unspecified()).then_some(found)
+    }
+
+    fn remember(&mut self, time: Timestamp, address: IpAddr) {
+        if let Some(addresses) = self.addresses.as_mut().filter(|_| address.is_ipv6()) {
+            addresses.advance(time);
+            addresses.entry(address.into(), || address);
+        }
     }
 
     #[inline]
-    pub fn packet(&mut self, packet: Packet<'_>, sink: &mut impl Sink) {
+    pub fn add(&mut self, captured: Captured<'_>, sink: &mut impl Sink) {
         self.packets += 1;
+        match captured {
+            Captured::Packet(packet) => self.packet(packet, sink),
+            Captured::Message(message) => self.message(message, sink),
+        }
+    }
+
+    #[inline(never)]
+    fn message(&mut self, message: &Logged, sink: &mut impl Sink) {
+        let Logged { time, client, server, remarks, length, ref data, .. } = *message;
+        [client, server].into_iter().for_each(|end| self.remember(time, end.ip()));
+        let asker = if message.is_own_query { Address::LOGGER } else { client.ip().into() };
+        let mut ends = [(asker, client.port()), (server.ip().into(), server.port())];
+        if data.get(2).is_some_and(|flags| flags & 0x80 != 0) {
+            ends.reverse();
+        }
+        let [(source, source_port), (destination, destination_port)] = ends;
+        let route = Route { source, destination, source_port, destination_port };
+        sink.payload(Payload { time, route, over_tcp: message.over_stream, data, length, remarks });
+    }
+
+    #[inline]
+    fn packet(&mut self, packet: Packet<'_>, sink: &mut impl Sink) {
         let Some(layer) = Layer::of_link_type(packet.link_type) else {
             self.clues.unknown_link_type = Some(packet.link_type);
             return sink.damage(Damage::UnknownLinkType);
@@ -125,11 +180,16 @@ impl Network {
     }
 
     /// Gives up on whatever still waits, and adds the totals to `reading`.
-    pub fn finish(mut self, sink: &mut impl Sink, reading: &mut Reading) -> Clues {
-        reading.packets += self.packets;
+    pub fn finish(&mut self, sink: &mut impl Sink, reading: &mut Reading) -> Clues {
+        reading.packets += self.take_packets();
         reading.evictions.add(Eviction::Fragments, self.fragments.finish(sink));
         reading.evictions.add(Eviction::Streams, self.streams.finish(sink));
-        self.clues
+        std::mem::take(&mut self.clues)
+    }
+
+    /// How many there were since this was last called.
+    pub fn take_packets(&mut self) -> u64 {
+        std::mem::take(&mut self.packets)
     }
 
     /// Walks down to the innermost transport. Returns `None` at a bad header.
@@ -142,6 +202,13 @@ impl Network {
         sink: &mut impl Sink,
     ) -> Option<()> {
         for left in (0..layers).rev() {
+            if self.addresses.is_some() {
+                layer
+                    .ipv6_addresses(span)
+                    .into_iter()
+                    .flatten()
+                    .for_each(|it| self.remember(time, it));
+            }
             (layer, span) = match layer.peel(span)? {
                 Peeled::Inner(layer, span) => (layer, span),
                 Peeled::Other => return Some(()),
@@ -187,7 +254,14 @@ impl Network {
         let inner = span.with_length(header.length().into()).skip(8)?;
         if span.has_port(&self.ports) {
             let Span { data, length } = inner;
-            sink.payload(Payload { time, route, over_tcp: false, data, length });
+            sink.payload(Payload {
+                time,
+                route,
+                over_tcp: false,
+                data,
+                length,
+                remarks: Remarks::default(),
+            });
         } else if let Some(tunnel) = Layer::of_udp_port(route.destination_port) {
             return Some(Some((tunnel, inner)));
         } else {

@@ -76,7 +76,14 @@ impl Framer {
         {
             self.discard = length.saturating_sub(data.len());
             if loss == Loss::SnapLength && data.len() >= HEADER_BYTES {
-                sink.payload(Payload { time, route, over_tcp: true, data, length });
+                sink.payload(Payload {
+                    time,
+                    route,
+                    over_tcp: true,
+                    data,
+                    length,
+                    remarks: Default::default(),
+                });
             } else {
                 sink.damage(Damage::IncompleteTcpMessage);
             }
@@ -125,7 +132,14 @@ impl Framer {
                 }
             }
             let Some((message, rest)) = rest.split_at_checked(length) else { break };
-            sink.payload(Payload { time, route, over_tcp: true, data: message, length });
+            sink.payload(Payload {
+                time,
+                route,
+                over_tcp: true,
+                data: message,
+                length,
+                remarks: Default::default(),
+            });
             data = rest;
         }
         data

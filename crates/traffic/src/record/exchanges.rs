@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use dnsgauge_profile::{
-    Bytes, Delivery, Eviction, Head, Kind, MAX_RRSETS, Profile, Timestamp, ZoneShape,
+    Bytes, Delivery, DomainName, Eviction, Head, Kind, MAX_RRSETS, Profile, Timestamp, ZoneShape,
 };
 
 use super::Response;
@@ -30,6 +30,16 @@ struct Truncated {
     time: Timestamp,
     server: Address,
     shape: ZoneShape,
+    details: Option<Box<Details>>,
+}
+
+/// What an export shows of an exchange besides its shape.
+pub struct Details {
+    pub time: Timestamp,
+    pub client: Address,
+    pub server: Address,
+    pub question: Option<(DomainName, u16)>,
+    pub rcode: u16,
 }
 
 impl Truncated {
@@ -44,7 +54,9 @@ pub struct Exchanges {
     weight: usize,
     transfers: Expiring<(Address, Address, u64), ()>,
     scratch: ZoneShape,
-    shapes: Shapes,
+    pub shapes: Shapes,
+    /// The exchanges that have ended, if they are wanted.
+    pub ended: Option<Vec<(Details, ZoneShape)>>,
 }
 
 impl Exchanges {
@@ -55,12 +67,13 @@ impl Exchanges {
             transfers: Expiring::new(TRANSFER_LIFETIME, MAX_TRANSFERS),
             scratch: ZoneShape::default(),
             shapes: Shapes::default(),
+            ended: None,
         }
     }
 
     /// Records a response, and returns the part that it plays in its exchange.
     #[inline]
-    pub fn add(&mut self, response: &Response<'_>) -> (Kind, Delivery) {
+    pub(super) fn add(&mut self, response: &Response<'_>) -> (Kind, Delivery) {
         let message = response.message;
         fill_shape(&mut self.scratch, response);
         if message.over_tcp {
@@ -71,29 +84,42 @@ impl Exchanges {
         }
         let Head { kind, delivery, .. } = self.scratch.shape.head;
         if delivery == Delivery::Truncated {
-            self.wait_for_retry(message);
+            self.wait_for_retry(response);
         } else {
             self.shapes.add(message.server, &self.scratch);
+            if let Some(ended) = self.ended.as_mut().filter(|_| kind != Kind::TransferPart) {
+                ended.push((details(response), self.scratch.clone()));
+            }
         }
         (kind, delivery)
     }
 
-    pub fn finish(mut self, profile: &mut Profile) {
-        let waiting = self.truncated.drain();
+    /// Hands over the exchanges that have ended by `now`; without a time, all.
+    pub fn cut(&mut self, now: Option<Timestamp>, profile: &mut Profile) {
+        let waiting = match now {
+            Some(now) => self.truncated.advance(now).unwrap_or_default(),
+            None => self.truncated.drain(),
+        };
         self.give_up(waiting.into_iter().flat_map(|(_, replies)| replies));
         profile.reading.evictions.add(Eviction::TruncatedReplies, self.truncated.evicted());
         profile.reading.evictions.add(Eviction::Streams, self.transfers.evicted());
-        self.shapes.finish(profile);
+        self.shapes.cut(profile);
     }
 
-    fn wait_for_retry(&mut self, message: &Message) {
+    fn wait_for_retry(&mut self, response: &Response<'_>) {
+        let message = response.message;
+        let details = self.ended.is_some().then(|| Box::new(details(response)));
         let expired = match self.weight > MAX_WEIGHT {
             true => Some(self.truncated.evict(message.time)),
             false => self.truncated.advance(message.time),
         };
         self.give_up(expired.into_iter().flatten().flat_map(|(_, replies)| replies));
-        let reply =
-            Truncated { time: message.time, server: message.server, shape: self.scratch.clone() };
+        let reply = Truncated {
+            time: message.time,
+            server: message.server,
+            shape: self.scratch.clone(),
+            details,
+        };
         self.weight += reply.weight();
         let replies = self.truncated.entry(retry_key(message), || Vec::with_capacity(1));
         replies.push(reply);
@@ -107,6 +133,9 @@ impl Exchanges {
         for reply in replies {
             self.weight -= reply.weight();
             self.shapes.add(reply.server, &reply.shape);
+            if let Some((ended, details)) = self.ended.as_mut().zip(reply.details) {
+                ended.push((*details, reply.shape));
+            }
         }
     }
 
@@ -155,6 +184,13 @@ impl Exchanges {
             self.transfers.entry(key, || ());
         }
     }
+}
+
+fn details(Response { message, batch, .. }: &Response<'_>) -> Details {
+    let Message { time, client, server, rcode, .. } = **message;
+    let question =
+        message.question.map(|it| (DomainName::from_wire(batch.wire(it.name)), it.rtype));
+    Details { time, client, server, question, rcode }
 }
 
 fn retry_key(message: &Message) -> (Address, u64) {

@@ -25,6 +25,8 @@ pub struct Legs {
     upstream_askers: NameCounts,
     upstream_servers: NameCounts,
     own: u64,
+    /// Whether a log has said which queries are its resolver's.
+    has_logger: bool,
 }
 
 impl Legs {
@@ -37,6 +39,7 @@ impl Legs {
             upstream_askers: NameCounts::default(),
             upstream_servers: NameCounts::default(),
             own: 0,
+            has_logger: false,
         }
     }
 
@@ -57,7 +60,9 @@ impl Legs {
         if leg == Leg::Client {
             return (leg, false);
         }
+        self.has_logger |= response.client == Address::LOGGER;
         let own = match self.named.is_empty() {
+            _ if response.client == Address::LOGGER => true,
             true => self.recursive.contains(&response.client),
             false => self.named.contains(&response.client),
         };
@@ -78,28 +83,35 @@ impl Legs {
     pub fn all_upstream_is_own(&self) -> bool {
         let (askers, servers) = (self.upstream_askers.distinct(), self.upstream_servers.distinct());
         let asks_many = servers >= LEAST_SERVERS_OF_A_RESOLVER && servers > askers;
-        self.named.is_empty() && (asks_many || askers == 1 && self.own > 0)
+        !self.has_named() && (asks_many || askers == 1 && self.own > 0)
     }
 
-    /// Whether the user named the resolver.
+    /// Whether the user or a log named the resolver.
     pub fn has_named(&self) -> bool {
-        !self.named.is_empty()
+        self.has_logger || !self.named.is_empty()
+    }
+
+    /// Whether some upstream queries so far were those of a resolver in view.
+    pub fn has_resolver(&self) -> bool {
+        self.own > 0 || self.all_upstream_is_own()
     }
 
     /// Whether addresses were named, and neither end of a message is among them.
     #[inline]
     pub fn is_stranger(&self, message: &Message) -> bool {
-        self.has_named()
+        !self.named.is_empty()
+            && message.client != Address::LOGGER
             && !self.named.iter().any(|it| [message.client, message.server].contains(it))
     }
 
-    pub fn evicted(&self) -> u64 {
-        self.evicted
+    pub fn take_evicted(&mut self) -> u64 {
+        std::mem::take(&mut self.evicted)
     }
 
     #[inline]
     fn leg(&self, client: Address, server: Address, desired: bool, recursed: bool) -> Leg {
         match (self.named.contains(&client), self.named.contains(&server)) {
+            _ if client == Address::LOGGER => Leg::Upstream,
             (true, false) => Leg::Upstream,
             (false, true) => Leg::Client,
             _ if recursed || desired && self.recursive.contains(&server) => Leg::Client,

@@ -11,12 +11,15 @@ mod tallies;
 mod top_names;
 mod verifications;
 
+use std::mem::{replace, take};
+
 use dnsgauge_profile::{
     Clue, Counter, Delivery, Eviction, Head, Kind, Leg, Metric, PerLeg, Profile, Resolver,
+    Timestamp,
 };
 
 use self::cache_hits::CacheHits;
-use self::exchanges::Exchanges;
+pub use self::exchanges::Exchanges;
 use self::legs::Legs;
 use self::oddities::Oddities;
 use self::seconds::Seconds;
@@ -42,7 +45,7 @@ struct Response<'a> {
 pub struct Recorder {
     profile: Profile,
     legs: Legs,
-    exchanges: Exchanges,
+    pub exchanges: Exchanges,
     tallies: PerLeg<Tallies>,
     seconds: Seconds,
     cache_hits: CacheHits,
@@ -74,30 +77,32 @@ impl Recorder {
         }
     }
 
-    pub fn finish(mut self) -> Profile {
-        let mut profile = self.profile;
-        self.inference.finish(&mut self.seconds, &mut profile);
-        self.oddities.finish(&mut profile.reading);
-        profile.reading.evictions.add(Eviction::Servers, self.legs.evicted());
-        profile.legs.upstream = self.tallies.upstream.finish();
-        profile.legs.client = self.tallies.client.finish();
-        profile.timeline = self.seconds.finish();
-        self.exchanges.finish(&mut profile);
+    /// The Profile of all that has ended by `now`; without a time, of all. What is known of servers,
+    /// zones and the cache stays for the next.
+    pub fn cut(&mut self, now: Option<Timestamp>) -> Profile {
+        let mut profile = take(&mut self.profile);
+        self.inference.cut(now, &mut self.seconds, &mut profile);
+        take(&mut self.oddities).finish(&mut profile.reading);
+        profile.reading.evictions.add(Eviction::Servers, self.legs.take_evicted());
+        profile.legs =
+            PerLeg::from_fn(|leg| replace(&mut self.tallies[leg], Tallies::new()).finish());
+        profile.timeline = replace(&mut self.seconds, Seconds::new()).finish();
+        self.exchanges.cut(now, &mut profile);
         if self.legs.all_upstream_is_own() {
-            let mark = |head: &mut Head| {
-                head.leg == Leg::Upstream && !std::mem::replace(&mut head.own_query, true)
-            };
+            let mark =
+                |head: &mut Head| head.leg == Leg::Upstream && !replace(&mut head.own_query, true);
             profile.shapes.rewrite(|shape| mark(&mut shape.head));
             profile.zones.rewrite(|key| mark(&mut key.shape.head));
         }
-        if !profile.has_resolver() {
+        let has_resolver = self.legs.has_resolver();
+        if !has_resolver {
             // Without the upstream leg, every answer would look like a hit.
             profile.timeline.clear(&[Counter::CacheHits, Counter::CacheMisses]);
         }
-        if !profile.has_resolver() || !(self.legs.has_named() || self.legs.all_upstream_is_own()) {
+        if !has_resolver || !(self.legs.has_named() || self.legs.all_upstream_is_own()) {
             profile.timeline.clear(&Resolver::ALL.map(Counter::Verifications));
             profile.verifications = Default::default();
-            profile.verifications.clues.add(Clue::MixedCaptures, profile.has_resolver().into());
+            profile.verifications.clues.add(Clue::MixedCaptures, has_resolver.into());
         }
         profile
     }
@@ -122,7 +127,7 @@ impl Recorder {
         let observed = &mut self.profile.observed;
         let is_signed = message.rrsig_records > 0;
         observed.responses += 1;
-        observed.responses_tcp += u64::from(message.over_tcp);
+        observed.responses_tcp += u64::from(message.over_tcp & !message.is_encrypted);
         observed.responses_tc += u64::from(message.is_truncated());
         // Like tshark, these leave out a record that was not captured whole. Forecasts use its size.
         let whole =

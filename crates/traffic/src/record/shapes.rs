@@ -5,6 +5,7 @@
 //! exchanges that it could affect wait here.
 
 use std::collections::HashMap;
+use std::mem::take;
 
 use dnsgauge_profile::{
     Bytes, Delivery, Eviction, Fingerprint, Histogram, Profile, RrSet, Shape, ShapeKey, Tally,
@@ -69,10 +70,16 @@ impl Shapes {
         }
     }
 
-    pub fn finish(mut self, profile: &mut Profile) {
+    /// The limit of a server, given the one that it stated.
+    pub fn limit_of(&self, server: Address, stated: Bytes) -> Bytes {
+        self.largest.get(&server).map_or(stated, |&largest| largest.max(stated))
+    }
+
+    /// Hands over the counts so far, and keeps what is known of servers.
+    pub fn cut(&mut self, profile: &mut Profile) {
         self.settle();
-        profile.reading.evictions.add(Eviction::Servers, self.evicted);
-        (profile.shapes, profile.zones) = (self.shapes, self.zones);
+        profile.reading.evictions.add(Eviction::Servers, take(&mut self.evicted));
+        (profile.shapes, profile.zones) = (take(&mut self.shapes), take(&mut self.zones));
     }
 
     #[inline]
@@ -85,9 +92,9 @@ impl Shapes {
 
     fn settle(&mut self) {
         self.waiting_rrsets = 0;
-        for ((server, _), (tally, mut key)) in std::mem::take(&mut self.waiting) {
+        for ((server, _), (tally, mut key)) in take(&mut self.waiting) {
             let limit = &mut key.shape.head.server_limit;
-            *limit = self.largest.get(&server).map_or(*limit, |&largest| largest.max(*limit));
+            *limit = self.limit_of(server, *limit);
             self.count(&key, Fingerprint::of(&key.shape), tally);
         }
     }

@@ -13,9 +13,11 @@ mod waiting;
 mod zones;
 
 use std::hash::{Hash, Hasher};
+use std::mem::take;
 
 use dnsgauge_profile::{
-    Clue, Counter, Eviction, KeyClass, KeyRole, Kind, Profile, Resolver, Timestamp, Workload,
+    Clue, Counter, Counts, Eviction, KeyClass, KeyRole, Kind, Profile, Resolver, Timestamp,
+    Workload,
 };
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
@@ -50,6 +52,7 @@ pub struct Inference {
     work: IndexMap<Class, Workload, RandomState>,
     rrsets: u64,
     rrsets_of_unknown_zones: u64,
+    handed_over: Counts<Clue>,
 }
 
 impl Inference {
@@ -61,6 +64,7 @@ impl Inference {
             work: IndexMap::default(),
             rrsets: 0,
             rrsets_of_unknown_zones: 0,
+            handed_over: Counts::default(),
         }
     }
 
@@ -100,14 +104,17 @@ impl Inference {
         }
     }
 
-    pub fn finish(mut self, seconds: &mut Seconds, profile: &mut Profile) {
-        self.weigh_due(None, seconds);
-        profile.reading.evictions.add(Eviction::SecureZones, self.zones.evicted);
-        profile.reading.evictions.add(Eviction::HeldRrsets, self.cache.evicted);
-        let clues = [
+    /// Hands over the work that is known by `now`; without a time, all. The cache stays.
+    pub fn cut(&mut self, now: Option<Timestamp>, seconds: &mut Seconds, profile: &mut Profile) {
+        self.weigh_due(now.map(|now| now.after(waiting::HASTE)), seconds);
+        profile.reading.evictions.add(Eviction::SecureZones, take(&mut self.zones.evicted));
+        profile.reading.evictions.add(Eviction::HeldRrsets, take(&mut self.cache.evicted));
+        let states = [
             (Clue::Captures, 1),
             (Clue::WarmCaptures, (!self.cache.started_cold()).into()),
             (Clue::EvictingCaptures, self.cache.eviction_share().is_some().into()),
+        ];
+        let totals = [
             (Clue::SignsOfValidation, self.zones.key_fetches + self.zones.authenticated_answers),
             (Clue::Rrsets, self.rrsets),
             (Clue::RrsetsOfUnknownZones, self.rrsets_of_unknown_zones),
@@ -116,8 +123,11 @@ impl Inference {
             (Clue::Answers, self.cache.answers),
             (Clue::EarlyRefetches, self.cache.early_refetches),
         ];
-        profile.verifications.clues = clues.into_iter().collect();
-        profile.verifications.by_key = self.work.into_iter().map(|(k, work)| (k.0, work)).collect();
+        let before = std::mem::replace(&mut self.handed_over, totals.into_iter().collect());
+        let counts = totals.map(|(clue, total)| (clue, total.saturating_sub(before.get(clue))));
+        profile.verifications.clues = states.into_iter().chain(counts).collect();
+        profile.verifications.by_key =
+            self.work.iter_mut().map(|(key, work)| (key.0, take(work))).collect();
     }
 
     #[inline]

@@ -14,6 +14,10 @@ use super::chance::Chance;
 use crate::dns::{Records, Section, rtype};
 
 const DELAY: Duration = Duration::from_secs(60);
+/// A Profile of live traffic must not lag by that much. This is twice what servers hold dnstap for.
+const LIVE_DELAY: Duration = Duration::from_secs(2);
+pub const HASTE: Duration = DELAY.saturating_sub(LIVE_DELAY);
+
 const MAX_RRSETS: usize = 100_000;
 
 /// Clients wait for moments, so questions simply overwrite each other.

@@ -1,0 +1,48 @@
+//! Zone files, logs and tables.
+
+use dnsgauge_logs::{QueryLog, read_counts, read_series, read_signer_log, read_tlds};
+use dnsgauge_probe::Event;
+use dnsgauge_probe::report::{Networks, PublicResolvers, Trials};
+use dnsgauge_zone::answer::{Authority, Style};
+use dnsgauge_zone::dnssec::verify;
+use dnsgauge_zone::text::{NoIncludes, read_records, write_record};
+use dnsgauge_zone::{Name, Type, Zone};
+
+/// More come only from `$GENERATE`, and would slow the search down.
+const MAX_RECORDS: usize = 500;
+
+/// Every record must be read back as it was written.
+pub fn zone(data: &[u8]) {
+    let read = |text: &[u8]| read_records("", text, Some(Name::ROOT), Some(0), &mut NoIncludes);
+    let Some(records) = read(data).ok().filter(|it| it.len() <= MAX_RECORDS) else { return };
+    let mut text = String::new();
+    records
+        .iter()
+        .for_each(|it| write_record(it.owner.name(), it.ttl, it.rtype, &it.data, &mut text));
+    assert_eq!(read(text.as_bytes()).expect("what was written can be read"), records);
+    if let Ok((zone, _)) = Zone::new(records.clone(), None) {
+        verify(&zone, &[], &Default::default(), 0);
+        let authority = Authority::new(zone);
+        let names = records
+            .iter()
+            .flat_map(|it| [Some(it.owner.clone()), it.owner.name().child(b"x")])
+            .flatten();
+        for name in names.filter(|it| it.name().is_within(authority.zone().origin())) {
+            authority.answer(name.name(), Type::A, Style { dnssec: true, minimal: false });
+        }
+    }
+}
+
+pub fn log(data: &[u8]) {
+    let text = String::from_utf8_lossy(data);
+    _ = (QueryLog::default().read(data), read_signer_log(data));
+    _ = (read_counts(&text, None), read_series(&text), read_tlds(&text));
+    let (mut networks, mut trials) = (Networks::default(), Trials::default());
+    _ = networks.add_table(&text);
+    // The search cannot find checksums.
+    for line in text.lines().map(|line| format!("{line} {:08x}", crc32fast::hash(line.as_bytes())))
+    {
+        _ = Event::parse(&line).map(|event| trials.add(&event));
+    }
+    trials.summary(&networks, &PublicResolvers::default());
+}

@@ -1,0 +1,113 @@
+//! `dnsgauge export`
+
+use std::fs::File;
+use std::io;
+use std::path::PathBuf;
+
+use clap::Args;
+use dnsgauge_algorithms::Plan;
+use dnsgauge_forecast::about_reading;
+use dnsgauge_traffic::{Exchanges, Input};
+use tempfile::NamedTempFile;
+
+use super::algorithms::UserAlgorithms;
+use super::analyze::{CaptureFlags, read_inputs};
+use super::output::tell;
+use crate::error::{Error, Failure};
+use crate::export::{Export, Format};
+use crate::files;
+
+#[derive(Args)]
+pub struct Arguments {
+    /// Captures, dnstap or C-DNS, folders of them, or - for standard input
+    #[arg(value_name = "INPUT", required = true)]
+    inputs: Vec<PathBuf>,
+    /// A plan to add columns for; repeatable [default: those of `analyze`]
+    #[arg(long = "plan", value_name = "PLAN")]
+    plans: Vec<String>,
+    /// The zones that change: root, tld, or a zone with its final dot; repeatable
+    #[arg(long, value_name = "ZONES")]
+    only: Vec<String>,
+    /// Add a column with the address of each client
+    #[arg(long)]
+    client_addresses: bool,
+    #[command(flatten)]
+    algorithms: UserAlgorithms,
+    #[command(flatten)]
+    capture: CaptureFlags,
+    /// Where to write, or - for CSV on standard output
+    #[arg(short, long, value_name = "FILE.parquet|FILE.csv")]
+    output: PathBuf,
+    /// What to write [default: by the name's ending]
+    #[arg(long, value_enum, ignore_case = true)]
+    format: Option<Format>,
+}
+
+pub fn run(arguments: Arguments) -> Result<(), Error> {
+    let Arguments { output, .. } = &arguments;
+    let ending = output.extension().map(|it| it.to_string_lossy().to_ascii_lowercase());
+    let format = match (arguments.format, ending.as_deref()) {
+        (Some(format), _) => format,
+        (_, Some("parquet")) => Format::Parquet,
+        (_, ending) if ending == Some("csv") || files::is_dash(output) => Format::Csv,
+        _ => {
+            return Err(Failure::about(
+                output,
+                "its name ends in neither .parquet nor .csv; rename it, or add --format",
+            ));
+        }
+    };
+    let analyzer =
+        arguments.capture.apply(arguments.algorithms.with_any_plans(&arguments.plans)?)?;
+    let analyzer =
+        arguments.only.iter().try_fold(analyzer, |analyzer, zones| analyzer.only(zones))?;
+    files::check_writable(output)?;
+    arguments
+        .inputs
+        .iter()
+        .try_for_each(|input| files::check_not_input([output.as_path()], input))?;
+    let copies = arguments
+        .inputs
+        .iter()
+        .map(|path| copy_of_pipe(path).map_err(|error| Failure::Open(path.clone(), error)));
+    let copies = copies.collect::<Result<Vec<_>, _>>()?;
+    let paths = arguments
+        .inputs
+        .iter()
+        .zip(&copies)
+        .map(|(path, copy)| copy.as_ref().map_or(&**path, NamedTempFile::path));
+    let inputs = Vec::from_iter(paths.map(|path| Input::Path(path.into())));
+    let exchanges = Exchanges::new(&inputs, &analyzer.reading).map_err(Failure::Read)?;
+    let profile = &exchanges.profile;
+    if profile.observed.queries + profile.observed.responses == 0 {
+        // This says why.
+        read_inputs(&analyzer, &inputs)?;
+    }
+    let plans = if analyzer.plans.is_empty() {
+        &Plan::defaults(&analyzer.catalogue)
+    } else {
+        &analyzer.plans
+    };
+    let export = Export::new(
+        &exchanges,
+        plans,
+        &analyzer.settings_for(profile)?,
+        arguments.client_addresses,
+    );
+    files::write(output, |out| export.write(format, out))?;
+    about_reading(profile).iter().for_each(|warning| tell("warning", warning));
+    Ok(())
+}
+
+/// Every input is read twice, and a pipe cannot be.
+fn copy_of_pipe(path: &std::path::Path) -> io::Result<Option<NamedTempFile>> {
+    if !files::is_dash(path) && (path.is_file() || path.is_dir()) {
+        return Ok(None);
+    }
+    let mut copy = NamedTempFile::new()?;
+    match files::is_dash(path) {
+        true => io::copy(&mut io::stdin(), &mut copy)?,
+        false => io::copy(&mut File::open(path)?, &mut copy)?,
+    };
+    Ok(Some(copy))
+}

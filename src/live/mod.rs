@@ -1,0 +1,80 @@
+//! Traffic as it happens. Sources run on threads of their own, and never wait for the analysis.
+
+mod dnstap;
+mod filter;
+mod interface;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
+use std::sync::mpsc::{Receiver, Sender, channel};
+use std::time::{Duration, SystemTime};
+
+use dnsgauge_profile::Timestamp;
+use dnsgauge_traffic::{Logged, Stream};
+
+pub use self::dnstap::DnstapSocket;
+pub use self::interface::capture;
+
+/// What may wait between the sources and the analysis.
+const MAX_QUEUED_BYTES: usize = 64 << 20;
+const ITEM_BYTES: usize = 160;
+
+pub fn now() -> Timestamp {
+    Timestamp::new(0, SystemTime::UNIX_EPOCH.elapsed().map_or(0, |time| time.as_micros() as u64))
+}
+
+enum Item {
+    Packet(Timestamp, Vec<u8>),
+    Message(Logged),
+}
+
+#[derive(Default)]
+struct Shared {
+    queued_bytes: AtomicUsize,
+    dropped: AtomicU64,
+}
+
+/// The sources' end of the queue.
+#[derive(Clone)]
+pub struct Feed(Sender<(Item, usize)>, Arc<Shared>);
+
+/// The other end.
+pub struct Queue(Receiver<(Item, usize)>, Arc<Shared>);
+
+pub fn queue() -> (Feed, Queue) {
+    let ((sender, receiver), shared) = (channel(), Arc::<Shared>::default());
+    (Feed(sender, shared.clone()), Queue(receiver, shared))
+}
+
+impl Feed {
+    fn send(&self, item: Item, bytes: usize) {
+        if self.1.queued_bytes.load(Ordering::Relaxed) > MAX_QUEUED_BYTES {
+            return self.count_dropped(1);
+        }
+        self.1.queued_bytes.fetch_add(ITEM_BYTES + bytes, Ordering::Relaxed);
+        // The analysis has ended.
+        _ = self.0.send((item, ITEM_BYTES + bytes));
+    }
+
+    fn count_dropped(&self, count: u64) {
+        self.1.dropped.fetch_add(count, Ordering::Relaxed);
+    }
+}
+
+impl Queue {
+    /// Passes one item on, and returns whether one came in time.
+    pub fn pass_on(&self, stream: &mut Stream, patience: Duration) -> bool {
+        let Ok((item, bytes)) = self.0.recv_timeout(patience) else { return false };
+        self.1.queued_bytes.fetch_sub(bytes, Ordering::Relaxed);
+        match item {
+            Item::Packet(time, data) => stream.packet(time, &data),
+            Item::Message(message) => stream.message(&message),
+        }
+        true
+    }
+
+    /// The packets or frames that were lost since the last call.
+    pub fn take_dropped(&self) -> u64 {
+        self.1.dropped.swap(0, Ordering::Relaxed)
+    }
+}

@@ -1,0 +1,57 @@
+"""C-DNS against the packets that it was made from."""
+
+import subprocess
+
+import cbor2
+import cdns
+import pytest
+from daemons import DEMO
+
+
+@pytest.fixture
+def rows(tmp_path):
+    capture = subprocess.check_output(["zstd", "-dc", DEMO])
+    rows = [row for row in cdns.exchanges(capture) if not row[3][1][2] & 2][:2500]
+    timed = [(row[2 + side][0], row[0][side]) for row in rows for side in (0, 1)]
+    records = (record for _, record in sorted(timed, key=lambda it: it[0]))
+    (tmp_path / "pcap").write_bytes(capture[:24] + b"".join(records))
+    return rows
+
+
+def test_it_gives_the_forecast_of_its_packets(report, rows, tmp_path):
+    (tmp_path / "cdns").write_bytes(cdns.write(rows))
+    packets, logged = (report("analyze", name, "--resolver=unbound") for name in ("pcap", "cdns"))
+    assert logged["observed"] == packets["observed"] and packets["observed"]["rrsig_records"] > 999
+    for ours, theirs in zip(logged["forecasts"], packets["forecasts"], strict=True):
+        assert ours["verifications"] == pytest.approx(theirs["verifications"], rel=0.01)
+        for leg in ("upstream", "client"):
+            assert ours[leg]["tcp_fallbacks"] == theirs[leg]["tcp_fallbacks"]
+            assert ours[leg]["response_bytes"] == theirs[leg]["response_bytes"]
+    assert len(report("model", "fit", "cdns", "--holdout=0")["stages"]) == 4
+
+
+def test_without_records_signatures_are_unknown_and_not_absent(run, report, rows, tmp_path):
+    (tmp_path / "cdns").write_bytes(cdns.write(rows, has_records=False))
+    packets, logged = report("analyze", "pcap"), report("analyze", "cdns", "--save=saved")
+    unknown = dict.fromkeys(["responses_with_rrsig", "rrsig_records", "dnskey_records"])
+    assert logged["observed"] == packets["observed"] | unknown
+    assert any("cannot show signatures" in it for it in logged["warnings"])
+    assert {(it["verdict"], it["verifications"]) for it in logged["forecasts"][1:]} == {
+        ("unknown", None)
+    }
+    assert report("analyze", "saved") == logged
+    run("dnsgauge", "model", "fit", "cdns", "--holdout=0", status=2)
+    assert "≥0%" in run("dnsgauge", "analyze", "cdns")
+
+
+@pytest.mark.parametrize("name", ["draft-0.5", "rfc8618"])
+def test_a_compactors_file_loses_its_signatures_with_its_records(report, shared, tmp_path, name):
+    path = shared / "corpus" / "cdns" / f"server-4945-items-{name}.cdns"
+    whole = cbor2.loads(path.read_bytes())
+    # The hints still claim them.
+    for item in (item for block in whole[2] for item in block[3]):
+        item.pop(12 if name == "rfc8618" else 13, None)
+    (tmp_path / "cdns").write_bytes(cbor2.dumps(whole))
+    found = report("analyze", "cdns")
+    assert found["observed"]["rrsig_records"] is None
+    assert found["observed"]["response_bytes"] == 3433509

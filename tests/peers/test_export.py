@@ -1,0 +1,94 @@
+"""`export`, read by DuckDB, against `analyze` and tshark."""
+
+import re
+import subprocess
+
+import duckdb
+import pytest
+from daemons import BINARY, DEMO, ROOT
+
+PLANS = ["--plan=mldsa44", "--plan=falcon512"]
+
+
+@pytest.fixture
+def sql(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with duckdb.connect(config={"autoinstall_known_extensions": False}) as connection:
+        yield lambda query: connection.sql(query).fetchall()
+
+
+def test_the_queries_of_the_manual_give_the_forecast(run, report, sql):
+    run("dnsgauge", "export", DEMO, *PLANS, "-o", "dns.parquet")
+    queries = re.findall(r"```sql\n(.*?)```", (ROOT / "docs" / "export.md").read_text(), re.S)
+    legs, servers, busiest = map(sql, queries)
+    mldsa, falcon = report("analyze", DEMO, *PLANS)["forecasts"]
+    keys = ["exchanges", "tcp_fallbacks", "response_bytes"]
+    assert legs == [(leg, *map(mldsa[leg].get, keys)) for leg in ("client", "upstream")]
+    # What NSD truncated when the same queries met ML-DSA-44.
+    assert sum(it[1] for it in servers) == 1911
+    peak = falcon["upstream"]["response_bytes_per_second"]["peak"]
+    assert busiest[0][1] == pytest.approx(peak, rel=0.25)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "captures/root-server-nsd-2016-60s.pcapng.xz",
+        "cdns/server-4945-items-rfc8618.cdns",
+        "dnstap/bind-twelve-message-types.dnstap",
+    ],
+)
+@pytest.mark.parametrize("only", [[], ["--only=root"]])
+def test_sums_equal_those_of_analyze(run, report, sql, shared, name, only):
+    flags = [shared / "corpus" / name, "--plan=ecdsap256+mldsa44", "--plan=csk=ed25519", *only]
+    run("dnsgauge", "export", *flags, "-o", "dns.parquet")
+    found = report("analyze", *flags)
+    columns = ["observed", "ecdsap256_and_mldsa44", "csk_ed25519"]
+    for column, it in zip(columns, [found["today"], *found["forecasts"]], strict=True):
+        sums = f"count(*), count_if({column}_fallback), sum({column}_bytes)"
+        keys = ["exchanges", "tcp_fallbacks", "response_bytes"]
+        expected = tuple(it["upstream"][key] + it["client"][key] for key in keys)
+        assert sql(f"SELECT {sums} FROM 'dns.parquet'") == [expected], column
+
+
+def test_rows_are_those_of_tshark_with_clients_only_if_asked(run, sql, shared, tmp_path):
+    capture = shared / "corpus" / "captures" / "rawip-ipv6-signed-responses-only.pcap"
+    fields = ["frame.time_epoch", "ipv6.dst", "ipv6.src", "dns.qry.name", "udp.length"]
+    flags = ["-Y", "dns.flags.response==1", "-T", "fields", *(f"-e{it}" for it in fields)]
+    lines = run("tshark", "-n", "-r", capture, *flags).splitlines()
+    expected = [
+        (
+            round(float(time) * 1e6),
+            client,
+            server,
+            name.replace("<Root>", "") + ".",
+            int(length) - 8,
+        )
+        for time, client, server, name, length in map(str.split, lines)
+    ]
+    assert expected
+    for name in ("dns.parquet", "dns.csv"):
+        run("dnsgauge", "export", capture, "--client-addresses", "-o", name)
+        columns = "epoch_us(time), client, server, name, observed_size"
+        assert sql(f"SELECT {columns} FROM '{name}'") == expected
+        run("dnsgauge", "export", capture, "-o", name)
+        assert expected[0][1] not in str(sql(f"SELECT * EXCLUDE time FROM '{name}'"))
+
+
+def test_many_groups_of_rows_come_through_a_pipe(sql):
+    packets = subprocess.check_output(["zstd", "-dc", DEMO])
+    data = packets + packets[24:] * 9
+    for name in ("dns.parquet", "dns.csv"):
+        subprocess.run([BINARY, "export", "-", *PLANS, "-o", name], input=data, check=True)
+    totals = "SELECT count(*), count_if(leg = 'upstream' AND mldsa44_fallback) FROM "
+    ((rows, fallbacks),) = sql(totals + "'dns.parquet'")
+    assert rows > 1 << 16 and fallbacks == 19110
+    assert sql(totals + "'dns.csv'") == [(rows, fallbacks)]
+
+
+def test_what_cannot_be_exported_leaves_no_file(run, tmp_path):
+    run("dnsgauge", "analyze", "--demo", "--save", "profile")
+    run("dnsgauge", "export", "profile", "-o", "dns.csv", status=2)
+    run("dnsgauge", "export", DEMO, "-o", "dns.txt", status=2)
+    run("dnsgauge", "export", DEMO, "--port=1", "-o", "dns.csv", status=2)
+    assert [it.name for it in tmp_path.iterdir()] == ["profile"]
