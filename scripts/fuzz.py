@@ -11,7 +11,7 @@ import os
 import re
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -66,7 +66,7 @@ def seeds(target: str) -> list[bytes]:
             "Signatures generated: 1\nSigning time in seconds: 1.0\nRuntime in seconds: 2\n",
         ]
         return [it.encode() for it in [events, *tables]] + list(files(CORPUS / "logs"))
-    found = {
+    found: dict[str, Callable[[], Iterable[bytes]]] = {
         "packets": lambda: files(CORPUS / "captures", "*.pcap*[gp]"),
         "tcp": lambda: map(segments, messages()),
         "messages": messages,

@@ -80,8 +80,9 @@ def run(spark: SparkSession, arguments: argparse.Namespace, flags: list[str]) ->
     faults: list[str] = []
 
     def profiles() -> Iterator[bytes]:
-        seen = set()
-        for path, (profile, fault) in outcomes.sortByKey().toLocalIterator():
+        seen: set[str] = set()
+        in_order: Iterator[tuple[str, Outcome]] = outcomes.sortByKey().toLocalIterator()
+        for path, (profile, fault) in in_order:
             if path in seen:
                 continue
             seen.add(path)

@@ -8,7 +8,7 @@ from common import DNSGAUGE, ROOT, SHARED, Checks
 
 from .timing import MAX_SLOWDOWN, Command, race
 
-MAX_RATIO = 2.5
+MAX_RATIO = 1.5
 MAX_MEGABYTES = 256
 
 

@@ -121,6 +121,8 @@ pub fn run(arguments: Arguments) -> Result<(), Error> {
     let inputs = Vec::from_iter(arguments.inputs.iter().map(|path| crate::profile::input(path)));
     let profile =
         if arguments.demo { analyzer.read_demo()? } else { read_inputs(&analyzer, &inputs)? };
+    // The process ends next, and freeing each shape would only delay that.
+    let profile = std::mem::ManuallyDrop::new(profile);
     if let Some(path) = save {
         profile.save(path)?;
     }

@@ -13,6 +13,7 @@ mod network;
 mod pairing;
 mod pipeline;
 mod record;
+mod stages;
 mod stream;
 
 pub use error::ReadError;

@@ -15,6 +15,23 @@ const MAX_RECURSIVE_SERVERS: usize = 100_000;
 /// To resolve anything takes a root server, a TLD server and one more.
 const LEAST_SERVERS_OF_A_RESOLVER: u64 = 3;
 
+/// Counts distinct addresses. Most repeat a recent one, and so need not be offered to the sample.
+#[derive(Default)]
+struct Distinct {
+    sample: NameCounts,
+    recent: [Option<Address>; 32],
+}
+
+impl Distinct {
+    #[inline]
+    fn add(&mut self, address: Address) {
+        let slot = address.0.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 59;
+        if self.recent[slot as usize].replace(address) != Some(address) {
+            self.sample.add(xxh3_64(&address.0.to_le_bytes()), 1);
+        }
+    }
+}
+
 pub struct Legs {
     /// The resolvers that the user named.
     named: Vec<Address>,
@@ -22,8 +39,8 @@ pub struct Legs {
     recursive: HashSet<Address, RandomState>,
     last_recursive: Option<Address>,
     evicted: u64,
-    upstream_askers: NameCounts,
-    upstream_servers: NameCounts,
+    upstream_askers: Distinct,
+    upstream_servers: Distinct,
     own: u64,
     /// Whether a log has said which queries are its resolver's.
     has_logger: bool,
@@ -36,8 +53,8 @@ impl Legs {
             recursive: HashSet::default(),
             last_recursive: None,
             evicted: 0,
-            upstream_askers: NameCounts::default(),
-            upstream_servers: NameCounts::default(),
+            upstream_askers: Distinct::default(),
+            upstream_servers: Distinct::default(),
             own: 0,
             has_logger: false,
         }
@@ -67,8 +84,8 @@ impl Legs {
             false => self.named.contains(&response.client),
         };
         self.own += u64::from(own);
-        self.upstream_askers.add(xxh3_64(&response.client.0.to_le_bytes()), 1);
-        self.upstream_servers.add(xxh3_64(&response.server.0.to_le_bytes()), 1);
+        self.upstream_askers.add(response.client);
+        self.upstream_servers.add(response.server);
         (leg, own)
     }
 
@@ -81,7 +98,8 @@ impl Legs {
     /// A resolver often asks from another address than it listens on, or is captured on one side
     /// only. It still shows as few addresses asking many, where a server shows as many asking few.
     pub fn all_upstream_is_own(&self) -> bool {
-        let (askers, servers) = (self.upstream_askers.distinct(), self.upstream_servers.distinct());
+        let (askers, servers) =
+            (self.upstream_askers.sample.distinct(), self.upstream_servers.sample.distinct());
         let asks_many = servers >= LEAST_SERVERS_OF_A_RESOLVER && servers > askers;
         !self.has_named() && (asks_many || askers == 1 && self.own > 0)
     }

@@ -1,7 +1,4 @@
 //! The sketches of names and TTLs.
-//!
-//! They are filled from batches that the recorder is done with, by the thread that decodes. That
-//! gives both threads about the same work.
 
 use dnsgauge_profile::{DomainName, Leg, NameCounts, PerLeg, Profile, Ttls};
 
