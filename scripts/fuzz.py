@@ -65,7 +65,8 @@ def seeds(target: str) -> list[bytes]:
             "2026-01-01T00:00:00+0100 info: [a.] DNSSEC, signing started\n",
             "Signatures generated: 1\nSigning time in seconds: 1.0\nRuntime in seconds: 2\n",
         ]
-        return [it.encode() for it in [events, *tables]] + list(files(CORPUS / "logs"))
+        texts = [*(it.encode() for it in [events, *tables]), *files(CORPUS / "logs")]
+        return [bytes([choice]) + text[:2000] for choice in range(6) for text in texts]
     found: dict[str, Callable[[], Iterable[bytes]]] = {
         "packets": lambda: files(CORPUS / "captures", "*.pcap*[gp]"),
         "tcp": lambda: map(segments, messages()),

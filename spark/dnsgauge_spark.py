@@ -17,7 +17,8 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from pyspark import SparkFiles, StorageLevel
+from py4j.protocol import Py4JError  # type: ignore[import-untyped]
+from pyspark import SparkFiles, StorageLevel, TaskContext
 from pyspark.errors import PySparkException
 from pyspark.sql import SparkSession
 
@@ -39,8 +40,11 @@ def to_profile(path: str, content: bytes, program: str, flags: list[str]) -> Out
         command = [SparkFiles.get(program), "analyze", "--plan=current", "--save=-", *flags]
         done = subprocess.run([*command, "--", name], cwd=folder, capture_output=True)
     if done.returncode < 0:
-        # That says nothing about the file, so Spark should try again.
-        raise RuntimeError(f"dnsgauge was killed by signal {-done.returncode} on {path}")
+        # That may say nothing about the file, so Spark tries once more.
+        task, fault = TaskContext.get(), f"dnsgauge was killed by signal {-done.returncode}"
+        if task and task.attemptNumber() == 0:
+            raise RuntimeError(f"{fault} on {path}")
+        return Outcome(None, fault)
     lines = done.stderr.decode(errors="replace").splitlines()
     faults = [line.split(f"{name}: ", 1)[-1] for line in lines if f": {name}: " in line]
     if done.returncode:
@@ -125,7 +129,7 @@ def main() -> int:
     spark = SparkSession.builder.appName("dnsgauge").getOrCreate()
     try:
         return run(spark, arguments, flags)
-    except (PySparkException, subprocess.CalledProcessError) as error:
+    except (Py4JError, PySparkException, subprocess.CalledProcessError) as error:
         print("error:", error, file=sys.stderr)
         return 2
     finally:

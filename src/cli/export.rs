@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use dnsgauge_algorithms::Plan;
-use dnsgauge_forecast::about_reading;
+use dnsgauge_forecast::about_traffic;
 use dnsgauge_traffic::{Exchanges, Input};
 use tempfile::NamedTempFile;
 
@@ -71,12 +71,14 @@ pub fn run(arguments: Arguments) -> Result<(), Error> {
         .iter()
         .map(|path| copy_of_pipe(path).map_err(|error| Failure::Open(path.clone(), error)));
     let copies = copies.collect::<Result<Vec<_>, _>>()?;
-    let paths = arguments
-        .inputs
-        .iter()
-        .zip(&copies)
-        .map(|(path, copy)| copy.as_ref().map_or(&**path, NamedTempFile::path));
-    let inputs = Vec::from_iter(paths.map(|path| Input::Path(path.into())));
+    let input = |(path, copy): (&PathBuf, &Option<NamedTempFile>)| match (
+        crate::profile::input(path),
+        copy,
+    ) {
+        (pipe, Some(copy)) => Input::Copy(pipe.name(), copy.path().into()),
+        (input, None) => input,
+    };
+    let inputs = Vec::from_iter(arguments.inputs.iter().zip(&copies).map(input));
     let exchanges = Exchanges::new(&inputs, &analyzer.reading).map_err(Failure::Read)?;
     let profile = &exchanges.profile;
     if profile.observed.queries + profile.observed.responses == 0 {
@@ -88,14 +90,10 @@ pub fn run(arguments: Arguments) -> Result<(), Error> {
     } else {
         &analyzer.plans
     };
-    let export = Export::new(
-        &exchanges,
-        plans,
-        &analyzer.settings_for(profile)?,
-        arguments.client_addresses,
-    );
+    let settings = analyzer.settings_for(profile)?;
+    let export = Export::new(&exchanges, plans, &settings, arguments.client_addresses);
     files::write(output, |out| export.write(format, out))?;
-    about_reading(profile).iter().for_each(|warning| tell("warning", warning));
+    about_traffic(profile, &settings).iter().for_each(|warning| tell("warning", warning));
     Ok(())
 }
 

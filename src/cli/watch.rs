@@ -10,11 +10,12 @@ use std::time::{Duration, Instant};
 use std::{fs, thread};
 
 use clap::{ArgGroup, Args, value_parser};
+use dnsgauge_forecast::Analysis;
 use dnsgauge_net::sockets::spawn_metrics;
-use dnsgauge_profile::Timestamp;
+use dnsgauge_profile::{Bucket, Timestamp};
 use dnsgauge_traffic::Stream;
 use dnsgauge_web::Scheme;
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::consts::{SIGINT, SIGTERM};
 
 use super::analyze::ForecastFlags;
 use super::output::{Output, tell};
@@ -26,6 +27,9 @@ use crate::{Analyzer, Profile, files};
 
 /// How soon a signal is noticed.
 const TICK: Duration = Duration::from_millis(50);
+
+/// No server holds its log back for longer.
+const LOG_DELAY: Duration = Duration::from_secs(60);
 
 #[derive(Args)]
 #[command(group(ArgGroup::new("source").required(true)))]
@@ -61,6 +65,7 @@ pub struct Arguments {
 }
 
 struct Interval {
+    start: Timestamp,
     end: Timestamp,
     profile: Profile,
     dropped: u64,
@@ -91,7 +96,10 @@ pub fn run(arguments: Arguments) -> Result<(), Error> {
         .map_err(Failure::Sockets)?;
     }
     let (stop, (feed, queue)) = (Arc::new(AtomicBool::new(false)), live::queue());
-    for signal in [SIGHUP, SIGINT, SIGTERM] {
+    for signal in [SIGINT, SIGTERM] {
+        // A second one ends it at once, as when nobody reads its output.
+        signal_hook::flag::register_conditional_default(signal, stop.clone())
+            .map_err(Failure::Sockets)?;
         signal_hook::flag::register(signal, stop.clone()).map_err(Failure::Sockets)?;
     }
     let socket = arguments
@@ -114,32 +122,36 @@ pub fn run(arguments: Arguments) -> Result<(), Error> {
     let (to_show, unshown) = sync_channel(arguments.window.into());
     thread::scope(|scope| {
         let (arguments, analyzer, page, stop) = (&arguments, &analyzer, &page, &stop);
-        // Saving has a thread of its own, so that a slow forecast or a full pipe cannot hold it up.
+        // This thread prints nothing, so that a slow forecast or a full pipe cannot hold it up.
         scope.spawn(move || {
             let mut totals = Totals::default();
-            for Interval { end, profile, dropped } in unsaved {
-                let saved =
-                    arguments.save.iter().try_for_each(|folder| save(folder, end, &profile));
-                totals.add(
-                    &profile.0,
-                    dropped,
-                    saved.inspect_err(|error| tell("warning", &error.to_string())).is_err(),
-                );
-                if to_show.try_send((totals, profile)).is_err() {
-                    tell(
-                        "warning",
-                        "forecasts fall behind, and leave an interval out; raise --interval",
-                    );
-                }
+            for interval in unsaved {
+                let failure =
+                    arguments.save.iter().find_map(|folder| save(folder, &interval).err());
+                totals.add(&interval.profile.0, interval.dropped, failure.is_some());
+                _ = to_show.try_send((totals, interval, failure));
             }
         });
         let showing = scope.spawn(move || {
-            let mut window = VecDeque::new();
-            let shown = unshown.iter().try_for_each(|(totals, profile)| {
+            let mut window = VecDeque::<Interval>::new();
+            let shown = unshown.iter().try_for_each(|(totals, interval, failure)| {
+                failure.iter().for_each(|error| tell("warning", &error.to_string()));
+                if window.back().is_some_and(|last| last.end != interval.start) {
+                    tell(
+                        "warning",
+                        "forecasts fell behind, so their window starts anew; raise --interval",
+                    );
+                    window.clear();
+                }
                 window.drain(..(window.len() + 1).saturating_sub(arguments.window.into()));
-                window.push_back(profile);
-                let text = show(&window, &totals, analyzer, &arguments.output)?;
-                *page.lock().unwrap_or_else(PoisonError::into_inner) = text;
+                window.push_back(interval);
+                let analysis = forecast(&window, analyzer)?;
+                *page.lock().unwrap_or_else(PoisonError::into_inner) =
+                    prometheus(&totals, analysis.as_ref());
+                match analysis {
+                    Some(analysis) => arguments.output.print_again(&analysis)?,
+                    None => tell("waiting", "there was no DNS in this window"),
+                }
                 Ok(())
             });
             shown.inspect_err(|_| stop.store(true, Ordering::Relaxed))
@@ -163,7 +175,7 @@ fn read(
     let last = arguments.duration.map(|seconds| Instant::now() + Duration::from_secs_f64(seconds));
     let is_over =
         || stop.load(Ordering::Relaxed) || last.is_some_and(|last| Instant::now() >= last);
-    let mut is_last = false;
+    let (mut is_last, mut start) = (false, live::now());
     while !is_last {
         let due = Instant::now() + interval;
         while !is_over() && Instant::now() < due {
@@ -176,11 +188,16 @@ fn read(
         let (end, dropped) = (live::now(), queue.take_dropped());
         let mut profile = stream.cut((!is_last).then_some(end));
         profile.reading.damage.add(dnsgauge_profile::Damage::Dropped, dropped);
-        each(Interval { end, profile: Profile(profile), dropped });
+        each(Interval {
+            start: std::mem::replace(&mut start, end),
+            end,
+            profile: Profile(profile),
+            dropped,
+        });
     }
 }
 
-fn save(folder: &Path, end: Timestamp, profile: &Profile) -> Result<(), Error> {
+fn save(folder: &Path, Interval { end, profile, .. }: &Interval) -> Result<(), Error> {
     if profile.0
         == (dnsgauge_profile::Profile {
             chosen_zones: profile.0.chosen_zones.clone(),
@@ -193,20 +210,18 @@ fn save(folder: &Path, end: Timestamp, profile: &Profile) -> Result<(), Error> {
     profile.save(folder.join(format!("{}.profile", time.strftime("%Y%m%dT%H%M%S%.6fZ"))))
 }
 
-/// Prints the forecast of a window, and returns the page for Prometheus.
-fn show(
-    window: &VecDeque<Profile>,
-    totals: &Totals,
-    analyzer: &Analyzer,
-    output: &Output,
-) -> Result<String, Error> {
-    let mut sum = window[0].clone();
-    window.iter().skip(1).try_for_each(|profile| sum.merge(profile))?;
+/// None if the window has no DNS.
+fn forecast(window: &VecDeque<Interval>, analyzer: &Analyzer) -> Result<Option<Analysis>, Error> {
+    let mut sum = window[0].profile.clone();
+    window.iter().skip(1).try_for_each(|it| sum.merge(&it.profile))?;
     if sum.0.observed.queries + sum.0.observed.responses == 0 {
-        tell("waiting", "there was no DNS in this window");
-        return Ok(prometheus(totals, None));
+        return Ok(None);
     }
-    let analysis = analyzer.analyze(&sum)?.inner;
-    output.print_again(&analysis)?;
-    Ok(prometheus(totals, Some(&analysis)))
+    // Means are over the whole window. Messages that are replayed keep their own time.
+    let (timeline, start) = (&mut sum.0.timeline, window[0].start);
+    if timeline.buckets().next_back().is_some_and(|it| it.last.after(LOG_DELAY) >= start) {
+        timeline.add(Bucket::at(start));
+        window.iter().for_each(|it| timeline.add(Bucket::at(it.end)));
+    }
+    Ok(Some(analyzer.analyze(&sum)?.inner))
 }

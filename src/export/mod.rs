@@ -21,7 +21,7 @@ pub enum Format {
 enum Cell {
     Time(Timestamp),
     Text(Option<String>),
-    Number(i64),
+    Number(Option<i64>),
     Flag(bool),
 }
 
@@ -91,7 +91,7 @@ impl<'a> Export<'a> {
             text(head.kind.name()),
             text(mnemonics::delivery(head.delivery)),
             Cell::Text((shape.signatures() > 0).then(|| it.shape.zone.to_string())),
-            Cell::Number(shape.signatures().into()),
+            Cell::Number((!head.partial).then(|| shape.signatures().into())),
             Cell::Flag(head.partial || head.delivery == dnsgauge_profile::Delivery::Truncated),
         ]);
         let tally = dnsgauge_profile::Tally {
@@ -102,7 +102,8 @@ impl<'a> Export<'a> {
         for (_, models) in &mut self.models {
             let outcome = models[head.leg].outcome(shape);
             row.extend(
-                [outcome.complete.count(), outcome.bytes(tally)].map(|it| Cell::Number(it as i64)),
+                [outcome.complete.count(), outcome.bytes(tally)]
+                    .map(|it| Cell::Number(Some(it as i64))),
             );
             row.extend([outcome.fallback, outcome.undeliverable].map(Cell::Flag));
         }
@@ -132,7 +133,7 @@ impl<'a> Export<'a> {
                 .map(|it| format!("{it:.6}"))
                 .unwrap_or_default(),
             Cell::Text(text) => csv_text(&text.unwrap_or_default()),
-            Cell::Number(number) => number.to_string(),
+            Cell::Number(number) => number.map(|it| it.to_string()).unwrap_or_default(),
             Cell::Flag(flag) => flag.to_string(),
         };
         // A closed pipe must stay one.

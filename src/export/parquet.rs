@@ -29,7 +29,7 @@ struct Column {
     numbers: Vec<i64>,
     flags: Vec<bool>,
     texts: Vec<ByteArray>,
-    /// 1 for each text, and 0 for each null.
+    /// 1 for each value, and 0 for each null.
     levels: Vec<i16>,
 }
 
@@ -38,7 +38,7 @@ impl<'a> Writer<'a> {
         let field = |(name, example): &(String, Cell)| match example {
             Cell::Time(_) => format!("required int64 {name} (TIMESTAMP(MICROS,true));"),
             Cell::Text(_) => format!("optional binary {name} (STRING);"),
-            Cell::Number(_) => format!("required int64 {name};"),
+            Cell::Number(_) => format!("optional int64 {name};"),
             Cell::Flag(_) => format!("required boolean {name};"),
         };
         let schema = parse_message_type(&format!(
@@ -59,7 +59,10 @@ impl<'a> Writer<'a> {
         for (column, cell) in self.columns.iter_mut().zip(row) {
             match cell {
                 Cell::Time(time) => column.numbers.push(time.micros() as i64),
-                Cell::Number(number) => column.numbers.push(number),
+                Cell::Number(number) => {
+                    column.levels.push(number.is_some().into());
+                    column.numbers.extend(number);
+                }
                 Cell::Flag(flag) => column.flags.push(flag),
                 Cell::Text(text) => {
                     column.levels.push(text.is_some().into());
@@ -82,11 +85,14 @@ impl<'a> Writer<'a> {
         let mut group = self.file.next_row_group()?;
         for column in self.columns.iter_mut().map(std::mem::take) {
             let Some(mut writer) = group.next_column()? else { break };
+            let levels = Some(&column.levels[..]).filter(|it| !it.is_empty());
             match writer.untyped() {
-                ColumnWriter::Int64ColumnWriter(it) => it.write_batch(&column.numbers, None, None),
+                ColumnWriter::Int64ColumnWriter(it) => {
+                    it.write_batch(&column.numbers, levels, None)
+                }
                 ColumnWriter::BoolColumnWriter(it) => it.write_batch(&column.flags, None, None),
                 ColumnWriter::ByteArrayColumnWriter(it) => {
-                    it.write_batch(&column.texts, Some(&column.levels), None)
+                    it.write_batch(&column.texts, levels, None)
                 }
                 _ => Err(ParquetError::General("a column has an unexpected type".into())),
             }?;

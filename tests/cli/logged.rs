@@ -2,6 +2,7 @@
 
 use std::io::Write;
 
+use crate::support::message::*;
 use crate::support::*;
 
 fn each_sample(mut check: impl FnMut(&[u8], [u64; 8], &str)) {
@@ -52,4 +53,35 @@ fn both_versions_of_c_dns_give_one_forecast() {
     let [draft, rfc] = ["draft-0.5", "rfc8618"]
         .map(|it| analyze_file(&folder.join(format!("server-4945-items-{it}.cdns")), ""));
     assert!(draft["forecasts"] == rfc["forecasts"] && draft["traffic"] == rfc["traffic"]);
+}
+
+/// A file of dnstap, from each frame's identity, type and message.
+fn dnstap(frames: &[(&str, u8, Message)]) -> Vec<u8> {
+    let field = |tag: u8, bytes: &[u8]| {
+        let length = [bytes.len() as u8 | 0x80, (bytes.len() >> 7) as u8];
+        [&[tag << 3 | 2], &length[..], bytes].concat()
+    };
+    let mut file = [0, 4, 2].map(u32::to_be_bytes).concat();
+    for (identity, kind, message) in frames {
+        let inner = [vec![8, *kind], field(if kind % 2 == 1 { 10 } else { 14 }, &message.0)];
+        let frame = [field(1, identity.as_bytes()), field(14, &inner.concat())].concat();
+        file.extend((frame.len() as u32).to_be_bytes().into_iter().chain(frame));
+    }
+    file
+}
+
+#[test]
+fn dnstap_tells_clients_and_resolvers_apart() {
+    let log = |other| {
+        let asked = Message::new(9, RD, "example", A);
+        dnstap(&[
+            ("a", 5, asked),
+            ("a", 3, query(1)),
+            ("a", 4, answer(1, 64)),
+            (other, 4, answer(2, 64)),
+        ])
+    };
+    let report = analyze(&log("a"), "");
+    assert_eq!(["upstream", "client"].map(|leg| count(&report["traffic"][leg]["queries"])), [1, 1]);
+    assert!(!warns(&report, "one resolver") && warns(&analyze(&log("b"), ""), "one resolver"));
 }

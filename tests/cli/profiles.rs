@@ -129,4 +129,9 @@ fn independent_files_give_what_merge_gives() {
     let one = analyze(&pcap(RAW_IP, &frames[..100]), "");
     assert_eq!(report["observed"]["responses"], 70 * count(&one["observed"]["responses"]));
     assert!(warns(&report, "silent: skipped"));
+    scratch.write("junk", "junk").run("analyze junk --independent").refused(&["junk", "not pcap"]);
+    assert!(warns(
+        &scratch.run("analyze junk many/1 --independent --format json").json(),
+        "junk: skipped"
+    ));
 }

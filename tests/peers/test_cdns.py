@@ -1,5 +1,6 @@
 """C-DNS against the packets that it was made from."""
 
+import re
 import subprocess
 
 import cbor2
@@ -41,6 +42,7 @@ def test_without_records_signatures_are_unknown_and_not_absent(run, report, rows
     }
     assert report("analyze", "saved") == logged
     run("dnsgauge", "model", "fit", "cdns", "--holdout=0", status=2)
+    assert ",,,true," in run("dnsgauge", "export", "cdns", "-o", "-")
     assert "≥0%" in run("dnsgauge", "analyze", "cdns")
 
 
@@ -55,3 +57,34 @@ def test_a_compactors_file_loses_its_signatures_with_its_records(report, shared,
     found = report("analyze", "cdns")
     assert found["observed"]["rrsig_records"] is None
     assert found["observed"]["response_bytes"] == 3433509
+
+
+def without(shared, tmp_path, key):
+    whole = cbor2.loads((shared / "corpus/cdns/server-4945-items-rfc8618.cdns").read_bytes())
+    for signature in (it for block in whole[2] for it in block[2][3]):
+        signature.pop(key, None)
+    (tmp_path / "cdns").write_bytes(cbor2.dumps(whole))
+    return "cdns"
+
+
+def test_a_field_that_was_not_stored_is_not_zero(run, report, shared, tmp_path):
+    whole, sizeless = (
+        report("analyze", without(shared, tmp_path, key), "--plan=falcon512") for key in (99, 14)
+    )
+    fallbacks = [it["forecasts"][0]["upstream"]["tcp_fallbacks"] for it in (sizeless, whole)]
+    assert fallbacks[0] <= fallbacks[1]
+    assert any(re.search(r"EDNS size is unknown: \d{4}", it) for it in sizeless["warnings"])
+    for flags in (2, 6):
+        run("dnsgauge", "analyze", without(shared, tmp_path, flags), status=2)
+
+
+def test_the_stored_size_holds_where_a_server_compressed_more(report, rows, tmp_path):
+    whole = cbor2.loads(cdns.write(rows))
+    signed = [it for block in whole[2] for it in block[3] if it[9] > 300]
+    for item in signed:
+        item[9] -= 30
+    (tmp_path / "cdns").write_bytes(cbor2.dumps(whole))
+    expected = report("analyze", "pcap")["observed"]
+    expected["response_bytes"] -= 30 * len(signed)
+    assert report("analyze", "cdns", "--save=saved")["observed"] == expected
+    assert report("analyze", "saved")["observed"] == expected

@@ -23,6 +23,9 @@ def test_dnstap_and_packets_agree_and_survive_a_kill(lab, report, resolver):
         share = forecast["client"]["tcp_fallback_share"]
         assert metrics['tcp_fallback_share{plan="mldsa44",leg="client"}'] == share > 0
         assert metrics['verifications{plan="today"}'] > 0 == metrics["watch_dropped_total"]
+        # The look-ups took a part of the window, and the mean is over all of it.
+        rate = metrics['response_bytes_per_second{plan="today",leg="client"}']
+        assert 0 < rate <= sum(done["sizes"]) / (0.3 * metrics["watch_intervals_total"])
         assert found["today"]["upstream"]["tcp_fallbacks"] > 0
     # The two start a moment apart, while the resolver may still be priming.
     logged, captured = (it["forecasts"][0] for it in saved)

@@ -124,17 +124,20 @@ pub struct Forecast {
     pub legs: PerLeg<LegForecast>,
 }
 
+/// Whether a plan could change anything.
+pub(crate) fn has_signatures(profile: &Profile, scope: Scope) -> bool {
+    let in_scope =
+        |set: &RrSet| set.is_dnssec() && (scope.covers(set.signer) || scope.covers(set.subject));
+    profile.shapes.iter().any(|(shape, _)| shape.rrsets.iter().any(in_scope))
+}
+
 impl Analysis {
     /// Forecasts each plan.
     pub fn new(profile: &Profile, plans: &[Plan], host: &Host, settings: &Settings) -> Self {
         let Settings { scope, udp_limit, thresholds, resolver, cores } = *settings;
         let zones = PerLeg::from_fn(|leg| ZoneIndex::new(profile, leg));
         let truncation = PerLeg::from_fn(|leg| Truncation::observed(profile, leg));
-        let in_scope = |set: &RrSet| {
-            set.is_dnssec() && (scope.covers(set.signer) || scope.covers(set.subject))
-        };
-        let has_signatures =
-            profile.shapes.iter().any(|(shape, _)| shape.rrsets.iter().any(in_scope));
+        let has_signatures = has_signatures(profile, scope);
         let traffic = Traffic::new(profile);
         let verifications = Verifications::infer(profile, resolver, &traffic.over_time);
         let mut cpu_model = verifications.as_ref().map(|today| CpuModel {

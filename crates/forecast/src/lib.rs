@@ -24,7 +24,7 @@ pub use signing::{Run, RunForecast, Schedule, SigningCost, SigningTime};
 pub use size::{Hurt, LegForecast, Outcome, Remedy, Saving, SizeModel, Truncation};
 pub use traffic::{LegSummary, Share, Traffic, Window, mnemonics, windows};
 pub use verdict::{Judgement, Limit, Threshold, ThresholdError, Thresholds, Verdict};
-pub use warnings::about_reading;
+pub use warnings::{about_reading, about_traffic};
 
 /// Where a figure comes from.
 #[derive(Clone, Copy, Debug, Eq, PartialEq, serde::Serialize)]

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use dnsgauge_algorithms::{Plan, Status};
+use dnsgauge_algorithms::{Host, Plan, Status};
 use dnsgauge_profile::{Damage, Delivery, Eviction, Head, PerLeg, Profile, Resolver};
 
-use crate::{Analysis, Truncation};
+use crate::analysis::has_signatures;
+use crate::{Analysis, Settings, Truncation};
 
 /// What the forecasts take for granted.
 pub(crate) fn assumptions(
@@ -86,6 +87,12 @@ pub(crate) fn warnings(
     warnings.extend(about_tables(profile));
     warnings.extend(about_plans(plans, analysis));
     warnings
+}
+
+/// The same for sizes alone, under any plan.
+pub fn about_traffic(profile: &Profile, settings: &Settings) -> Vec<String> {
+    let analysis = Analysis::new(profile, &[], &Host::default(), settings);
+    warnings(profile, &[], &analysis, has_signatures(profile, settings.scope))
 }
 
 /// What went wrong while traffic was read.

@@ -33,12 +33,23 @@ pub fn zone(data: &[u8]) {
     }
 }
 
+/// The first byte chooses the reader.
 pub fn log(data: &[u8]) {
+    let Some((choice, data)) = data.split_first() else { return };
     let text = String::from_utf8_lossy(data);
-    _ = (QueryLog::default().read(data), read_signer_log(data));
-    _ = (read_counts(&text, None), read_series(&text), read_tlds(&text));
+    match choice % 6 {
+        0 => _ = QueryLog::default().read(data),
+        1 => _ = read_signer_log(data),
+        2 => _ = read_counts(&text, None),
+        3 => _ = read_series(&text),
+        4 => _ = read_tlds(&text),
+        _ => campaign(&text),
+    }
+}
+
+fn campaign(text: &str) {
     let (mut networks, mut trials) = (Networks::default(), Trials::default());
-    _ = networks.add_table(&text);
+    _ = networks.add_table(text);
     // The search cannot find checksums.
     for line in text.lines().map(|line| format!("{line} {:08x}", crc32fast::hash(line.as_bytes())))
     {

@@ -45,7 +45,7 @@ pub fn read_messages(
     each: impl FnMut(RawMessage<'_>),
 ) -> Result<(), ReadError> {
     let meter = Meter::default();
-    let found = discover(inputs, &meter)?;
+    let found = discover(inputs, &meter, false)?;
     if let Some(profile) = found.profiles.first() {
         return Err(Cause::NoMessages.of(&profile.name));
     }

@@ -62,7 +62,7 @@ pub fn read(
     progress: &mut dyn FnMut(Progress),
 ) -> Result<Profile, ReadError> {
     let meter = Meter::default();
-    let mut found = discover(inputs, &meter)?;
+    let mut found = discover(inputs, &meter, settings.is_independent)?;
     let total = found.bytes;
     let mut report = || progress(Progress { done: meter.load(Ordering::Relaxed), total });
     let mut warnings = std::mem::take(&mut found.warnings);

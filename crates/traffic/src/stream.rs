@@ -123,7 +123,7 @@ impl Stream {
         mut after_each: impl FnMut(&mut Self),
     ) -> Result<Profile, ReadError> {
         let meter = Meter::default();
-        let found = discover(inputs, &meter)?;
+        let found = discover(inputs, &meter, false)?;
         if let Some(profile) = found.profiles.first() {
             return Err(Cause::NoMessages.of(&profile.name));
         }

@@ -14,6 +14,9 @@ use crate::network::Payload;
 
 pub const HEADER_BYTES: usize = 12;
 
+/// Without options (RFC 6891 §6.1.2).
+const OPT_BYTES: Bytes = Bytes(11);
+
 /// The fields of an RRSIG before its signer's name (RFC 4034 §3.1).
 const RRSIG_FIELDS: usize = 18;
 
@@ -77,6 +80,8 @@ impl Walker {
         let whole = self.body(payload, counts, &mut at, message, store).is_some();
         if !whole {
             message.unread = Bytes::of(payload.length.saturating_sub(at));
+        } else if payload.remarks.lacks_edns {
+            message.unread = OPT_BYTES;
         }
         if message.is_response() {
             message.records.end = store.records.len() as u32;

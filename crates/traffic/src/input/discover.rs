@@ -48,14 +48,29 @@ pub struct Discovered {
     seen: HashSet<PathBuf>,
 }
 
-/// Looks at the start of every input. A named file must be usable; a folder may hold other files.
-pub fn discover(inputs: &[Input], meter: &Meter) -> Result<Discovered, ReadError> {
-    let mut found = Discovered { bytes: Some(0), ..Discovered::default() };
+/// Looks at the start of every input. A folder may hold other files. A named file must be usable,
+/// unless `is_lenient` and another one is.
+pub fn discover(
+    inputs: &[Input],
+    meter: &Meter,
+    is_lenient: bool,
+) -> Result<Discovered, ReadError> {
+    let (mut found, mut failure) = (Discovered { bytes: Some(0), ..Discovered::default() }, None);
     for input in inputs {
-        match input {
-            Input::Path(path) if path.is_dir() => found.add_folder(path, meter)?,
-            _ => found.add(input.clone(), meter).map_err(|cause| cause.of(&input.name()))?,
+        if let Input::Path(path) = input
+            && path.is_dir()
+        {
+            found.add_folder(path, meter, is_lenient)?;
+        } else if let Err(cause) = found.add(input.clone(), meter) {
+            if !is_lenient || matches!(cause, Cause::Io(_)) {
+                return Err(cause.of(&input.name()));
+            }
+            found.warnings.push(format!("{}: skipped, as {cause}", input.name()));
+            failure.get_or_insert(cause.of(&input.name()));
         }
+    }
+    if let Some(failure) = failure.filter(|_| found.captures.len() + found.profiles.len() == 0) {
+        return Err(failure);
     }
     found.captures.sort_by(|a, b| (a.start, &a.name).cmp(&(b.start, &b.name)));
     Ok(found)
@@ -65,7 +80,7 @@ impl Discovered {
     fn add(&mut self, input: Input, meter: &Meter) -> Result<(), Cause> {
         let name = input.name();
         let (size, identity) = match &input {
-            Input::Path(path) => {
+            Input::Path(path) | Input::Copy(_, path) => {
                 let metadata = fs::metadata(path).map_err(Cause::Io)?;
                 (metadata.is_file().then_some(metadata.len()), fs::canonicalize(path).ok())
             }
@@ -88,7 +103,12 @@ impl Discovered {
         Ok(())
     }
 
-    fn add_folder(&mut self, folder: &Path, meter: &Meter) -> Result<(), ReadError> {
+    fn add_folder(
+        &mut self,
+        folder: &Path,
+        meter: &Meter,
+        is_lenient: bool,
+    ) -> Result<(), ReadError> {
         let (captures, profiles, seen) =
             (self.captures.len(), self.profiles.len(), self.seen.len());
         let files = files_below(folder)?;
@@ -102,7 +122,10 @@ impl Discovered {
                 }
                 Err(Cause::Empty) => self.warnings.push(format!("{name}: skipped, as it is empty")),
                 // The newest of a set of rotated files is often cut this early.
-                Err(cause @ (Cause::BadFileHeader | Cause::Decompression(_))) => {
+                Err(cause)
+                    if is_lenient
+                        || matches!(cause, Cause::BadFileHeader | Cause::Decompression(_)) =>
+                {
                     self.warnings.push(format!("{name}: skipped, as {cause}"));
                 }
                 Err(cause) => return Err(cause.of(&name)),

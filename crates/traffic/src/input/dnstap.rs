@@ -4,6 +4,7 @@ use std::io::{self, Read, Write};
 
 use dnsgauge_profile::Timestamp;
 use prost::Message as _;
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::buffer::Buffer;
 use super::capture::{Stop, fill_header};
@@ -32,6 +33,8 @@ const DATAGRAMS: [i32; 2] = [1, 5];
 
 #[derive(prost::Message)]
 struct Frame {
+    #[prost(bytes, tag = "1")]
+    identity: Vec<u8>,
     #[prost(message, optional, tag = "14")]
     message: Option<Message>,
 }
@@ -112,7 +115,8 @@ impl Dnstap {
     }
 
     fn decode(&mut self, frame: &[u8]) -> Option<Logged> {
-        let it = Frame::decode(frame).ok()?.message.filter(|it| it.kind > 0)?;
+        let Frame { identity, message } = Frame::decode(frame).ok()?;
+        let it = message.filter(|it| it.kind > 0)?;
         let time = |second: Option<u64>, nanoseconds: u32| {
             Some(Timestamp::new(second?, (nanoseconds / 1000).into()))
         };
@@ -134,9 +138,9 @@ impl Dnstap {
             time: self.last,
             client: address(&it.query_address, it.family == INET6, port),
             server: address(&it.response_address, it.family == INET6, it.response_port as u16),
-            is_own_query,
+            logger: is_own_query.then(|| xxh3_64(&identity) as u32),
             over_stream,
-            remarks: Remarks { is_encrypted: it.protocol > Some(TCP), lacks_records: false },
+            remarks: Remarks { is_encrypted: it.protocol > Some(TCP), ..Remarks::default() },
             length: data.len(),
             data,
         })

@@ -13,8 +13,8 @@ pub struct Logged {
     pub(crate) time: Timestamp,
     pub(crate) client: SocketAddr,
     pub(crate) server: SocketAddr,
-    /// Whether the log says that its own resolver is the client.
-    pub(crate) is_own_query: bool,
+    /// A hash of the resolver's name, if the log says that its own resolver is the client.
+    pub(crate) logger: Option<u32>,
     /// Whether it went over anything that never truncates.
     pub(crate) over_stream: bool,
     pub(crate) remarks: Remarks,
@@ -37,6 +37,8 @@ pub struct Remarks {
     pub is_encrypted: bool,
     /// Some of its records were not stored.
     pub lacks_records: bool,
+    /// It may have had an OPT record that was not stored.
+    pub lacks_edns: bool,
 }
 
 /// A file of such messages.

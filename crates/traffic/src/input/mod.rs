@@ -34,6 +34,8 @@ pub enum Input {
     Stdin,
     /// Bytes in memory, with a name for messages.
     Memory(String, Arc<[u8]>),
+    /// A file that holds what a pipe gave, with the name of that.
+    Copy(String, PathBuf),
     /// A pipe that [`sniff`] has opened, with its name.
     Opened(String, Opened),
 }
@@ -44,7 +46,7 @@ impl Input {
         match self {
             Self::Path(path) => path.display().to_string(),
             Self::Stdin => "standard input".into(),
-            Self::Memory(name, _) | Self::Opened(name, _) => name.clone(),
+            Self::Memory(name, _) | Self::Copy(name, _) | Self::Opened(name, _) => name.clone(),
         }
     }
 }

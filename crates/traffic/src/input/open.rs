@@ -65,7 +65,7 @@ pub fn open_with(input: &Input, ahead: Option<(&Meter, usize)>) -> Result<Conten
 /// The bytes of an input, decompressed, with enough of them read to recognise it.
 pub(super) fn unpack(input: &Input, ahead: Option<(&Meter, usize)>) -> Result<Buffer, Cause> {
     let mut source: Box<dyn Read + Send> = match input {
-        Input::Path(path) => Box::new(File::open(path).map_err(Cause::Io)?),
+        Input::Path(path) | Input::Copy(_, path) => Box::new(File::open(path).map_err(Cause::Io)?),
         Input::Stdin => Box::new(io::stdin()),
         Input::Memory(_, bytes) => Box::new(Cursor::new(bytes.clone())),
         Input::Opened(_, opened) => opened.take(),

@@ -40,7 +40,13 @@ pub struct Address(pub u64);
 
 impl Address {
     /// The resolver that wrote a log, which need not say what address it asks from.
-    pub const LOGGER: Self = Self(1 << 32);
+    fn logger(name: u32) -> Self {
+        Self(1 << 32 | u64::from(name))
+    }
+
+    pub fn is_logger(self) -> bool {
+        self.0 >> 32 == 1
+    }
 
     fn v4(octets: [u8; 4]) -> Self {
         Self(u32::from_be_bytes(octets).into())
@@ -151,7 +157,7 @@ impl Network {
     fn message(&mut self, message: &Logged, sink: &mut impl Sink) {
         let Logged { time, client, server, remarks, length, ref data, .. } = *message;
         [client, server].into_iter().for_each(|end| self.remember(time, end.ip()));
-        let asker = if message.is_own_query { Address::LOGGER } else { client.ip().into() };
+        let asker = message.logger.map_or(client.ip().into(), Address::logger);
         let mut ends = [(asker, client.port()), (server.ip().into(), server.port())];
         if data.get(2).is_some_and(|flags| flags & 0x80 != 0) {
             ends.reverse();

@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use dnsgauge_profile::{
-    Bytes, Delivery, DomainName, Eviction, Head, Kind, MAX_RRSETS, Profile, Timestamp, ZoneShape,
+    Bytes, Delivery, DomainName, Eviction, Head, Kind, MAX_RRSETS, Profile, RrSet, Timestamp,
+    ZoneShape,
 };
 
 use super::Response;
@@ -200,19 +201,35 @@ fn retry_key(message: &Message) -> (Address, u64) {
     )
 }
 
+/// A message that was written again from a log may be longer than it was, as its server compressed
+/// more names. Its size is what was measured, so the records give way.
+#[cold]
+fn shrink(rrsets: &mut [RrSet], mut excess: Bytes) {
+    for field in 0..4 {
+        for set in rrsets.iter_mut() {
+            let RrSet { data, signature_headers, key_fields, signature_fields, .. } = set;
+            let bytes = &mut *[data, signature_headers, key_fields, signature_fields][field];
+            (*bytes, excess) = (*bytes - excess, excess - *bytes);
+        }
+    }
+}
+
 /// Describes one response as if it were a whole exchange.
 #[inline]
 fn fill_shape(key: &mut ZoneShape, response: &Response<'_>) {
     let Response { message, records, batch, query, leg, own_query } = *response;
     let rrsets = &mut key.shape.rrsets;
     rrsets.clear();
-    let mut trailer = message.size - message.question_bytes;
+    let mut used = message.question_bytes;
     for set in records {
-        trailer = trailer - set.shape.size();
+        used += set.shape.size();
         match rrsets.get_mut(MAX_RRSETS - 1) {
             Some(last) => last.absorb(&set.shape),
             None => rrsets.push(set.shape),
         }
+    }
+    if used > message.size {
+        shrink(rrsets, used - message.size);
     }
     if message.rrsig_records > 0
         && let Some(signer) = records.iter().find_map(|set| set.signer)
@@ -231,7 +248,7 @@ fn fill_shape(key: &mut ZoneShape, response: &Response<'_>) {
         partial: message.unread >= SMALLEST_RRSIG && query.is_none_or(may_be_signed),
         own_query,
         question: message.question_bytes,
-        trailer,
+        trailer: message.size - used,
         ..Head::default()
     };
     if !message.over_tcp {

@@ -77,9 +77,9 @@ impl Legs {
         if leg == Leg::Client {
             return (leg, false);
         }
-        self.has_logger |= response.client == Address::LOGGER;
+        self.has_logger |= response.client.is_logger();
         let own = match self.named.is_empty() {
-            _ if response.client == Address::LOGGER => true,
+            _ if response.client.is_logger() => true,
             true => self.recursive.contains(&response.client),
             false => self.named.contains(&response.client),
         };
@@ -90,7 +90,9 @@ impl Legs {
     }
 
     pub fn of_unanswered(&self, client: Address, server: Address, query: &Query) -> Leg {
-        self.leg(client, server, query.recursion_desired, false)
+        // A resolver may log its clients' queries without its responses.
+        let desired = query.recursion_desired;
+        self.leg(client, server, desired, desired && self.has_logger)
     }
 
     /// Whether the whole upstream leg turned out to be that of a resolver in view.
@@ -118,7 +120,7 @@ impl Legs {
     #[inline]
     pub fn is_stranger(&self, message: &Message) -> bool {
         !self.named.is_empty()
-            && message.client != Address::LOGGER
+            && !message.client.is_logger()
             && !self.named.iter().any(|it| [message.client, message.server].contains(it))
     }
 
@@ -129,7 +131,7 @@ impl Legs {
     #[inline]
     fn leg(&self, client: Address, server: Address, desired: bool, recursed: bool) -> Leg {
         match (self.named.contains(&client), self.named.contains(&server)) {
-            _ if client == Address::LOGGER => Leg::Upstream,
+            _ if client.is_logger() => Leg::Upstream,
             (true, false) => Leg::Upstream,
             (false, true) => Leg::Client,
             _ if recursed || desired && self.recursive.contains(&server) => Leg::Client,

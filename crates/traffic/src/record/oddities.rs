@@ -40,23 +40,24 @@ impl Oddities {
         }
     }
 
+    /// The notes hold no counts, so that those of many Profiles join.
     pub fn finish(self, reading: &mut Reading) {
         let Self { responses, copies, strangers, .. } = self;
         if copies > 2 && copies > responses / NOTABLE_ONE_IN {
-            reading.note(format!(
-                "{copies} of {responses} responses repeat the one before, as with `-i any` or a mirror \
+            reading.note(String::from(
+                "over 5% of the responses repeat the one before, as with `-i any` or a mirror \
                  port, so counts and CPU are too high; capture on one interface, or use `editcap -d`"
             ));
         }
         if strangers > responses / NOTABLE_ONE_IN {
-            reading.note(format!(
-                "{strangers} of {responses} responses involve no --resolver-address, and still count in \
+            reading.note(String::from(
+                "over 5% of the responses involve no --resolver-address, and still count in \
                  sizes, fallbacks and their CPU; name every address of the resolver, or filter the capture"
             ));
         }
         if self.has_more_askers {
             reading.note(
-                "several addresses of one family resolve here, and are taken as one resolver with one \
+                "several addresses of one family, or names in dnstap, resolve here, and are taken as one resolver with one \
                  cache; if they are not, verifications are too low, so capture each by itself"
                     .into(),
             );

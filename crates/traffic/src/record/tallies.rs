@@ -7,20 +7,27 @@ use crate::dns::Material;
 use crate::pairing::Query;
 
 /// A count for every 16-bit value, which is faster than a map. Untouched pages cost no memory.
-struct Dense(Vec<u64>);
+struct Dense {
+    counts: Vec<u64>,
+    seen: Vec<u16>,
+}
 
 impl Dense {
     fn new() -> Self {
-        Self(vec![0; 1 << 16])
+        Self { counts: vec![0; 1 << 16], seen: Vec::new() }
     }
 
     #[inline]
     fn add(&mut self, key: u16, count: u64) {
-        self.0[usize::from(key)] += count;
+        let total = &mut self.counts[usize::from(key)];
+        if *total == 0 && count > 0 {
+            self.seen.push(key);
+        }
+        *total += count;
     }
 
     fn counts(self) -> Counts<u16> {
-        (0..=u16::MAX).zip(self.0).collect()
+        self.seen.iter().map(|&key| (key, self.counts[usize::from(key)])).collect()
     }
 }
 

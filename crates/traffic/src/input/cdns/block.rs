@@ -135,7 +135,7 @@ impl Block {
     }
 
     fn signature(&self, item: &Item<'_>) -> Option<Signature<'_>> {
-        self.entry(SIGNATURES, item.signature).map(|it| self.version.signature(it))
+        self.version.signature(self.entry(SIGNATURES, item.signature)?)
     }
 
     fn name(&self, index: Value<'_>) -> Option<&[u8]> {
@@ -169,11 +169,15 @@ impl Block {
         {
             writer.question(self.name(item.name).unwrap_or(&[0]), kind)?;
         }
+        self.questions(item.sections[side], &mut writer)?;
         let size = item.sizes[side].and_then(|it| u16::try_from(it).ok()).map(usize::from);
+        if size.is_some_and(|size| size < writer.data.len()) {
+            return None;
+        }
         let mut lacks_records = false;
         if is_response {
             let is_whole =
-                self.sections(item.sections[side], &mut writer).is_some() && self.has_all_records;
+                self.records(item.sections[side], &mut writer).is_some() && self.has_all_records;
             lacks_records = !is_whole && size.is_none_or(|size| size > writer.data.len());
             oddities.without_size += u64::from(size.is_none());
         } else if let Some(size) = signature.udp_size {
@@ -200,17 +204,21 @@ impl Block {
             time,
             client: end(item.client, item.port),
             server: end(signature.server, signature.port),
-            is_own_query: signature.is_own_query,
+            logger: signature.is_own_query.then_some(0),
             over_stream: matches!(signature.transport, 1 | 2 | 4),
-            remarks: Remarks { is_encrypted: signature.transport > 1, lacks_records },
+            remarks: Remarks {
+                is_encrypted: signature.transport > 1,
+                lacks_records,
+                lacks_edns: !is_response && signature.may_have_edns && signature.udp_size.is_none(),
+            },
             data: writer.data,
             length,
         })
     }
 
-    /// None at the first that was not stored whole.
-    fn sections<'a>(&'a self, lists: Value<'_>, writer: &mut Writer<'a>) -> Option<()> {
-        let [questions, sections @ ..] = lists.is_there().then(|| lists.fields::<4>())?;
+    /// Those after the first.
+    fn questions<'a>(&'a self, lists: Value<'_>, writer: &mut Writer<'a>) -> Option<()> {
+        let [questions] = lists.fields();
         for index in self
             .entry(QUESTION_LISTS, questions)
             .unwrap_or_default()
@@ -220,6 +228,12 @@ impl Block {
             let [name, kind] = self.entry(QUESTIONS, index)?.fields();
             writer.question(self.name(name)?, self.type_and_class(kind)?)?;
         }
+        Some(())
+    }
+
+    /// None at the first record that was not stored whole.
+    fn records<'a>(&'a self, lists: Value<'_>, writer: &mut Writer<'a>) -> Option<()> {
+        let [_, sections @ ..] = lists.is_there().then(|| lists.fields::<4>())?;
         for (section, list) in (1..).zip(sections).filter(|it| it.1.is_there()) {
             for index in self.entry(RECORD_LISTS, list)?.elements() {
                 let [name, kind, ttl, data] = self.entry(RECORDS, index)?.fields();

@@ -39,6 +39,7 @@ pub struct Signature<'a> {
     pub rcodes: [i64; 2],
     pub class_type: Value<'a>,
     pub udp_size: Option<i64>,
+    pub may_have_edns: bool,
 }
 
 impl Version {
@@ -65,7 +66,8 @@ impl Version {
         }
     }
 
-    pub fn signature(self, value: Value<'_>) -> Signature<'_> {
+    /// None without the flags that show truncation and TCP.
+    pub fn signature(self, value: Value<'_>) -> Option<Signature<'_>> {
         let is_rfc = self == Self::Rfc;
         let keys = if is_rfc {
             [0, 1, 2, 4, 5, 6, 7, 8, 14, 16]
@@ -85,11 +87,11 @@ impl Version {
             udp_size,
             answered,
         ] = keys.map(|key| all[key]);
-        let [transport, opcode, dns_flags, asked, answered] =
-            [transport, opcode, dns_flags, asked, answered].map(|it| it.int().unwrap_or(0));
+        let (transport, dns_flags) = (transport.int()?, dns_flags.int()?);
+        let [opcode, asked, answered] = [opcode, asked, answered].map(|it| it.int().unwrap_or(0));
         let has = |bit: u32| flags.int().map(|flags| flags >> bit & 1 == 1);
         let lacks = |bit| has(bit) != Some(true);
-        Signature {
+        Some(Signature {
             server,
             port: port.int(),
             is_ipv6: transport >> u8::from(!is_rfc) & 1 == 1,
@@ -103,6 +105,7 @@ impl Version {
             rcodes: [asked, answered],
             class_type,
             udp_size: udp_size.int(),
-        }
+            may_have_edns: has(if is_rfc { 2 } else { 3 }) != Some(false),
+        })
     }
 }

@@ -138,7 +138,7 @@ impl Log for Cdns {
         let counts = [
             (
                 unusable,
-                "messages skipped, as their flags are not stored or their indexes are wrong",
+                "messages skipped, as qr-dns-flags or qr-transport-flags are not stored, or fields contradict each other",
             ),
             (
                 without_size,
