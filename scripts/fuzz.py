@@ -51,7 +51,7 @@ def segments(message: bytes) -> bytes:
 
 def seeds(target: str) -> list[bytes]:
     if target == "profiles":
-        return [subprocess.check_output(["zstd", "-dc", FORMATS / "1" / "profile"])]
+        return [subprocess.check_output(["zstd", "-dc", ROOT / "tests" / "data" / "small.profile"])]
     if target == "references":
         page = (ROOT / "docs" / "out-of-band-format.md").read_text()
         return [base64.b64decode(re.findall(r"DNSKEY 257 3 253([^=]+=)", page)[0])]

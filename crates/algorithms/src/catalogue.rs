@@ -50,11 +50,14 @@ struct File {
 impl Catalogue {
     /// The algorithms that ship with dnsgauge.
     pub fn builtin() -> Self {
-        let mut catalogue = Self { rows: Vec::new() };
-        catalogue
-            .extend(include_str!("../catalogue.toml"))
-            .expect("the built-in catalogue is tested");
-        catalogue
+        static PARSED: std::sync::LazyLock<Catalogue> = std::sync::LazyLock::new(|| {
+            let mut catalogue = Catalogue { rows: Vec::new() };
+            catalogue
+                .extend(include_str!("../catalogue.toml"))
+                .expect("the built-in catalogue is tested");
+            catalogue
+        });
+        PARSED.clone()
     }
 
     /// Adds the rows of a TOML file: all of them, or none.
