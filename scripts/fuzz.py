@@ -21,7 +21,7 @@ WORK = ROOT / "target" / "fuzz"
 PROGRAM = ROOT / "target" / "debug" / "examples" / "fuzz"
 CORPUS = SHARED / "corpus"
 FORMATS = ROOT / "tests" / "data" / "formats"
-TARGETS = "packets tcp messages dnstap cdns zones logs profiles sk references"
+TARGETS = "packets tcp messages dnstap cdns analysis zones logs profiles sk references"
 MAX_BYTES = 16_384
 
 
@@ -50,6 +50,8 @@ def segments(message: bytes) -> bytes:
 
 
 def seeds(target: str) -> list[bytes]:
+    if target == "analysis":
+        return seeds("packets") + seeds("dnstap") + seeds("cdns")
     if target == "profiles":
         return [subprocess.check_output(["zstd", "-dc", ROOT / "tests" / "data" / "small.profile"])]
     if target == "references":

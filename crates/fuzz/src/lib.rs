@@ -8,12 +8,13 @@ mod traffic;
 pub type Target = fn(&[u8]);
 
 /// Each with its name.
-pub const TARGETS: [(&str, Target); 10] = [
+pub const TARGETS: [(&str, Target); 11] = [
     ("packets", traffic::file),
     ("tcp", traffic::tcp),
     ("messages", dns::message),
     ("dnstap", traffic::dnstap),
     ("cdns", traffic::file),
+    ("analysis", traffic::analysis),
     ("zones", text::zone),
     ("logs", text::log),
     ("profiles", traffic::profile),

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use dnsgauge_algorithms::{Catalogue, Host, Plan};
 use dnsgauge_forecast::{Analysis, Settings};
 use dnsgauge_profile::{Profile, Timestamp};
-use dnsgauge_traffic::{Exchanges, Input, ReadSettings, Stream, receive_dnstap};
+use dnsgauge_traffic::{Exchanges, Input, ReadSettings, Stream, read_messages, receive_dnstap};
 
 fn forecast(profile: &Profile) {
     static FIXED: LazyLock<(Vec<Plan>, Host)> = LazyLock::new(|| {
@@ -18,8 +18,13 @@ fn forecast(profile: &Profile) {
     Analysis::new(profile, &FIXED.0, &FIXED.1, &Settings::default());
 }
 
-/// Whatever is read must be saved, opened again and forecast.
+/// The readers alone, which is many times as quick as all that follows them.
 pub fn file(data: &[u8]) {
+    _ = read_messages(&[Input::Memory(String::new(), data.into())], &[], |_| {});
+}
+
+/// Whatever is read must be saved, opened again and forecast.
+pub fn analysis(data: &[u8]) {
     let inputs = [Input::Memory(String::new(), data.into())];
     if let Ok(Exchanges { profile, .. }) = Exchanges::new(&inputs, &ReadSettings::default()) {
         let mut json = Vec::new();
