@@ -4,7 +4,6 @@
 set -eu
 cd "$(dirname "$0")/.."
 checkout=$PWD
-export CARGO_TARGET_DIR="${CARGO_TARGET_DIR:-$checkout/target}"
 rm -f dist/dnsgauge*
 scripts/package.sh
 work=$(mktemp -d)
@@ -29,5 +28,6 @@ PIPX_HOME=$work/pipx PIPX_BIN_DIR=$work/bin PIPX_MAN_DIR=$work/man \
     tools/bin/pipx install --quiet "$checkout"/dist/*.whl
 check pipx bin/dnsgauge
 
-cargo install --quiet --locked --git "file://$checkout" --root cargo
+# In the checkout's target folder, cargo would take that build as fresh and compile nothing.
+cargo install --quiet --locked --git "file://$checkout" --root cargo --target-dir build
 check 'cargo install' cargo/bin/dnsgauge
