@@ -15,7 +15,6 @@ use dnsgauge_net::sockets::spawn_metrics;
 use dnsgauge_profile::{Bucket, Timestamp};
 use dnsgauge_traffic::Stream;
 use dnsgauge_web::Scheme;
-use signal_hook::consts::{SIGINT, SIGTERM};
 
 use super::analyze::ForecastFlags;
 use super::output::{Output, tell};
@@ -95,13 +94,7 @@ pub fn run(arguments: Arguments) -> Result<(), Error> {
         })
         .map_err(Failure::Sockets)?;
     }
-    let (stop, (feed, queue)) = (Arc::new(AtomicBool::new(false)), live::queue());
-    for signal in [SIGINT, SIGTERM] {
-        // A second one ends it at once, as when nobody reads its output.
-        signal_hook::flag::register_conditional_default(signal, stop.clone())
-            .map_err(Failure::Sockets)?;
-        signal_hook::flag::register(signal, stop.clone()).map_err(Failure::Sockets)?;
-    }
+    let (stop, (feed, queue)) = (live::stop_flag().map_err(Failure::Sockets)?, live::queue());
     let socket = arguments
         .dnstap
         .as_ref()

@@ -3,6 +3,7 @@
 mod dnstap;
 mod filter;
 mod interface;
+mod stop;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
@@ -14,6 +15,7 @@ use dnsgauge_traffic::{Logged, Stream};
 
 pub use self::dnstap::DnstapSocket;
 pub use self::interface::capture;
+pub use self::stop::stop_flag;
 
 /// What may wait between the sources and the analysis.
 const MAX_QUEUED_BYTES: usize = 64 << 20;

@@ -1,15 +1,36 @@
 """`watch` beside real resolvers, by dnstap and on an interface."""
 
 import json
+import os
+import signal
 import socket
 import struct
+import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 from daemons import BINARY, running
 
 SCENARIO = f"{sys.executable} {Path(__file__).with_name('watchers.py')}"
+WATCH = [BINARY, "watch", "--dnstap=tap", "--save=saved", "--format=json"]
+
+
+@pytest.fixture
+def sample(shared):
+    return shared / "corpus" / "dnstap" / "bind-twelve-message-types.dnstap"
+
+
+def send(sample, folder):
+    """Sends a dnstap file as a server would, and checks both ends of the handshake."""
+    content = struct.pack("!II", 1, 22) + b"protobuf:dnstap.Dnstap"
+    with socket.socket(socket.AF_UNIX) as sender:
+        sender.connect(str(folder / "tap"))
+        sender.sendall(struct.pack("!III", 0, 34, 4) + content)
+        assert sender.recv(99) == struct.pack("!III", 0, 34, 1) + content
+        sender.sendall(sample.read_bytes())
+        assert sender.recv(99) == struct.pack("!III", 0, 4, 5)
 
 
 @pytest.mark.parametrize("resolver", ["unbound", "bind"])
@@ -43,25 +64,48 @@ def test_drops_are_counted(lab, report):
     assert any("too low" in it for it in found["warnings"])
 
 
-def test_the_handshake_and_a_bad_sender(report, shared, tmp_path):
-    sample = shared / "corpus" / "dnstap" / "bind-twelve-message-types.dnstap"
-    content = struct.pack("!II", 1, 22) + b"protobuf:dnstap.Dnstap"
-    command = [BINARY, "watch", "--dnstap=tap", "--save=saved", "--format=json"]
-    with running(command, tmp_path, "listening:") as watch:
-        for junk in (b"GET / HTTP/1.1\r\n\r\n", None):
-            with socket.socket(socket.AF_UNIX) as sender:
-                sender.connect(str(tmp_path / "tap"))
-                sender.sendall(junk or struct.pack("!III", 0, 34, 4) + content)
-                if junk:
-                    assert sender.recv(1) == b""
-                    continue
-                assert sender.recv(99) == struct.pack("!III", 0, 34, 1) + content
-                sender.sendall(sample.read_bytes())
-                assert sender.recv(99) == struct.pack("!III", 0, 4, 5)
+def test_the_handshake_and_a_bad_sender(report, sample, tmp_path):
+    with running(WATCH, tmp_path, "listening:") as watch:
+        with socket.socket(socket.AF_UNIX) as sender:
+            sender.connect(str(tmp_path / "tap"))
+            sender.sendall(b"GET / HTTP/1.1\r\n\r\n")
+            assert sender.recv(1) == b""
+        send(sample, tmp_path)
         watch.terminate()
         live = json.loads(watch.stdout.read())
     assert live["observed"] == report("analyze", sample)["observed"]
     assert live == report("analyze", "saved") and not (tmp_path / "tap").exists()
+
+
+def test_two_signals_at_once_lose_nothing(report, sample, tmp_path):
+    with running(WATCH, tmp_path, "listening:") as watch:
+        send(sample, tmp_path)
+        # Two kinds, sent while it is held, are sure to arrive both and together.
+        for it in (signal.SIGSTOP, signal.SIGINT, signal.SIGTERM, signal.SIGCONT):
+            os.killpg(watch.pid, it)
+        printed = watch.stdout.read()
+        assert watch.wait(30) == 0
+    assert json.loads(printed) == report("analyze", "saved")
+
+
+def test_a_later_signal_ends_it_when_nobody_reads(report, sample, tmp_path):
+    unread, full = os.pipe2(os.O_NONBLOCK)
+    os.write(full, bytes(1 << 21))
+    os.set_blocking(full, True)
+    with subprocess.Popen(WATCH, cwd=tmp_path, stdout=full, stderr=subprocess.PIPE) as watch:
+        try:
+            assert any(b"listening:" in line for line in watch.stderr)
+            send(sample, tmp_path)
+            for _ in range(100):
+                watch.terminate()
+                with suppress(subprocess.TimeoutExpired):
+                    watch.wait(0.2)
+            assert watch.returncode == -signal.SIGTERM
+        finally:
+            watch.kill()
+            os.close(unread)
+            os.close(full)
+    assert report("analyze", "saved")["observed"] == report("analyze", sample)["observed"]
 
 
 def test_it_replaces_no_file_and_names_the_interfaces(run, lab, tmp_path):
