@@ -4,14 +4,13 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use dnsgauge_algorithms::{Host, PlanError, UnknownAlgorithm};
-use dnsgauge_bench::OpenSslError;
 use dnsgauge_forecast::ThresholdError;
 use dnsgauge_lab::LabError;
 use dnsgauge_net::sockets::ListenError;
 use dnsgauge_profile::MergeError;
-use dnsgauge_signing::KeyError;
+use dnsgauge_signing::bench::OpenSslError;
+use dnsgauge_signing::{KeyError, KeyFileError, SignError};
 use dnsgauge_traffic::ReadError;
-use dnsgauge_zone::dnssec::{KeyFileError, SignError};
 use dnsgauge_zone::text::TextError;
 
 /// A failure. Its message names the input, the cause and the remedy.

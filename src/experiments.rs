@@ -6,8 +6,8 @@ use dnsgauge_algorithms::Plan;
 use dnsgauge_lab::experiment::{Experiment, Progress, Quantity, Results};
 use dnsgauge_lab::hierarchy::{Rebuilder, Rebuilt};
 use dnsgauge_lab::{Lab, ResolverKind, Sandbox, Setup, Totals};
-use dnsgauge_net::wire::Transport;
 use dnsgauge_traffic::{Input, read_messages};
+use dnsgauge_wire::Transport;
 
 use crate::error::{Error, Failure};
 use crate::{Analysis, Analyzer, LegForecast};

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use dnsgauge_algorithms::{Algorithm, Cost, Host, Operation, Source, TcpCost};
-use dnsgauge_bench::{Effort, Workload};
+use dnsgauge_signing::bench::{Effort, Workload};
 
 use crate::cli::progress::during;
 use crate::error::{Error, Failure};

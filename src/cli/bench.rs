@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use clap::{Args, value_parser};
 use dnsgauge_algorithms::{Algorithm, Catalogue, Cost, Host, Operation, Source, TcpCost};
-use dnsgauge_bench::{Effort, Load, OpenSsl, Workload, read_speed};
+use dnsgauge_signing::bench::{Effort, Load, OpenSsl, Workload, read_speed};
 use dnsgauge_signing::{KeyError, implementation};
 
 use super::number_from;

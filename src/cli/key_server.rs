@@ -6,8 +6,8 @@ use clap::Args;
 use dnsgauge_net::server::{KeyFiles, Server};
 use dnsgauge_net::sockets::Sites;
 use dnsgauge_web::{Host, Scheme, Url};
-use dnsgauge_zone::NameBuf;
-use dnsgauge_zone::dnssec::key_file_name;
+use dnsgauge_wire::NameBuf;
+use dnsgauge_zone::out_of_band::key_file_name;
 
 use super::web::Tls;
 use crate::error::{Error, Failure};

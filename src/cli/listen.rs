@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use clap::{Args, value_parser};
 use dnsgauge_net::sockets::{Listener, TcpLimits};
-use dnsgauge_net::wire::USUAL_UDP_LIMIT;
+use dnsgauge_wire::USUAL_UDP_LIMIT;
 
 use super::number_from;
 use super::output::tell;

@@ -9,7 +9,7 @@ use clap::{Args, value_parser};
 use dnsgauge_net::resolver::{Resolver, Settings};
 use dnsgauge_net::sockets::{Upstream, run_resolver};
 use dnsgauge_web::{Roots, Scheme};
-use dnsgauge_zone::{Name, Type};
+use dnsgauge_wire::{Name, Type};
 use ipnet::IpNet;
 
 use super::listen::{Listen, address, announce};

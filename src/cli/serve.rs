@@ -7,9 +7,11 @@ use clap::{ArgGroup, Args};
 use dnsgauge_algorithms::Plan;
 use dnsgauge_net::server::{Child, KeyFiles, OnlineSigner, Protection, Server, Symmetric};
 use dnsgauge_net::sockets::{fill_random, run_server};
-use dnsgauge_zone::dnssec::{Hosting, Key, Rrsig};
+use dnsgauge_signing::Key;
+use dnsgauge_wire::{NameBuf, RrSet, Rrsig, Type};
+use dnsgauge_zone::Zone;
+use dnsgauge_zone::out_of_band::Hosting;
 use dnsgauge_zone::text::record_without_ttl;
-use dnsgauge_zone::{NameBuf, RrSet, Type, Zone};
 
 use super::key_server::KeyServer;
 use super::listen::{Listen, announce};

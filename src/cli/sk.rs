@@ -6,8 +6,8 @@ use clap::{Args, Subcommand};
 use dnsgauge_net::sk::{BootstrapKey, Keyring, MasterKey, StoredKey, Suite};
 use dnsgauge_net::sockets::fill_random;
 use dnsgauge_signing::KeyError;
+use dnsgauge_wire::{Name, NameBuf};
 use dnsgauge_zone::text::format_time;
-use dnsgauge_zone::{Name, NameBuf};
 
 use super::output::Output;
 use super::zone::period;

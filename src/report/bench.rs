@@ -1,7 +1,7 @@
 //! The report of `dnsgauge bench`.
 
 use dnsgauge_algorithms::{Catalogue, Cost, Figure, Host, Operation, Status};
-use dnsgauge_bench::{Load, Scaling};
+use dnsgauge_signing::bench::{Load, Scaling};
 use serde::Serialize;
 use serde_json::json;
 

@@ -1,9 +1,9 @@
 //! The report of `dnsgauge sk keygen`, `roll` and `ds`.
 
 use dnsgauge_net::sk::Suite;
+use dnsgauge_wire::{Name, Type};
 use dnsgauge_zone::dnssec::Dnskey;
 use dnsgauge_zone::text::{format_time, record_without_ttl};
-use dnsgauge_zone::{Name, Type};
 use serde::Serialize;
 use serde_json::json;
 

@@ -5,8 +5,10 @@
 //! from `zone keygen` were made for a plan, and keep its roles for the same reason.
 
 use dnsgauge_algorithms::{Algorithm, Plan};
-use dnsgauge_zone::dnssec::{ApexKeys, Dnskey, Key, KeyUse, KnownKey, Role, keys_of};
-use dnsgauge_zone::{RrSet, Type, Zone};
+use dnsgauge_signing::{ApexKeys, Key, KeyUse, KnownKey};
+use dnsgauge_wire::{RrSet, Type};
+use dnsgauge_zone::Zone;
+use dnsgauge_zone::dnssec::{Dnskey, Role, keys_of};
 
 use super::key_folder::{KeyFolder, Stored};
 use crate::error::{Error, Failure};

@@ -6,8 +6,8 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use dnsgauge_web::{Scheme, Url};
-use dnsgauge_zone::NameBuf;
-use dnsgauge_zone::dnssec::{MAX_KEY_BYTES, Reference, chunk_records, key_file_name};
+use dnsgauge_wire::NameBuf;
+use dnsgauge_zone::out_of_band::{MAX_KEY_BYTES, Reference, chunk_records, key_file_name};
 use dnsgauge_zone::text::write_record;
 
 use crate::error::{Error, Failure};

@@ -5,8 +5,10 @@ use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use dnsgauge_zone::dnssec::{Dnskey, Key, KeyFiles, Timing, file_prefix};
-use dnsgauge_zone::{Name, NameBuf, Record};
+use dnsgauge_signing::{Key, KeyFiles, Timing};
+use dnsgauge_wire::{Name, NameBuf, Record};
+use dnsgauge_zone::dnssec::Dnskey;
+use dnsgauge_zone::text::key_file::file_prefix;
 
 use crate::error::{Error, Failure};
 use crate::files;

@@ -9,8 +9,9 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use dnsgauge_wire::{Name, Record};
+use dnsgauge_zone::Zone;
 use dnsgauge_zone::text::{Includes, check_transfer, read_records};
-use dnsgauge_zone::{Name, Record, Zone};
 
 pub use self::key_choice::Chosen;
 pub use self::key_folder::KeyFolder;

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use dnsgauge_net::sk::{Keyring, StoredKey, Suite};
 use dnsgauge_signing::KeyError;
-use dnsgauge_zone::NameBuf;
+use dnsgauge_wire::NameBuf;
 
 use crate::error::{Error, Failure};
 use crate::{files, secrets};

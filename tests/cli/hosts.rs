@@ -2,7 +2,7 @@
 
 use crate::support::*;
 
-const SPEED: &str = include_str!("../../crates/bench/tests/speed/3.6.5.txt");
+const SPEED: &str = include_str!("../../crates/signing/tests/speed/3.6.5.txt");
 
 #[test]
 fn a_measured_host_is_saved_and_used() {

@@ -1,8 +1,9 @@
 //! Reading, signing and checking zones. tests/peers checks them with other software.
 
-use dnsgauge_zone::dnssec::{Dnskey, Rrsig, Usable};
+use dnsgauge_signing::DecodedKey;
+use dnsgauge_wire::{RrSet, Rrsig, Type};
+use dnsgauge_zone::dnssec::Dnskey;
 use dnsgauge_zone::text::{NoIncludes, read_records};
-use dnsgauge_zone::{RrSet, Type};
 use serde_json::Value;
 
 use crate::support::*;
@@ -62,9 +63,9 @@ fn the_example_of_algorithm_18_verifies() {
     let [key, ds, mx, rrsig] = &records[..] else { panic!("{records:?}") };
     let (owner, key) = (key.owner.name(), Dnskey::new(&key.data).unwrap());
     assert_eq!((key.tag(), &key.ds(owner, 2).unwrap()[..]), (59_829, &ds.data[..]));
-    let Usable::Yes(public) = key.usable() else { panic!("no code") };
-    assert!(Rrsig::new(&rrsig.data).unwrap().is_by(
-        &public,
+    let DecodedKey::Ready(public) = DecodedKey::of(key) else { panic!("no code") };
+    assert!(public.verify_rrsig(
+        Rrsig::new(&rrsig.data).unwrap(),
         owner,
         &RrSet::new(Type::MX, 3600, [&mx.data])
     ));
@@ -158,7 +159,7 @@ fn mutated_zone_text_never_panics() {
         }
         let Ok(records) = read_records("z", &text, None, None, &mut NoIncludes) else { continue };
         let Ok((zone, _)) = dnsgauge_zone::Zone::new(records, None) else { continue };
-        dnsgauge_zone::dnssec::verify(&zone, &[], &Default::default(), 0);
+        dnsgauge_signing::verify(&zone, &[], &Default::default(), 0);
         let mut again = String::new();
         zone.nodes().iter().for_each(|node| dnsgauge_zone::text::write_node(node, &mut again));
         let records = read_records("again", again.as_bytes(), None, None, &mut NoIncludes).unwrap();

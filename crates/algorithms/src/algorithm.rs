@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 /// The algorithm number whose keys and signatures start with a domain name (RFC 4034 §A.1.1).
-const PRIVATE_DNS: u8 = 253;
+pub const PRIVATE_DNS: u8 = 253;
 
 /// What starts the DNSKEY and RRSIG fields of a key that is out of band: `oob.` in wire form.
 pub const OUT_OF_BAND_PREFIX: &[u8] = b"\x03oob\0";
@@ -16,6 +16,21 @@ pub const ASSUMED_LOCATION_BYTES: u32 = 1 + 76 + 1 + 5 + 17;
 
 /// The largest key or signature that a row may have.
 const MAX_FIELD_BYTES: u32 = 10_000_000;
+
+/// The parts of an RSA private key, by their names in BIND's key files.
+pub const RSA_PRIVATE_FIELDS: [&str; 8] = [
+    "Modulus",
+    "PublicExponent",
+    "PrivateExponent",
+    "Prime1",
+    "Prime2",
+    "Exponent1",
+    "Exponent2",
+    "Coefficient",
+];
+
+/// The only part of every other private key (RFC 6605 §6.1, RFC 8080 §6).
+pub const PRIVATE_KEY_FIELD: &str = "PrivateKey";
 
 /// A signature algorithm with one set of parameters.
 #[derive(Clone, Debug, Deserialize, Eq, PartialEq, Serialize)]
@@ -41,6 +56,9 @@ pub struct Algorithm {
     pub public_key_bytes: u32,
     /// The size of a signature, without the prefix.
     pub signature_bytes: u32,
+    /// The size of a private key as key files store it. That of RSA follows from the modulus.
+    #[serde(skip_serializing)]
+    pub private_key_bytes: Option<u32>,
     /// The version of the specification that the sizes come from.
     #[serde(default = "user_defined")]
     pub specification: String,
@@ -105,6 +123,27 @@ impl Algorithm {
         prefix.unwrap_or(self.prefix_bytes()) + self.signature_bytes
     }
 
+    /// The name and size of each part of a private key, if they are known.
+    pub fn private_key_fields(&self) -> Option<Vec<(&'static str, usize)>> {
+        let Some(bits) = self.usable_rsa_bits() else {
+            return Some(vec![(PRIVATE_KEY_FIELD, self.private_key_bytes? as usize)]);
+        };
+        let (whole, half) = (bits as usize / 8, bits as usize / 16);
+        let sizes = [whole, 3, whole, half, half, half, half, half];
+        Some(RSA_PRIVATE_FIELDS.into_iter().zip(sizes).collect())
+    }
+
+    /// The size of the modulus, if this is RSA with SHA-1 or SHA-2 in a size that keys can be made
+    /// in. AWS-LC silently rounds other sizes down.
+    pub fn usable_rsa_bits(&self) -> Option<u32> {
+        let bits = self.modulus_bits?;
+        let is_usable = matches!(self.number, Some(5 | 7 | 8 | 10))
+            && (1024..=4096).contains(&bits)
+            && bits.is_multiple_of(128)
+            && [self.signature_bytes, self.public_key_bytes] == [bits / 8, bits / 8 + 4];
+        is_usable.then_some(bits)
+    }
+
     /// The same with its keys out of band, at locations that take so many bytes of a reference.
     pub fn out_of_band(self, location_bytes: u32) -> Self {
         let head = OUT_OF_BAND_PREFIX.len() as u32 + REFERENCE_FIELDS_BYTES + self.prefix_bytes();
@@ -150,9 +189,11 @@ impl Algorithm {
                 ));
             }
         }
-        for (field, bytes) in
-            [("public_key_bytes", self.public_key_bytes), ("signature_bytes", self.signature_bytes)]
-        {
+        for (field, bytes) in [
+            ("public_key_bytes", self.public_key_bytes),
+            ("signature_bytes", self.signature_bytes),
+            ("private_key_bytes", self.private_key_bytes.unwrap_or(1)),
+        ] {
             if !(1..=MAX_FIELD_BYTES).contains(&bytes) {
                 return Err(format!("{field} is {bytes}; give a size from 1 to {MAX_FIELD_BYTES}"));
             }

@@ -1,5 +1,7 @@
 //! The table of algorithms, and finding one in it.
 
+use std::sync::LazyLock;
+
 use serde::Deserialize;
 use toml::Spanned;
 
@@ -17,6 +19,12 @@ pub const NON_SIGNING: [(u8, &str, &str); 5] = [
 
 /// The most rows that a catalogue holds.
 const MAX_ROWS: usize = 1000;
+
+static BUILTIN: LazyLock<Catalogue> = LazyLock::new(|| {
+    let mut catalogue = Catalogue { rows: Vec::new() };
+    catalogue.extend(include_str!("../catalogue.toml")).expect("the built-in catalogue is tested");
+    catalogue
+});
 
 /// The algorithms that plans can name.
 #[derive(Clone, Debug)]
@@ -50,14 +58,29 @@ struct File {
 impl Catalogue {
     /// The algorithms that ship with dnsgauge.
     pub fn builtin() -> Self {
-        static PARSED: std::sync::LazyLock<Catalogue> = std::sync::LazyLock::new(|| {
-            let mut catalogue = Catalogue { rows: Vec::new() };
-            catalogue
-                .extend(include_str!("../catalogue.toml"))
-                .expect("the built-in catalogue is tested");
-            catalogue
-        });
-        PARSED.clone()
+        BUILTIN.clone()
+    }
+
+    /// The number of an IANA mnemonic, with or without its hyphens.
+    pub fn number_of_mnemonic(mnemonic: &str) -> Option<u8> {
+        let mnemonic = mnemonic.to_ascii_uppercase().replace('-', "");
+        let other = NON_SIGNING.iter().find(|entry| entry.1 == mnemonic).map(|entry| entry.0);
+        other.or_else(|| BUILTIN.find(&mnemonic).ok()?.number)
+    }
+
+    /// The built-in row for a key with this algorithm number. For algorithm 253 the prefix that
+    /// `key` starts with decides, and for RSA the row has the size that is nearest to `rsa_bits`.
+    pub fn row_of_key(number: u8, key: &[u8], rsa_bits: usize) -> Option<Algorithm> {
+        let row = BUILTIN.rows.iter().find(|row| {
+            let prefix = row.prefix_wire();
+            row.number == Some(number)
+                && key.get(..prefix.len()).is_some_and(|start| start.eq_ignore_ascii_case(&prefix))
+        })?;
+        let Some(mnemonic) = row.mnemonic.as_ref().filter(|_| row.modulus_bits.is_some()) else {
+            return Some(row.clone());
+        };
+        let bits = ((rsa_bits + 64) / 128 * 128).clamp(1024, 4096);
+        BUILTIN.find(&format!("{mnemonic}-{bits}")).ok()
     }
 
     /// Adds the rows of a TOML file: all of them, or none.

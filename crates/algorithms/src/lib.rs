@@ -8,7 +8,10 @@ mod host;
 mod plan;
 mod text;
 
-pub use algorithm::{ASSUMED_LOCATION_BYTES, Algorithm, OUT_OF_BAND_PREFIX, Status};
+pub use algorithm::{
+    ASSUMED_LOCATION_BYTES, Algorithm, OUT_OF_BAND_PREFIX, PRIVATE_DNS, PRIVATE_KEY_FIELD,
+    RSA_PRIVATE_FIELDS, Status,
+};
 pub use catalogue::{Catalogue, CatalogueError, NON_SIGNING, UnknownAlgorithm};
 pub use host::{Cost, Figure, Host, HostError, Operation, Rate, RelativeCost, Source, TcpCost};
 pub use plan::{KeyScheme, Plan, PlanError};

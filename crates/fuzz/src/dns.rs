@@ -4,11 +4,13 @@ use std::sync::LazyLock;
 
 use dnsgauge_net::server::{Server, Symmetric};
 use dnsgauge_net::sk::{BootstrapKey, Credential, Keyring, MasterKey, StoredKey, Suite, Word};
-use dnsgauge_net::wire::{Edns, Query, Response, Transport, write_query};
+use dnsgauge_signing::{DecodedKey, FetchedKey};
 use dnsgauge_web::Url;
-use dnsgauge_zone::dnssec::{Dnskey, read_chunk};
+use dnsgauge_wire::{Edns, Name, NameBuf, Query, Response, Transport, Type, write_query};
+use dnsgauge_zone::Zone;
+use dnsgauge_zone::dnssec::Dnskey;
+use dnsgauge_zone::out_of_band::read_chunk;
 use dnsgauge_zone::text::{NoIncludes, read_records};
-use dnsgauge_zone::{Name, NameBuf, Type, Zone};
 
 const ZONE: &str =
     ". SOA ns a 1 1 1 1 1\n. NS ns\nns A 192.0.2.1\nchild NS ns\n*.x CNAME y\nd DNAME x\n";
@@ -109,9 +111,12 @@ pub fn reference(data: &[u8]) {
     let Some(key) = Dnskey::new(&record).filter(|_| record.len() <= u16::MAX.into()) else {
         return;
     };
-    _ = (key.usable(), key.has_code());
+    _ = (DecodedKey::of(key), dnsgauge_signing::is_supported(key));
     let Some(reference) = key.reference() else { return };
-    assert!(reference.field().eq_ignore_ascii_case(data) && reference.open(data).is_none());
+    assert!(
+        reference.field().eq_ignore_ascii_case(data)
+            && FetchedKey::open(&reference, data).is_none()
+    );
     for url in reference.locations.iter().flat_map(|it| it.url.parse::<Url>()) {
         assert_eq!(url.to_string().parse(), Ok(url.clone()));
         reference.locations.iter().for_each(|it| _ = url.join(&it.url));

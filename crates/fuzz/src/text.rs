@@ -3,10 +3,11 @@
 use dnsgauge_logs::{QueryLog, read_counts, read_series, read_signer_log, read_tlds};
 use dnsgauge_probe::Event;
 use dnsgauge_probe::report::{Networks, PublicResolvers, Trials};
+use dnsgauge_signing::{Timing, verify};
+use dnsgauge_wire::{Name, Type};
+use dnsgauge_zone::Zone;
 use dnsgauge_zone::answer::{Authority, Style};
-use dnsgauge_zone::dnssec::{Timing, verify};
 use dnsgauge_zone::text::{NoIncludes, check_transfer, read_records, write_record};
-use dnsgauge_zone::{Name, Type, Zone};
 
 /// More come only from `$GENERATE`, and would slow the search down.
 const MAX_RECORDS: usize = 500;

@@ -10,9 +10,8 @@ use std::time::{Duration, Instant, SystemTime};
 use dnsgauge_algorithms::Plan;
 use dnsgauge_net::resolver::Counter;
 use dnsgauge_net::sk::Keyring;
-use dnsgauge_net::wire::{Rcode, Response, flag};
+use dnsgauge_wire::{Name, NameBuf, Rcode, Record, Response, Type, flag};
 use dnsgauge_zone::text::write_record;
-use dnsgauge_zone::{Name, NameBuf, Record, Type};
 
 use crate::hierarchy::{Hierarchy, Placement, Site};
 use crate::network::{Impairment, KEY_SERVER, Network, PROBE_SERVER, RESOLVER, Tap};

@@ -55,7 +55,7 @@ pub enum LabError {
     },
     /// A zone cannot be signed.
     #[error(transparent)]
-    Sign(#[from] dnsgauge_zone::dnssec::SignError),
+    Sign(#[from] dnsgauge_signing::SignError),
     /// Some records make no zone.
     #[error("{0}: {1}")]
     Zone(String, dnsgauge_zone::ZoneError),

@@ -4,8 +4,7 @@ use std::io::{self, Read, Write};
 use std::net::{Ipv4Addr, SocketAddr, TcpStream, UdpSocket};
 use std::time::Duration;
 
-use dnsgauge_net::wire::{Edns, Query, Rcode, Response, Transport, flag, write_query};
-use dnsgauge_zone::{NameBuf, Type};
+use dnsgauge_wire::{Edns, NameBuf, Query, Rcode, Response, Transport, Type, flag, write_query};
 
 /// Longer than a resolver tries, where servers are near.
 pub const PATIENCE: Duration = Duration::from_secs(15);

@@ -6,4 +6,3 @@ pub mod resolver;
 pub mod server;
 pub mod sk;
 pub mod sockets;
-pub mod wire;

@@ -161,7 +161,7 @@ fn was_asked_again([good, bad]: [Seen; 2]) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use dnsgauge_zone::Type;
+    use dnsgauge_wire::Type;
 
     use super::*;
     use crate::{POST_QUANTUM, SetAside, Subject, UNASSIGNED, What};

@@ -4,7 +4,7 @@
 
 use std::fmt::Write;
 
-use dnsgauge_zone::Type;
+use dnsgauge_wire::Type;
 
 use crate::names::is_case;
 use crate::{Subject, TrialId};

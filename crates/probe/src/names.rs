@@ -3,7 +3,7 @@
 use std::fmt;
 
 use dnsgauge_algorithms::Catalogue;
-use dnsgauge_zone::{Name, NameBuf};
+use dnsgauge_wire::{Name, NameBuf};
 
 /// The case that every other is compared with.
 pub const BASELINE: &str = "ecdsap256";

@@ -1,6 +1,6 @@
 //! What the server saw of one trial.
 
-use dnsgauge_zone::Type;
+use dnsgauge_wire::Type;
 use serde::Serialize;
 
 use crate::{Subject, What};

@@ -1,120 +1,31 @@
-//! Key generation, signing and verification, behind one interface.
+//! Everything that needs signing code: the back ends, keys and their files, the zone signer, the
+//! zone verifier, and the benchmark of the back ends.
 //!
-//! Keys and signatures are in the form of the DNSKEY and RRSIG fields, prefix included. Every
-//! primitive comes from a library. This crate knows nothing of DNS messages.
+//! Every cryptographic primitive comes from a library. `backends/mod.rs` says which library
+//! implements which row of the catalogue.
 
+mod apex_keys;
 mod backends;
+pub mod bench;
+mod error;
+mod key;
+mod key_files;
+mod key_timing;
+mod public_keys;
+mod scheme;
+mod signer;
+mod verify;
+mod zonemd;
 
-use dnsgauge_algorithms::{Algorithm, OUT_OF_BAND_PREFIX};
-
-use self::backends::{Backend, Sign, Verify};
-
-/// The fields of a private key, by their names in BIND's key files.
-pub type PrivateFields = Vec<(String, Vec<u8>)>;
-
-/// Why a key cannot be made or used.
-#[derive(Clone, Debug, Eq, PartialEq, thiserror::Error)]
-pub enum KeyError {
-    /// Only the sizes of the algorithm are known.
-    #[error(
-        "dnsgauge has no code for {0}, only its sizes; `dnsgauge algorithms` shows which it has"
-    )]
-    NoBackend(String),
-    /// The bytes are no key of this algorithm.
-    #[error("the key is damaged, or is not one of this algorithm")]
-    Malformed,
-    /// A private key lacks a part.
-    #[error("the key has no `{0}` field")]
-    MissingField(&'static str),
-    /// The library gave up.
-    #[error("the cryptographic library failed; this is a fault in dnsgauge or in the key")]
-    Library,
-}
-
-/// The library that implements an algorithm, if one does.
-pub fn implementation(algorithm: &Algorithm) -> Option<String> {
-    backends::of(algorithm).map(|backend| backend.implementation())
-}
-
-/// The name and size of each field of a private key, if there is code for the algorithm.
-pub fn private_key_bytes(algorithm: &Algorithm) -> Option<Vec<(&'static str, usize)>> {
-    backends::of(algorithm).map(|backend| backend.private_sizes())
-}
-
-/// A key that signs. Threads can share it.
-pub struct PrivateKey {
-    prefix: Vec<u8>,
-    key: Box<dyn Sign>,
-}
-
-/// A decoded public key.
-pub struct PublicKey {
-    prefix: Vec<u8>,
-    key: Box<dyn Verify>,
-}
-
-/// The code for one algorithm.
-pub struct Scheme {
-    prefix: Vec<u8>,
-    backend: Box<dyn Backend>,
-}
-
-impl Scheme {
-    /// Finds the code for a row of the catalogue.
-    pub fn of(algorithm: &Algorithm) -> Result<Self, KeyError> {
-        let backend = backends::of(algorithm);
-        let backend = backend.ok_or_else(|| KeyError::NoBackend(algorithm.name.clone()))?;
-        let prefix = algorithm.is_out_of_band().then(|| OUT_OF_BAND_PREFIX.into());
-        Ok(Self { prefix: prefix.unwrap_or_else(|| algorithm.prefix_wire()), backend })
-    }
-
-    /// Makes a key from the system's randomness.
-    pub fn generate(&self) -> Result<PrivateKey, KeyError> {
-        Ok(PrivateKey { prefix: self.prefix.clone(), key: self.backend.generate()? })
-    }
-
-    /// Reads a private key, and checks that `public_key` belongs to it.
-    pub fn import(
-        &self,
-        fields: &PrivateFields,
-        public_key: &[u8],
-    ) -> Result<PrivateKey, KeyError> {
-        let bare = public_key.strip_prefix(&self.prefix[..]).ok_or(KeyError::Malformed)?;
-        let key =
-            PrivateKey { prefix: self.prefix.clone(), key: self.backend.import(fields, bare)? };
-        let is_pair = self.decode(public_key)?.verify(b"", &key.sign(b"")?);
-        is_pair.then_some(key).ok_or(KeyError::Malformed)
-    }
-
-    /// Reads the public key field of a DNSKEY record. An RSA key may have any size.
-    pub fn decode(&self, public_key: &[u8]) -> Result<PublicKey, KeyError> {
-        let bare = public_key.strip_prefix(&self.prefix[..]).ok_or(KeyError::Malformed)?;
-        let key = self.backend.decode(bare).ok_or(KeyError::Malformed)?;
-        Ok(PublicKey { prefix: self.prefix.clone(), key })
-    }
-}
-
-impl PrivateKey {
-    /// The signature field of an RRSIG record over `message`.
-    pub fn sign(&self, message: &[u8]) -> Result<Vec<u8>, KeyError> {
-        let signature = self.key.sign(message).ok_or(KeyError::Library)?;
-        Ok(if self.prefix.is_empty() { signature } else { [&self.prefix[..], &signature].concat() })
-    }
-
-    /// The public key field of its DNSKEY record.
-    pub fn public_key(&self) -> Vec<u8> {
-        [&self.prefix[..], &self.key.public_key()].concat()
-    }
-
-    /// What a key file holds of it.
-    pub fn fields(&self) -> Result<PrivateFields, KeyError> {
-        self.key.fields().ok_or(KeyError::Library)
-    }
-}
-
-impl PublicKey {
-    /// Whether `signature` is this key's over `message`.
-    pub fn verify(&self, message: &[u8], signature: &[u8]) -> bool {
-        signature.strip_prefix(&self.prefix[..]).is_some_and(|bare| self.key.verify(message, bare))
-    }
-}
+pub use apex_keys::{ApexKeys, KnownKey};
+pub use backends::PrivateFields;
+pub use error::{KeyError, SignError};
+pub use key::Key;
+pub use key_files::{KeyFileError, KeyFiles};
+pub use key_timing::{KeyUse, Timing};
+pub use public_keys::{DecodedKey, FetchedKey, is_supported};
+pub use scheme::{PrivateKey, PublicKey, Scheme, implementation};
+pub use signer::Signer;
+pub use verify::{
+    Finding, Outcome, Verification, check_parent_records, verify, verify_with_progress,
+};

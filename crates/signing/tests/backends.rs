@@ -25,11 +25,14 @@ fn every_back_end_has_the_sizes_of_its_row_and_refuses_what_it_did_not_sign() {
         assert_eq!([public.len() as u32, signature.len() as u32], sizes, "{name}");
         assert!([&public, &signature].iter().all(|it| it.starts_with(&algorithm.prefix_wire())));
 
-        let stated = dnsgauge_signing::private_key_bytes(algorithm).unwrap().into_iter();
+        let stated = algorithm.private_key_fields().unwrap().into_iter();
+        // The numbers of an RSA key lose their leading zeros.
+        let slack = if algorithm.modulus_bits.is_some() { 2 } else { 0 };
         assert!(
             stated
                 .zip(key.fields().unwrap())
-                .all(|(a, b)| a.0 == b.0 && a.1.abs_diff(b.1.len()) <= 2)
+                .all(|(a, b)| a.0 == b.0 && a.1.abs_diff(b.1.len()) <= slack),
+            "{name}"
         );
 
         let decoded = scheme.decode(&public).unwrap();

@@ -1,18 +1,13 @@
-//! Zones: their text, keys, signatures, denial and answers.
+//! Zones: their text, their NSEC and NSEC3 chains, the answers from them, and their sizes.
 //!
-//! Names and record data stay in wire form, and one table says what each type holds. This crate
-//! knows nothing of files, sockets or the clock.
+//! This crate makes and checks no signature, so it builds without any signing library. It knows
+//! nothing of files, sockets or the clock.
 
 pub mod answer;
 pub mod dnssec;
-mod name;
-mod rdata;
-mod record;
+pub mod out_of_band;
 pub mod sizes;
 pub mod text;
 mod zone;
 
-pub use name::{Name, NameBuf};
-pub use rdata::{Type, bitmap, types_in};
-pub use record::{Record, RrSet};
 pub use zone::{Node, Status, Zone, ZoneError};

@@ -1,9 +1,8 @@
 //! A zone in memory.
 
+use dnsgauge_wire::rdata::is_well_formed;
+use dnsgauge_wire::{Name, NameBuf, Record, RrSet, Type};
 use rayon::slice::ParallelSliceMut;
-
-use crate::rdata::is_well_formed;
-use crate::{Name, NameBuf, Record, RrSet, Type};
 
 /// The private types under which PowerDNS transfers its ALIAS and LUA pseudo-records.
 const POWERDNS_PSEUDO_TYPES: [Type; 2] = [Type(65_401), Type(65_402)];
@@ -239,6 +238,11 @@ impl Zone {
     /// The node of the apex.
     pub fn apex(&self) -> &Node {
         &self.nodes[0]
+    }
+
+    /// The node of the apex, to change its RRsets. The SOA must stay.
+    pub fn apex_mut(&mut self) -> &mut Node {
+        &mut self.nodes[0]
     }
 
     /// Every name.

@@ -9,7 +9,7 @@ use dnsgauge_algorithms::Catalogue;
 use dnsgauge_lab::experiment::Choices;
 use dnsgauge_lab::hierarchy::Hierarchy;
 use dnsgauge_lab::{Lab, LabError, ResolverKind, Sandbox, Tuning};
-use dnsgauge_zone::NameBuf;
+use dnsgauge_wire::NameBuf;
 
 use super::{LabFlags, NO_KEYS_OUT_OF_BAND};
 use crate::cli::output::tell;

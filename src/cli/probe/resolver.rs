@@ -7,7 +7,7 @@ use clap::Args;
 use dnsgauge_algorithms::Catalogue;
 use dnsgauge_probe::client::{Names, test_resolver};
 use dnsgauge_probe::{PADDED, STRIPPED};
-use dnsgauge_zone::NameBuf;
+use dnsgauge_wire::NameBuf;
 
 use crate::cli::listen::address;
 use crate::cli::number_from;

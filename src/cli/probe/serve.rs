@@ -8,12 +8,12 @@ use std::time::{Instant, SystemTime};
 use clap::{Args, value_parser};
 use dnsgauge_algorithms::{ASSUMED_LOCATION_BYTES, Algorithm, Catalogue, KeyScheme};
 use dnsgauge_net::sockets::run_server;
-use dnsgauge_net::wire::USUAL_UDP_LIMIT;
 use dnsgauge_probe::server::{Campaign, Server};
 use dnsgauge_probe::{BASELINE, USUAL_ALGORITHMS};
+use dnsgauge_signing::Key;
 use dnsgauge_web::Scheme;
-use dnsgauge_zone::dnssec::{Hosting, Key};
-use dnsgauge_zone::{Name, NameBuf};
+use dnsgauge_wire::{Name, NameBuf, USUAL_UDP_LIMIT};
+use dnsgauge_zone::out_of_band::Hosting;
 
 use crate::cli::listen::{Listen, announce};
 use crate::cli::output::tell;

@@ -6,12 +6,13 @@ use std::time::Instant;
 use clap::{Args, ValueEnum, value_parser};
 use dnsgauge_algorithms::{KeyScheme, Operation, Plan};
 use dnsgauge_forecast::{Fetches, SignerSoftware, SigningCost, about_key_sizes};
+use dnsgauge_signing::{Key, SignError, Signer};
 use dnsgauge_software::StatedServer;
-use dnsgauge_zone::dnssec::{
-    Denial, Hosting, Key, Location, SignError, Signer, Stripped, Validity, strip,
-};
+use dnsgauge_wire::{RrSet, Validity};
+use dnsgauge_zone::Zone;
+use dnsgauge_zone::dnssec::{Denial, Stripped, strip};
+use dnsgauge_zone::out_of_band::{Hosting, Location};
 use dnsgauge_zone::sizes::{Outline, plan_of_keys};
-use dnsgauge_zone::{RrSet, Zone};
 
 use super::key_urls::KeyUrls;
 use super::{DenialFlags, NSEC3_DROPPED, ZoneFile, period};
@@ -176,7 +177,7 @@ pub fn run(arguments: Arguments) -> Result<(), Error> {
             let mut bar = Bar::new();
             let mut progress = |done, names| bar.steps(done, names);
             let outline = Outline::new(zone, &stripped, denial, &mut progress);
-            outlines.push((kind, outline.map_err(Failure::Sign)?));
+            outlines.push((kind, outline.map_err(|it| Failure::Sign(it.into()))?));
         }
         let Some((_, outline)) = outlines.iter().find(|known| known.0 == kind) else { continue };
         let measured = denial

@@ -5,8 +5,8 @@ use std::net::IpAddr;
 use clap::Args;
 use dnsgauge_algorithms::Plan;
 use dnsgauge_web::{Scheme, Url};
-use dnsgauge_zone::Name;
-use dnsgauge_zone::dnssec::{Hosting, Location, MAX_FOLDER_BYTES, MAX_HINTS, MAX_LOCATIONS};
+use dnsgauge_wire::Name;
+use dnsgauge_zone::out_of_band::{Hosting, Location, MAX_FOLDER_BYTES, MAX_HINTS, MAX_LOCATIONS};
 
 use crate::error::{Error, Failure};
 

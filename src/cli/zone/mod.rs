@@ -10,9 +10,10 @@ use std::path::PathBuf;
 
 use clap::{Args, Subcommand, value_parser};
 use data_encoding::HEXUPPER_PERMISSIVE;
+use dnsgauge_wire::NameBuf;
+use dnsgauge_zone::Zone;
 use dnsgauge_zone::dnssec::{Denial, Nsec3Parameters};
 use dnsgauge_zone::text::{parse_period, parse_time};
-use dnsgauge_zone::{NameBuf, Zone};
 
 use super::Status;
 use crate::{Error, zones};

@@ -5,10 +5,11 @@ use std::time::Instant;
 
 use clap::Args;
 use dnsgauge_algorithms::{Plan, Status};
-use dnsgauge_zone::dnssec::{
-    Denial, Dnskey, Key, Signer, Validity, check_parent_records, key_file_name, strip,
-};
-use dnsgauge_zone::{NameBuf, Type, Zone};
+use dnsgauge_signing::{Key, Signer, check_parent_records};
+use dnsgauge_wire::{NameBuf, Type, Validity};
+use dnsgauge_zone::Zone;
+use dnsgauge_zone::dnssec::{Denial, Dnskey, strip};
+use dnsgauge_zone::out_of_band::key_file_name;
 
 use super::key_urls::KeyUrls;
 use super::{DenialFlags, NSEC3_DROPPED, ZoneFile, period, time};

@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use dnsgauge_zone::dnssec::{Outcome, verify_with_progress};
+use dnsgauge_signing::{Outcome, verify_with_progress};
+use dnsgauge_wire::{Name, Record, Type};
 use dnsgauge_zone::text::{NoIncludes, read_records};
-use dnsgauge_zone::{Name, Record, Type};
 
 use super::{ZoneFile, time};
 use crate::cli::Status;

@@ -1,8 +1,9 @@
 //! The report of `dnsgauge zone keygen` and `dnsgauge zone sign`.
 
-use dnsgauge_zone::dnssec::{Key, Role};
+use dnsgauge_signing::Key;
+use dnsgauge_wire::{Name, Type};
+use dnsgauge_zone::dnssec::Role;
 use dnsgauge_zone::text::record_without_ttl;
-use dnsgauge_zone::{Name, Type};
 use serde::Serialize;
 use serde_json::json;
 

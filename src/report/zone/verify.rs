@@ -1,7 +1,7 @@
 //! The report of `dnsgauge zone verify`.
 
+use dnsgauge_signing::{Finding, Outcome, Verification};
 use dnsgauge_zone::Zone;
-use dnsgauge_zone::dnssec::{Finding, Outcome, Verification};
 use dnsgauge_zone::text::format_time;
 use serde::Serialize;
 use serde_json::json;

@@ -7,8 +7,7 @@ use dnsgauge_algorithms::Plan;
 use dnsgauge_net::resolver::{CACHE_BYTES, Counter};
 use dnsgauge_net::sk::Credential;
 use dnsgauge_net::sockets::fill_random;
-use dnsgauge_net::wire::{Edns, USUAL_UDP_LIMIT};
-use dnsgauge_zone::{Name, NameBuf, Type};
+use dnsgauge_wire::{Edns, Name, NameBuf, Type, USUAL_UDP_LIMIT};
 
 use super::costs::with_unsigned;
 use super::{Curve, Experiment, Progress, Quantity, Results};

@@ -1,8 +1,7 @@
 //! The experiments that time a resolver under dnsperf.
 
 use dnsgauge_algorithms::Plan;
-use dnsgauge_net::wire::{Edns, USUAL_UDP_LIMIT};
-use dnsgauge_zone::{NameBuf, Type};
+use dnsgauge_wire::{Edns, NameBuf, Type, USUAL_UDP_LIMIT};
 
 use super::{Experiment, Progress, Quantity, Results};
 use crate::dnsperf::{OUTSTANDING, check_installed};

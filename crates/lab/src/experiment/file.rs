@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::ops::RangeInclusive;
 
-use dnsgauge_zone::dnssec::MAX_KEY_BYTES;
+use dnsgauge_zone::out_of_band::MAX_KEY_BYTES;
 use serde::Deserialize;
 
 use super::{Experiment, Kind};

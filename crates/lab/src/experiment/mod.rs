@@ -11,7 +11,7 @@ mod support;
 use std::time::Duration;
 
 use dnsgauge_algorithms::Plan;
-use dnsgauge_net::wire::USUAL_UDP_LIMIT;
+use dnsgauge_wire::USUAL_UDP_LIMIT;
 use serde::{Deserialize, Serialize};
 
 pub use self::compare::compare;

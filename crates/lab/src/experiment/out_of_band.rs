@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use dnsgauge_algorithms::{Catalogue, Plan};
 use dnsgauge_net::resolver::Counter;
-use dnsgauge_zone::Type;
+use dnsgauge_wire::Type;
 use serde::Serialize;
 
 use super::{Experiment, Progress};

@@ -6,10 +6,9 @@ use std::net::{Ipv4Addr, TcpStream};
 use std::time::Duration;
 
 use dnsgauge_algorithms::Plan;
-use dnsgauge_net::wire::Rcode;
 use dnsgauge_probe::report::Trials;
 use dnsgauge_probe::{BASELINE, Class, Event, PADDED, POST_QUANTUM, STRIPPED, SetAside, TrialId};
-use dnsgauge_zone::Type;
+use dnsgauge_wire::{Rcode, Type};
 use serde::{Deserialize, Serialize};
 
 use self::Does::{Breaks, Ignores, Validates};

@@ -1,8 +1,7 @@
 //! Zones and questions from a seed.
 
-use dnsgauge_net::wire::{Edns, USUAL_UDP_LIMIT};
+use dnsgauge_wire::{Edns, Name, NameBuf, Type, USUAL_UDP_LIMIT};
 use dnsgauge_zone::dnssec::{Denial, Nsec3Parameters};
-use dnsgauge_zone::{Name, NameBuf, Type};
 use fastrand::Rng;
 use indexmap::IndexMap;
 

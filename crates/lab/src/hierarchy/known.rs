@@ -2,9 +2,8 @@
 
 use std::collections::HashSet;
 
-use dnsgauge_net::wire::{Rcode, Response, Set, flag};
+use dnsgauge_wire::{Name, NameBuf, Rcode, Response, RrSet, Set, Type, flag};
 use dnsgauge_zone::dnssec::{Denial, Nsec3};
-use dnsgauge_zone::{Name, NameBuf, RrSet, Type};
 use indexmap::{IndexMap, IndexSet};
 
 use super::{Draft, Hierarchy, below};

@@ -8,8 +8,9 @@ mod rebuild;
 mod sign;
 mod symmetric;
 
+use dnsgauge_wire::{Name, NameBuf, Record, RrSet, Type};
 use dnsgauge_zone::dnssec::{Denial, strip};
-use dnsgauge_zone::{Name, NameBuf, Node, Record, RrSet, Type, Zone};
+use dnsgauge_zone::{Node, Zone};
 use indexmap::IndexMap;
 
 pub use self::generate::Shape;

@@ -1,7 +1,7 @@
 //! The tree and the queries of Curtmola, Del Sorbo and Ateniese (2005), sections 4.1 and 4.4.1.
 
+use dnsgauge_wire::{Name, NameBuf, Type};
 use dnsgauge_zone::dnssec::Denial;
-use dnsgauge_zone::{Name, NameBuf, Type};
 use fastrand::Rng;
 
 use super::{Draft, Hierarchy, below};

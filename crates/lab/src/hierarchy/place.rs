@@ -6,8 +6,8 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::net::Ipv4Addr;
 
+use dnsgauge_wire::{Name, NameBuf, Record, Type};
 use dnsgauge_zone::dnssec::Denial;
-use dnsgauge_zone::{Name, NameBuf, Record, Type};
 use indexmap::IndexMap;
 
 use super::{Draft, Hierarchy, TTL, below};

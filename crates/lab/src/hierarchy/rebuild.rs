@@ -2,8 +2,7 @@
 
 use std::collections::HashMap;
 
-use dnsgauge_net::wire::{Edns, Query, Response, Transport, USUAL_UDP_LIMIT, flag};
-use dnsgauge_zone::{Name, NameBuf, Type};
+use dnsgauge_wire::{Edns, Name, NameBuf, Query, Response, Transport, Type, USUAL_UDP_LIMIT, flag};
 
 use super::Hierarchy;
 use super::known::Known;

@@ -7,10 +7,11 @@ use std::path::Path;
 
 use dnsgauge_algorithms::{KeyScheme, Plan};
 use dnsgauge_net::sk::{BootstrapKey, Keyring, Suite};
-use dnsgauge_zone::dnssec::{
-    Dnskey, Hosting, Key, KeyFiles, Role, SignError, Signer, Validity, key_file_name, strip,
-};
-use dnsgauge_zone::{Name, NameBuf, Record, Type, Zone};
+use dnsgauge_signing::{Key, KeyFiles, SignError, Signer};
+use dnsgauge_wire::{Name, NameBuf, Record, Type, Validity};
+use dnsgauge_zone::Zone;
+use dnsgauge_zone::dnssec::{Dnskey, Role, strip};
+use dnsgauge_zone::out_of_band::{Hosting, key_file_name};
 
 use super::{Draft, Hierarchy, TTL};
 use crate::programs::KEY_FOLDER;

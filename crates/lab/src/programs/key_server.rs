@@ -6,7 +6,7 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use dnsgauge_web::Scheme;
-use dnsgauge_zone::dnssec::{Hosting, Location};
+use dnsgauge_zone::out_of_band::{Hosting, Location};
 use serde::{Deserialize, Serialize};
 
 use super::certificate::{TLS_FLAGS, write_certificate};

@@ -6,8 +6,9 @@ use std::process::Command;
 
 use dnsgauge_algorithms::{Catalogue, Plan};
 use dnsgauge_probe::BASELINE;
-use dnsgauge_zone::dnssec::{Hosting, Key, KeyFiles, SignError};
-use dnsgauge_zone::{NameBuf, Type};
+use dnsgauge_signing::{Key, KeyFiles, SignError};
+use dnsgauge_wire::{NameBuf, Type};
+use dnsgauge_zone::out_of_band::Hosting;
 
 use super::certificate::{TLS_FLAGS, write_certificate};
 use crate::hierarchy::Hierarchy;

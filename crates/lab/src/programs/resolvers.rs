@@ -8,7 +8,7 @@ use std::process::Command;
 use std::str::FromStr;
 
 use dnsgauge_net::resolver::Settings;
-use dnsgauge_zone::Record;
+use dnsgauge_wire::Record;
 use dnsgauge_zone::text::record_without_ttl;
 use serde::{Deserialize, Serialize};
 

@@ -3,13 +3,11 @@
 use std::net::IpAddr;
 use std::rc::Rc;
 
-use dnsgauge_zone::answer::Section;
-use dnsgauge_zone::{Name, Type};
+use dnsgauge_wire::{Name, Part, Query, Rcode, Reason, Reply, Section, Set, Transport, Type, flag};
 
 use super::steps::Step;
 use super::work::Work;
 use super::{Counter, Key, Outside, Resolver, Security};
-use crate::wire::{Part, Query, Rcode, Reason, Reply, Set, Transport, flag};
 
 const MAX_ALIASES: usize = 12;
 

@@ -2,12 +2,11 @@
 
 use std::net::IpAddr;
 
-use dnsgauge_zone::{Name, NameBuf, Record, Type};
+use dnsgauge_wire::{Name, NameBuf, Rcode, Record, Response, Set, Type};
 
 use super::steps::{Data, MAX_TTL, bytes_of};
 use super::symmetric::Vouched;
 use super::trust::is_private;
-use crate::wire::{Rcode, Response, Set};
 
 const MAX_ADDRESSES: usize = 32;
 

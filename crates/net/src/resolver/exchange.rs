@@ -7,14 +7,13 @@ use std::io;
 use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
 
-use dnsgauge_zone::{Name, Type};
+use dnsgauge_wire::{Edns, Name, Query, Rcode, Response, Transport, Type, flag, word, write_query};
 use foldhash::fast::RandomState;
 use tokio::sync::oneshot;
 
 use super::cache::Cache;
 use super::{Counter, Key, Outside, Resolver};
 use crate::sk::{Credential, Nonce, Word};
-use crate::wire::{Edns, Query, Rcode, Response, Transport, flag, word, write_query};
 
 /// Three times a server's usual delay is waited for, within these limits.
 const MIN_TIMEOUT: Duration = Duration::from_millis(200);

@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 use std::rc::Rc;
 
-use dnsgauge_zone::{Name, Type};
+use dnsgauge_wire::{Name, Rcode, Reason, Response, Type, flag};
 
 use super::clients::FAILURE_TTL;
 use super::delegation::{Delegation, address};
@@ -13,7 +13,6 @@ use super::trust::is_private;
 use super::work::Work;
 use super::{Key, Outside, Resolver};
 use crate::sk::{Credential, Word};
-use crate::wire::{Rcode, Reason, Response, flag};
 
 /// How often one server is asked without a reply.
 const MAX_TIMEOUTS: u8 = 5;

@@ -28,7 +28,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use dnsgauge_web::{Got, Url};
-use dnsgauge_zone::{Name, NameBuf, Record, RrSet, Type};
+use dnsgauge_wire::{Name, NameBuf, Reason, Record, RrSet, Transport, Type, USUAL_UDP_LIMIT};
 
 use self::cache::Cache;
 pub use self::counters::{CACHE_BYTES, Counter, Counters};
@@ -37,7 +37,6 @@ use self::exchange::Exchanges;
 use self::steps::Step;
 use self::symmetric::Held;
 use self::trust::Trust;
-use crate::wire::{Reason, Transport, USUAL_UDP_LIMIT};
 
 /// All that a resolver needs from the world.
 pub trait Outside {

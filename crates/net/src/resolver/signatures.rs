@@ -3,12 +3,12 @@
 use std::cell::OnceCell;
 
 use aws_lc_rs::digest;
-use dnsgauge_zone::dnssec::{Dnskey, SignatureFault, Usable};
-use dnsgauge_zone::{Name, RrSet};
+use dnsgauge_signing::DecodedKey;
+use dnsgauge_wire::{Name, Reason, RrSet, Set, SignatureFault};
+use dnsgauge_zone::dnssec::Dnskey;
 
 use super::work::Work;
 use super::{Counter, Outside, Resolver};
-use crate::wire::{Reason, Set};
 
 /// The pairs of signature and key that are tried for one RRset.
 const MAX_ATTEMPTS: usize = 4;
@@ -17,7 +17,7 @@ const MAX_ATTEMPTS: usize = 4;
 pub struct ZoneKey {
     data: Box<[u8]>,
     tag: u16,
-    decoded: OnceCell<Usable>,
+    decoded: OnceCell<DecodedKey>,
 }
 
 impl ZoneKey {
@@ -29,8 +29,9 @@ impl ZoneKey {
         Dnskey::new(&self.data)
     }
 
-    fn usable(&self) -> &Usable {
-        self.decoded.get_or_init(|| Dnskey::new(&self.data).map_or(Usable::Never, Dnskey::usable))
+    fn usable(&self) -> &DecodedKey {
+        self.decoded
+            .get_or_init(|| Dnskey::new(&self.data).map_or(DecodedKey::Invalid, DecodedKey::of))
     }
 }
 
@@ -54,7 +55,7 @@ impl<O: Outside> Resolver<O> {
         // A key that is at hand goes first, as another's server may be gone in a rollover.
         let is_missing = |key: &ZoneKey| {
             Dnskey::new(&key.data).is_some_and(Dnskey::claims_reference)
-                && matches!(key.usable(), Usable::Elsewhere(it) if self.known_key(it).is_none())
+                && matches!(key.usable(), DecodedKey::OutOfBand(it) if self.known_key(it).is_none())
         };
         if keys.len() > 1 && keys.iter().any(is_missing) {
             let at_hand = Vec::from_iter(keys.iter().filter(|key| !is_missing(key)));
@@ -113,8 +114,8 @@ impl<O: Outside> Resolver<O> {
                 let fetched;
                 let public = match key.usable() {
                     _ if is_known() => return Ok(Ok(verified)),
-                    Usable::Yes(public) => public,
-                    Usable::Elsewhere(reference) => {
+                    DecodedKey::Ready(public) => public,
+                    DecodedKey::OutOfBand(reference) => {
                         let key = Box::pin(self.key(reference, work)).await?;
                         // Another query that waited for the key may have been first.
                         if is_known() {
@@ -125,11 +126,11 @@ impl<O: Outside> Resolver<O> {
                         let Some(public) = &fetched else { continue };
                         public
                     }
-                    Usable::Unknown | Usable::Never => continue,
+                    DecodedKey::Unsupported | DecodedKey::Invalid => continue,
                 };
                 work.verifications.spend(1)?;
                 self.counters.add(Counter::Verifications, 1);
-                if rrsig.is_by(public, owner, &set.records) {
+                if public.verify_rrsig(rrsig, owner, &set.records) {
                     self.verified.borrow_mut().put(id.as_ref(), (), verified.expires, 0);
                     return Ok(Ok(verified));
                 }

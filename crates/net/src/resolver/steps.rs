@@ -3,7 +3,7 @@
 use std::pin::Pin;
 use std::rc::Rc;
 
-use dnsgauge_zone::{Name, NameBuf, RrSet, Type};
+use dnsgauge_wire::{Name, NameBuf, Rcode, Reason, Response, RrSet, Set, Type};
 
 use super::clients::FAILURE_TTL;
 use super::delegation::Delegation;
@@ -11,7 +11,6 @@ use super::symmetric::Vouched;
 use super::validate::Blame;
 use super::work::Work;
 use super::{Key, Outside, Resolver, Security};
-use crate::wire::{Rcode, Reason, Response, Set};
 
 pub const MAX_TTL: u32 = 86_400;
 const MAX_NEGATIVE_TTL: u32 = 3600;

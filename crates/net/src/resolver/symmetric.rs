@@ -5,8 +5,8 @@
 
 use std::rc::Rc;
 
+use dnsgauge_wire::{Name, Reason, RrSet, Set, Type};
 use dnsgauge_zone::dnssec::Dnskey;
-use dnsgauge_zone::{Name, RrSet, Type};
 
 use super::clients::FAILURE_TTL;
 use super::delegation::Delegation;
@@ -14,7 +14,6 @@ use super::trust::{Proof, Trust};
 use super::work::Work;
 use super::{Counter, Key, Outside, Resolver, Security};
 use crate::sk::{Credential, Suite, Ticket, Word, is_bootstrap_key};
-use crate::wire::{Reason, Set};
 
 /// What a parent said of a name under its MAC.
 #[derive(Clone)]

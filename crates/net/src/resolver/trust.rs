@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
+use dnsgauge_wire::{Name, NameBuf, Reason, Record, Response, RrSet, Set, Type};
 use dnsgauge_zone::dnssec::Dnskey;
-use dnsgauge_zone::{Name, NameBuf, Record, RrSet, Type};
 
 use super::clients::FAILURE_TTL;
 use super::delegation::Delegation;
@@ -12,7 +12,6 @@ use super::steps::MAX_TTL;
 use super::symmetric::{Lease, Vouched};
 use super::work::Work;
 use super::{Key, Outside, Resolver, Security, proofs};
-use crate::wire::{Reason, Response, Set};
 
 const SHA1: u8 = 1;
 const SHA256: u8 = 2;
@@ -300,7 +299,9 @@ impl<O: Outside> Resolver<O> {
             dnskeys(set).filter(|key| ds.records().any(|ds| is_named(*key, zone, ds))),
         );
         let is_unknown = |ds: &[u8]| {
-            let has_no_code = |key: Dnskey<'_>| !key.has_code() && !self.is_bootstrap_key(key);
+            let has_no_code = |key: Dnskey<'_>| {
+                !dnsgauge_signing::is_supported(key) && !self.is_bootstrap_key(key)
+            };
             ds[2] == PRIVATE
                 && named.iter().any(|key| is_named(*key, zone, ds) && has_no_code(*key))
         };
@@ -342,7 +343,8 @@ fn dnskeys(set: &Set) -> impl Iterator<Item = Dnskey<'_>> {
 }
 
 pub fn is_post_quantum(key: Dnskey<'_>) -> bool {
-    key.has_code() && key.algorithm().is_some_and(|algorithm| algorithm.post_quantum)
+    dnsgauge_signing::is_supported(key)
+        && key.algorithm().is_some_and(|algorithm| algorithm.post_quantum)
 }
 
 fn is_named(key: Dnskey<'_>, zone: Name<'_>, ds: &[u8]) -> bool {
@@ -354,7 +356,8 @@ fn is_named(key: Dnskey<'_>, zone: Name<'_>, ds: &[u8]) -> bool {
 /// A zone whose DS records all have unknown algorithms or digests is insecure (RFC 6840 §5.2).
 fn usable(all: &RrSet) -> Link {
     let has_code = |number| {
-        number == PRIVATE || Dnskey::new(&[0, 0, 0, number, 0]).is_some_and(Dnskey::has_code)
+        number == PRIVATE
+            || Dnskey::new(&[0, 0, 0, number, 0]).is_some_and(dnsgauge_signing::is_supported)
     };
     let known = Vec::from_iter(all.records().filter(|ds| ds.len() > 4 && has_code(ds[2])));
     // SHA-1 counts only where there is nothing better (RFC 4509 §3).

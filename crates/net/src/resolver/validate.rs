@@ -1,7 +1,7 @@
 //! Judging the data of one step (RFC 4035 §5).
 
+use dnsgauge_wire::{Name, NameBuf, Rcode, Reason, Set, Type};
 use dnsgauge_zone::dnssec::Dnskey;
-use dnsgauge_zone::{Name, NameBuf, Type};
 
 use super::proofs::{self, Claim};
 use super::signatures::ZoneKey;
@@ -9,7 +9,6 @@ use super::steps::Data;
 use super::trust::{Link, Proof, is_post_quantum};
 use super::work::Work;
 use super::{Outside, Resolver, Security};
-use crate::wire::{Rcode, Reason, Set};
 
 pub struct Outcome {
     pub security: Security,
@@ -153,7 +152,8 @@ impl<O: Outside> Resolver<O> {
     fn has_only_classical_signatures(&self, set: &Set, keys: &[ZoneKey]) -> bool {
         let is_classical = |number| {
             let key = [0, 0, 0, number, 0];
-            Dnskey::new(&key).is_some_and(|key| key.has_code() && !is_post_quantum(key))
+            Dnskey::new(&key)
+                .is_some_and(|key| dnsgauge_signing::is_supported(key) && !is_post_quantum(key))
         };
         self.settings.require_post_quantum
             && keys.iter().filter_map(ZoneKey::dnskey).all(is_post_quantum)

@@ -2,9 +2,7 @@
 
 use std::time::Duration;
 
-use dnsgauge_zone::{Name, NameBuf, Type};
-
-use crate::wire::Reason;
+use dnsgauge_wire::{Name, NameBuf, Reason, Type};
 
 /// A query gets this long, or this many of the round trips that are expected.
 const MAX_TIME: Duration = Duration::from_secs(12);

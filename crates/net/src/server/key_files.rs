@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use dnsgauge_web::{Bytes, Handler, Request, Response};
-use dnsgauge_zone::dnssec::{chunk_records, key_file_name};
-use dnsgauge_zone::{Name, Record, Type, Zone};
+use dnsgauge_wire::{Name, Record, Type};
+use dnsgauge_zone::Zone;
+use dnsgauge_zone::out_of_band::{chunk_records, key_file_name};
 
 /// Files by their names, which are their digests.
 #[derive(Default)]

@@ -9,15 +9,17 @@ use std::cell::OnceCell;
 use std::collections::HashMap;
 
 use dnsgauge_signing::KeyError;
-use dnsgauge_zone::answer::{Answer, Authority, Ending, Item, Section, Style};
-use dnsgauge_zone::{Name, NameBuf, Type, Zone};
+use dnsgauge_wire::{
+    Edns, Name, NameBuf, Part, Query, Rcode, Reason, Reply, Section, Transport, Type, flag,
+};
+use dnsgauge_zone::Zone;
+use dnsgauge_zone::answer::{Answer, Authority, Ending, Item, Style};
 use foldhash::fast::RandomState;
 
 pub use self::key_files::KeyFiles;
 pub use self::online::{OnlineSigner, compact_nsec};
 pub use self::protection::{Child, Protection};
 pub use self::symmetric::Symmetric;
-use crate::wire::{Edns, Part, Query, Rcode, Reason, Reply, Transport, flag};
 
 /// A longer chain of aliases is left for the resolver to follow.
 const MAX_ZONES_IN_CHAIN: usize = 4;

@@ -3,12 +3,11 @@
 use std::borrow::Cow;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use dnsgauge_signing::KeyError;
-use dnsgauge_zone::answer::{Answer, Authority, Ending, Item, Owner, Section};
-use dnsgauge_zone::dnssec::{Key, Signer, Validity, strip};
-use dnsgauge_zone::{Name, NameBuf, Node, RrSet, Type, Zone, bitmap};
-
-use crate::wire::Query;
+use dnsgauge_signing::{Key, KeyError, Signer};
+use dnsgauge_wire::{Name, NameBuf, Query, RrSet, Section, Type, Validity, bitmap};
+use dnsgauge_zone::answer::{Answer, Authority, Ending, Item, Owner};
+use dnsgauge_zone::dnssec::strip;
+use dnsgauge_zone::{Node, Zone};
 
 /// Clocks that are this far behind still take a signature.
 const CLOCK_SKEW: u32 = 3600;

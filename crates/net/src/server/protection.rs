@@ -1,6 +1,7 @@
 //! Which zones and children a server protects with SK-DNSSEC.
 
-use dnsgauge_zone::{Name, Status, Type};
+use dnsgauge_wire::{Name, Type};
+use dnsgauge_zone::Status;
 
 use super::Server;
 

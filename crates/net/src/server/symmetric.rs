@@ -2,14 +2,16 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use dnsgauge_zone::answer::{Answer, Ending, Section, Style};
-use dnsgauge_zone::{Name, RrSet, Type, Zone};
+use dnsgauge_wire::{
+    Edns, Name, Query, Rcode, Reason, Reply, RrSet, Section, Transport, Type, flag,
+};
+use dnsgauge_zone::Zone;
+use dnsgauge_zone::answer::{Answer, Ending, Style};
 
 use super::{AddError, Served, Server, write};
 use crate::sk::{
     BootstrapKey, Certificate, Keyring, MAC_BYTES, Nonce, Random, Secret, Suite, kind, status,
 };
-use crate::wire::{Edns, Query, Rcode, Reason, Reply, Transport, flag};
 
 /// Seconds for a certificate that a request gets, and for one that a referral gives.
 const FIRST_VALIDITY: u32 = 30 * 86_400;

@@ -6,7 +6,7 @@ use aws_lc_rs::rsa::{
     KeySize, Pkcs1PrivateDecryptingKey, Pkcs1PublicEncryptingKey, PrivateDecryptingKey,
     PublicEncryptingKey,
 };
-use dnsgauge_zone::NameBuf;
+use dnsgauge_wire::NameBuf;
 use dnsgauge_zone::dnssec::{Dnskey, Role};
 use sha2::{Digest, Sha256};
 use zeroize::Zeroizing;

@@ -1,6 +1,6 @@
 //! Symmetric certificates.
 
-use dnsgauge_zone::Name;
+use dnsgauge_wire::Name;
 
 use super::{Secret, Suite};
 

@@ -1,6 +1,6 @@
 //! What a resolver holds, sends and checks.
 
-use dnsgauge_zone::{Name, NameBuf};
+use dnsgauge_wire::{Name, NameBuf};
 
 use super::bootstrap::{BootstrapId, encapsulate, id_of};
 use super::{Certificate, MAC_BYTES, Nonce, Random, Secret, Suite, Terms, kind, status};

@@ -1,8 +1,9 @@
 //! The stored form of a key, which is TOML.
 
 use data_encoding::BASE64;
-use dnsgauge_zone::dnssec::{Dnskey, file_prefix};
-use dnsgauge_zone::{Name, NameBuf};
+use dnsgauge_wire::{Name, NameBuf};
+use dnsgauge_zone::dnssec::Dnskey;
+use dnsgauge_zone::text::key_file::file_prefix;
 use serde::{Deserialize, Serialize};
 use zeroize::Zeroizing;
 

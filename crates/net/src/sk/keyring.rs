@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use dnsgauge_zone::{Name, NameBuf};
+use dnsgauge_wire::{Name, NameBuf};
 use foldhash::fast::RandomState;
 
 use super::{BootstrapKey, Certificate, Random, Secret, StoredKey, Suite, Terms, Ticket};

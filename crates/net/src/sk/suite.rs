@@ -5,7 +5,7 @@ use aws_lc_rs::cipher::{
     AES_128, DecryptingKey, DecryptionContext, EncryptingKey, EncryptionContext, UnboundCipherKey,
 };
 use aws_lc_rs::constant_time::verify_slices_are_equal;
-use dnsgauge_zone::Name;
+use dnsgauge_wire::Name;
 use hkdf::Hkdf;
 use hmac::{Hmac, KeyInit, Mac};
 use md5::Md5;

@@ -13,6 +13,7 @@ use std::pin::Pin;
 use std::rc::Rc;
 use std::time::Duration;
 
+use dnsgauge_wire::Transport;
 use socket2::{Domain, Socket, Type};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::task::LocalSet;
@@ -20,7 +21,6 @@ use tokio::task::LocalSet;
 pub use self::random::fill_random;
 pub use self::services::{Responder, run_resolver, run_server, spawn_metrics};
 pub use self::upstream::Upstream;
-use crate::wire::Transport;
 
 /// Room for bursts. The kernel may grant less.
 const UDP_BUFFER_BYTES: usize = 4 << 20;

@@ -7,12 +7,12 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use dnsgauge_web::{Handler, Request, Response};
+use dnsgauge_wire::Transport;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 
 use super::{Listener, Outcome, Service, Sites, TcpLimits, Upstream, run, udp};
 use crate::resolver::Resolver;
 use crate::server::Server;
-use crate::wire::Transport;
 
 /// Queries that wait for servers. Each holds a socket.
 const MAX_WAITING: usize = 4096;

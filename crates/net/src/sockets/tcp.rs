@@ -6,6 +6,7 @@ use std::net::IpAddr;
 use std::rc::Rc;
 use std::time::Duration;
 
+use dnsgauge_wire::{Transport, word};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::mpsc;
@@ -13,7 +14,6 @@ use tokio::task::{JoinHandle, spawn_local};
 use tokio::time::{Instant, sleep_until, timeout};
 
 use super::{Outcome, Service, TcpLimits};
-use crate::wire::{Transport, word};
 
 /// The queries of one connection that may wait for servers at once.
 const MAX_PIPELINED: usize = 64;

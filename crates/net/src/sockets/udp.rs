@@ -5,6 +5,7 @@ use std::net::IpAddr;
 use std::os::fd::{AsRawFd, RawFd};
 use std::rc::Rc;
 
+use dnsgauge_wire::Transport;
 use nix::libc::{in_pktinfo, in6_pktinfo};
 use nix::sys::socket::{
     ControlMessage, ControlMessageOwned, MsgFlags, MultiHeaders, SockaddrStorage, recvmmsg,
@@ -15,7 +16,6 @@ use tokio::net::UdpSocket;
 use tokio::task::{spawn_local, yield_now};
 
 use super::{Outcome, Pending, Service};
-use crate::wire::Transport;
 
 const BATCH: usize = 32;
 

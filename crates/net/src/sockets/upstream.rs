@@ -8,6 +8,7 @@ use std::rc::{Rc, Weak};
 use std::time::{Duration, Instant, SystemTime};
 
 use dnsgauge_web::{Client, Got, Roots, Url};
+use dnsgauge_wire::Transport;
 use socket2::Type;
 use tokio::io::{AsyncReadExt, AsyncWriteExt, Interest};
 use tokio::net::{TcpSocket, TcpStream, UdpSocket};
@@ -17,7 +18,6 @@ use super::shortage::ShortageLog;
 use super::tcp::framed;
 use super::{fill_random, open};
 use crate::resolver::Outside;
-use crate::wire::Transport;
 
 /// Connections in use to one server. Servers allow few (RFC 7766 §6.2.2).
 const MAX_PER_SERVER: usize = 32;

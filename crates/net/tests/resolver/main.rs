@@ -6,9 +6,9 @@ mod symmetric;
 mod world;
 
 use dnsgauge_net::resolver::{Counter, Settings};
-use dnsgauge_net::wire::*;
-use dnsgauge_zone::dnssec::{Denial, Dnskey, Key, Nsec3Parameters};
-use dnsgauge_zone::{RrSet, Type};
+use dnsgauge_signing::Key;
+use dnsgauge_wire::*;
+use dnsgauge_zone::dnssec::{Denial, Dnskey, Nsec3Parameters};
 
 use self::world::*;
 

@@ -8,10 +8,12 @@ use std::rc::Rc;
 use dnsgauge_algorithms::{Catalogue, Plan};
 use dnsgauge_net::resolver::{Counter, Resolver, Settings};
 use dnsgauge_net::server::{KeyFiles, Server};
-use dnsgauge_net::wire::*;
+use dnsgauge_signing::{Key, Signer};
 use dnsgauge_web::{Got, Url};
+use dnsgauge_wire::*;
+use dnsgauge_zone::Zone;
 use dnsgauge_zone::dnssec::*;
-use dnsgauge_zone::{NameBuf, Record, Type, Zone};
+use dnsgauge_zone::out_of_band::*;
 
 use crate::world::*;
 
@@ -151,7 +153,7 @@ fn nothing_is_fetched_that_was_not_vouched_for() {
         let Some(signatures) = set.and_then(|set| set.signatures.as_mut()) else { return };
         let mut data = signatures.first().to_vec();
         *data.last_mut().unwrap() ^= 1;
-        *signatures = dnsgauge_zone::RrSet::new(Type::RRSIG, 300, [data]);
+        *signatures = dnsgauge_wire::RrSet::new(Type::RRSIG, 300, [data]);
     });
     it.fails_with(Reason::WRONG_SIGNATURE);
     assert_eq!(it.fetches().len(), 1, "the KSK, and not the ZSK");
@@ -159,7 +161,7 @@ fn nothing_is_fetched_that_was_not_vouched_for() {
     let (it, forged) = (at_the_leaf("oob:p256", &[HINTED]), keys("oob:p256", &[HINTED]));
     it.resolver.tamper(Type::DNSKEY, move |response| {
         for set in response.answer.iter_mut().filter(|set| set.owner.name().labels() == 2) {
-            set.records = dnsgauge_zone::RrSet::new(Type::DNSKEY, 300, [forged[0].dnskey().data()]);
+            set.records = dnsgauge_wire::RrSet::new(Type::DNSKEY, 300, [forged[0].dnskey().data()]);
         }
     });
     assert!(!it.is_secure() && it.fetches().is_empty());

@@ -7,9 +7,10 @@ use dnsgauge_algorithms::{Catalogue, Plan};
 use dnsgauge_net::resolver::{Counter, Resolver, Settings};
 use dnsgauge_net::server::{OnlineSigner, Server, Symmetric};
 use dnsgauge_net::sk::*;
-use dnsgauge_net::wire::*;
-use dnsgauge_zone::dnssec::{Dnskey, Key};
-use dnsgauge_zone::{NameBuf, Record, Type, Zone};
+use dnsgauge_signing::Key;
+use dnsgauge_wire::*;
+use dnsgauge_zone::Zone;
+use dnsgauge_zone::dnssec::Dnskey;
 
 use super::world::*;
 use super::{FAILED, SECURE, WWW};
@@ -273,7 +274,7 @@ fn a_forged_datagram_about_the_bootstrap_key_fails_no_lookup() {
             resolver.outside().forger.replace(Some(Box::new(move |_, reply| {
                 let mut response = Response::read(reply).unwrap();
                 if response.question == Some((name(zone), Type::DNSKEY)) {
-                    let records = dnsgauge_zone::RrSet::new(Type::DNSKEY, 300, &keys);
+                    let records = dnsgauge_wire::RrSet::new(Type::DNSKEY, 300, &keys);
                     let set = Set { owner: name(zone), records, signatures: None };
                     response.answer = Vec::from_iter((!keys.is_empty()).then_some(set));
                     (response.rcode, response.flags) = (rcode, flag::QR | flag::AA);
@@ -354,7 +355,7 @@ fn hiding_or_replacing_a_bootstrap_key_is_no_downgrade() {
                 response.answer.iter_mut().find(|it| it.is(name("z.tld").name(), Type::DNSKEY))
             {
                 let all = keys.records.records().filter(|_| keeps_real_key).chain([&other[..]]);
-                keys.records = dnsgauge_zone::RrSet::new(Type::DNSKEY, 300, all);
+                keys.records = dnsgauge_wire::RrSet::new(Type::DNSKEY, 300, all);
                 *reply = bytes_of(&response);
             }
         });

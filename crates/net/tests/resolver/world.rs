@@ -8,12 +8,12 @@ use std::time::Duration;
 use dnsgauge_algorithms::{Catalogue, Plan};
 use dnsgauge_net::resolver::{Counter, Outside, Resolver, Settings};
 use dnsgauge_net::server::Server;
-use dnsgauge_net::wire::*;
+use dnsgauge_signing::{Key, Signer};
 use dnsgauge_web::{Got, Url};
-use dnsgauge_zone::answer::{MessageWriter, Section};
-use dnsgauge_zone::dnssec::{Denial, Key, Signer, Validity, strip};
+use dnsgauge_wire::*;
+use dnsgauge_zone::Zone;
+use dnsgauge_zone::dnssec::{Denial, strip};
 use dnsgauge_zone::text::{NoIncludes, read_records};
-use dnsgauge_zone::{NameBuf, Record, RrSet, Type, Zone};
 
 pub const START: u32 = 1_800_000_000;
 pub const CLIENT: IpAddr = IpAddr::V4(Ipv4Addr::LOCALHOST);

@@ -4,8 +4,7 @@ use std::io::{self, ErrorKind, Read, Write};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpStream, UdpSocket};
 use std::time::{Duration, Instant};
 
-use dnsgauge_net::wire::{Edns, Query, Response, USUAL_UDP_LIMIT, flag, write_query};
-use dnsgauge_zone::{Name, Type};
+use dnsgauge_wire::{Edns, Name, Query, Response, Type, USUAL_UDP_LIMIT, flag, write_query};
 
 use crate::TrialId;
 

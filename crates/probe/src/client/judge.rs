@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use dnsgauge_net::wire::Rcode;
+use dnsgauge_wire::Rcode;
 use serde::Serialize;
 
 /// What a resolver does with one case.

@@ -8,9 +8,8 @@ use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 
 use dnsgauge_algorithms::Catalogue;
-use dnsgauge_net::wire::{Rcode, Response, flag};
-use dnsgauge_zone::dnssec::read_chunk;
-use dnsgauge_zone::{Name, NameBuf, Type};
+use dnsgauge_wire::{Name, NameBuf, Rcode, Response, Type, flag};
+use dnsgauge_zone::out_of_band::read_chunk;
 use serde::Serialize;
 
 use self::ask::Stub;

@@ -1,9 +1,10 @@
 //! How the zones of each case are signed.
 
 use dnsgauge_algorithms::{Algorithm, Catalogue};
-use dnsgauge_signing::KeyError;
-use dnsgauge_zone::dnssec::{Dnskey, Hosting, Key, Role, SignError, Validity, rrsig_header};
-use dnsgauge_zone::{Name, RrSet, Type};
+use dnsgauge_signing::{Key, KeyError, SignError};
+use dnsgauge_wire::{Name, RrSet, Type, Validity, rrsig_header};
+use dnsgauge_zone::dnssec::{Dnskey, Role};
+use dnsgauge_zone::out_of_band::Hosting;
 
 use crate::names::{PRIVATE_DNS, UNASSIGNED_PRIVATE, control_of};
 use crate::{BASELINE, PADDED, POST_QUANTUM, STRIPPED, UNASSIGNED};

@@ -4,9 +4,9 @@ use std::net::IpAddr;
 use std::time::Duration;
 
 use dnsgauge_net::sockets::Responder;
-use dnsgauge_net::wire::{Part, Query, Rcode, Reason, Reply, Transport, USUAL_UDP_LIMIT, flag};
-use dnsgauge_zone::dnssec::Validity;
-use dnsgauge_zone::{RrSet, Type};
+use dnsgauge_wire::{
+    Part, Query, Rcode, Reason, Reply, RrSet, Transport, Type, USUAL_UDP_LIMIT, Validity, flag,
+};
 
 use super::limits::Bucket;
 use super::zones::Draft;

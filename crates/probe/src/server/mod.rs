@@ -12,9 +12,10 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use dnsgauge_algorithms::Algorithm;
-use dnsgauge_zone::dnssec::{Hosting, Key, Location, SignError};
+use dnsgauge_signing::{Key, SignError};
+use dnsgauge_wire::{NameBuf, RrSet};
+use dnsgauge_zone::out_of_band::{Hosting, Location};
 use dnsgauge_zone::text::record_without_ttl;
-use dnsgauge_zone::{NameBuf, RrSet};
 use ipnet::IpNet;
 
 use self::cases::Case;

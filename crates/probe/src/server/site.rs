@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use dnsgauge_net::server::KeyFiles;
 use dnsgauge_web::{Handler, Request, Response};
-use dnsgauge_zone::NameBuf;
+use dnsgauge_wire::NameBuf;
 use serde_json::{Value, json};
 
 use super::{Door, KEY_FOLDER, Server};

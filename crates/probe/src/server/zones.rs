@@ -5,9 +5,7 @@
 use std::net::IpAddr;
 
 use dnsgauge_net::server::compact_nsec;
-use dnsgauge_net::wire::{Query, Rcode};
-use dnsgauge_zone::answer::Section;
-use dnsgauge_zone::{Name, NameBuf, RrSet, Type};
+use dnsgauge_wire::{Name, NameBuf, Query, Rcode, RrSet, Section, Type};
 
 use super::cases::Case;
 use crate::names::is_control;

@@ -51,10 +51,6 @@ impl Backend for Ecdsa {
         implementation()
     }
 
-    fn private_sizes(&self) -> Vec<(&'static str, usize)> {
-        vec![(PRIVATE_KEY, self.scalar_bytes)]
-    }
-
     fn generate(&self) -> Result<Box<dyn Sign>, KeyError> {
         Ok(Box::new(EcdsaKeyPair::generate(self.signing).map_err(|_| KeyError::Library)?))
     }
@@ -95,10 +91,6 @@ impl Backend for Ed25519 {
         implementation()
     }
 
-    fn private_sizes(&self) -> Vec<(&'static str, usize)> {
-        vec![(PRIVATE_KEY, SEED_BYTES)]
-    }
-
     fn generate(&self) -> Result<Box<dyn Sign>, KeyError> {
         from_random_seed(self, SEED_BYTES)
     }
@@ -132,10 +124,6 @@ pub struct MlDsa(pub &'static PqdsaSigningAlgorithm, pub &'static PqdsaVerificat
 impl Backend for MlDsa {
     fn implementation(&self) -> String {
         implementation()
-    }
-
-    fn private_sizes(&self) -> Vec<(&'static str, usize)> {
-        vec![(PRIVATE_KEY, SEED_BYTES)]
     }
 
     fn generate(&self) -> Result<Box<dyn Sign>, KeyError> {

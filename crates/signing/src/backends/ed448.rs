@@ -14,10 +14,6 @@ impl Backend for Ed448 {
         "ed448-goldilocks 0.14".into()
     }
 
-    fn private_sizes(&self) -> Vec<(&'static str, usize)> {
-        vec![(PRIVATE_KEY, SEED_BYTES)]
-    }
-
     fn generate(&self) -> Result<Box<dyn Sign>, KeyError> {
         from_random_seed(self, SEED_BYTES)
     }

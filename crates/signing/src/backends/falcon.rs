@@ -27,10 +27,6 @@ impl Backend for Falcon {
         "fn-dsa 0.3".into()
     }
 
-    fn private_sizes(&self) -> Vec<(&'static str, usize)> {
-        vec![(PRIVATE_KEY, sign_key_size(self.0))]
-    }
-
     fn generate(&self) -> Result<Box<dyn Sign>, KeyError> {
         let (mut secret, mut public) =
             (vec![0; sign_key_size(self.0)], vec![0; vrfy_key_size(self.0)]);

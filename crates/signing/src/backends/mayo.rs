@@ -19,10 +19,6 @@ impl<P: MayoParameter + Send + Sync + 'static> Backend for Mayo<P> {
         "pq-mayo 0.6".into()
     }
 
-    fn private_sizes(&self) -> Vec<(&'static str, usize)> {
-        vec![(PRIVATE_KEY, P::SK_SEED_BYTES)]
-    }
-
     fn generate(&self) -> Result<Box<dyn Sign>, KeyError> {
         from_random_seed(self, P::SK_SEED_BYTES)
     }

@@ -12,13 +12,15 @@ mod uov;
 use std::marker::PhantomData;
 
 use aws_lc_rs::signature as lc;
-use dnsgauge_algorithms::Algorithm;
+use dnsgauge_algorithms::{Algorithm, PRIVATE_KEY_FIELD as PRIVATE_KEY};
 
-use crate::{KeyError, PrivateFields};
+use crate::error::KeyError;
+
+/// The fields of a private key, by their names in BIND's key files.
+pub type PrivateFields = Vec<(String, Vec<u8>)>;
 
 pub trait Backend: Send + Sync {
     fn implementation(&self) -> String;
-    fn private_sizes(&self) -> Vec<(&'static str, usize)>;
     fn generate(&self) -> Result<Box<dyn Sign>, KeyError>;
     fn import(&self, fields: &PrivateFields, public_key: &[u8]) -> Result<Box<dyn Sign>, KeyError>;
     fn decode(&self, public_key: &[u8]) -> Option<Box<dyn Verify>>;
@@ -62,9 +64,6 @@ pub fn of(algorithm: &Algorithm) -> Option<Box<dyn Backend>> {
         _ => Box::new(rsa::Rsa::of(algorithm)?),
     })
 }
-
-/// The name of the only field of every key but RSA's (RFC 6605 §6.1, RFC 8080 §6).
-const PRIVATE_KEY: &str = "PrivateKey";
 
 fn field<'a>(fields: &'a PrivateFields, name: &'static str) -> Result<&'a [u8], KeyError> {
     let found = fields.iter().find(|field| field.0.eq_ignore_ascii_case(name));

@@ -8,22 +8,10 @@ use std::ptr::{NonNull, null_mut};
 
 use aws_lc_rs::digest;
 use aws_lc_sys as sys;
-use dnsgauge_algorithms::Algorithm;
+use dnsgauge_algorithms::{Algorithm, RSA_PRIVATE_FIELDS};
 
 use super::{Backend, Sign, Verify, field};
 use crate::{KeyError, PrivateFields};
-
-/// In the order of `RSA_new_private_key`.
-const FIELDS: [&str; 8] = [
-    "Modulus",
-    "PublicExponent",
-    "PrivateExponent",
-    "Prime1",
-    "Prime2",
-    "Exponent1",
-    "Exponent2",
-    "Coefficient",
-];
 
 /// RFC 3110 §2 limits both numbers to 4096 bits.
 const MAX_NUMBER_BYTES: usize = 512;
@@ -44,12 +32,7 @@ impl Rsa {
             10 => (&digest::SHA512, sys::NID_sha512),
             _ => return None,
         };
-        let bits = algorithm.modulus_bits?;
-        // The library rounds other sizes down without a word.
-        let is_exact = (1024..=4096).contains(&bits)
-            && bits.is_multiple_of(128)
-            && [algorithm.signature_bytes, algorithm.public_key_bytes] == [bits / 8, bits / 8 + 4];
-        is_exact.then_some(Self { bits: bits as i32, hash, hash_id })
+        Some(Self { bits: algorithm.usable_rsa_bits()? as i32, hash, hash_id })
     }
 }
 
@@ -104,11 +87,6 @@ impl Backend for Rsa {
         super::aws_lc::implementation()
     }
 
-    fn private_sizes(&self) -> Vec<(&'static str, usize)> {
-        let (whole, half) = (self.bits as usize / 8, self.bits as usize / 16);
-        FIELDS.into_iter().zip([whole, 3, whole, half, half, half, half, half]).collect()
-    }
-
     fn generate(&self) -> Result<Box<dyn Sign>, KeyError> {
         aws_lc_rs::init();
         let exponent = Number::new(&[1, 0, 1]).ok_or(KeyError::Library)?;
@@ -124,7 +102,7 @@ impl Backend for Rsa {
     fn import(&self, fields: &PrivateFields, _: &[u8]) -> Result<Box<dyn Sign>, KeyError> {
         aws_lc_rs::init();
         let number = |name| Number::new(field(fields, name)?).ok_or(KeyError::Malformed);
-        let numbers = FIELDS.into_iter().map(number).collect::<Result<Vec<_>, _>>()?;
+        let numbers = RSA_PRIVATE_FIELDS.into_iter().map(number).collect::<Result<Vec<_>, _>>()?;
         let [n, e, d, p, q, dp, dq, qi] = std::array::from_fn(|at| numbers[at].0.as_ptr());
         // SAFETY: the numbers are alive, and the library copies them.
         let key = unsafe { sys::RSA_new_private_key(n, e, d, p, q, dp, dq, qi) };
@@ -179,7 +157,7 @@ impl Sign for Key {
             sys::RSA_get0_iqmp,
         ];
         Some(
-            FIELDS
+            RSA_PRIVATE_FIELDS
                 .into_iter()
                 .zip(parts)
                 .map(|(name, get)| (name.into(), self.part(get)))

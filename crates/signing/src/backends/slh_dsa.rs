@@ -18,10 +18,6 @@ impl<P: ParameterSet + Send + Sync + 'static> Backend for SlhDsa<P> {
         "slh-dsa 0.2".into()
     }
 
-    fn private_sizes(&self) -> Vec<(&'static str, usize)> {
-        vec![(PRIVATE_KEY, 4 * SEED_BYTES)]
-    }
-
     fn generate(&self) -> Result<Box<dyn Sign>, KeyError> {
         let seed = || random(SEED_BYTES);
         Ok(Box::new(SigningKey::<P>::slh_keygen_internal(&seed()?, &seed()?, &seed()?)))

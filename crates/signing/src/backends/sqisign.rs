@@ -6,17 +6,11 @@ use sqisign_rs::{Level1, PublicKey, Signature, SigningKey};
 use super::{Backend, PRIVATE_KEY, Sign, Verify, field, one_field};
 use crate::{KeyError, PrivateFields};
 
-const SECRET_BYTES: usize = 270;
-
 pub struct SqiSign;
 
 impl Backend for SqiSign {
     fn implementation(&self) -> String {
         "sqisign-rs 0.6".into()
-    }
-
-    fn private_sizes(&self) -> Vec<(&'static str, usize)> {
-        vec![(PRIVATE_KEY, SECRET_BYTES)]
     }
 
     fn generate(&self) -> Result<Box<dyn Sign>, KeyError> {

@@ -24,10 +24,6 @@ impl Backend for Uov {
         "uov-rs 0.1 (reference code)".into()
     }
 
-    fn private_sizes(&self) -> Vec<(&'static str, usize)> {
-        vec![(PRIVATE_KEY, self.0().params.sk_sz)]
-    }
-
     fn generate(&self) -> Result<Box<dyn Sign>, KeyError> {
         let scheme = self.0();
         let (public, secret) = scheme.keygen(&mut random_bytes);

@@ -3,13 +3,14 @@
 use std::borrow::Cow;
 use std::hash::BuildHasher;
 
+use dnsgauge_wire::rdata::{Field, fields};
+use dnsgauge_wire::{Name, RrSet, Section, Type};
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
 use super::proofs::Chain;
-use super::{Answer, Ending, Item, Owner, Section};
-use crate::rdata::{Field, fields};
-use crate::{Name, Node, RrSet, Status, Type, Zone};
+use super::{Answer, Ending, Item, Owner};
+use crate::{Node, Status, Zone};
 
 /// A longer chain of aliases is left for the resolver to follow.
 const MAX_ALIASES: usize = 16;

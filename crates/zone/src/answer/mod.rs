@@ -2,26 +2,12 @@
 
 mod lookup;
 mod proofs;
-mod reader;
-mod writer;
 
 use std::borrow::Cow;
 
-pub use self::lookup::{Authority, Style};
-pub use self::reader::{read_data, read_name};
-pub use self::writer::MessageWriter;
-use crate::{Name, NameBuf, RrSet};
+use dnsgauge_wire::{Name, NameBuf, RrSet, Section};
 
-/// The part of a message that an RRset goes in.
-#[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd)]
-pub enum Section {
-    /// What was asked for.
-    Answer,
-    /// Who says so, and the proofs.
-    Authority,
-    /// Addresses.
-    Additional,
-}
+pub use self::lookup::{Authority, Style};
 
 /// How a lookup ended.
 #[derive(Clone, Copy, Debug, Eq, Hash, Ord, PartialEq, PartialOrd)]

@@ -1,9 +1,10 @@
 //! The NSEC and NSEC3 records that an answer needs (RFC 4035 §3.1.3, RFC 5155 §7.2).
 
-use super::Section;
+use dnsgauge_wire::{Name, Section, Type};
+
 use super::lookup::Builder;
+use crate::Zone;
 use crate::dnssec::{Nsec3, Nsec3Parameters};
-use crate::{Name, Type, Zone};
 
 /// The places of the nodes that a zone's chain runs through, in its order.
 pub enum Chain {

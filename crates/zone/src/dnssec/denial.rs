@@ -1,17 +1,27 @@
 //! Making the chains that deny existence.
 
-use aws_lc_rs::digest::{SHA1_FOR_LEGACY_USE_ONLY, digest};
 use data_encoding::BASE32_DNSSEC;
+use dnsgauge_wire::{Name, RrSet, Type, bitmap};
 use rayon::prelude::*;
+use sha1::{Digest, Sha1};
 
-use super::SignError;
-use crate::rdata::bitmap;
-use crate::{Name, Node, RrSet, Status, Type, Zone};
+use crate::{Node, Status, Zone};
 
 const SHA1: u8 = 1;
 
 /// The SHA-1 hash of a name.
 pub type Hash = [u8; 20];
+
+/// Why an NSEC3 chain cannot be made.
+#[derive(Debug, thiserror::Error)]
+pub enum DenialError {
+    /// Two names have one hash.
+    #[error("two names have the same NSEC3 hash; choose another --salt")]
+    HashCollision,
+    /// There is no room for a hash.
+    #[error("the origin leaves no room for the label of an NSEC3; leave out --nsec3")]
+    OriginTooLong,
+}
 
 /// How a zone denies existence.
 #[derive(Clone, Debug, Default, Eq, PartialEq)]
@@ -80,10 +90,8 @@ impl Nsec3Parameters {
 
     /// RFC 5155 §5
     pub fn hash(&self, name: Name<'_>) -> Hash {
-        let once = |data: &[u8]| {
-            let hashed = digest(&SHA1_FOR_LEGACY_USE_ONLY, &[data, &self.salt].concat());
-            hashed.as_ref().first_chunk().copied().unwrap_or_default()
-        };
+        let once =
+            |data: &[u8]| Sha1::new_with_prefix(data).chain_update(&self.salt).finalize().into();
         (0..self.iterations)
             .fold(once(name.to_lowercase().name().wire()), |hash: Hash, _| once(&hash))
     }
@@ -110,7 +118,7 @@ impl<'a> Nsec3<'a> {
 
 impl Zone {
     /// Adds the chain to a zone that has none, and whose apex has all its other types.
-    pub fn add_denial(&mut self, denial: &Denial) -> Result<(), SignError> {
+    pub fn add_denial(&mut self, denial: &Denial) -> Result<(), DenialError> {
         match denial {
             Denial::Nsec => {
                 self.add_nsec();
@@ -130,7 +138,11 @@ impl Zone {
         }
     }
 
-    fn add_nsec3(&mut self, parameters: &Nsec3Parameters, opt_out: bool) -> Result<(), SignError> {
+    fn add_nsec3(
+        &mut self,
+        parameters: &Nsec3Parameters,
+        opt_out: bool,
+    ) -> Result<(), DenialError> {
         let ttl = self.soa().negative_ttl();
         self.nodes[0].put(RrSet::new(Type::NSEC3PARAM, ttl, [parameters.data(0)]));
         let needs = self.nsec3_needs();
@@ -143,11 +155,11 @@ impl Zone {
             named.map(|(node, _)| (parameters.hash(node.name()), node)).collect();
         chain.par_sort_unstable_by_key(|link| link.0);
         if chain.windows(2).any(|pair| pair[0].0 == pair[1].0) {
-            return Err(SignError::HashCollision);
+            return Err(DenialError::HashCollision);
         }
         let link = |(at, (hash, node)): (usize, &(Hash, &Node))| {
             let owner = self.origin().child(BASE32_DNSSEC.encode(hash).as_bytes());
-            let mut hashed = Node::new(owner.ok_or(SignError::OriginTooLong)?);
+            let mut hashed = Node::new(owner.ok_or(DenialError::OriginTooLong)?);
             let mut data =
                 [&parameters.data(opt_out.into()), &[20][..], &chain[(at + 1) % chain.len()].0]
                     .concat();
@@ -156,7 +168,7 @@ impl Zone {
             Ok(hashed)
         };
         let hashed =
-            chain.par_iter().enumerate().map(link).collect::<Result<Vec<_>, SignError>>()?;
+            chain.par_iter().enumerate().map(link).collect::<Result<Vec<_>, DenialError>>()?;
         self.nodes.extend(hashed);
         self.nodes.sort_by(|a, b| a.name().cmp(&b.name()));
         // A name of the zone may itself look like a hash.
@@ -171,7 +183,7 @@ impl Zone {
     /// For each node: none if it gets no NSEC3, or else whether it needs one even under opt-out.
     ///
     /// Opt-out spares insecure delegations, and empty names that lead only to those (RFC 5155 §7.1).
-    pub(super) fn nsec3_needs(&self) -> Vec<Option<bool>> {
+    pub fn nsec3_needs(&self) -> Vec<Option<bool>> {
         let (mut needs, mut next_needed) = (vec![None; self.nodes.len()], None::<Name<'_>>);
         for (node, need) in self.nodes.iter().zip(&mut needs).rev() {
             let is_needed = match node.status {
@@ -191,13 +203,13 @@ impl Zone {
 }
 
 /// Whether an NSEC chain passes through a name (RFC 4035 §2.3).
-pub(super) fn has_nsec(node: &Node) -> bool {
+pub fn has_nsec(node: &Node) -> bool {
     let is_data = |set: &RrSet| !matches!(set.rtype, Type::RRSIG | Type::NSEC | Type::NSEC3);
     node.status != Status::Occluded && node.sets().iter().any(is_data)
 }
 
 /// The types that a name's bitmap lists, with RRSIG if one of them is signed.
-pub(super) fn listed_types(node: &Node) -> Vec<Type> {
+pub fn listed_types(node: &Node) -> Vec<Type> {
     let types = node.sets().iter().map(|set| set.rtype).filter(|&rtype| rtype != Type::NSEC3);
     let mut types =
         Vec::from_iter(types.filter(|&rtype| rtype == Type::NS || node.is_signed(rtype)));

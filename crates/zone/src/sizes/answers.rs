@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 
 use dnsgauge_profile::Bytes;
 use dnsgauge_software::Server;
+use dnsgauge_wire::{Name, NameBuf, Type};
 use rayon::prelude::*;
 use serde::Serialize;
 
 use super::keys::KeySet;
 use super::layout::{Answering, Layout};
 use crate::answer::{Authority, Ending, Style};
-use crate::{Name, NameBuf, Node, Status, Type};
+use crate::{Node, Status};
 
 /// Names that do not exist are tried this often below the apex, and below as many other names.
 const MISSING_NAMES: usize = 500;

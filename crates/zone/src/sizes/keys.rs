@@ -1,11 +1,12 @@
 //! The sizes of keys, and of the DNSKEY answer through rollovers (RFC 6781 §4.1).
 
 use dnsgauge_algorithms::{Algorithm, KeyScheme, Plan};
-use dnsgauge_signing::private_key_bytes;
+use dnsgauge_wire::{Name, RrSet};
 use serde::Serialize;
 
-use crate::dnssec::{Dnskey, KeyFiles, Role, Stripped, keys_of};
-use crate::{Name, RrSet, Zone};
+use crate::Zone;
+use crate::dnssec::{Dnskey, Role, Stripped, keys_of};
+use crate::text::key_file;
 
 /// The header, the type and class of the question, and OPT.
 const FRAME_BYTES: u64 = 12 + 4 + 11;
@@ -130,14 +131,13 @@ impl<'a> KeySet<'a> {
             let data =
                 Dnskey::data_of(role, algorithm.number_in_records().unwrap_or(u8::MAX), &[0x40; 3]);
             let around =
-                KeyFiles::around(self.origin, role, &data, &algorithm.name).public.len() as u64 - 4;
+                key_file::public_text(self.origin, role, &data, &algorithm.name).len() as u64 - 4;
             KeySizes {
                 role,
                 algorithm: algorithm.name.clone(),
                 public_file_bytes: around
                     + u64::from(algorithm.dnskey_field_bytes()).div_ceil(3) * 4,
-                private_file_bytes: private_key_bytes(algorithm)
-                    .map(|fields| KeyFiles::private_bytes(algorithm, &fields)),
+                private_file_bytes: key_file::private_bytes(algorithm),
                 dnskey_record_bytes: self.key_bytes(algorithm),
                 rrsig_record_bytes: self.owner_bytes() + self.signature_bytes(algorithm),
             }

@@ -2,10 +2,10 @@
 
 use dnsgauge_profile::{Bytes, Purpose};
 use dnsgauge_software::{Part, Room, Rules, Server};
+use dnsgauge_wire::{MessageWriter, Name, Section, Type};
 
 use super::keys::KeySet;
-use crate::answer::{Answer, Ending, Item, MessageWriter, Section};
-use crate::{Name, Type};
+use crate::answer::{Answer, Ending, Item};
 
 const OPT_BYTES: Bytes = Bytes(11);
 

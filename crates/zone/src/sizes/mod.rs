@@ -9,6 +9,7 @@ mod layout;
 
 use dnsgauge_algorithms::Plan;
 use dnsgauge_software::Server;
+use dnsgauge_wire::{Name, RrSet, Type, Validity, rrsig_header};
 use rayon::prelude::*;
 use serde::Serialize;
 
@@ -17,9 +18,9 @@ pub use self::answers::{AnswerSizes, Example};
 use self::keys::KeySet;
 pub use self::keys::{KeySizes, Phase, plan_of_keys};
 use crate::answer::{Authority, Style};
-use crate::dnssec::{Denial, SignError, Stripped, Validity, rrsig_header};
+use crate::dnssec::{Denial, DenialError, Stripped};
 use crate::text::{write_node, write_record};
-use crate::{Name, Node, RrSet, Type, Zone};
+use crate::{Node, Zone};
 
 /// Progress is reported after this many names.
 const BATCH: usize = 8192;
@@ -70,7 +71,7 @@ impl Outline {
         stripped: &Stripped,
         denial: Option<&Denial>,
         progress: &mut dyn FnMut(usize, usize),
-    ) -> Result<Self, SignError> {
+    ) -> Result<Self, DenialError> {
         if let Some(denial) = denial {
             // Empty, so that the bitmap lists it and nothing else counts it.
             let ttl = stripped.keys.as_ref().map_or(zone.soa().ttl, |keys| keys.ttl);

@@ -4,12 +4,12 @@ use std::net::{Ipv4Addr, Ipv6Addr};
 use std::str::FromStr;
 
 use data_encoding::{BASE32_DNSSEC, BASE64, Encoding, HEXUPPER_PERMISSIVE};
+use dnsgauge_algorithms::Catalogue;
+use dnsgauge_wire::rdata::{Field, is_well_formed};
+use dnsgauge_wire::{Name, NameBuf, Type, bitmap, unescaped};
 
 use super::lexer::{Fault, Word};
-use super::values::{parse_period, parse_time, unescaped};
-use crate::dnssec::algorithm_number;
-use crate::rdata::{Field, bitmap, is_well_formed};
-use crate::{Name, NameBuf, Type};
+use super::values::{parse_period, parse_time};
 
 /// RFC 4398 §2.1
 const CERTIFICATE_TYPES: [(&str, u16); 10] = [
@@ -126,9 +126,9 @@ impl<'a> DataReader<'a> {
                 .take("a time such as 3600 or 1h", |it| parse_period(it.text))?
                 .to_be_bytes()
                 .into(),
-            Field::Algorithm => vec![
-                self.take("an algorithm", |it| it.parse().or_else(|| algorithm_number(it.text)))?,
-            ],
+            Field::Algorithm => vec![self.take("an algorithm", |it| {
+                it.parse().or_else(|| Catalogue::number_of_mnemonic(str::from_utf8(it.text).ok()?))
+            })?],
             Field::CertificateType => {
                 let named = |word: Word<'_>| {
                     CERTIFICATE_TYPES.iter().find(|row| word.is(row.0)).map(|row| row.1)

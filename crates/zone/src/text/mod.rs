@@ -2,6 +2,7 @@
 
 mod fields;
 mod generate;
+pub mod key_file;
 mod lexer;
 mod location;
 mod providers;
@@ -14,6 +15,5 @@ mod writer;
 
 pub use self::reader::{Includes, NoIncludes, TextError, read_records};
 pub use self::transfer::{TransferError, check_transfer};
-pub(crate) use self::values::unescape;
 pub use self::values::{format_time, parse_period, parse_time};
 pub use self::writer::{record_without_ttl, write_node, write_record};

@@ -3,11 +3,11 @@
 use std::net::IpAddr;
 
 use data_encoding::{BASE64, HEXUPPER_PERMISSIVE};
+use dnsgauge_wire::Type;
+use dnsgauge_wire::rdata::Field;
 
 use super::fields::DataReader;
 use super::lexer::{Fault, Word};
-use crate::Type;
-use crate::rdata::Field;
 
 const PROTOCOLS: [(&str, u16); 2] = [("tcp", 6), ("udp", 17)];
 

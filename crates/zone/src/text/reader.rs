@@ -1,10 +1,11 @@
 //! Directives, owners, TTLs and classes.
 
+use dnsgauge_wire::{Name, NameBuf, Record, Type, unescaped};
+
 use super::fields::DataReader;
 use super::lexer::{Fault, Lexer, Word};
-use super::values::{parse_period, unescaped};
+use super::values::parse_period;
 use super::{generate, providers};
-use crate::{Name, NameBuf, Record, Type};
 
 const MAX_INCLUDE_DEPTH: usize = 16;
 const MAX_INCLUDES: u32 = 10_000;

@@ -8,8 +8,8 @@ use data_encoding::BASE64;
 
 use super::fields::DataReader;
 use super::lexer::Fault;
-use super::values::unescaped;
 use super::writer::quoted;
+use dnsgauge_wire::unescaped;
 
 const KEYS: [&str; 9] = [
     "mandatory",

@@ -4,12 +4,13 @@ use std::fmt::Write;
 use std::net::{Ipv4Addr, Ipv6Addr};
 
 use data_encoding::{BASE32_DNSSEC, BASE64, HEXUPPER};
+use dnsgauge_wire::rdata::{Field, fields, is_well_formed};
+use dnsgauge_wire::{Name, RrSet, Type, bitmap, types_in};
 
-use super::format_time;
 use super::location::location_text;
 use super::service::service_text;
-use crate::rdata::{Field, bitmap, fields, is_well_formed, types_in};
-use crate::{Name, Node, RrSet, Type};
+use super::values::format_time;
+use crate::Node;
 
 /// Appends a node's records: the SOA first, and each RRset with its RRSIGs after it.
 pub fn write_node(node: &Node, out: &mut String) {

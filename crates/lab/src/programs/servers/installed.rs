@@ -7,7 +7,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use dnsgauge_zone::NameBuf;
+use dnsgauge_wire::NameBuf;
 use dnsgauge_zone::dnssec::Denial;
 
 use super::ServerKind;

@@ -4,11 +4,12 @@ use std::io;
 use std::net::IpAddr;
 use std::time::Duration;
 
+use dnsgauge_signing::FetchedKey;
 use dnsgauge_web::{Got, Host, Scheme, Url};
-use dnsgauge_zone::dnssec::{
-    CHUNK_BYTES, FetchedKey, Location, MAX_HINTS, Reference, chunk_name, read_chunk,
+use dnsgauge_wire::{NameBuf, Reason, Type};
+use dnsgauge_zone::out_of_band::{
+    CHUNK_BYTES, Location, MAX_HINTS, Reference, chunk_name, read_chunk,
 };
-use dnsgauge_zone::{NameBuf, Type};
 use futures_util::{StreamExt, TryStreamExt, stream};
 
 use super::addresses::is_allowed;
@@ -16,7 +17,6 @@ use super::worse;
 use crate::resolver::exchange::Fault;
 use crate::resolver::work::Work;
 use crate::resolver::{Outside, Resolver};
-use crate::wire::Reason;
 
 const MAX_REDIRECTS: usize = 3;
 
@@ -83,7 +83,7 @@ impl<O: Outside> Resolver<O> {
                 };
                 match got.map_err(|error| error.kind()) {
                     Ok(Got::Moved(next)) => return Ok(Reached::Moved(next)),
-                    Ok(Got::File(file)) => match reference.open(&file) {
+                    Ok(Got::File(file)) => match FetchedKey::open(&reference, &file) {
                         Some(key) => return Ok(Reached::Key(key)),
                         None => reason = Reason::WRONG_KEY,
                     },

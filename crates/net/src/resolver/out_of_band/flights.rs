@@ -7,11 +7,10 @@ use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::rc::Rc;
 
-use dnsgauge_zone::dnssec::FetchedKey;
+use dnsgauge_signing::FetchedKey;
+use dnsgauge_wire::Reason;
 use futures_util::future::{AbortHandle, AbortRegistration};
 use tokio::sync::oneshot;
-
-use crate::wire::Reason;
 
 const MAX_FETCHES: usize = 256;
 

@@ -5,14 +5,13 @@
 use std::net::IpAddr;
 use std::rc::Rc;
 
-use dnsgauge_zone::{Name, Type};
+use dnsgauge_wire::{Name, Reason, Type};
 
 use crate::resolver::delegation::{Delegation, address};
 use crate::resolver::iterate::Found;
 use crate::resolver::steps::{Data, Step, bytes_of};
 use crate::resolver::work::Work;
 use crate::resolver::{Key, Outside, Resolver, Security};
-use crate::wire::Reason;
 
 const MAX_ALIASES: usize = 8;
 

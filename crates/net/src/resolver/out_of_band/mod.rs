@@ -11,8 +11,10 @@ mod lookup;
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use dnsgauge_zone::dnssec::{Dnskey, FetchedKey, Location, MAX_KEY_BYTES, Reference, Usable};
-use dnsgauge_zone::{Name, NameBuf, Type};
+use dnsgauge_signing::{DecodedKey, FetchedKey};
+use dnsgauge_wire::{Name, NameBuf, Reason, Type};
+use dnsgauge_zone::dnssec::Dnskey;
+use dnsgauge_zone::out_of_band::{Location, MAX_KEY_BYTES, Reference};
 use futures_util::StreamExt;
 use futures_util::future::{AbortRegistration, Abortable};
 use futures_util::stream::FuturesUnordered;
@@ -26,7 +28,6 @@ use super::iterate::Found;
 use super::steps::{Step, bytes_of};
 use super::work::Work;
 use super::{Counter, Key, Outside, Resolver};
-use crate::wire::Reason;
 
 /// A location that failed is left alone for this many seconds.
 const FAILED_FETCH_TTL: u32 = 30;
@@ -206,7 +207,7 @@ impl<O: Outside> Resolver<O> {
     /// Starts to fetch keys that were vouched for.
     pub(super) fn fetch_ahead<'a>(&self, keys: impl Iterator<Item = Dnskey<'a>>) {
         for key in keys.filter(|key| key.claims_reference()).take(MAX_AHEAD) {
-            if let Usable::Elsewhere(reference) = key.usable() {
+            if let DecodedKey::OutOfBand(reference) = DecodedKey::of(key) {
                 _ = self.keys.jobs.send(Job::Load(reference));
             }
         }

@@ -3,11 +3,10 @@
 mod nsec;
 mod nsec3;
 
-use dnsgauge_zone::{Name, Type, types_in};
+use dnsgauge_wire::{Name, Reason, Set, Type, types_in};
 
 use super::Security;
 use super::work::Budget;
-use crate::wire::{Reason, Set};
 
 /// What a response says of a name.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -1,9 +1,8 @@
 //! Proofs with NSEC (RFC 4035 §5.4).
 
-use dnsgauge_zone::{Name, Type};
+use dnsgauge_wire::{Name, Set, Type};
 
 use super::{Claim, Types};
-use crate::wire::Set;
 
 /// The owner, the next name and the types of each NSEC.
 fn links(sets: &[Set]) -> impl Iterator<Item = (Name<'_>, Name<'_>, Types<'_>)> {

@@ -1,12 +1,11 @@
 //! Proofs with NSEC3 (RFC 5155 §8).
 
+use dnsgauge_wire::{Name, Reason, Set, Type};
 use dnsgauge_zone::dnssec::Nsec3;
-use dnsgauge_zone::{Name, Type};
 
 use super::{Claim, Types};
 use crate::resolver::Security;
 use crate::resolver::work::Budget;
-use crate::wire::{Reason, Set};
 
 /// More make a denial insecure (RFC 9276 §3.2).
 const MAX_ITERATIONS: u16 = 50;

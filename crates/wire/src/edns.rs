@@ -1,0 +1,104 @@
+//! The OPT record and its options (RFC 6891).
+
+use crate::reader::{RecordHeader, read_u16};
+
+/// The size of an OPT record without options.
+pub const OPT_BYTES: usize = 11;
+
+/// The codes of EDNS options.
+pub mod option {
+    /// RFC 7830
+    pub const PADDING: u16 = 12;
+    /// RFC 8914
+    pub const EXTENDED_ERROR: u16 = 15;
+    /// From the range for local and experimental use.
+    pub const SK_DNSSEC: u16 = 65_053;
+}
+
+/// What nearly all software sends and asks for over UDP, since the DNS flag day of 2020.
+pub const USUAL_UDP_LIMIT: u16 = 1232;
+
+/// The flags of OPT (RFC 3225 §3, RFC 9824 §5.1).
+const DNSSEC_OK: u32 = 0x8000;
+const COMPACT_OK: u32 = 0x4000;
+
+/// What an OPT record offers.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub struct Edns {
+    /// The largest reply over UDP.
+    pub udp_limit: u16,
+    /// Whether signatures and proofs are wanted.
+    pub dnssec_ok: bool,
+    /// Whether a compact denial may say NXDOMAIN.
+    pub compact_ok: bool,
+}
+
+impl Edns {
+    /// Without the flag for compact answers.
+    pub fn new(udp_limit: u16, dnssec_ok: bool) -> Self {
+        Self { udp_limit, dnssec_ok, compact_ok: false }
+    }
+
+    pub(crate) fn of(record: &RecordHeader) -> Self {
+        let has = |bit| record.ttl & bit != 0;
+        Self { udp_limit: record.class, dnssec_ok: has(DNSSEC_OK), compact_ok: has(COMPACT_OK) }
+    }
+
+    pub(crate) fn flags(self) -> u32 {
+        u32::from(self.dnssec_ok) * DNSSEC_OK + u32::from(self.compact_ok) * COMPACT_OK
+    }
+}
+
+/// An extended error: its code and its text (RFC 8914).
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub struct ExtendedError(pub u16, pub &'static str);
+
+#[allow(missing_docs)]
+impl ExtendedError {
+    pub const TOO_LARGE: Self = Self(0, "the answer is larger than any message");
+    pub const TOO_MUCH_WORK: Self = Self(0, "the query takes too much work");
+    pub const BUSY: Self = Self(0, "too many queries are waiting");
+    pub const NO_SOCKET: Self = Self(0, "the resolver has run out of sockets");
+    pub const LOOP: Self = Self(0, "aliases or servers form a loop");
+    pub const CANNOT_SIGN: Self = Self(0, "signing failed");
+    pub const UNKNOWN_ALGORITHM: Self = Self(1, "");
+    pub const UNKNOWN_DIGEST: Self = Self(2, "");
+    pub const WRONG_SIGNATURE: Self = Self(6, "a signature is wrong");
+    pub const WRONG_MAC: Self = Self(6, "a reply lacks its MAC, or has a wrong one");
+    pub const NO_ZONE: Self = Self(6, "the parent denies that this zone exists");
+    pub const NOT_POST_QUANTUM: Self = Self(6, "the post-quantum path is missing");
+    pub const EXPIRED: Self = Self(7, "");
+    pub const NOT_YET_VALID: Self = Self(8, "");
+    pub const NO_KEY: Self = Self(9, "");
+    pub const WRONG_KEY: Self = Self(6, "the fetched key does not match its reference");
+    pub const KEY_UNREACHABLE: Self = Self(9, "the key cannot be fetched");
+    pub const KEY_REFUSED: Self = Self(9, "the key's address is not allowed");
+    pub const KEY_TOO_LARGE: Self = Self(9, "the key is larger than 1 MiB");
+    pub const NO_SIGNATURE: Self = Self(10, "");
+    pub const NO_PROOF: Self = Self(12, "");
+    pub const PROHIBITED: Self = Self(18, "");
+    pub const BAD_CERTIFICATE: Self = Self(18, "bad certificate");
+    pub const TOO_MANY_REQUESTS: Self = Self(18, "too many requests");
+    pub const NOT_AUTHORITATIVE: Self = Self(20, "");
+    pub const NOT_SUPPORTED: Self = Self(21, "");
+    pub const UNREACHABLE: Self = Self(22, "");
+    pub const TOO_MANY_ITERATIONS: Self = Self(27, "");
+    pub const INVALID_TYPE: Self = Self(30, "");
+}
+
+/// The data of an option, among those of an OPT record (RFC 6891 §6.1.2).
+pub fn find_option(mut options: &[u8], code: u16) -> Option<&[u8]> {
+    loop {
+        let (data, rest) = options.get(4..)?.split_at_checked(read_u16(options, 2)?.into())?;
+        if read_u16(options, 0)? == code {
+            return Some(data);
+        }
+        options = rest;
+    }
+}
+
+pub fn write_option(code: u16, parts: &[&[u8]], out: &mut Vec<u8>) {
+    let length: usize = parts.iter().map(|part| part.len()).sum();
+    out.extend([code, length as u16].map(u16::to_be_bytes).as_flattened());
+    parts.iter().for_each(|part| out.extend_from_slice(part));
+}

@@ -1,0 +1,163 @@
+//! Writing a reply within the size that its transport allows.
+
+use crate::edns::{Edns, ExtendedError, OPT_BYTES, option, write_option};
+use crate::header::{HEADER_BYTES, Rcode, Section, flag};
+use crate::name::Name;
+use crate::query::{Query, RejectedQuery};
+use crate::record::RrSet;
+use crate::writer::MessageWriter;
+
+/// RFC 1035 §4.2.1, RFC 6891 §6.2.3
+const CLASSIC_UDP_BYTES: u16 = 512;
+
+/// How a query came.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub enum Transport {
+    /// In a datagram.
+    Udp,
+    /// On a stream.
+    Tcp,
+}
+
+/// An RRset with its signatures, which are sent together or not at all.
+#[derive(Clone, Copy)]
+pub struct OutgoingRrSet<'a> {
+    /// Where it goes.
+    pub section: Section,
+    /// Its name.
+    pub owner: Name<'a>,
+    /// Its records.
+    pub records: &'a RrSet,
+    /// Its RRSIGs, if they are to be sent.
+    pub signatures: Option<&'a RrSet>,
+    /// The TTL that it is sent with.
+    pub ttl: u32,
+    /// Whether TC is set if it does not fit.
+    pub is_required: bool,
+}
+
+/// All of a reply but its records.
+#[derive(Clone, Copy)]
+pub struct Responder<'o> {
+    /// How the query came.
+    pub transport: Transport,
+    /// The largest reply that this server sends over UDP.
+    pub udp_limit: u16,
+    /// The bits that do not follow from the query.
+    pub flags: u16,
+    /// Its code.
+    pub rcode: Rcode,
+    /// Its extended error.
+    pub reason: Option<ExtendedError>,
+    /// The data of its option for SK-DNSSEC, which ends the message.
+    pub sk: Option<&'o [u8]>,
+}
+
+impl Responder<'_> {
+    /// One without an error.
+    pub fn new(transport: Transport, udp_limit: u16, flags: u16) -> Self {
+        Self { transport, udp_limit, flags, rcode: Rcode::NOERROR, reason: None, sk: None }
+    }
+
+    /// Writes as many whole parts as fit, and returns whether all required ones did.
+    pub fn write<'a>(
+        self,
+        query: &Query<'a>,
+        parts: impl IntoIterator<Item = OutgoingRrSet<'a>>,
+        out: &'a mut Vec<u8>,
+    ) -> bool {
+        let limit = match (self.transport, query.edns) {
+            (Transport::Tcp, _) => u16::MAX,
+            (Transport::Udp, None) => CLASSIC_UDP_BYTES,
+            (Transport::Udp, Some(edns)) => {
+                edns.udp_limit.min(self.udp_limit).max(CLASSIC_UDP_BYTES)
+            }
+        };
+        let options = self.options();
+        let room =
+            usize::from(limit).saturating_sub(query.edns.map_or(0, |_| OPT_BYTES + options.len()));
+        let mut writer = self.start(query, true, out);
+        let (empty, mut is_whole) = (writer.mark(), true);
+        for part in parts {
+            let mark = writer.mark();
+            for set in [part.records].into_iter().chain(part.signatures) {
+                writer.set(part.section, part.owner, set, part.ttl);
+            }
+            if writer.size() > room {
+                writer.rewind(mark);
+                is_whole = !part.is_required;
+                break;
+            }
+        }
+        if !is_whole && self.transport == Transport::Tcp {
+            let failure =
+                Self { rcode: Rcode::SERVFAIL, reason: Some(ExtendedError::TOO_LARGE), ..self };
+            writer.rewind(empty);
+            writer.set_flags(Self { flags: self.flags & flag::RA, ..failure }.flags(query));
+            failure.end(query, &failure.options(), writer);
+            return false;
+        } else if !is_whole {
+            writer.set_flags(self.flags(query) | flag::TC);
+        }
+        self.end(query, &options, writer);
+        is_whole
+    }
+
+    /// Writes an error.
+    pub fn fail(self, query: &Query<'_>, rcode: Rcode, reason: ExtendedError, out: &mut Vec<u8>) {
+        Self { rcode, reason: Some(reason), ..self }.write(query, [], out);
+    }
+
+    /// Writes the error for a query that cannot be served.
+    pub fn refuse(
+        self,
+        RejectedQuery { query, class, rcode, reason }: RejectedQuery<'_>,
+        out: &mut Vec<u8>,
+    ) {
+        let reply = Self { rcode, reason, ..self };
+        reply.end(&query, &reply.options(), reply.start(&query, class.is_some(), out));
+        if let Some(class) = class {
+            out[HEADER_BYTES + query.name.wire().len() + 2..][..2]
+                .copy_from_slice(&class.to_be_bytes());
+        }
+    }
+
+    fn flags(self, query: &Query<'_>) -> u16 {
+        // Only a resolver honours CD, and so only it copies it (RFC 4035 §3.1.6, §3.2.2).
+        let checking = if self.flags & flag::RA == 0 { 0 } else { flag::CD };
+        query.flags & (flag::OPCODE | flag::RD | checking)
+            | flag::QR
+            | self.flags
+            | self.rcode.0 & 15
+    }
+
+    fn options(self) -> Vec<u8> {
+        let mut options = Vec::with_capacity(self.sk.map_or(0, |data| 4 + data.len()));
+        if let Some(ExtendedError(code, text)) = self.reason {
+            write_option(
+                option::EXTENDED_ERROR,
+                &[&code.to_be_bytes(), text.as_bytes()],
+                &mut options,
+            );
+        }
+        self.sk.into_iter().for_each(|data| write_option(option::SK_DNSSEC, &[data], &mut options));
+        options
+    }
+
+    fn start<'a>(self, query: &Query<'a>, asks: bool, out: &'a mut Vec<u8>) -> MessageWriter<'a> {
+        MessageWriter::new(
+            out,
+            query.id,
+            self.flags(query),
+            asks.then_some((query.name, query.rtype)),
+        )
+    }
+
+    fn end(self, query: &Query<'_>, options: &[u8], mut writer: MessageWriter<'_>) {
+        if let Some(edns) = query.edns {
+            let compact_ok = edns.compact_ok && self.flags & flag::RA == 0;
+            let flags = Edns { compact_ok, ..edns }.flags();
+            writer.opt(self.udp_limit, u32::from(self.rcode.0 >> 4) << 24 | flags, options);
+        }
+    }
+}

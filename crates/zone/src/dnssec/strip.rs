@@ -1,0 +1,109 @@
+//! Removing from a zone everything that a signer adds.
+
+use dnsgauge_wire::{RrSet, Rrsig, Type};
+
+use super::denial::{Denial, Nsec3, Nsec3Parameters};
+use super::keys::{Dnskey, Role};
+use super::parent_records::ParentRecord;
+use crate::Zone;
+
+/// BIND keeps the state of its signing in records of this type.
+const SIGNING_STATE: Type = Type(65_534);
+
+/// What was taken out of a zone.
+#[derive(Debug)]
+pub struct Stripped {
+    /// Whether it had signatures.
+    pub was_signed: bool,
+    /// How it denied existence; NSEC if it did not.
+    pub denial: Denial,
+    /// The RRSIGs over its SOA, and those over its keys.
+    pub signatures: [Option<RrSet>; 2],
+    /// The keys at its apex.
+    pub keys: Option<RrSet>,
+    /// Its CDS and CDNSKEY sets.
+    pub for_parent: Vec<RrSet>,
+}
+
+impl Stripped {
+    /// Says which keys, and which records for its parent, a zone had and lacks once it is prepared.
+    pub fn doubts(&self, zone: &Zone) -> Vec<String> {
+        let is_lost = |rtype, data: &[u8]| {
+            zone.apex().get(rtype).is_none_or(|set| set.records().all(|kept| kept != data))
+        };
+        let keys = self.keys.iter().flat_map(RrSet::records);
+        let keys = keys.filter(|key| is_lost(Type::DNSKEY, key)).count();
+        let records = self.for_parent.iter().flat_map(ParentRecord::all_of);
+        let records = records.filter(|it| is_lost(it.rtype, it.data)).count();
+        let more = if self.was_signed { ", with its signatures" } else { "" };
+        let mut doubts = Vec::new();
+        if keys > 0 {
+            doubts.push(format!(
+                "{keys} keys of the input are stripped{more}; its parent's DS may need to change"
+            ));
+        }
+        if records > 0 {
+            doubts.push(format!(
+                "{records} CDS and CDNSKEY records of the input are dropped, as their keys are not \
+                 published, or no longer meant for the parent"
+            ));
+        }
+        doubts
+    }
+
+    /// Puts the CDS and CDNSKEY sets back, for a zone that keeps its own keys.
+    pub fn restore_for_parent(&self, zone: &mut Zone) {
+        self.for_parent.iter().for_each(|set| zone.nodes[0].put(set.clone()));
+    }
+
+    /// The keys of a signed zone, each with what it signed, if anything.
+    pub fn roles(&self) -> impl Iterator<Item = (Dnskey<'_>, Option<Role>)> {
+        let keys = self.keys.iter().filter(|_| self.was_signed).flat_map(RrSet::records);
+        keys.filter_map(Dnskey::new).map(|key| {
+            let signed = self.signatures.each_ref().map(|set| {
+                let mut all = set.iter().flat_map(RrSet::records).filter_map(Rrsig::new);
+                all.any(|it| (it.tag(), it.number()) == (key.tag(), key.number()))
+            });
+            let role = match signed {
+                [true, true] => Some(Role::Csk),
+                [true, false] => Some(Role::Zsk),
+                [false, signs_keys] => signs_keys.then_some(Role::Ksk),
+            };
+            (key, role)
+        })
+    }
+}
+
+/// Takes out all that a signer makes. CDS and CDNSKEY records go with the keys that they name, so
+/// only a request to delete the DS set stays (RFC 8078).
+pub fn strip(zone: &mut Zone) -> Stripped {
+    let has = |rtype| zone.nodes().iter().any(|node| node.get(rtype).is_some());
+    let keys = zone.apex().get(Type::DNSKEY).cloned();
+    let mut links =
+        zone.nodes().iter().filter_map(|node| Nsec3::new(node.get(Type::NSEC3)?.first()));
+    let denial = match Nsec3Parameters::of(zone).filter(|_| has(Type::NSEC3)) {
+        Some(parameters) => Denial::Nsec3 { parameters, opt_out: links.any(|link| link.opt_out) },
+        None => Denial::Nsec,
+    };
+    let signatures = [Type::SOA, Type::DNSKEY].map(|it| zone.apex().signatures(it).cloned());
+    let for_parent = ParentRecord::TYPES.into_iter().filter_map(|it| zone.apex().get(it));
+    let for_parent = for_parent.cloned().collect();
+    let stripped = Stripped { was_signed: has(Type::RRSIG), denial, signatures, keys, for_parent };
+    for (at, node) in zone.nodes.iter_mut().enumerate() {
+        node.retain(|set| match set.rtype {
+            Type::RRSIG | Type::NSEC | Type::NSEC3 | Type::NSEC3PARAM => false,
+            Type::DNSKEY | Type::CDS | Type::CDNSKEY => at > 0,
+            SIGNING_STATE => at > 0 || !stripped.was_signed,
+            _ => true,
+        });
+    }
+    for set in &stripped.for_parent {
+        let deletes = ParentRecord::all_of(set).filter(|it| it.is_delete()).map(|it| it.data);
+        let deletes = Vec::from_iter(deletes);
+        if !deletes.is_empty() {
+            zone.nodes[0].put(RrSet::new(set.rtype, set.ttl, deletes));
+        }
+    }
+    zone.complete();
+    stripped
+}
