@@ -30,14 +30,8 @@ pub use name::{Name, NameBuf};
 pub use query::{Query, RejectedQuery, write_query};
 pub use reader::{read_data, read_name, read_u16, skip_name};
 pub use record::{Record, RrSet};
-pub use respond::{OutgoingRrSet, Responder, Transport};
+pub use respond::{OutgoingRrSet, ResponseWriter, Transport};
 pub use response::{ReceivedRrSet, Response};
 pub use rrsig::{Rrsig, SignatureFault, Validity, rrsig_header};
 pub use types::Type;
 pub use writer::MessageWriter;
-
-// TEMPORARY: the names from before the move.
-pub use {
-    ExtendedError as Reason, OutgoingRrSet as Part, ReceivedRrSet as Set, RejectedQuery as Refusal,
-    Responder as Reply, read_u16 as word,
-};

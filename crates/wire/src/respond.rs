@@ -38,7 +38,7 @@ pub struct OutgoingRrSet<'a> {
 
 /// All of a reply but its records.
 #[derive(Clone, Copy)]
-pub struct Responder<'o> {
+pub struct ResponseWriter<'o> {
     /// How the query came.
     pub transport: Transport,
     /// The largest reply that this server sends over UDP.
@@ -53,7 +53,7 @@ pub struct Responder<'o> {
     pub sk: Option<&'o [u8]>,
 }
 
-impl Responder<'_> {
+impl ResponseWriter<'_> {
     /// One without an error.
     pub fn new(transport: Transport, udp_limit: u16, flags: u16) -> Self {
         Self { transport, udp_limit, flags, rcode: Rcode::NOERROR, reason: None, sk: None }

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use dnsgauge_wire::{Name, NameBuf, Rcode, Response, RrSet, Set, Type, flag};
+use dnsgauge_wire::{Name, NameBuf, Rcode, ReceivedRrSet, Response, RrSet, Type, flag};
 use dnsgauge_zone::dnssec::{Denial, Nsec3};
 use indexmap::{IndexMap, IndexSet};
 
@@ -32,7 +32,7 @@ struct Seen {
     has_full_responses: bool,
 }
 
-fn signer(set: &Set) -> Option<Name<'_>> {
+fn signer(set: &ReceivedRrSet) -> Option<Name<'_>> {
     set.rrsigs().map(|rrsig| rrsig.signer).find(|&zone| set.owner.name().is_within(zone))
 }
 
@@ -52,7 +52,7 @@ impl Known {
     /// minimal responses never name it. The lab's root is always signed.
     pub fn find_hidden_cut(&mut self, response: &Response) {
         let wants_signatures = response.edns.is_some_and(|edns| edns.dnssec_ok);
-        let is_bare = |set: &&Set| {
+        let is_bare = |set: &&ReceivedRrSet| {
             set.signatures.is_none() && !matches!(set.records.rtype, Type::RRSIG | Type::DS)
         };
         if wants_signatures
@@ -155,7 +155,7 @@ impl Known {
 }
 
 impl Seen {
-    fn take(&mut self, set: &Set) {
+    fn take(&mut self, set: &ReceivedRrSet) {
         let (mut owner, data) = (set.owner.clone(), set.records.first());
         if let Some(rrsig) = set.rrsigs().next() {
             self.denial.get_or_insert_default();

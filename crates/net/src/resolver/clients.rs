@@ -3,7 +3,10 @@
 use std::net::IpAddr;
 use std::rc::Rc;
 
-use dnsgauge_wire::{Name, Part, Query, Rcode, Reason, Reply, Section, Set, Transport, Type, flag};
+use dnsgauge_wire::{
+    ExtendedError, Name, OutgoingRrSet, Query, Rcode, ReceivedRrSet, ResponseWriter, Section,
+    Transport, Type, flag,
+};
 
 use super::steps::Step;
 use super::work::Work;
@@ -30,11 +33,11 @@ impl<O: Outside> Resolver<O> {
         match query {
             Err(refusal) => reply.refuse(refusal, out),
             Ok(query) if !self.settings.allowed.iter().any(|net| net.contains(&client)) => {
-                reply.fail(&query, Rcode::REFUSED, Reason::PROHIBITED, out);
+                reply.fail(&query, Rcode::REFUSED, ExtendedError::PROHIBITED, out);
             }
             // Answers without RD would show what other clients have asked.
             Ok(query) if !query.has(flag::RD) => {
-                reply.fail(&query, Rcode::REFUSED, Reason::NOT_AUTHORITATIVE, out);
+                reply.fail(&query, Rcode::REFUSED, ExtendedError::NOT_AUTHORITATIVE, out);
             }
             Ok(query) => {
                 let now = self.seconds();
@@ -66,12 +69,12 @@ impl<O: Outside> Resolver<O> {
     /// Turns away a query that [`answer_now`](Self::answer_now) left open.
     pub fn answer_busy(&self, message: &[u8], transport: Transport, out: &mut Vec<u8>) {
         if let Some(Ok(query)) = Query::read(message) {
-            self.write(&query, Err(Reason::BUSY), self.reply(transport), 0, out);
+            self.write(&query, Err(ExtendedError::BUSY), self.reply(transport), 0, out);
         }
     }
 
-    fn reply(&self, transport: Transport) -> Reply<'static> {
-        Reply::new(transport, self.settings.udp_limit, flag::RA)
+    fn reply(&self, transport: Transport) -> ResponseWriter<'static> {
+        ResponseWriter::new(transport, self.settings.udp_limit, flag::RA)
     }
 
     fn cached(
@@ -79,7 +82,7 @@ impl<O: Outside> Resolver<O> {
         name: Name<'_>,
         rtype: Type,
         now: u32,
-    ) -> Option<Result<Vec<Rc<Step>>, Reason>> {
+    ) -> Option<Result<Vec<Rc<Step>>, ExtendedError>> {
         let mut steps: Vec<Rc<Step>> = Vec::new();
         while let Some(next) = next_name(name, &steps).filter(|_| steps.len() <= MAX_ALIASES) {
             let Some(step) = self.steps.borrow_mut().get(&Key::new(next, rtype), now) else {
@@ -93,12 +96,12 @@ impl<O: Outside> Resolver<O> {
         }
     }
 
-    async fn resolve(&self, name: Name<'_>, rtype: Type) -> Result<Vec<Rc<Step>>, Reason> {
+    async fn resolve(&self, name: Name<'_>, rtype: Type) -> Result<Vec<Rc<Step>>, ExtendedError> {
         let (mut steps, mut work) =
             (Vec::new(), Work::new(self.outside.now(), self.settings.expected_delay));
         while let Some(next) = next_name(name, &steps) {
             if steps.len() > MAX_ALIASES {
-                return Err(Reason::LOOP);
+                return Err(ExtendedError::LOOP);
             }
             let step = self.step(next, rtype, &mut work).await?;
             steps.push(step);
@@ -109,8 +112,8 @@ impl<O: Outside> Resolver<O> {
     fn write(
         &self,
         query: &Query<'_>,
-        steps: Result<Vec<Rc<Step>>, Reason>,
-        mut reply: Reply<'_>,
+        steps: Result<Vec<Rc<Step>>, ExtendedError>,
+        mut reply: ResponseWriter<'_>,
         now: u32,
         out: &mut Vec<u8>,
     ) {
@@ -146,7 +149,7 @@ impl<O: Outside> Resolver<O> {
         });
         let authority = steps.iter().enumerate().flat_map(|(at, step)| {
             let earlier = steps[..at].iter().flat_map(|step| &step.data.authority);
-            let is_sent = move |set: &&Set| {
+            let is_sent = move |set: &&ReceivedRrSet| {
                 (dnssec || set.records.rtype == Type::SOA)
                     && !earlier.clone().any(|it| it.is(set.owner.name(), set.records.rtype))
             };
@@ -162,8 +165,14 @@ fn next_name<'a>(name: Name<'a>, steps: &'a [Rc<Step>]) -> Option<Name<'a>> {
     steps.last().map_or(Some(name), |step| step.data.alias.as_ref().map(|it| it.name()))
 }
 
-fn part<'a>(section: Section, set: &'a Set, step: &Step, now: u32, dnssec: bool) -> Part<'a> {
-    Part {
+fn part<'a>(
+    section: Section,
+    set: &'a ReceivedRrSet,
+    step: &Step,
+    now: u32,
+    dnssec: bool,
+) -> OutgoingRrSet<'a> {
+    OutgoingRrSet {
         section,
         owner: set.owner.name(),
         records: &set.records,

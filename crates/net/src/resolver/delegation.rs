@@ -2,7 +2,7 @@
 
 use std::net::IpAddr;
 
-use dnsgauge_wire::{Name, NameBuf, Rcode, Record, Response, Set, Type};
+use dnsgauge_wire::{Name, NameBuf, Rcode, ReceivedRrSet, Record, Response, Type};
 
 use super::steps::{Data, MAX_TTL, bytes_of};
 use super::symmetric::Vouched;
@@ -66,12 +66,17 @@ impl Delegation {
     }
 
     /// Takes from a referral only what lies within `parent` (RFC 5452 §6).
-    pub fn of_referral(response: &Response, servers: &Set, parent: &Self, now: u32) -> Self {
-        let is_own = |set: &&Set| set.owner.name().is_within(parent.zone.name());
+    pub fn of_referral(
+        response: &Response,
+        servers: &ReceivedRrSet,
+        parent: &Self,
+        now: u32,
+    ) -> Self {
+        let is_own = |set: &&ReceivedRrSet| set.owner.name().is_within(parent.zone.name());
         let (mut addresses, mut glueless, mut ttl) = (Vec::new(), Vec::new(), servers.records.ttl);
         for (host, _) in servers.records.records().filter_map(Name::split).take(MAX_ADDRESSES) {
             let before = addresses.len();
-            for Set { records, .. } in
+            for ReceivedRrSet { records, .. } in
                 response.additional.iter().filter(|set| set.owner.name() == host).filter(is_own)
             {
                 addresses.extend(records.records().filter_map(|data| address(records.rtype, data)));
@@ -83,7 +88,7 @@ impl Delegation {
         }
         addresses.truncate(MAX_ADDRESSES);
         let zone = servers.owner.clone();
-        let find = |wanted: &dyn Fn(&Set) -> bool| {
+        let find = |wanted: &dyn Fn(&ReceivedRrSet) -> bool| {
             let sets = response.authority.iter().filter(is_own).filter(|set| wanted(set));
             Vec::from_iter(sets.take(3).cloned())
         };

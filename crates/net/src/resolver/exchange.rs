@@ -7,7 +7,9 @@ use std::io;
 use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
 
-use dnsgauge_wire::{Edns, Name, Query, Rcode, Response, Transport, Type, flag, word, write_query};
+use dnsgauge_wire::{
+    Edns, Name, Query, Rcode, Response, Transport, Type, flag, read_u16, write_query,
+};
 use foldhash::fast::RandomState;
 use tokio::sync::oneshot;
 
@@ -228,7 +230,7 @@ impl<O: Outside> Resolver<O> {
         let saw_bad_mac = Cell::new(false);
         // Anything else may be forged, and must not end the wait (RFC 5452 §9.1).
         let accept = |message: &[u8]| {
-            word(message, 0).filter(|&id| id == query.id)?;
+            read_u16(message, 0).filter(|&id| id == query.id)?;
             let response = Response::read(message)
                 .filter(|it| it.flags & (flag::QR | flag::OPCODE) == flag::QR)?;
             let is_ours = match &response.question {

@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 use std::rc::Rc;
 
-use dnsgauge_wire::{Name, Rcode, Reason, Response, Type, flag};
+use dnsgauge_wire::{ExtendedError, Name, Rcode, Response, Type, flag};
 
 use super::clients::FAILURE_TTL;
 use super::delegation::{Delegation, address};
@@ -58,7 +58,7 @@ impl<O: Outside> Resolver<O> {
         rtype: Type,
         avoided: &[IpAddr],
         work: &mut Work,
-    ) -> Result<Found, Reason> {
+    ) -> Result<Found, ExtendedError> {
         // A DS lies above its zone cut.
         let within = name.parent().filter(|_| rtype == Type::DS).unwrap_or(name);
         let closest = || self.closest_delegation(within);
@@ -69,7 +69,7 @@ impl<O: Outside> Resolver<O> {
             let credential = credential.inspect_err(|_| self.shorten(&delegation))?;
             let asked =
                 self.ask_zone(&delegation, name, rtype, credential.as_deref(), avoided, work).await;
-            if matches!(asked, Err(Reason::WRONG_MAC)) && !has_doubted {
+            if matches!(asked, Err(ExtendedError::WRONG_MAC)) && !has_doubted {
                 self.doubt_ticket(zone);
                 (delegation, has_doubted) = (closest(), true);
                 continue;
@@ -106,8 +106,8 @@ impl<O: Outside> Resolver<O> {
         credential: Option<&Credential>,
         avoided: &[IpAddr],
         work: &mut Work,
-    ) -> Result<(Heard, IpAddr), Reason> {
-        let mut failure = Reason::UNREACHABLE;
+    ) -> Result<(Heard, IpAddr), ExtendedError> {
+        let mut failure = ExtendedError::UNREACHABLE;
         let mut servers = Vec::from_iter(delegation.addresses.iter().map(|&it| (it, 0)));
         let mut lookups = [Type::A, Type::AAAA]
             .into_iter()
@@ -130,8 +130,8 @@ impl<O: Outside> Resolver<O> {
                         );
                         servers.extend(new.into_iter().map(|it| (it, 0)));
                     }
-                    Err(Reason::TOO_MUCH_WORK) => return Err(Reason::TOO_MUCH_WORK),
-                    Err(Reason::NO_SOCKET) => failure = Reason::NO_SOCKET,
+                    Err(ExtendedError::TOO_MUCH_WORK) => return Err(ExtendedError::TOO_MUCH_WORK),
+                    Err(ExtendedError::NO_SOCKET) => failure = ExtendedError::NO_SOCKET,
                     Err(_) => {}
                 }
                 continue;
@@ -154,8 +154,12 @@ impl<O: Outside> Resolver<O> {
                 Ok(heard) if !is_lame(&heard.response, delegation.zone.name(), name) => {
                     return Ok((heard, *server));
                 }
-                Err(Fault::Forged) => (*timeouts, failure) = (MAX_TIMEOUTS, Reason::WRONG_MAC),
-                Err(Fault::NoSocket) => (*timeouts, failure) = (MAX_TIMEOUTS, Reason::NO_SOCKET),
+                Err(Fault::Forged) => {
+                    (*timeouts, failure) = (MAX_TIMEOUTS, ExtendedError::WRONG_MAC)
+                }
+                Err(Fault::NoSocket) => {
+                    (*timeouts, failure) = (MAX_TIMEOUTS, ExtendedError::NO_SOCKET)
+                }
                 Err(Fault::Timeout) => *timeouts += 1,
                 _ => *timeouts = MAX_TIMEOUTS,
             }

@@ -28,7 +28,9 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use dnsgauge_web::{Got, Url};
-use dnsgauge_wire::{Name, NameBuf, Reason, Record, RrSet, Transport, Type, USUAL_UDP_LIMIT};
+use dnsgauge_wire::{
+    ExtendedError, Name, NameBuf, Record, RrSet, Transport, Type, USUAL_UDP_LIMIT,
+};
 
 use self::cache::Cache;
 pub use self::counters::{CACHE_BYTES, Counter, Counters};
@@ -116,8 +118,8 @@ pub struct NoRootServers;
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 enum Security {
     Secure,
-    Insecure(Option<Reason>),
-    Bogus(Reason),
+    Insecure(Option<ExtendedError>),
+    Bogus(ExtendedError),
 }
 
 impl Security {
@@ -139,7 +141,7 @@ pub struct Resolver<O> {
     /// The DS records of each trust anchor.
     anchors: Vec<(NameBuf, RrSet)>,
     steps: RefCell<Cache<Rc<Step>>>,
-    failures: RefCell<Cache<Reason>>,
+    failures: RefCell<Cache<ExtendedError>>,
     delegations: RefCell<Cache<Rc<Delegation>>>,
     trusts: RefCell<Cache<Trust>>,
     /// The tickets that were asked for under bootstrap keys.

@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 
 use aws_lc_rs::digest;
 use dnsgauge_signing::DecodedKey;
-use dnsgauge_wire::{Name, Reason, RrSet, Set, SignatureFault};
+use dnsgauge_wire::{ExtendedError, Name, ReceivedRrSet, RrSet, SignatureFault};
 use dnsgauge_zone::dnssec::Dnskey;
 
 use super::work::Work;
@@ -47,11 +47,11 @@ impl<O: Outside> Resolver<O> {
     /// The outer error ends the query, and the inner one makes the RRset bogus.
     pub(super) async fn verify(
         &self,
-        set: &Set,
+        set: &ReceivedRrSet,
         zone: Name<'_>,
         keys: &[ZoneKey],
         work: &mut Work,
-    ) -> Result<Result<Verified, Reason>, Reason> {
+    ) -> Result<Result<Verified, ExtendedError>, ExtendedError> {
         // A key that is at hand goes first, as another's server may be gone in a rollover.
         let is_missing = |key: &ZoneKey| {
             Dnskey::new(&key.data).is_some_and(Dnskey::claims_reference)
@@ -70,13 +70,13 @@ impl<O: Outside> Resolver<O> {
 
     async fn verify_with<'k>(
         &self,
-        set: &Set,
+        set: &ReceivedRrSet,
         zone: Name<'_>,
         keys: impl Iterator<Item = &'k ZoneKey> + Clone,
         work: &mut Work,
-    ) -> Result<Result<Verified, Reason>, Reason> {
+    ) -> Result<Result<Verified, ExtendedError>, ExtendedError> {
         let (now, owner) = (self.seconds(), set.owner.name());
-        let (mut reason, mut attempts) = (Reason::NO_SIGNATURE, 0);
+        let (mut reason, mut attempts) = (ExtendedError::NO_SIGNATURE, 0);
         let own_labels = owner.labels() - usize::from(owner.is_wildcard());
         let rrsigs = set.rrsigs().filter(|it| it.signer == zone && owner.is_within(zone));
         for rrsig in rrsigs.filter(|it| (zone.labels()..=owner.labels()).contains(&it.labels())) {
@@ -86,15 +86,19 @@ impl<O: Outside> Resolver<O> {
                 .peekable();
             let left = match rrsig.time_left(now) {
                 _ if keys.peek().is_none() => {
-                    reason = if reason == Reason::NO_SIGNATURE { Reason::NO_KEY } else { reason };
+                    reason = if reason == ExtendedError::NO_SIGNATURE {
+                        ExtendedError::NO_KEY
+                    } else {
+                        reason
+                    };
                     continue;
                 }
                 Ok(left) => left,
                 Err(fault) => {
                     reason = if fault == SignatureFault::Expired {
-                        Reason::EXPIRED
+                        ExtendedError::EXPIRED
                     } else {
-                        Reason::NOT_YET_VALID
+                        ExtendedError::NOT_YET_VALID
                     };
                     continue;
                 }
@@ -106,7 +110,7 @@ impl<O: Outside> Resolver<O> {
             };
             for key in keys {
                 if attempts == MAX_ATTEMPTS {
-                    return Ok(Err(Reason::WRONG_SIGNATURE));
+                    return Ok(Err(ExtendedError::WRONG_SIGNATURE));
                 }
                 attempts += 1;
                 let id = identity(owner, &set.records, rrsig.data(), &key.data);
@@ -136,7 +140,7 @@ impl<O: Outside> Resolver<O> {
                 }
                 self.counters.add(Counter::FailedVerifications, 1);
                 work.failed_verifications.spend(1)?;
-                reason = Reason::WRONG_SIGNATURE;
+                reason = ExtendedError::WRONG_SIGNATURE;
             }
         }
         Ok(Err(reason))

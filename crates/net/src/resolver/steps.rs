@@ -3,7 +3,7 @@
 use std::pin::Pin;
 use std::rc::Rc;
 
-use dnsgauge_wire::{Name, NameBuf, Rcode, Reason, Response, RrSet, Set, Type};
+use dnsgauge_wire::{ExtendedError, Name, NameBuf, Rcode, ReceivedRrSet, Response, RrSet, Type};
 
 use super::clients::FAILURE_TTL;
 use super::delegation::Delegation;
@@ -26,9 +26,9 @@ const MAX_PROOFS: usize = 8;
 pub struct Data {
     pub rcode: Rcode,
     /// What was asked for, a CNAME, or a DNAME and the CNAME that follows from it.
-    pub answer: Vec<Set>,
+    pub answer: Vec<ReceivedRrSet>,
     /// The SOA of a denial, and any NSEC and NSEC3.
-    pub authority: Vec<Set>,
+    pub authority: Vec<ReceivedRrSet>,
     /// Where an alias leads.
     pub alias: Option<NameBuf>,
 }
@@ -45,27 +45,28 @@ impl Data {
     /// The rest of a chain of aliases is left out, and is asked of its own zone (RFC 2181 §5.4.1).
     pub fn of(response: Response, zone: Name<'_>, name: Name<'_>, rtype: Type) -> Self {
         let Response { mut rcode, mut answer, mut authority, .. } = response;
-        let is_above =
-            |set: &Set| name.is_within(set.owner.name()) && set.owner.name().is_within(zone);
-        let is_dname = |set: &Set| {
+        let is_above = |set: &ReceivedRrSet| {
+            name.is_within(set.owner.name()) && set.owner.name().is_within(zone)
+        };
+        let is_dname = |set: &ReceivedRrSet| {
             set.records.rtype == Type::DNAME && is_above(set) && set.owner.name() != name
         };
         let mut alias = None;
         if let Some(at) = answer.iter().position(is_dname) {
             answer = vec![answer.swap_remove(at)];
-            let Set { owner, records, .. } = &answer[0];
+            let ReceivedRrSet { owner, records, .. } = &answer[0];
             alias = records.target().and_then(|target| name.moved(owner.name(), target));
             let made =
                 alias.as_ref().map(|to| RrSet::new(Type::CNAME, records.ttl, [to.name().wire()]));
             rcode = if made.is_some() { Rcode::NOERROR } else { Rcode::YXDOMAIN };
-            answer.extend(made.map(|records| Set {
+            answer.extend(made.map(|records| ReceivedRrSet {
                 owner: name.to_buf(),
                 records,
                 signatures: None,
             }));
             alias = alias.filter(|_| rtype != Type::CNAME);
         } else {
-            let is_asked = |set: &Set| {
+            let is_asked = |set: &ReceivedRrSet| {
                 set.is(name, rtype)
                     || rtype == Type::ANY
                         && set.owner.name() == name
@@ -82,7 +83,7 @@ impl Data {
             }
         }
         let is_expanded =
-            |set: &Set| set.rrsigs().any(|it| it.labels() < set.owner.name().labels());
+            |set: &ReceivedRrSet| set.rrsigs().any(|it| it.labels() < set.owner.name().labels());
         let needs_proof = answer.is_empty() || answer.iter().any(is_expanded);
         authority.retain(|set| match set.records.rtype {
             Type::SOA => answer.is_empty() && is_above(set),
@@ -104,16 +105,17 @@ impl Data {
         self.sets().map(|set| set.records.ttl).fold(most, u32::min)
     }
 
-    pub fn sets(&self) -> impl Iterator<Item = &Set> {
+    pub fn sets(&self) -> impl Iterator<Item = &ReceivedRrSet> {
         self.answer.iter().chain(&self.authority)
     }
 }
 
 /// About what some RRsets take in memory.
-pub fn bytes_of<'a>(sets: impl Iterator<Item = &'a Set>) -> usize {
-    let bytes = |set: &Set| {
+pub fn bytes_of<'a>(sets: impl Iterator<Item = &'a ReceivedRrSet>) -> usize {
+    let bytes = |set: &ReceivedRrSet| {
         let all = [&set.records].into_iter().chain(&set.signatures);
-        2 * size_of::<Set>() + all.map(|it| it.wire_bytes(set.owner.name())).sum::<usize>()
+        2 * size_of::<ReceivedRrSet>()
+            + all.map(|it| it.wire_bytes(set.owner.name())).sum::<usize>()
     };
     size_of::<Step>() + sets.map(bytes).sum::<usize>()
 }
@@ -125,7 +127,7 @@ impl<O: Outside> Resolver<O> {
         name: Name<'a>,
         rtype: Type,
         work: &'a mut Work,
-    ) -> Pin<Box<dyn Future<Output = Result<Rc<Step>, Reason>> + 'a>> {
+    ) -> Pin<Box<dyn Future<Output = Result<Rc<Step>, ExtendedError>> + 'a>> {
         if work.is_unchecked {
             return Box::pin(self.unchecked_step(name, rtype, work));
         }
@@ -149,7 +151,7 @@ impl<O: Outside> Resolver<O> {
         name: Name<'_>,
         rtype: Type,
         work: &mut Work,
-    ) -> Result<Step, Reason> {
+    ) -> Result<Step, ExtendedError> {
         if rtype == Type::DS
             && let Some(step) = self.ds_from_referral(name, false, work).await?
         {
@@ -183,7 +185,7 @@ impl<O: Outside> Resolver<O> {
             let (step, blame) = self.checked(data, zone, name, rtype, work).await?;
             if let Blame::NoMac(symmetric) = &blame {
                 if std::mem::replace(&mut has_restarted, true) {
-                    return Err(Reason::WRONG_MAC);
+                    return Err(ExtendedError::WRONG_MAC);
                 }
                 self.start_again_at(symmetric.name(), &found.delegation);
                 continue;
@@ -229,7 +231,7 @@ impl<O: Outside> Resolver<O> {
         name: Name<'_>,
         denial: bool,
         work: &mut Work,
-    ) -> Result<Option<Step>, Reason> {
+    ) -> Result<Option<Step>, ExtendedError> {
         let Some(delegation) = self.delegation(name) else { return Ok(None) };
         let Some(data) = delegation.ds.as_ref().filter(|it| it.answer.is_empty() == denial) else {
             return Ok(None);
@@ -247,7 +249,7 @@ impl<O: Outside> Resolver<O> {
         name: Name<'_>,
         rtype: Type,
         work: &mut Work,
-    ) -> Result<(Step, Blame), Reason> {
+    ) -> Result<(Step, Blame), ExtendedError> {
         let mut expires = self.seconds().saturating_add(data.ttl());
         let outcome = self.validate(&data, zone, name, rtype, &mut expires, work).await?;
         if matches!(outcome.security, Security::Bogus(_)) {

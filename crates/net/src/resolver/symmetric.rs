@@ -5,7 +5,7 @@
 
 use std::rc::Rc;
 
-use dnsgauge_wire::{Name, Reason, RrSet, Set, Type};
+use dnsgauge_wire::{ExtendedError, Name, ReceivedRrSet, RrSet, Type};
 use dnsgauge_zone::dnssec::Dnskey;
 
 use super::clients::FAILURE_TTL;
@@ -83,8 +83,8 @@ impl<O: Outside> Resolver<O> {
         &self,
         word: Word,
         child: Name<'_>,
-        sets: &[Set],
-    ) -> Result<Vouched, Reason> {
+        sets: &[ReceivedRrSet],
+    ) -> Result<Vouched, ExtendedError> {
         Ok(match word {
             Word::NoCut => Vouched::NoCut,
             Word::PlainChild => Vouched::Plain(
@@ -94,7 +94,7 @@ impl<O: Outside> Resolver<O> {
                 Vouched::Unknown
             }
             Word::Grant(ticket) => Vouched::Symmetric(
-                Lease::new(ticket, child, self.seconds()).ok_or(Reason::WRONG_MAC)?,
+                Lease::new(ticket, child, self.seconds()).ok_or(ExtendedError::WRONG_MAC)?,
             ),
         })
     }
@@ -106,7 +106,7 @@ impl<O: Outside> Resolver<O> {
         name: Name<'_>,
         rtype: Type,
         work: &mut Work,
-    ) -> Result<Option<Rc<Credential>>, Reason> {
+    ) -> Result<Option<Rc<Credential>>, ExtendedError> {
         let zone = delegation.zone.name();
         if let Some(Vouched::Symmetric(lease)) = &delegation.vouched {
             return Ok(Some(lease.credential.clone()));
@@ -127,10 +127,11 @@ impl<O: Outside> Resolver<O> {
             }
             Ok((Proof::Ticket(lease), _)) => Ok(Some(lease.credential)),
             // The key that is missing may be a bootstrap key.
-            Ok((_, Security::Bogus(reason @ (Reason::NO_KEY | Reason::NOT_POST_QUANTUM)))) => {
-                Err(reason)
-            }
-            Err(Reason::TOO_MUCH_WORK) => Err(Reason::TOO_MUCH_WORK),
+            Ok((
+                _,
+                Security::Bogus(reason @ (ExtendedError::NO_KEY | ExtendedError::NOT_POST_QUANTUM)),
+            )) => Err(reason),
+            Err(ExtendedError::TOO_MUCH_WORK) => Err(ExtendedError::TOO_MUCH_WORK),
             // Validation meets the same fault, and rejects an answer that should have had a MAC.
             _ => Ok(None),
         }
@@ -141,20 +142,20 @@ impl<O: Outside> Resolver<O> {
         delegation: &Delegation,
         key: Rc<[u8]>,
         work: &mut Work,
-    ) -> Result<Rc<Credential>, Reason> {
+    ) -> Result<Rc<Credential>, ExtendedError> {
         let zone = delegation.zone.name();
         let held = self.held(zone).filter(|held| held.key == key).map(|held| held.lease.clone());
         if let Some(lease) = held.as_ref().filter(|lease| self.seconds() < lease.renewal) {
             return Ok(lease.credential.clone());
         }
         work.verifications.spend(1)?;
-        let request = Credential::request(zone, &key).ok_or(Reason::NO_KEY)?;
+        let request = Credential::request(zone, &key).ok_or(ExtendedError::NO_KEY)?;
         let asked = self.ask_zone(delegation, zone, Type::SOA, Some(&request), &[], work).await;
         let granted = asked.and_then(|(heard, _)| match heard.word {
             Some(Word::Grant(ticket)) => {
-                Lease::new(ticket, zone, self.seconds()).ok_or(Reason::WRONG_MAC)
+                Lease::new(ticket, zone, self.seconds()).ok_or(ExtendedError::WRONG_MAC)
             }
-            _ => Err(Reason::WRONG_MAC),
+            _ => Err(ExtendedError::WRONG_MAC),
         });
         let lease = match (granted, held) {
             (Ok(lease), _) => {

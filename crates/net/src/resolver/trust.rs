@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use dnsgauge_wire::{Name, NameBuf, Reason, Record, Response, RrSet, Set, Type};
+use dnsgauge_wire::{ExtendedError, Name, NameBuf, ReceivedRrSet, Record, Response, RrSet, Type};
 use dnsgauge_zone::dnssec::Dnskey;
 
 use super::clients::FAILURE_TTL;
@@ -66,7 +66,9 @@ impl Link {
             Vouched::NoCut => Self::NoCut,
             Vouched::Plain(Some(ds)) => usable(ds),
             Vouched::Plain(None) => Self::Broken(Security::Insecure(None)),
-            Vouched::Unknown => Self::Broken(Security::Insecure(Some(Reason::UNKNOWN_ALGORITHM))),
+            Vouched::Unknown => {
+                Self::Broken(Security::Insecure(Some(ExtendedError::UNKNOWN_ALGORITHM)))
+            }
             Vouched::Symmetric(lease) => Self::Symmetric(lease.clone()),
         }
     }
@@ -110,14 +112,18 @@ impl<O: Outside> Resolver<O> {
         self.trusts.borrow_mut().get(&Key::new(zone, Type::DNSKEY), self.seconds())
     }
 
-    pub(super) async fn trust(&self, zone: Name<'_>, work: &mut Work) -> Result<Trust, Reason> {
+    pub(super) async fn trust(
+        &self,
+        zone: Name<'_>,
+        work: &mut Work,
+    ) -> Result<Trust, ExtendedError> {
         if let Some(trust) = self.known_trust(zone) {
             return Ok(trust);
         }
         let mut expires = u32::MAX;
         let (security, proof, bytes) = match self.link(zone, &mut expires, work).await? {
             Link::Broken(security) => without_keys(security),
-            Link::NoCut => without_keys(Security::Bogus(Reason::NO_ZONE)),
+            Link::NoCut => without_keys(Security::Bogus(ExtendedError::NO_ZONE)),
             Link::Symmetric(lease) => {
                 expires = expires.min(lease.renewal);
                 (Security::Secure, Proof::Ticket(lease), 0)
@@ -139,7 +145,7 @@ impl<O: Outside> Resolver<O> {
         ds: &RrSet,
         expires: &mut u32,
         work: &mut Work,
-    ) -> Result<(Security, Proof, usize), Reason> {
+    ) -> Result<(Security, Proof, usize), ExtendedError> {
         // A bootstrap key takes TCP, and so is not fetched again while the DS names it.
         let is_current = |key: &[u8]| {
             Dnskey::new(key).is_some_and(|key| ds.records().all(|ds| is_named(key, zone, ds)))
@@ -149,14 +155,14 @@ impl<O: Outside> Resolver<O> {
         }
         self.forget_replaced_bootstrap_keys(zone, ds);
         let step = match self.step(zone, Type::DNSKEY, work).await {
-            Err(Reason::UNREACHABLE) if self.outside.now() < work.deadline => {
-                return Ok(without_keys(Security::Bogus(Reason::NO_KEY)));
+            Err(ExtendedError::UNREACHABLE) if self.outside.now() < work.deadline => {
+                return Ok(without_keys(Security::Bogus(ExtendedError::NO_KEY)));
             }
             step => step?,
         };
         *expires = step.expires.min(*expires);
         let Some(set) = step.data.answer.first().filter(|set| set.is(zone, Type::DNSKEY)) else {
-            return Ok(without_keys(step.security.and(Security::Bogus(Reason::NO_KEY))));
+            return Ok(without_keys(step.security.and(Security::Bogus(ExtendedError::NO_KEY))));
         };
         let bytes = set.records.wire_bytes(zone);
         if step.security != Security::Secure {
@@ -172,7 +178,7 @@ impl<O: Outside> Resolver<O> {
     }
 
     /// A bootstrap key signs nothing, so its set is proved only if the DS names all that it holds.
-    fn bootstrap_key<'a>(&self, set: &'a Set, ds: &RrSet) -> Option<Dnskey<'a>> {
+    fn bootstrap_key<'a>(&self, set: &'a ReceivedRrSet, ds: &RrSet) -> Option<Dnskey<'a>> {
         let is_proved = |data| {
             Dnskey::new(data).is_some_and(|key| {
                 self.is_bootstrap_key(key)
@@ -186,9 +192,9 @@ impl<O: Outside> Resolver<O> {
     /// Nothing proves that key, so it is neither used nor passed on to clients.
     pub(super) async fn drop_unnamed_bootstrap_keys(
         &self,
-        set: &mut Set,
+        set: &mut ReceivedRrSet,
         work: &mut Work,
-    ) -> Result<(), Reason> {
+    ) -> Result<(), ExtendedError> {
         let zone = set.owner.name();
         if self.has_only_bootstrap_keys(set)
             && let Link::Ds(ds) = self.link(zone, &mut 0, work).await?
@@ -205,8 +211,9 @@ impl<O: Outside> Resolver<O> {
     /// A new DS set may arrive while the keys that the old one proved are still in the cache.
     fn forget_replaced_bootstrap_keys(&self, zone: Name<'_>, ds: &RrSet) {
         let (key, mut steps) = (Key::new(zone, Type::DNSKEY), self.steps.borrow_mut());
-        let is_replaced =
-            |set: &Set| self.has_only_bootstrap_keys(set) && self.bootstrap_key(set, ds).is_none();
+        let is_replaced = |set: &ReceivedRrSet| {
+            self.has_only_bootstrap_keys(set) && self.bootstrap_key(set, ds).is_none()
+        };
         let cached = steps.get(&key, self.seconds()).filter(|it| it.security == Security::Secure);
         if cached.is_some_and(|step| step.data.answer.first().is_some_and(is_replaced)) {
             steps.remove(&key);
@@ -234,7 +241,7 @@ impl<O: Outside> Resolver<O> {
         is_mixed || !ds.is_none_or(has_named_key)
     }
 
-    fn has_only_bootstrap_keys(&self, set: &Set) -> bool {
+    fn has_only_bootstrap_keys(&self, set: &ReceivedRrSet) -> bool {
         let mut keys = set.records.records().map(Dnskey::new);
         keys.all(|key| key.is_some_and(|key| self.is_bootstrap_key(key)))
     }
@@ -245,7 +252,7 @@ impl<O: Outside> Resolver<O> {
         name: Name<'_>,
         expires: &mut u32,
         work: &mut Work,
-    ) -> Result<Link, Reason> {
+    ) -> Result<Link, ExtendedError> {
         match self.anchor(name) {
             None => return Ok(Link::Broken(Security::Insecure(None))),
             Some((zone, ds)) if zone.name() == name => return Ok(usable(ds)),
@@ -286,11 +293,11 @@ impl<O: Outside> Resolver<O> {
     /// Checks a DNSKEY set against the DS records of its zone.
     pub(super) async fn validate_keys(
         &self,
-        set: &Set,
+        set: &ReceivedRrSet,
         ds: &RrSet,
         expires: &mut u32,
         work: &mut Work,
-    ) -> Result<Security, Reason> {
+    ) -> Result<Security, ExtendedError> {
         if self.bootstrap_key(set, ds).is_some() {
             return Ok(Security::Secure);
         }
@@ -306,7 +313,7 @@ impl<O: Outside> Resolver<O> {
                 && named.iter().any(|key| is_named(*key, zone, ds) && has_no_code(*key))
         };
         if ds.records().all(is_unknown) {
-            return Ok(Security::Insecure(Some(Reason::UNKNOWN_ALGORITHM)));
+            return Ok(Security::Insecure(Some(ExtendedError::UNKNOWN_ALGORITHM)));
         }
         let strict = self.demands_post_quantum(ds, set);
         let keys = named.iter().filter(|key| !strict || is_post_quantum(**key));
@@ -316,18 +323,20 @@ impl<O: Outside> Resolver<O> {
                 *expires = verified.expires.min(*expires);
                 Security::Secure
             }
-            Err(Reason::NO_KEY | Reason::NO_SIGNATURE) if strict && !named.is_empty() => {
-                Security::Bogus(Reason::NOT_POST_QUANTUM)
+            Err(ExtendedError::NO_KEY | ExtendedError::NO_SIGNATURE)
+                if strict && !named.is_empty() =>
+            {
+                Security::Bogus(ExtendedError::NOT_POST_QUANTUM)
             }
             Err(_) if keys.is_empty() || named.iter().any(|key| self.is_bootstrap_key(*key)) => {
-                Security::Bogus(Reason::NO_KEY)
+                Security::Bogus(ExtendedError::NO_KEY)
             }
             Err(reason) => Security::Bogus(reason),
         })
     }
 
     /// A private DS without its key counts, or stripping that key would be a downgrade.
-    fn demands_post_quantum(&self, ds: &RrSet, keys: &Set) -> bool {
+    fn demands_post_quantum(&self, ds: &RrSet, keys: &ReceivedRrSet) -> bool {
         let offers = |ds: &[u8]| match ds[2] {
             PRIVATE => dnskeys(keys)
                 .find(|key| is_named(*key, keys.owner.name(), ds))
@@ -338,7 +347,7 @@ impl<O: Outside> Resolver<O> {
     }
 }
 
-fn dnskeys(set: &Set) -> impl Iterator<Item = Dnskey<'_>> {
+fn dnskeys(set: &ReceivedRrSet) -> impl Iterator<Item = Dnskey<'_>> {
     set.records.records().filter_map(Dnskey::new).filter(|key| !key.is_revoked()).take(MAX_KEYS)
 }
 
@@ -367,9 +376,9 @@ fn usable(all: &RrSet) -> Link {
     match ds.clone().next() {
         Some(_) => Link::Ds(RrSet::new(Type::DS, all.ttl, ds.rev().take(MAX_DS))),
         None if known.is_empty() => {
-            Link::Broken(Security::Insecure(Some(Reason::UNKNOWN_ALGORITHM)))
+            Link::Broken(Security::Insecure(Some(ExtendedError::UNKNOWN_ALGORITHM)))
         }
-        None => Link::Broken(Security::Insecure(Some(Reason::UNKNOWN_DIGEST))),
+        None => Link::Broken(Security::Insecure(Some(ExtendedError::UNKNOWN_DIGEST))),
     }
 }
 

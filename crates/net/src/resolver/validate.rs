@@ -1,6 +1,6 @@
 //! Judging the data of one step (RFC 4035 §5).
 
-use dnsgauge_wire::{Name, NameBuf, Rcode, Reason, Set, Type};
+use dnsgauge_wire::{ExtendedError, Name, NameBuf, Rcode, ReceivedRrSet, Type};
 use dnsgauge_zone::dnssec::Dnskey;
 
 use super::proofs::{self, Claim};
@@ -35,7 +35,10 @@ impl Outcome {
     }
 
     fn no_mac(zone: Name<'_>) -> Self {
-        Self { security: Security::Bogus(Reason::WRONG_MAC), blame: Blame::NoMac(zone.to_buf()) }
+        Self {
+            security: Security::Bogus(ExtendedError::WRONG_MAC),
+            blame: Blame::NoMac(zone.to_buf()),
+        }
     }
 }
 
@@ -49,7 +52,7 @@ impl<O: Outside> Resolver<O> {
         rtype: Type,
         expires: &mut u32,
         work: &mut Work,
-    ) -> Result<Outcome, Reason> {
+    ) -> Result<Outcome, ExtendedError> {
         let first = data.answer.first();
         // The name that decides which zone the data belongs to.
         let subject = match first {
@@ -59,7 +62,7 @@ impl<O: Outside> Resolver<O> {
         // A DNAME above a trust anchor would lead around it.
         let is_dname = first.is_some_and(|set| set.owner.name() != name);
         if is_dname && self.anchor(subject) != self.anchor(name) {
-            return Ok(Outcome::own(Security::Bogus(Reason::NO_SIGNATURE)));
+            return Ok(Outcome::own(Security::Bogus(ExtendedError::NO_SIGNATURE)));
         }
         // RRSIGs are not signed (RFC 4035 §2.2).
         let anchor = self
@@ -72,7 +75,9 @@ impl<O: Outside> Resolver<O> {
                 (Link::Ds(ds), Some(set)) => {
                     return Ok(Outcome::own(self.validate_keys(set, &ds, expires, work).await?));
                 }
-                (Link::Ds(_), None) => return Ok(Outcome::own(Security::Bogus(Reason::NO_KEY))),
+                (Link::Ds(_), None) => {
+                    return Ok(Outcome::own(Security::Bogus(ExtendedError::NO_KEY)));
+                }
                 (Link::Broken(security), Some(_)) => return Ok(Outcome::inherited(security)),
                 (Link::Broken(security), None) if name == zone => {
                     return Ok(Outcome::inherited(security));
@@ -82,7 +87,7 @@ impl<O: Outside> Resolver<O> {
         }
         let mut trust = self.trust(zone, work).await?;
         let deciding = if first.is_some() { &data.answer[..1] } else { &data.authority[..] };
-        let signers = deciding.iter().flat_map(Set::rrsigs).map(|rrsig| rrsig.signer);
+        let signers = deciding.iter().flat_map(ReceivedRrSet::rrsigs).map(|rrsig| rrsig.signer);
         let signer = signers
             .filter(|&it| subject.is_within(it) && it.is_within(zone))
             .max_by_key(|it| it.labels());
@@ -112,7 +117,7 @@ impl<O: Outside> Resolver<O> {
         (name, rtype): (Name<'_>, Type),
         expires: &mut u32,
         work: &mut Work,
-    ) -> Result<Security, Reason> {
+    ) -> Result<Security, ExtendedError> {
         let mut claims = Vec::new();
         if data.answer.is_empty() {
             claims.push(if data.rcode == Rcode::NXDOMAIN {
@@ -127,8 +132,8 @@ impl<O: Outside> Resolver<O> {
         for (at, set) in answer.iter().chain(&data.authority).enumerate() {
             let verified = match self.verify(set, zone, keys, work).await? {
                 Ok(verified) => verified,
-                Err(Reason::NO_KEY) if self.has_only_classical_signatures(set, keys) => {
-                    return Ok(Security::Bogus(Reason::NOT_POST_QUANTUM));
+                Err(ExtendedError::NO_KEY) if self.has_only_classical_signatures(set, keys) => {
+                    return Ok(Security::Bogus(ExtendedError::NOT_POST_QUANTUM));
                 }
                 Err(reason) => return Ok(Security::Bogus(reason)),
             };
@@ -137,7 +142,7 @@ impl<O: Outside> Resolver<O> {
                 None => {}
                 // A proof that was moved from a wildcard would deny names that exist (CVE-2017-15105).
                 Some(_) if at >= answer.len() || is_dname => {
-                    return Ok(Security::Bogus(Reason::WRONG_SIGNATURE));
+                    return Ok(Security::Bogus(ExtendedError::WRONG_SIGNATURE));
                 }
                 Some(labels) => claims.push(Claim::Wildcard(labels)),
             }
@@ -149,7 +154,7 @@ impl<O: Outside> Resolver<O> {
     }
 
     /// Whether data is signed with classical algorithms alone, where only post-quantum keys count.
-    fn has_only_classical_signatures(&self, set: &Set, keys: &[ZoneKey]) -> bool {
+    fn has_only_classical_signatures(&self, set: &ReceivedRrSet, keys: &[ZoneKey]) -> bool {
         let is_classical = |number| {
             let key = [0, 0, 0, number, 0];
             Dnskey::new(&key)
@@ -167,12 +172,12 @@ impl<O: Outside> Resolver<O> {
         subject: Name<'_>,
         expires: &mut u32,
         work: &mut Work,
-    ) -> Result<Outcome, Reason> {
+    ) -> Result<Outcome, ExtendedError> {
         let below = Vec::from_iter(subject.ancestors().take_while(|&it| it != zone));
         for name in below.into_iter().rev() {
             let link = match self.link(name, expires, work).await {
                 // The question for its DS got this same unsigned alias.
-                Err(Reason::LOOP) => break,
+                Err(ExtendedError::LOOP) => break,
                 link => link?,
             };
             match link {
@@ -187,6 +192,6 @@ impl<O: Outside> Resolver<O> {
                 Link::NoCut => {}
             }
         }
-        Ok(Outcome::own(Security::Bogus(Reason::NO_SIGNATURE)))
+        Ok(Outcome::own(Security::Bogus(ExtendedError::NO_SIGNATURE)))
     }
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use dnsgauge_wire::{Name, NameBuf, Reason, Type};
+use dnsgauge_wire::{ExtendedError, Name, NameBuf, Type};
 
 /// A query gets this long, or this many of the round trips that are expected.
 const MAX_TIME: Duration = Duration::from_secs(12);
@@ -48,8 +48,8 @@ pub struct Work {
 pub struct Budget(pub u32);
 
 impl Budget {
-    pub fn spend(&mut self, amount: u32) -> Result<(), Reason> {
-        self.0 = self.0.checked_sub(amount).ok_or(Reason::TOO_MUCH_WORK)?;
+    pub fn spend(&mut self, amount: u32) -> Result<(), ExtendedError> {
+        self.0 = self.0.checked_sub(amount).ok_or(ExtendedError::TOO_MUCH_WORK)?;
         Ok(())
     }
 }
@@ -85,17 +85,17 @@ impl Work {
         Self { queries, verifications, ..Self::new(now, round_trip) }
     }
 
-    pub fn pay_for_job(&mut self) -> Result<(), Reason> {
+    pub fn pay_for_job(&mut self) -> Result<(), ExtendedError> {
         self.queries.spend(JOB_PRICE)
     }
 
     /// Starts a step, unless it is needed for itself.
-    pub fn enter(&mut self, name: Name<'_>, rtype: Type) -> Result<(), Reason> {
+    pub fn enter(&mut self, name: Name<'_>, rtype: Type) -> Result<(), ExtendedError> {
         self.steps.spend(1)?;
         if self.open.iter().any(|step| step.1 == rtype && step.0.name() == name) {
-            return Err(Reason::LOOP);
+            return Err(ExtendedError::LOOP);
         } else if self.open.len() == MAX_DEPTH {
-            return Err(Reason::TOO_MUCH_WORK);
+            return Err(ExtendedError::TOO_MUCH_WORK);
         }
         self.open.push((name.to_buf(), rtype));
         Ok(())

@@ -10,7 +10,8 @@ use std::collections::HashMap;
 
 use dnsgauge_signing::KeyError;
 use dnsgauge_wire::{
-    Edns, Name, NameBuf, Part, Query, Rcode, Reason, Reply, Section, Transport, Type, flag,
+    Edns, ExtendedError, Name, NameBuf, OutgoingRrSet, Query, Rcode, ResponseWriter, Section,
+    Transport, Type, flag,
 };
 use dnsgauge_zone::Zone;
 use dnsgauge_zone::answer::{Answer, Authority, Ending, Item, Style};
@@ -87,7 +88,7 @@ impl Server {
         now: impl Fn() -> u32,
         out: &mut Vec<u8>,
     ) -> bool {
-        let reply = Reply::new(transport, self.udp_limit, 0);
+        let reply = ResponseWriter::new(transport, self.udp_limit, 0);
         match Query::read(message) {
             None => return false,
             Some(Err(refusal)) => reply.refuse(refusal, out),
@@ -95,10 +96,10 @@ impl Server {
                 self.answer_symmetric(message, &query, reply, now(), out);
             }
             Some(Ok(query)) => match self.zone_for(query.name, query.rtype) {
-                None => reply.fail(&query, Rcode::REFUSED, Reason::NOT_AUTHORITATIVE, out),
+                None => reply.fail(&query, Rcode::REFUSED, ExtendedError::NOT_AUTHORITATIVE, out),
                 // Its NSEC would have to deny a type that every name has.
                 Some(Served { signer: Some(_), .. }) if query.rtype == Type::RRSIG => {
-                    reply.fail(&query, Rcode::REFUSED, Reason::NOT_SUPPORTED, out);
+                    reply.fail(&query, Rcode::REFUSED, ExtendedError::NOT_SUPPORTED, out);
                 }
                 Some(zone) => self.answer_from(zone, &query, reply, now, out),
             },
@@ -110,7 +111,7 @@ impl Server {
         &self,
         zone: &Served,
         query: &Query<'_>,
-        reply: Reply<'_>,
+        reply: ResponseWriter<'_>,
         now: impl Fn() -> u32,
         out: &mut Vec<u8>,
     ) {
@@ -122,7 +123,7 @@ impl Server {
         let query = &Query { edns, ..*query };
         let names = [const { OnceCell::new() }; MAX_ZONES_IN_CHAIN];
         let Ok(answer) = self.follow(zone, query, now, &names) else {
-            return reply.fail(query, Rcode::SERVFAIL, Reason::CANNOT_SIGN, out);
+            return reply.fail(query, Rcode::SERVFAIL, ExtendedError::CANNOT_SIGN, out);
         };
         write(&answer, query, reply, out);
     }
@@ -181,7 +182,7 @@ impl Server {
     }
 }
 
-fn write(answer: &Answer<'_>, query: &Query<'_>, mut reply: Reply<'_>, out: &mut Vec<u8>) {
+fn write(answer: &Answer<'_>, query: &Query<'_>, mut reply: ResponseWriter<'_>, out: &mut Vec<u8>) {
     // AA is about the first name (RFC 1035 §4.1.1).
     let has_alias = answer.items.first().is_some_and(|item| item.section == Section::Answer);
     if answer.ending != Ending::Referral || has_alias {
@@ -192,7 +193,7 @@ fn write(answer: &Answer<'_>, query: &Query<'_>, mut reply: Reply<'_>, out: &mut
         Ending::NameTooLong => Rcode::YXDOMAIN,
         _ => Rcode::NOERROR,
     };
-    let parts = answer.items.iter().map(|item| Part {
+    let parts = answer.items.iter().map(|item| OutgoingRrSet {
         section: item.section,
         owner: item.owner.name(),
         records: &item.set,

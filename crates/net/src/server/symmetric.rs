@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use dnsgauge_wire::{
-    Edns, Name, Query, Rcode, Reason, Reply, RrSet, Section, Transport, Type, flag,
+    Edns, ExtendedError, Name, Query, Rcode, ResponseWriter, RrSet, Section, Transport, Type, flag,
 };
 use dnsgauge_zone::Zone;
 use dnsgauge_zone::answer::{Answer, Ending, Style};
@@ -60,15 +60,15 @@ impl Symmetric {
         query: &Query<'a>,
         transport: Transport,
         now: u32,
-    ) -> Result<Session<'a>, Reason> {
+    ) -> Result<Session<'a>, ExtendedError> {
         let (&kind, rest) =
-            query.sk.and_then(<[u8]>::split_first).ok_or(Reason::BAD_CERTIFICATE)?;
+            query.sk.and_then(<[u8]>::split_first).ok_or(ExtendedError::BAD_CERTIFICATE)?;
         let (nonce, body) =
-            rest.split_at_checked(size_of::<Nonce>()).ok_or(Reason::BAD_CERTIFICATE)?;
+            rest.split_at_checked(size_of::<Nonce>()).ok_or(ExtendedError::BAD_CERTIFICATE)?;
         let session = match (kind, self.keyring.requested(query.name, nonce)) {
             (kind::CERTIFICATE, _) => self.of_certificate(body, now),
             (kind::REQUEST, Some(_)) if !self.admits(transport, now) => {
-                return Err(Reason::TOO_MANY_REQUESTS);
+                return Err(ExtendedError::TOO_MANY_REQUESTS);
             }
             (kind::REQUEST, Some(bootstrap)) => {
                 bootstrap.decapsulate(body, self.random).map(|key| {
@@ -81,7 +81,7 @@ impl Symmetric {
             }
             _ => None,
         };
-        session.filter(|it| query.name.is_within(it.zone)).ok_or(Reason::BAD_CERTIFICATE)
+        session.filter(|it| query.name.is_within(it.zone)).ok_or(ExtendedError::BAD_CERTIFICATE)
     }
 
     fn of_certificate<'a>(&self, body: &'a [u8], now: u32) -> Option<Session<'a>> {
@@ -143,7 +143,7 @@ impl Server {
         &self,
         message: &[u8],
         query: &Query<'_>,
-        reply: Reply<'_>,
+        reply: ResponseWriter<'_>,
         now: u32,
         out: &mut Vec<u8>,
     ) {
@@ -151,12 +151,12 @@ impl Server {
         let session = symmetric.session(query, reply.transport, now);
         // Also where this server has a zone below, the certificate's zone answers.
         let found = session.and_then(|it| {
-            Ok((self.zones.get(it.zone.wire()).ok_or(Reason::NOT_AUTHORITATIVE)?, it))
+            Ok((self.zones.get(it.zone.wire()).ok_or(ExtendedError::NOT_AUTHORITATIVE)?, it))
         });
         let (zone, session) = match found {
             Ok(found) => found,
-            Err(Reason::TOO_MANY_REQUESTS) if reply.transport == Transport::Udp => {
-                Reply { flags: flag::TC, ..reply }.write(query, [], out);
+            Err(ExtendedError::TOO_MANY_REQUESTS) if reply.transport == Transport::Udp => {
+                ResponseWriter { flags: flag::TC, ..reply }.write(query, [], out);
                 return;
             }
             Err(reason) => return reply.fail(query, Rcode::REFUSED, reason, out),
@@ -172,11 +172,11 @@ impl Server {
             cut_of(zone, &query, &answer)
         };
         let signed = symmetric.option(&session, cut, now).and_then(|option| {
-            write(&answer, &query, Reply { sk: Some(&option), ..reply }, out);
+            write(&answer, &query, ResponseWriter { sk: Some(&option), ..reply }, out);
             session.suite.sign(&session.key, session.zone, message, out)
         });
         if signed.is_none() {
-            reply.fail(&query, Rcode::SERVFAIL, Reason::CANNOT_SIGN, out);
+            reply.fail(&query, Rcode::SERVFAIL, ExtendedError::CANNOT_SIGN, out);
         }
     }
 

@@ -6,7 +6,7 @@ use std::net::IpAddr;
 use std::rc::Rc;
 use std::time::Duration;
 
-use dnsgauge_wire::{Transport, word};
+use dnsgauge_wire::{Transport, read_u16};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::mpsc;
@@ -94,7 +94,7 @@ async fn converse(
     let (mut input, mut start, mut out) = (Vec::new(), 0, Vec::new());
     let (mut waiting, mut is_open) = (0, true);
     loop {
-        let end = word(&input, start).map(|length| start + 2 + usize::from(length));
+        let end = read_u16(&input, start).map(|length| start + 2 + usize::from(length));
         if let Some(query) =
             end.and_then(|end| input.get(start + 2..end)).filter(|_| waiting < MAX_PIPELINED)
         {

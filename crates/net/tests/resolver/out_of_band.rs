@@ -94,7 +94,7 @@ impl Setting {
         self.resolver.outside().fetches.borrow().clone()
     }
 
-    fn fails_with(&self, Reason(code, text): Reason) {
+    fn fails_with(&self, ExtendedError(code, text): ExtendedError) {
         let reply = self.resolver.send(&query("www.z.tld", Type::A, flag::RD));
         assert_eq!(Response::read(&reply).unwrap().rcode, Rcode::SERVFAIL);
         let error = [&code.to_be_bytes(), text.as_bytes()].concat();
@@ -155,7 +155,7 @@ fn nothing_is_fetched_that_was_not_vouched_for() {
         *data.last_mut().unwrap() ^= 1;
         *signatures = dnsgauge_wire::RrSet::new(Type::RRSIG, 300, [data]);
     });
-    it.fails_with(Reason::WRONG_SIGNATURE);
+    it.fails_with(ExtendedError::WRONG_SIGNATURE);
     assert_eq!(it.fetches().len(), 1, "the KSK, and not the ZSK");
 
     let (it, forged) = (at_the_leaf("oob:p256", &[HINTED]), keys("oob:p256", &[HINTED]));
@@ -173,7 +173,7 @@ fn a_wrong_key_is_bogus_and_is_asked_for_again_only_later() {
     // The key itself is right, and only its padding is not.
     it.web(|_, file| Some(Ok(Got::File([&file[..4999], &[1]].concat()))));
     for _ in 0..3 {
-        it.fails_with(Reason::WRONG_KEY);
+        it.fails_with(ExtendedError::WRONG_KEY);
         it.wait(10);
     }
     assert_eq!(it.fetches(), ["keys.z.tld 192.0.2.9", "keys.z.tld 192.0.2.7"]);
@@ -219,7 +219,7 @@ fn a_server_without_keys_is_asked_once_over_each_transport() {
             counter.update(|it| it + 1);
         }
     });
-    it.fails_with(Reason::NO_KEY);
+    it.fails_with(ExtendedError::NO_KEY);
     // The datagram may have been forged, so TCP checks it.
     assert_eq!(asked.get(), 2);
 }
@@ -300,13 +300,13 @@ fn addresses_that_are_not_public_are_refused_however_they_come() {
         "dns://a.tld,10.0.0.1",
     ] {
         let it = at_the_leaf("oob:p256", &[folder]);
-        it.fails_with(Reason::KEY_REFUSED);
+        it.fails_with(ExtendedError::KEY_REFUSED);
         assert!(it.fetches().is_empty(), "{folder}");
     }
     for (target, reason, count) in [
-        ("http://inner.z.tld/k", Reason::KEY_REFUSED, 1),
-        ("http://[::1]/k", Reason::KEY_REFUSED, 1),
-        ("https://keys.z.tld/again", Reason::KEY_UNREACHABLE, 4),
+        ("http://inner.z.tld/k", ExtendedError::KEY_REFUSED, 1),
+        ("http://[::1]/k", ExtendedError::KEY_REFUSED, 1),
+        ("https://keys.z.tld/again", ExtendedError::KEY_UNREACHABLE, 4),
     ] {
         let it = at_the_leaf("oob:p256", &[HINTED]);
         it.web(|_, _| Some(Ok(Got::Moved(target.parse().unwrap()))));
@@ -327,6 +327,6 @@ fn chunks_come_from_a_hint_or_from_the_servers_of_their_zone() {
     let (it, asked) = (at_the_leaf("oob:p256", &["dns://z.tld,192.0.2.2"]), Rc::new(Cell::new(0)));
     let counter = asked.clone();
     it.resolver.tamper(Type::TXT, move |_| counter.update(|it| it + 1));
-    it.fails_with(Reason::KEY_UNREACHABLE);
+    it.fails_with(ExtendedError::KEY_UNREACHABLE);
     assert_eq!(asked.get(), 1);
 }

@@ -275,7 +275,7 @@ fn a_forged_datagram_about_the_bootstrap_key_fails_no_lookup() {
                 let mut response = Response::read(reply).unwrap();
                 if response.question == Some((name(zone), Type::DNSKEY)) {
                     let records = dnsgauge_wire::RrSet::new(Type::DNSKEY, 300, &keys);
-                    let set = Set { owner: name(zone), records, signatures: None };
+                    let set = ReceivedRrSet { owner: name(zone), records, signatures: None };
                     response.answer = Vec::from_iter((!keys.is_empty()).then_some(set));
                     (response.rcode, response.flags) = (rcode, flag::QR | flag::AA);
                     *reply = bytes_of(&response);
@@ -314,7 +314,7 @@ fn a_stripped_option_is_bogus_and_never_a_downgrade() {
                 }
             });
             let unchecked = resolver.send(&query(asked, Type::A, flag::RD | flag::CD));
-            assert!(unchecked.ends_with(Reason::WRONG_MAC.1.as_bytes()));
+            assert!(unchecked.ends_with(ExtendedError::WRONG_MAC.1.as_bytes()));
             assert_eq!(resolver.outcome(asked, Type::A), FAILED);
             recover(&resolver);
             assert_eq!(resolver.outcome(asked, Type::A).0, Rcode::NOERROR);

@@ -51,9 +51,9 @@ pub fn records(text: &str) -> Vec<Record> {
     read_records("test", text.as_bytes(), None, Some(300), &mut NoIncludes).unwrap()
 }
 
-pub fn set(line: &str) -> Set {
+pub fn set(line: &str) -> ReceivedRrSet {
     let Record { owner, rtype, ttl, data } = records(line).remove(0);
-    Set { owner, records: RrSet::new(rtype, ttl, [data]), signatures: None }
+    ReceivedRrSet { owner, records: RrSet::new(rtype, ttl, [data]), signatures: None }
 }
 
 /// `z.tld.` has this plan and denial, and these keys that are only published.

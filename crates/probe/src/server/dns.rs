@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use dnsgauge_net::sockets::Responder;
 use dnsgauge_wire::{
-    Part, Query, Rcode, Reason, Reply, RrSet, Transport, Type, USUAL_UDP_LIMIT, Validity, flag,
+    ExtendedError, OutgoingRrSet, Query, Rcode, ResponseWriter, RrSet, Transport, Type,
+    USUAL_UDP_LIMIT, Validity, flag,
 };
 
 use super::limits::Bucket;
@@ -33,18 +34,18 @@ impl Responder for Server {
         transport: Transport,
         out: &mut Vec<u8>,
     ) -> bool {
-        let reply = Reply::new(transport, USUAL_UDP_LIMIT, 0);
+        let reply = ResponseWriter::new(transport, USUAL_UDP_LIMIT, 0);
         match Query::read(message) {
             None => return false,
             Some(Err(refusal)) => reply.refuse(refusal, out),
             Some(Ok(query)) if !query.name.is_within(self.zones.origin.name()) => {
-                reply.fail(&query, Rcode::REFUSED, Reason::NOT_AUTHORITATIVE, out);
+                reply.fail(&query, Rcode::REFUSED, ExtendedError::NOT_AUTHORITATIVE, out);
             }
             Some(Ok(query)) if query.rtype == Type::RRSIG => {
-                reply.fail(&query, Rcode::REFUSED, Reason::NOT_SUPPORTED, out)
+                reply.fail(&query, Rcode::REFUSED, ExtendedError::NOT_SUPPORTED, out)
             }
             Some(Ok(query)) => {
-                self.answer_query(&query, client, Reply { flags: flag::AA, ..reply }, out)
+                self.answer_query(&query, client, ResponseWriter { flags: flag::AA, ..reply }, out)
             }
         }
         true
@@ -52,7 +53,13 @@ impl Responder for Server {
 }
 
 impl Server {
-    fn answer_query(&self, query: &Query<'_>, client: IpAddr, reply: Reply<'_>, out: &mut Vec<u8>) {
+    fn answer_query(
+        &self,
+        query: &Query<'_>,
+        client: IpAddr,
+        reply: ResponseWriter<'_>,
+        out: &mut Vec<u8>,
+    ) {
         let is_tcp = reply.transport == Transport::Tcp;
         let door = if is_tcp { Door::Tcp } else { Door::Udp };
         let text = self
@@ -72,7 +79,7 @@ impl Server {
             let seen = || label.map(|label| self.seen(label.0)).unwrap_or_default();
             let draft = self.zones.draft(query, label.map(|it| it.1), seen);
             if self
-                .write(query, &draft, Reply { rcode: draft.rcode, ..reply }, label, out)
+                .write(query, &draft, ResponseWriter { rcode: draft.rcode, ..reply }, label, out)
                 .is_some()
             {
                 return;
@@ -80,10 +87,10 @@ impl Server {
         }
         label.iter().for_each(|label| self.spoil(label.0, client));
         if is_tcp {
-            Reply { flags: 0, ..reply }.fail(
+            ResponseWriter { flags: 0, ..reply }.fail(
                 query,
                 Rcode::SERVFAIL,
-                Reason::TOO_MANY_REQUESTS,
+                ExtendedError::TOO_MANY_REQUESTS,
                 out,
             );
         } else {
@@ -96,7 +103,7 @@ impl Server {
         &self,
         query: &Query<'_>,
         draft: &Draft<'_>,
-        reply: Reply<'_>,
+        reply: ResponseWriter<'_>,
         label: Option<Label<'_>>,
         out: &mut Vec<u8>,
     ) -> Option<()> {
@@ -168,24 +175,25 @@ impl Server {
 }
 
 /// The reply is no larger than the query, and so of no use for an attack on a forged source.
-fn truncate(query: &Query<'_>, reply: Reply<'_>, out: &mut Vec<u8>) {
-    Reply { flags: reply.flags | flag::TC, ..reply }.write(query, [], out);
+fn truncate(query: &Query<'_>, reply: ResponseWriter<'_>, out: &mut Vec<u8>) {
+    ResponseWriter { flags: reply.flags | flag::TC, ..reply }.write(query, [], out);
 }
 
 fn write_parts(
     query: &Query<'_>,
     draft: &Draft<'_>,
     signatures: &[RrSet],
-    reply: Reply<'_>,
+    reply: ResponseWriter<'_>,
     out: &mut Vec<u8>,
 ) -> bool {
-    let parts = draft.sets.iter().enumerate().map(|(at, (section, owner, records))| Part {
-        section: *section,
-        owner: *owner,
-        records,
-        signatures: signatures.get(at),
-        ttl: records.ttl,
-        is_required: true,
-    });
+    let parts =
+        draft.sets.iter().enumerate().map(|(at, (section, owner, records))| OutgoingRrSet {
+            section: *section,
+            owner: *owner,
+            records,
+            signatures: signatures.get(at),
+            ttl: records.ttl,
+            is_required: true,
+        });
     reply.write(query, parts, out)
 }

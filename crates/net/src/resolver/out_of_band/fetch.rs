@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use dnsgauge_signing::FetchedKey;
 use dnsgauge_web::{Got, Host, Scheme, Url};
-use dnsgauge_wire::{NameBuf, Reason, Type};
+use dnsgauge_wire::{ExtendedError, NameBuf, Type};
 use dnsgauge_zone::out_of_band::{
     CHUNK_BYTES, Location, MAX_HINTS, Reference, chunk_name, read_chunk,
 };
@@ -34,9 +34,9 @@ impl<O: Outside> Resolver<O> {
         &self,
         reference: &Reference,
         location: &Location,
-    ) -> Result<FetchedKey, Reason> {
+    ) -> Result<FetchedKey, ExtendedError> {
         let mut work = Work::unchecked(self.outside.now(), self.settings.expected_delay);
-        let first: Url = location.url.parse().map_err(|_| Reason::KEY_UNREACHABLE)?;
+        let first: Url = location.url.parse().map_err(|_| ExtendedError::KEY_UNREACHABLE)?;
         let mut url = first.clone();
         for _ in 0..=MAX_REDIRECTS {
             let hints = if url.host == first.host { &location.hints[..] } else { &[] };
@@ -45,7 +45,7 @@ impl<O: Outside> Resolver<O> {
                 Reached::Moved(next) => url = next,
             }
         }
-        Err(Reason::KEY_UNREACHABLE)
+        Err(ExtendedError::KEY_UNREACHABLE)
     }
 
     /// Tries the hints, and then what look-ups give, as a hint changes only with the DS.
@@ -55,9 +55,9 @@ impl<O: Outside> Resolver<O> {
         hints: &[IpAddr],
         reference: &Reference,
         work: &mut Work,
-    ) -> Result<Reached, Reason> {
+    ) -> Result<Reached, ExtendedError> {
         let length = reference.length as usize;
-        let (mut tried, mut reason) = (Vec::new(), Reason::KEY_UNREACHABLE);
+        let (mut tried, mut reason) = (Vec::new(), ExtendedError::KEY_UNREACHABLE);
         for source in [None, Some(Type::A), Some(Type::AAAA)] {
             let addresses = match (&url.host, source) {
                 (Host::Address(address), _) => vec![*address],
@@ -74,7 +74,7 @@ impl<O: Outside> Resolver<O> {
                 }
                 tried.push(address);
                 if !is_allowed(address, &self.settings.allowed_key_servers) {
-                    reason = worse(reason, Reason::KEY_REFUSED);
+                    reason = worse(reason, ExtendedError::KEY_REFUSED);
                     continue;
                 }
                 let got = match url.scheme {
@@ -85,9 +85,9 @@ impl<O: Outside> Resolver<O> {
                     Ok(Got::Moved(next)) => return Ok(Reached::Moved(next)),
                     Ok(Got::File(file)) => match FetchedKey::open(&reference, &file) {
                         Some(key) => return Ok(Reached::Key(key)),
-                        None => reason = Reason::WRONG_KEY,
+                        None => reason = ExtendedError::WRONG_KEY,
                     },
-                    Err(io::ErrorKind::FileTooLarge) => reason = Reason::WRONG_KEY,
+                    Err(io::ErrorKind::FileTooLarge) => reason = ExtendedError::WRONG_KEY,
                     Ok(Got::Nothing) | Err(_) => {}
                 }
             }

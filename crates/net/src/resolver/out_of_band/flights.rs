@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 use std::rc::Rc;
 
 use dnsgauge_signing::FetchedKey;
-use dnsgauge_wire::Reason;
+use dnsgauge_wire::ExtendedError;
 use futures_util::future::{AbortHandle, AbortRegistration};
 use tokio::sync::oneshot;
 
@@ -17,7 +17,7 @@ const MAX_FETCHES: usize = 256;
 /// A quarter of the queries that may wait at all.
 const MAX_WAITING: usize = 1024;
 
-pub type Outcome = Result<Rc<FetchedKey>, Reason>;
+pub type Outcome = Result<Rc<FetchedKey>, ExtendedError>;
 
 struct Flight {
     name: Vec<u8>,

@@ -5,7 +5,7 @@
 use std::net::IpAddr;
 use std::rc::Rc;
 
-use dnsgauge_wire::{Name, Reason, Type};
+use dnsgauge_wire::{ExtendedError, Name, Type};
 
 use crate::resolver::delegation::{Delegation, address};
 use crate::resolver::iterate::Found;
@@ -44,7 +44,7 @@ impl<O: Outside> Resolver<O> {
         name: Name<'_>,
         rtype: Type,
         work: &mut Work,
-    ) -> Result<Rc<Step>, Reason> {
+    ) -> Result<Rc<Step>, ExtendedError> {
         let key = Key::new(name, rtype);
         if let Some(step) = self.keys.unchecked.borrow_mut().get(&key, self.seconds()) {
             return Ok(step);
@@ -67,7 +67,7 @@ impl<O: Outside> Resolver<O> {
         name: Name<'_>,
         rtype: Type,
         work: &mut Work,
-    ) -> Result<Found, Reason> {
+    ) -> Result<Found, ExtendedError> {
         let mut delegation = self.closest_delegation(name);
         loop {
             let (heard, server) = self.ask_zone(&delegation, name, rtype, None, &[], work).await?;

@@ -12,7 +12,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use dnsgauge_signing::{DecodedKey, FetchedKey};
-use dnsgauge_wire::{Name, NameBuf, Reason, Type};
+use dnsgauge_wire::{ExtendedError, Name, NameBuf, Type};
 use dnsgauge_zone::dnssec::Dnskey;
 use dnsgauge_zone::out_of_band::{Location, MAX_KEY_BYTES, Reference};
 use futures_util::StreamExt;
@@ -50,12 +50,12 @@ pub struct Keys {
     /// By algorithm, length and digest.
     fetched: RefCell<Cache<Rc<FetchedKey>>>,
     /// By that and the location, so that no zone can speak for another's.
-    failures: RefCell<Cache<Reason>>,
+    failures: RefCell<Cache<ExtendedError>>,
     flights: Flights,
     /// Answers that were not validated, and so are for no client.
     unchecked: RefCell<Cache<Rc<Step>>>,
     /// Responses with DNSKEY sets that wait for their validation, or why none came.
-    peeked: RefCell<Cache<Result<Found, Reason>>>,
+    peeked: RefCell<Cache<Result<Found, ExtendedError>>>,
     jobs: mpsc::UnboundedSender<Job>,
     queue: RefCell<Option<mpsc::UnboundedReceiver<Job>>>,
 }
@@ -83,8 +83,12 @@ impl Keys {
 }
 
 /// The reason that tells an operator more.
-fn worse(known: Reason, new: Reason) -> Reason {
-    if known == Reason::WRONG_KEY || new == Reason::KEY_UNREACHABLE { known } else { new }
+fn worse(known: ExtendedError, new: ExtendedError) -> ExtendedError {
+    if known == ExtendedError::WRONG_KEY || new == ExtendedError::KEY_UNREACHABLE {
+        known
+    } else {
+        new
+    }
 }
 
 fn flight_name(reference: &Reference, location: &Location) -> Vec<u8> {
@@ -129,7 +133,7 @@ impl<O: Outside> Resolver<O> {
                 let is_given_up = abort.handle();
                 let outcome =
                     Abortable::new(Box::pin(self.fetch(&reference, &location)), abort).await;
-                let outcome = outcome.unwrap_or(Err(Reason::BUSY)).map(Rc::new);
+                let outcome = outcome.unwrap_or(Err(ExtendedError::BUSY)).map(Rc::new);
                 self.counters.add(Counter::FailedKeyFetches, outcome.is_err().into());
                 if !is_given_up.is_aborted() {
                     self.land(&reference, &location, outcome);
@@ -167,11 +171,11 @@ impl<O: Outside> Resolver<O> {
         &self,
         reference: &Reference,
         work: &mut Work,
-    ) -> Result<Outcome, Reason> {
+    ) -> Result<Outcome, ExtendedError> {
         if reference.length > MAX_KEY_BYTES {
-            return Ok(Err(Reason::KEY_TOO_LARGE));
+            return Ok(Err(ExtendedError::KEY_TOO_LARGE));
         }
-        let mut worst = Reason::KEY_UNREACHABLE;
+        let mut worst = ExtendedError::KEY_UNREACHABLE;
         for location in &reference.locations {
             if let Some(key) = self.known_key(reference) {
                 return Ok(Ok(key));
@@ -181,7 +185,9 @@ impl<O: Outside> Resolver<O> {
             let reason = match known {
                 Some(reason) => reason,
                 // The next query goes on from here, as the failures so far are known.
-                None if self.outside.now() >= work.deadline => return Err(Reason::KEY_UNREACHABLE),
+                None if self.outside.now() >= work.deadline => {
+                    return Err(ExtendedError::KEY_UNREACHABLE);
+                }
                 None => {
                     if !self.keys.flights.has(&name) {
                         work.pay_for_job()?;
@@ -193,7 +199,13 @@ impl<O: Outside> Resolver<O> {
                             abort,
                         ));
                     };
-                    match self.keys.flights.join(name, start).await.map_err(|_| Reason::BUSY)? {
+                    match self
+                        .keys
+                        .flights
+                        .join(name, start)
+                        .await
+                        .map_err(|_| ExtendedError::BUSY)?
+                    {
                         Ok(key) => return Ok(Ok(key)),
                         Err(reason) => reason,
                     }
@@ -220,7 +232,7 @@ impl<O: Outside> Resolver<O> {
         &self,
         delegation: &Rc<Delegation>,
         work: &mut Work,
-    ) -> Result<bool, Reason> {
+    ) -> Result<bool, ExtendedError> {
         let zone = delegation.zone.name();
         if let Some(found) = self.peeked(zone, Type::DNSKEY) {
             return Ok(found.is_ok_and(|it| has_references(&it)));
@@ -241,7 +253,7 @@ impl<O: Outside> Resolver<O> {
         }
         // Running out of work or of time says nothing about the zone.
         if found.is_ok()
-            || found.as_ref().err() == Some(&Reason::UNREACHABLE)
+            || found.as_ref().err() == Some(&ExtendedError::UNREACHABLE)
                 && self.outside.now() < work.deadline
         {
             let (key, expires) = (Key::new(zone, Type::DNSKEY), self.seconds() + time);
@@ -251,7 +263,11 @@ impl<O: Outside> Resolver<O> {
     }
 
     /// What a look at a zone's keys got.
-    pub(super) fn peeked(&self, name: Name<'_>, rtype: Type) -> Option<Result<Found, Reason>> {
+    pub(super) fn peeked(
+        &self,
+        name: Name<'_>,
+        rtype: Type,
+    ) -> Option<Result<Found, ExtendedError>> {
         let get = || self.keys.peeked.borrow_mut().get(&Key::new(name, rtype), self.seconds());
         (rtype == Type::DNSKEY).then(get)?
     }

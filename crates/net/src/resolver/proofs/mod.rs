@@ -3,7 +3,7 @@
 mod nsec;
 mod nsec3;
 
-use dnsgauge_wire::{Name, Reason, Set, Type, types_in};
+use dnsgauge_wire::{ExtendedError, Name, ReceivedRrSet, Type, types_in};
 
 use super::Security;
 use super::work::Budget;
@@ -20,11 +20,11 @@ pub enum Claim {
 /// Judges a claim by the proofs among `sets`, all of which `zone` signed.
 pub fn check(
     claim: Claim,
-    sets: &[Set],
+    sets: &[ReceivedRrSet],
     zone: Name<'_>,
     name: Name<'_>,
     rounds: &mut Budget,
-) -> Result<Security, Reason> {
+) -> Result<Security, ExtendedError> {
     match nsec::proves(claim, sets, name) {
         true => Ok(Security::Secure),
         false => nsec3::check(claim, sets, zone, name, rounds),
@@ -32,7 +32,11 @@ pub fn check(
 }
 
 /// Whether a proof that a name has no DS also shows that it is a zone cut (RFC 6840 §4.4).
-pub fn is_cut(sets: &[Set], name: Name<'_>, rounds: &mut Budget) -> Result<bool, Reason> {
+pub fn is_cut(
+    sets: &[ReceivedRrSet],
+    name: Name<'_>,
+    rounds: &mut Budget,
+) -> Result<bool, ExtendedError> {
     let types = match nsec::types_at(sets, name) {
         None => nsec3::types_at(sets, name, rounds)?,
         found => found,

@@ -1,6 +1,6 @@
 //! Proofs with NSEC3 (RFC 5155 §8).
 
-use dnsgauge_wire::{Name, Reason, Set, Type};
+use dnsgauge_wire::{ExtendedError, Name, ReceivedRrSet, Type};
 use dnsgauge_zone::dnssec::Nsec3;
 
 use super::{Claim, Types};
@@ -22,8 +22,8 @@ enum Place<'a> {
 }
 
 impl<'a> Chain<'a> {
-    fn of(sets: &'a [Set], zone: Option<Name<'_>>) -> Self {
-        let is_link = |set: &&Set| {
+    fn of(sets: &'a [ReceivedRrSet], zone: Option<Name<'_>>) -> Self {
+        let is_link = |set: &&ReceivedRrSet| {
             let has_known_flags = set.records.first().get(1).is_some_and(|&flags| flags <= 1);
             set.records.rtype == Type::NSEC3
                 && has_known_flags
@@ -40,7 +40,7 @@ impl<'a> Chain<'a> {
         Self(links)
     }
 
-    fn place(&self, name: Name<'_>, rounds: &mut Budget) -> Result<Place<'a>, Reason> {
+    fn place(&self, name: Name<'_>, rounds: &mut Budget) -> Result<Place<'a>, ExtendedError> {
         let Some((_, Nsec3 { parameters, .. })) = self.0.first() else { return Ok(Place::Unknown) };
         rounds.spend(u32::from(parameters.iterations) + 1)?;
         let hash = parameters.hash(name);
@@ -62,10 +62,10 @@ impl<'a> Chain<'a> {
 }
 
 pub(super) fn types_at<'a>(
-    sets: &'a [Set],
+    sets: &'a [ReceivedRrSet],
     name: Name<'_>,
     rounds: &mut Budget,
-) -> Result<Option<Types<'a>>, Reason> {
+) -> Result<Option<Types<'a>>, ExtendedError> {
     Ok(match Chain::of(sets, None).place(name, rounds)? {
         Place::At(types) => Some(types),
         _ => None,
@@ -74,14 +74,14 @@ pub(super) fn types_at<'a>(
 
 pub(super) fn check(
     claim: Claim,
-    sets: &[Set],
+    sets: &[ReceivedRrSet],
     zone: Name<'_>,
     name: Name<'_>,
     rounds: &mut Budget,
-) -> Result<Security, Reason> {
-    let (chain, bogus) = (Chain::of(sets, Some(zone)), Security::Bogus(Reason::NO_PROOF));
+) -> Result<Security, ExtendedError> {
+    let (chain, bogus) = (Chain::of(sets, Some(zone)), Security::Bogus(ExtendedError::NO_PROOF));
     if chain.0.iter().any(|link| link.1.parameters.iterations > MAX_ITERATIONS) {
-        return Ok(Security::Insecure(Some(Reason::TOO_MANY_ITERATIONS)));
+        return Ok(Security::Insecure(Some(ExtendedError::TOO_MANY_ITERATIONS)));
     }
     // Under opt-out, an insecure delegation may lie where nothing is said to be (§9.2).
     let absent = |place| match place {
