@@ -5,8 +5,10 @@
 
 mod client;
 mod ftp;
+mod idle;
 mod quic;
 mod server;
+mod socket;
 mod task;
 mod tls;
 mod url;
@@ -14,6 +16,8 @@ mod url;
 pub use bytes::Bytes;
 
 pub use self::client::{Client, Got};
-pub use self::server::{Handler, Listener, Request, Response, accept, listen};
+pub use self::idle::IdleConnections;
+pub use self::server::{Handler, Listener, Request, Response};
+pub use self::socket::{accept, connect, listen, open_socket};
 pub use self::tls::{Identity, Issued, Roots, TlsError, issue};
 pub use self::url::{Host, Scheme, Url};

@@ -1,4 +1,4 @@
-//! What keeps a QUIC peer from filling memory.
+//! Limits that keep a QUIC peer from filling our memory.
 
 use std::future::poll_fn;
 use std::io;
@@ -10,10 +10,11 @@ use quinn::{Connection, TransportConfig};
 
 pub const ALPN: &[u8] = b"h3";
 
-/// HTTP/3 takes three, and may try a few more (RFC 9114 §6.2).
+/// HTTP/3 needs three unidirectional streams, and a peer may open a few more (RFC 9114 §6.2).
 const ONE_WAY_STREAMS: u8 = 8;
 
-/// The peer may open so many requests, and send so many bytes that are not read yet.
+/// Settings under which the peer may have `requests` open, and `window_bytes` that we have not
+/// read.
 pub fn transport(requests: u8, window_bytes: u32) -> Arc<TransportConfig> {
     let mut config = TransportConfig::default();
     config
@@ -24,10 +25,12 @@ pub fn transport(requests: u8, window_bytes: u32) -> Arc<TransportConfig> {
     config.into()
 }
 
-/// Ends `work` once more has arrived than `allowed` gives for the bytes that were sent.
+/// Runs `work`, and closes the connection if it receives too much. `allowed` computes that limit
+/// from the bytes sent so far.
 ///
-/// The HTTP/3 library holds any frame but DATA until it is whole, however long it claims to be.
-pub async fn within<T>(
+/// This is needed because the HTTP/3 library buffers every frame except DATA until it is complete,
+/// however long the frame claims to be.
+pub async fn with_receive_limit<T>(
     connection: &Connection,
     allowed: impl Fn(u64) -> u64,
     work: impl Future<Output = io::Result<T>>,

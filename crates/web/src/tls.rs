@@ -14,7 +14,7 @@ use rustls::{
     SignatureScheme,
 };
 
-/// Text that is not what TLS needs.
+/// A PEM file that cannot be used.
 #[derive(Debug, thiserror::Error)]
 pub enum TlsError {
     /// There is no certificate.
@@ -23,7 +23,7 @@ pub enum TlsError {
     /// There is no key.
     #[error("it holds no private key; give a PEM file with a key that has no password")]
     Key,
-    /// The two do not go together.
+    /// The key does not belong to the certificate.
     #[error("the key and the certificate cannot be used together ({0}); give a matching pair")]
     Pair(Error),
 }
@@ -32,7 +32,7 @@ fn provider() -> Arc<CryptoProvider> {
     aws_lc_rs::default_provider().into()
 }
 
-/// Editors and mail add indentation and other line ends.
+/// Removes the indentation and the line endings that editors and mail programs add.
 fn tidy(pem: &str) -> Vec<u8> {
     let lines = pem.split(['\r', '\n']).map(str::trim).filter(|line| !line.is_empty());
     lines.flat_map(|line| [line, "\n"]).collect::<String>().into()
@@ -48,12 +48,12 @@ fn certificates(pem: &str) -> Result<Vec<CertificateDer<'static>>, TlsError> {
 pub struct Roots(Vec<CertificateDer<'static>>);
 
 impl Roots {
-    /// Those of the system, or of `SSL_CERT_FILE` and `SSL_CERT_DIR`.
+    /// The system's certificates, or those of `SSL_CERT_FILE` and `SSL_CERT_DIR`.
     pub fn of_system() -> Self {
         Self(rustls_native_certs::load_native_certs().certs)
     }
 
-    /// Adds those of a PEM file.
+    /// Adds the certificates of a PEM file.
     pub fn add(&mut self, pem: &str) -> Result<(), TlsError> {
         let added = certificates(pem)?;
         match RootCertStore::empty().add_parsable_certificates(added.clone()) {
@@ -63,7 +63,7 @@ impl Roots {
         Ok(())
     }
 
-    /// None if nothing is trusted.
+    /// Returns `None` if no certificate is trusted.
     pub(crate) fn config(&self) -> Option<ClientConfig> {
         let mut store = RootCertStore::empty();
         store.add_parsable_certificates(self.0.clone());
@@ -82,7 +82,8 @@ impl Roots {
     }
 }
 
-/// The usual checks, and like curl, a server may show a trusted certificate itself.
+/// Makes the usual checks. Like curl, it also accepts a server that presents one of the trusted
+/// certificates itself.
 #[derive(Debug)]
 struct Verifier {
     usual: Arc<WebPkiServerVerifier>,
@@ -99,7 +100,8 @@ impl ServerCertVerifier for Verifier {
         now: UnixTime,
     ) -> Result<ServerCertVerified, Error> {
         match self.usual.verify_server_cert(shown, chain, name, ocsp, now) {
-            // `openssl req -x509` marks it as a CA's, which is refused after its dates were checked.
+            // `openssl req -x509` marks a certificate as a CA's. The usual verifier refuses that
+            // only after it has checked the dates, so just the name is left to check.
             Err(Error::InvalidCertificate(CertificateError::Other(_)))
                 if self.roots.0.contains(shown) =>
             {
@@ -159,7 +161,7 @@ impl Identity {
 
 /// A new authority and a certificate from it, as PEM.
 pub struct Issued {
-    /// The certificate to trust. Its key is gone.
+    /// The authority's certificate, for clients to trust. Its private key is not kept.
     pub authority: String,
     /// The server's certificate.
     pub certificate: String,

@@ -19,7 +19,7 @@ pub enum Scheme {
     H3,
     /// Anonymous, passive FTP.
     Ftp,
-    /// TXT records, which are for the caller to fetch.
+    /// TXT records. The caller fetches these, as this crate knows no DNS.
     Dns,
 }
 
@@ -42,10 +42,10 @@ impl Scheme {
     }
 }
 
-/// Whom a URL names.
+/// The host of a URL.
 #[derive(Clone, Debug, Eq, PartialEq)]
 pub enum Host {
-    /// In lower case, without a final dot.
+    /// A name in lower case, without a final dot.
     Name(String),
     /// A literal address.
     Address(IpAddr),
@@ -54,13 +54,13 @@ pub enum Host {
 /// A URL that was checked.
 #[derive(Clone, Debug, Eq, PartialEq)]
 pub struct Url {
-    /// How.
+    /// The protocol.
     pub scheme: Scheme,
-    /// Who.
+    /// The server.
     pub host: Host,
-    /// The given one, or the scheme's.
+    /// The URL's port, or the scheme's default.
     pub port: u16,
-    /// With any query. It starts with a slash, and is printable ASCII.
+    /// The path with any query. It starts with a slash, and is printable ASCII.
     pub path: String,
 }
 
@@ -104,7 +104,8 @@ impl FromStr for Url {
 }
 
 impl Url {
-    /// Where a redirect leads (RFC 3986 §5.2). None unless that is HTTP of some version.
+    /// Resolves the target of a redirect (RFC 3986 §5.2). Returns `None` unless the result is HTTP
+    /// of some version.
     pub fn join(&self, target: &str) -> Option<Self> {
         let start = format!("{}://{}", self.scheme.name(), self.authority());
         let path = self.path.split('?').next()?;
@@ -117,7 +118,7 @@ impl Url {
             _ => format!("{start}{}/{target}", path.rsplit_once('/')?.0),
         };
         let mut url: Self = whole.parse().ok()?;
-        // A server of HTTP/3 calls itself https, and need not listen on TCP.
+        // An HTTP/3 server writes `https` in its own URLs, although it need not listen on TCP.
         let is_same = (&url.host, url.port) == (&self.host, self.port);
         if is_same && (self.scheme, url.scheme) == (Scheme::H3, Scheme::Https) {
             url.scheme = Scheme::H3;

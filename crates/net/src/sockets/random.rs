@@ -1,4 +1,4 @@
-//! The system's randomness, drawn in blocks, as each call to it costs as much as a MAC.
+//! Random bytes from the system. They are drawn in blocks, as each call costs as much as a MAC.
 
 use std::cell::RefCell;
 
@@ -8,7 +8,7 @@ thread_local! {
     static UNUSED: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) };
 }
 
-/// Fills bytes that nobody can guess.
+/// Fills `bytes` with unpredictable values.
 pub fn fill_random(bytes: &mut [u8]) {
     UNUSED.with_borrow_mut(|unused| {
         if unused.len() < bytes.len() {

@@ -10,6 +10,14 @@ use nix::sys::resource::{Resource, getrlimit};
 /// A shortage hits every query, so it is reported at most this often.
 const REPORT_INTERVAL: Duration = Duration::from_secs(60);
 
+/// The names of the system's settings, for sysctl(8).
+const FILES_SETTING: &str = if cfg!(target_os = "linux") { "fs.file-max" } else { "kern.maxfiles" };
+const PORTS_SETTING: &str = if cfg!(target_os = "linux") {
+    "net.ipv4.ip_local_port_range"
+} else {
+    "net.inet.ip.portrange"
+};
+
 /// Tells the operator when sockets cannot be opened.
 pub struct ShortageLog {
     warn: fn(&str),
@@ -39,10 +47,10 @@ fn remedy(error: &io::Error) -> Option<String> {
             let (limit, _) = getrlimit(Resource::RLIMIT_NOFILE).ok()?;
             format!("raise the limit of {limit} open files, with `ulimit -n` or LimitNOFILE")
         }
-        Errno::ENFILE => "raise the system's limit on open files, fs.file-max".into(),
+        Errno::ENFILE => format!("raise the system's limit on open files, {FILES_SETTING}"),
         Errno::ENOBUFS | Errno::ENOMEM => "free some memory".into(),
         // Linux gives these when no ephemeral port is left: for bind(2), and for connect(2) of UDP.
-        Errno::EADDRINUSE | Errno::EAGAIN => "widen net.ipv4.ip_local_port_range".into(),
+        Errno::EADDRINUSE | Errno::EAGAIN => format!("widen {PORTS_SETTING}"),
         _ => return None,
     })
 }

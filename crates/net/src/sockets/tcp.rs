@@ -13,17 +13,27 @@ use tokio::sync::mpsc;
 use tokio::task::{JoinHandle, spawn_local};
 use tokio::time::{Instant, sleep_until, timeout};
 
-use super::{Outcome, Service, TcpLimits};
+use super::service::{Outcome, Service};
 
-/// The queries of one connection that may wait for servers at once.
+/// The most queries of one connection that may wait for servers at once.
 const MAX_PIPELINED: usize = 64;
 
-/// When a connection was opened or last answered. None while a query on it waits for servers.
-type Quiet = Rc<Cell<Option<Instant>>>;
+/// Limits that keep TCP clients from using up a server.
+#[derive(Clone, Copy, Debug)]
+pub struct TcpLimits {
+    /// The most open connections. With more, the one that has been idle longest is closed.
+    pub connections: usize,
+    /// How long a client may take to send a query, or to take a response.
+    pub idle: Duration,
+}
+
+/// When a connection was opened or last answered. It is `None` while a query on it is being
+/// resolved.
+type IdleSince = Rc<Cell<Option<Instant>>>;
 
 pub struct Connections {
     limits: TcpLimits,
-    open: RefCell<Vec<(Quiet, JoinHandle<io::Result<()>>)>>,
+    open: RefCell<Vec<(IdleSince, JoinHandle<io::Result<()>>)>>,
 }
 
 impl Connections {
@@ -31,14 +41,16 @@ impl Connections {
         Self { limits, open: RefCell::default() }
     }
 
-    /// Refusing the newcomer instead would let idle clients lock everybody out.
+    /// Closes the connection that has been idle longest, if there are too many. Refusing the new
+    /// one instead would let idle clients lock everybody out.
     fn make_room(&self) {
         let mut open = self.open.borrow_mut();
         if open.len() >= self.limits.connections {
             open.retain(|connection| !connection.1.is_finished());
         }
-        let quietest = (0..open.len()).filter(|_| open.len() >= self.limits.connections);
-        if let Some(at) = quietest.min_by_key(|&at| (open[at].0.get().is_none(), open[at].0.get()))
+        let candidates = (0..open.len()).filter(|_| open.len() >= self.limits.connections);
+        if let Some(at) =
+            candidates.min_by_key(|&at| (open[at].0.get().is_none(), open[at].0.get()))
         {
             open.swap_remove(at).1.abort();
         }
@@ -61,16 +73,16 @@ pub fn spawn(
                 }
             };
             connections.make_room();
-            let quiet = Rc::new(Cell::new(Some(Instant::now())));
-            let task = spawn_local(converse(
+            let idle_since = Rc::new(Cell::new(Some(Instant::now())));
+            let task = spawn_local(serve_connection(
                 stream,
                 client.ip(),
                 service.clone(),
                 connections.limits.idle,
-                quiet.clone(),
+                idle_since.clone(),
             ));
-            connections.open.borrow_mut().push((quiet, task));
-            // Its query is read before more newcomers can push it out.
+            connections.open.borrow_mut().push((idle_since, task));
+            // Yielding lets this client's query be read before newer clients can push it out.
             tokio::task::yield_now().await;
         }
     });
@@ -82,15 +94,15 @@ pub fn framed(message: &[u8]) -> Vec<u8> {
     [&(message.len() as u16).to_be_bytes(), message].concat()
 }
 
-async fn converse(
+async fn serve_connection(
     mut stream: TcpStream,
     client: IpAddr,
     service: Rc<impl Service>,
     idle: Duration,
-    quiet: Quiet,
+    idle_since: IdleSince,
 ) -> io::Result<()> {
     stream.set_nodelay(true)?;
-    let (sender, mut replies) = mpsc::channel(MAX_PIPELINED);
+    let (sender, mut responses) = mpsc::channel(MAX_PIPELINED);
     let (mut input, mut start, mut out) = (Vec::new(), 0, Vec::new());
     let (mut waiting, mut is_open) = (0, true);
     loop {
@@ -102,31 +114,32 @@ async fn converse(
             match service.answer(query, client, Transport::Tcp, &mut out) {
                 Outcome::Dropped => return Ok(()),
                 Outcome::Ready => {}
-                Outcome::Later(reply) => {
+                Outcome::Later(response) => {
                     let sender = sender.clone();
-                    spawn_local(async move { sender.send(reply.await).await });
+                    spawn_local(async move { sender.send(response.await).await });
                     waiting += 1;
-                    quiet.set(None);
+                    idle_since.set(None);
                     continue;
                 }
             }
         } else if is_open || waiting > 0 {
             input.drain(..std::mem::take(&mut start));
             input.reserve(1024);
-            // Single bytes do not put this off, so a client cannot stay by dripping them.
-            let deadline = quiet.get().unwrap_or_else(Instant::now) + idle;
+            // Only a complete query extends the deadline, so a client cannot hold the connection by
+            // sending single bytes.
+            let deadline = idle_since.get().unwrap_or_else(Instant::now) + idle;
             tokio::select! {
                 count = stream.read_buf(&mut input), if is_open && waiting < MAX_PIPELINED => {
                     is_open = count? > 0;
                     continue;
                 }
-                Some(reply) = replies.recv() => (out, waiting) = (reply, waiting - 1),
+                Some(response) = responses.recv() => (out, waiting) = (response, waiting - 1),
                 () = sleep_until(deadline), if waiting == 0 => return Ok(()),
             }
         } else {
             return Ok(());
         }
         timeout(idle, stream.write_all(&framed(&out))).await??;
-        quiet.set((waiting == 0).then(Instant::now));
+        idle_since.set((waiting == 0).then(Instant::now));
     }
 }

@@ -5,9 +5,9 @@ use std::io;
 use tokio::io::AsyncReadExt;
 use tokio::net::TcpStream;
 
-use super::{Got, connect};
-use crate::Url;
+use super::transfer::Got;
 use crate::ftp::Control;
+use crate::{Url, connect};
 
 const MAX_REPLY_LINES: usize = 200;
 

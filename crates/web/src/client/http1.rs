@@ -9,11 +9,12 @@ use hyper::client::conn::http1::{Builder, SendRequest};
 use hyper_util::rt::TokioIo;
 use tokio::io::{AsyncRead, AsyncWrite};
 
-use super::{Got, MAX_HEADER_BYTES, append, request, settled};
+use super::transfer::{Got, MAX_HEADER_BYTES, append, request, result_of_headers};
 use crate::Url;
 use crate::task::Task;
 
-/// Each part costs CPU time however small it is, and honest ones are far larger than this.
+/// Each chunk costs CPU time however small it is, so a server must not send a great many. Real
+/// servers' chunks are far larger than this.
 const MIN_MEAN_PART_BYTES: usize = 32;
 
 pub struct Connection {
@@ -33,7 +34,7 @@ impl Connection {
         self.sender.ready().await.map_err(io::Error::other)?;
         let response = self.sender.send_request(request.map_err(io::Error::other)?);
         let mut response = response.await.map_err(io::Error::other)?;
-        if let Some(got) = settled(url, &response, limit)? {
+        if let Some(got) = result_of_headers(url, &response, limit)? {
             return Ok(got);
         }
         let mut file = Vec::new();

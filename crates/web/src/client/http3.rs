@@ -10,7 +10,7 @@ use bytes::{Buf, Bytes};
 use quinn::crypto::rustls::QuicClientConfig;
 use quinn::{ClientConfig, Endpoint};
 
-use super::{Got, MAX_HEADER_BYTES, append, request, settled};
+use super::transfer::{Got, MAX_HEADER_BYTES, append, request, result_of_headers};
 use crate::task::Task;
 use crate::{Url, quic};
 
@@ -22,7 +22,7 @@ const SLACK_BYTES: u64 = 128 << 10;
 pub struct Connection {
     quic: quinn::Connection,
     sender: h3::client::SendRequest<h3_quinn::OpenStreams, Bytes>,
-    /// The bytes that may have arrived by now.
+    /// The limit on all bytes received so far on this connection.
     allowed: Rc<Cell<u64>>,
     _driver: Task,
 }
@@ -47,7 +47,8 @@ pub async fn open(
     let allowed = Rc::new(Cell::new(SLACK_BYTES));
     let (watched, limit) = (quic.clone(), allowed.clone());
     let driver = Task::spawn(async move {
-        quic::within(&watched, |_| limit.get(), async { Ok(driver.wait_idle().await) }).await
+        quic::with_receive_limit(&watched, |_| limit.get(), async { Ok(driver.wait_idle().await) })
+            .await
     });
     Ok(Connection { quic, sender, allowed, _driver: driver })
 }
@@ -63,7 +64,7 @@ impl Connection {
             // A server that has answered need not read to the end (RFC 9114 §4.1).
             _ = stream.finish().await;
             let response = stream.recv_response().await.map_err(io::Error::other)?;
-            if let Some(got) = settled(url, &response, limit)? {
+            if let Some(got) = result_of_headers(url, &response, limit)? {
                 return Ok(got);
             }
             let mut file = Vec::new();
@@ -72,6 +73,6 @@ impl Connection {
             }
             Ok(Got::File(file))
         };
-        quic::within(&self.quic, |_| allowed, get).await
+        quic::with_receive_limit(&self.quic, |_| allowed, get).await
     }
 }

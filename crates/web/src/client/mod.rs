@@ -3,39 +3,25 @@
 mod ftp;
 mod http1;
 mod http3;
+mod transfer;
 
-use std::cell::RefCell;
 use std::io;
 use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use http::header::{ACCEPT_ENCODING, CONTENT_LENGTH, LOCATION, USER_AGENT};
 use rustls::ClientConfig;
-use tokio::net::{TcpSocket, TcpStream};
 use tokio::time::timeout;
 use tokio_rustls::TlsConnector;
 
-use crate::{Host, Roots, Scheme, Url, quic};
+pub use self::transfer::Got;
+use crate::{Host, IdleConnections, Roots, Scheme, Url, connect, quic};
 
-/// Connections that are kept for the next file, to all servers together.
+/// Limits on the connections that are kept for the next file, to all servers together.
 const MAX_IDLE: usize = 64;
 const MAX_IDLE_TIME: Duration = Duration::from_secs(25);
 
-const MAX_HEADER_BYTES: usize = 32 << 10;
-
-/// What a server answered.
-#[derive(Debug, Eq, PartialEq)]
-pub enum Got {
-    /// The file.
-    File(Vec<u8>),
-    /// It is there.
-    Moved(Url),
-    /// An error.
-    Nothing,
-}
-
-/// Connections are shared only where the same certificate would be asked for.
+/// Requests share a connection only if they would expect the same certificate.
 type Origin = (Scheme, Host, SocketAddr);
 
 enum Connection {
@@ -44,13 +30,12 @@ enum Connection {
     Ftp(ftp::Connection),
 }
 
-/// Connections to servers.
+/// Fetches files, and keeps connections open for later ones.
 pub struct Client {
     sources: Vec<IpAddr>,
-    /// For TCP and for QUIC. None if nothing is trusted.
+    /// The TLS settings for TCP and for QUIC. There are none if no certificate is trusted.
     tls: Option<[Arc<ClientConfig>; 2]>,
-    /// The oldest first.
-    idle: RefCell<Vec<(Origin, Instant, Connection)>>,
+    idle: IdleConnections<Origin, Connection>,
 }
 
 impl Client {
@@ -63,12 +48,17 @@ impl Client {
                 config.into()
             })
         };
-        Self { sources, tls: roots.config().map(for_protocols), idle: RefCell::default() }
+        Self {
+            sources,
+            tls: roots.config().map(for_protocols),
+            idle: IdleConnections::new(MAX_IDLE, MAX_IDLE_TIME),
+        }
     }
 
-    /// Connects to `address` and to no other. A file over `limit` bytes is `FileTooLarge`.
+    /// Fetches `url` from `address` and from no other. A file of over `limit` bytes gives an error
+    /// of the kind `FileTooLarge`.
     ///
-    /// A connection gets half of the time, which leaves some for a caller's next address.
+    /// Connecting may take only half of `time`, so that the caller can still try another address.
     pub async fn get(
         &self,
         url: &Url,
@@ -78,8 +68,7 @@ impl Client {
     ) -> io::Result<Got> {
         let origin = (url.scheme, url.host.clone(), SocketAddr::new(address, url.port));
         let get = async {
-            // The server may have closed a kept connection, which only using it shows.
-            if let Some(mut kept) = self.take_idle(&origin) {
+            if let Some(mut kept) = self.idle.take(&origin) {
                 match kept.get(url, limit).await {
                     Ok(got) => return Ok((kept, got)),
                     Err(error) if error.kind() == io::ErrorKind::FileTooLarge => return Err(error),
@@ -90,21 +79,11 @@ impl Client {
             new.get(url, limit).await.map(|got| (new, got))
         };
         let (connection, got) = timeout(time, get).await??;
-        // After anything else, a body may be under way.
+        // After any other result, the server may still be sending a body.
         if matches!(got, Got::File(_)) {
-            let mut idle = self.idle.borrow_mut();
-            let surplus = (idle.len() + 1).saturating_sub(MAX_IDLE);
-            idle.drain(..surplus);
-            idle.push((origin, Instant::now(), connection));
+            self.idle.keep(origin, connection);
         }
         Ok(got)
-    }
-
-    fn take_idle(&self, origin: &Origin) -> Option<Connection> {
-        let mut idle = self.idle.borrow_mut();
-        idle.retain(|kept| kept.1.elapsed() < MAX_IDLE_TIME);
-        let at = idle.iter().rposition(|kept| kept.0 == *origin)?;
-        Some(idle.remove(at).2)
     }
 
     async fn connect(&self, &(scheme, ref host, server): &Origin) -> io::Result<Connection> {
@@ -137,39 +116,4 @@ impl Connection {
             Self::Ftp(connection) => connection.get(url, limit).await,
         }
     }
-}
-
-async fn connect(source: Option<IpAddr>, server: SocketAddr) -> io::Result<TcpStream> {
-    let socket = if server.is_ipv4() { TcpSocket::new_v4()? } else { TcpSocket::new_v6()? };
-    if let Some(source) = source {
-        socket.bind((source, 0).into())?;
-    }
-    socket.set_nodelay(true)?;
-    socket.connect(server).await
-}
-
-fn request(target: String) -> http::request::Builder {
-    http::Request::get(target).header(USER_AGENT, "dnsgauge").header(ACCEPT_ENCODING, "identity")
-}
-
-/// What the head of a response settles. None if the file follows.
-fn settled<B>(url: &Url, response: &http::Response<B>, limit: usize) -> io::Result<Option<Got>> {
-    let header = |name| response.headers().get(name)?.to_str().ok();
-    let length = header(CONTENT_LENGTH).and_then(|it| it.parse::<u64>().ok());
-    Ok(match response.status().as_u16() {
-        200 if length > Some(limit as u64) => return Err(io::ErrorKind::FileTooLarge.into()),
-        200 => None,
-        301..=303 | 307 | 308 => {
-            Some(header(LOCATION).and_then(|it| url.join(it)).map_or(Got::Nothing, Got::Moved))
-        }
-        _ => Some(Got::Nothing),
-    })
-}
-
-fn append(file: &mut Vec<u8>, part: &[u8], limit: usize) -> io::Result<()> {
-    if file.len() + part.len() > limit {
-        return Err(io::ErrorKind::FileTooLarge.into());
-    }
-    file.extend_from_slice(part);
-    Ok(())
 }

@@ -7,13 +7,13 @@ use std::rc::Rc;
 use tokio::io::AsyncWriteExt;
 use tokio::net::{TcpListener, TcpStream};
 
-use super::Visit;
+use super::request::Session;
 use crate::ftp::Control;
 
-pub async fn serve(stream: TcpStream, visit: Rc<Visit>) -> io::Result<()> {
+pub async fn serve(stream: TcpStream, session: Rc<Session>) -> io::Result<()> {
     let own = stream.local_addr()?.ip();
     let (mut control, mut passive) = (Control::new(stream), None);
-    let file = |path: &str| Some(visit.answer("", path, "")).filter(|it| it.status == 200);
+    let file = |path: &str| Some(session.answer("", path, "")).filter(|it| it.status == 200);
     control.write("220 Ready").await?;
     loop {
         let line = control.read().await?;
@@ -43,7 +43,7 @@ pub async fn serve(stream: TcpStream, visit: Rc<Visit>) -> io::Result<()> {
                     control.write("150 Sending").await?;
                     let (mut data, client) = listener.accept().await?;
                     // Somebody else may have guessed the port (RFC 2577 §8).
-                    if client.ip() != visit.client {
+                    if client.ip() != session.client {
                         return control.write("425 That came from another address").await;
                     }
                     data.write_all(&file.body).await?;

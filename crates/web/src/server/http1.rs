@@ -10,14 +10,14 @@ use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
 use tokio::io::{AsyncRead, AsyncWrite};
 
-use super::{MAX_HEADER_BYTES, Visit};
+use super::request::{MAX_HEADER_BYTES, Session};
 
 pub async fn serve(
     stream: impl AsyncRead + AsyncWrite + Unpin,
-    visit: Rc<Visit>,
+    session: Rc<Session>,
 ) -> io::Result<()> {
     let service = service_fn(|request| {
-        std::future::ready(Ok::<_, Infallible>(visit.answer_http(&request).map(Full::new)))
+        std::future::ready(Ok::<_, Infallible>(session.answer_http(&request).map(Full::new)))
     });
     let mut builder = Builder::new();
     builder.max_buf_size(MAX_HEADER_BYTES).half_close(true);

@@ -1,4 +1,4 @@
-//! Puts the server and the resolver on sockets.
+//! Running the server and the resolver on sockets.
 
 use std::io;
 use std::net::{IpAddr, UdpSocket};
@@ -9,17 +9,26 @@ use std::time::SystemTime;
 use dnsgauge_web::{Handler, Request, Response};
 use dnsgauge_wire::Transport;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::task::LocalSet;
 
-use super::{Listener, Outcome, Service, Sites, TcpLimits, Upstream, run, udp};
+use super::listener::Listener;
+use super::service::{Outcome, Service};
+use super::tcp::{self, TcpLimits};
+use super::udp;
+use super::upstream::Upstream;
 use crate::resolver::Resolver;
 use crate::server::Server;
 
-/// Queries that wait for servers. Each holds a socket.
+/// The most queries that may wait for servers at once. Each holds a socket.
 const MAX_WAITING: usize = 4096;
+
+/// The HTTP and FTP services that run beside DNS.
+pub type Sites = Vec<(dnsgauge_web::Listener, dnsgauge_web::Handler)>;
 
 /// A server that answers at once. Threads share it.
 pub trait Responder: Send + Sync + 'static {
-    /// Writes the reply to a message, and returns whether there is one.
+    /// Writes the response to a message, and returns whether there is one.
     fn answer(
         &self,
         message: &[u8],
@@ -102,7 +111,7 @@ pub fn run_server(
     run(server, listeners, limits, sites, ready)
 }
 
-/// The same for a resolver, with its counters over HTTP if there is a listener for them.
+/// Runs a resolver until SIGINT or SIGTERM. If `counters` is given, it serves the metrics there.
 pub fn run_resolver(
     resolver: Rc<Resolver<Upstream>>,
     listeners: &[Listener],
@@ -120,7 +129,7 @@ pub fn run_resolver(
     })
 }
 
-/// Shows text for Prometheus on a thread of its own, until the process ends.
+/// Serves metrics for Prometheus on a thread of its own, until the process ends.
 pub fn spawn_metrics(
     listener: dnsgauge_web::Listener,
     text: impl Fn() -> String + Send + 'static,
@@ -130,9 +139,33 @@ pub fn spawn_metrics(
         Ok(()) => std::future::pending().await,
         failed => failed,
     };
-    std::thread::Builder::new()
-        .spawn(move || tokio::task::LocalSet::new().block_on(&runtime, serve()))
-        .map(drop)
+    std::thread::Builder::new().spawn(move || LocalSet::new().block_on(&runtime, serve())).map(drop)
+}
+
+/// Runs a service on this thread until SIGINT or SIGTERM. `start` is called once it is ready.
+fn run(
+    service: impl Service,
+    listeners: &[Listener],
+    limits: TcpLimits,
+    sites: Sites,
+    start: impl FnOnce(),
+) -> io::Result<()> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    LocalSet::new().block_on(&runtime, async {
+        let (service, connections) = (Rc::new(service), Rc::new(tcp::Connections::new(limits)));
+        let (mut interrupt, mut terminate) =
+            (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+        for listener in listeners {
+            service.spawn_udp(listener.udp.try_clone()?)?;
+            tcp::spawn(listener.tcp.try_clone()?, service.clone(), connections.clone())?;
+        }
+        sites.into_iter().try_for_each(|(listener, handler)| listener.spawn(handler))?;
+        start();
+        tokio::select! {
+            _ = interrupt.recv() => Ok(()),
+            _ = terminate.recv() => Ok(()),
+        }
+    })
 }
 
 fn metrics_page(text: impl Fn() -> String + 'static) -> Handler {
@@ -142,9 +175,12 @@ fn metrics_page(text: impl Fn() -> String + 'static) -> Handler {
     })
 }
 
-/// The usual soft limit of 1,024 is for programs that use `select`.
+/// Raises the limit on open files. The usual one of 1,024 is only for programs that use `select`.
 fn allow_more_files() {
     if let Ok((_, most)) = getrlimit(Resource::RLIMIT_NOFILE) {
-        _ = setrlimit(Resource::RLIMIT_NOFILE, most, most);
+        // macOS reports no hard limit, but may refuse a soft one above its OPEN_MAX.
+        _ = [most, most.min(10_240)]
+            .into_iter()
+            .any(|soft| setrlimit(Resource::RLIMIT_NOFILE, soft, most).is_ok());
     }
 }
