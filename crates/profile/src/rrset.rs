@@ -74,6 +74,17 @@ pub enum Section {
     Additional,
 }
 
+impl From<dnsgauge_wire::Section> for Section {
+    #[inline]
+    fn from(section: dnsgauge_wire::Section) -> Self {
+        match section {
+            dnsgauge_wire::Section::Answer => Self::Answer,
+            dnsgauge_wire::Section::Authority => Self::Authority,
+            dnsgauge_wire::Section::Additional => Self::Additional,
+        }
+    }
+}
+
 /// Why an RRset is in a response. Servers differ in which of these they drop when room runs out.
 #[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd)]
 pub enum Purpose {

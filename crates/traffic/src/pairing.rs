@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use dnsgauge_profile::{Bytes, Leg, Timestamp};
+use dnsgauge_wire::Type;
 
 use crate::dns::{Batch, Edns, Message, QueryStyle};
 use crate::expiring::Expiring;
@@ -17,7 +18,7 @@ const MAX_QUERIES: usize = 200_000;
 pub struct Query {
     pub time: Timestamp,
     pub size: Bytes,
-    pub rtype: Option<u16>,
+    pub rtype: Option<Type>,
     pub edns: Option<Edns>,
     /// Whether it was read to its end, where OPT would be.
     pub is_whole: bool,

@@ -1,12 +1,14 @@
 //! The OPT record and its options (RFC 6891).
 
-use crate::reader::{RecordHeader, read_u16};
+use crate::reader::RecordHeader;
 
 /// The size of an OPT record without options.
 pub const OPT_BYTES: usize = 11;
 
 /// The codes of EDNS options.
 pub mod option {
+    /// RFC 7873
+    pub const COOKIE: u16 = 10;
     /// RFC 7830
     pub const PADDING: u16 = 12;
     /// RFC 8914
@@ -86,15 +88,32 @@ impl ExtendedError {
     pub const INVALID_TYPE: Self = Self(30, "");
 }
 
-/// The data of an option, among those of an OPT record (RFC 6891 §6.1.2).
-pub fn find_option(mut options: &[u8], code: u16) -> Option<&[u8]> {
-    loop {
-        let (data, rest) = options.get(4..)?.split_at_checked(read_u16(options, 2)?.into())?;
-        if read_u16(options, 0)? == code {
-            return Some(data);
-        }
-        options = rest;
-    }
+/// One option of an OPT record (RFC 6891 §6.1.2).
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub struct EdnsOption<'a> {
+    /// The option code.
+    pub code: u16,
+    /// The length that the option states for its data.
+    pub length: usize,
+    /// The data, or `None` if the record ends before the stated length.
+    pub data: Option<&'a [u8]>,
+}
+
+/// Lists the options in the data of an OPT record.
+#[inline]
+pub fn edns_options(mut record: &[u8]) -> impl Iterator<Item = EdnsOption<'_>> {
+    std::iter::from_fn(move || {
+        let (&[code_high, code_low, high, low], rest) = record.split_first_chunk()?;
+        let code = u16::from_be_bytes([code_high, code_low]);
+        let length = usize::from(u16::from_be_bytes([high, low]));
+        record = rest.get(length..).unwrap_or_default();
+        Some(EdnsOption { code, length, data: rest.get(..length) })
+    })
+}
+
+/// Returns the data of the first option with this code.
+pub fn find_option(record: &[u8], code: u16) -> Option<&[u8]> {
+    edns_options(record).find(|option| option.code == code)?.data
 }
 
 pub fn write_option(code: u16, parts: &[&[u8]], out: &mut Vec<u8>) {

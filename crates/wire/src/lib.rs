@@ -22,11 +22,11 @@ mod types;
 mod writer;
 
 pub use bitmap::{bitmap, types_in};
-pub use edns::{Edns, ExtendedError, OPT_BYTES, USUAL_UDP_LIMIT, option};
-pub use escape::{unescape, unescaped};
+pub use edns::{Edns, EdnsOption, ExtendedError, OPT_BYTES, USUAL_UDP_LIMIT, edns_options, option};
+pub use escape::{BadEscape, unescaped};
 pub use header::{CLASS_IN, HEADER_BYTES, Rcode, Section, flag};
 pub use key_tag::key_tag;
-pub use name::{Name, NameBuf};
+pub use name::{Name, NameBuf, NameError};
 pub use query::{Query, RejectedQuery, write_query};
 pub use reader::{read_data, read_name, read_u16, skip_name};
 pub use record::{Record, RrSet};

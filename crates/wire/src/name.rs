@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 use std::fmt::{self, Write};
 use std::hash::{Hash, Hasher};
 
-use crate::escape::unescape;
+use crate::escape::{BadEscape, take_byte};
 
 /// RFC 1035 §2.3.4
 const MAX_NAME_BYTES: usize = 255;
@@ -17,6 +17,50 @@ pub struct Name<'a>(&'a [u8]);
 /// An owned name.
 #[derive(Clone)]
 pub struct NameBuf(Box<[u8]>);
+
+/// Why some text is not a domain name.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub enum NameError {
+    /// The text is empty.
+    Empty,
+    /// The name has no final dot, and there is no origin to append.
+    Relative,
+    /// Two dots follow each other, or the name starts with one.
+    EmptyLabel,
+    /// A label is longer than 63 bytes.
+    LabelTooLong,
+    /// The name is longer than 255 bytes in wire format.
+    TooLong,
+    /// A backslash does not start a valid escape.
+    BadEscape,
+    /// A name that a user typed has characters outside ASCII.
+    NotAscii,
+}
+
+impl NameError {
+    /// What is wrong, in words that follow the quoted text.
+    pub fn description(self) -> &'static str {
+        match self {
+            Self::Empty => "is empty; write . for the root",
+            Self::Relative => {
+                "is relative, and no origin is set; add an $ORIGIN line above it or pass --origin"
+            }
+            Self::EmptyLabel => "has an empty label; remove the extra dot",
+            Self::LabelTooLong => "has a label of over 63 bytes; shorten it",
+            Self::TooLong => "is longer than 255 bytes; shorten it",
+            Self::BadEscape => BadEscape::DESCRIPTION,
+            Self::NotAscii => "is not ASCII; write an international name in its xn-- form",
+        }
+    }
+}
+
+impl fmt::Display for NameError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.description())
+    }
+}
+
+impl std::error::Error for NameError {}
 
 impl<'a> Name<'a> {
     /// The root.
@@ -120,11 +164,9 @@ impl<'a> Name<'a> {
 
 impl NameBuf {
     /// Reads a name as zone files write it. Without a final dot, it is relative to `origin`.
-    pub fn parse(text: &[u8], origin: Option<Name<'_>>) -> Result<Self, &'static str> {
-        let relative =
-            "is relative, and no origin is set; add an $ORIGIN line above it or pass --origin";
+    pub fn parse(text: &[u8], origin: Option<Name<'_>>) -> Result<Self, NameError> {
         match text {
-            b"@" => return origin.map(Name::to_buf).ok_or(relative),
+            b"@" => return origin.map(Name::to_buf).ok_or(NameError::Relative),
             b"." => return Ok(Name::ROOT.to_buf()),
             _ => {}
         }
@@ -134,24 +176,24 @@ impl NameBuf {
         while let Some(&first) = rest.first() {
             if first == b'.' {
                 if wire[start] == 0 {
-                    return Err("has an empty label; remove the extra dot");
+                    return Err(NameError::EmptyLabel);
                 }
                 (start, rest) = (wire.len(), &rest[1..]);
                 wire.push(0);
             } else if usize::from(wire[start]) == MAX_LABEL_BYTES {
-                return Err("has a label of over 63 bytes; shorten it");
+                return Err(NameError::LabelTooLong);
             } else {
-                wire.push(unescape(&mut rest)?);
+                wire.push(take_byte(&mut rest).map_err(|BadEscape| NameError::BadEscape)?);
                 wire[start] += 1;
             }
         }
         if wire[start] > 0 {
-            wire.extend_from_slice(origin.ok_or(relative)?.0);
+            wire.extend_from_slice(origin.ok_or(NameError::Relative)?.0);
         }
         match wire.len() {
-            1 => Err("is empty; write . for the root"),
+            1 => Err(NameError::Empty),
             ..=MAX_NAME_BYTES => Ok(Self(wire.into())),
-            _ => Err("is longer than 255 bytes; shorten it"),
+            _ => Err(NameError::TooLong),
         }
     }
 
@@ -255,12 +297,12 @@ impl fmt::Debug for NameBuf {
 }
 
 impl std::str::FromStr for NameBuf {
-    type Err = &'static str;
+    type Err = NameError;
 
     /// The final dot may be left out.
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         if !text.is_ascii() {
-            return Err("is not ASCII; write an international name in its xn-- form");
+            return Err(NameError::NotAscii);
         }
         Self::parse(text.trim().as_bytes(), Some(Name::ROOT))
     }
@@ -287,7 +329,7 @@ mod tests {
         {
             assert!(text.parse::<NameBuf>().is_err(), "{text}");
         }
-        assert!(NameBuf::parse(b"www", None).unwrap_err().contains("--origin"));
+        assert_eq!(NameBuf::parse(b"www", None), Err(NameError::Relative));
         assert!(!NameBuf::parse(br"a\002nl.", None).unwrap().name().is_within(Name(b"\x02nl\0")));
     }
 }

@@ -8,7 +8,7 @@ use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 
 use dnsgauge_algorithms::Catalogue;
-use dnsgauge_wire::{Name, NameBuf, Rcode, Response, Type, flag};
+use dnsgauge_wire::{Name, NameBuf, NameError, Rcode, Response, Type, flag};
 use dnsgauge_zone::out_of_band::read_chunk;
 use serde::Serialize;
 
@@ -199,7 +199,7 @@ impl Test<'_> {
         let name = if text.contains(['{', '}']) {
             Err("has a field that cannot be filled; use {id}, {algorithm} or {number}")
         } else {
-            text.parse()
+            text.parse().map_err(NameError::description)
         };
         name.map_err(|fault| format!("the name {text:?} {fault}"))
     }

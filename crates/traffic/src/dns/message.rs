@@ -3,8 +3,9 @@
 use std::ops::Range;
 
 use dnsgauge_profile::{Bytes, KeyType, Kind, Observed, RrSet, Timestamp};
+use dnsgauge_wire::{Section, Type, flag};
 
-use super::{Name, QueryStyle, rtype};
+use super::{Name, QueryStyle};
 use crate::network::Address;
 
 /// Summaries of consecutive messages, with the storage that they point into.
@@ -50,7 +51,7 @@ pub struct Message {
     /// Whether an NSEC3 record has the opt-out flag.
     pub has_opt_out: bool,
     /// The type of a record whose size is known, but whose data the snap length cut.
-    pub cut_record: Option<u16>,
+    pub cut_record: Option<Type>,
     /// The size of a response's EDNS Padding option, with its code and length.
     pub padding: Bytes,
     pub(super) records: Range<u32>,
@@ -61,7 +62,7 @@ pub struct Message {
 pub struct Question {
     /// Read only in responses.
     pub name: Name,
-    pub rtype: u16,
+    pub rtype: Type,
     /// Equal for equal questions, and seldom otherwise.
     pub check: u32,
 }
@@ -72,31 +73,13 @@ pub struct Edns {
     pub dnssec_ok: bool,
 }
 
-#[derive(Clone, Copy, Debug, Eq, PartialEq)]
-pub enum Section {
-    Answer,
-    Authority,
-    Additional,
-}
-
-impl From<Section> for dnsgauge_profile::Section {
-    #[inline]
-    fn from(section: Section) -> Self {
-        match section {
-            Section::Answer => Self::Answer,
-            Section::Authority => Self::Authority,
-            Section::Additional => Self::Additional,
-        }
-    }
-}
-
 /// One RRset of a response, with its RRSIGs.
 #[derive(Clone, Copy, Debug)]
 pub struct Records {
     pub owner: Name,
     /// The signer that its first RRSIG names.
     pub signer: Option<Name>,
-    pub rtype: u16,
+    pub rtype: Type,
     pub section: Section,
     pub ttl: u32,
     /// The algorithm of its RRSIGs; of several, the one with the highest number and largest key.
@@ -146,6 +129,12 @@ impl Batch {
         &self.store.materials[message.materials.start as usize..message.materials.end as usize]
     }
 
+    /// A name in a response.
+    #[inline]
+    pub fn name(&self, name: Name) -> dnsgauge_wire::Name<'_> {
+        name.name(&self.store.names)
+    }
+
     /// The lower-case wire form of a name in a response.
     #[inline]
     pub fn wire(&self, name: Name) -> &[u8] {
@@ -160,7 +149,7 @@ impl Message {
         // Like tshark, these leave out a record that was not captured whole. Forecasts use its size.
         let whole =
             |count: u16, rtype| u64::from(count) - u64::from(self.cut_record == Some(rtype));
-        let rrsig_records = whole(self.rrsig_records, rtype::RRSIG);
+        let rrsig_records = whole(self.rrsig_records, Type::RRSIG);
         Observed {
             queries: 0,
             responses: 1,
@@ -168,41 +157,41 @@ impl Message {
             responses_tc: self.is_truncated().into(),
             responses_with_rrsig: rrsig_records.min(1),
             rrsig_records,
-            dnskey_records: whole(self.dnskey_records, rtype::DNSKEY),
+            dnskey_records: whole(self.dnskey_records, Type::DNSKEY),
             response_bytes: self.size.count(),
         }
     }
 
     pub fn is_response(&self) -> bool {
-        self.flags & 0x8000 != 0
+        self.flags & flag::QR != 0
     }
 
     /// Whether the opcode is QUERY.
     pub fn is_standard(&self) -> bool {
-        self.flags & 0x7800 == 0
+        self.flags & flag::OPCODE == 0
     }
 
     pub fn is_authoritative(&self) -> bool {
-        self.flags & 0x0400 != 0
+        self.flags & flag::AA != 0
     }
 
     pub fn is_truncated(&self) -> bool {
-        self.flags & 0x0200 != 0
+        self.flags & flag::TC != 0
     }
 
     pub fn recursion_desired(&self) -> bool {
-        self.flags & 0x0100 != 0
+        self.flags & flag::RD != 0
     }
 
     pub fn recursion_available(&self) -> bool {
-        self.flags & 0x0080 != 0
+        self.flags & flag::RA != 0
     }
 
     pub fn is_authenticated(&self) -> bool {
-        self.flags & 0x0020 != 0
+        self.flags & flag::AD != 0
     }
 
     pub fn checking_disabled(&self) -> bool {
-        self.flags & 0x0010 != 0
+        self.flags & flag::CD != 0
     }
 }

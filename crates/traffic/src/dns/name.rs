@@ -91,23 +91,16 @@ impl Name {
         ))
     }
 
+    /// The name itself, from the bytes of its batch.
+    #[inline]
+    pub(super) fn name(self, arena: &[u8]) -> dnsgauge_wire::Name<'_> {
+        dnsgauge_wire::Name::from_checked_wire(self.wire(arena))
+    }
+
     /// The lower-case wire form.
     #[inline]
     pub(super) fn wire(self, arena: &[u8]) -> &[u8] {
         &arena[self.start as usize..][..self.length.into()]
-    }
-}
-
-/// The offset after the name at `at`, without following pointers.
-#[inline]
-pub(super) fn skip_name(message: &[u8], mut at: usize) -> Option<usize> {
-    loop {
-        match *message.get(at)? {
-            0 => return Some(at + 1),
-            length @ 1..=63 => at += usize::from(length) + 1,
-            0xc0.. => return Some(at + 2),
-            _ => return None,
-        }
     }
 }
 

@@ -1,18 +1,11 @@
 //! The EDNS Padding option (RFC 7830).
 
 use dnsgauge_profile::Bytes;
-
-const PADDING: u16 = 12;
+use dnsgauge_wire::{edns_options, option};
 
 /// The size of that option among the options of an OPT record, with its code and length.
 #[cold]
-pub(super) fn padding(mut options: &[u8]) -> Bytes {
-    while let Some((&[code_high, code_low, high, low], rest)) = options.split_first_chunk() {
-        let length = usize::from(u16::from_be_bytes([high, low]));
-        if u16::from_be_bytes([code_high, code_low]) == PADDING {
-            return Bytes::of(4 + length);
-        }
-        options = rest.get(length..).unwrap_or_default();
-    }
-    Bytes(0)
+pub(super) fn padding(options: &[u8]) -> Bytes {
+    let padding = edns_options(options).find(|it| it.code == option::PADDING);
+    padding.map_or(Bytes(0), |it| Bytes::of(4 + it.length))
 }

@@ -1,8 +1,8 @@
 //! Tells the start of a DNS message from other bytes.
 
-use super::name::skip_name;
+use dnsgauge_wire::{HEADER_BYTES, Type, skip_name};
+
 use super::record::Record;
-use super::{HEADER_BYTES, rtype};
 
 /// Looking further would make searching a stream quadratic, and adds no certainty that matters.
 const RECORDS_CHECKED: usize = 4;
@@ -47,7 +47,7 @@ pub fn surely_is_dns(data: &[u8], length: usize) -> Option<bool> {
     for _ in 0..records.min(RECORDS_CHECKED) {
         match Record::at(at, data, length) {
             Some(record)
-                if record.rtype == rtype::OPT || matches!(record.class, 1 | 3 | 254 | 255) =>
+                if record.rtype == Type::OPT || matches!(record.class, 1 | 3 | 254 | 255) =>
             {
                 at = record.end;
             }

@@ -1,6 +1,6 @@
 //! The fields that all resource records share (RFC 1035 §4.1.3).
 
-use super::name::skip_name;
+use dnsgauge_wire::{Type, skip_name};
 
 /// Type, class, TTL and RDLENGTH.
 const RECORD_FIELDS: usize = 10;
@@ -8,7 +8,7 @@ const RECORD_FIELDS: usize = 10;
 /// One resource record, of which the end of the data may be missing.
 pub(super) struct Record<'a> {
     pub start: usize,
-    pub rtype: u16,
+    pub rtype: Type,
     pub class: u16,
     pub ttl: u32,
     pub data: &'a [u8],
@@ -25,7 +25,7 @@ impl<'a> Record<'a> {
         let (data_start, length) = (name_end + RECORD_FIELDS, usize::from(word(8)));
         (data_start + length <= sent).then(|| Self {
             start,
-            rtype: word(0),
+            rtype: Type(word(0)),
             class: word(2),
             ttl: u32::from(word(4)) << 16 | u32::from(word(6)),
             data: &rest[..length.min(rest.len())],

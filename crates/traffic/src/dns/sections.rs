@@ -1,8 +1,9 @@
 //! What sort of answer a response is, and which of its RRsets it cannot do without.
 
-use dnsgauge_profile::{Content, DomainName, Kind};
+use dnsgauge_profile::{Content, Kind};
+use dnsgauge_wire::{Section, Type};
 
-use super::{Message, Records, Section, rtype};
+use super::{Message, Records};
 
 const NXDOMAIN: u16 = 3;
 
@@ -17,7 +18,7 @@ pub(super) fn classify(message: &Message, records: &mut [Records], arena: &[u8])
         return Kind::Other;
     } else if message.over_tcp
         && message.rcode == 0
-        && matches!(asked, Some(rtype::AXFR | rtype::IXFR))
+        && matches!(asked, Some(Type::AXFR | Type::IXFR))
     {
         return Kind::Transfer;
     }
@@ -26,10 +27,10 @@ pub(super) fn classify(message: &Message, records: &mut [Records], arena: &[u8])
         match (set.section, set.rtype) {
             (Section::Answer, rtype) => {
                 has_answer = true;
-                has_keys |= rtype == rtype::DNSKEY;
+                has_keys |= rtype == Type::DNSKEY;
             }
-            (Section::Authority, rtype::SOA) => has_soa = true,
-            (Section::Authority, rtype::NS) => delegation = Some(set.owner),
+            (Section::Authority, Type::SOA) => has_soa = true,
+            (Section::Authority, Type::NS) => delegation = Some(set.owner),
             _ => {}
         }
     }
@@ -38,7 +39,7 @@ pub(super) fn classify(message: &Message, records: &mut [Records], arena: &[u8])
         NXDOMAIN => Kind::Denial,
         1.. => Kind::Other,
         0 if has_soa => Kind::Denial,
-        0 if asked == Some(rtype::DNSKEY) && (has_keys || !is_whole && delegation.is_none()) => {
+        0 if asked == Some(Type::DNSKEY) && (has_keys || !is_whole && delegation.is_none()) => {
             Kind::Dnskey
         }
         0 if has_answer => Kind::Positive,
@@ -48,10 +49,10 @@ pub(super) fn classify(message: &Message, records: &mut [Records], arena: &[u8])
     };
     for set in records {
         match (set.section, set.rtype, delegation) {
-            (Section::Authority, rtype::NS, _) => set.shape.required = !has_answer,
-            (Section::Additional, rtype::A | rtype::AAAA, Some(zone)) if kind == Kind::Referral => {
+            (Section::Authority, Type::NS, _) => set.shape.required = !has_answer,
+            (Section::Additional, Type::A | Type::AAAA, Some(zone)) if kind == Kind::Referral => {
                 set.shape.content = Content::Glue;
-                set.shape.required = DomainName::is_within(set.owner.wire(arena), zone.wire(arena));
+                set.shape.required = set.owner.name(arena).is_within(zone.name(arena));
             }
             (Section::Additional, ..) => set.shape.required = false,
             _ => {}

@@ -3,18 +3,17 @@
 use dnsgauge_profile::{
     Bytes, Content, Damage, DomainName, KeyType, Level, MAX_RRSETS, Place, RrSet,
 };
+use dnsgauge_wire::{HEADER_BYTES, Section, Type, skip_name};
 
 use super::keys::{Algorithms, exponent_bytes, key_tag, key_type};
 use super::message::Store;
-use super::name::skip_name;
+
 use super::padding::padding;
 use super::record::Record;
 use super::sections::classify;
 use super::style::QueryStyle;
-use super::{Batch, Edns, Material, Message, Name, Question, Records, Section, rtype};
+use super::{Batch, Edns, Material, Message, Name, Question, Records};
 use crate::network::Payload;
-
-pub const HEADER_BYTES: usize = 12;
 
 /// Without options (RFC 6891 §6.1.2).
 const OPT_BYTES: Bytes = Bytes(11);
@@ -121,7 +120,7 @@ impl Walker {
             };
             let [high, low, _, _] = *payload.data.get(end..)?.first_chunk()?;
             if message.question.is_none() {
-                let rtype = u16::from_be_bytes([high, low]);
+                let rtype = Type(u16::from_be_bytes([high, low]));
                 let check = question_check(&payload.data[*at..end], rtype);
                 message.question = Some(Question { name, rtype, check });
                 self.known_names.push((*at, name));
@@ -140,7 +139,7 @@ impl Walker {
             };
             let record = Record::at(*at, payload.data, sent)?;
             match record.rtype {
-                rtype::OPT => {
+                Type::OPT => {
                     message.edns =
                         Some(Edns { size: record.class, dnssec_ok: record.ttl & 0x8000 != 0 });
                     message.rcode |= (record.ttl >> 24 << 4) as u16;
@@ -153,7 +152,7 @@ impl Walker {
                     }
                 }
                 // These sign the message, and are sent even when it is truncated.
-                rtype::TSIG | rtype::SIG if section == Section::Additional => {}
+                Type::TSIG | Type::SIG if section == Section::Additional => {}
                 _ if message.is_response() => {
                     self.add(payload.data, &record, section, message, store)?
                 }
@@ -177,19 +176,19 @@ impl Walker {
         let owner = self.owner(wire, record.start, &mut store.names)?;
         let first = message.records.start as usize;
         let size = Bytes::of(record.end - record.start);
-        message.rrsig_records += u16::from(record.rtype == rtype::RRSIG);
-        message.dnskey_records += u16::from(record.rtype == rtype::DNSKEY);
+        message.rrsig_records += u16::from(record.rtype == Type::RRSIG);
+        message.dnskey_records += u16::from(record.rtype == Type::DNSKEY);
         message.cut_record = (record.end > wire.len()).then_some(record.rtype);
         // An UPDATE deletes records by naming them without data (RFC 2136 §2.5.2).
         let has_data = record.end > record.data_start;
         let offset = u16::try_from(record.start).unwrap_or(u16::MAX);
         match record.rtype {
-            rtype::RRSIG if has_data => {
+            Type::RRSIG if has_data => {
                 let fields: &[u8; RRSIG_FIELDS] = record.data.first_chunk()?;
                 let (signer, end) =
                     self.signer(wire, record.data_start + RRSIG_FIELDS, &mut store.names)?;
                 let signature = Bytes::of(record.end.checked_sub(end)?);
-                let covered = u16::from_be_bytes([fields[0], fields[1]]);
+                let covered = Type(u16::from_be_bytes([fields[0], fields[1]]));
                 let index = self.rrset(store, first, section, owner, covered, record.ttl);
                 let place = self.place(signer, &store.names);
                 let set = &mut store.records[index];
@@ -205,7 +204,7 @@ impl Walker {
                     self.algorithms.note(index - first, true, fields[2]);
                 set.shape.signature_fields += signature;
                 set.shape.signature_headers += size - signature;
-                if covered == rtype::DNSKEY {
+                if covered == Type::DNSKEY {
                     self.key_signatures.push((index, u16::from_be_bytes([fields[16], fields[17]])));
                 }
                 let key_type = key_type(fields[2], signature);
@@ -214,7 +213,7 @@ impl Walker {
                 set.signature_check = set.signature_check.wrapping_add(tail);
                 store.materials.push(Material::Signature(key_type));
             }
-            rtype::DNSKEY | rtype::CDNSKEY if has_data => {
+            Type::DNSKEY | Type::CDNSKEY if has_data => {
                 let [_, flags, _, algorithm] = *record.data.first_chunk::<DNSKEY_FIELDS>()?;
                 let key = Bytes::of(record.end - record.data_start - DNSKEY_FIELDS);
                 let index = self.rrset(store, first, section, owner, record.rtype, record.ttl);
@@ -235,20 +234,19 @@ impl Walker {
                 } else {
                     shape.keys.zsk += 1;
                 }
-                if record.rtype == rtype::DNSKEY {
+                if record.rtype == Type::DNSKEY {
                     let modulus = key - exponent_bytes(&record.data[DNSKEY_FIELDS..]);
                     store.materials.push(Material::Key(key_type(algorithm, modulus)));
                 }
             }
             _ => {
                 message.has_opt_out |=
-                    record.rtype == rtype::NSEC3 && record.data.get(1).is_some_and(|f| f & 1 == 1);
+                    record.rtype == Type::NSEC3 && record.data.get(1).is_some_and(|f| f & 1 == 1);
                 let index = self.rrset(store, first, section, owner, record.rtype, record.ttl);
                 store.records[index].last_record_at = offset;
                 let shape = &mut store.records[index].shape;
                 shape.data += size;
-                if let (rtype::DS | rtype::CDS, &[_, _, algorithm, ..]) =
-                    (record.rtype, record.data)
+                if let (Type::DS | Type::CDS, &[_, _, algorithm, ..]) = (record.rtype, record.data)
                 {
                     shape.more_record_algorithms =
                         self.algorithms.note(index - first, false, algorithm);
@@ -266,7 +264,7 @@ impl Walker {
         first: usize,
         section: Section,
         owner: Name,
-        rtype: u16,
+        rtype: Type,
         ttl: u32,
     ) -> usize {
         let same = |set: &Records| {
@@ -277,10 +275,10 @@ impl Walker {
             return recent + found;
         }
         let content = match rtype {
-            rtype::NSEC | rtype::NSEC3 => Content::Denial,
-            rtype::DNSKEY => Content::Keys,
-            rtype::CDS | rtype::CDNSKEY => Content::ChildKeys,
-            rtype::DS => Content::Ds,
+            Type::NSEC | Type::NSEC3 => Content::Denial,
+            Type::DNSKEY => Content::Keys,
+            Type::CDS | Type::CDNSKEY => Content::ChildKeys,
+            Type::DS => Content::Ds,
             _ => Content::Data,
         };
         let index = store.records.len();
@@ -336,7 +334,7 @@ impl Walker {
 
     #[inline]
     fn place(&self, zone: Name, arena: &[u8]) -> Place {
-        let within = |chosen: &DomainName| DomainName::is_within(zone.wire(arena), chosen.wire());
+        let within = |chosen: &DomainName| zone.name(arena).is_within(chosen.name());
         Place { level: Level::of(zone.labels), chosen: self.chosen_zones.iter().any(within) }
     }
 
@@ -369,9 +367,9 @@ impl Walker {
 /// Mixes the type, the length of the name and its first bytes, in any letter case. Addresses, ports
 /// and ID already pair a response with its query, so hashing all of the name would gain nothing.
 #[inline]
-fn question_check(name: &[u8], rtype: u16) -> u32 {
+fn question_check(name: &[u8], rtype: Type) -> u32 {
     let start =
         name.first_chunk().map_or(0, |&bytes| u64::from_le_bytes(bytes) | 0x2020_2020_2020_2020);
-    let mixed = start.wrapping_add(u64::from(rtype) << 24).wrapping_add(name.len() as u64);
+    let mixed = start.wrapping_add(u64::from(rtype.0) << 24).wrapping_add(name.len() as u64);
     (mixed.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as u32
 }

@@ -3,13 +3,13 @@
 use std::io::{self, Read, Write};
 
 use dnsgauge_profile::Timestamp;
+use dnsgauge_wire::HEADER_BYTES;
 use prost::Message as _;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::buffer::Buffer;
 use super::capture::{Stop, fill_header};
 use super::logged::{Log, Logged, Remarks, Role, address};
-use crate::dns::HEADER_BYTES;
 use crate::error::Cause;
 
 const CONTENT_TYPE: &[u8] = b"protobuf:dnstap.Dnstap";

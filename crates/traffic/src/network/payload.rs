@@ -1,10 +1,10 @@
 //! What this layer hands on: the bytes of one DNS message, with when and where it went.
 
 use dnsgauge_profile::{Damage, Timestamp};
+use dnsgauge_wire::HEADER_BYTES;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::Route;
-use crate::dns::HEADER_BYTES;
 use crate::input::Remarks;
 
 /// What a datagram or a stream carried as one DNS message.

@@ -1,10 +1,11 @@
 //! Cuts an ordered byte stream into DNS messages (RFC 1035 §4.2.2).
 
 use dnsgauge_profile::{Damage, Timestamp};
+use dnsgauge_wire::HEADER_BYTES;
 
 use super::proxy::ProxyHeader;
 use super::{Address, Payload, Route, Sink};
-use crate::dns::{HEADER_BYTES, looks_like_dns, surely_is_dns};
+use crate::dns::{looks_like_dns, surely_is_dns};
 use crate::input::Remarks;
 
 /// The length that precedes each message.

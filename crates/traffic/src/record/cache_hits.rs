@@ -4,9 +4,9 @@
 //! about one of its names: the question, a name in its CNAME chain, or the zone that denies it.
 
 use dnsgauge_profile::{Counter, Timestamp};
+use dnsgauge_wire::{Section, Type};
 
 use super::Response;
-use crate::dns::{Section, rtype};
 
 /// Only the last few seconds matter, so names simply overwrite each other.
 const SLOTS: usize = 1 << 14;
@@ -47,7 +47,7 @@ impl CacheHits {
 fn subjects<'a>(response: &Response<'a>) -> impl Iterator<Item = u64> + 'a {
     let records = response.records.iter().filter_map(|set| match (set.section, set.rtype) {
         (Section::Answer, _) => Some(set.owner.key),
-        (Section::Authority, rtype::SOA) => Some(!set.owner.key),
+        (Section::Authority, Type::SOA) => Some(!set.owner.key),
         _ => None,
     });
     response.message.question.map(|question| question.name.key).into_iter().chain(records)

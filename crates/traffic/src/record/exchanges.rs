@@ -6,11 +6,12 @@ use dnsgauge_profile::{
     Bytes, Delivery, DomainName, Eviction, Head, Kind, MAX_RRSETS, Observed, Profile, QuestionType,
     RrSet, Timestamp, ZoneShape,
 };
+use dnsgauge_wire::Type;
 
 use super::optional_records::OptionalRecordsSeen;
 use super::shapes::Shapes;
 use super::{Response, habits};
-use crate::dns::{Message, rtype};
+use crate::dns::Message;
 use crate::expiring::Expiring;
 use crate::network::Address;
 
@@ -211,14 +212,14 @@ impl Exchanges {
 fn details(Response { message, batch, .. }: &Response<'_>) -> Details {
     let Message { time, client, server, rcode, .. } = **message;
     let question =
-        message.question.map(|it| (DomainName::from_wire(batch.wire(it.name)), it.rtype));
+        message.question.map(|it| (DomainName::from_wire(batch.wire(it.name)), it.rtype.0));
     Details { time, client, server, question, rcode }
 }
 
 fn retry_key(message: &Message) -> (Address, u64) {
     (
         message.client,
-        message.question.map_or(0, |asked| asked.name.key.wrapping_add(asked.rtype.into())),
+        message.question.map_or(0, |asked| asked.name.key.wrapping_add(asked.rtype.0.into())),
     )
 }
 
@@ -260,7 +261,7 @@ fn fill_shape(key: &mut ZoneShape, response: &Response<'_>) {
     // Without DO, only a query for them brings keys or signatures (RFC 3225 §3).
     let may_be_signed = |query: &super::Query| {
         query.edns.map_or(!query.is_whole, |edns| edns.dnssec_ok)
-            || matches!(query.rtype, Some(rtype::DNSKEY | rtype::RRSIG | rtype::ANY | rtype::AXFR))
+            || matches!(query.rtype, Some(Type::DNSKEY | Type::RRSIG | Type::ANY | Type::AXFR))
     };
     let mut head = Head {
         leg,
@@ -272,8 +273,8 @@ fn fill_shape(key: &mut ZoneShape, response: &Response<'_>) {
         trailer: message.size - used,
         padding: message.padding.min(message.size - used),
         question_type: match message.question.map(|question| question.rtype) {
-            Some(rtype::NS) => QuestionType::Ns,
-            Some(rtype::ANY) => QuestionType::Any,
+            Some(Type::NS) => QuestionType::Ns,
+            Some(Type::ANY) => QuestionType::Any,
             _ => QuestionType::Other,
         },
         query: query.map(|query| query.size),

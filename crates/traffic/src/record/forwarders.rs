@@ -56,7 +56,7 @@ impl Forwarders {
     pub fn learn(&mut self, response: &Message, query: &Query) {
         let Some(question) = response.question else { return };
         let outer = Exchange {
-            question: question.name.key.wrapping_add(question.rtype.into()),
+            question: question.name.key.wrapping_add(question.rtype.0.into()),
             client: response.client,
             server: response.server,
             asked: query.time,

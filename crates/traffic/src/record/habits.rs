@@ -3,10 +3,11 @@
 use dnsgauge_profile::{
     Bytes, Content, Delivery, Habit, Habits, Kind, Purpose, QuestionType, RrSet, Shape,
 };
+use dnsgauge_wire::{Section, Type};
 
 use super::Response;
 use super::optional_records::is_ordinary_answer;
-use crate::dns::{Records, Section, rtype};
+use crate::dns::Records;
 
 const NXDOMAIN: u16 = 3;
 
@@ -57,7 +58,7 @@ pub(super) fn shown(response: &Response<'_>, shape: &Shape, may_lack_records: bo
 
 /// Their RRSIGs are answers in their own right, and stand wherever the server stores them.
 fn asks_for_signatures(question: crate::dns::Question) -> bool {
-    matches!(question.rtype, rtype::RRSIG | rtype::ANY)
+    matches!(question.rtype, Type::RRSIG | Type::ANY)
 }
 
 /// Where the RRSIGs stand, and where the SOA does.
@@ -72,7 +73,7 @@ fn of_order(records: &[Records], is_nxdomain: bool) -> Habits {
             continue;
         }
         let is_inline = set.first_signature_at < next.last_record_at;
-        let is_address = matches!(next.rtype, rtype::A | rtype::AAAA);
+        let is_address = matches!(next.rtype, Type::A | Type::AAAA);
         match (set.section, is_inline) {
             (Section::Additional, true) => {
                 habits.note(Habit::InlineAdditionalSignatures, is_address)
@@ -91,8 +92,8 @@ fn of_order(records: &[Records], is_nxdomain: bool) -> Habits {
         && first.section == Section::Authority
     {
         let is_proof = |set: &Records| set.shape.content == Content::Denial;
-        habits.note(Habit::SoaBeforeProofs, first.rtype == rtype::SOA && is_proof(last));
-        habits.note(Habit::SoaAfterProofs, is_proof(first) && last.rtype == rtype::SOA);
+        habits.note(Habit::SoaBeforeProofs, first.rtype == Type::SOA && is_proof(last));
+        habits.note(Habit::SoaAfterProofs, is_proof(first) && last.rtype == Type::SOA);
     }
     habits
 }

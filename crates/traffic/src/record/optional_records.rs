@@ -8,10 +8,11 @@ use std::num::NonZeroU64;
 use std::time::Duration;
 
 use dnsgauge_profile::{Fullness, Kind, OptionalKey, OptionalRecords, Servers, Shape};
+use dnsgauge_wire::{Section, Type};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::Response;
-use crate::dns::{Records, Section, rtype};
+use crate::dns::Records;
 use crate::expiring::Expiring;
 
 /// Zones change, so what was learned is learned again after this long.
@@ -102,17 +103,29 @@ pub(super) fn is_ordinary_answer(response: &Response<'_>) -> bool {
 
 /// These types bring the addresses of their targets, or are answered without the NS RRset.
 #[inline]
-fn has_own_optional_records(rtype: u16) -> bool {
-    use rtype::*;
-    matches!(rtype, NS | MX | SRV | NAPTR | SVCB | HTTPS | CNAME | DS | DNSKEY | CDS | CDNSKEY)
+fn has_own_optional_records(rtype: Type) -> bool {
+    matches!(
+        rtype,
+        Type::NS
+            | Type::MX
+            | Type::SRV
+            | Type::NAPTR
+            | Type::SVCB
+            | Type::HTTPS
+            | Type::CNAME
+            | Type::DS
+            | Type::DNSKEY
+            | Type::CDS
+            | Type::CDNSKEY
+    )
 }
 
 /// The end of a chain of CNAMEs. Some servers shuffle the section, so it need not stand last.
 #[inline]
 fn last_answer(records: &[Records]) -> Option<&Records> {
     let mut answers = records.iter().take_while(|set| set.section == Section::Answer);
-    let is_final = |set: &&Records| !matches!(set.rtype, rtype::CNAME | rtype::DNAME);
-    answers.clone().find(is_final).or_else(|| answers.find(|set| set.rtype == rtype::CNAME))
+    let is_final = |set: &&Records| !matches!(set.rtype, Type::CNAME | Type::DNAME);
+    answers.clone().find(is_final).or_else(|| answers.find(|set| set.rtype == Type::CNAME))
 }
 
 /// None for a response that has no optional records, or may not show them truly.
@@ -123,23 +136,23 @@ fn key_of(response: &Response<'_>) -> Option<OptionalKey> {
         return None;
     }
     let servers =
-        records.iter().find(|set| (set.section, set.rtype) == (Section::Authority, rtype::NS));
+        records.iter().find(|set| (set.section, set.rtype) == (Section::Authority, Type::NS));
     let (name, rtype) = match (message.kind, message.question?.rtype) {
-        (Kind::Referral, _) => (servers?.owner, rtype::A),
+        (Kind::Referral, _) => (servers?.owner, Type::A),
         (Kind::Positive, asked) => {
             let answer = last_answer(records)?;
             let zone = answer.signer.or(servers.map(|set| set.owner));
             match answer.rtype {
-                _ if matches!(asked, rtype::ANY | rtype::RRSIG) => (zone?, asked),
-                rtype::CNAME | rtype::DS => (zone?, answer.rtype),
+                _ if matches!(asked, Type::ANY | Type::RRSIG) => (zone?, asked),
+                Type::CNAME | Type::DS => (zone?, answer.rtype),
                 rtype if has_own_optional_records(rtype) => (answer.owner, rtype),
-                _ => (zone?, rtype::SOA),
+                _ => (zone?, Type::SOA),
             }
         }
         _ => return None,
     };
     // BIND sends fewer records if RD is set.
-    let kind = u64::from(rtype) << 1 | u64::from(message.recursion_desired());
+    let kind = u64::from(rtype.0) << 1 | u64::from(message.recursion_desired());
     let words = [message.server.0, name.key, kind].map(u64::to_le_bytes);
     NonZeroU64::new(xxh3_64(words.as_flattened())).map(OptionalKey)
 }

@@ -15,7 +15,7 @@ impl Sketches {
         for (message, &(leg, _)) in responses.clone() {
             for set in batch.records(message) {
                 // The multiplier spreads the type over the upper bits, by which the sample is drawn.
-                let spread = u64::from(set.rtype).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+                let spread = u64::from(set.rtype.0).wrapping_mul(0x9e37_79b9_7f4a_7c15);
                 self.0[leg].0.add(set.owner.key ^ spread, set.ttl.into());
             }
         }

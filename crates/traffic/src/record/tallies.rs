@@ -51,7 +51,7 @@ impl Tallies {
     #[inline]
     pub fn query(&mut self, query: &Query, copies: u64) {
         if let Some(rtype) = query.rtype {
-            self.query_types.add(rtype, copies);
+            self.query_types.add(rtype.0, copies);
         }
         if let Some(edns) = query.edns {
             self.edns_sizes.add(edns.size, copies);

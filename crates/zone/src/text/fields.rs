@@ -6,7 +6,7 @@ use std::str::FromStr;
 use data_encoding::{BASE32_DNSSEC, BASE64, Encoding, HEXUPPER_PERMISSIVE};
 use dnsgauge_algorithms::Catalogue;
 use dnsgauge_wire::rdata::{Field, is_well_formed};
-use dnsgauge_wire::{Name, NameBuf, Type, bitmap, unescaped};
+use dnsgauge_wire::{Name, Type, bitmap};
 
 use super::lexer::{Fault, Word};
 use super::values::{parse_period, parse_time};
@@ -155,11 +155,7 @@ impl<'a> DataReader<'a> {
             }
             Field::CompressedName | Field::FoldedName | Field::ExactName => {
                 let word = self.word()?;
-                NameBuf::parse(word.text, self.origin)
-                    .map_err(|why| word.fault(why))?
-                    .name()
-                    .wire()
-                    .into()
+                word.name(self.origin)?.name().wire().into()
             }
             Field::OptionalText if self.words.is_empty() => Vec::new(),
             Field::Text | Field::Tag | Field::OptionalText => {
@@ -217,7 +213,7 @@ impl<'a> DataReader<'a> {
 
     fn text(&mut self) -> Result<Vec<u8>, Fault> {
         let word = self.word()?;
-        unescaped(word.text).map_err(|why| word.fault(why))
+        word.unescaped()
     }
 
     /// Puts a length byte before some bytes.

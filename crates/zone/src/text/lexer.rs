@@ -2,6 +2,8 @@
 
 use std::str::FromStr;
 
+use dnsgauge_wire::{BadEscape, Name, NameBuf, unescaped};
+
 /// No record needs more words, as its data has at most 65,535 bytes.
 const MAX_WORDS: usize = 200_000;
 
@@ -25,6 +27,14 @@ impl Word<'_> {
     pub fn fault(self, message: &str) -> Fault {
         let shown = String::from_utf8_lossy(&self.text[..self.text.len().min(60)]);
         Fault { offset: self.offset, message: format!("{shown:?} {message}") }
+    }
+
+    pub fn name(self, origin: Option<Name<'_>>) -> Result<NameBuf, Fault> {
+        NameBuf::parse(self.text, origin).map_err(|error| self.fault(error.description()))
+    }
+
+    pub fn unescaped(self) -> Result<Vec<u8>, Fault> {
+        unescaped(self.text).map_err(|BadEscape| self.fault(BadEscape::DESCRIPTION))
     }
 
     pub fn is(self, keyword: &str) -> bool {

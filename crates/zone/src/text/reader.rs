@@ -1,6 +1,6 @@
 //! Directives, owners, TTLs and classes.
 
-use dnsgauge_wire::{Name, NameBuf, Record, Type, unescaped};
+use dnsgauge_wire::{Name, NameBuf, Record, Type};
 
 use super::fields::DataReader;
 use super::lexer::{Fault, Lexer, Word};
@@ -155,7 +155,7 @@ impl Reader<'_> {
             let limits = format!("{MAX_INCLUDES} includes, {MAX_INCLUDE_DEPTH} deep");
             return Err(path.fault(&format!("passes the limit of {limits}; join some files")));
         }
-        let written = unescaped(path.text).map_err(|why| path.fault(why))?;
+        let written = path.unescaped()?;
         let opened = self.includes.open(parent, &String::from_utf8_lossy(&written));
         let (file, text) = opened.map_err(|why| path.fault(&why))?;
         if self.open_files.contains(&file) {
@@ -319,8 +319,7 @@ impl Reader<'_> {
 }
 
 fn name(word: Word<'_>, scope: &Scope) -> Result<NameBuf, Fault> {
-    NameBuf::parse(word.text, scope.origin.as_ref().map(NameBuf::name))
-        .map_err(|why| word.fault(why))
+    word.name(scope.origin.as_ref().map(NameBuf::name))
 }
 
 fn check_nothing_lost(word: &Word<'_>) -> Result<(), Fault> {

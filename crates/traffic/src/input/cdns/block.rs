@@ -3,12 +3,12 @@
 use std::ops::Range;
 
 use dnsgauge_profile::Timestamp;
+use dnsgauge_wire::Type;
 
 use super::Storage;
 use super::cbor::Value;
 use super::fields::{Item, Signature, Version};
 use super::wire::Writer;
-use crate::dns::rtype;
 use crate::input::logged::{Logged, Remarks, address};
 
 /// The tables (RFC 8618 §7.3.2.3).
@@ -184,7 +184,7 @@ impl Block {
             writer.record(
                 3,
                 &[0],
-                [rtype::OPT, size as u16],
+                [Type::OPT.0, size as u16],
                 ((signature.dns_flags & DNSSEC_OK) << 8) as u32,
                 &[],
             )?;

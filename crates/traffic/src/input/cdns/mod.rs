@@ -5,6 +5,7 @@ mod cbor;
 mod fields;
 mod wire;
 
+use dnsgauge_wire::Type as RecordType;
 use minicbor::data::Type;
 
 use self::block::{Block, Oddities};
@@ -13,7 +14,6 @@ use self::fields::Version;
 use super::buffer::Buffer;
 use super::capture::{Stop, fill_header};
 use super::logged::{Log, Logged};
-use crate::dns::rtype;
 use crate::error::Cause;
 
 /// The name of the format, as a CBOR string.
@@ -28,7 +28,8 @@ const RECORD_DATA: i64 = 2;
 const DRAFT_SECTIONS: i64 = 7 << 1;
 
 /// A file that leaves one of these types out hides a part of DNSSEC.
-const NEEDED_TYPES: [u16; 5] = [rtype::DS, rtype::RRSIG, rtype::NSEC, rtype::DNSKEY, rtype::NSEC3];
+const NEEDED_TYPES: [RecordType; 5] =
+    [RecordType::DS, RecordType::RRSIG, RecordType::NSEC, RecordType::DNSKEY, RecordType::NSEC3];
 
 /// How the blocks that name it were stored.
 pub struct Storage {
@@ -53,7 +54,7 @@ fn has_all(bits: Value<'_>, wanted: i64) -> bool {
 
 /// How many of the needed types a list has, unless it is empty.
 fn needed_in(list: Value<'_>) -> Option<usize> {
-    let has = |rtype: &&u16| list.elements().any(|it| it.int() == Some((**rtype).into()));
+    let has = |rtype: &&RecordType| list.elements().any(|it| it.int() == Some(rtype.0.into()));
     list.elements().next().map(|_| NEEDED_TYPES.iter().filter(has).count())
 }
 

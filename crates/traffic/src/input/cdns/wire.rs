@@ -1,7 +1,5 @@
 //! Writes a message again from its parts, with all the compression that RFC 1035 §4.1.4 allows.
 
-use crate::dns::rtype;
-
 const MAX_POINTER: usize = 0x3fff;
 
 /// Searching more names would make a large message quadratic.
@@ -59,8 +57,8 @@ impl<'a> Writer<'a> {
         );
         // The types of RFC 1035, with the bytes before their names and the number of those.
         let (before, names) = match rtype {
-            rtype::NS..=rtype::CNAME | 7..=9 | 12 => (0, 1),
-            rtype::SOA | 14 => (0, 2),
+            2..=5 | 7..=9 | 12 => (0, 1),
+            6 | 14 => (0, 2),
             15 => (2, 1),
             _ => (0, 0),
         };

@@ -1,8 +1,8 @@
 //! Counts how one address asks.
 
 use dnsgauge_profile::{Counts, Kind, QueryHabit};
+use dnsgauge_wire::{Section, Type};
 
-use crate::dns::{Section, rtype};
 use crate::record::Response;
 
 #[derive(Clone, Copy, Default)]
@@ -19,19 +19,19 @@ impl Habits {
         if message.kind == Kind::Referral && !message.is_truncated() {
             let is_probe = records.iter().any(|set| {
                 (set.section, set.rtype, set.owner.key)
-                    == (Section::Authority, rtype::NS, question.name.key)
+                    == (Section::Authority, Type::NS, question.name.key)
             });
             count(QueryHabit::Referrals, true);
-            count(QueryHabit::NsProbes, is_probe && question.rtype == rtype::NS);
-            count(QueryHabit::AddressProbes, is_probe && question.rtype == rtype::A);
+            count(QueryHabit::NsProbes, is_probe && question.rtype == Type::NS);
+            count(QueryHabit::AddressProbes, is_probe && question.rtype == Type::A);
         }
         if !is_new {
             return;
         }
         count(QueryHabit::Exchanges, true);
         count(QueryHabit::Forwarded, message.recursion_desired());
-        count(QueryHabit::KeyQueries, question.rtype == rtype::DNSKEY);
-        count(QueryHabit::DsQueries, question.rtype == rtype::DS);
+        count(QueryHabit::KeyQueries, question.rtype == Type::DNSKEY);
+        count(QueryHabit::DsQueries, question.rtype == Type::DS);
         if let Some(query) = query.filter(|query| query.is_whole) {
             let dnssec_ok = query.edns.is_some_and(|edns| edns.dnssec_ok);
             count(if dnssec_ok { QueryHabit::DnssecOk } else { QueryHabit::WithoutDnssec }, true);

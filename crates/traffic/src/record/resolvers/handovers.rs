@@ -6,11 +6,12 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use dnsgauge_profile::{DomainName, Kind, Timestamp};
+use dnsgauge_profile::{Kind, Timestamp};
+use dnsgauge_wire::Type;
 use foldhash::fast::RandomState;
 
 use super::{AskerId, MAX_ASKERS};
-use crate::dns::{Question, name_key, rtype};
+use crate::dns::{Question, name_key};
 use crate::record::Response;
 
 /// The next step comes within moments, so entries simply overwrite each other.
@@ -54,18 +55,18 @@ impl Handovers {
         let Some(question) = message.question.filter(|_| !message.is_truncated()) else { return };
         let (now, name) = (message.time, question.name);
         if message.kind == Kind::Referral {
-            if let Some(zone) = records.iter().find(|set| set.rtype == rtype::NS) {
+            if let Some(zone) = records.iter().find(|set| set.rtype == Type::NS) {
                 self.cue(zone.owner.key, asker, now);
                 self.cue(keys_of(zone.owner.key), asker, now);
             }
             return;
         }
-        if question.rtype == rtype::DNSKEY {
+        if question.rtype == Type::DNSKEY {
             self.step(keys_of(name.key), asker, now);
-        } else if question.rtype != rtype::DS {
+        } else if question.rtype != Type::DS {
             self.step(name.key, asker, now);
-            if let Some(parent) = DomainName::ancestors(batch.wire(name)).nth(1) {
-                self.step(name_key(parent), asker, now);
+            if let Some(parent) = batch.name(name).parent() {
+                self.step(name_key(parent.wire()), asker, now);
             }
             if let Some(signer) = records.iter().find_map(|set| set.signer) {
                 self.cue(keys_of(signer.key), asker, now);
@@ -127,5 +128,5 @@ fn keys_of(zone: u64) -> u64 {
 }
 
 fn answer_to(question: Question) -> u64 {
-    question.name.key.rotate_left(1).wrapping_add(question.rtype.into())
+    question.name.key.rotate_left(1).wrapping_add(question.rtype.0.into())
 }

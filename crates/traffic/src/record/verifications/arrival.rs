@@ -1,9 +1,10 @@
 //! A signed RRset as it reaches a resolver.
 
 use dnsgauge_profile::{Kind, Level, Timestamp};
+use dnsgauge_wire::{Section, Type};
 
 use super::Response;
-use crate::dns::{Question, Records, Section, rtype};
+use crate::dns::{Question, Records};
 use crate::record::resolvers::AskerId;
 
 /// Resolvers keep nothing for longer by default.
@@ -46,7 +47,7 @@ pub struct Arrival {
     /// Where its verifications are counted.
     pub class: u16,
     /// The type of the question.
-    pub asked_type: u16,
+    pub asked_type: Type,
     /// The address that it was sent to.
     pub asker: AskerId,
     pub level: Level,
@@ -65,14 +66,14 @@ impl Part {
         let is_first = set.owner.key == question.name.key || message.recursion_available();
         Some(match (set.section, set.rtype, message.kind) {
             (Section::Additional, ..) => return None,
-            (Section::Answer, rtype::DNAME, _) => Self::Alias,
+            (Section::Answer, Type::DNAME, _) => Self::Alias,
             (Section::Answer, ..) if !is_first => return None,
-            (Section::Answer, rtype::DNSKEY, _) => Self::Keys,
-            (Section::Answer, rtype::CNAME, _) => Self::Alias,
-            (Section::Answer, rtype::NS, _) if set.owner.labels == 0 => Self::Priming,
+            (Section::Answer, Type::DNSKEY, _) => Self::Keys,
+            (Section::Answer, Type::CNAME, _) => Self::Alias,
+            (Section::Answer, Type::NS, _) if set.owner.labels == 0 => Self::Priming,
             (Section::Answer, ..) => Self::Answer,
-            (_, rtype::NS, _) => Self::Servers,
-            (_, rtype::DS, _) => Self::ReferralDs,
+            (_, Type::NS, _) => Self::Servers,
+            (_, Type::DS, _) => Self::ReferralDs,
             (_, _, Kind::Referral) => Self::ReferralProof,
             (_, _, Kind::Denial) if !message.recursion_available() && ends_a_chain(response) => {
                 return None;
@@ -105,7 +106,7 @@ impl Arrival {
         }
         Some(Self {
             time: message.time,
-            identity: (set.owner.key ^ signer.rotate_left(17)).wrapping_add(set.rtype.into()),
+            identity: (set.owner.key ^ signer.rotate_left(17)).wrapping_add(set.rtype.0.into()),
             signer,
             signature_check: set.signature_check,
             ttl: set.ttl.min(MAX_TTL),
@@ -121,7 +122,7 @@ impl Arrival {
     /// Whether the resolver may have asked it for its own ends: to find a zone cut (RFC 9156), or
     /// the address of a server.
     pub fn may_be_a_probe(&self) -> bool {
-        matches!(self.asked_type, rtype::A | rtype::AAAA)
+        matches!(self.asked_type, Type::A | Type::AAAA)
             && matches!(self.part, Part::Answer | Part::WildcardProof | Part::NoData)
     }
 }

@@ -23,6 +23,7 @@ use dnsgauge_profile::{
     Clue, Counter, Counts, Eviction, KeyClass, KeyRole, Profile, Resolver, ResolverTraffic,
     Timestamp, Workload,
 };
+use dnsgauge_wire::Type;
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 
@@ -36,7 +37,7 @@ use self::zones::Zones;
 use super::Response;
 use super::resolvers::{AskerId, Group, InView, MAX_ASKERS, Resolvers};
 use super::seconds::Seconds;
-use crate::dns::{Records, rtype};
+use crate::dns::Records;
 
 #[derive(Eq, PartialEq)]
 struct Class(KeyClass);
@@ -255,6 +256,6 @@ impl Inference {
 
 #[inline]
 fn class_of(set: &Records) -> Class {
-    let role = if set.rtype == rtype::DNSKEY { KeyRole::Ksk } else { KeyRole::Zsk };
+    let role = if set.rtype == Type::DNSKEY { KeyRole::Ksk } else { KeyRole::Zsk };
     Class(KeyClass { zone: set.shape.signer, role, key: set.key_type })
 }

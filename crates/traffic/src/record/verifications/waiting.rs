@@ -7,12 +7,13 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use dnsgauge_profile::Timestamp;
+use dnsgauge_wire::{Section, Type};
 
 use super::Response;
 use super::arrival::{Arrival, Part};
 use super::chance::Chance;
 use super::each::Evidence;
-use crate::dns::{Records, Section, rtype};
+use crate::dns::Records;
 use crate::record::resolvers::{AskerId, Resolvers};
 
 const DELAY: Duration = Duration::from_secs(60);
@@ -174,7 +175,7 @@ impl Waiting {
     pub fn unseen_client(&self, arrival: &Arrival, evidence: &Evidence) -> Chance {
         let seen = evidence.client_answers_seen + 20 * u64::from(self.has_clients);
         let visible = (seen as f32 / (evidence.client_answers + 20) as f32).min(1.0);
-        let is_no_address = arrival.part == Part::NoData && arrival.asked_type == rtype::A;
+        let is_no_address = arrival.part == Part::NoData && arrival.asked_type == Type::A;
         let prior = if is_no_address { PRIOR_OF_NO_ADDRESS } else { PRIOR };
         Chance::about(prior * (1.0 - visible) / (1.0 - prior * visible))
     }
@@ -182,7 +183,7 @@ impl Waiting {
 
 /// Stands for the zone that denies a name, and differs from the key of the zone's name.
 fn denier(response: &Response<'_>) -> Option<u64> {
-    let is_soa = |set: &&Records| set.section == Section::Authority && set.rtype == rtype::SOA;
+    let is_soa = |set: &&Records| set.section == Section::Authority && set.rtype == Type::SOA;
     response.records.iter().find(is_soa).map(|set| !set.owner.key)
 }
 
@@ -194,10 +195,10 @@ fn may_be_one(known: Option<AskerId>, other: AskerId, resolvers: &Resolvers) -> 
 
 pub fn is_for_a_client(arrival: &Arrival) -> bool {
     arrival.part == Part::Answer
-        && !matches!(arrival.asked_type, rtype::A | rtype::AAAA | rtype::NS | rtype::DS)
+        && !matches!(arrival.asked_type, Type::A | Type::AAAA | Type::NS | Type::DS)
 }
 
 #[inline]
-fn question_key(name: u64, rtype: u16) -> u64 {
-    name.wrapping_add(rtype.into())
+fn question_key(name: u64, rtype: Type) -> u64 {
+    name.wrapping_add(rtype.0.into())
 }

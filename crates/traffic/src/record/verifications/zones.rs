@@ -5,13 +5,14 @@
 use std::collections::HashSet;
 
 use dnsgauge_profile::{Content, Kind, Level};
+use dnsgauge_wire::{Section, Type};
 use foldhash::fast::RandomState;
 
 use super::Response;
 use super::arrival::Arrival;
 use super::chance::Chance;
 use super::memory::Memory;
-use crate::dns::{Name, Records, Section, rtype};
+use crate::dns::{Name, Records};
 use crate::network::Address;
 
 /// Longer chains of trust are taken as secure from there on.
@@ -77,8 +78,7 @@ impl Zones {
         let find = |wanted: fn(&Records) -> bool| records.iter().find(|&set| wanted(set));
         let is_whole = !message.is_truncated() && message.unread.0 == 0;
         if message.rrsig_records > 0
-            && let Some(Records { owner, signer: Some(parent), .. }) =
-                find(|s| s.rtype == rtype::DS)
+            && let Some(Records { owner, signer: Some(parent), .. }) = find(|s| s.rtype == Type::DS)
         {
             self.note(owner.key, Sign::Ds(parent.key));
         } else if message.kind == Kind::Dnskey && message.rrsig_records > 0 {
@@ -89,10 +89,10 @@ impl Zones {
                 self.note(parent, Sign::KeysFetched);
             }
         } else if !is_whole {
-        } else if message.kind == Kind::Denial && question.rtype == rtype::DS {
+        } else if message.kind == Kind::Denial && question.rtype == Type::DS {
             self.note(question.name.key, Sign::NoDs);
         } else if message.kind == Kind::Referral
-            && let Some(Records { owner, .. }) = find(|set| set.rtype == rtype::NS)
+            && let Some(Records { owner, .. }) = find(|set| set.rtype == Type::NS)
         {
             if find(|set| set.shape.content == Content::Denial).is_some() {
                 self.note(owner.key, Sign::NoDs);
