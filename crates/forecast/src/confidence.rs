@@ -1,6 +1,7 @@
 //! Withholds a verdict that the capture cannot support.
 
 use dnsgauge_profile::{Leg, PerLeg};
+use dnsgauge_statistics::wilson_interval;
 
 use crate::traffic::{Coverage, Gap};
 use crate::{Cpu, Judgement, LegForecast, Limit, Thresholds, Verdict, Verifications, ratio};
@@ -96,7 +97,7 @@ impl Evidence<'_> {
 
     /// The interval of the share that so many of a leg's exchanges make.
     fn share(&self, leg: Leg, count: u64) -> [f64; 2] {
-        wilson(count as f64 / self.coverage.factor(), self.captured(leg))
+        wilson_interval(count as f64 / self.coverage.factor(), self.captured(leg), Z)
     }
 
     fn is_certain(&self, critical: &Judgement) -> bool {
@@ -126,26 +127,5 @@ impl Evidence<'_> {
             self.cpu.peak_share.is_some_and(|it| it * most > self.thresholds.cpu.caution);
         self.coverage.sample_rate.is_some()
             && (may_be_busy || Leg::ALL.into_iter().any(may_fall_back))
-    }
-}
-
-/// Wilson's score interval of a share, at 95%.
-fn wilson(count: f64, of: f64) -> [f64; 2] {
-    let middle = count + Z * Z / 2.0;
-    let spread = Z * (count * (of - count) / of + Z * Z / 4.0).sqrt();
-    [middle - spread, middle + spread].map(|end| end / (of + Z * Z))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn intervals_are_those_of_scipy() {
-        // From `binomtest(count, of).proportion_ci(method="wilson")`.
-        for (count, of, expected) in [(0.0, 100.0, [0.0, 0.037]), (81.0, 263.0, [0.2553, 0.3662])] {
-            let found = wilson(count, of);
-            assert!((0..2).all(|end| (found[end] - expected[end]).abs() < 1e-4), "{found:?}");
-        }
     }
 }

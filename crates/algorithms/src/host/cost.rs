@@ -1,5 +1,6 @@
 //! The parts of a Host.
 
+use dnsgauge_statistics::{mean, standard_deviation};
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize};
 
@@ -160,14 +161,14 @@ impl Cost {
 impl Figure {
     /// The mean and spread of the rates of some runs. None without runs, or if one is impossible.
     pub fn of_runs(rates: &[f64]) -> Option<Self> {
-        if rates.is_empty() || !rates.iter().all(|rate| PLAUSIBLE.contains(rate)) {
+        if !rates.iter().all(|rate| PLAUSIBLE.contains(rate)) {
             return None;
         }
-        let runs = rates.len() as f64;
-        let mean = rates.iter().sum::<f64>() / runs;
-        let squares: f64 = rates.iter().map(|rate| (rate - mean).powi(2)).sum();
-        let deviation = (rates.len() > 1).then(|| (squares / (runs - 1.0)).sqrt());
-        Some(Self { per_second: mean, deviation, runs: u32::try_from(rates.len()).ok() })
+        Some(Self {
+            per_second: mean(rates)?,
+            deviation: standard_deviation(rates),
+            runs: u32::try_from(rates.len()).ok(),
+        })
     }
 }
 

@@ -1,11 +1,12 @@
 //! What a Model says of more queries, more signed zones and other algorithms.
 
 use dnsgauge_algorithms::{Host, KeyScheme, Plan};
+use dnsgauge_statistics::Z_95;
 use serde::Serialize;
 
 use super::deployment::PUBLISHED_DEPLOYMENT;
 use super::load::Load;
-use super::stage::{Z_95, extremes};
+use super::stage::extremes;
 use super::{Line, Model, ModelBasis, Order};
 use crate::HostInUse;
 use crate::cpu::{Prices, doubts};

@@ -1,11 +1,9 @@
 //! One fitted line.
 
+use dnsgauge_statistics::{LeastSquares, Z_95, median};
 use serde::{Deserialize, Serialize};
 
 use super::slopes::Slopes;
-
-/// The normal quantile of a two-sided 95% interval.
-pub(super) const Z_95: f64 = 1.959_963_984_540_054;
 
 /// y = slope · x + intercept
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -56,13 +54,8 @@ impl Line {
 
     /// The line of least squares, through points whose x are not all equal.
     pub(super) fn least_squares(points: &[(f64, f64)]) -> Self {
-        let mean = |of: &dyn Fn(&(f64, f64)) -> f64| {
-            points.iter().map(of).sum::<f64>() / points.len() as f64
-        };
-        let (x, y) = (mean(&|point| point.0), mean(&|point| point.1));
-        let slope =
-            mean(&|point| (point.0 - x) * (point.1 - y)) / mean(&|point| (point.0 - x).powi(2));
-        Self { slope, intercept: y - slope * x }
+        let LeastSquares { slope, intercept, .. } = LeastSquares::fit(points);
+        Self { slope, intercept }
     }
 }
 
@@ -90,11 +83,11 @@ impl Stage {
         let ranks = [rank(-reach).saturating_sub(1), rank(reach).min(last)];
 
         // The interval of a median lies between two order statistics.
-        let (count, pivot) = (points.len() as f64, median(&xs));
+        let (count, pivot) = (points.len() as f64, median(&xs)?);
         let outside = ((count - Z_95 * count.sqrt()) / 2.0 - 0.5).max(0.0) as usize;
         let level = [outside, points.len() - 1 - outside].map(|at| heights[at] + slope * pivot);
         let interval = StageInterval { slope: ranks.map(|rank| slopes.nth(rank)), pivot, level };
-        Some(Self { slope, intercept: median(&heights), interval: Some(interval) })
+        Some(Self { slope, intercept: median(&heights)?, interval: Some(interval) })
     }
 
     /// The line alone.
@@ -121,8 +114,4 @@ impl Stage {
 pub(super) fn extremes(values: impl IntoIterator<Item = f64>) -> [f64; 2] {
     let none = [f64::INFINITY, f64::NEG_INFINITY];
     values.into_iter().fold(none, |[low, high], value| [low.min(value), high.max(value)])
-}
-
-fn median(sorted: &[f64]) -> f64 {
-    sorted[(sorted.len() - 1) / 2].midpoint(sorted[sorted.len() / 2])
 }

@@ -1,5 +1,6 @@
 //! Whether a line errs on unseen windows as it does on those that it was fitted to.
 
+use dnsgauge_statistics::{mean, standard_deviation};
 use serde::Serialize;
 
 /// The two-sample Kolmogorov–Smirnov coefficient at 5%, rounded as in the thesis.
@@ -39,15 +40,8 @@ impl Residuals {
     pub(super) fn new(values: impl Iterator<Item = f64>, noise: f64) -> Option<Self> {
         let mut sorted: Vec<f64> = values.map(|v| if v.abs() < noise { 0.0 } else { v }).collect();
         sorted.sort_unstable_by(f64::total_cmp);
-        let (windows, count) = (sorted.len(), sorted.len() as f64);
-        let mean = sorted.iter().sum::<f64>() / count;
-        let squares: f64 = sorted.iter().map(|value| (value - mean).powi(2)).sum();
-        (windows > 1).then(|| Self {
-            windows,
-            mean,
-            deviation: (squares / (count - 1.0)).sqrt(),
-            sorted,
-        })
+        let (mean, deviation) = (mean(&sorted)?, standard_deviation(&sorted)?);
+        Some(Self { windows: sorted.len(), mean, deviation, sorted })
     }
 
     fn share_up_to(&self, value: f64) -> f64 {

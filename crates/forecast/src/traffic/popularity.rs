@@ -1,6 +1,7 @@
 //! How exchanges spread over names.
 
 use dnsgauge_profile::LegTraffic;
+use dnsgauge_statistics::zipf_exponent;
 use serde::Serialize;
 
 const LISTED_NAMES: usize = 20;
@@ -63,28 +64,5 @@ impl Popularity {
                 .collect(),
             by_rank,
         })
-    }
-}
-
-/// Least squares on the logarithms of rank and count.
-fn zipf_exponent(counts: &[u64]) -> f64 {
-    let points =
-        || (1..).zip(counts).map(|(rank, &count)| (f64::from(rank).ln(), (count as f64).ln()));
-    let mean_x = points().map(|point| point.0).sum::<f64>() / counts.len() as f64;
-    let variance: f64 = points().map(|(x, _)| (x - mean_x).powi(2)).sum();
-    (points().map(|(x, y)| (mean_x - x) * y).sum::<f64>() / variance).max(0.0)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_power_law_gives_back_its_exponent() {
-        for exponent in [0.0, 0.7, 1.3] {
-            let counts: Vec<u64> =
-                (1..=500).map(|rank| (1e9 * f64::from(rank).powf(-exponent)) as u64).collect();
-            assert!((zipf_exponent(&counts) - exponent).abs() < 1e-4);
-        }
     }
 }

@@ -1,6 +1,7 @@
 //! The experiments that time a resolver under dnsperf.
 
 use dnsgauge_algorithms::Plan;
+use dnsgauge_statistics::mean;
 use dnsgauge_wire::{Edns, NameBuf, Type, USUAL_UDP_LIMIT};
 
 use super::{Experiment, Progress, Quantity, Results};
@@ -24,10 +25,6 @@ pub(super) fn with_unsigned(plans: &[Plan]) -> Vec<&Plan> {
         .collect()
 }
 
-fn mean(values: &[f64]) -> f64 {
-    values.iter().sum::<f64>() / values.len() as f64
-}
-
 /// Huston and Damas's elapsed time for one query after another.
 ///
 /// It is the time spent waiting for answers, as dnsperf sometimes sleeps between two queries.
@@ -46,8 +43,8 @@ pub fn validation_time(
         let loads = (0..experiment.repeats)
             .map(|_| lab.load(&questions, 1))
             .collect::<Result<Vec<_>, _>>()?;
-        let unsigned = *unsigned
-            .get_or_insert(mean(&Vec::from_iter(loads.iter().map(|load| load.waited_seconds))));
+        let waited = Vec::from_iter(loads.iter().map(|load| load.waited_seconds));
+        let unsigned = *unsigned.get_or_insert(mean(&waited).unwrap_or(f64::NAN));
         for load in &loads {
             let mut add =
                 |key, title, value| results.add(plan, Quantity::new(key, title), Some(value), None);
@@ -118,8 +115,9 @@ pub fn calibrate(
             zone: Some(zone_name(0)),
             ..questions[0].clone()
         };
-        let other_work =
-            mean(&plain) + lab.ask([&upstream].into_iter())?.tcp_fallbacks as f64 * mean(&fallback);
+        let other_work = mean(&plain).unwrap_or(f64::NAN)
+            + lab.ask([&upstream].into_iter())?.tcp_fallbacks as f64
+                * mean(&fallback).unwrap_or(f64::NAN);
         let mut costs = Vec::new();
         for _ in 0..experiment.repeats {
             let load = lab.load(&questions, OUTSTANDING)?;

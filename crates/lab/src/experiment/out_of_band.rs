@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use dnsgauge_algorithms::{Catalogue, Plan};
 use dnsgauge_net::resolver::Counter;
+use dnsgauge_statistics::median;
 use dnsgauge_wire::Type;
 use serde::Serialize;
 
@@ -57,7 +58,7 @@ impl Times {
         let mut sorted = runs_ms.clone();
         sorted.sort_by(f64::total_cmp);
         let count = sorted.len();
-        let median_ms = sorted[(count - 1) / 2].midpoint(sorted[count / 2]);
+        let median_ms = median(&sorted).unwrap_or(f64::NAN);
         Self { median_ms, p95_ms: sorted[(count * 95).div_ceil(100) - 1], runs_ms }
     }
 }

@@ -4,12 +4,12 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::net::IpAddr;
 
+use dnsgauge_statistics::weighted_correlation;
 use foldhash::HashMap;
 use ipnet::IpNet;
 use serde::Serialize;
 
 use super::networks::Place;
-use super::statistics::correlation;
 use super::tally::{CaseTally, Fraction, Holds, Range, Tally};
 use super::{Networks, Share, Trials};
 use crate::names::is_control;
@@ -352,11 +352,11 @@ impl Trials {
             algorithm: case.into(),
             behind_public,
             behind_others,
-            correlation: correlation(&cells),
+            correlation: weighted_correlation(&cells),
             // Two points always lie on a line.
             correlation_by_country: Some(Vec::from_iter(points))
                 .filter(|it| it.len() > 2)
-                .and_then(|it| correlation(&it)),
+                .and_then(|it| weighted_correlation(&it)),
         })
     }
 }

@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use crate::KeyError;
 use dnsgauge_algorithms::Operation;
+use dnsgauge_statistics::LeastSquares;
 use serde::Serialize;
 
 use crate::bench::Workload;
@@ -54,18 +55,15 @@ impl Load {
     }
 
     fn fitted(points: Vec<LoadPoint>) -> Self {
-        let pairs = || points.iter().map(|point| (point.verifications_per_second, point.cpu_share));
-        let mean =
-            |of: &dyn Fn((f64, f64)) -> f64| pairs().map(of).sum::<f64>() / points.len() as f64;
-        let (x, y) = (mean(&|pair| pair.0), mean(&|pair| pair.1));
-        let covariance = mean(&|pair| (pair.0 - x) * (pair.1 - y));
-        let slope = covariance / mean(&|pair| (pair.0 - x).powi(2));
+        let pairs = points.iter().map(|point| (point.verifications_per_second, point.cpu_share));
+        let LeastSquares { slope, intercept, r_squared } =
+            LeastSquares::fit(&Vec::from_iter(pairs));
         let known = |value: f64| (slope > 0.0 && value.is_finite()).then_some(value);
         Self {
             slope: known(slope),
-            intercept: known(y - slope * x),
-            r_squared: known(slope * covariance / mean(&|pair| (pair.1 - y).powi(2))),
-            saturation_per_second: known(x + (1.0 - y) / slope),
+            intercept: known(intercept),
+            r_squared: known(r_squared),
+            saturation_per_second: known((1.0 - intercept) / slope),
             points,
         }
     }
