@@ -17,14 +17,6 @@ pub(super) fn exponent_bytes(key: &[u8]) -> Bytes {
     }
 }
 
-/// RFC 4034 appendix B
-pub(super) fn key_tag(data: &[u8]) -> u16 {
-    let (words, odd) = data.as_chunks::<2>();
-    let words = words.iter().map(|&word| u32::from(u16::from_be_bytes(word)));
-    let sum = words.sum::<u32>() + odd.first().map_or(0, |&byte| u32::from(byte) << 8);
-    (sum + (sum >> 16)) as u16
-}
-
 /// The algorithms of the records, and of the RRSIGs, of each RRset of one message.
 #[derive(Default)]
 pub struct Algorithms(Vec<[u32; 2]>);

@@ -3,9 +3,9 @@
 use dnsgauge_profile::{
     Bytes, Content, Damage, DomainName, KeyType, Level, MAX_RRSETS, Place, RrSet,
 };
-use dnsgauge_wire::{HEADER_BYTES, Section, Type, skip_name};
+use dnsgauge_wire::{HEADER_BYTES, Section, Type, key_tag, skip_name};
 
-use super::keys::{Algorithms, exponent_bytes, key_tag, key_type};
+use super::keys::{Algorithms, exponent_bytes, key_type};
 use super::message::Store;
 
 use super::padding::padding;
