@@ -1,18 +1,31 @@
-//! The public face of an analysis.
+//! The forecast for traffic.
 
-use dnsgauge_forecast as inner;
+use dnsgauge_algorithms::{Operation, Plan};
+use dnsgauge_forecast::{self as inner, UNIT_OF_WORK, algorithm_of};
+use serde::Serialize;
 
-use crate::Error;
-use crate::render::{Report, html, json};
+use crate::analyzer::{Analyzer, DEFAULT_HOST};
+use crate::error::Error;
+use crate::profile::Profile;
+use crate::report::Report;
+use crate::warning::Warning;
 
 /// Today's traffic, and what each plan would make of it.
 ///
-/// The headline figures have fields. All others are in the [JSON](Self::to_json).
-#[derive(Clone, Debug)]
+/// The headline figures have fields. All others are in the [details](Self::details) and the
+/// [JSON](Self::to_json).
+#[derive(Clone, Debug, Serialize)]
 pub struct Analysis {
-    pub(crate) inner: inner::Analysis,
+    #[serde(flatten)]
+    details: inner::Analysis,
+    #[serde(skip)]
     today: Forecast,
+    #[serde(skip)]
     forecasts: Vec<Forecast>,
+    #[serde(skip)]
+    pub(crate) warnings: Vec<Warning>,
+    #[serde(skip)]
+    warning_messages: Vec<String>,
 }
 
 /// What one plan would do.
@@ -23,11 +36,11 @@ pub struct Forecast {
     pub plan: String,
     /// How the service would fare.
     pub verdict: Verdict,
-    /// A resolver asking servers.
+    /// The traffic between a resolver and authoritative servers.
     pub upstream: LegForecast,
-    /// Stubs asking a resolver.
+    /// The traffic between clients and a resolver.
     pub client: LegForecast,
-    /// The signatures that the resolver verifies, if one is in view. Inferred.
+    /// The signatures that the resolver verifies, if the capture holds one. It is inferred.
     pub verifications: Option<u64>,
     /// The share of its cores that verifications and TCP fallbacks take, if that is known.
     pub cpu: Option<CpuShare>,
@@ -49,15 +62,15 @@ pub struct CpuShare {
 pub struct LegForecast {
     /// Questions with their final answers.
     pub exchanges: u64,
-    /// Exchanges whose reply over UDP is truncated.
+    /// Exchanges whose response over UDP is truncated.
     pub tcp_fallbacks: u64,
     /// Exchanges whose answer fits no DNS message.
     pub undeliverable: u64,
-    /// The bytes of all replies, truncated ones and retries alike.
+    /// The bytes of all responses, truncated ones and retries alike.
     pub response_bytes: u64,
     /// The fewest and the most fallbacks that the capture allows.
     pub tcp_fallbacks_range: [u64; 2],
-    /// The same for the bytes of replies.
+    /// The same for the bytes of responses.
     pub response_bytes_range: [u64; 2],
     /// The bytes in both directions, with any key fetches.
     pub total_bytes: u64,
@@ -77,10 +90,44 @@ pub enum Verdict {
     Unknown,
 }
 
+impl Analyzer {
+    /// Forecasts each plan. Fails if zones were named that the Profile was not read with.
+    pub fn analyze(&self, profile: &Profile) -> Result<Analysis, Error> {
+        self.monitor.check()?;
+        let (profile, plans) = (profile.details(), self.plans());
+        let settings = self.settings_for(profile)?;
+        // MACs and key fetches are priced as multiples of one algorithm's verification.
+        let needs_unit =
+            |plan: &Plan| matches!(plan, Plan::Symmetric(_)) || plan.has_keys_out_of_band();
+        let unit = (profile.has_resolver() && plans.iter().any(needs_unit)).then_some(UNIT_OF_WORK);
+        let seen = profile.verifications.by_key.keys().map(|class| class.key);
+        let seen = seen.chain(unit).filter_map(|key| algorithm_of(key, &self.catalogue));
+        let rival = inner::Analysis::rival(&plans);
+        let planned = plans.iter().chain(&rival).flat_map(Plan::algorithms).cloned();
+        let needed = planned.filter(|_| profile.has_resolver()).chain(seen);
+        let host =
+            self.host_or(DEFAULT_HOST)?.costs(&[Operation::Verify], needed, &self.monitor)?;
+        let details = inner::Analysis::new(profile, &plans, &host, &settings);
+        self.monitor.check()?;
+        Ok(Analysis::new(details))
+    }
+}
+
 impl Analysis {
-    pub(crate) fn new(inner: inner::Analysis) -> Self {
-        let forecasts = inner.forecasts.iter().map(Forecast::new).collect();
-        Self { today: Forecast::new(&inner.today), forecasts, inner }
+    fn new(details: inner::Analysis) -> Self {
+        let warnings = Vec::from_iter(details.warnings.iter().cloned().map(Warning::Traffic));
+        Self {
+            today: Forecast::new(&details.today),
+            forecasts: details.forecasts.iter().map(Forecast::new).collect(),
+            warning_messages: warnings.iter().map(Warning::to_string).collect(),
+            warnings,
+            details,
+        }
+    }
+
+    /// Every figure of the analysis.
+    pub fn details(&self) -> &inner::Analysis {
+        &self.details
     }
 
     /// The traffic as it was captured.
@@ -93,19 +140,25 @@ impl Analysis {
         &self.forecasts
     }
 
-    /// What makes the figures less sure. Show these wherever the figures are shown.
+    /// Today and each plan, with the labels that reports give them.
+    pub fn labelled_details(&self) -> Vec<(&str, &inner::Forecast)> {
+        crate::report::shown(&self.details)
+    }
+
+    /// The text of each of its [typed warnings](Report::typed_warnings). Show these wherever the
+    /// figures are shown.
     pub fn warnings(&self) -> &[String] {
-        &self.inner.warnings
+        &self.warning_messages
     }
 
     /// Everything, as `dnsgauge analyze --format json` prints it.
     pub fn to_json(&self) -> Result<String, Error> {
-        json(&self.inner)
+        Report::to_json(self)
     }
 
     /// The self-contained report that `dnsgauge analyze --html` writes.
     pub fn to_html(&self) -> Result<String, Error> {
-        html(&self.inner.document(), self.warnings())
+        Report::to_html(self)
     }
 }
 

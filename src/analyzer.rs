@@ -1,25 +1,25 @@
-//! The settings of an analysis, and running it.
+//! The settings that all forecasts share.
 
 use std::net::IpAddr;
 use std::path::Path;
 
-use dnsgauge_algorithms::{Catalogue, Operation, Plan};
-use dnsgauge_forecast::{Settings, UNIT_OF_WORK, algorithm_of};
+use dnsgauge_algorithms::{Catalogue, Host, Operation, Plan};
+use dnsgauge_files as files;
+use dnsgauge_forecast::Settings;
 use dnsgauge_profile::{Bytes, Resolver};
-use dnsgauge_traffic::{Input, Progress, ReadSettings};
+use dnsgauge_traffic::ReadSettings;
 
-use crate::error::{Error, Failure};
+use crate::error::{Error, check_range};
 use crate::hosts::HostChoice;
-use crate::{Analysis, Profile, files};
+use crate::monitor::Monitor;
+use crate::setting::Setting;
+use crate::source::Source;
 
-const DEMO: &[u8] = include_bytes!("../assets/demo.pcap.zst");
-const DEMO_NOTE: &str = "this is lab traffic: Unbound 1.17 resolving generated zones signed with \
-                         ECDSA P-256; forecast your own service from its own capture";
+pub(crate) const DEFAULT_HOST: &str = "reference";
 
 const MAX_CATALOGUE_MIB: u64 = 1;
-const MAX_SAMPLE_RATE: u32 = 1_000_000;
 
-/// Reads traffic and forecasts plans. Each method matches a flag of `dnsgauge analyze`.
+/// Holds the plans and the settings, and makes every forecast.
 ///
 /// ```
 /// let analyzer = dnsgauge::Analyzer::new().plan("falcon512")?.only("tld")?.udp_limit(1400)?;
@@ -33,7 +33,10 @@ pub struct Analyzer {
     pub(crate) plans: Vec<Plan>,
     pub(crate) reading: ReadSettings,
     pub(crate) settings: Settings,
-    pub(crate) host: HostChoice,
+    pub(crate) monitor: Monitor,
+    /// The Host and the cores, if they were stated. Each forecast has its own defaults.
+    host: Option<HostChoice>,
+    pub(crate) cores: Option<f64>,
     all_zones: bool,
 }
 
@@ -51,7 +54,9 @@ impl Analyzer {
             plans: Vec::new(),
             reading: ReadSettings::default(),
             settings: Settings::default(),
-            host: HostChoice::default(),
+            monitor: Monitor::new(),
+            host: None,
+            cores: None,
             all_zones: false,
         }
     }
@@ -60,14 +65,20 @@ impl Analyzer {
     pub fn algorithms(mut self, path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
         let text = files::read_text(path, MAX_CATALOGUE_MIB)?;
-        self.catalogue.extend(&text).map_err(|error| Failure::about(path, error))?;
+        self.catalogue.extend(&text).map_err(|error| Source::from(path).error(error))?;
         Ok(self)
     }
 
     /// Adds a plan, such as `mldsa44`, `csk=ed25519`, `ecdsap256+mldsa44` or `sk`.
     pub fn plan(mut self, plan: &str) -> Result<Self, Error> {
-        self.plans.push(Plan::parse_any(plan, &self.catalogue).map_err(Failure::Plan)?);
+        self.plans.push(Plan::parse_any(plan, &self.catalogue)?);
         Ok(self)
+    }
+
+    /// Adds plans that are parsed already.
+    pub fn parsed_plans(mut self, plans: impl IntoIterator<Item = Plan>) -> Self {
+        self.plans.extend(plans);
+        self
     }
 
     /// Adds to the zones that change: `root`, `tld`, `all`, or a zone with its final dot.
@@ -79,7 +90,8 @@ impl Analyzer {
             "tld" => self.settings.scope.tld = true,
             "all" => self.all_zones = true,
             _ => {
-                let zone = zones.parse().map_err(|why| Failure::Only(zones.into(), why))?;
+                let zone =
+                    zones.parse().map_err(|reason| Error::Scope { text: zones.into(), reason })?;
                 self.reading.chosen_zones.insert(zone);
                 self.settings.scope.chosen = true;
             }
@@ -87,73 +99,71 @@ impl Analyzer {
         Ok(self)
     }
 
-    /// Sets the largest reply that servers send over UDP, and that the resolver in view asks for.
+    /// Sets the largest response that servers send over UDP, and the resolver's EDNS buffer size.
     pub fn udp_limit(mut self, bytes: u32) -> Result<Self, Error> {
-        if !(Bytes::CLASSIC_UDP..=Bytes::MAX_MESSAGE).contains(&Bytes(bytes)) {
-            return Err(Failure::UdpLimit(bytes).into());
-        }
+        let range = Bytes::CLASSIC_UDP.0.into()..=Bytes::MAX_MESSAGE.0.into();
+        check_range(Setting::UdpLimit, f64::from(bytes), range)?;
         self.settings.udp_limit = Some(Bytes(bytes));
         Ok(self)
     }
 
     /// Changes a threshold of the verdict, written as `fallbacks=5%,25%`.
     pub fn threshold(mut self, threshold: &str) -> Result<Self, Error> {
-        self.settings.thresholds.set(threshold).map_err(Failure::Threshold)?;
+        self.settings.thresholds.set(threshold).map_err(Error::Threshold)?;
         Ok(self)
     }
 
-    /// Names the software of all resolvers in view: `unbound`, `bind`, `knot` or `pdns`, which a
+    /// Names the software of all resolvers in the capture: `unbound`, `bind`, `knot` or `pdns`, which a
     /// version may follow, as in `bind:9.20`.
     ///
-    /// Without it, each resolver is recognised from how it asks.
+    /// Without it, each resolver is recognised from its queries.
     pub fn resolver(mut self, software: &str) -> Result<Self, Error> {
         let (name, version) = software.split_once(':').unzip();
         let name = name.unwrap_or(software);
         let named = Resolver::ALL.into_iter().find(|r| r.name().eq_ignore_ascii_case(name.trim()));
-        self.settings.resolver = Some(named.ok_or_else(|| Failure::UnknownResolver(name.into()))?);
+        self.settings.resolver = Some(named.ok_or_else(|| Error::UnknownResolver(name.into()))?);
         self.settings.resolver_version =
-            version.map(str::parse).transpose().map_err(Failure::ResolverVersion)?;
+            version.map(str::parse).transpose().map_err(Error::ResolverVersion)?;
         Ok(self)
     }
 
     /// States that the capture holds one packet in `rate`, so that counts and rates are scaled up.
     pub fn sample_rate(mut self, rate: u32) -> Result<Self, Error> {
-        if !(1..=MAX_SAMPLE_RATE).contains(&rate) {
-            return Err(Failure::SampleRate(rate).into());
-        }
+        check_range(Setting::SampleRate, f64::from(rate), 1.0..=1e6)?;
         self.settings.sample_rate = rate.try_into().ok();
         Ok(self)
     }
 
-    /// Names the authoritative server that the capture is of: `nsd`, `knot`, `bind` or `pdns`, with
-    /// or without a version, as in `bind:9.18`. Without it, servers are recognised from their replies.
+    /// Names the software of the authoritative server: `nsd`, `knot`, `bind` or `pdns`, which a
+    /// version may follow, as in `bind:9.18`.
+    ///
+    /// Without it, the servers in a capture are recognised from their responses.
     pub fn server(mut self, name: &str) -> Result<Self, Error> {
-        self.settings.server = Some(name.parse().map_err(Failure::Server)?);
+        self.settings.server = Some(name.parse().map_err(Error::UnknownServer)?);
         Ok(self)
     }
 
     /// Sets the machine whose costs are used: a bundled Host, a file, or `here` to measure this one.
     pub fn host(mut self, host: impl AsRef<Path>) -> Result<Self, Error> {
-        self.host = HostChoice::load(host.as_ref())?;
+        self.host = Some(HostChoice::load(host.as_ref())?);
         Ok(self)
     }
 
-    /// Sets how many cores the resolver has, which may be a part of one. The default is one.
+    /// Sets how many cores the resolver or the signer has, which may be a fraction. The default is one.
     pub fn cores(mut self, cores: f64) -> Result<Self, Error> {
-        if !(1e-3..=1e6).contains(&cores) {
-            return Err(Failure::Cores(cores).into());
-        }
+        check_range(Setting::Cores, cores, 1e-3..=1e6)?;
+        self.cores = Some(cores);
         self.settings.cores = cores;
         Ok(self)
     }
 
-    /// Adds a port that DNS is on. The first replaces 53.
+    /// Adds a port that carries DNS. The first replaces 53.
     pub fn port(mut self, port: u16) -> Self {
         self.reading.ports.push(port);
         self
     }
 
-    /// Adds an address of the resolver that the capture is of.
+    /// Adds an address of the resolver whose traffic was captured.
     pub fn resolver_address(mut self, address: IpAddr) -> Self {
         self.reading.resolver_addresses.push(address);
         self
@@ -166,60 +176,50 @@ impl Analyzer {
         self
     }
 
-    /// Reads captures, dnstap, C-DNS, folders and saved Profiles as one. `-` is standard input.
-    pub fn read(
-        &self,
-        paths: impl IntoIterator<Item = impl AsRef<Path>>,
-    ) -> Result<Profile, Error> {
-        let inputs: Vec<_> =
-            paths.into_iter().map(|path| crate::profile::input(path.as_ref())).collect();
-        self.read_inputs(&inputs, &mut |_| {})
+    /// Reports progress to this monitor, and stops when it is cancelled.
+    pub fn monitor(mut self, monitor: Monitor) -> Self {
+        self.monitor = monitor;
+        self
     }
 
-    /// Reads the built-in capture of lab traffic.
-    pub fn read_demo(&self) -> Result<Profile, Error> {
-        let mut profile =
-            self.read_inputs(&[Input::Memory("the demo".into(), DEMO.into())], &mut |_| {})?;
-        profile.0.reading.note(DEMO_NOTE.into());
-        Ok(profile)
-    }
-
-    /// Forecasts each plan. Fails if zones were named that the Profile was not read with.
-    pub fn analyze(&self, profile: &Profile) -> Result<Analysis, Error> {
-        let (profile, settings) = (&profile.0, self.settings_for(&profile.0)?);
-        let plans =
-            if self.plans.is_empty() { &Plan::defaults(&self.catalogue) } else { &self.plans };
-        let seen = profile.verifications.by_key.keys().map(|class| class.key);
-        let has_other_work =
-            |plan: &Plan| matches!(plan, Plan::Symmetric(_)) || plan.has_keys_out_of_band();
-        let unit =
-            (profile.has_resolver() && plans.iter().any(has_other_work)).then_some(UNIT_OF_WORK);
-        let seen = seen.chain(unit).filter_map(|key| algorithm_of(key, &self.catalogue));
-        let rival = dnsgauge_forecast::Analysis::rival(plans);
-        let planned = plans
-            .iter()
-            .chain(&rival)
-            .flat_map(Plan::algorithms)
-            .filter(|_| profile.has_resolver());
-        let host = self.host.with(&[Operation::Verify], planned.cloned().chain(seen))?;
-        Ok(Analysis::new(dnsgauge_forecast::Analysis::new(profile, plans, &host, &settings)))
-    }
-
-    /// Measures `here` once, for every algorithm that a forecast is likely to need.
-    pub(crate) fn measure_host_now(&mut self) -> Result<(), Error> {
+    /// Measures this machine now, if it is the Host, so that later traffic forecasts need not.
+    pub fn measure_host_now(mut self) -> Result<Self, Error> {
         let usual = Plan::defaults(&self.catalogue);
         let algorithms = self.plans.iter().chain(&usual).flat_map(Plan::algorithms).cloned();
-        self.host = HostChoice::Known(self.host.with(&[Operation::Verify], algorithms)?);
-        Ok(())
+        let host = self.host_or(DEFAULT_HOST)?;
+        let host = host.costs(&[Operation::Verify], algorithms, &self.monitor)?;
+        self.host = Some(HostChoice::Known(host));
+        Ok(self)
     }
 
-    pub(crate) fn settings_for(
-        &self,
-        profile: &dnsgauge_profile::Profile,
-    ) -> Result<Settings, Error> {
+    /// The Host. If it is this machine, signing and verifying are measured for each plan.
+    pub fn host_costs(&self) -> Result<Host, Error> {
+        let (plans, operations) = (self.plans(), [Operation::Sign, Operation::Verify]);
+        let algorithms = plans.iter().flat_map(Plan::algorithms).cloned();
+        self.host_or(DEFAULT_HOST)?.costs(&operations, algorithms, &self.monitor)
+    }
+
+    /// The algorithms that plans can name.
+    pub fn catalogue(&self) -> &Catalogue {
+        &self.catalogue
+    }
+
+    /// The plans that were added, or else the default ones.
+    pub fn plans(&self) -> Vec<Plan> {
+        if self.plans.is_empty() { Plan::defaults(&self.catalogue) } else { self.plans.clone() }
+    }
+
+    /// How captures are read, for a program that reads traffic itself.
+    pub fn read_settings(&self) -> &ReadSettings {
+        &self.reading
+    }
+
+    /// The settings that a Profile would be forecast with. Fails if zones were named that it was
+    /// not read with.
+    pub fn settings_for(&self, profile: &dnsgauge_profile::Profile) -> Result<Settings, Error> {
         let mut settings = self.settings;
         if settings.scope.chosen && self.reading.chosen_zones != profile.chosen_zones {
-            return Err(Failure::OtherZones(profile.chosen_zones_text()).into());
+            return Err(Error::OtherZones(profile.chosen_zones_text()));
         } else if self.all_zones {
             settings.scope = Default::default();
         } else if settings.scope == Default::default() {
@@ -229,12 +229,15 @@ impl Analyzer {
         Ok(settings)
     }
 
-    pub(crate) fn read_inputs(
-        &self,
-        inputs: &[Input],
-        progress: &mut dyn FnMut(Progress),
-    ) -> Result<Profile, Error> {
-        inputs.iter().try_for_each(files::note_traffic)?;
-        Ok(Profile(dnsgauge_traffic::read(inputs, &self.reading, progress).map_err(Failure::Read)?))
+    pub(crate) fn host_or(&self, default: &str) -> Result<HostChoice, Error> {
+        self.host.clone().map_or_else(|| HostChoice::load(default.as_ref()), Ok)
+    }
+
+    /// Only the traffic forecast knows SK-DNSSEC, and `Plan::parse` gives the error that says so.
+    pub(crate) fn check_plans_have_signatures(&self) -> Result<(), Error> {
+        for plan in self.plans.iter().filter(|plan| matches!(plan, Plan::Symmetric(_))) {
+            Plan::parse(&plan.to_string(), &self.catalogue)?;
+        }
+        Ok(())
     }
 }

@@ -1,114 +1,276 @@
-//! The library's one error type.
+//! Why a forecast cannot be made.
 
-use std::io;
-use std::path::{Path, PathBuf};
+use std::ops::RangeInclusive;
+use std::path::PathBuf;
 
-use dnsgauge_algorithms::{Host, PlanError, UnknownAlgorithm};
-use dnsgauge_forecast::ThresholdError;
-use dnsgauge_lab::LabError;
-use dnsgauge_net::sockets::ListenError;
+use dnsgauge_algorithms::{CatalogueError, Host, HostError, PlanError};
+use dnsgauge_files::FileError;
+use dnsgauge_forecast::model::{FitError, Model, ModelError, WindowError};
+use dnsgauge_forecast::{ThresholdError, VersionError};
 use dnsgauge_profile::MergeError;
-use dnsgauge_signing::bench::OpenSslError;
-use dnsgauge_signing::{KeyError, KeyFileError, SignError};
+use dnsgauge_render::RenderError;
+use dnsgauge_software::UnknownServer;
 use dnsgauge_traffic::ReadError;
-use dnsgauge_zone::text::TextError;
+use dnsgauge_zone::ZoneError;
+use dnsgauge_zone::dnssec::DenialError;
+use dnsgauge_zone::text::{TextError, TransferError};
+
+use crate::setting::Setting;
+use crate::warning::Warning;
 
 /// A failure. Its message names the input, the cause and the remedy.
 #[derive(Debug, thiserror::Error)]
-#[error(transparent)]
-pub struct Error(Box<Failure>);
+#[non_exhaustive]
+pub enum Error {
+    /// The work was cancelled through a [`Monitor`](crate::Monitor).
+    #[error("the work was cancelled")]
+    Cancelled,
 
-#[derive(Debug, thiserror::Error)]
-pub(crate) enum Failure {
+    /// A file cannot be read or written.
+    #[error(transparent)]
+    File(#[from] FileError),
+    /// An input cannot be opened or decompressed, or a capture or a Profile cannot be used.
     #[error(transparent)]
     Read(ReadError),
-    #[error(transparent)]
-    Plan(PlanError),
-    #[error(transparent)]
-    Threshold(ThresholdError),
-    #[error(transparent)]
-    Server(dnsgauge_software::UnknownServer),
-    #[error(transparent)]
-    Algorithm(UnknownAlgorithm),
-    #[error(transparent)]
-    Key(#[from] KeyError),
-    #[error(transparent)]
-    OpenSsl(OpenSslError),
+    /// A zone file has a syntax error.
     #[error(transparent)]
     ZoneText(TextError),
+    /// An input was read, and its content cannot be used.
+    #[error("{name}: {cause}")]
+    Input {
+        /// The name of the input, such as its path.
+        name: String,
+        /// What is wrong with it.
+        cause: InputError,
+    },
+
+    /// A plan cannot be parsed, or does not suit this forecast.
     #[error(transparent)]
-    KeyFile(KeyFileError),
+    Plan(#[from] PlanError),
+    /// A threshold cannot be parsed.
     #[error(transparent)]
-    Sign(SignError),
+    Threshold(ThresholdError),
+    /// The zones that change cannot be parsed.
+    #[error("{text:?}: {reason}; the choices are root, tld, all, or a zone such as example.nl.")]
+    Scope {
+        /// What was given.
+        text: String,
+        /// Why it is not the name of a zone.
+        reason: &'static str,
+    },
+    /// No authoritative server has this name.
     #[error(transparent)]
-    Lab(LabError),
-    #[error(transparent)]
-    Listen(ListenError),
-    #[error(transparent)]
-    Campaign(dnsgauge_probe::server::CampaignError),
-    #[error("the sockets failed ({0}); check the limits on open files and memory")]
-    Sockets(io::Error),
-    #[error("{0}")]
-    Usage(&'static str),
-    /// A fault in a file, with its place and remedy.
-    #[error("{0}: {1}")]
-    Input(String, String),
-    #[error("no file or host is called {:?}; the hosts are here, {}", .0, Host::bundled_names().join(", "))]
-    UnknownHost(PathBuf),
+    UnknownServer(UnknownServer),
+    /// No resolver has this name.
     #[error("no resolver is called {0:?}; the choices are unbound, bind, knot and pdns")]
     UnknownResolver(String),
-    #[error("--resolver: {0}")]
-    ResolverVersion(dnsgauge_forecast::VersionError),
-    #[error("a capture cannot hold one packet in {0}; give a sample rate from 1 to 1000000")]
-    SampleRate(u32),
-    #[error("{0} cores are impossible; give a number from 0.001 to 1000000")]
-    Cores(f64),
-    #[error("{0}: {1}")]
-    Merge(String, MergeError),
-    #[error("{}: cannot be read ({}); check the path and its permissions", .0.display(), .1)]
-    Open(PathBuf, io::Error),
-    #[error("{}: it is larger than the limit of {} MiB for such a file; check the path", .0.display(), .1)]
-    TooLarge(PathBuf, u64),
-    #[error("{}: cannot be written ({}); check the folder, its permissions and its free space", .0.display(), .1)]
-    Write(PathBuf, io::Error),
-    #[error("{}: writing there would destroy {}; choose another name", .0.display(), .1)]
-    WouldDestroy(PathBuf, &'static str),
-    #[error("--only {0:?}: {1}; the choices are root, tld, all, or a zone such as example.nl.")]
-    Only(String, &'static str),
+    /// The resolver's version cannot be parsed.
+    #[error(transparent)]
+    ResolverVersion(VersionError),
+    /// No file and no bundled Host has this name.
+    #[error(
+        "no file or host is called {0:?}; the hosts are here, {names}",
+        names = Host::bundled_names().join(", ")
+    )]
+    UnknownHost(PathBuf),
+    /// No file and no bundled Model has this name.
+    #[error(
+        "{}: no file or Model has this name; the Models are {}",
+        .0.display(), Model::bundled_names().join(", ")
+    )]
+    UnknownModel(PathBuf),
+    /// A number is outside the range of its setting.
+    #[error("{value} is impossible; give a number from {} to {}", range.start(), range.end())]
+    OutOfRange {
+        /// The setting.
+        setting: Setting,
+        /// What was given.
+        value: f64,
+        /// What is allowed.
+        range: RangeInclusive<f64>,
+    },
+    /// The list of inputs is empty.
+    #[error("there is nothing to read; give at least one input")]
+    NoInput,
+
+    /// The Profile was read with other zones selected. The text says which.
     #[error(
         "the Profile was read with {0}, and zones are fixed when a capture is read; \
          read the capture again with the zones that you want"
     )]
     OtherZones(String),
-    #[error("a UDP limit of {0} bytes is impossible; give one from 512 to 65535")]
-    UdpLimit(u32),
-    #[error("the report could not be made ({0}); this is a fault in dnsgauge")]
-    Render(String),
+    /// The zone's NSEC or NSEC3 chain cannot be made.
+    #[error(transparent)]
+    Denial(DenialError),
+    /// The plan that a signer's log was made under has no algorithm.
+    #[error("the log does not say what signed; name its algorithm")]
+    NoCurrentAlgorithm,
+    /// The Host with this name has no cost for any default plan.
+    #[error(
+        "host {0}: it has no verification cost of a usual algorithm; check the names of its \
+         algorithms, or name a plan"
+    )]
+    NoUsualAlgorithm(String),
+    /// Popular domains cannot be signed first under the Model with this name.
+    #[error(
+        "{0}: signing popular domains first takes a Model that was fitted to a capture, whose \
+         names it needs; use one, or state the share of signed responses"
+    )]
+    NoPopularity(String),
+
+    /// This machine would have to be measured, and the `measure` feature is off.
+    #[error(
+        "this build cannot measure this machine; name another Host, or turn on the `measure` feature"
+    )]
+    CannotMeasure,
+    /// A signer failed while this machine was measured.
+    #[cfg(feature = "measure")]
+    #[error(transparent)]
+    Measure(dnsgauge_signing::KeyError),
+    /// A report could not be laid out. No input should cause this.
+    #[error(transparent)]
+    Render(#[from] RenderError),
 }
 
-impl Failure {
-    pub(crate) fn about(path: &Path, fault: impl std::fmt::Display) -> Error {
-        Self::Input(crate::profile::input(path).name(), fault.to_string()).into()
+/// What is wrong with the content of an input.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum InputError {
+    /// The same file is in the list of inputs twice.
+    #[error("it was given twice; name it once")]
+    GivenTwice,
+    /// Text was expected.
+    #[error("it is a folder, a capture or a Profile; name a text file")]
+    NotText,
+    /// A file of algorithms is malformed.
+    #[error(transparent)]
+    Algorithms(#[from] CatalogueError),
+    /// A Host is malformed.
+    #[error(transparent)]
+    Host(#[from] HostError),
+    /// A Model is malformed.
+    #[error(transparent)]
+    Model(#[from] ModelError),
+    /// A log or a table is malformed.
+    #[error(transparent)]
+    Log(#[from] dnsgauge_logs::TextError),
+    /// A Profile cannot be added to the others.
+    #[error(transparent)]
+    Merge(#[from] MergeError),
+    /// The records make no zone.
+    #[error(transparent)]
+    Zone(#[from] ZoneError),
+    /// A saved zone transfer failed or is incomplete.
+    #[error(transparent)]
+    Transfer(#[from] TransferError),
+
+    /// The logs hold no run of a signer.
+    #[error(
+        "from line 1 on, no signer's run{} is found; give OpenDNSSEC's [STATS] lines, Knot's whole \
+         log, or all that `dnssec-signzone -t` prints",
+        zone.as_ref().map(|zone| format!(" of {zone}")).unwrap_or_default()
+    )]
+    NoSignerRun {
+        /// The zone whose runs were asked for.
+        zone: Option<String>,
+    },
+
+    /// A Model cannot be fitted to this kind of input.
+    #[error(
+        "it is no capture, Profile or counts, and no line is a header; add epoch_second,count or \
+         time,queries,responses,signed_responses,signatures,verifications"
+    )]
+    UnknownTable,
+    /// A table of rates was given beside other kinds of input.
+    #[error("a table of rates cannot be joined with traffic or counts; fit each by itself")]
+    RatesWithTraffic,
+    /// A resolver's counts were given without its traffic.
+    #[error("it has verifications alone; also name the capture of the same time")]
+    CountsWithoutTraffic,
+    /// No verifications can be inferred from the traffic. The warning says why.
+    #[error(transparent)]
+    NoVerifications(Box<Warning>),
+    /// The data cannot be cut into windows.
+    #[error(transparent)]
+    Windows(#[from] WindowError),
+    /// No line can be fitted to the windows.
+    #[error("{cause}{}", String::from_iter(left_out.iter().map(|it| format!(" ({it})"))))]
+    Fit {
+        /// Why not.
+        cause: FitError,
+        /// The warnings about data that was left out, which may be why there is too little.
+        left_out: Vec<Warning>,
+    },
+    /// A table of TLDs has no domains.
+    #[error("no row has any domains; add some")]
+    NoDomains,
+
+    /// Query logs were given beside captures.
+    #[error("logs and captures may hold the same queries; give one kind at a time")]
+    LogsWithCaptures,
+    /// A capture holds only responses.
+    #[error("it holds no queries; capture both directions")]
+    NoQueries,
+    /// A text is not a query log.
+    #[error(
+        "from line {line} on, no line is a query of dnsmasq, Pi-hole, Unbound or BIND; turn on \
+         their query log"
+    )]
+    NoLoggedQueries {
+        /// The first line that was not understood.
+        line: usize,
+    },
+    /// The queries of a log have no times.
+    #[error(
+        "from line {line} on, its queries have no time{}",
+        match is_from_bind {
+            true => "; in BIND, set `print-time yes`",
+            false => " that can be read; give a log with times, as from `journalctl -o short-iso`",
+        }
+    )]
+    QueriesWithoutTimes {
+        /// The first line that was not understood.
+        line: usize,
+        /// Whether BIND wrote the log.
+        is_from_bind: bool,
+    },
+}
+
+impl Error {
+    /// The setting that is wrong, or that would remedy this error, if there is one.
+    pub fn setting(&self) -> Option<Setting> {
+        Some(match self {
+            Self::Scope { .. } | Self::OtherZones(_) => Setting::Scope,
+            Self::ResolverVersion(_) => Setting::Resolver,
+            Self::OutOfRange { setting, .. } => *setting,
+            Self::NoCurrentAlgorithm => Setting::CurrentPlan,
+            Self::NoUsualAlgorithm(_) => Setting::Plan,
+            Self::NoPopularity(_) => Setting::SignedShare,
+            Self::CannotMeasure => Setting::Host,
+            Self::Input { cause: InputError::NoVerifications(why), .. } => return why.setting(),
+            _ => return None,
+        })
+    }
+
+    pub(crate) fn input(name: impl Into<String>, cause: impl Into<InputError>) -> Self {
+        Self::Input { name: name.into(), cause: cause.into() }
     }
 }
 
-impl From<Failure> for Error {
-    fn from(failure: Failure) -> Self {
-        Self(Box::new(failure))
+impl From<ReadError> for Error {
+    fn from(error: ReadError) -> Self {
+        Self::Read(error)
     }
 }
 
-// Hidden, as the type that it takes is no part of the API.
-#[doc(hidden)]
-impl From<KeyError> for Error {
-    fn from(error: KeyError) -> Self {
-        Failure::Key(error).into()
-    }
-}
-
-#[doc(hidden)]
-impl From<LabError> for Error {
-    fn from(error: LabError) -> Self {
-        Failure::Lab(error).into()
+/// Fails if a value is given and lies outside the range. NaN lies outside every range.
+pub(crate) fn check_range(
+    setting: Setting,
+    value: impl Into<Option<f64>>,
+    range: RangeInclusive<f64>,
+) -> Result<(), Error> {
+    match value.into() {
+        Some(value) if !range.contains(&value) => Err(Error::OutOfRange { setting, value, range }),
+        _ => Ok(()),
     }
 }

@@ -1,84 +1,22 @@
-//! Finding the Host that `--host` names.
+//! Hosts: what signing and verifying cost on a machine.
 
 use std::path::Path;
-use std::time::Duration;
 
-use dnsgauge_algorithms::{Algorithm, Cost, Host, Operation, Source, TcpCost};
-use dnsgauge_signing::bench::{Effort, Workload};
+use dnsgauge_algorithms::{Algorithm, Host, Operation, Source, TcpCost};
+use dnsgauge_files as files;
+use dnsgauge_render::number::decimal;
 
-use crate::cli::progress::during;
-use crate::error::{Error, Failure};
-use crate::files;
+use crate::error::Error;
+use crate::monitor::Monitor;
 
 /// A Host of a thousand algorithms takes a quarter of this.
 const LIMIT_MIB: u64 = 1;
 
-/// Enough for a forecast, and short enough not to be noticed.
-const GLANCE: Effort = Effort { duration: Duration::from_millis(50), runs: 3 };
-
-/// The middle of what Unbound was seen to pay for a fallback on a new connection.
+/// The middle of the range that Unbound was measured to pay for a fallback on a new connection.
 const USUAL_TCP_COST: TcpCost = TcpCost { seconds: 150e-6, source: Source::Assumed };
 
-#[derive(Clone, Debug)]
-pub(crate) enum HostChoice {
-    Known(Host),
-    /// This machine, of which only what is needed is measured.
-    Here,
-}
-
-impl Default for HostChoice {
-    fn default() -> Self {
-        Self::Known(Host::bundled("reference").unwrap_or_default())
-    }
-}
-
-impl HostChoice {
-    /// `here`, a bundled Host by its name, or a stored one by its path. `./here` is a path.
-    pub fn load(path: &Path) -> Result<Self, Error> {
-        if path.as_os_str().eq_ignore_ascii_case("here") {
-            return Ok(Self::Here);
-        } else if let Some(host) = path.to_str().and_then(Host::bundled) {
-            return Ok(Self::Known(host));
-        } else if !files::is_dash(path) && matches!(path.try_exists(), Ok(false)) {
-            return Err(Failure::UnknownHost(path.into()).into());
-        }
-        let text = files::read_text(path, LIMIT_MIB)?;
-        Ok(Self::Known(Host::parse(&text).map_err(|error| Failure::about(path, error))?))
-    }
-
-    /// The Host, with these operations of these algorithms if it has to be measured.
-    pub fn with(
-        &self,
-        operations: &[Operation],
-        algorithms: impl IntoIterator<Item = Algorithm>,
-    ) -> Result<Host, Error> {
-        match self {
-            Self::Known(host) => Ok(host.clone()),
-            // The library prints nothing.
-            Self::Here if !files::is_command() => measure(operations, algorithms),
-            Self::Here => during("measuring this machine", || measure(operations, algorithms)),
-        }
-    }
-}
-
-fn measure(
-    operations: &[Operation],
-    algorithms: impl IntoIterator<Item = Algorithm>,
-) -> Result<Host, Error> {
-    let mut host = this_machine("here");
-    for algorithm in algorithms {
-        let is_new = host.costs.iter().all(|cost| cost.algorithm != algorithm.name);
-        if is_new && let Some(implementation) = dnsgauge_signing::implementation(&algorithm) {
-            let mut cost = Cost::new(&algorithm, &implementation, Source::Measured);
-            Workload::new(&algorithm)?.measure(&mut cost, operations, GLANCE)?;
-            host.costs.push(cost);
-        }
-    }
-    Ok(host)
-}
-
-/// A Host without rates that describes the machine that this runs on.
-pub(crate) fn this_machine(name: &str) -> Host {
+/// A Host without rates that describes this machine.
+pub fn this_machine(name: &str) -> Host {
     let cpuinfo = std::fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
     let model = cpuinfo.lines().find(|line| line.starts_with("model name"));
     let model = model.and_then(|line| line.split_once(':')).map(|field| field.1.trim());
@@ -92,6 +30,82 @@ pub(crate) fn this_machine(name: &str) -> Host {
 }
 
 /// How many cores this process may use.
-pub(crate) fn cores() -> usize {
+pub fn cores() -> usize {
     std::thread::available_parallelism().map_or(1, Into::into)
+}
+
+/// One sentence on what a TCP fallback costs a Host.
+pub fn fallback_cost(cost: Option<TcpCost>) -> String {
+    cost.map_or("The cost of a TCP fallback is unknown.".into(), |cost| {
+        format!("A TCP fallback costs {} µs ({}).", decimal(cost.seconds * 1e6), cost.source.name())
+    })
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum HostChoice {
+    Known(Host),
+    /// This machine. Only the costs that a forecast needs are measured.
+    Here,
+}
+
+impl HostChoice {
+    /// `here`, a bundled Host by its name, or a stored one by its path. `./here` is a path.
+    pub fn load(path: &Path) -> Result<Self, Error> {
+        if path.as_os_str().eq_ignore_ascii_case("here") {
+            return Ok(Self::Here);
+        } else if let Some(host) = path.to_str().and_then(Host::bundled) {
+            return Ok(Self::Known(host));
+        } else if !files::is_dash(path) && matches!(path.try_exists(), Ok(false)) {
+            return Err(Error::UnknownHost(path.into()));
+        }
+        let host = Host::parse(&files::read_text(path, LIMIT_MIB)?);
+        host.map(Self::Known).map_err(|error| crate::Source::from(path).error(error))
+    }
+
+    /// The Host. If it is this machine, these operations of these algorithms are measured.
+    pub fn costs(
+        self,
+        operations: &[Operation],
+        algorithms: impl IntoIterator<Item = Algorithm>,
+        monitor: &Monitor,
+    ) -> Result<Host, Error> {
+        match self {
+            Self::Known(host) => Ok(host),
+            Self::Here => measure(operations, Vec::from_iter(algorithms), monitor),
+        }
+    }
+}
+
+#[cfg(feature = "measure")]
+fn measure(
+    operations: &[Operation],
+    algorithms: Vec<Algorithm>,
+    monitor: &Monitor,
+) -> Result<Host, Error> {
+    use dnsgauge_algorithms::Cost;
+    use dnsgauge_signing::bench::{Effort, Workload};
+
+    /// Long enough for a forecast, and short enough not to be noticed.
+    const EFFORT: Effort = Effort { duration: std::time::Duration::from_millis(50), runs: 3 };
+
+    monitor.run(crate::Stage::MeasuringHost, |stage| {
+        let mut host = this_machine("here");
+        for (done, algorithm) in algorithms.iter().enumerate() {
+            monitor.check()?;
+            stage.count(done, algorithms.len());
+            let is_new = host.costs.iter().all(|cost| cost.algorithm != algorithm.name);
+            if is_new && let Some(implementation) = dnsgauge_signing::implementation(algorithm) {
+                let mut cost = Cost::new(algorithm, &implementation, Source::Measured);
+                let workload = Workload::new(algorithm).map_err(Error::Measure)?;
+                workload.measure(&mut cost, operations, EFFORT).map_err(Error::Measure)?;
+                host.costs.push(cost);
+            }
+        }
+        Ok(host)
+    })
+}
+
+#[cfg(not(feature = "measure"))]
+fn measure(_: &[Operation], _: Vec<Algorithm>, _: &Monitor) -> Result<Host, Error> {
+    Err(Error::CannotMeasure)
 }

@@ -1,6 +1,18 @@
-//! Forecasts what a change of DNSSEC algorithm does to a DNS service, from its own traffic.
+//! Forecasts what a change of DNSSEC algorithm does to a DNS service.
 //!
-//! An [`Analyzer`] reads captures into a [`Profile`], and turns a Profile into an [`Analysis`].
+//! An [`Analyzer`] holds the plans and the settings, and makes every forecast:
+//!
+//! | From | Method | Result |
+//! |---|---|---|
+//! | Captures, dnstap or C-DNS | [`read`](Analyzer::read), then [`analyze`](Analyzer::analyze) | [`Profile`], then [`Analysis`] |
+//! | A zone file | [`forecast_zone`](Analyzer::forecast_zone) | [`ZoneForecast`] |
+//! | A signer's logs | [`forecast_signing_time`](Analyzer::forecast_signing_time) | [`SigningTimeForecast`] |
+//! | A resolver's traffic or counters | [`fit_model`](Analyzer::fit_model) | [`ModelFit`] |
+//! | A Model | [`predict`](Analyzer::predict) | [`Prediction`] |
+//! | A home's queries | [`forecast_home`](Analyzer::forecast_home) | [`HomeForecast`] |
+//!
+//! Inputs are paths or other [`Source`]s. A [`Monitor`] reports progress and cancels. Every result
+//! is a [`Report`], which has typed [`Warning`]s and can be written as JSON, CSV or HTML.
 //!
 //! ```
 //! use dnsgauge::{Analyzer, Verdict};
@@ -14,26 +26,60 @@
 //! assert_eq!(forecast.verdict, Verdict::Critical);
 //! # Ok::<(), dnsgauge::Error>(())
 //! ```
+//!
+//! # Features
+//!
+//! - `measure` times this machine's cryptography. It brings in every signer.
+//! - `cli`, the default, builds the `dnsgauge` program, and includes `measure`.
 
 mod analysis;
 mod analyzer;
-mod cli;
 mod error;
-mod experiments;
-mod export;
-mod files;
-mod hosts;
-mod inputs;
-mod live;
+pub mod hosts;
+mod model;
+mod monitor;
 mod profile;
-mod render;
 mod report;
-mod secrets;
-mod zones;
+mod setting;
+mod signing_time;
+mod source;
+mod warning;
+mod zone;
 
 pub use analysis::{Analysis, CpuShare, Forecast, LegForecast, Verdict};
 pub use analyzer::Analyzer;
-#[doc(hidden)]
-pub use cli::run_command_line;
-pub use error::Error;
+pub use dnsgauge_algorithms::{Host, Plan};
+pub use dnsgauge_files::FileError;
+pub use dnsgauge_forecast::SignerSoftware;
+pub use dnsgauge_forecast::model::{Model, Order, Split};
+pub use dnsgauge_logs::CounterKind;
+pub use dnsgauge_traffic::ReadError;
+pub use dnsgauge_wire::NameBuf;
+pub use dnsgauge_zone::dnssec::{Denial, Nsec3Parameters};
+pub use dnsgauge_zone::out_of_band::Location as KeyLocation;
+pub use error::{Error, InputError};
+pub use model::{
+    Deployment, FitSettings, HomeForecast, HomeQueries, ModelFit, PredictSettings, Prediction,
+    QueriesSeen, Signed,
+};
+pub use monitor::{Monitor, Progress, Stage};
 pub use profile::{Observed, Profile};
+pub use report::Report;
+pub use setting::Setting;
+pub use signing_time::{SigningTimeForecast, SigningTimeSettings};
+pub use source::Source;
+pub use warning::{Warning, ZoneWarning};
+pub use zone::{ZoneFacts, ZoneFile, ZoneForecast, ZoneKeyFetches, ZonePlanForecast, ZoneSettings};
+
+/// The types that hold every figure of a result, and the causes of errors.
+///
+/// Their fields follow the JSON. Unlike the JSON and the rest of this library, they may change in
+/// any release.
+pub mod details {
+    pub use dnsgauge_algorithms as algorithms;
+    pub use dnsgauge_forecast as forecast;
+    pub use dnsgauge_logs as logs;
+    pub use dnsgauge_profile as profile;
+    pub use dnsgauge_render as render;
+    pub use dnsgauge_zone as zone;
+}

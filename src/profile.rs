@@ -1,12 +1,19 @@
-//! The public face of a Profile.
+//! Reading traffic into a Profile, and saving, loading and merging Profiles.
 
 use std::io::{BufWriter, Write};
 use std::path::Path;
 
+use dnsgauge_files as files;
 use dnsgauge_traffic::{Input, read_profile};
 
-use crate::error::{Error, Failure};
-use crate::files;
+use crate::analyzer::Analyzer;
+use crate::error::Error;
+use crate::monitor::Stage;
+use crate::source::{self, Source};
+
+const DEMO: &[u8] = include_bytes!("../assets/demo.pcap.zst");
+const DEMO_NOTE: &str = "this is lab traffic: Unbound 1.17 resolving generated zones signed with \
+                         ECDSA P-256; forecast your own service from its own capture";
 
 /// Everything that a forecast needs from traffic, in bounded space and without client addresses.
 ///
@@ -40,26 +47,27 @@ pub struct Observed {
 
 impl Profile {
     /// Reads a Profile that this release or an earlier one saved.
-    pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
-        files::note_input(path.as_ref())?;
-        Ok(Self(read_profile(&input(path.as_ref())).map_err(Failure::Read)?))
+    pub fn load(source: impl Into<Source>) -> Result<Self, Error> {
+        let input = Input::from(source.into());
+        files::note_traffic(&input)?;
+        Ok(Self(read_profile(&input)?))
     }
 
     /// Writes the Profile, whole or not at all. It never replaces a capture or a private key.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<(), Error> {
-        files::write(path.as_ref(), |file| {
+        Ok(files::write(path.as_ref(), |file| {
             let mut encoder = zstd::Encoder::new(file, 3)?;
             encoder.include_checksum(true)?;
             let mut buffered = BufWriter::new(&mut encoder);
             self.0.write_json(&mut buffered).and_then(|()| buffered.flush())?;
             drop(buffered);
             encoder.finish().map(drop)
-        })
+        })?)
     }
 
     /// Adds the traffic of `other`. Both must have been read with the same zones.
     pub fn merge(&mut self, other: &Self) -> Result<(), Error> {
-        self.merge_named(other, "the second Profile")
+        self.0.merge(&other.0).map_err(|error| Error::input("the second Profile", error))
     }
 
     /// The counts of messages.
@@ -68,12 +76,69 @@ impl Profile {
         Observed { queries, responses, response_bytes }
     }
 
-    pub(crate) fn merge_named(&mut self, other: &Self, name: &str) -> Result<(), Error> {
-        self.0.merge(&other.0).map_err(|error| Failure::Merge(name.into(), error).into())
+    /// Everything that the Profile holds.
+    pub fn details(&self) -> &dnsgauge_profile::Profile {
+        &self.0
     }
 }
 
-/// The input that a path stands for.
-pub(crate) fn input(path: &Path) -> Input {
-    if files::is_dash(path) { Input::Stdin } else { Input::Path(path.into()) }
+impl From<dnsgauge_profile::Profile> for Profile {
+    fn from(details: dnsgauge_profile::Profile) -> Self {
+        Self(details)
+    }
+}
+
+impl From<Profile> for dnsgauge_profile::Profile {
+    fn from(profile: Profile) -> Self {
+        profile.0
+    }
+}
+
+impl Analyzer {
+    /// Reads captures, dnstap, C-DNS, folders and saved Profiles as one. `-` is standard input.
+    pub fn read(
+        &self,
+        inputs: impl IntoIterator<Item = impl Into<Source>>,
+    ) -> Result<Profile, Error> {
+        let inputs = Vec::from_iter(source::collect(inputs)?.into_iter().map(Input::from));
+        inputs.iter().try_for_each(files::note_traffic)?;
+        self.monitor.run(Stage::Reading, |stage| {
+            Ok(Profile(dnsgauge_traffic::read(&inputs, &self.reading, &mut |progress| {
+                stage.advance(progress.done, progress.total);
+            })?))
+        })
+    }
+
+    /// Reads the built-in capture of lab traffic.
+    pub fn read_demo(&self) -> Result<Profile, Error> {
+        let mut profile = self.read([Source::bytes("the demo", DEMO)])?;
+        profile.0.reading.note(DEMO_NOTE.into());
+        Ok(profile)
+    }
+
+    /// Adds up saved Profiles. Unlike [`read`](Self::read), it refuses captures and folders, and
+    /// counts a Profile as often as it is given.
+    pub fn merge_profiles(
+        &self,
+        profiles: impl IntoIterator<Item = impl Into<Source>>,
+    ) -> Result<Profile, Error> {
+        let (sources, is_independent) = (source::collect(profiles)?, self.reading.is_independent);
+        self.monitor.run(Stage::MergingProfiles, |stage| {
+            let mut sum = Profile::load(sources[0].clone())?.0;
+            for (done, source) in sources.iter().enumerate().skip(1) {
+                stage.count(done, sources.len());
+                self.monitor.check()?;
+                let mut profile = Profile::load(source.clone())?.0;
+                if is_independent {
+                    profile.set_servers_apart_from(&sum);
+                    profile.fleet.set_apart_from(&mut sum.fleet);
+                }
+                sum.merge(&profile).map_err(|error| source.error(error))?;
+            }
+            if is_independent {
+                sum.fleet.bridge_missing_files();
+            }
+            Ok(Profile(sum))
+        })
+    }
 }

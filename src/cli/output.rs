@@ -4,10 +4,11 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
+use dnsgauge_files::{self as files, FileError};
+use dnsgauge_render::{self as render, Report};
 
-use crate::error::{Error, Failure};
-use crate::files;
-use crate::render::{self, Report};
+use crate::error::Error;
+use crate::terminal::terminal;
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Format {
@@ -51,14 +52,14 @@ impl Output {
             Format::Table => {
                 let mut document = report.document();
                 document.sections.truncate(1);
-                (String::new(), render::terminal(&document, true) + "\n")
+                (String::new(), terminal(&document, true) + "\n")
             }
             Format::Json => {
                 let line = String::from_iter(render::json(report)?.lines().map(str::trim_start));
                 (String::new(), line + "\n")
             }
             Format::Csv => {
-                let mut header = render::csv(&report.rows())?;
+                let mut header = render::csv(report)?;
                 let rows = header.split_off(header.find('\n').map_or(0, |end| end + 1));
                 (header, rows)
             }
@@ -76,11 +77,11 @@ impl Output {
 
     fn print_with(&self, report: &impl Report, details: bool) -> Result<(), Error> {
         let text = match self.format {
-            Format::Table => render::terminal(&report.document(), details),
+            Format::Table => terminal(&report.document(), details),
             Format::Json => render::json(report)?,
-            Format::Csv => render::csv(&report.rows())?,
+            Format::Csv => render::csv(report)?,
         };
-        files::write(Path::new("-"), |stdout| stdout.write_all(text.as_bytes()))
+        Ok(files::write(Path::new("-"), |stdout| stdout.write_all(text.as_bytes()))?)
     }
 }
 
@@ -97,7 +98,7 @@ impl FullOutput {
         if let Some((html, save)) = self.html.as_deref().zip(save)
             && (save == html || files::is_same_file(save, html))
         {
-            return Err(Failure::WouldDestroy(html.into(), "what --save writes").into());
+            return Err(FileError::WouldDestroy(html.into(), "what --save writes").into());
         }
         for input in inputs {
             files::check_not_input(self.html.as_deref().into_iter().chain(save), input)?;
@@ -108,7 +109,7 @@ impl FullOutput {
     /// Writes the report. Nothing is printed if it or the file to `save` takes standard output.
     pub fn print(&self, report: &impl Report, save: Option<&Path>) -> Result<(), Error> {
         if let Some(path) = &self.html {
-            let html = render::html(&report.document(), report.warnings())?;
+            let html = render::html(report)?;
             files::write(path, |file| file.write_all(html.as_bytes()))?;
         }
         if !self.html.as_deref().into_iter().chain(save).any(files::is_dash) {

@@ -1,65 +1,53 @@
 //! The report of `dnsgauge analyze`: its outline, its first screen and its CSV.
 
-use dnsgauge_forecast::{Analysis, Forecast, Judgement, Limit, Threshold, Verdict};
+use dnsgauge_forecast::{Analysis, Forecast, Judgement, Limit, Threshold};
 use dnsgauge_profile::Leg;
+use dnsgauge_render::number::{count, duration, factor, moment, percent};
+use dnsgauge_render::{Cell, Document, Row, Section, Table};
 use serde_json::json;
 
+use super::labels::{leg_title, shown, verdict};
 use super::{cpu, key_fetches, plans, resolvers, servers, traffic};
-use crate::render::number::{count, duration, factor, moment, percent};
-use crate::render::{Cell, Document, Report, Row, Section, Table, Tone};
+use crate::report::Report;
+use crate::setting::Setting;
+use crate::warning::Warning;
 
-impl Report for Analysis {
+impl Report for crate::Analysis {
     const SCHEMA: &'static str = "dnsgauge.analyze/1";
 
-    fn warnings(&self) -> &[String] {
+    fn typed_warnings(&self) -> &[Warning] {
         &self.warnings
     }
 
+    fn assumed_settings(&self) -> Vec<Setting> {
+        Vec::from_iter(servers::is_software_unknown(self.details()).then_some(Setting::Server))
+    }
+
     fn document(&self) -> Document {
-        let mut sections = vec![summary(self), plans::side_by_side(self)];
-        servers::add_summary(self, &mut sections[0]);
-        resolvers::add(self, &mut sections[0]);
-        key_fetches::add(self, &mut sections[0]);
-        sections.extend(self.legs().into_iter().map(|leg| plans::on_leg(self, leg)));
-        if let Some(verifications) = &self.verifications {
-            sections.extend([cpu::forecast(self, verifications), cpu::today(self, verifications)]);
+        let analysis = self.details();
+        let mut first = summary(analysis);
+        servers::add_summary(analysis, &mut first);
+        resolvers::add(analysis, &mut first);
+        key_fetches::add(analysis, &mut first);
+        let mut sections = vec![first, plans::side_by_side(analysis)];
+        sections.extend(analysis.legs().into_iter().map(|leg| plans::on_leg(analysis, leg)));
+        if let Some(today) = &analysis.verifications {
+            sections.extend([cpu::forecast(analysis, today), cpu::today(analysis, today)]);
         }
-        sections.push(traffic::over_time(self));
-        let asked = Leg::ALL.into_iter().filter(|&leg| {
-            let summary = &self.traffic.legs[leg];
+        sections.push(traffic::over_time(analysis));
+        let with_traffic = Leg::ALL.into_iter().filter(|&leg| {
+            let summary = &analysis.traffic.legs[leg];
             summary.queries + summary.responses > 0
         });
-        sections.extend(asked.map(|leg| traffic::on_leg(self, leg)));
-        sections.extend(servers::section(self));
-        sections.push(basis(self));
+        sections.extend(with_traffic.map(|leg| traffic::on_leg(analysis, leg)));
+        sections.extend(servers::section(analysis));
+        sections.push(basis(analysis));
         Document { title: "DNSSEC algorithm forecast".into(), sections }
     }
 
     fn rows(&self) -> Vec<Row> {
-        self.forecasts
-            .iter()
-            .flat_map(|forecast| Leg::ALL.map(|leg| csv_row(forecast, leg)))
-            .collect()
-    }
-}
-
-/// Today, then each plan that says more than today does, each with its label.
-pub(super) fn shown(analysis: &Analysis) -> Vec<(&str, &Forecast)> {
-    let plans = analysis
-        .forecasts
-        .iter()
-        .filter(|plan| plan.plan != "current" || analysis.settings.udp_limit.is_some());
-    [("today", &analysis.today)]
-        .into_iter()
-        .chain(plans.map(|plan| (plan.plan.as_str(), plan)))
-        .collect()
-}
-
-/// The name of a leg at the start of a heading.
-pub(super) fn leg_title(leg: Leg) -> &'static str {
-    match leg {
-        Leg::Upstream => "Upstream",
-        Leg::Client => "Client",
+        let forecasts = self.details().forecasts.iter();
+        forecasts.flat_map(|forecast| Leg::ALL.map(|leg| csv_row(forecast, leg))).collect()
     }
 }
 
@@ -130,15 +118,6 @@ fn summary(analysis: &Analysis) -> Section {
             .collect(),
         ..Section::new("Verdict")
     }
-}
-
-pub(super) fn verdict(verdict: Verdict) -> Cell {
-    let tone = match verdict {
-        Verdict::Ok => Tone::Good,
-        Verdict::Caution | Verdict::Unknown => Tone::Doubtful,
-        Verdict::Critical => Tone::Bad,
-    };
-    Cell::toned(verdict.name(), tone)
 }
 
 fn limit(judgement: &Judgement) -> String {

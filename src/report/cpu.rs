@@ -1,13 +1,14 @@
 //! The parts of an analysis that are about a resolver's verifications and CPU.
 
-use dnsgauge_algorithms::{Rate, TcpCost};
+use dnsgauge_algorithms::Rate;
 use dnsgauge_forecast::{Analysis, Cpu, Forecast, HostInUse, Part, Range, Verifications};
+use dnsgauge_render::labelled;
+use dnsgauge_render::number::{cores, count, decimal, factor, fine_percent, percent};
+use dnsgauge_render::{Cell, Chart, Mark, Scale, Section, Series, Table, Unit};
 
-use super::analysis::shown;
-use super::plans::labelled;
+use super::labels::shown;
 use super::traffic::time_chart;
-use crate::render::number::{count, decimal, factor, fine_percent, percent};
-use crate::render::{Cell, Chart, Mark, Scale, Section, Series, Table, Unit};
+use crate::hosts::fallback_cost;
 
 /// One sentence on what the CPU shares rest on.
 pub(super) fn basis(analysis: &Analysis, today: &Verifications) -> String {
@@ -35,10 +36,6 @@ fn verifier(analysis: &Analysis, today: &Verifications) -> String {
     }
 }
 
-pub(super) fn cores(cores: f64) -> String {
-    format!("{} core{}", decimal(cores), if cores == 1.0 { "" } else { "s" })
-}
-
 /// A share that holds both verifications and fallbacks.
 pub(super) fn total(cpu: &Cpu, share: Option<f64>) -> Cell {
     Cell::maybe(share, |share| {
@@ -62,12 +59,6 @@ pub(super) fn rate_table(host: &HostInUse) -> Table {
     });
     let header = ["Algorithm", "Rate", "Implementation", "Source"];
     Table::new("Verifications per second on one core", header, rates)
-}
-
-pub(super) fn fallback_cost(cost: Option<TcpCost>) -> String {
-    cost.map_or("The cost of a TCP fallback is unknown.".into(), |cost| {
-        format!("A TCP fallback costs {} µs ({}).", decimal(cost.seconds * 1e6), cost.source.name())
-    })
 }
 
 pub(super) fn forecast(analysis: &Analysis, today: &Verifications) -> Section {

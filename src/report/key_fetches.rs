@@ -1,10 +1,9 @@
 //! The part of an analysis about keys out of band.
 
 use dnsgauge_forecast::{Analysis, Better, Fetches, Forecast, KeyFetches, Side};
-
-use super::plans::labelled;
-use crate::render::number::{bandwidth, bytes, count, decimal, percent};
-use crate::render::{Cell, Section, Table};
+use dnsgauge_render::labelled;
+use dnsgauge_render::number::{bandwidth, bytes, count, decimal, percent};
+use dnsgauge_render::{Cell, Section, Table};
 
 /// Adds the fetches, and the answer to "or Falcon?", to the first screen.
 pub(super) fn add(analysis: &Analysis, section: &mut Section) {
@@ -43,7 +42,7 @@ pub(super) fn add(analysis: &Analysis, section: &mut Section) {
     let row = |plan: &str, side: Side| {
         let numbers = [bytes(side.bytes as f64), count(side.detours)].map(Cell::number);
         let rest =
-            [Cell::maybe(side.cpu_peak_share, percent), super::analysis::verdict(side.verdict)];
+            [Cell::maybe(side.cpu_peak_share, percent), super::labels::verdict(side.verdict)];
         labelled(plan, numbers.into_iter().chain(rest))
     };
     let Some((_, first)) = compared.first() else { return };

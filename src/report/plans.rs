@@ -2,11 +2,11 @@
 
 use dnsgauge_forecast::{Analysis, Basis, Distribution, Hurt, LegForecast, SizeSummary};
 use dnsgauge_profile::Leg;
+use dnsgauge_render::number::{bandwidth, bytes, count, decimal, factor, percent};
+use dnsgauge_render::{Cell, Chart, Mark, Scale, Section, Series, Table, Unit, labelled};
 
-use super::analysis::{leg_title, shown};
+use super::labels::{leg_title, shown};
 use super::traffic::time_chart;
-use crate::render::number::{bandwidth, bytes, count, decimal, factor, percent};
-use crate::render::{Cell, Chart, Mark, Scale, Section, Series, Table, Unit};
 
 /// How many zones and kinds of answer are shown for each plan. The JSON has more.
 const WORST: usize = 3;
@@ -129,10 +129,6 @@ pub(super) fn size_table<'a>(
         Some(labelled(label, marks.into_iter().chain(shares.map(percent)).map(Cell::number)))
     });
     Table::new(title, header, rows)
-}
-
-pub(super) fn labelled(label: &str, cells: impl IntoIterator<Item = Cell>) -> Vec<Cell> {
-    [Cell::text(label)].into_iter().chain(cells).collect()
 }
 
 fn peak(basis: Basis, text: Option<String>) -> Cell {

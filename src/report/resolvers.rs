@@ -1,10 +1,9 @@
 //! The parts of an analysis that say whose traffic it is.
 
 use dnsgauge_forecast::{Analysis, ResolverSummary, SoftwareBasis, Vantage};
-
-use super::plans::labelled;
-use crate::render::number::{count, decimal};
-use crate::render::{Cell, Section, Table};
+use dnsgauge_render::labelled;
+use dnsgauge_render::number::{count, decimal};
+use dnsgauge_render::{Cell, Section, Table};
 
 /// Rows beyond these are only in the JSON.
 const MOST_ROWS: usize = 12;

@@ -2,10 +2,10 @@
 
 use dnsgauge_forecast::{Analysis, LegForecast, ServerGroup};
 use dnsgauge_profile::Leg;
+use dnsgauge_render::number::{count, factor, percent};
+use dnsgauge_render::{Cell, Section, Table};
 
-use super::analysis::shown;
-use crate::render::number::{count, factor, percent};
-use crate::render::{Cell, Section, Table};
+use super::labels::shown;
 
 /// A range whose ends are closer than this share of its upper end is shown as one figure.
 const NARROW: f64 = 0.05;
@@ -40,9 +40,9 @@ fn factor_range(leg: &LegForecast) -> Option<[f64; 2]> {
 
 /// Says on the first screen what an authoritative server was taken for, and what ranges mean.
 pub(super) fn add_summary(analysis: &Analysis, section: &mut Section) {
-    let upstream = Vec::from_iter(analysis.servers.iter().filter(|it| it.leg == Leg::Upstream));
-    if let Some(busiest) = upstream.first().filter(|_| !analysis.traffic.resolver_in_view) {
-        let subject = if upstream.len() > 1 { "Most answers are" } else { "Answers are" };
+    let own = own_servers(analysis);
+    if let Some(busiest) = own.first() {
+        let subject = if own.len() > 1 { "Most answers are" } else { "Answers are" };
         section.text.push(format!("{subject} forecast by the rules of {}.", explained(busiest)));
     }
     let mut legs = shown(analysis).into_iter().flat_map(|it| Leg::ALL.map(|leg| &it.1.legs[leg]));
@@ -55,12 +55,23 @@ pub(super) fn add_summary(analysis: &Analysis, section: &mut Section) {
     }
 }
 
+/// Whether the capture is of an authoritative server whose software could not be recognised.
+pub(super) fn is_software_unknown(analysis: &Analysis) -> bool {
+    own_servers(analysis).first().is_some_and(|it| !it.is_stated && it.evidence.is_empty())
+}
+
+/// The authoritative servers whose traffic this is, the busiest first.
+fn own_servers(analysis: &Analysis) -> Vec<&ServerGroup> {
+    let upstream = analysis.servers.iter().filter(|group| group.leg == Leg::Upstream);
+    upstream.filter(|_| !analysis.traffic.resolver_in_view).collect()
+}
+
 fn explained(group: &ServerGroup) -> String {
     let title = group.title();
     match (group.is_stated, group.evidence.is_empty()) {
-        (true, _) => format!("{title}, as --server says"),
+        (true, _) => format!("{title}, as stated"),
         (false, true) => {
-            format!("{title}, as the replies do not tell them apart; name yours with --server")
+            format!("{title}, as the replies do not tell them apart")
         }
         (false, false) => format!("{title}, as the replies show {}", group.evidence.join(", ")),
     }

@@ -2,11 +2,11 @@
 
 use dnsgauge_forecast::{Analysis, LegSummary, Share, Window};
 use dnsgauge_profile::Leg;
+use dnsgauge_render::number::{count, decimal, duration, percent};
+use dnsgauge_render::{Cell, Chart, Mark, Scale, Section, Series, Table, Unit};
 
-use super::analysis::leg_title;
+use super::labels::leg_title;
 use super::plans::{size_chart, size_table, steps};
-use crate::render::number::{count, decimal, duration, percent};
-use crate::render::{Cell, Chart, Mark, Scale, Section, Series, Table, Unit};
 
 /// How many values of each field are shown. The JSON has all.
 const COMMONEST: usize = 8;

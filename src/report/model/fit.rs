@@ -1,26 +1,28 @@
 //! The report of `dnsgauge model fit`.
 
 use dnsgauge_forecast::model::{Fit, FittedStage, Line, STAGES, Split};
+use dnsgauge_render::labelled;
+use dnsgauge_render::number::{count, decimal};
+use dnsgauge_render::{Cell, Chart, Document, Mark, Row, Scale, Section, Series, Table, Unit};
 use serde_json::json;
 
 use super::{between, equation};
-use crate::render::number::{count, decimal};
-use crate::render::{
-    Cell, Chart, Document, Mark, Report, Row, Scale, Section, Series, Table, Unit,
-};
-use crate::report::plans::labelled;
+use crate::model::ModelFit;
+use crate::report::Report;
+use crate::warning::Warning;
 
 /// More dots than this only make the page large.
 const MAX_DOTS: usize = 1000;
 
-impl Report for Fit {
+impl Report for ModelFit {
     const SCHEMA: &'static str = "dnsgauge.model.fit/1";
 
-    fn warnings(&self) -> &[String] {
+    fn typed_warnings(&self) -> &[Warning] {
         &self.warnings
     }
 
     fn document(&self) -> Document {
+        let fit = &self.details;
         let header = [
             "Stage",
             "Slope",
@@ -30,7 +32,7 @@ impl Report for Fit {
             "Least-squares slope",
             "Least-squares intercept",
         ];
-        let rows = stages(self).map(|stage| {
+        let rows = stages(fit).map(|stage| {
             let cells = [
                 decimal(stage.line.slope),
                 between(stage.slope_interval, decimal),
@@ -41,7 +43,7 @@ impl Report for Fit {
             ];
             labelled(&format!("{} from {}", stage.name, stage.from), cells.map(Cell::number))
         });
-        let parts = [("fitted", &self.validation.fitted), ("held out", &self.validation.holdout)];
+        let parts = [("fitted", &fit.validation.fitted), ("held out", &fit.validation.holdout)];
         let parts = parts.into_iter().filter_map(|(name, part)| Some((name, part.as_ref()?)));
         let residuals = parts.clone().map(|(name, part)| {
             labelled(
@@ -60,8 +62,8 @@ impl Report for Fit {
                 .collect(),
         });
         let mut charts: Vec<_> =
-            (0..4).map(|at| scatter(self, &self.stages[at], at, at + 1)).collect();
-        charts.push(scatter(self, &self.composed, 0, 4));
+            (0..4).map(|at| scatter(fit, &fit.stages[at], at, at + 1)).collect();
+        charts.push(scatter(fit, &fit.composed, 0, 4));
         charts.push(Chart {
             title: "Residuals of the composed line".into(),
             x: ("verifications per second".into(), Scale::Linear, Unit::Plain),
@@ -70,16 +72,16 @@ impl Report for Fit {
             limits: Vec::new(),
         });
         let length =
-            self.window_seconds.map(|seconds| format!(" of {seconds} s")).unwrap_or_default();
+            fit.window_seconds.map(|seconds| format!(" of {seconds} s")).unwrap_or_default();
         let section = Section {
             text: vec![
                 format!(
                     "{}, from {} windows{length} with {} verifications.",
-                    equation("Sv", self.composed.line, "Q"),
-                    count(self.windows as u64),
-                    self.basis.name(),
+                    equation("Sv", fit.composed.line, "Q"),
+                    count(fit.windows as u64),
+                    fit.basis.name(),
                 ),
-                verdict(self),
+                verdict(fit),
             ],
             charts,
             tables: vec![
@@ -97,6 +99,7 @@ impl Report for Fit {
     }
 
     fn rows(&self) -> Vec<Row> {
+        let fit = &self.details;
         let row = |stage: &FittedStage| {
             vec![
                 ("stage", json!(stage.name)),
@@ -109,13 +112,13 @@ impl Report for Fit {
                 ("intercept_high", json!(stage.intercept_interval[1])),
                 ("least_squares_slope", json!(stage.least_squares.slope)),
                 ("least_squares_intercept", json!(stage.least_squares.intercept)),
-                ("basis", json!(self.basis)),
-                ("ks_statistic", json!(self.validation.ks_statistic)),
-                ("critical_value", json!(self.validation.critical_value)),
-                ("passed", json!(self.validation.passed)),
+                ("basis", json!(fit.basis)),
+                ("ks_statistic", json!(fit.validation.ks_statistic)),
+                ("critical_value", json!(fit.validation.critical_value)),
+                ("passed", json!(fit.validation.passed)),
             ]
         };
-        stages(self).map(row).collect()
+        stages(fit).map(row).collect()
     }
 }
 

@@ -1,90 +1,35 @@
 //! The report of `dnsgauge model home`.
 
-use dnsgauge_forecast::model::{Capacity, Home};
-use dnsgauge_profile::{Counter, Leg, Metric, Timeline};
-use serde::Serialize;
+use dnsgauge_forecast::model::Capacity;
+use dnsgauge_render::labelled;
+use dnsgauge_render::number::{count, decimal, fine_percent};
+use dnsgauge_render::{Cell, Document, Row, Section, Table, Unit};
 use serde_json::json;
 
-use crate::render::number::{count, decimal, fine_percent};
-use crate::render::{Cell, Document, Report, Row, Section, Table, Unit};
-use crate::report::plans::labelled;
+use crate::model::HomeForecast;
+use crate::report::Report;
 use crate::report::traffic::chart_over;
+use crate::warning::Warning;
 
-#[derive(Serialize)]
-pub struct HomeReport {
-    #[serde(flatten)]
-    pub home: Home,
-    pub seen: Option<Queries>,
-}
-
-/// The queries of a capture or a log.
-#[derive(Serialize)]
-pub struct Queries {
-    queries: u64,
-    #[serde(skip)]
-    pub peak: u64,
-    /// As the input writes it, to within the width of a bucket.
-    busiest_second: String,
-    lines_not_understood: Option<u64>,
-    /// The length of each window, with its mean and its busiest second.
-    #[serde(skip)]
-    windows: Vec<(u64, [f64; 2])>,
-}
-
-impl Queries {
-    pub fn new(
-        timeline: &Timeline,
-        leg: Leg,
-        written: impl Fn(u64) -> String,
-        lines_not_understood: Option<u64>,
-    ) -> Self {
-        let counter = Counter::On(leg, Metric::Queries);
-        let busiest = timeline.buckets().rev().max_by_key(|bucket| bucket.max()[counter]);
-        let windows = dnsgauge_forecast::windows(timeline);
-        let mut peaks = vec![0; windows.len()];
-        for bucket in timeline.buckets() {
-            let at = windows.partition_point(|window| window.start <= bucket.first.second()) - 1;
-            peaks[at] = bucket.max()[counter].max(peaks[at]);
-        }
-        Self {
-            queries: timeline.totals()[counter],
-            peak: busiest.map_or(0, |bucket| bucket.max()[counter]),
-            busiest_second: match (
-                written(busiest.map_or(0, |bucket| bucket.first.second())),
-                timeline.width(),
-            ) {
-                (start, ..=1) => start,
-                (start, width) => format!("{start} or up to {} s later", width - 1),
-            },
-            lines_not_understood,
-            windows: (windows.iter().zip(peaks))
-                .map(|(window, peak)| {
-                    (window.seconds, [window.legs[leg].queries_per_second, peak as f64])
-                })
-                .collect(),
-        }
-    }
-}
-
-impl HomeReport {
+impl HomeForecast {
     /// Each plan with each implementation of it, or with what is known if there is none.
     fn capacities(&self) -> impl Iterator<Item = (&str, &Capacity)> {
-        self.home.scenarios.iter().flat_map(|scenario| {
+        self.details.scenarios.iter().flat_map(|scenario| {
             let alone = scenario.implementations.is_empty().then_some(&scenario.capacity);
             scenario.implementations.iter().chain(alone).map(|it| (scenario.plan.as_str(), it))
         })
     }
 }
 
-impl Report for HomeReport {
+impl Report for HomeForecast {
     const SCHEMA: &'static str = "dnsgauge.model.home/1";
 
-    fn warnings(&self) -> &[String] {
-        &self.home.warnings
+    fn typed_warnings(&self) -> &[Warning] {
+        &self.warnings
     }
 
     fn document(&self) -> Document {
-        let home = &self.home;
+        let home = &self.details;
         let rows = self.capacities().map(|(plan, capacity)| {
             let cells = [
                 Cell::text(capacity.implementation.clone().unwrap_or_default()),
@@ -140,10 +85,10 @@ impl Report for HomeReport {
                 ("plan", json!(plan)),
                 ("implementation", json!(capacity.implementation)),
                 ("feasible", json!(capacity.feasible)),
-                ("peak_queries_per_second", json!(self.home.peak_queries_per_second)),
+                ("peak_queries_per_second", json!(self.details.peak_queries_per_second)),
                 (
                     "required_verifications_per_second",
-                    json!(self.home.required_verifications_per_second),
+                    json!(self.details.required_verifications_per_second),
                 ),
                 (
                     "available_verifications_per_second",

@@ -4,12 +4,8 @@ mod fit;
 mod home;
 mod predict;
 
-pub use home::{HomeReport, Queries};
-pub use predict::DeploymentReport;
-
 use dnsgauge_forecast::model::Line;
-
-use crate::render::number::decimal;
+use dnsgauge_render::number::decimal;
 
 /// `Sv = 0.0809 Q - 8.03`
 fn equation(to: &str, line: Line, from: &str) -> String {

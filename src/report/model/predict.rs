@@ -1,38 +1,41 @@
 //! The reports of `dnsgauge model predict` and `dnsgauge model deployment`.
 
 use dnsgauge_forecast::model::{Deployment, Line, Order, Prediction, Scenario};
-use serde::Serialize;
+use dnsgauge_render::labelled;
+use dnsgauge_render::number::{cores, count, decimal, factor, fine_percent, percent};
+use dnsgauge_render::{
+    Cell, Chart, Document, Mark, Row, SHADES, Scale, Section, Series, Table, Unit,
+};
 use serde_json::json;
 
 use super::{between, equation};
-use crate::render::number::{count, decimal, factor, fine_percent, percent};
-use crate::render::{
-    Cell, Chart, Document, Mark, Report, Row, SHADES, Scale, Section, Series, Table, Unit,
-};
-use crate::report::cpu::{cores, rate_table};
-use crate::report::plans::labelled;
+use crate::report::Report;
+use crate::report::cpu::rate_table;
+use crate::warning::Warning;
 
 /// The heat map has this many columns, and spans powers of ten.
 const COLUMNS: u32 = 50;
 
-impl Report for Prediction {
+impl Report for crate::Prediction {
     const SCHEMA: &'static str = "dnsgauge.model.predict/1";
 
-    fn warnings(&self) -> &[String] {
+    fn typed_warnings(&self) -> &[Warning] {
         &self.warnings
     }
 
     fn document(&self) -> Document {
-        let sections = vec![summary(self), growth(self), peak_today(self)];
+        let prediction = &self.details;
+        let sections = vec![summary(prediction), growth(prediction), peak_today(prediction)];
         Document { title: "Capacity forecast".into(), sections }
     }
 
     fn rows(&self) -> Vec<Row> {
+        let prediction = &self.details;
         let row = |scenario: &Scenario| {
             vec![
                 ("plan", json!(scenario.plan)),
-                ("queries_per_second", json!(self.queries_per_second)),
-                ("signed_share", json!(self.signed_share)),
+                ("queries_per_second", json!(prediction.queries_per_second)),
+                ("signed_share", json!(prediction.signed_share)),
                 ("verifications_per_second", json!(scenario.verifications_per_second)),
                 ("verifications_low", json!(scenario.verifications_interval[0])),
                 ("verifications_high", json!(scenario.verifications_interval[1])),
@@ -43,10 +46,10 @@ impl Report for Prediction {
                 ("max_growth", json!(scenario.max_growth)),
                 ("peak_today_cpu_share", json!(scenario.peak_today_cpu_share)),
                 ("tcp_fallbacks_per_second", json!(scenario.tcp_fallbacks_per_second)),
-                ("counts_tcp_fallbacks", json!(self.counts_tcp_fallbacks)),
+                ("counts_tcp_fallbacks", json!(prediction.counts_tcp_fallbacks)),
             ]
         };
-        self.scenarios.iter().map(row).collect()
+        prediction.scenarios.iter().map(row).collect()
     }
 }
 
@@ -244,23 +247,15 @@ fn heat_map(prediction: &Prediction, order: Order) -> Chart {
     }
 }
 
-#[derive(Serialize)]
-pub struct DeploymentReport {
-    #[serde(flatten)]
-    pub estimate: Deployment,
-    #[serde(skip)]
-    pub warnings: Vec<String>,
-}
-
-impl Report for DeploymentReport {
+impl Report for crate::Deployment {
     const SCHEMA: &'static str = "dnsgauge.model.deployment/1";
 
-    fn warnings(&self) -> &[String] {
+    fn typed_warnings(&self) -> &[Warning] {
         &self.warnings
     }
 
     fn document(&self) -> Document {
-        let Deployment { deployment, upper_bound, tlds, unknown_tlds, domains } = self.estimate;
+        let Deployment { deployment, upper_bound, tlds, unknown_tlds, domains } = self.details;
         let share = if unknown_tlds > 0 {
             between([deployment, upper_bound], fine_percent)
         } else {
@@ -278,7 +273,7 @@ impl Report for DeploymentReport {
     }
 
     fn rows(&self) -> Vec<Row> {
-        let Deployment { deployment, upper_bound, tlds, unknown_tlds, domains } = self.estimate;
+        let Deployment { deployment, upper_bound, tlds, unknown_tlds, domains } = self.details;
         vec![vec![
             ("deployment", json!(deployment)),
             ("upper_bound", json!(upper_bound)),

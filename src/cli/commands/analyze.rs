@@ -1,0 +1,53 @@
+//! `dnsgauge analyze`
+
+use std::path::PathBuf;
+
+use clap::Args;
+use dnsgauge_files as files;
+
+use crate::error::Error;
+use crate::flags::forecast::ForecastFlags;
+use crate::hints;
+use crate::output::FullOutput;
+
+#[derive(Args)]
+pub struct Arguments {
+    /// Captures (pcap, pcapng, dnstap or C-DNS; plain, gzip, zstd, xz, bzip2 or lz4), folders of them,
+    /// saved Profiles, or - for standard input
+    #[arg(value_name = "INPUT", required_unless_present = "demo")]
+    inputs: Vec<PathBuf>,
+    /// Analyse built-in lab traffic instead
+    #[arg(long, conflicts_with = "inputs")]
+    demo: bool,
+    /// Take each file as a capture of its own, as from different sites, and add their rates up
+    #[arg(long, conflicts_with = "demo")]
+    independent: bool,
+    #[command(flatten)]
+    forecast: ForecastFlags,
+    /// Save a Profile, which `analyze` and `merge` read in place of the captures
+    #[arg(long, value_name = "PROFILE", help_heading = "Output")]
+    save: Option<PathBuf>,
+    #[command(flatten)]
+    output: FullOutput,
+}
+
+pub fn run(arguments: Arguments) -> Result<(), Error> {
+    let analyzer = arguments.forecast.analyzer()?;
+    if arguments.independent {
+        crate::memory::avoid_huge_pages();
+    }
+    let analyzer = if arguments.independent { analyzer.independent() } else { analyzer };
+    let save = arguments.save.as_deref();
+    save.iter().try_for_each(|save| files::allow_adding_to_profile(save, &arguments.inputs))?;
+    save.iter().try_for_each(|save| files::check_sum_is_elsewhere(save, &arguments.inputs))?;
+    arguments.output.check(&arguments.inputs, save)?;
+
+    let profile =
+        if arguments.demo { analyzer.read_demo()? } else { analyzer.read(&arguments.inputs)? };
+    // The process ends next, and freeing each response layout would only delay that.
+    let profile = std::mem::ManuallyDrop::new(profile);
+    if let Some(path) = save {
+        profile.save(path)?;
+    }
+    arguments.output.print(&hints::report(&analyzer.analyze(&profile)?), save)
+}

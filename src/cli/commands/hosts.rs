@@ -1,0 +1,38 @@
+//! `dnsgauge hosts`
+
+use std::path::PathBuf;
+
+use clap::Args;
+use dnsgauge::{Analyzer, Host};
+
+use crate::error::Error;
+use crate::output::Output;
+use crate::progress::monitor;
+use crate::report::{Comparison, HostList};
+
+#[derive(Args)]
+pub struct Arguments {
+    /// A Host to show: a bundled name, a file, or `here`; without one, the bundled Hosts are listed
+    #[arg(value_name = "HOST")]
+    host: Option<PathBuf>,
+    /// A Host to compare it with; ratios are the first's rates over this one's
+    #[arg(value_name = "BASE")]
+    base: Option<PathBuf>,
+    #[command(flatten)]
+    output: Output,
+}
+
+pub fn run(Arguments { host, base, output }: Arguments) -> Result<(), Error> {
+    let analyzer = Analyzer::new().monitor(monitor());
+    let load = |path: PathBuf| analyzer.clone().host(path)?.host_costs();
+    match (host.map(load).transpose()?, base.map(load).transpose()?) {
+        (Some(host), Some(base)) => {
+            output.print(&Comparison::new(&host, &base, analyzer.catalogue()))
+        }
+        (Some(host), None) => output.print(&HostList { hosts: vec![host] }),
+        (None, _) => {
+            let hosts = Host::bundled_names().into_iter().filter_map(Host::bundled).collect();
+            output.print(&HostList { hosts })
+        }
+    }
+}

@@ -1,0 +1,37 @@
+//! `dnsgauge zone`
+
+mod flags;
+mod forecast;
+mod key_urls;
+mod sign;
+mod signing_time;
+mod verify;
+
+use clap::Subcommand;
+
+use crate::error::{Error, Status};
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Make the keys of a plan, in BIND's format, and print their DS records
+    Keygen(sign::KeygenArguments),
+    /// Sign a zone
+    Sign(sign::Arguments),
+    /// Check a zone's signatures, its chain of denial and its link to the parent
+    Verify(verify::Arguments),
+    /// Forecast a zone's size, its answers and its signing time, without signing it
+    Forecast(forecast::Arguments),
+    /// Forecast signing time from the logs of OpenDNSSEC, Knot or `dnssec-signzone -t`
+    SigningTime(signing_time::Arguments),
+}
+
+pub fn run(command: Command) -> Result<Status, Error> {
+    match command {
+        Command::Keygen(arguments) => sign::run_keygen(arguments)?,
+        Command::Sign(arguments) => sign::run(arguments)?,
+        Command::Verify(arguments) => return verify::run(arguments),
+        Command::Forecast(arguments) => forecast::run(arguments)?,
+        Command::SigningTime(arguments) => signing_time::run(arguments)?,
+    }
+    Ok(Status::Done)
+}

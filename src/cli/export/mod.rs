@@ -1,0 +1,149 @@
+//! One row for each exchange.
+
+mod parquet;
+
+use std::io::{self, Write};
+
+use dnsgauge_algorithms::Plan;
+use dnsgauge_forecast::{ServerRules, Settings, SizeModel, mnemonics, recognised_resolver};
+use dnsgauge_profile::{DomainName, Timestamp};
+use dnsgauge_render::csv_text;
+use dnsgauge_traffic::{Exchange, Exchanges};
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Format {
+    Parquet,
+    Csv,
+}
+
+/// One cell. Every one of a column is of the same kind.
+enum Cell {
+    Time(Timestamp),
+    Text(Option<String>),
+    Number(Option<i64>),
+    Flag(bool),
+}
+
+pub struct Export<'a> {
+    exchanges: &'a Exchanges<'a>,
+    has_clients: bool,
+    /// What was observed, and each plan, with what their columns start with.
+    models: Vec<(String, SizeModel<'a>)>,
+}
+
+/// A plan as a name that SQL need not quote.
+fn column_name(plan: &Plan) -> String {
+    plan.to_string().replace('+', "_and_").replace(|it: char| !it.is_ascii_alphanumeric(), "_")
+}
+
+impl<'a> Export<'a> {
+    pub fn new(
+        exchanges: &'a Exchanges<'a>,
+        plans: &'a [Plan],
+        settings: &Settings,
+        has_clients: bool,
+    ) -> Self {
+        let resolver = settings.resolver.or_else(|| recognised_resolver(&exchanges.profile));
+        let servers = ServerRules::new(&exchanges.profile, settings, resolver);
+        let models_of = |plan| SizeModel::new(plan, settings.scope, None, servers);
+        let mut models = vec![("observed".to_owned(), models_of(&Plan::Current))];
+        for plan in plans.iter().filter(|&plan| *plan != Plan::Current) {
+            let name = column_name(plan);
+            if models.iter().all(|known| known.0 != name) {
+                models.push((name, models_of(plan)));
+            }
+        }
+        Self { exchanges, has_clients, models }
+    }
+
+    /// The names of the columns, with an example of each.
+    fn columns(&mut self) -> Vec<(String, Cell)> {
+        let fixed =
+            "time leg client server name type rcode kind delivery signer signatures is_lower_bound";
+        let fixed =
+            fixed.split(' ').filter(|&it| it != "client" || self.has_clients).map(String::from);
+        let own = self.models.iter().flat_map(|it| {
+            ["size", "bytes", "fallback", "undeliverable"].map(|what| format!("{}_{what}", it.0))
+        });
+        let names = Vec::from_iter(fixed.chain(own));
+        let (time, client, server, question, rcode, shape) = Default::default();
+        names
+            .into_iter()
+            .zip(self.row(&Exchange { time, client, server, question, rcode, shape }))
+            .collect()
+    }
+
+    fn row(&mut self, it: &Exchange) -> Vec<Cell> {
+        let (shape, head, question) = (&it.shape.shape, it.shape.shape.head, it.question.as_ref());
+        let text = |text: &str| Cell::Text(Some(text.into()));
+        // A client often looks up its own address, and a reverse zone may be as small as one host.
+        let name = |name: &DomainName| match self.has_clients {
+            true => name.to_string(),
+            false => DomainName::from_wire(DomainName::without_host(name.wire())).to_string(),
+        };
+        let mut row = vec![Cell::Time(it.time), text(head.leg.name())];
+        row.extend(self.has_clients.then(|| Cell::Text(it.client.map(|it| it.to_string()))));
+        row.extend([
+            Cell::Text(it.server.map(|it| it.to_string())),
+            Cell::Text(question.map(|it| name(&it.0))),
+            Cell::Text(question.map(|it| mnemonics::rtype(it.1))),
+            Cell::Text(Some(mnemonics::rcode(it.rcode))),
+            text(head.kind.name()),
+            text(mnemonics::delivery(head.delivery)),
+            Cell::Text((shape.signatures() > 0).then(|| name(&it.shape.zone))),
+            Cell::Number((!head.partial).then(|| shape.signatures().into())),
+            Cell::Flag(head.partial || head.delivery == dnsgauge_profile::Delivery::Truncated),
+        ]);
+        let tally = dnsgauge_profile::Tally {
+            count: 1,
+            bytes: (shape.size() + head.truncated).count(),
+            folded: 0,
+        };
+        for (_, model) in &mut self.models {
+            let outcome = model.outcome(shape);
+            row.extend(
+                [outcome.complete.count(), outcome.bytes(tally)]
+                    .map(|it| Cell::Number(Some(it as i64))),
+            );
+            row.extend([outcome.fallback, outcome.undeliverable].map(Cell::Flag));
+        }
+        row
+    }
+
+    /// Passes on each row until that fails.
+    fn for_each(&mut self, mut write: impl FnMut(Vec<Cell>) -> io::Result<()>) -> io::Result<()> {
+        let (exchanges, mut written) = (self.exchanges, Ok(()));
+        let read = exchanges.for_each(|exchange| {
+            if written.is_ok() {
+                written = write(self.row(&exchange));
+            }
+        });
+        read.map_err(io::Error::other).and(written)
+    }
+
+    pub fn write(mut self, format: Format, out: &mut dyn Write) -> io::Result<()> {
+        let columns = self.columns();
+        if let Format::Parquet = format {
+            let mut writer = parquet::Writer::new(&columns, out)?;
+            self.for_each(|row| writer.add(row))?;
+            return writer.finish();
+        }
+        let field = |cell| match cell {
+            Cell::Time(time) => jiff::Timestamp::from_microsecond(time.micros() as i64)
+                .map(|it| format!("{it:.6}"))
+                .unwrap_or_default(),
+            Cell::Text(text) => csv_text(&text.unwrap_or_default()),
+            Cell::Number(number) => number.map(|it| it.to_string()).unwrap_or_default(),
+            Cell::Flag(flag) => flag.to_string(),
+        };
+        // A closed pipe must stay one.
+        let plain = |error: csv::Error| match error.into_kind() {
+            csv::ErrorKind::Io(error) => error,
+            other => io::Error::other(format!("{other:?}")),
+        };
+        let mut writer = csv::Writer::from_writer(out);
+        writer.write_record(columns.iter().map(|column| &column.0)).map_err(plain)?;
+        self.for_each(|row| writer.write_record(row.into_iter().map(field)).map_err(plain))?;
+        writer.flush()
+    }
+}

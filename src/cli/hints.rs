@@ -1,0 +1,63 @@
+//! The library names no flag. This module adds the right one to its warnings and errors.
+
+use dnsgauge::{Error, Report, Setting, Warning};
+
+/// A result whose warnings and notes name flags.
+pub fn report(result: &impl Report) -> impl dnsgauge_render::Report {
+    result.with_setting_names(flag)
+}
+
+/// A warning, with the flag that would remove it.
+pub fn warning(warning: &Warning) -> String {
+    warning.with_setting_name(flag)
+}
+
+/// An error, with the flag that is wrong or that would remedy it.
+pub fn error(error: &Error) -> String {
+    match (error, error.setting().map(flag)) {
+        (Error::Scope { .. }, Some(flag)) => format!("{flag} {error}"),
+        (Error::OutOfRange { .. } | Error::ResolverVersion(_), Some(flag)) => {
+            format!("{flag}: {error}")
+        }
+        (_, Some(flag)) => format!("{error} (see {flag})"),
+        (_, None) => error.to_string(),
+    }
+}
+
+fn flag(setting: Setting) -> &'static str {
+    match setting {
+        Setting::Plan => "--plan",
+        Setting::Scope => "--only",
+        Setting::Host => "--host",
+        Setting::Cores => "--cores",
+        Setting::UdpLimit => "--udp-limit",
+        Setting::Port => "--port",
+        Setting::Resolver => "--resolver",
+        Setting::ResolverAddress => "--resolver-address",
+        Setting::Server => "--server",
+        Setting::SampleRate => "--sample-rate",
+        Setting::Independent => "--independent",
+        Setting::Origin => "--origin",
+        Setting::Nsec3 => "--nsec3",
+        Setting::Salt => "--salt",
+        Setting::Signer => "--signer",
+        Setting::Resolvers => "--resolvers",
+        Setting::KeyKept => "--key-kept",
+        Setting::CurrentPlan => "--current",
+        Setting::LoggedZone => "--zone",
+        Setting::Interval => "--interval",
+        Setting::OtherWork => "--other-work",
+        Setting::WholeZone => "--whole-zone",
+        Setting::Window => "--window",
+        Setting::Holdout => "--holdout",
+        Setting::Split => "--split",
+        Setting::Counter => "--counter",
+        Setting::Queries => "--queries",
+        Setting::Growth => "--growth",
+        Setting::SignedShare => "--signed-share",
+        Setting::Deployment => "--deployment",
+        Setting::DeploymentToday => "--deployment-today",
+        Setting::Order => "--order",
+        Setting::CoreShare => "--core-share",
+    }
+}

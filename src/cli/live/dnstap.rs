@@ -1,0 +1,163 @@
+//! Messages from servers that connect to a socket.
+
+use std::collections::HashMap;
+use std::io::{self, Read, Write};
+use std::net::{SocketAddr, TcpListener};
+use std::os::unix::fs::{FileTypeExt, PermissionsExt};
+use std::os::unix::net::{UnixListener, UnixStream};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::time::Duration;
+use std::{fs, thread};
+
+use dnsgauge_traffic::receive_dnstap;
+use nix::sys::socket::{getsockopt, sockopt::PeerCredentials};
+
+use super::{Console, Feed, Item};
+use crate::error::Error;
+
+/// Unbound and Knot connect once, and other servers once for each thread.
+const MAX_CONNECTIONS: usize = 256;
+
+/// What tells senders without an identity apart: their address over TCP, or else their program. A
+/// connection would not do, as one resolver may open one for each of its threads.
+type Origin = Vec<u8>;
+
+/// Removes its file when it is dropped.
+pub struct DnstapSocket(Option<PathBuf>);
+
+impl DnstapSocket {
+    /// Listens on a path, or over TCP on an address and port, until the process ends.
+    pub fn listen(place: &Path, mode: u32, feed: Feed, console: Console) -> Result<Self, Error> {
+        let failed = |error: io::Error| {
+            Error::about(
+                place,
+                format!(
+                    "cannot be listened on ({error}); choose a free path in a folder that you may write to, or ADDR:PORT"
+                ),
+            )
+        };
+        if let Some(address) = place.to_str().and_then(|it| it.parse::<SocketAddr>().ok()) {
+            let listener = TcpListener::bind(address).map_err(failed)?;
+            serve(
+                move || {
+                    listener.accept().and_then(|(it, from)| {
+                        Ok((it.try_clone()?, it, from.ip().to_canonical().to_string().into()))
+                    })
+                },
+                feed,
+                console,
+            );
+            return Ok(Self(None));
+        }
+        // One that a kill left behind is replaced, and nothing else is.
+        let is_socket = fs::symlink_metadata(place).is_ok_and(|it| it.file_type().is_socket());
+        if is_socket
+            && UnixStream::connect(place)
+                .is_err_and(|it| it.kind() == io::ErrorKind::ConnectionRefused)
+        {
+            fs::remove_file(place).map_err(failed)?;
+        }
+        let (listener, socket) =
+            (UnixListener::bind(place).map_err(failed)?, Self(Some(place.into())));
+        fs::set_permissions(place, fs::Permissions::from_mode(mode)).map_err(failed)?;
+        serve(
+            move || {
+                listener.accept().and_then(|(it, _)| {
+                    let origin = program_of(&it)?;
+                    Ok((it.try_clone()?, it, origin))
+                })
+            },
+            feed,
+            console,
+        );
+        Ok(socket)
+    }
+}
+
+impl Drop for DnstapSocket {
+    fn drop(&mut self) {
+        self.0.iter().for_each(|path| _ = fs::remove_file(path));
+    }
+}
+
+/// The peer's user and command line. Unlike the ID of its process, they are the same for all workers
+/// of one server, and after a restart.
+fn program_of(peer: &UnixStream) -> io::Result<Origin> {
+    let peer = getsockopt(peer, PeerCredentials)?;
+    // A process in another container may be hidden.
+    let command = fs::read(format!("/proc/{}/cmdline", peer.pid())).unwrap_or_default();
+    Ok([&peer.uid().to_le_bytes()[..], &command].concat())
+}
+
+/// The origins from which connections without an identity are open.
+#[derive(Default)]
+struct Unnamed(Mutex<HashMap<Origin, Weak<()>>>);
+
+impl Unnamed {
+    /// Counts a connection for as long as the result is kept, and warns of the second of an origin.
+    fn join(&self, origin: &Origin, console: &Console) -> Arc<()> {
+        let mut origins = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        origins.retain(|_, connections| connections.strong_count() > 0);
+        let connection = origins.get(origin).and_then(Weak::upgrade).unwrap_or_default();
+        origins.insert(origin.clone(), Arc::downgrade(&connection));
+        if Arc::strong_count(&connection) == 2 {
+            console.tell(
+                "warning",
+                "several connections of one program or host send no identity, and are taken as one \
+                 server; if they are several resolvers, verifications are too low, so have each \
+                 send an identity of its own",
+            );
+        }
+        connection
+    }
+}
+
+fn serve<S: Read + Write + Send + 'static>(
+    accept: impl Fn() -> io::Result<(S, S, Origin)> + Send + 'static,
+    feed: Feed,
+    console: Console,
+) {
+    let (open, unnamed) = (Arc::new(()), Arc::new(Unnamed::default()));
+    thread::spawn(move || {
+        loop {
+            let Ok((source, replies, origin)) = accept() else {
+                // Out of descriptors, trying again at once would spin.
+                thread::sleep(Duration::from_millis(10));
+                continue;
+            };
+            if Arc::strong_count(&open) > MAX_CONNECTIONS {
+                console.tell(
+                    "warning",
+                    &format!("a server was turned away, as {MAX_CONNECTIONS} are connected"),
+                );
+                continue;
+            }
+            let (feed, console, held) = (feed.clone(), console.clone(), open.clone());
+            let unnamed = unnamed.clone();
+            thread::spawn(move || {
+                console.tell("dnstap", "a server has connected");
+                let mut joined = None;
+                let received = receive_dnstap(source, replies, |message| match message {
+                    Some(mut message) => {
+                        if !message.has_identity() {
+                            joined.get_or_insert_with(|| unnamed.join(&origin, &console));
+                            message.set_origin(&origin);
+                        }
+                        let bytes = message.bytes();
+                        feed.send(Item::Message(message), bytes);
+                    }
+                    None => feed.count_dropped(1),
+                });
+                drop(joined);
+                match received {
+                    Ok(()) => console.tell("dnstap", "a server has left"),
+                    Err(error) => {
+                        console.tell("warning", &format!("a server's dnstap broke off ({error})"))
+                    }
+                }
+                drop(held);
+            });
+        }
+    });
+}

@@ -1,0 +1,155 @@
+//! The report of `dnsgauge zone signing-time`.
+
+use dnsgauge_forecast::{RunForecast, SigningTime};
+use dnsgauge_render::labelled;
+use dnsgauge_render::number::{cores, count, duration, factor};
+use dnsgauge_render::{Cell, Chart, Document, Mark, Row, Scale, Section, Series, Table, Unit};
+use serde_json::json;
+
+use crate::report::Report;
+use crate::signing_time::SigningTimeForecast;
+use crate::warning::Warning;
+
+impl Report for SigningTimeForecast {
+    const SCHEMA: &'static str = "dnsgauge.zone.signing-time/1";
+
+    fn typed_warnings(&self) -> &[Warning] {
+        &self.warnings
+    }
+
+    fn document(&self) -> Document {
+        let report = &self.details;
+        let rows = report.forecasts.iter().map(|forecast| {
+            let cells = [
+                Cell::maybe(forecast.seconds, duration),
+                Cell::maybe(forecast.factor, factor),
+                Cell::maybe(forecast.whole_zone_seconds, duration),
+                Cell::maybe(forecast.total_seconds, duration),
+                Cell::yes_or_no(forecast.fits_interval),
+            ];
+            labelled(&forecast.plan, cells)
+        });
+        let (run, known) = (&report.largest_run.logged, |seconds: Option<f64>| {
+            seconds.map_or("unknown".into(), duration)
+        });
+        let mut text = vec![
+            format!(
+                "Runs with {}: {}. Seen to sign the whole zone: {}. The largest made {} signatures, and its signing time was {}.",
+                report.current,
+                count(report.runs as u64),
+                count(report.full_runs as u64),
+                run.signatures.map_or("an unknown number of".into(), count),
+                known(run.signing_seconds),
+            ),
+            format!(
+                "Its other work is {}, and the interval {}.",
+                known(report.other_work_seconds),
+                known(report.interval_seconds)
+            ),
+        ];
+        text.extend(report.cores.map(|used| {
+            format!(
+                "That run kept signatures, so the time for the whole zone is not measured. It follows from the number of all signatures, on {} of host {}.",
+                cores(used),
+                report.host
+            )
+        }));
+        let section = Section {
+            text,
+            charts: vec![largest(report), every_run(report)],
+            tables: vec![Table::new(
+                "",
+                ["Plan", "Signing", "Of today", "Whole zone", "With other work", "Fits"],
+                rows,
+            )],
+            notes: vec![match report.is_pure_ratio {
+                true => format!(
+                    "Today's time is measured. The others scale all of it by the ratio of signing costs on host {}, as Beernink does.",
+                    report.host
+                ),
+                false => format!(
+                    "The time of a full run is measured. Other plans scale its cryptography by what {} pays on host {}, and keep the signer's own work for each signature.",
+                    report.largest_run.signer.title(),
+                    report.host
+                ),
+            }],
+            ..Section::new("The largest run")
+        };
+        Document { title: "Signing time".into(), sections: vec![section] }
+    }
+
+    fn rows(&self) -> Vec<Row> {
+        let report = &self.details;
+        let row = |forecast: &RunForecast| {
+            vec![
+                ("plan", json!(forecast.plan)),
+                ("seconds", json!(forecast.seconds)),
+                ("factor", json!(forecast.factor)),
+                ("whole_zone_seconds", json!(forecast.whole_zone_seconds)),
+                ("total_seconds", json!(forecast.total_seconds)),
+                ("interval_seconds", json!(report.interval_seconds)),
+                ("fits_interval", json!(forecast.fits_interval)),
+                ("whole_zone_basis", json!(report.whole_zone_basis)),
+            ]
+        };
+        report.forecasts.iter().map(row).collect()
+    }
+}
+
+fn largest(report: &SigningTime) -> Chart {
+    let series = |name: &str, colour, seconds: fn(&RunForecast) -> Option<f64>| Series {
+        name: name.into(),
+        colour,
+        mark: Mark::Bars,
+        points: (0..)
+            .zip(&report.forecasts)
+            .filter_map(|(row, it)| Some((seconds(it)?, row.into())))
+            .collect(),
+    };
+    Chart {
+        title: "The largest run".into(),
+        x: ("seconds".into(), Scale::Log, Unit::Plain),
+        y: (
+            String::new(),
+            Scale::Names(report.forecasts.iter().map(|it| it.plan.clone()).collect()),
+            Unit::Plain,
+        ),
+        series: vec![
+            series("signing", 1, |it| it.seconds),
+            series("with other work", 2, |it| it.total_seconds),
+        ],
+        limits: report
+            .interval_seconds
+            .iter()
+            .map(|&seconds| (seconds, "interval".into()))
+            .collect(),
+    }
+}
+
+fn every_run(report: &SigningTime) -> Chart {
+    let runs = || (1..).map(f64::from).zip(&report.all_runs);
+    let plans = report.forecasts.iter().enumerate().map(|(at, forecast)| Series {
+        name: forecast.plan.clone(),
+        colour: at + 1,
+        mark: Mark::Line,
+        points: runs()
+            .filter_map(|(place, run)| Some((place, run.forecast_seconds[at]?)))
+            .collect(),
+    });
+    let full = Series {
+        name: "full re-signs, as logged".into(),
+        colour: 0,
+        mark: Mark::Dots,
+        points: runs()
+            .filter(|run| run.1.is_full)
+            .filter_map(|(place, run)| Some((place, run.logged.signing_seconds?)))
+            .collect(),
+    };
+    Chart {
+        title: "Signing time of every run".into(),
+        x: ("run".into(), Scale::Linear, Unit::Plain),
+        y: ("seconds".into(), Scale::Log, Unit::Plain),
+        series: [full].into_iter().chain(plans).collect(),
+        limits: Vec::new(),
+    }
+}

@@ -1,0 +1,359 @@
+//! The report of `dnsgauge zone forecast`.
+
+use dnsgauge_render::labelled;
+use dnsgauge_render::number::{bandwidth, bytes, cores, count, decimal, duration, percent};
+use dnsgauge_render::{Cell, Chart, Document, Mark, Row, Scale, Section, Series, Table, Unit};
+use dnsgauge_software::Server;
+use dnsgauge_zone::sizes::AnswerSizes;
+use serde_json::json;
+
+use crate::report::Report;
+use crate::report::cpu::origin;
+use crate::setting::Setting;
+use crate::warning::Warning;
+use crate::zone::{ZoneForecast, ZonePlanForecast};
+
+const KINDS: [&str; 4] = ["positive", "referral", "nodata", "nxdomain"];
+
+/// Whether minimal responses all fit, and some server's default responses do not.
+fn is_truncated_only_by_some(answers: &AnswerSizes) -> bool {
+    let mut shares = answers.share_truncated_by_server.values();
+    answers.share_truncated == 0.0 && shares.any(|&share| share > 0.0)
+}
+
+impl Report for ZoneForecast {
+    const SCHEMA: &'static str = "dnsgauge.zone.forecast/1";
+
+    fn typed_warnings(&self) -> &[Warning] {
+        &self.warnings
+    }
+
+    fn assumed_settings(&self) -> Vec<Setting> {
+        let mut settings = vec![Setting::Signer];
+        if self.server.is_none() && self.depends_on_server() {
+            settings.push(Setting::Server);
+        }
+        if self.forecasts.iter().any(|it| it.key_fetches.is_some()) {
+            settings.extend([Setting::Resolvers, Setting::KeyKept]);
+        }
+        settings
+    }
+
+    fn document(&self) -> Document {
+        let mut sections = vec![self.summary(), self.answers(), self.keys(), self.signing()];
+        self.add_key_fetches(&mut sections[0]);
+        Document { title: format!("Forecast for {}", self.zone.origin), sections }
+    }
+
+    fn rows(&self) -> Vec<Row> {
+        let row = |it: &ZonePlanForecast| {
+            let truncated = |kind| json!(it.answers(kind).map(|answers| answers.share_truncated));
+            vec![
+                ("plan", json!(it.plan)),
+                ("signatures", json!(it.sizes.signatures)),
+                ("records", json!(it.sizes.records)),
+                ("wire_bytes", json!(it.sizes.wire_bytes)),
+                ("text_bytes", json!(it.sizes.text_bytes)),
+                ("dnskey_answer_bytes", json!(it.largest_answer("DNSKEY"))),
+                (
+                    "dnskey_answer_max_bytes",
+                    json!(it.sizes.dnskey_answers.iter().map(|phase| phase.bytes).max()),
+                ),
+                ("positive_max_bytes", json!(it.largest_answer("positive"))),
+                ("referral_max_bytes", json!(it.largest_answer("referral"))),
+                ("nodata_max_bytes", json!(it.largest_answer("nodata"))),
+                ("nxdomain_max_bytes", json!(it.largest_answer("nxdomain"))),
+                ("positive_share_truncated", truncated("positive")),
+                ("referral_share_truncated", truncated("referral")),
+                ("nodata_share_truncated", truncated("nodata")),
+                ("nxdomain_share_truncated", truncated("nxdomain")),
+                ("signing_seconds", json!(it.cost.signing_seconds)),
+                ("measured_seconds", json!(it.measured_seconds)),
+                ("on_the_fly_answers_per_second", json!(it.cost.on_the_fly_answers_per_second)),
+                (
+                    "key_fetches_per_second",
+                    json!(it.key_fetches.as_ref().map(|it| it.mean.per_second)),
+                ),
+                (
+                    "key_bytes_per_second",
+                    json!(it.key_fetches.as_ref().map(|it| it.mean.bytes_per_second)),
+                ),
+                ("cryptography_seconds", json!(it.cost.cryptography_seconds)),
+            ]
+        };
+        self.forecasts.iter().map(row).collect()
+    }
+}
+
+impl ZoneForecast {
+    /// A size, marked by that of its required records.
+    fn size(&self, bytes: u64, required: u64) -> Cell {
+        let mark = match required {
+            65_536.. => "!",
+            _ if required > u64::from(self.udp_limit) => "*",
+            _ => "",
+        };
+        Cell::number(format!("{mark}{}", count(bytes)))
+    }
+
+    fn largest(&self, forecast: &ZonePlanForecast, kind: &str) -> Cell {
+        let Some(bytes) = forecast.largest_answer(kind) else { return Cell::number("none") };
+        if forecast.answers(kind).is_some_and(is_truncated_only_by_some) {
+            return Cell::number(format!("?{}", count(bytes)));
+        }
+        self.size(
+            bytes,
+            forecast.answers(kind).map_or(bytes, |answers| match answers {
+                _ if answers.share_undeliverable > 0.0 => bytes,
+                _ if answers.share_truncated > 0.0 => u16::MAX.into(),
+                _ => 0,
+            }),
+        )
+    }
+
+    fn depends_on_server(&self) -> bool {
+        self.forecasts.iter().flat_map(|it| &it.sizes.answers).any(is_truncated_only_by_some)
+    }
+
+    fn legend(&self) -> String {
+        let depends = match self.depends_on_server() {
+            true => ", ? only by some servers' defaults",
+            false => "",
+        };
+        format!(
+            "* is truncated at the UDP limit of {}{depends}, and ! fits no DNS message. Others over the limit lose optional records.",
+            self.udp_limit
+        )
+    }
+
+    fn summary(&self) -> Section {
+        let is_measured = self.forecasts.iter().any(|it| it.measured_seconds.is_some());
+        let kinds = ["DNSKEY"].into_iter().chain(KINDS);
+        let kinds = Vec::from_iter(
+            kinds.filter(|kind| self.forecasts.iter().any(|it| it.largest_answer(kind).is_some())),
+        );
+        let rows = self.forecasts.iter().map(|it| {
+            let start =
+                [count(it.sizes.signatures), bytes(it.sizes.wire_bytes as f64)].map(Cell::number);
+            let times = [Some(it.cost.signing_seconds), is_measured.then_some(it.measured_seconds)];
+            let times = times.into_iter().flatten().map(|seconds| Cell::maybe(seconds, duration));
+            labelled(
+                &it.plan,
+                start
+                    .into_iter()
+                    .chain(kinds.iter().map(|kind| self.largest(it, kind)))
+                    .chain(times),
+            )
+        });
+        let header =
+            ["Plan", "RRSIGs", "Zone"].into_iter().chain(kinds.iter().copied()).chain(["Signing"]);
+        let series = (1..).zip(&kinds).map(|(colour, &kind)| Series {
+            name: kind.into(),
+            colour,
+            mark: Mark::Bars,
+            points: (0..)
+                .zip(&self.forecasts)
+                .filter_map(|(row, it)| Some((it.largest_answer(kind)? as f64, row.into())))
+                .collect(),
+        });
+        let current = self
+            .current_plan
+            .as_ref()
+            .map(|plan| format!(" Its current plan is {plan}."))
+            .unwrap_or_default();
+        Section {
+            text: vec![format!(
+                "{} has {} records and {} delegations, and new plans use {}.{current}",
+                self.zone.origin,
+                count(self.zone.records),
+                count(self.zone.delegations as u64),
+                self.denial,
+            )],
+            charts: vec![Chart {
+                title: "The largest answer of each kind".into(),
+                x: ("bytes".into(), Scale::Log, Unit::Plain),
+                y: (
+                    String::new(),
+                    Scale::Names(self.forecasts.iter().map(|it| it.plan.clone()).collect()),
+                    Unit::Plain,
+                ),
+                series: series.collect(),
+                limits: vec![(self.udp_limit.into(), self.udp_limit.to_string())],
+            }],
+            tables: vec![Table::new("", header.chain(is_measured.then_some("Measured")), rows)],
+            notes: vec![
+                format!(
+                    "Answers are the largest of their kind, in bytes, {}; {}",
+                    Server::authoritative().find(|server| Some(server.name) == self.server).map_or(
+                        "with minimal responses".into(),
+                        |it| format!("as {} sends them", it.title)
+                    ),
+                    self.legend()
+                ),
+                format!(
+                    "Signing is what {} takes for the signatures, on {} of host {}.",
+                    self.signer.title(),
+                    cores(self.cores),
+                    self.host
+                ),
+            ],
+            ..Section::new("Plans")
+        }
+    }
+
+    fn add_key_fetches(&self, section: &mut Section) {
+        let plans =
+            self.forecasts.iter().filter_map(|it| Some((&it.plan, it.key_fetches.as_ref()?)));
+        let Some((_, first)) = plans.clone().next() else { return };
+        let rows = plans.map(|(plan, it)| {
+            let rates = [it.mean, it.after_rollover]
+                .map(|it| [decimal(it.per_second), bandwidth(it.bytes_per_second)]);
+            labelled(plan, rates.into_iter().flatten().map(Cell::number))
+        });
+        let header = ["Plan", "Fetches/s", "Bandwidth", "After a rollover /s", "After a rollover"];
+        section.tables.push(Table::new("Keys out of band", header, rows));
+        section.notes.push(format!(
+            "Fetches assume {} resolvers that each keep a key for {}. After a rollover, all fetch within the TTL of the keys.",
+            count(first.assumed_resolvers),
+            duration(first.assumed_kept_seconds.into())
+        ));
+    }
+
+    /// Rows for each plan, with its name on the first.
+    fn grouped<'a, I: Iterator<Item = Vec<Cell>>>(
+        &'a self,
+        rows: impl Fn(&'a ZonePlanForecast) -> I,
+    ) -> Vec<Vec<Cell>> {
+        let group = |it: &'a ZonePlanForecast| {
+            rows(it).enumerate().map(|(at, row)| labelled(if at == 0 { &it.plan } else { "" }, row))
+        };
+        self.forecasts.iter().flat_map(group).collect()
+    }
+
+    fn answers(&self) -> Section {
+        let rows = self.grouped(|it| {
+            it.sizes.answers.iter().map(|answers| {
+                vec![
+                    Cell::text(answers.kind),
+                    self.size(answers.smallest.bytes, answers.smallest.required_bytes),
+                    self.size(answers.median.bytes, answers.median.required_bytes),
+                    self.size(answers.largest.bytes, answers.largest.required_bytes),
+                    Cell::number(percent(answers.share_truncated)),
+                    Cell::text(format!("{} {}", answers.largest.name, answers.largest.rtype)),
+                ]
+            })
+        });
+        let by_server = self.grouped(|it| {
+            let known =
+                it.sizes.answers.iter().filter(|it| !it.share_truncated_by_server.is_empty());
+            known.map(|answers| {
+                let share =
+                    |server: &Server| answers.share_truncated_by_server.get(server.name).copied();
+                labelled(
+                    answers.kind,
+                    Server::authoritative().map(|it| Cell::maybe(share(it), percent)),
+                )
+            })
+        });
+        let servers =
+            ["Plan", "Kind"].into_iter().chain(Server::authoritative().map(|it| it.title));
+        let phases = self.grouped(|it| {
+            it.sizes.dnskey_answers.iter().map(|phase| {
+                vec![
+                    Cell::text(phase.rollover),
+                    Cell::text(phase.phase),
+                    self.size(phase.bytes, phase.bytes),
+                ]
+            })
+        });
+        Section {
+            tables: vec![
+                Table::new(
+                    "Answers, in bytes",
+                    [
+                        "Plan",
+                        "Kind",
+                        "Smallest",
+                        "Median",
+                        "Largest",
+                        "Truncated",
+                        "The largest is for",
+                    ],
+                    rows,
+                ),
+                Table::new("Truncated under each server's default settings", servers, by_server),
+                Table::new("The DNSKEY answer", ["Plan", "Rollover", "Phase", "Bytes"], phases),
+            ],
+            notes: vec![format!(
+                "{} Every RRset and name counts once, however often it is asked. Algorithm rollovers start from {}.",
+                self.legend(),
+                self.rollover_from
+            )],
+            ..Section::new("Answers")
+        }
+    }
+
+    fn keys(&self) -> Section {
+        let sizes = self.forecasts.iter().map(|ZonePlanForecast { plan, sizes, .. }| {
+            labelled(
+                plan,
+                [
+                    count(sizes.records),
+                    bytes(sizes.wire_bytes as f64),
+                    bytes(sizes.text_bytes as f64),
+                ]
+                .map(Cell::number),
+            )
+        });
+        let keys = self.grouped(|it| {
+            it.sizes.keys.iter().map(|key| {
+                let sizes = [
+                    key.private_file_bytes,
+                    Some(key.public_file_bytes),
+                    Some(key.dnskey_record_bytes),
+                    Some(key.rrsig_record_bytes),
+                ];
+                labelled(
+                    &format!("{} {}", key.role.name(), key.algorithm),
+                    sizes.map(|size| Cell::maybe(size, count)),
+                )
+            })
+        });
+        Section {
+            tables: vec![
+                Table::new("The zone", ["Plan", "Records", "On the wire", "As text"], sizes),
+                Table::new(
+                    "Keys, in bytes",
+                    ["Plan", "Key", "Private file", "Public file", "DNSKEY record", "RRSIG record"],
+                    keys,
+                ),
+            ],
+            ..Section::new("Sizes")
+        }
+    }
+
+    fn signing(&self) -> Section {
+        let rows = self.forecasts.iter().filter(|it| it.sizes.signatures > 0).map(
+            |ZonePlanForecast { plan, cost, .. }| {
+                let sources = cost
+                    .sign_rates
+                    .iter()
+                    .flatten()
+                    .map(|rate| format!("{} ({})", rate.implementation, origin(rate)));
+                let cells = [
+                    Cell::maybe(cost.signing_seconds, duration),
+                    Cell::maybe(cost.cryptography_seconds, duration),
+                    Cell::maybe(cost.on_the_fly_answers_per_second, decimal),
+                    Cell::maybe(cost.on_the_fly_denials_per_second, decimal),
+                    Cell::text(Vec::from_iter(sources).join(", ")),
+                ];
+                labelled(plan, cells)
+            },
+        );
+        Section {
+            tables: vec![Table::new("", ["Plan", "Whole zone", "Cryptography", "Answers/s", "Denials/s", "Rate from"], rows)],
+            notes: vec!["Rates are for signing on the fly, with nothing cached: one RRset for an answer, and two for a compact denial.".into()],
+            ..Section::new("Signing")
+        }
+    }
+}

@@ -1,0 +1,75 @@
+//! Names for the settings that warnings and errors refer to.
+
+/// A setting that the caller can change.
+///
+/// Messages name no flag or parameter. A program that shows them uses this to add the name that
+/// its own users know. It can be matched in full, so that no new setting goes without a name.
+#[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
+pub enum Setting {
+    /// The plans to forecast.
+    Plan,
+    /// The zones that change.
+    Scope,
+    /// The machine whose costs are used.
+    Host,
+    /// The number of cores.
+    Cores,
+    /// The largest response over UDP.
+    UdpLimit,
+    /// The ports that carry DNS.
+    Port,
+    /// The resolver's software.
+    Resolver,
+    /// The resolver's addresses.
+    ResolverAddress,
+    /// The authoritative server's software.
+    Server,
+    /// The share of packets that the capture holds.
+    SampleRate,
+    /// Whether each file is a capture of its own.
+    Independent,
+    /// The name of the zone.
+    Origin,
+    /// Whether the zone uses NSEC3.
+    Nsec3,
+    /// The NSEC3 salt.
+    Salt,
+    /// The program that signs the zone.
+    Signer,
+    /// How many resolvers fetch a zone's keys out of band.
+    Resolvers,
+    /// How long each of them keeps a key.
+    KeyKept,
+    /// The plan that a signer's log was made under.
+    CurrentPlan,
+    /// The zone whose runs are read from a signer's log.
+    LoggedZone,
+    /// The time between two publications of a zone.
+    Interval,
+    /// The time that a signer spends on all but signing.
+    OtherWork,
+    /// Whether a signer's largest run signed the whole zone.
+    WholeZone,
+    /// The length of the windows that a Model is fitted to.
+    Window,
+    /// The share of windows that a Model is tested on.
+    Holdout,
+    /// How those windows are chosen.
+    Split,
+    /// Whether a resolver's counter is reset at each reading.
+    Counter,
+    /// The number of queries per second.
+    Queries,
+    /// The multiple of today's queries.
+    Growth,
+    /// The share of responses that are signed.
+    SignedShare,
+    /// The share of domains that are signed.
+    Deployment,
+    /// The share of domains that are signed today.
+    DeploymentToday,
+    /// Which domains are signed first.
+    Order,
+    /// The share of one core that validation may take.
+    CoreShare,
+}
