@@ -2,7 +2,9 @@
 
 mod console;
 mod dnstap;
+#[cfg(target_os = "linux")]
 mod filter;
+#[cfg(target_os = "linux")]
 mod interface;
 mod spool;
 mod stop;
@@ -18,10 +20,18 @@ use dnsgauge_traffic::{Logged, Stream};
 
 pub use self::console::Console;
 pub use self::dnstap::DnstapSocket;
+#[cfg(target_os = "linux")]
 pub use self::interface::capture;
 pub use self::spool::{Spool, Spooled};
 pub use self::stop::Stop;
 pub use self::window::Window;
+
+/// Reading an interface takes packet(7), which only Linux has.
+#[cfg(not(target_os = "linux"))]
+pub fn capture(name: &str, _: &[u16], _: Feed, _: Console) -> Result<(), crate::error::Error> {
+    let fault = "this works only on Linux; use --dnstap, or capture with tcpdump and run `analyze`";
+    Err(crate::error::Error::Input(format!("--interface {name}"), fault.into()))
+}
 
 /// What may wait between the sources and the analysis. It leaves room within 256 MB for a full
 /// interval and a full sum of the window.
@@ -33,6 +43,7 @@ pub fn now() -> Timestamp {
 }
 
 enum Item {
+    #[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only Linux captures"))]
     Packet(Timestamp, Vec<u8>),
     Message(Logged),
 }
