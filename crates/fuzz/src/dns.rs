@@ -2,14 +2,16 @@
 
 use std::sync::LazyLock;
 
-use dnsgauge_net::server::{Server, Symmetric};
-use dnsgauge_net::sk::{BootstrapKey, Credential, Keyring, MasterKey, StoredKey, Suite, Word};
+use dnsgauge_net::server::Server;
+use dnsgauge_out_of_band::read_chunk;
 use dnsgauge_signing::{DecodedKey, FetchedKey};
+use dnsgauge_sk::{
+    BootstrapKey, ChildStatus, Credential, Keyring, MasterKey, SkServer, StoredKey, Suite,
+};
 use dnsgauge_web::Url;
 use dnsgauge_wire::{Edns, Name, NameBuf, Query, Response, Transport, Type, write_query};
 use dnsgauge_zone::Zone;
 use dnsgauge_zone::dnssec::Dnskey;
-use dnsgauge_zone::out_of_band::read_chunk;
 use dnsgauge_zone::text::{NoIncludes, read_records};
 
 const ZONE: &str =
@@ -30,11 +32,11 @@ fn serve() -> Option<(Server, [Credential; 2])> {
             .add(StoredKey::Master(MasterKey::generate(zone.name(), Suite::Modern, 0, 0, random)))
             .ok()?;
     }
-    let mut server = Server::with_symmetric(false, 1232, Symmetric::new(keyring, u32::MAX, random));
+    let mut server = Server::with_sk(false, 1232, SkServer::new(keyring, u32::MAX, random));
     let records =
         read_records("", ZONE.as_bytes(), Some(Name::ROOT), Some(1), &mut NoIncludes).ok()?;
     server.add(Zone::new(records, None).ok()?.0, None).ok()?;
-    let Word::Grant(ticket) = ask(&server, &request, Name::ROOT, |_| {}, |_| {})? else {
+    let ChildStatus::Grant(ticket) = ask(&server, &request, Name::ROOT, |_| {}, |_| {})? else {
         return None;
     };
     Some((server, [request, Credential::of(ticket)?]))
@@ -47,7 +49,7 @@ fn ask(
     name: Name<'_>,
     there: impl Fn(&mut Vec<u8>),
     back: impl Fn(&mut Vec<u8>),
-) -> Option<Word> {
+) -> Option<ChildStatus> {
     let (mut option, mut reply) = (credential.option(Default::default()), Vec::new());
     there(&mut option);
     let query = write_query(&Query {

@@ -5,7 +5,7 @@ use std::fs;
 use std::net::Ipv4Addr;
 use std::process::{Command, Stdio};
 
-use dnsgauge_net::sk;
+use dnsgauge_wire::option;
 
 use crate::network::RESOLVER;
 use crate::programs::find;
@@ -100,9 +100,9 @@ impl Lab<'_> {
         {
             flags.extend(is_set.then_some(flag));
         }
-        if let Some(option) = drive.sk {
-            _ = write!(flags, " -E {}:", sk::OPTION);
-            option.iter().for_each(|byte| _ = write!(flags, "{byte:02x}"));
+        if let Some(data) = drive.sk {
+            _ = write!(flags, " -E {}:", option::SK_DNSSEC);
+            data.iter().for_each(|byte| _ = write!(flags, "{byte:02x}"));
         }
         let mut command = Command::new(find("dnsperf", "dnsperf")?);
         command.args(flags.split(' ')).arg("-d").arg(file).stdin(Stdio::null());

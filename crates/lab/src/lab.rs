@@ -9,7 +9,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use dnsgauge_algorithms::Plan;
 use dnsgauge_net::resolver::Counter;
-use dnsgauge_net::sk::Keyring;
+use dnsgauge_sk::Keyring;
 use dnsgauge_wire::{Name, NameBuf, Rcode, Record, Response, Type, flag};
 use dnsgauge_zone::text::write_record;
 

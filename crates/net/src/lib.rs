@@ -4,5 +4,4 @@
 
 pub mod resolver;
 pub mod server;
-pub mod sk;
 pub mod sockets;

@@ -5,9 +5,11 @@ use std::sync::Arc;
 
 use clap::{ArgGroup, Args};
 use dnsgauge_algorithms::Plan;
-use dnsgauge_net::server::{Child, KeyFiles, OnlineSigner, Protection, Server, Symmetric};
+use dnsgauge_net::server::{OnlineSigner, Server};
 use dnsgauge_net::sockets::{fill_random, run_server};
+use dnsgauge_out_of_band::KeyFiles;
 use dnsgauge_signing::Key;
+use dnsgauge_sk::{Child, Protection, SkServer};
 use dnsgauge_wire::{NameBuf, RrSet, Rrsig, Type};
 use dnsgauge_zone::Zone;
 use dnsgauge_zone::out_of_band::Hosting;
@@ -73,10 +75,10 @@ impl Arguments {
         let Some(folder) = &self.sk_key_dir else { return Ok(Server::new(minimal, udp_limit)) };
         let SkFolder { keyring, warnings, .. } = SkFolder::read(folder, self.sk_paper_suite)?;
         warnings.iter().for_each(|warning| tell("warning", warning));
-        Ok(Server::with_symmetric(
+        Ok(Server::with_sk(
             minimal,
             udp_limit,
-            Symmetric::new(keyring, self.sk_request_rate, fill_random),
+            SkServer::new(keyring, self.sk_request_rate, fill_random),
         ))
     }
 }

@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
 use dnsgauge_files::FileError;
-use dnsgauge_net::sk::{BootstrapKey, Keyring, MasterKey, StoredKey, Suite};
 use dnsgauge_net::sockets::fill_random;
 use dnsgauge_signing::KeyError;
+use dnsgauge_sk::{BootstrapKey, Keyring, MasterKey, StoredKey, Suite};
 use dnsgauge_wire::{Name, NameBuf};
 use dnsgauge_zone::text::format_time;
 

@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use dnsgauge_net::server::{KeyFiles, Server};
+use dnsgauge_net::server::Server;
 use dnsgauge_net::sockets::Sites;
+use dnsgauge_out_of_band::KeyFiles;
 use dnsgauge_web::{Host, Scheme, Url};
 use dnsgauge_wire::NameBuf;
 use dnsgauge_zone::out_of_band::key_file_name;

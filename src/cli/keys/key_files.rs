@@ -6,10 +6,8 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use dnsgauge_files::{self as files, FileError};
-use dnsgauge_web::{Scheme, Url};
-use dnsgauge_wire::NameBuf;
-use dnsgauge_zone::out_of_band::{MAX_KEY_BYTES, Reference, chunk_records, key_file_name};
-use dnsgauge_zone::text::write_record;
+use dnsgauge_out_of_band::chunks_as_zone_text;
+use dnsgauge_zone::out_of_band::{MAX_KEY_BYTES, Reference, key_file_name};
 
 use crate::error::Error;
 
@@ -21,15 +19,8 @@ pub fn usual_folder(zone: &Path) -> Option<PathBuf> {
 /// Writes a key's file, and its chunks as zone text if a URL needs them.
 pub fn write(folder: &Path, reference: &Reference, file: &[u8]) -> Result<(), Error> {
     fs::create_dir_all(folder).map_err(|error| FileError::Write(folder.into(), error))?;
-    let (name, mut text) = (reference.file_name(), String::new());
+    let (name, text) = (reference.file_name(), chunks_as_zone_text(reference, file));
     write_if_changed(&folder.join(&name), file)?;
-    let urls = reference.locations.iter().filter_map(|it| it.url.parse::<Url>().ok());
-    let hosts = urls
-        .filter(|url| url.scheme == Scheme::Dns)
-        .flat_map(|it| it.host.to_string().parse::<NameBuf>());
-    for it in hosts.filter_map(|host| chunk_records(host.name(), &name, file)).flatten() {
-        write_record(it.owner.name(), it.ttl, it.rtype, &it.data, &mut text);
-    }
     if text.is_empty() {
         return Ok(());
     }

@@ -5,8 +5,8 @@ use std::io;
 use std::path::Path;
 
 use dnsgauge_files::{self as files, FileError};
-use dnsgauge_net::sk::{Keyring, StoredKey, Suite};
 use dnsgauge_signing::KeyError;
+use dnsgauge_sk::{Keyring, StoredKey, Suite};
 use dnsgauge_wire::NameBuf;
 
 use super::permissions;

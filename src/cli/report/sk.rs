@@ -1,7 +1,7 @@
 //! The report of `dnsgauge sk keygen`, `roll` and `ds`.
 
-use dnsgauge_net::sk::Suite;
 use dnsgauge_render::{Cell, Document, Report, Row, Section, Table};
+use dnsgauge_sk::Suite;
 use dnsgauge_wire::{Name, Type};
 use dnsgauge_zone::dnssec::Dnskey;
 use dnsgauge_zone::text::{format_time, record_without_ttl};

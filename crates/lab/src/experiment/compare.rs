@@ -5,8 +5,8 @@ use std::time::{Duration, Instant, SystemTime};
 
 use dnsgauge_algorithms::Plan;
 use dnsgauge_net::resolver::{CACHE_BYTES, Counter};
-use dnsgauge_net::sk::Credential;
 use dnsgauge_net::sockets::fill_random;
+use dnsgauge_sk::Credential;
 use dnsgauge_wire::{Edns, Name, NameBuf, Type, USUAL_UDP_LIMIT};
 
 use super::costs::with_unsigned;

@@ -6,8 +6,8 @@ use std::io::{BufWriter, Write};
 use std::path::Path;
 
 use dnsgauge_algorithms::{KeyScheme, Plan};
-use dnsgauge_net::sk::{BootstrapKey, Keyring, Suite};
 use dnsgauge_signing::{Key, KeyFiles, SignError, Signer};
+use dnsgauge_sk::{BootstrapKey, Keyring, Suite};
 use dnsgauge_wire::{Name, NameBuf, Record, Type, Validity};
 use dnsgauge_zone::Zone;
 use dnsgauge_zone::dnssec::{Dnskey, Role, strip};

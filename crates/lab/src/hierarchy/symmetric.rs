@@ -6,8 +6,8 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
 use dnsgauge_algorithms::Plan;
-use dnsgauge_net::sk::{BootstrapKey, Keyring, MasterKey, StoredKey, Suite};
 use dnsgauge_net::sockets::fill_random;
+use dnsgauge_sk::{BootstrapKey, Keyring, MasterKey, StoredKey, Suite};
 
 use super::Hierarchy;
 use crate::{Doing, LabError};

@@ -47,17 +47,17 @@ impl Counter {
     }
 }
 
-/// Every count.
+/// The values of all counters.
 #[derive(Default)]
 pub struct Counters([Cell<u64>; ALL.len()]);
 
 impl Counters {
-    /// One count.
+    /// The value of one counter.
     pub fn get(&self, counter: Counter) -> u64 {
         self.0[counter as usize].get()
     }
 
-    /// All, in Prometheus's text format.
+    /// Writes all counters and the gauge in Prometheus's text format.
     pub fn to_prometheus(&self, cache_bytes: usize) -> String {
         let lines = ALL.iter().zip(&self.0).map(|((name, help), count)| {
             format!("# HELP {name} {help}\n# TYPE {name} counter\n{name} {}\n", count.get())

@@ -1,78 +1,45 @@
-//! One question to one server: its timeout, and its retries over TCP and without EDNS.
+//! Sending one query to one server, with its timeout and its retries over TCP and without EDNS.
 
-use std::cell::{Cell, RefCell};
-use std::collections::HashMap;
+use std::cell::Cell;
 use std::collections::hash_map::Entry;
 use std::io;
 use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
 
+use dnsgauge_sk::{Credential, Nonce};
 use dnsgauge_wire::{
     Edns, Name, Query, Rcode, Response, Transport, Type, flag, read_u16, write_query,
 };
-use foldhash::fast::RandomState;
 use tokio::sync::oneshot;
 
-use super::cache::Cache;
-use super::{Counter, Key, Outside, Resolver};
-use crate::sk::{Credential, Nonce, Word};
+use super::counters::Counter;
+use super::data::{CacheKey, ExchangeError, ExchangeResult, Received};
+use super::runtime::Runtime;
+use super::state::{Resolver, Waiters};
 
-/// Three times a server's usual delay is waited for, within these limits.
+/// The UDP timeout is three times the server's round-trip time, within these limits.
 const MIN_TIMEOUT: Duration = Duration::from_millis(200);
 const MAX_TIMEOUT: Duration = Duration::from_secs(4);
 
 /// A handshake and slow start take several round trips.
 const TCP_TIMEOUT: Duration = Duration::from_secs(6);
 
-/// A server's delay is forgotten after this many seconds, so that one that failed is tried again.
+/// A server's round-trip time is forgotten after this many seconds, so that a server that failed is
+/// tried again.
 const DELAY_TTL: u32 = 300;
 
-#[derive(Clone, Copy, Debug)]
-pub enum Fault {
-    /// It may be worth asking again.
-    Timeout,
-    /// It is not.
-    Broken,
-    /// Only replies without their MAC, or with a wrong one, came.
-    Forged,
-    /// This machine has run out of sockets, so the server was not asked.
-    NoSocket,
-}
-
-#[derive(Clone)]
-pub struct Heard {
-    pub response: Response,
-    /// There is one if a MAC proves the response.
-    pub word: Option<Word>,
-}
-
-type Outcome = Result<Heard, Fault>;
-
-pub struct Exchanges {
-    /// Who else waits for each question in flight. One at a time also stops birthday attacks
-    /// (RFC 5452 §5).
-    waiting: RefCell<HashMap<Vec<u8>, Vec<oneshot::Sender<Outcome>>, RandomState>>,
-    delays: RefCell<Cache<Duration>>,
-}
-
-impl Exchanges {
-    pub fn new(bytes: usize) -> Self {
-        Self { waiting: RefCell::default(), delays: Cache::new(bytes).into() }
-    }
-}
-
-/// Ends a question's flight even if its query is dropped.
-struct Flight<'a>(&'a Exchanges, &'a [u8]);
+/// Marks a query as in flight, and clears the mark even if its task is dropped.
+struct Flight<'a>(&'a Waiters, &'a [u8]);
 
 impl Flight<'_> {
-    fn land(&self) -> Vec<oneshot::Sender<Outcome>> {
-        self.0.waiting.borrow_mut().remove(self.1).unwrap_or_default()
+    fn finish(&self) -> Vec<oneshot::Sender<ExchangeResult>> {
+        self.0.borrow_mut().remove(self.1).unwrap_or_default()
     }
 }
 
 impl Drop for Flight<'_> {
     fn drop(&mut self) {
-        self.land();
+        self.finish();
     }
 }
 
@@ -83,13 +50,9 @@ fn octets(server: IpAddr) -> [u8; 16] {
     }
 }
 
-impl<O: Outside> Resolver<O> {
+impl<R: Runtime> Resolver<R> {
     pub(super) fn expected_delay(&self, server: IpAddr) -> Duration {
-        self.exchanges
-            .delays
-            .borrow_mut()
-            .get(&octets(server), self.seconds())
-            .unwrap_or(self.settings.expected_delay)
+        self.delays.get(&octets(server), self.seconds()).unwrap_or(self.settings.expected_delay)
     }
 
     pub(super) async fn exchange(
@@ -99,33 +62,33 @@ impl<O: Outside> Resolver<O> {
         rtype: Type,
         credential: Option<&Credential>,
         deadline: Duration,
-    ) -> Outcome {
-        let mut key = [&octets(server), &Key::new(name, rtype)[..]].concat();
+    ) -> ExchangeResult {
+        let mut key = [&octets(server), &CacheKey::new(name, rtype)[..]].concat();
         if let Some(credential) = credential {
             key.push(credential.is_request().into());
             key.extend_from_slice(credential.zone.name().wire());
         }
-        let joined = match self.exchanges.waiting.borrow_mut().entry(key.clone()) {
+        let joined = match self.waiters.borrow_mut().entry(key.clone()) {
             Entry::Occupied(mut others) => {
                 let (sender, receiver) = oneshot::channel();
                 others.get_mut().push(sender);
                 Some(receiver)
             }
-            Entry::Vacant(place) => {
-                place.insert(Vec::new());
+            Entry::Vacant(entry) => {
+                entry.insert(Vec::new());
                 None
             }
         };
         if let Some(receiver) = joined {
-            return receiver.await.unwrap_or(Err(Fault::Timeout));
+            return receiver.await.unwrap_or(Err(ExchangeError::Timeout));
         }
-        let flight = Flight(&self.exchanges, &key);
+        let flight = Flight(&self.waiters, &key);
         let edns = Some(Edns::new(self.settings.udp_limit, true));
         let mut query = Query { id: 0, flags: 0, name, rtype, edns, sk: None };
         let outcome = loop {
             match self.ask(server, query, credential, deadline).await {
-                // RFC 6891 §7
-                Ok(Heard { response: old, word: None })
+                // The server does not know EDNS, so ask again without it (RFC 6891 §7).
+                Ok(Received { response: old, sk_status: None })
                     if old.rcode == Rcode::FORMERR
                         && old.edns.is_none()
                         && query.edns.is_some() =>
@@ -135,17 +98,18 @@ impl<O: Outside> Resolver<O> {
                 outcome => break outcome,
             }
         };
-        flight.land().into_iter().for_each(|other| _ = other.send(outcome.clone()));
+        flight.finish().into_iter().for_each(|other| _ = other.send(outcome.clone()));
         outcome
     }
 
-    /// Asks for a zone's keys over TCP, into which nobody off the path can write.
+    /// Asks for a zone's DNSKEY RRset over TCP, where an off-path attacker cannot inject a
+    /// response.
     pub(super) async fn keys_over_tcp(
         &self,
         server: IpAddr,
         zone: Name<'_>,
         deadline: Duration,
-    ) -> Outcome {
+    ) -> ExchangeResult {
         let edns = Some(Edns::new(self.settings.udp_limit, true));
         let query = Query { id: 0, flags: 0, name: zone, rtype: Type::DNSKEY, edns, sk: None };
         self.ask_over_tcp(server, query, None, deadline).await
@@ -157,8 +121,8 @@ impl<O: Outside> Resolver<O> {
         query: Query<'_>,
         credential: Option<&Credential>,
         deadline: Duration,
-    ) -> Outcome {
-        let (start, expected) = (self.outside.now(), self.expected_delay(server));
+    ) -> ExchangeResult {
+        let (start, expected) = (self.runtime.now(), self.expected_delay(server));
         let longest = MAX_TIMEOUT.max(3 * self.settings.expected_delay);
         let timeout = (3 * expected).clamp(MIN_TIMEOUT, longest);
         self.counters.add(Counter::UpstreamUdp, 1);
@@ -172,27 +136,23 @@ impl<O: Outside> Resolver<O> {
             )
             .await;
         let delay = match outcome {
-            Ok(_) => (expected + self.outside.now().saturating_sub(start)) / 2,
-            Err(Fault::Timeout) => timeout * 2 / 3,
-            Err(Fault::NoSocket) => return outcome,
-            Err(Fault::Broken | Fault::Forged) => self.settings.expected_delay * 2,
+            Ok(_) => (expected + self.runtime.now().saturating_sub(start)) / 2,
+            Err(ExchangeError::Timeout) => timeout * 2 / 3,
+            Err(ExchangeError::NoSocket) => return outcome,
+            Err(ExchangeError::Failed | ExchangeError::BadMac) => self.settings.expected_delay * 2,
         };
-        self.exchanges.delays.borrow_mut().put(
-            &octets(server),
-            delay,
-            self.seconds() + DELAY_TTL,
-            0,
-        );
+        self.delays.put(&octets(server), delay, self.seconds() + DELAY_TTL, 0);
         match outcome {
-            Ok(heard) if heard.response.has(flag::TC) => {
+            Ok(received) if received.response.has(flag::TC) => {
                 self.counters.add(Counter::Fallbacks, 1);
                 self.ask_over_tcp(server, query, credential, deadline).await
             }
-            // Either the server rejects the certificate, or its true reply was lost behind a forged
-            // one. TCP tells which, as nobody off the path can write into it.
-            Err(Fault::Forged) => {
-                self.ask_over_tcp(server, query, credential, deadline).await.or(Err(Fault::Forged))
-            }
+            // Either the server rejects the certificate, or a forged response came and the real one
+            // was lost. TCP shows which, since an off-path attacker cannot forge it.
+            Err(ExchangeError::BadMac) => self
+                .ask_over_tcp(server, query, credential, deadline)
+                .await
+                .or(Err(ExchangeError::BadMac)),
             outcome => outcome,
         }
     }
@@ -203,11 +163,11 @@ impl<O: Outside> Resolver<O> {
         query: Query<'_>,
         credential: Option<&Credential>,
         deadline: Duration,
-    ) -> Outcome {
+    ) -> ExchangeResult {
         let timeout = TCP_TIMEOUT.max(8 * self.settings.expected_delay);
-        let timeout = timeout.min(deadline.saturating_sub(self.outside.now()));
-        let heard = self.send(server, Transport::Tcp, query, credential, timeout).await?;
-        if heard.response.has(flag::TC) { Err(Fault::Broken) } else { Ok(heard) }
+        let timeout = timeout.min(deadline.saturating_sub(self.runtime.now()));
+        let received = self.send(server, Transport::Tcp, query, credential, timeout).await?;
+        if received.response.has(flag::TC) { Err(ExchangeError::Failed) } else { Ok(received) }
     }
 
     async fn send(
@@ -217,18 +177,18 @@ impl<O: Outside> Resolver<O> {
         query: Query<'_>,
         credential: Option<&Credential>,
         timeout: Duration,
-    ) -> Outcome {
+    ) -> ExchangeResult {
         let mut id = [0; 2];
-        self.outside.fill_random(&mut id);
+        self.runtime.fill_random(&mut id);
         let option = credential.map(|credential| {
             let mut nonce = Nonce::default();
-            self.outside.fill_random(&mut nonce);
+            self.runtime.fill_random(&mut nonce);
             credential.option(nonce)
         });
         let query = Query { id: u16::from_be_bytes(id), sk: option.as_deref(), ..query };
         let sent = write_query(&query);
         let saw_bad_mac = Cell::new(false);
-        // Anything else may be forged, and must not end the wait (RFC 5452 §9.1).
+        // A message that does not match may be forged, and must not end the wait (RFC 5452 §9.1).
         let accept = |message: &[u8]| {
             read_u16(message, 0).filter(|&id| id == query.id)?;
             let response = Response::read(message)
@@ -239,32 +199,33 @@ impl<O: Outside> Resolver<O> {
                     .contains(&response.rcode),
             };
             self.counters.add(Counter::UpstreamBytes, message.len());
-            // TC alone is harmless: it only leads to TCP.
+            // A truncated response needs no MAC, since it only leads to a retry over TCP.
             let Some(credential) = credential.filter(|_| is_ours && !response.has(flag::TC)) else {
-                return is_ours.then_some(Ok(Heard { response, word: None }));
+                return is_ours.then_some(Ok(Received { response, sk_status: None }));
             };
-            let word = response.sk.as_ref().and_then(|it| credential.check(&sent, message, it));
-            if word.is_some() {
-                return Some(Ok(Heard { response, word }));
+            let sk_status =
+                response.sk.as_ref().and_then(|it| credential.check(&sent, message, it));
+            if sk_status.is_some() {
+                return Some(Ok(Received { response, sk_status }));
             }
             self.counters.add(Counter::FailedMacs, 1);
             saw_bad_mac.set(true);
-            // The true datagram may still follow, as with TSIG (RFC 8945 §5.4).
-            (transport == Transport::Tcp).then_some(Err(Fault::Forged))
+            // The real response may still follow, as with TSIG (RFC 8945 §5.4).
+            (transport == Transport::Tcp).then_some(Err(ExchangeError::BadMac))
         };
         let address = SocketAddr::new(server, self.settings.server_port);
-        let outcome = self.outside.exchange(address, transport, &sent, timeout, accept).await;
+        let outcome = self.runtime.exchange(address, transport, &sent, timeout, accept).await;
         outcome.map_err(|error| match error.kind() {
-            _ if saw_bad_mac.get() => Fault::Forged,
+            _ if saw_bad_mac.get() => ExchangeError::BadMac,
             io::ErrorKind::QuotaExceeded => {
                 self.counters.add(Counter::SocketFailures, 1);
-                Fault::NoSocket
+                ExchangeError::NoSocket
             }
             io::ErrorKind::TimedOut => {
                 self.counters.add(Counter::Timeouts, 1);
-                Fault::Timeout
+                ExchangeError::Timeout
             }
-            _ => Fault::Broken,
+            _ => ExchangeError::Failed,
         })?
     }
 }

@@ -1,50 +1,30 @@
 //! Verifying one RRset (RFC 4035 §5.3).
 
-use std::cell::OnceCell;
-
 use aws_lc_rs::digest;
 use dnsgauge_signing::DecodedKey;
 use dnsgauge_wire::{ExtendedError, Name, ReceivedRrSet, RrSet, SignatureFault};
 use dnsgauge_zone::dnssec::Dnskey;
 
+use super::counters::Counter;
+use super::data::ZoneKey;
+use super::runtime::Runtime;
+use super::state::Resolver;
 use super::work::Work;
-use super::{Counter, Outside, Resolver};
 
-/// The pairs of signature and key that are tried for one RRset.
+/// How many pairs of signature and key are tried for one RRset.
 const MAX_ATTEMPTS: usize = 4;
 
-/// A DNSKEY, which is decoded when it is first needed.
-pub struct ZoneKey {
-    data: Box<[u8]>,
-    tag: u16,
-    decoded: OnceCell<DecodedKey>,
-}
-
-impl ZoneKey {
-    pub fn new(key: Dnskey<'_>) -> Self {
-        Self { data: key.data().into(), tag: key.tag(), decoded: OnceCell::new() }
-    }
-
-    pub fn dnskey(&self) -> Option<Dnskey<'_>> {
-        Dnskey::new(&self.data)
-    }
-
-    fn usable(&self) -> &DecodedKey {
-        self.decoded
-            .get_or_init(|| Dnskey::new(&self.data).map_or(DecodedKey::Invalid, DecodedKey::of))
-    }
-}
-
-/// An RRset whose signature is right.
+/// The result of a successful verification.
 #[derive(Clone, Copy)]
 pub struct Verified {
     pub expires: u32,
-    /// The labels of the wildcard's parent, if it came from one.
+    /// If the RRset was synthesised from a wildcard, the labels of the wildcard's parent.
     pub wildcard_labels: Option<usize>,
 }
 
-impl<O: Outside> Resolver<O> {
-    /// The outer error ends the query, and the inner one makes the RRset bogus.
+impl<R: Runtime> Resolver<R> {
+    /// Verifies an RRset. The outer error ends the client's query, and the inner one makes the
+    /// RRset bogus.
     pub(super) async fn verify(
         &self,
         set: &ReceivedRrSet,
@@ -52,15 +32,15 @@ impl<O: Outside> Resolver<O> {
         keys: &[ZoneKey],
         work: &mut Work,
     ) -> Result<Result<Verified, ExtendedError>, ExtendedError> {
-        // A key that is at hand goes first, as another's server may be gone in a rollover.
+        // Try the keys that need no fetch first. In a rollover, another key's server may be gone.
         let is_missing = |key: &ZoneKey| {
             Dnskey::new(&key.data).is_some_and(Dnskey::claims_reference)
-                && matches!(key.usable(), DecodedKey::OutOfBand(it) if self.known_key(it).is_none())
+                && matches!(key.decoded(), DecodedKey::OutOfBand(it) if self.out_of_band.store.cached(it).is_none())
         };
         if keys.len() > 1 && keys.iter().any(is_missing) {
-            let at_hand = Vec::from_iter(keys.iter().filter(|key| !is_missing(key)));
+            let cached = Vec::from_iter(keys.iter().filter(|key| !is_missing(key)));
             if let Ok(verified) =
-                Box::pin(self.verify_with(set, zone, at_hand.into_iter(), work)).await?
+                Box::pin(self.verify_with(set, zone, cached.into_iter(), work)).await?
             {
                 return Ok(Ok(verified));
             }
@@ -114,14 +94,15 @@ impl<O: Outside> Resolver<O> {
                 }
                 attempts += 1;
                 let id = identity(owner, &set.records, rrsig.data(), &key.data);
-                let is_known = || self.verified.borrow_mut().get(id.as_ref(), now).is_some();
+                let is_known = || self.verified.get(id.as_ref(), now).is_some();
                 let fetched;
-                let public = match key.usable() {
+                let public = match key.decoded() {
                     _ if is_known() => return Ok(Ok(verified)),
                     DecodedKey::Ready(public) => public,
                     DecodedKey::OutOfBand(reference) => {
-                        let key = Box::pin(self.key(reference, work)).await?;
-                        // Another query that waited for the key may have been first.
+                        let key = Box::pin(self.out_of_band_key(reference, work)).await?;
+                        // Another query that waited for the same key may have verified this
+                        // already.
                         if is_known() {
                             return Ok(Ok(verified));
                         }
@@ -135,7 +116,7 @@ impl<O: Outside> Resolver<O> {
                 work.verifications.spend(1)?;
                 self.counters.add(Counter::Verifications, 1);
                 if public.verify_rrsig(rrsig, owner, &set.records) {
-                    self.verified.borrow_mut().put(id.as_ref(), (), verified.expires, 0);
+                    self.verified.put(id.as_ref(), (), verified.expires, 0);
                     return Ok(Ok(verified));
                 }
                 self.counters.add(Counter::FailedVerifications, 1);
@@ -147,7 +128,8 @@ impl<O: Outside> Resolver<O> {
     }
 }
 
-/// Equal only for the same verification. The SOA and the proofs come again with every denial.
+/// Identifies one verification, so that its result can be cached. The same SOA and NSEC records
+/// come with many negative responses.
 fn identity(owner: Name<'_>, records: &RrSet, rrsig: &[u8], key: &[u8]) -> digest::Digest {
     let mut data = Vec::with_capacity(256 + rrsig.len() + key.len());
     for part in [rrsig, key] {

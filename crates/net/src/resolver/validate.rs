@@ -1,52 +1,53 @@
-//! Judging the data of one step (RFC 4035 §5).
+//! Deciding whether the data of one step is secure, insecure or bogus (RFC 4035 §5).
 
 use dnsgauge_wire::{ExtendedError, Name, NameBuf, Rcode, ReceivedRrSet, Type};
 use dnsgauge_zone::dnssec::Dnskey;
 
+use super::data::ds::is_post_quantum;
+use super::data::{ParentLink, Proof, Security, StepData, ZoneKey};
 use super::proofs::{self, Claim};
-use super::signatures::ZoneKey;
-use super::steps::Data;
-use super::trust::{Link, Proof, is_post_quantum};
+use super::runtime::Runtime;
+use super::state::Resolver;
 use super::work::Work;
-use super::{Outside, Resolver, Security};
 
 pub struct Outcome {
     pub security: Security,
-    pub blame: Blame,
+    pub cause: Cause,
 }
 
-/// Why data is bogus, where asking again may help.
-pub enum Blame {
-    Nobody,
-    /// The chain of trust above it is not.
+/// Where the fault lies if data is bogus, which decides whether to ask again.
+pub enum Cause {
+    /// The data is not bogus, or the fault is higher up in the chain of trust.
+    Elsewhere,
+    /// This server's response is at fault, so another server may do better.
     Server,
-    /// It came without a MAC, and this zone has them.
+    /// The response had no MAC, but this zone uses SK-DNSSEC.
     NoMac(NameBuf),
 }
 
 impl Outcome {
     fn own(security: Security) -> Self {
         let is_bogus = matches!(security, Security::Bogus(_));
-        Self { security, blame: if is_bogus { Blame::Server } else { Blame::Nobody } }
+        Self { security, cause: if is_bogus { Cause::Server } else { Cause::Elsewhere } }
     }
 
     fn inherited(security: Security) -> Self {
-        Self { security, blame: Blame::Nobody }
+        Self { security, cause: Cause::Elsewhere }
     }
 
     fn no_mac(zone: Name<'_>) -> Self {
         Self {
             security: Security::Bogus(ExtendedError::WRONG_MAC),
-            blame: Blame::NoMac(zone.to_buf()),
+            cause: Cause::NoMac(zone.to_buf()),
         }
     }
 }
 
-impl<O: Outside> Resolver<O> {
+impl<R: Runtime> Resolver<R> {
     /// `zone` is the one whose server was asked. That server may also answer from a zone below it.
     pub(super) async fn validate(
         &self,
-        data: &Data,
+        data: &StepData,
         zone: Name<'_>,
         name: Name<'_>,
         rtype: Type,
@@ -72,14 +73,14 @@ impl<O: Outside> Resolver<O> {
         let zone = if zone.is_within(anchor.name()) { zone } else { anchor.name() };
         if rtype == Type::DNSKEY {
             match (self.link(name, expires, work).await?, first.filter(|set| set.is(name, rtype))) {
-                (Link::Ds(ds), Some(set)) => {
+                (ParentLink::Ds(ds), Some(set)) => {
                     return Ok(Outcome::own(self.validate_keys(set, &ds, expires, work).await?));
                 }
-                (Link::Ds(_), None) => {
+                (ParentLink::Ds(_), None) => {
                     return Ok(Outcome::own(Security::Bogus(ExtendedError::NO_KEY)));
                 }
-                (Link::Broken(security), Some(_)) => return Ok(Outcome::inherited(security)),
-                (Link::Broken(security), None) if name == zone => {
+                (ParentLink::Broken(security), Some(_)) => return Ok(Outcome::inherited(security)),
+                (ParentLink::Broken(security), None) if name == zone => {
                     return Ok(Outcome::inherited(security));
                 }
                 _ => {}
@@ -91,7 +92,7 @@ impl<O: Outside> Resolver<O> {
         let signer = signers
             .filter(|&it| subject.is_within(it) && it.is_within(zone))
             .max_by_key(|it| it.labels());
-        if trust.is_symmetric() {
+        if trust.uses_macs() {
             return Ok(Outcome::no_mac(zone));
         } else if trust.security == Security::Secure
             && let Some(lower) = signer.filter(|&signer| signer != zone)
@@ -111,7 +112,7 @@ impl<O: Outside> Resolver<O> {
 
     async fn validate_signed(
         &self,
-        data: &Data,
+        data: &StepData,
         zone: Name<'_>,
         keys: &[ZoneKey],
         (name, rtype): (Name<'_>, Type),
@@ -126,7 +127,7 @@ impl<O: Outside> Resolver<O> {
                 Claim::NoData(rtype)
             });
         }
-        // The CNAME that follows from a DNAME was made here, and has no signature.
+        // The CNAME of a DNAME was synthesised by this resolver, and has no signature.
         let is_dname = data.answer.first().is_some_and(|set| set.owner.name() != name);
         let answer = &data.answer[..if is_dname { 1 } else { data.answer.len() }];
         for (at, set) in answer.iter().chain(&data.authority).enumerate() {
@@ -140,7 +141,8 @@ impl<O: Outside> Resolver<O> {
             *expires = verified.expires.min(*expires);
             match verified.wildcard_labels {
                 None => {}
-                // A proof that was moved from a wildcard would deny names that exist (CVE-2017-15105).
+                // An NSEC record that was expanded from a wildcard would deny names that exist
+                // (CVE-2017-15105).
                 Some(_) if at >= answer.len() || is_dname => {
                     return Ok(Security::Bogus(ExtendedError::WRONG_SIGNATURE));
                 }
@@ -165,7 +167,8 @@ impl<O: Outside> Resolver<O> {
             && set.rrsigs().all(|rrsig| is_classical(rrsig.number()))
     }
 
-    /// Data without signatures is right only below an insecure cut, which its server may hide.
+    /// Unsigned data is acceptable only below an insecure delegation. A server that has both zones
+    /// sends no referral, so each name on the way down is checked.
     async fn validate_unsigned(
         &self,
         zone: Name<'_>,
@@ -176,20 +179,21 @@ impl<O: Outside> Resolver<O> {
         let below = Vec::from_iter(subject.ancestors().take_while(|&it| it != zone));
         for name in below.into_iter().rev() {
             let link = match self.link(name, expires, work).await {
-                // The question for its DS got this same unsigned alias.
+                // The DS query was answered with this same unsigned CNAME.
                 Err(ExtendedError::LOOP) => break,
                 link => link?,
             };
             match link {
-                Link::Broken(Security::Bogus(_)) => break,
-                Link::Broken(security) => return Ok(Outcome::inherited(security)),
+                ParentLink::Broken(Security::Bogus(_)) => break,
+                ParentLink::Broken(security) => return Ok(Outcome::inherited(security)),
                 // Its keys may turn out to be of an unknown algorithm.
-                Link::Ds(_) | Link::Symmetric(_) => match self.trust(name, work).await? {
-                    trust if trust.is_symmetric() => return Ok(Outcome::no_mac(name)),
+                ParentLink::Ds(_) | ParentLink::Symmetric(_) => match self.trust(name, work).await?
+                {
+                    trust if trust.uses_macs() => return Ok(Outcome::no_mac(name)),
                     trust if trust.security == Security::Secure => {}
                     trust => return Ok(Outcome::inherited(trust.security)),
                 },
-                Link::NoCut => {}
+                ParentLink::NoCut => {}
             }
         }
         Ok(Outcome::own(Security::Bogus(ExtendedError::NO_SIGNATURE)))

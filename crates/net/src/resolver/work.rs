@@ -4,16 +4,17 @@ use std::time::Duration;
 
 use dnsgauge_wire::{ExtendedError, Name, NameBuf, Type};
 
-/// A query gets this long, or this many of the round trips that are expected.
+/// A query may take this long, or this many round trips if that is longer.
 const MAX_TIME: Duration = Duration::from_secs(12);
 const MAX_ROUND_TRIPS: u32 = 40;
 
-/// The same for fetching a key from one location.
+/// The limits for fetching a key from one location.
 const MAX_FETCH_TIME: Duration = Duration::from_secs(4);
 const MAX_FETCH_ROUND_TRIPS: u32 = 30;
 const MAX_FETCH_QUERIES: u32 = 24;
 
-/// What a job that works ahead of a query may spend, and the queries that it or a fetch costs.
+/// The queries and verifications that a prefetch job may spend, and the number of queries that a
+/// client's query is charged for starting any job.
 const JOB_BUDGET: u32 = 8;
 const JOB_PRICE: u32 = 4;
 
@@ -30,12 +31,12 @@ const MAX_SHA1_ROUNDS: u32 = 16_384;
 
 /// What is left of each limit.
 ///
-/// Running out says nothing about the data at hand, so it ends the query and is never cached as
-/// bogus. Otherwise a dear zone could spoil the zones that its aliases lead to.
+/// Running out says nothing about the data, so it ends the query and is never cached as bogus.
+/// Otherwise an expensive zone could spoil the zones that its CNAMEs lead to.
 pub struct Work {
     pub deadline: Duration,
-    /// Whether it is for a key server's name, which is not validated.
-    pub is_unchecked: bool,
+    /// Whether this is the lookup of a key server, which is not validated.
+    pub skips_validation: bool,
     pub queries: Budget,
     pub verifications: Budget,
     pub failed_verifications: Budget,
@@ -58,7 +59,7 @@ impl Work {
     pub fn new(now: Duration, round_trip: Duration) -> Self {
         Self {
             deadline: now + MAX_TIME.max(MAX_ROUND_TRIPS * round_trip),
-            is_unchecked: false,
+            skips_validation: false,
             queries: Budget(MAX_QUERIES),
             verifications: Budget(MAX_VERIFICATIONS),
             failed_verifications: Budget(MAX_FAILED_VERIFICATIONS),
@@ -68,19 +69,19 @@ impl Work {
         }
     }
 
-    /// That of fetching a key from one location.
-    pub fn unchecked(now: Duration, round_trip: Duration) -> Self {
+    /// The limits for fetching a key from one location.
+    pub fn for_key_fetch(now: Duration, round_trip: Duration) -> Self {
         let deadline = now + MAX_FETCH_TIME.max(MAX_FETCH_ROUND_TRIPS * round_trip);
         Self {
             deadline,
-            is_unchecked: true,
+            skips_validation: true,
             queries: Budget(MAX_FETCH_QUERIES),
             ..Self::new(now, round_trip)
         }
     }
 
-    /// That of a job. What it leaves undone, the query does.
-    pub fn aside(now: Duration, round_trip: Duration) -> Self {
+    /// The limits of a prefetch job. The client's query does whatever the job leaves undone.
+    pub fn for_prefetch(now: Duration, round_trip: Duration) -> Self {
         let (queries, verifications) = (Budget(JOB_BUDGET), Budget(JOB_BUDGET));
         Self { queries, verifications, ..Self::new(now, round_trip) }
     }
@@ -89,7 +90,7 @@ impl Work {
         self.queries.spend(JOB_PRICE)
     }
 
-    /// Starts a step, unless it is needed for itself.
+    /// Starts a step. Fails if the step depends on itself.
     pub fn enter(&mut self, name: Name<'_>, rtype: Type) -> Result<(), ExtendedError> {
         self.steps.spend(1)?;
         if self.open.iter().any(|step| step.1 == rtype && step.0.name() == name) {

@@ -1,4 +1,4 @@
-//! Signing answers on the fly, with compact denial (RFC 9824).
+//! Signing answers on the fly, with compact denial of existence (RFC 9824).
 
 use std::borrow::Cow;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -9,23 +9,24 @@ use dnsgauge_zone::answer::{Answer, Authority, Ending, Item, Owner};
 use dnsgauge_zone::dnssec::strip;
 use dnsgauge_zone::{Node, Zone};
 
-/// Clocks that are this far behind still take a signature.
+/// A validator whose clock is this far behind still accepts a new signature.
 const CLOCK_SKEW: u32 = 3600;
 const VALIDITY: u32 = 8 * 86_400;
 
-/// Every denial holds the SOA, and every validator asks for the keys, so their signatures are
-/// kept for this many seconds.
-const KEPT: u32 = 3600;
+/// Every negative response has the SOA, and every validator asks for the keys, so the signatures
+/// over those two RRsets are reused for this long.
+const SIGNATURE_REUSE_SECONDS: u32 = 3600;
 
 /// Signs the answers of one zone.
 pub struct OnlineSigner {
     keys: Arc<[Key]>,
     /// The signatures over the SOA and over the keys, with the time when they were made.
-    kept: [Mutex<Option<(u32, RrSet)>>; 2],
+    cached: [Mutex<Option<(u32, RrSet)>>; 2],
 }
 
 impl OnlineSigner {
-    /// Strips a zone, and puts in its keys and any `others` that are only published.
+    /// Removes a zone's DNSSEC records, and adds `keys`. The DNSKEY data in `others` is only
+    /// published.
     pub fn new(zone: &mut Zone, keys: Arc<[Key]>, others: &[Vec<u8>]) -> Self {
         let ttl = strip(zone).keys.map_or(zone.soa().ttl, |old| old.ttl);
         let all =
@@ -34,7 +35,7 @@ impl OnlineSigner {
         apex.put(RrSet::new(Type::DNSKEY, ttl, all));
         // No digest can cover signatures that are made later.
         apex.retain(|set| set.rtype != Type::ZONEMD);
-        Self { keys, kept: Default::default() }
+        Self { keys, cached: Default::default() }
     }
 
     /// Adds the proof and the signatures to an answer from the unsigned zone.
@@ -45,9 +46,9 @@ impl OnlineSigner {
         answer: &mut Answer<'a>,
         now: u32,
     ) -> Result<(), KeyError> {
-        // An alias has an NSEC of its own (RFC 4035 §2.5).
-        let is_alias = |it: &Item<'_>| it.set.rtype == Type::CNAME && it.owner.name() == query.name;
-        if query.rtype == Type::NSEC && answer.items.first().is_some_and(is_alias) {
+        // A name with a CNAME has an NSEC record of its own (RFC 4035 §2.5).
+        let is_cname = |it: &Item<'_>| it.set.rtype == Type::CNAME && it.owner.name() == query.name;
+        if query.rtype == Type::NSEC && answer.items.first().is_some_and(is_cname) {
             let last_name = Owner::Borrowed(query.name);
             *answer = Answer { ending: Ending::NoData, items: Vec::new(), last_name };
         }
@@ -58,14 +59,17 @@ impl OnlineSigner {
         // A wildcard is signed under the name that was asked, and so needs no proof (§3.3).
         for item in answer.items.iter_mut().filter(|item| item.is_signed) {
             let sign = || signer.sign_set(item.owner.name(), &item.set);
-            let place = [Type::SOA, Type::DNSKEY].iter().position(|&it| it == item.set.rtype);
-            let signatures = match place.filter(|_| item.owner.name() == origin) {
+            let slot = [Type::SOA, Type::DNSKEY].iter().position(|&it| it == item.set.rtype);
+            let signatures = match slot.filter(|_| item.owner.name() == origin) {
                 None => sign()?,
-                Some(place) => {
-                    let mut kept = self.kept[place].lock().unwrap_or_else(PoisonError::into_inner);
-                    match &*kept {
-                        Some((made, set)) if now.wrapping_sub(*made) < KEPT => set.clone(),
-                        _ => kept.insert((now, sign()?)).1.clone(),
+                Some(slot) => {
+                    let mut cached =
+                        self.cached[slot].lock().unwrap_or_else(PoisonError::into_inner);
+                    match &*cached {
+                        Some((made, set)) if now.wrapping_sub(*made) < SIGNATURE_REUSE_SECONDS => {
+                            set.clone()
+                        }
+                        _ => cached.insert((now, sign()?)).1.clone(),
                     }
                 }
             };
@@ -108,7 +112,7 @@ fn add_denial<'a>(authority: &'a Authority, query: &Query<'_>, answer: &mut Answ
     answer.items.insert(answer.items.partition_point(|it| it.section <= section), item);
 }
 
-/// The NSEC that says which types one name has, and nothing of any other.
+/// Makes an NSEC record that lists the types of one name, and covers no other name.
 pub fn compact_nsec(name: Name<'_>, origin: Name<'_>, types: Vec<Type>, ttl: u32) -> RrSet {
     let is_cut = types.contains(&Type::NS) && !types.contains(&Type::SOA);
     let mut data = successor(name, origin, is_cut).name().wire().to_vec();

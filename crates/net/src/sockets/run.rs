@@ -71,7 +71,7 @@ impl Service for Rc<Resolver<Upstream>> {
     }
 
     fn accept_failed(&self, error: io::Error) {
-        self.outside().shortages.check(error);
+        self.runtime().shortages.check(error);
     }
 
     fn answer(

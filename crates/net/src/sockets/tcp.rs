@@ -6,7 +6,8 @@ use std::net::IpAddr;
 use std::rc::Rc;
 use std::time::Duration;
 
-use dnsgauge_wire::{Transport, read_u16};
+use dnsgauge_wire::Transport;
+use dnsgauge_wire::tcp::{Deframer, frame};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::mpsc;
@@ -89,11 +90,6 @@ pub fn spawn(
     Ok(())
 }
 
-/// A message after its length, to be sent in one segment.
-pub fn framed(message: &[u8]) -> Vec<u8> {
-    [&(message.len() as u16).to_be_bytes(), message].concat()
-}
-
 async fn serve_connection(
     mut stream: TcpStream,
     client: IpAddr,
@@ -103,14 +99,12 @@ async fn serve_connection(
 ) -> io::Result<()> {
     stream.set_nodelay(true)?;
     let (sender, mut responses) = mpsc::channel(MAX_PIPELINED);
-    let (mut input, mut start, mut out) = (Vec::new(), 0, Vec::new());
+    let (mut input, mut out) = (Deframer::default(), Vec::new());
     let (mut waiting, mut is_open) = (0, true);
     loop {
-        let end = read_u16(&input, start).map(|length| start + 2 + usize::from(length));
-        if let Some(query) =
-            end.and_then(|end| input.get(start + 2..end)).filter(|_| waiting < MAX_PIPELINED)
+        if waiting < MAX_PIPELINED
+            && let Some(query) = input.next_message()
         {
-            start += 2 + query.len();
             match service.answer(query, client, Transport::Tcp, &mut out) {
                 Outcome::Dropped => return Ok(()),
                 Outcome::Ready => {}
@@ -123,13 +117,13 @@ async fn serve_connection(
                 }
             }
         } else if is_open || waiting > 0 {
-            input.drain(..std::mem::take(&mut start));
-            input.reserve(1024);
+            let buffer = input.buffer();
+            buffer.reserve(1024);
             // Only a complete query extends the deadline, so a client cannot hold the connection by
             // sending single bytes.
             let deadline = idle_since.get().unwrap_or_else(Instant::now) + idle;
             tokio::select! {
-                count = stream.read_buf(&mut input), if is_open && waiting < MAX_PIPELINED => {
+                count = stream.read_buf(buffer), if is_open && waiting < MAX_PIPELINED => {
                     is_open = count? > 0;
                     continue;
                 }
@@ -139,7 +133,7 @@ async fn serve_connection(
         } else {
             return Ok(());
         }
-        timeout(idle, stream.write_all(&framed(&out))).await??;
+        timeout(idle, stream.write_all(&frame(&out))).await??;
         idle_since.set((waiting == 0).then(Instant::now));
     }
 }

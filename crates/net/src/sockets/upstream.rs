@@ -9,6 +9,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use dnsgauge_web::{Client, Got, IdleConnections, Roots, Url, connect, open_socket};
 use dnsgauge_wire::Transport;
+use dnsgauge_wire::tcp::frame;
 use socket2::Type;
 use tokio::io::{AsyncReadExt, AsyncWriteExt, Interest};
 use tokio::net::{TcpStream, UdpSocket};
@@ -16,8 +17,7 @@ use tokio::sync::Semaphore;
 
 use super::random::fill_random;
 use super::shortage::ShortageLog;
-use super::tcp::framed;
-use crate::resolver::Outside;
+use crate::resolver::Runtime;
 
 /// The most connections in use to one server, since servers allow few (RFC 7766 §6.2.2).
 const MAX_PER_SERVER: usize = 32;
@@ -135,13 +135,13 @@ impl Upstream {
 }
 
 async fn ask(stream: &mut TcpStream, query: &[u8]) -> io::Result<Vec<u8>> {
-    stream.write_all(&framed(query)).await?;
+    stream.write_all(&frame(query)).await?;
     let mut response = vec![0; stream.read_u16().await?.into()];
     stream.read_exact(&mut response).await?;
     Ok(response)
 }
 
-impl Outside for Upstream {
+impl Runtime for Upstream {
     fn now(&self) -> Duration {
         self.started.1 + self.started.0.elapsed()
     }

@@ -2,7 +2,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod out_of_band;
-mod symmetric;
+mod sk;
 mod world;
 
 use dnsgauge_net::resolver::{Counter, Settings};
@@ -28,7 +28,7 @@ fn without(set: &RrSet, is_dropped: impl Fn(&[u8]) -> bool) -> RrSet {
 fn answers_and_denials_are_kept_for_their_ttl_and_never_past_their_signatures() {
     let resolver = plain(&Denial::Nsec);
     let at = |seconds, name| {
-        resolver.outside().now.set(START + seconds);
+        resolver.runtime().now.set(START + seconds);
         let before = resolver.count(Counter::UpstreamUdp);
         let response = resolver.ask(name, Type::A);
         let ttl =
@@ -52,14 +52,14 @@ fn answers_and_denials_are_kept_for_their_ttl_and_never_past_their_signatures() 
 fn an_answer_outlives_the_keys_that_proved_it() {
     let resolver = plain(&Denial::Nsec);
     resolver.ask(WWW, Type::A);
-    resolver.outside().now.set(START + 290);
+    resolver.runtime().now.set(START + 290);
     assert_eq!(resolver.ask("ns.z.tld", Type::A).answer[0].records.ttl, 300);
 }
 
 #[test]
 fn an_alias_without_its_signature_is_bogus_and_no_loop() {
     let resolver = plain(&Denial::Nsec);
-    *resolver.outside().tamper.borrow_mut() = Some(Box::new(|response| {
+    *resolver.runtime().tamper.borrow_mut() = Some(Box::new(|response| {
         let aliases = response.answer.iter_mut().filter(|set| set.records.rtype == Type::CNAME);
         aliases.for_each(|set| set.signatures = None);
     }));
@@ -94,9 +94,9 @@ fn equal_queries_share_their_messages_and_verifications() {
 #[test]
 fn lost_queries_are_sent_again_and_failures_are_kept_briefly() {
     let resolver = plain(&Denial::Nsec);
-    resolver.outside().losses.set(5 + 3);
+    resolver.runtime().losses.set(5 + 3);
     assert_eq!([resolver.outcome(WWW, Type::A), resolver.outcome(WWW, Type::A)], [FAILED; 2]);
-    resolver.outside().now.set(START + 5);
+    resolver.runtime().now.set(START + 5);
     assert_eq!((resolver.outcome(WWW, Type::A), resolver.count(Counter::Timeouts)), (SECURE, 8));
 }
 
@@ -125,7 +125,7 @@ fn a_server_speaks_only_for_its_own_zone() {
         }
     });
     assert_eq!(resolver.ask(WWW, Type::A).answer.len(), 1);
-    *resolver.outside().tamper.borrow_mut() = None;
+    *resolver.runtime().tamper.borrow_mut() = None;
     let real = resolver.ask("ns.tld", Type::A);
     assert!(real.has(flag::AD) && real.answer[0].records.first() == [192, 0, 2, 1]);
 
@@ -156,8 +156,8 @@ fn signed_records_cannot_be_made_to_prove_something_else() {
             ("zz.tld", Type::A, WWW),
         ] {
             // Past what the last round left in the cache.
-            zone.outside().now.update(|now| now + 6);
-            *zone.outside().tamper.borrow_mut() = None;
+            zone.runtime().now.update(|now| now + 6);
+            *zone.runtime().tamper.borrow_mut() = None;
             let genuine = zone.ask(from, rtype);
             assert!(genuine.has(flag::AD), "{from}");
             zone.tamper(Type::A, move |response| {
@@ -273,8 +273,8 @@ fn damaged_replies_never_make_a_wrong_answer_secure() {
                 (response.rcode, response.has(flag::AD), Vec::from_iter(data))
             };
             let right = questions.map(facts);
-            *resolver.outside().noise.borrow_mut() = Some(fastrand::Rng::with_seed(seed));
-            resolver.outside().now.set(START + 400);
+            *resolver.runtime().noise.borrow_mut() = Some(fastrand::Rng::with_seed(seed));
+            resolver.runtime().now.set(START + 400);
             for (name, right) in questions.into_iter().zip(&right) {
                 let found = facts(name);
                 assert!(found == *right || found.0 == Rcode::SERVFAIL, "{name}: {found:?}");
@@ -298,7 +298,7 @@ fn damaged_queries_get_small_replies_or_none() {
         message.truncate(random.usize(..3 * message.len()));
         let is_query = message.len() >= 12 && message[2] < 0x80;
         assert_eq!(
-            resolver.outside().servers.borrow()[2].answer(
+            resolver.runtime().servers.borrow()[2].answer(
                 &message,
                 Transport::Udp,
                 || START,

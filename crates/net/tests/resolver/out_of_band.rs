@@ -7,7 +7,8 @@ use std::rc::Rc;
 
 use dnsgauge_algorithms::{Catalogue, Plan};
 use dnsgauge_net::resolver::{Counter, Resolver, Settings};
-use dnsgauge_net::server::{KeyFiles, Server};
+use dnsgauge_net::server::Server;
+use dnsgauge_out_of_band::*;
 use dnsgauge_signing::{Key, Signer};
 use dnsgauge_web::{Got, Url};
 use dnsgauge_wire::*;
@@ -84,14 +85,14 @@ impl Setting {
     /// `answer` gets the host with the address, and the right file.
     fn web(&self, answer: impl Fn(&str, Vec<u8>) -> Option<io::Result<Got>> + 'static) {
         let files = self.files.clone();
-        *self.resolver.outside().web.borrow_mut() = Box::new(move |url: &Url, address| {
+        *self.resolver.runtime().web.borrow_mut() = Box::new(move |url: &Url, address| {
             let file = files.get(url.file_name()).cloned().unwrap_or_default();
             answer(&format!("{} {address}", url.host), file)
         });
     }
 
     fn fetches(&self) -> Vec<String> {
-        self.resolver.outside().fetches.borrow().clone()
+        self.resolver.runtime().fetches.borrow().clone()
     }
 
     fn fails_with(&self, ExtendedError(code, text): ExtendedError) {
@@ -106,7 +107,7 @@ impl Setting {
     }
 
     fn wait(&self, seconds: u32) {
-        self.resolver.outside().now.update(|now| now + seconds);
+        self.resolver.runtime().now.update(|now| now + seconds);
     }
 }
 
@@ -245,7 +246,7 @@ fn a_zone_cannot_spoil_the_key_of_another() {
     let mut anchors = Vec::new();
     for (at, zone) in [(0, "."), (2, "z.tld.")] {
         let mut reply = Vec::new();
-        both.resolver.outside().servers.borrow()[at].answer(
+        both.resolver.runtime().servers.borrow()[at].answer(
             &query(zone, Type::DNSKEY, 0),
             Transport::Tcp,
             || START,
@@ -264,8 +265,8 @@ fn a_zone_cannot_spoil_the_key_of_another() {
         allowed_key_servers: vec!["192.0.2.0/24".parse().unwrap()],
         ..Settings::default()
     };
-    let resolver = over(both.resolver.outside().servers.take(), &anchors, settings);
-    resolver.outside().web.swap(&both.resolver.outside().web);
+    let resolver = over(both.resolver.runtime().servers.take(), &anchors, settings);
+    resolver.runtime().web.swap(&both.resolver.runtime().web);
     let it = Setting { resolver, ..both };
     let queries = ["www.z.tld", "ns.tld"].map(|name| query(name, Type::A, flag::RD));
     let answer = |at: usize| it.resolver.answer(&queries[at], Transport::Tcp);
@@ -285,7 +286,7 @@ fn names_of_key_servers_are_not_validated_and_reach_no_client() {
     });
     assert!(it.is_secure());
     assert_eq!(it.fetches(), ["keys.z.tld 192.0.2.66"; 3]);
-    it.resolver.outside().tamper.take();
+    it.resolver.runtime().tamper.take();
     let answer = it.resolver.ask("web.z.tld", Type::A);
     assert!(answer.has(flag::AD) && answer.answer[0].records.first() == [192, 0, 2, 7]);
 }

@@ -6,7 +6,7 @@ use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::time::Duration;
 
 use dnsgauge_algorithms::{Catalogue, Plan};
-use dnsgauge_net::resolver::{Counter, Outside, Resolver, Settings};
+use dnsgauge_net::resolver::{Counter, Resolver, Runtime, Settings};
 use dnsgauge_net::server::Server;
 use dnsgauge_signing::{Key, Signer};
 use dnsgauge_web::{Got, Url};
@@ -158,7 +158,7 @@ pub fn bytes_of(response: &Response) -> Vec<u8> {
     out
 }
 
-impl Outside for World {
+impl Runtime for World {
     fn now(&self) -> Duration {
         Duration::from_secs(self.now.get().into())
     }
@@ -278,7 +278,7 @@ impl Asking for Resolver<World> {
     }
 
     fn tamper(&self, rtype: Type, change: impl Fn(&mut Response) + 'static) {
-        *self.outside().tamper.borrow_mut() = Some(Box::new(move |response| {
+        *self.runtime().tamper.borrow_mut() = Some(Box::new(move |response| {
             if response.question.as_ref().is_some_and(|it| it.1 == rtype) {
                 change(response);
             }

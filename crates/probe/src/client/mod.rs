@@ -8,8 +8,8 @@ use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 
 use dnsgauge_algorithms::Catalogue;
+use dnsgauge_out_of_band::read_chunk;
 use dnsgauge_wire::{Name, NameBuf, NameError, Rcode, Response, Type, flag};
-use dnsgauge_zone::out_of_band::read_chunk;
 use serde::Serialize;
 
 use self::ask::Stub;

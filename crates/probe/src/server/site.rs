@@ -3,7 +3,7 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use dnsgauge_net::server::KeyFiles;
+use dnsgauge_out_of_band::KeyFiles;
 use dnsgauge_web::{Handler, Request, Response};
 use dnsgauge_wire::NameBuf;
 use serde_json::{Value, json};

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::str::FromStr;
 
-use dnsgauge_net::sk::Keyring;
+use dnsgauge_sk::Keyring;
 use serde::{Deserialize, Serialize};
 
 use self::installed::Installed;

@@ -2,7 +2,7 @@
 
 use dnsgauge_wire::{Name, ReceivedRrSet, Type};
 
-use super::{Claim, Types};
+use super::claim::{Claim, Types};
 
 /// The owner, the next name and the types of each NSEC.
 fn links(sets: &[ReceivedRrSet]) -> impl Iterator<Item = (Name<'_>, Name<'_>, Types<'_>)> {
@@ -19,7 +19,7 @@ pub(super) fn types_at<'a>(sets: &'a [ReceivedRrSet], name: Name<'_>) -> Option<
 /// The closest name at or above `name` that exists, if an NSEC shows that `name` owns no records.
 fn encloser<'a>(sets: &[ReceivedRrSet], name: Name<'a>) -> Option<Name<'a>> {
     let (owner, next, _) = links(sets).find(|&(owner, next, types)| {
-        // The last leads back to the apex.
+        // The last NSEC record points back to the apex.
         let is_before_next = name < next || next <= owner && name.is_within(next);
         owner < name && is_before_next && !(name.is_within(owner) && types.ends_zone())
     })?;

@@ -3,19 +3,19 @@
 use dnsgauge_wire::{ExtendedError, Name, ReceivedRrSet, Type};
 use dnsgauge_zone::dnssec::Nsec3;
 
-use super::{Claim, Types};
-use crate::resolver::Security;
+use super::claim::{Claim, Types};
+use crate::resolver::data::Security;
 use crate::resolver::work::Budget;
 
-/// More make a denial insecure (RFC 9276 §3.2).
+/// With more iterations, a negative response is treated as insecure (RFC 9276 §3.2).
 const MAX_ITERATIONS: u16 = 50;
 
-/// The records of one zone that hash alike, each with the hash of its owner.
+/// The NSEC3 records of one zone that have the same parameters, each with its owner's hash.
 struct Chain<'a>(Vec<([u8; 20], Nsec3<'a>)>);
 
 /// Where a name's hash falls.
 #[derive(Clone, Copy)]
-enum Place<'a> {
+enum HashPosition<'a> {
     At(Types<'a>),
     Between { opt_out: bool },
     Unknown,
@@ -40,24 +40,28 @@ impl<'a> Chain<'a> {
         Self(links)
     }
 
-    fn place(&self, name: Name<'_>, rounds: &mut Budget) -> Result<Place<'a>, ExtendedError> {
-        let Some((_, Nsec3 { parameters, .. })) = self.0.first() else { return Ok(Place::Unknown) };
+    fn position(
+        &self,
+        name: Name<'_>,
+        rounds: &mut Budget,
+    ) -> Result<HashPosition<'a>, ExtendedError> {
+        let Some((_, Nsec3 { parameters, .. })) = self.0.first() else {
+            return Ok(HashPosition::Unknown);
+        };
         rounds.spend(u32::from(parameters.iterations) + 1)?;
         let hash = parameters.hash(name);
         if let Some((_, link)) = self.0.iter().find(|link| link.0 == hash) {
-            return Ok(Place::At(Types(link.bitmap)));
+            return Ok(HashPosition::At(Types(link.bitmap)));
         }
         let covers =
             |(start, link): &&([u8; 20], Nsec3<'_>)| match (*start < hash, hash[..] < *link.next) {
-                // The last leads back to the first.
+                // The last record of the chain points back to the first.
                 (is_after, is_before) if *link.next <= start[..] => is_after || is_before,
                 (is_after, is_before) => is_after && is_before,
             };
-        Ok(self
-            .0
-            .iter()
-            .find(covers)
-            .map_or(Place::Unknown, |link| Place::Between { opt_out: link.1.opt_out }))
+        Ok(self.0.iter().find(covers).map_or(HashPosition::Unknown, |link| HashPosition::Between {
+            opt_out: link.1.opt_out,
+        }))
     }
 }
 
@@ -66,8 +70,8 @@ pub(super) fn types_at<'a>(
     name: Name<'_>,
     rounds: &mut Budget,
 ) -> Result<Option<Types<'a>>, ExtendedError> {
-    Ok(match Chain::of(sets, None).place(name, rounds)? {
-        Place::At(types) => Some(types),
+    Ok(match Chain::of(sets, None).position(name, rounds)? {
+        HashPosition::At(types) => Some(types),
         _ => None,
     })
 }
@@ -83,23 +87,23 @@ pub(super) fn check(
     if chain.0.iter().any(|link| link.1.parameters.iterations > MAX_ITERATIONS) {
         return Ok(Security::Insecure(Some(ExtendedError::TOO_MANY_ITERATIONS)));
     }
-    // Under opt-out, an insecure delegation may lie where nothing is said to be (§9.2).
-    let absent = |place| match place {
-        Place::Between { opt_out: false } => Security::Secure,
-        Place::Between { opt_out: true } => Security::Insecure(None),
+    // An opt-out range may hide an insecure delegation (§9.2).
+    let absent = |position| match position {
+        HashPosition::Between { opt_out: false } => Security::Secure,
+        HashPosition::Between { opt_out: true } => Security::Insecure(None),
         _ => bogus,
     };
     if let Claim::Wildcard(labels) = claim {
         let Some(next_closer) = name.ancestors().find(|it| it.labels() == labels + 1) else {
             return Ok(bogus);
         };
-        return Ok(absent(chain.place(next_closer, rounds)?));
+        return Ok(absent(chain.position(next_closer, rounds)?));
     }
-    let mut below = Place::Unknown;
+    let mut below = HashPosition::Unknown;
     for encloser in name.ancestors().take_while(|it| it.is_within(zone)) {
-        let place = chain.place(encloser, rounds)?;
-        let Place::At(types) = place else {
-            below = place;
+        let position = chain.position(encloser, rounds)?;
+        let HashPosition::At(types) = position else {
+            below = position;
             continue;
         };
         if encloser == name {
@@ -107,14 +111,14 @@ pub(super) fn check(
             return Ok(if is_denied { Security::Secure } else { bogus });
         }
         let Some(wildcard) = encloser.child(b"*").filter(|_| !types.ends_zone()) else { break };
-        return Ok(match (claim, chain.place(wildcard.name(), rounds)?, absent(below)) {
-            (Claim::NoName, Place::Between { .. }, security) => security,
-            (Claim::NoData(rtype), Place::At(types), security)
+        return Ok(match (claim, chain.position(wildcard.name(), rounds)?, absent(below)) {
+            (Claim::NoName, HashPosition::Between { .. }, security) => security,
+            (Claim::NoData(rtype), HashPosition::At(types), security)
                 if types.denies(wildcard.name(), rtype) =>
             {
                 security
             }
-            // §8.6, and an empty non-terminal that opt-out left out (erratum 3441).
+            // This covers §8.6, and an empty non-terminal that opt-out left out (erratum 3441).
             (Claim::NoData(_), _, insecure @ Security::Insecure(_)) => insecure,
             _ => bogus,
         });
