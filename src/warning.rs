@@ -1,5 +1,7 @@
 //! Why the figures of a forecast may be less certain than they look.
 
+use dnsgauge_forecast::{self as inner, Warning as TrafficWarning};
+
 use crate::setting::Setting;
 
 /// A caveat about a result. Show it wherever the figures are shown.
@@ -7,8 +9,8 @@ use crate::setting::Setting;
 #[non_exhaustive]
 pub enum Warning {
     /// About the traffic, or about what a plan would do to it.
-    #[error("{0}")]
-    Traffic(String),
+    #[error(transparent)]
+    Traffic(TrafficWarning),
     /// About a zone, or about what a plan would do to it.
     #[error(transparent)]
     Zone(ZoneWarning),
@@ -117,6 +119,13 @@ impl Warning {
     /// The setting that would remove this warning, if there is one.
     pub fn setting(&self) -> Option<Setting> {
         match self {
+            Self::Traffic(warning) => warning.setting().map(|setting| match setting {
+                inner::Setting::Resolver => Setting::Resolver,
+                inner::Setting::ResolverAddress => Setting::ResolverAddress,
+                inner::Setting::Server => Setting::Server,
+                inner::Setting::SampleRate => Setting::SampleRate,
+                inner::Setting::Scope => Setting::Scope,
+            }),
             Self::Zone(ZoneWarning::Nsec3Dropped) => Some(Setting::Nsec3),
             Self::Zone(ZoneWarning::NoSigningRate { .. }) => Some(Setting::Host),
             _ => None,

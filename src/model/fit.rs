@@ -107,7 +107,7 @@ impl Analyzer {
         let (windows, basis) = match (&profile, &today) {
             (None, _) => (Windows::of_rows(rates, window), ModelBasis::Counted),
             (Some(profile), None) => {
-                let why = Warning::Traffic(why_unknown(profile).into());
+                let why = Warning::Traffic(why_unknown(profile));
                 return Err(first.error(InputError::NoVerifications(why.into())));
             }
             (Some(profile), Some(_)) if counts_source.is_some() => {

@@ -1,60 +1,22 @@
 //! Everything that one Profile says about a list of plans.
 
 use std::collections::BTreeMap;
-use std::num::NonZeroU32;
 
 use dnsgauge_algorithms::{Catalogue, Host, Plan};
-use dnsgauge_profile::{Bytes, Leg, PerLeg, Profile, Resolver, RrSet};
-use dnsgauge_software::StatedServer;
+use dnsgauge_profile::{Bytes, Leg, PerLeg, Profile};
 use rayon::prelude::*;
 use serde::Serialize;
 
+use crate::assumptions::assumptions;
 use crate::confidence::Evidence;
-use crate::cpu::{CpuModel, OtherWork, Prices, doubts};
+use crate::cpu::{self, CpuModel, OtherWork, Prices};
 use crate::keys::{RIVAL, about_key_cache, about_key_sizes};
 use crate::size::LegShapes;
 use crate::{
-    Basis, Comparison, Cpu, HostInUse, Judgement, KeyFetches, LegForecast, Scope, ServerGroup,
-    ServerRules, SizeModel, Thresholds, Traffic, Verifications, warnings,
+    Basis, Comparison, Coverage, Cpu, HostInUse, Judgement, KeyFetches, LegForecast,
+    ResolverSummary, ServerGroup, ServerRules, Settings, SizeModel, Thresholds, Traffic,
+    Verifications, Warning, caveats, recognised_resolver,
 };
-use crate::{Coverage, ResolverSummary, Version, recognised_resolver};
-
-/// The choices that can be made after a capture was read.
-#[derive(Clone, Copy, Debug)]
-pub struct Settings {
-    /// The zones that change.
-    pub scope: Scope,
-    /// Replaces the UDP limits that were observed.
-    pub udp_limit: Option<Bytes>,
-    /// What verdicts go by.
-    pub thresholds: Thresholds,
-    /// The resolver's software, if it is known.
-    pub resolver: Option<Resolver>,
-    /// The authoritative server that the capture is of, if the user named it.
-    pub server: Option<StatedServer>,
-    /// Its version, if that is known.
-    pub resolver_version: Option<Version>,
-    /// How many cores the resolver has.
-    pub cores: f64,
-    /// The capture holds one packet in so many.
-    pub sample_rate: Option<NonZeroU32>,
-}
-
-impl Default for Settings {
-    fn default() -> Self {
-        let (scope, udp_limit, thresholds, resolver) = Default::default();
-        Self {
-            scope,
-            udp_limit,
-            thresholds,
-            resolver,
-            cores: 1.0,
-            server: None,
-            resolver_version: None,
-            sample_rate: None,
-        }
-    }
-}
 
 /// Today's traffic, and what each plan would make of it.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -84,7 +46,7 @@ pub struct Analysis {
     pub assumptions: Vec<String>,
     /// What makes the figures less sure.
     #[serde(skip)]
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Warning>,
 }
 
 /// The counts of a Profile. Those of records are unknown if some were not stored.
@@ -147,20 +109,13 @@ pub struct Forecast {
     pub legs: PerLeg<LegForecast>,
 }
 
-/// Whether a plan could change anything.
-pub(crate) fn has_signatures(profile: &Profile, scope: Scope) -> bool {
-    let in_scope =
-        |set: &RrSet| set.is_dnssec() && (scope.covers(set.signer) || scope.covers(set.subject));
-    profile.shapes.iter().any(|(shape, _)| shape.rrsets.iter().any(in_scope))
-}
-
 impl Analysis {
     /// Forecasts each plan.
     pub fn new(profile: &Profile, plans: &[Plan], host: &Host, settings: &Settings) -> Self {
         let Settings { scope, udp_limit, thresholds, resolver, cores, .. } = *settings;
         let (coverage, profile) = Coverage::scale(profile, settings.sample_rate);
         let profile = &*profile;
-        let has_signatures = has_signatures(profile, scope);
+        let has_signatures = scope.has_signatures(profile);
         let traffic = Traffic::new(profile, coverage);
         let verifications =
             Verifications::with_coverage(profile, &coverage, resolver, &traffic.over_time);
@@ -219,14 +174,17 @@ impl Analysis {
             }
         }
         let today = forecast(&Plan::Current, legs_of(&Plan::Current, None));
-        let cpu_doubts = match &cpu_model {
+        let mut cpu_warnings = match &cpu_model {
             Some(model) => [
-                doubts::about_inference(profile, model.today),
-                doubts::about_host(&model.prices, forecasts.iter().chain([&today])),
+                cpu::caveats::about_inference(profile, model.today),
+                cpu::caveats::about_prices(&model.prices),
             ]
             .concat(),
-            None => doubts::about_absence(profile, &traffic),
+            None => Vec::from_iter(cpu::caveats::about_absence(profile, &traffic)),
         };
+        if forecasts.iter().chain([&today]).any(|forecast| forecast.cpu.is_lower_bound) {
+            cpu_warnings.push(Warning::MissingFallbackCost { host: host.name.clone() });
+        }
         let host =
             HostInUse::new(&cpu_model.map_or_else(|| Prices::new(host), |it| it.prices), cores);
         let levels = [(scope.root, "root"), (scope.tld, "tld")].into_iter().filter(|level| level.0);
@@ -249,17 +207,20 @@ impl Analysis {
         if coverage.sample_rate.is_some() {
             analysis.basis.extend([("today", Basis::Estimated), ("traffic", Basis::Estimated)]);
         }
-        analysis.assumptions = warnings::assumptions(profile, &analysis, settings);
-        analysis.assumptions.extend(warnings::about_symmetric(plans));
-        analysis.assumptions.extend(warnings::about_key_fetches(plans));
-        analysis.warnings = warnings::warnings(profile, plans, &analysis, has_signatures);
-        analysis.warnings.extend(coverage.warning());
-        analysis.warnings.extend(doubts::about_fleet(profile, &analysis.resolvers));
-        analysis.warnings.extend(warnings::about_servers(profile, &analysis, settings));
-        analysis.warnings.extend(warnings::about_drops(shapes.upstream.hidden_slips, &analysis));
-        analysis.warnings.extend(cpu_doubts);
-        analysis.warnings.extend(plans.iter().filter_map(about_key_sizes));
-        analysis.warnings.extend(analysis.forecasts.iter().filter_map(about_key_cache));
+        let (groups, has_cpu) = (&analysis.servers[..], analysis.verifications.is_some());
+        analysis.assumptions =
+            assumptions(profile, plans, settings, (groups, &analysis.legs()), has_cpu);
+        analysis.warnings = [
+            caveats::about_traffic(profile, scope),
+            caveats::about_plans(plans),
+            Vec::from_iter(coverage.warning()),
+            cpu::caveats::about_fleet(profile, &analysis.resolvers),
+            caveats::about_servers(profile, groups, settings, shapes.upstream.hidden_slips),
+            cpu_warnings,
+            plans.iter().filter_map(about_key_sizes).collect(),
+            analysis.forecasts.iter().filter_map(about_key_cache).collect(),
+        ]
+        .concat();
         analysis
     }
 

@@ -6,7 +6,7 @@ use dnsgauge_algorithms::Plan;
 use dnsgauge_profile::{Content, Counter, Counters, Leg, Metric, Profile, Shape};
 use serde::Serialize;
 
-use crate::{Forecast, Scope, Verdict, difference};
+use crate::{Forecast, Scope, Verdict, Warning, difference};
 
 /// The in-band plan with the smallest post-quantum signature that is on its way to a standard.
 pub(crate) const RIVAL: &str = "falcon512";
@@ -24,20 +24,15 @@ const TLS_RECORD_BYTES: u64 = 16_384;
 const TLS_RECORD_OVERHEAD: u64 = 5 + 1 + 16;
 
 /// Says so if a plan has a key that would not be fetched.
-pub fn about_key_sizes(plan: &Plan) -> Option<String> {
-    plan.keys_out_of_band()
-        .any(|bytes| bytes > MAX_KEY_BYTES)
-        .then(|| format!("{plan} has a key of over 1 MiB, which `dnsgauge resolve` refuses"))
+pub fn about_key_sizes(plan: &Plan) -> Option<Warning> {
+    let is_too_large = plan.keys_out_of_band().any(|bytes| bytes > MAX_KEY_BYTES);
+    is_too_large.then(|| Warning::KeyTooLarge { plan: plan.to_string() })
 }
 
 /// Says so if the estimate takes more cache for granted than is usual.
-pub(crate) fn about_key_cache(forecast: &Forecast) -> Option<String> {
+pub(crate) fn about_key_cache(forecast: &Forecast) -> Option<Warning> {
     let bytes = forecast.key_fetches.as_ref()?.cache_bytes.filter(|&it| it > USUAL_CACHE_BYTES)?;
-    Some(format!(
-        "under {}, the keys take {} MiB, and the forecast assumes that all are kept; with a smaller cache, any signed answer may need a fetch",
-        forecast.plan,
-        bytes >> 20
-    ))
+    Some(Warning::LargeKeyCache { plan: forecast.plan.clone(), bytes })
 }
 
 /// Some fetches of keys.

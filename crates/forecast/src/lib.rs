@@ -3,20 +3,24 @@
 //! This crate knows nothing of files, sockets or the clock.
 
 mod analysis;
+mod assumptions;
+mod caveats;
 mod confidence;
 mod cpu;
 mod distribution;
 mod keys;
 pub mod model;
 mod scope;
+mod settings;
 mod signing;
 mod size;
 mod traffic;
 mod verdict;
-mod warnings;
+mod warning;
 
-pub use analysis::{Analysis, Forecast, Observed, Settings};
-pub use cpu::doubts::{about_inference, why_unknown};
+pub use analysis::{Analysis, Forecast, Observed};
+pub use caveats::{about_reading, about_traffic};
+pub use cpu::caveats::{about_inference, why_unknown};
 pub use cpu::{
     Cpu, HostInUse, Part, Range, Shares, UNIT_OF_WORK, UsedRate, Verifications, algorithm_of,
 };
@@ -24,6 +28,7 @@ pub use cpu::{ResolverSummary, SoftwareBasis, Version, VersionError, recognised_
 pub use distribution::{Distribution, SizeSummary};
 pub use keys::{Better, Comparison, Fetches, KeyFetches, Side, about_key_sizes};
 pub use scope::Scope;
+pub use settings::Settings;
 pub use signing::{
     Run, RunForecast, Schedule, SignerSoftware, SigningCost, SigningTime, WholeZoneBasis,
 };
@@ -31,7 +36,7 @@ pub use size::{Hurt, LegForecast, Outcome, Remedy, Saving, ServerGroup, ServerRu
 pub use traffic::{Coverage, Gap, Rate, Vantage};
 pub use traffic::{LegSummary, Share, Traffic, Window, mnemonics, windows};
 pub use verdict::{Judgement, Limit, Threshold, ThresholdError, Thresholds, Verdict};
-pub use warnings::{about_reading, about_traffic};
+pub use warning::{MissingResponses, Setting, Warning};
 
 /// Where a figure comes from.
 #[derive(Clone, Copy, Debug, Eq, PartialEq, serde::Serialize)]

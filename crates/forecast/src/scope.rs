@@ -1,6 +1,6 @@
 //! Which zones a plan applies to.
 
-use dnsgauge_profile::{Level, Place};
+use dnsgauge_profile::{Level, Place, Profile, RrSet};
 
 /// The zones that change. With nothing set, all do.
 #[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
@@ -20,5 +20,12 @@ impl Scope {
             || self.root && zone.level == Level::Root
             || self.tld && zone.level == Level::Tld
             || self.chosen && zone.chosen
+    }
+
+    /// Whether these zones sent any key or signature, without which no plan changes anything.
+    pub(crate) fn has_signatures(self, profile: &Profile) -> bool {
+        let is_covered =
+            |set: &RrSet| set.is_dnssec() && (self.covers(set.signer) || self.covers(set.subject));
+        profile.shapes.iter().any(|(shape, _)| shape.rrsets.iter().any(is_covered))
     }
 }

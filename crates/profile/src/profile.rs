@@ -113,7 +113,9 @@ pub struct LegTraffic {
 #[derive(Debug, thiserror::Error)]
 pub enum MergeError {
     /// They were read with different chosen zones.
-    #[error("it was read with {1}, and the others with {0}; save them all with the same --only")]
+    #[error(
+        "it was read with {1}, and the others with {0}; save them all with the same zones selected"
+    )]
     Zones(String, String),
     /// Their sum would overflow.
     #[error("the joined counts would pass the limit of 2^56; merge fewer Profiles")]
@@ -155,10 +157,12 @@ impl Profile {
         Ok(Self { observed: self.observed, reading: self.reading.clone(), ..sum })
     }
 
-    /// The chosen zones as flags, for messages.
+    /// The chosen zones in words, for messages.
     pub fn chosen_zones_text(&self) -> String {
-        let flags: Vec<_> = self.chosen_zones.iter().map(|zone| format!("--only {zone}")).collect();
-        if flags.is_empty() { "no --only ZONE".into() } else { flags.join(" ") }
+        match &Vec::from_iter(self.chosen_zones.iter().map(ToString::to_string))[..] {
+            [] => "no zone selected".into(),
+            zones => format!("only {} selected", zones.join(" and ")),
+        }
     }
 
     /// Whether C-DNS left out the records of some responses.

@@ -89,7 +89,7 @@ pub fn run(arguments: Arguments) -> Result<(), Error> {
     let settings = analyzer.settings_for(profile)?;
     let export = Export::new(&exchanges, plans, &settings, arguments.client_addresses);
     during_output(output, || files::write(output, |out| export.write(format, out)))?;
-    about_traffic(profile, &settings)
+    about_traffic(profile, settings.scope)
         .into_iter()
         .for_each(|it| tell("warning", &hints::warning(&Warning::Traffic(it))));
     Ok(())

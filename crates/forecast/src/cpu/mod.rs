@@ -1,13 +1,12 @@
 //! A resolver's verifications, and what they and its TCP fallbacks cost.
 
-pub mod doubts;
+pub mod caveats;
 mod load;
 mod other_work;
+mod own_exchanges;
 mod prices;
 mod resolvers;
 mod verifications;
-
-use dnsgauge_profile::{Delivery, Head, Profile};
 
 pub(crate) use self::load::CpuModel;
 pub use self::load::{Cpu, Shares};
@@ -19,27 +18,3 @@ pub use self::resolvers::{
     ResolverSummary, SoftwareBasis, Version, VersionError, recognised_resolver,
 };
 pub use self::verifications::{Part, Range, Verifications};
-
-/// How many exchanges of the resolver in view are `wanted`.
-fn own_exchanges(profile: &Profile, wanted: impl Fn(&Head) -> bool) -> u64 {
-    let own = profile.shapes.iter().filter(|row| row.0.head.own_query && wanted(&row.0.head));
-    own.map(|row| row.1.count).sum()
-}
-
-/// Smaller shares of the resolver's exchanges are within the margin of the range.
-const NOTABLE_LOSS: f64 = 0.01;
-
-/// The share of the resolver's exchanges whose retry over TCP failed. That can be told from a retry
-/// that was not captured only if other retries were.
-fn failed_retries(profile: &Profile) -> Option<f64> {
-    let count = |delivery| own_exchanges(profile, |head| head.delivery == delivery);
-    let share = crate::ratio(count(Delivery::Truncated), own_exchanges(profile, |_| true));
-    share.filter(|&share| share > NOTABLE_LOSS && count(Delivery::Retried) > 0)
-}
-
-/// Whether more of the resolver's answers hide their signatures than show them all.
-fn is_mostly_cut(profile: &Profile) -> bool {
-    let shapes = profile.shapes.iter().filter(|row| row.0.head.own_query && !row.0.head.partial);
-    let whole: u64 = shapes.filter(|row| row.0.signatures() > 0).map(|row| row.1.count).sum();
-    own_exchanges(profile, |head| head.partial) > whole
-}

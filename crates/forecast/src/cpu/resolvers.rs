@@ -9,6 +9,7 @@ use serde::{Serialize, Serializer};
 
 use super::Range;
 use super::verifications::Slack;
+use crate::Warning;
 
 /// A version of software, such as 9.20 or 1.24.1.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
@@ -156,28 +157,20 @@ impl ResolverSummary {
 
     /// Says so if the user named other software than its queries show, or a version that was not
     /// measured.
-    pub(crate) fn doubt(&self) -> Option<String> {
+    pub(crate) fn warning(&self) -> Option<Warning> {
         let named = self.software.filter(|_| self.software_basis == SoftwareBasis::Stated)?;
         let measured = named.software().measured_version;
         let differs = |version: &Version| {
             version.0.iter().zip(measured).any(|(given, it)| given.is_some_and(|given| given != it))
         };
         if !self.candidates.contains(&named) {
-            return Some(format!(
-                "--resolver names {}, but a resolver in view asks as {} does (it {}); leave the flag \
-                 out to have each resolver recognised",
-                named.title(),
-                self.candidate_titles(),
-                self.evidence.join(", ")
-            ));
+            let (candidates, evidence) = (self.candidate_titles(), self.evidence.clone());
+            return Some(Warning::ResolverContradicted { stated: named, candidates, evidence });
         }
         let version = self.version.filter(differs)?;
         let [major, minor] = measured;
-        Some(format!(
-            "the rules for the verifications of {} were measured with {major}.{minor}, and are \
-             assumed to hold for {version}",
-            named.title()
-        ))
+        let (measured, stated) = (format!("{major}.{minor}"), version.to_string());
+        Some(Warning::VersionNotMeasured { resolver: named, measured, stated })
     }
 
     /// The candidates, as "BIND or PowerDNS Recursor".

@@ -8,6 +8,7 @@ use dnsgauge_profile::{
 };
 use serde::{Serialize, Serializer};
 
+use super::own_exchanges::{failed_retries, is_mostly_cut};
 use super::resolvers::Rules;
 use crate::Window;
 use crate::traffic::{Coverage, SAMPLING_ERRORS, key_type};
@@ -82,7 +83,7 @@ pub(super) struct Slack {
 impl Slack {
     pub fn of(profile: &Profile, sample_factor: f64) -> Self {
         // In a sample, most truncated replies lack their retry anyway.
-        let failed = super::failed_retries(profile).filter(|_| sample_factor == 1.0);
+        let failed = failed_retries(profile).filter(|_| sample_factor == 1.0);
         Self { sample_factor, abandoned: failed.unwrap_or(0.0) }
     }
 }
@@ -116,7 +117,7 @@ impl Verifications {
     ) -> Option<Self> {
         if profile.verifications.clues.get(Clue::Captures) == 0
             || profile.lacks_records()
-            || super::is_mostly_cut(profile)
+            || is_mostly_cut(profile)
             || !coverage.shows(Leg::Upstream)
         {
             return None;

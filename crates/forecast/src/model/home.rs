@@ -3,7 +3,7 @@
 use dnsgauge_algorithms::{Host, Operation, Plan, Source};
 use serde::Serialize;
 
-use crate::cpu::{Prices, doubts};
+use crate::cpu::{Prices, caveats};
 
 /// Nothing is cached, every answer is signed, and each has three signatures that are all verified.
 const VERIFICATIONS_PER_QUERY: f64 = 3.0;
@@ -92,7 +92,8 @@ impl Home {
             scenario
         };
         let scenarios = plans.iter().map(scenario).collect();
-        let mut warnings = doubts::about_prices(&prices);
+        let mut warnings =
+            Vec::from_iter(caveats::about_prices(&prices).iter().map(ToString::to_string));
         if plans.contains(&Plan::Current) {
             warnings.push("`current` names no algorithm, so its worst case is unknown".into());
         }

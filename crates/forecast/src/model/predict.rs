@@ -9,7 +9,7 @@ use super::load::Load;
 use super::stage::extremes;
 use super::{Line, Model, ModelBasis, Order};
 use crate::HostInUse;
-use crate::cpu::{Prices, doubts};
+use crate::cpu::{Prices, caveats};
 
 /// Beyond this many times the data's range, a line is far from what was seen.
 const FAR: f64 = 2.0;
@@ -266,7 +266,7 @@ impl Prediction {
             model,
         };
         prediction.add_doubts(plans, question);
-        prediction.warnings.extend(doubts::about_prices(&prices));
+        prediction.warnings.extend(caveats::about_prices(&prices).iter().map(ToString::to_string));
         Some(prediction)
     }
 

@@ -9,6 +9,7 @@ use serde::Serialize;
 
 use super::rules::Cause;
 use super::{ServerRules, exchanges};
+use crate::Warning;
 
 /// A server with a smaller share of the exchanges is not the one that the user named.
 const STRAY_ONE_IN: u64 = 20;
@@ -106,16 +107,12 @@ impl ServerGroup {
     }
 
     /// Says so if the replies contradict the software that the user named.
-    pub(crate) fn about_contradiction(&self) -> Option<String> {
+    pub(crate) fn about_contradiction(&self) -> Option<Warning> {
         let stated = self.rows.first();
         let against = Candidates::evidence(self.habits).without(stated.habits);
-        (self.is_stated && against.count() > 0).then(|| {
-            format!(
-                "--server names {}, but the capture shows {}, which it does not send; leave \
-                 --server out to forecast by the replies",
-                stated.title,
-                Vec::from_iter(against.iter().map(Habit::title)).join(" and ")
-            )
+        (self.is_stated && against.count() > 0).then(|| Warning::ServerContradicted {
+            stated: stated.title,
+            evidence: against.iter().map(Habit::title).collect(),
         })
     }
 }

@@ -10,7 +10,7 @@ use std::num::NonZeroU32;
 use dnsgauge_profile::{Leg, Pairing, PerLeg, Profile};
 use serde::Serialize;
 
-use crate::{LegForecast, ratio};
+use crate::{LegForecast, MissingResponses, Warning, ratio};
 
 /// A leg is sampled if over this share of both its queries and its responses are alone. Below it,
 /// what is lost is within the error of the forecasts.
@@ -56,7 +56,7 @@ pub struct Coverage {
     pub estimated_sample_rate: Option<f64>,
     /// How the responses of each leg are missing, if they are.
     #[serde(skip)]
-    missing: PerLeg<Option<Missing>>,
+    missing: PerLeg<Option<MissingResponses>>,
     /// Whether what is missing is missing from only some of the captures.
     #[serde(skip)]
     is_uneven: bool,
@@ -65,21 +65,11 @@ pub struct Coverage {
     pub(crate) may_be_sampled: bool,
 }
 
-/// How a leg lacks its responses.
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum Missing {
-    All,
-    /// Those in view answer other queries, as when only one direction was captured.
-    Unrelated,
-    /// This share of those to a resolver's own queries.
-    Share(f64),
-}
-
 /// What the messages of one server, or of all, show.
 struct Finding {
     /// The busiest leg that looks sampled.
     sampled: Option<Pairing>,
-    missing: PerLeg<Option<Missing>>,
+    missing: PerLeg<Option<MissingResponses>>,
     is_whole: bool,
     has_only_responses: bool,
 }
@@ -112,19 +102,19 @@ impl Finding {
 }
 
 /// `is_own` if the queries are those of a resolver in view.
-fn missing(leg: Pairing, is_own: bool) -> Option<Missing> {
+fn missing(leg: Pairing, is_own: bool) -> Option<MissingResponses> {
     let Pairing { queries, responses, pairs, .. } = leg;
     let (fewer, more) = (queries.min(responses) as f64, queries.max(responses) as f64);
     // A sample takes about as many queries as responses, however thin it is.
     let is_lopsided = more > 1.5 * fewer && more - fewer > SAMPLING_ERRORS * (more + fewer).sqrt();
     let unanswered = queries.saturating_sub(responses);
     if queries > 0 && responses <= queries / QUERIES_PER_RESPONSE {
-        Some(Missing::All)
+        Some(MissingResponses::All)
     } else if is_sampled(leg) {
-        (is_lopsided && pairs <= responses / 1000).then_some(Missing::Unrelated)
+        (is_lopsided && pairs <= responses / 1000).then_some(MissingResponses::Unrelated)
     } else {
         let share = ratio(unanswered, queries).filter(|&share| share > MOST_UNANSWERED);
-        share.filter(|_| is_own && unanswered >= LEAST_MESSAGES).map(Missing::Share)
+        share.filter(|_| is_own && unanswered >= LEAST_MESSAGES).map(MissingResponses::Share)
     }
 }
 
@@ -231,65 +221,25 @@ impl Coverage {
         [low.saturating_sub(error(low) as u64), high.saturating_add(above as u64)]
     }
 
-    /// What a reader must know of this.
-    pub fn warning(&self) -> Option<String> {
-        let capture = if self.is_uneven { "one of the captures" } else { "the capture" };
+    /// What a reader must know about this.
+    pub fn warning(&self) -> Option<Warning> {
         Some(match (self.gap, self.estimated_sample_rate, self.sample_rate) {
-            (Some(Gap::Sampled), ..) if self.is_uneven => {
-                "some of the captures are sampled or lack packets, and others are whole, so rates, \
-                 verifications and CPU are unknown; analyse the sampled ones by themselves, with \
-                 --sample-rate"
-                    .into()
+            (Some(Gap::Sampled), ..) if self.is_uneven => Warning::PartlySampled,
+            (Some(Gap::Sampled), Some(one_in @ 1.5..), _) => Warning::Sampled { one_in },
+            (Some(Gap::Sampled), Some(rate), _) => {
+                Warning::PacketsMissing { share: 1.0 - 1.0 / rate }
             }
-            (Some(Gap::Sampled), Some(rate), _) if rate >= 1.5 => format!(
-                "the capture is sampled, at about one packet in {rate:.0}, so rates, verifications \
-                 and CPU are unknown; state the true rate with --sample-rate, or capture every packet"
-            ),
-            (Some(Gap::Sampled), Some(rate), _) => format!(
-                "the capture lacks about {:.0}% of the packets, so rates, verifications and CPU are \
-                 unknown; capture again with a larger buffer, or take it as whole with --sample-rate 1",
-                100.0 * (1.0 - 1.0 / rate)
-            ),
-            (Some(Gap::Sampled), None, _) => {
-                "no response meets its query, so the capture is one-way \
-                 or thinly sampled, and rates, verifications and CPU are unknown; capture both \
-                 directions, or state the rate with --sample-rate"
-                    .into()
-            }
-            (Some(Gap::OneWay), ..) => {
-                let each = Leg::ALL.map(|leg| Some(self.missing[leg]?.describe(leg)));
-                format!(
-                    "{capture} is one-way: {}; what a plan does to the missing responses is \
-                     unknown, so capture both directions on every path",
-                    Vec::from_iter(each.into_iter().flatten()).join(", and ")
-                )
-            }
-            (None, _, Some(rate)) => format!(
-                "the capture holds one packet in {rate}, so counts and rates are multiplied by \
-                 that, except those under `observed`; peaks tend to be too high, answers that take \
-                 several packets are mostly missing, and the cache hit ratio is unknown"
-            ),
-            (None, _, None) if self.may_be_sampled => {
-                "the capture has only responses, which cannot show whether it is sampled, so CPU \
-                 may be too low and no plan is `ok`; capture the queries too, or take it as whole \
-                 with --sample-rate 1"
-                    .into()
-            }
+            (Some(Gap::Sampled), None, _) => Warning::NothingPairs,
+            (Some(Gap::OneWay), ..) => Warning::OneWay {
+                legs: Leg::ALL
+                    .into_iter()
+                    .filter_map(|leg| Some((leg, self.missing[leg]?)))
+                    .collect(),
+                is_one_of_several: self.is_uneven,
+            },
+            (None, _, Some(rate)) => Warning::ScaledUp { one_in: rate.get() },
+            (None, _, None) if self.may_be_sampled => Warning::OnlyResponses,
             (None, _, None) => return None,
         })
-    }
-}
-
-impl Missing {
-    fn describe(self, leg: Leg) -> String {
-        match self {
-            Self::All => format!("it has {} queries without their responses", leg.name()),
-            Self::Unrelated => "its responses answer other queries than those in view".into(),
-            Self::Share(share) => format!(
-                "{:.0}% of the resolver's queries have no response in view, as under asymmetric \
-                 routing or in an outage",
-                100.0 * share
-            ),
-        }
     }
 }

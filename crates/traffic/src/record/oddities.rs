@@ -24,8 +24,9 @@ impl Oddities {
         let Self { responses, strangers, .. } = self;
         if strangers > responses / NOTABLE_ONE_IN {
             reading.note(String::from(
-                "over 5% of the responses involve no --resolver-address, and still count in \
-                 sizes, fallbacks and their CPU; name every address of the resolver, or filter the capture"
+                "over 5% of the responses involve no address that was named as the resolver's, and still \
+                 count in sizes, fallbacks and their CPU; name every address of the resolver, or filter \
+                 the capture"
             ));
         }
     }

@@ -1,0 +1,57 @@
+//! What a traffic forecast takes for granted, in sentences for its report.
+
+use dnsgauge_algorithms::Plan;
+use dnsgauge_profile::{Leg, Profile};
+
+use crate::{ServerGroup, Settings};
+
+const ALWAYS: [&str; 2] = [
+    "The same questions are asked, and the zones that are signed today stay the signed ones.",
+    "Every newly truncated reply is retried over TCP, and the path's MTU is 1500 bytes.",
+];
+
+const CPU: &str = "CPU counts verifications and TCP fallbacks alone, spread evenly over the cores. \
+    Where an RRset has two signatures, the more expensive one is verified.";
+
+const SK_DNSSEC: &str = "Under SK-DNSSEC every resolver speaks it, and a certificate's name is as \
+    long as the question's. Under sk no resolver asks for keys; under hybrid each such question \
+    fetches a bootstrap key. Upstream bytes are those of queries and replies together. A MAC is taken \
+    to cost a hundredth of a P-256 verification.";
+
+const KEYS_OUT_OF_BAND: &str = "A reference has one URL of 76 bytes and two addresses. Every zone has \
+    keys of its own, which a resolver fetches when it first asks for the DNSKEY set, and then keeps. \
+    Each fetch opens an HTTPS connection, which is taken to cost 7,000 bytes beside the key, and as \
+    much CPU as 6 P-256 verifications and one more for each 50,000 bytes. Upstream bytes are those of \
+    queries, replies and fetches together.";
+
+/// `servers` has the busiest group of each leg first. `legs` are those that have exchanges.
+pub(crate) fn assumptions(
+    profile: &Profile,
+    plans: &[Plan],
+    settings: &Settings,
+    (servers, legs): (&[ServerGroup], &[Leg]),
+    has_cpu: bool,
+) -> Vec<String> {
+    let mut assumed = Vec::from(ALWAYS.map(String::from));
+    let busiest = |&leg: &Leg| servers.iter().find(|group| group.leg == leg);
+    assumed.extend(legs.iter().filter_map(busiest).map(ServerGroup::about_truncation));
+    assumed.extend(settings.server.and_then(|server| server.about_version()));
+    if let Some(limit) = settings.udp_limit {
+        let own = match profile.has_resolver() {
+            true => ", and the captured resolver advertises that EDNS buffer size",
+            false => "",
+        };
+        assumed.push(format!(
+            "Every server sends up to {} bytes over UDP{own}. Other clients keep their own EDNS \
+             buffer sizes.",
+            limit.0
+        ));
+    }
+    let conditional = [
+        (has_cpu, CPU),
+        (plans.iter().any(|plan| matches!(plan, Plan::Symmetric(_))), SK_DNSSEC),
+        (plans.iter().any(Plan::has_keys_out_of_band), KEYS_OUT_OF_BAND),
+    ];
+    assumed.extend(conditional.into_iter().filter(|it| it.0).map(|it| it.1.to_owned()));
+    assumed
+}
