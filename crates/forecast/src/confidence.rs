@@ -66,7 +66,7 @@ impl Evidence<'_> {
     /// Every measure that by itself calls for caution, or is critical, as `verdict` says.
     fn causes_of(&self, verdict: Verdict) -> impl Iterator<Item = Judgement> {
         let limits = self.thresholds;
-        let mut measures = vec![(Limit::Cpu, None, limits.cpu.judge(self.cpu.peak_share))];
+        let mut measures = vec![(Limit::Cpu, None, limits.cpu.judge(self.cpu.judged_share()))];
         for leg in [Leg::Client, Leg::Upstream] {
             let worst = self.legs[leg].at_worst();
             let share = |count| ratio(count, worst.exchanges);
@@ -124,7 +124,7 @@ impl Evidence<'_> {
         let range = self.verifications.map(|it| it.range);
         let most = range.map_or(1.0, |it| it.high as f64 / it.estimate.max(1) as f64);
         let may_be_busy =
-            self.cpu.peak_share.is_some_and(|it| it * most > self.thresholds.cpu.caution);
+            self.cpu.judged_share().is_some_and(|it| it * most > self.thresholds.cpu.caution);
         self.coverage.sample_rate.is_some()
             && (may_be_busy || Leg::ALL.into_iter().any(may_fall_back))
     }

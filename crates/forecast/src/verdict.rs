@@ -217,7 +217,7 @@ impl Thresholds {
             ];
             findings.extend(judged.map(|(verdict, limit)| (verdict, limit, Some(leg))));
         }
-        findings.extend(cpu.map(|cpu| (self.cpu.judge(cpu.peak_share), Limit::Cpu, None)));
+        findings.extend(cpu.map(|cpu| (self.cpu.judge(cpu.judged_share()), Limit::Cpu, None)));
         let has_answers = legs.upstream.exchanges + legs.client.exchanges > 0;
         let is_cut = findings.iter().any(|finding| finding.0 == Verdict::Unknown);
         if !has_answers || changes && !has_signatures && !is_cut {

@@ -2,6 +2,8 @@
 //!
 //! This crate knows nothing of files, plans or costs.
 
+mod bursts;
+mod counters;
 mod counts;
 mod fleet;
 mod format;
@@ -21,6 +23,8 @@ mod timeline;
 mod units;
 mod verifications;
 
+pub use bursts::TICKS_PER_SECOND;
+pub use counters::{Counter, Counters, Metric};
 pub use counts::Counts;
 pub use fleet::{Fleet, Identity, Pairing, PerSecond, ResolverInView, ResolverTraffic};
 pub use format::{FormatError, VERSION, looks_like_profile};
@@ -36,7 +40,7 @@ pub use servers::{Fullness, OptionalKey, OptionalRecords, ServerKey, Servers};
 pub use shape::{Delivery, Head, Kind, Leg, MAX_RRSETS, QuestionType, Shape, ZoneShape};
 pub use sketch::{NameCounts, Sample, TopNames, Ttls};
 pub use software::{Software, Verifying};
-pub use timeline::{Bucket, Counter, Counters, Metric, Timeline};
+pub use timeline::{Bucket, Timeline};
 pub use units::{Bytes, Timestamp};
 pub use verifications::{
     Clue, KeyClass, KeyRole, Resolver, Span, Thousandths, Verifications, Workload,

@@ -1,11 +1,11 @@
 //! Counters over time.
 
 use std::collections::BTreeMap;
-use std::ops::{Index, IndexMut};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Leg, Resolver, Thousandths, Timestamp};
+use crate::bursts::{Bursts, TICKS_PER_SECOND};
+use crate::{Counter, Counters, Timestamp};
 
 /// The widths that buckets grow through, in seconds. Each divides the next, so buckets nest, and
 /// the first five divide the 120 seconds of a model's window.
@@ -13,110 +13,6 @@ const WIDTHS: [u64; 11] = [1, 2, 4, 8, 24, 120, 600, 1800, 3600, 21_600, 86_400]
 
 /// A silence longer than this, in seconds, is taken as a time when nothing was captured.
 pub(crate) const MAX_SILENCE: u64 = 3600;
-
-/// Something that is counted on each leg.
-#[derive(Clone, Copy, Debug, Eq, PartialEq)]
-pub enum Metric {
-    /// Query messages.
-    Queries,
-    /// Response messages.
-    Responses,
-    /// Responses with an RRSIG.
-    SignedResponses,
-    /// RRSIG records.
-    Signatures,
-    /// Bytes of responses.
-    ResponseBytes,
-    /// Exchanges.
-    Exchanges,
-    /// Exchanges whose reply over UDP was truncated.
-    Fallbacks,
-    /// Exchanges with an RRSIG that were answered whole over UDP.
-    SignedOverUdp,
-}
-
-const METRICS: [&str; 8] = [
-    "queries",
-    "responses",
-    "signed_responses",
-    "signatures",
-    "response_bytes",
-    "exchanges",
-    "fallbacks",
-    "signed_over_udp",
-];
-
-/// One column of a [`Timeline`].
-#[derive(Clone, Copy, Debug, Eq, PartialEq)]
-pub enum Counter {
-    /// Measured on one leg.
-    On(Leg, Metric),
-    /// Client queries that needed nothing from upstream. Inferred.
-    CacheHits,
-    /// Client queries that waited for an upstream answer. Inferred.
-    CacheMisses,
-    /// The verifications of one resolver, in [`Thousandths`]. Inferred.
-    Verifications(Resolver),
-}
-
-const COLUMNS: usize = 2 * METRICS.len() + 2 + Resolver::ALL.len();
-
-impl Counter {
-    fn column(self) -> usize {
-        match self {
-            Self::On(leg, metric) => leg as usize * METRICS.len() + metric as usize,
-            Self::CacheHits => 2 * METRICS.len(),
-            Self::CacheMisses => 2 * METRICS.len() + 1,
-            Self::Verifications(resolver) => 2 * METRICS.len() + 2 + resolver as usize,
-        }
-    }
-
-    /// The names of the columns, in order.
-    fn names() -> Vec<String> {
-        let measured =
-            Leg::ALL.iter().flat_map(|leg| METRICS.map(|m| format!("{}_{m}", leg.name())));
-        let verifications = Resolver::ALL.map(|r| format!("{}_verification_thousandths", r.name()));
-        let cache = ["cache_hits", "cache_misses"].map(String::from);
-        measured.chain(cache).chain(verifications).collect()
-    }
-}
-
-/// A value for every [`Counter`].
-#[derive(Clone, Copy, Debug, Default, Deserialize, Eq, PartialEq, Serialize)]
-pub struct Counters([u64; COLUMNS]);
-
-impl Counters {
-    /// Adds the values of `other`.
-    pub fn add(&mut self, other: &Self) {
-        self.combine(other, u64::saturating_add);
-    }
-
-    /// The verifications that `resolver` would have made.
-    pub fn verifications(&self, resolver: Resolver) -> f64 {
-        Thousandths(self[Counter::Verifications(resolver)]).count()
-    }
-
-    fn combine(&mut self, other: &Self, with: fn(u64, u64) -> u64) {
-        self.0.iter_mut().zip(other.0).for_each(|(mine, theirs)| *mine = with(*mine, theirs));
-    }
-
-    pub(crate) fn largest(&self) -> u64 {
-        self.0.into_iter().max().unwrap_or(0)
-    }
-}
-
-impl Index<Counter> for Counters {
-    type Output = u64;
-    fn index(&self, counter: Counter) -> &u64 {
-        &self.0[counter.column()]
-    }
-}
-
-impl IndexMut<Counter> for Counters {
-    fn index_mut(&mut self, counter: Counter) -> &mut u64 {
-        &mut self.0[counter.column()]
-    }
-}
 
 /// The counters of one stretch of time.
 #[derive(Clone, Debug, Deserialize, Eq, PartialEq, Serialize)]
@@ -169,11 +65,18 @@ pub struct Timeline {
     /// Keyed by the second at which each bucket starts.
     buckets: BTreeMap<u64, Bucket>,
     estimated_maxima: bool,
+    /// Empty in a Profile of version 1.
+    pub(crate) bursts: Bursts,
 }
 
 impl Default for Timeline {
     fn default() -> Self {
-        Self { width: 1, buckets: BTreeMap::new(), estimated_maxima: false }
+        Self {
+            width: 1,
+            buckets: BTreeMap::new(),
+            estimated_maxima: false,
+            bursts: Bursts::default(),
+        }
     }
 }
 
@@ -195,21 +98,33 @@ impl Timeline {
         }
     }
 
+    /// Adds one second, from an empty bucket with its times and the counters of each of its ticks.
+    pub fn add_second(&mut self, mut bucket: Bucket, ticks: &[Counters]) {
+        let numbered = (bucket.first.second() * TICKS_PER_SECOND..).zip(ticks);
+        for (tick, counters) in numbered.filter(|it| *it.1 != Counters::default()) {
+            bucket.sum.add(counters);
+            self.bursts.add(tick, counters);
+        }
+        self.add(bucket);
+    }
+
     /// Adds the counters of `other`.
     pub fn merge(&mut self, other: &Self) {
         if other.width > self.width {
             self.widen(other.width);
         }
         self.estimated_maxima |= other.estimated_maxima;
+        self.bursts.merge(&other.bursts);
         other.buckets.values().for_each(|bucket| self.add(bucket.clone()));
     }
 
     /// Sets some counters to zero throughout.
     pub fn clear(&mut self, counters: &[Counter]) {
-        for bucket in self.buckets.values_mut() {
-            for values in bucket.max.as_deref_mut().into_iter().chain([&mut bucket.sum]) {
-                counters.iter().for_each(|&counter| values[counter] = 0);
-            }
+        let buckets = self.buckets.values_mut();
+        let of_buckets =
+            buckets.flat_map(|it| it.max.as_deref_mut().into_iter().chain([&mut it.sum]));
+        for values in of_buckets.chain(self.bursts.counters_mut()) {
+            counters.iter().for_each(|&counter| values[counter] = 0);
         }
     }
 
@@ -278,12 +193,14 @@ struct Stored {
     estimated_maxima: bool,
     columns: Vec<String>,
     buckets: Vec<Bucket>,
+    #[serde(default)]
+    bursts: Bursts,
 }
 
 impl From<Timeline> for Stored {
-    fn from(Timeline { width, buckets, estimated_maxima }: Timeline) -> Self {
+    fn from(Timeline { width, buckets, estimated_maxima, bursts }: Timeline) -> Self {
         let buckets = buckets.into_values().collect();
-        Self { width, estimated_maxima, columns: Counter::names(), buckets }
+        Self { width, estimated_maxima, columns: Counter::names(), buckets, bursts }
     }
 }
 
@@ -291,11 +208,11 @@ impl TryFrom<Stored> for Timeline {
     type Error = &'static str;
 
     fn try_from(stored: Stored) -> Result<Self, Self::Error> {
-        let Stored { width, estimated_maxima, columns, buckets } = stored;
+        let Stored { width, estimated_maxima, columns, buckets, bursts } = stored;
         if columns != Counter::names() || !WIDTHS.contains(&width) {
             return Err("the timeline has unknown columns or an unknown width");
         }
-        let mut timeline = Self { width, estimated_maxima, buckets: BTreeMap::new() };
+        let mut timeline = Self { width, estimated_maxima, buckets: BTreeMap::new(), bursts };
         for bucket in buckets {
             let fits = bucket.first.second() / width == bucket.last.second() / width;
             if !fits || bucket.first > bucket.last || bucket.last > Timestamp::MAX {
@@ -310,6 +227,7 @@ impl TryFrom<Stored> for Timeline {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::{Leg, Metric};
 
     const QUERIES: Counter = Counter::On(Leg::Client, Metric::Queries);
 

@@ -15,9 +15,12 @@ use crate::{LegForecast, Scope};
 pub struct Cpu {
     /// Over the whole capture.
     pub mean_share: Option<f64>,
-    /// In the busiest second.
+    /// In the busiest second of the clock.
     pub peak_share: Option<f64>,
-    /// Whether those two leave out fallbacks, as the Host has no cost for them.
+    /// In the busiest span of one second, which may begin at any moment. It is never below
+    /// `peak_share`, and a Profile of version 1 does not show it.
+    pub burst_share: Option<f64>,
+    /// Whether those shares leave out fallbacks, as the Host has no cost for them.
     pub is_lower_bound: bool,
     /// The part that verifications take, with any MACs and key fetches.
     pub verification: Shares,
@@ -62,6 +65,11 @@ pub(crate) struct CpuModel<'a> {
 }
 
 impl Cpu {
+    /// The share that the verdict goes by. The clock's seconds can split a burst in two.
+    pub fn judged_share(&self) -> Option<f64> {
+        self.burst_share.or(self.peak_share)
+    }
+
     /// The share in a second with these counters, as verification and fallback.
     pub fn share_among(
         &self,
@@ -118,6 +126,7 @@ impl CpuModel<'_> {
         cpu.each = (per_core(verification), per_core(fallback));
 
         let among = |counters: &Counters| cpu.share_among(self.today, legs, counters);
+        let both = |counters: &Counters| among(counters).iter().sum::<f64>();
         let all_fallbacks = |counters: &Counters| {
             Leg::ALL.into_iter().map(|leg| legs[leg].fallbacks_among(leg, counters)).sum()
         };
@@ -129,11 +138,12 @@ impl CpuModel<'_> {
         let mut peak = seconds.fold(mean, |a, b| if b[0] + b[1] > a[0] + a[1] { b } else { a });
         if self.profile.server_count() > Some(1) && peak[0] + peak[1] > 0.0 {
             // Their peaks need not lie in one second, which then gives only the proportions.
-            let both = |counters: &Counters| among(counters).iter().sum::<f64>();
             let fleet = self.profile.per_second(both(&timeline.totals()), &both).peak;
             let growth = (fleet / (peak[0] + peak[1])).max(1.0);
             peak = peak.map(|part| part * growth);
         }
+        let burst = verification.and_then(|_| self.profile.burst(&both));
+        cpu.burst_share = burst.map(|burst| burst.max(peak[0] + peak[1]));
         let part = |known: Option<f64>, index: usize| Shares {
             mean_share: known.map(|_| mean[index]),
             peak_share: known.map(|_| peak[index]),

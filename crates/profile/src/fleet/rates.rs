@@ -28,10 +28,31 @@ impl Profile {
     /// if their times do not overlap at all. Otherwise a server counts with its mean while it was
     /// not captured.
     pub fn per_second(&self, total: f64, among: &dyn Fn(&Counters) -> f64) -> PerSecond {
+        self.rate(total, among, &|bucket| among(bucket.max()))
+    }
+
+    /// The most of `amount` in any span of one second, wherever the clock's seconds begin. It is
+    /// unknown if a Profile of version 1 is part of the traffic.
+    pub fn burst(&self, amount: &dyn Fn(&Counters) -> f64) -> Option<f64> {
+        self.server_count().filter(|_| !self.timeline.bursts.is_empty())?;
+        let peaks = self.timeline.bursts.peaks(amount);
+        let peak_of = |bucket: &Bucket| {
+            let within = peaks.range(bucket.first.second()..=bucket.last.second());
+            within.map(|(_, &peak)| peak).fold(amount(bucket.max()), f64::max)
+        };
+        Some(self.rate(amount(&self.timeline.totals()), amount, &peak_of).peak)
+    }
+
+    fn rate(
+        &self,
+        total: f64,
+        among: &dyn Fn(&Counters) -> f64,
+        peak_of: &dyn Fn(&Bucket) -> f64,
+    ) -> PerSecond {
         let servers = self.fleet.servers(&self.timeline);
         if servers.len() <= 1 {
             let mean = total / self.timeline.seconds();
-            let peak = self.timeline.buckets().map(|it| among(it.max())).fold(mean, f64::max);
+            let peak = self.timeline.buckets().map(peak_of).fold(mean, f64::max);
             return PerSecond { mean, peak, is_peak_estimated: false };
         }
         let mut parts = Vec::from_iter(servers.iter().map(|it| among(&it.traffic.totals).max(0.0)));
@@ -51,7 +72,7 @@ impl Profile {
         let mut sum = PerSecond { is_peak_estimated: overlapping.len() > 1, ..Default::default() };
         for places in overlapping {
             let group = Vec::from_iter(places.into_iter().map(|place| means[place]));
-            let rate = together(&group, &self.timeline, among);
+            let rate = together(&group, &self.timeline, peak_of);
             sum.mean += rate.mean;
             sum.peak += rate.peak;
             sum.is_peak_estimated |= rate.is_peak_estimated;
@@ -78,7 +99,7 @@ fn periods(servers: &[(&ServerTraffic, f64)]) -> Vec<(Timestamp, Timestamp)> {
 fn together(
     servers: &[(&ServerTraffic, f64)],
     timeline: &Timeline,
-    among: &dyn Fn(&Counters) -> f64,
+    peak_of: &dyn Fn(&Bucket) -> f64,
 ) -> PerSecond {
     let periods = periods(servers).into_iter();
     let buckets: Vec<&Bucket> = periods.flat_map(|it| timeline.between(it.0, it.1)).collect();
@@ -98,7 +119,7 @@ fn together(
     let (mut absent, mut absent_mean) = (servers.len() as isize, mean);
     for (bucket, change) in buckets.iter().zip(changes) {
         (absent, absent_mean) = (absent - change.0, absent_mean - change.1);
-        let value = among(bucket.max()) + if absent > 0 { absent_mean } else { 0.0 };
+        let value = peak_of(bucket) + if absent > 0 { absent_mean } else { 0.0 };
         if value > rate.peak {
             (rate.peak, rate.is_peak_estimated) = (value, absent > 0);
         }
