@@ -15,6 +15,7 @@ mod logged;
 mod logs_and_tables;
 mod models;
 mod outputs;
+mod peaks_and_gaps;
 mod profiles;
 mod properties;
 mod proxied;

@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use dnsgauge_algorithms::{Catalogue, Host, Plan};
 use dnsgauge_profile::{Bytes, Leg, PerLeg, Profile};
 use rayon::prelude::*;
-use serde::Serialize;
+use serde::ser::{Error as _, SerializeMap as _};
+use serde::{Serialize, Serializer};
+use serde_json::Value;
 
 use crate::assumptions::assumptions;
 use crate::confidence::Evidence;
@@ -105,8 +107,31 @@ pub struct Forecast {
     /// For keys out of band, those that are fetched.
     pub key_fetches: Option<KeyFetches>,
     /// Each leg.
-    #[serde(flatten)]
+    #[serde(flatten, serialize_with = "serialize_legs")]
     pub legs: PerLeg<LegForecast>,
+}
+
+/// A leg whose responses were not captured keeps its keys, with null in place of every count.
+fn serialize_legs<S: Serializer>(legs: &PerLeg<LegForecast>, to: S) -> Result<S::Ok, S::Error> {
+    fn forget(value: &mut Value) {
+        match value {
+            Value::Object(fields) => fields.values_mut().for_each(forget),
+            Value::Array(items) if !items.iter().any(Value::is_number) => items.clear(),
+            Value::String(_) => {}
+            other => *other = Value::Null,
+        }
+    }
+    let mut map = to.serialize_map(Some(Leg::ALL.len()))?;
+    for leg in Leg::ALL {
+        if legs[leg].is_unknown {
+            let mut value = serde_json::to_value(&legs[leg]).map_err(S::Error::custom)?;
+            forget(&mut value);
+            map.serialize_entry(leg.name(), &value)?;
+        } else {
+            map.serialize_entry(leg.name(), &legs[leg])?;
+        }
+    }
+    map.end()
 }
 
 impl Analysis {
@@ -119,9 +144,9 @@ impl Analysis {
         let traffic = Traffic::new(profile, coverage);
         let verifications =
             Verifications::with_coverage(profile, &coverage, resolver, &traffic.over_time);
-        let sample_factor = verifications.as_ref().map(|_| coverage.factor());
+        let if_inferred = verifications.as_ref().map(|_| &coverage);
         let resolvers =
-            ResolverSummary::all(profile, resolver, settings.resolver_version, sample_factor);
+            ResolverSummary::all(profile, resolver, settings.resolver_version, if_inferred);
         let resolver = resolver.or_else(|| recognised_resolver(profile));
         let servers = ServerRules::new(profile, settings, resolver);
         let shapes = PerLeg::from_fn(|leg| LegShapes::new(profile, leg, &servers));
@@ -230,9 +255,10 @@ impl Analysis {
         is_needed.then(|| Plan::parse(RIVAL, &Catalogue::builtin()).ok())?
     }
 
-    /// The legs that have exchanges.
+    /// The legs that have exchanges, and whose responses were captured.
     pub fn legs(&self) -> Vec<Leg> {
-        Leg::ALL.into_iter().filter(|&leg| self.today.legs[leg].exchanges > 0).collect()
+        let is_known = |it: &LegForecast| it.exchanges > 0 && !it.is_unknown;
+        Leg::ALL.into_iter().filter(|&leg| is_known(&self.today.legs[leg])).collect()
     }
 }
 

@@ -42,8 +42,15 @@ impl Evidence<'_> {
             None if judgement.verdict == Verdict::Ok && self.coverage.may_be_sampled => {
                 Limit::OneWayCapture
             }
+            None if self.missed_responses_may_fill_the_cpu(judgement.verdict) => {
+                Limit::OneWayCapture
+            }
             None => return judgement,
         };
+        if self.coverage.gap.is_none() && self.missed_responses_may_fill_the_cpu(judgement.verdict)
+        {
+            return Judgement::unknown(doubt);
+        }
         if judgement.verdict == Verdict::Critical && self.is_certain(&judgement) {
             return judgement;
         }
@@ -56,11 +63,7 @@ impl Evidence<'_> {
         let holds =
             |it: &Judgement| is_whole(it) || it.verdict == Verdict::Critical && self.is_certain(it);
         let other = self.causes_of(judgement.verdict).filter(holds).max_by_key(|it| it.limited_by);
-        other.unwrap_or(Judgement {
-            verdict: Verdict::Unknown,
-            limited_by: Some(doubt),
-            limited_on: None,
-        })
+        other.unwrap_or(Judgement::unknown(doubt))
     }
 
     /// Every measure that by itself calls for caution, or is critical, as `verdict` says.
@@ -112,6 +115,12 @@ impl Evidence<'_> {
             _ => return self.captured(leg) >= ENOUGH_EXCHANGES,
         };
         self.captured(leg) >= LEAST_EXCHANGES && self.share(leg, count)[0] > threshold.critical
+    }
+
+    /// Whether the verdict would be worse, had the unanswered queries been answered by another path.
+    fn missed_responses_may_fill_the_cpu(&self, verdict: Verdict) -> bool {
+        let most = self.cpu.judged_share().map(|share| share * self.coverage.upstream_at_most());
+        self.thresholds.cpu.judge(most) > verdict
     }
 
     /// Whether the traffic that a scaled sample stands for may call for caution.

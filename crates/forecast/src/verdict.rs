@@ -91,6 +91,12 @@ pub struct Judgement {
     pub limited_on: Option<Leg>,
 }
 
+impl Judgement {
+    pub(crate) fn unknown(cause: Limit) -> Self {
+        Self { verdict: Verdict::Unknown, limited_by: Some(cause), limited_on: None }
+    }
+}
+
 impl Verdict {
     /// The word used in reports.
     pub fn name(self) -> &'static str {
@@ -225,8 +231,7 @@ impl Thresholds {
         }
         match findings.into_iter().max_by_key(|&(verdict, limit, _)| (verdict, limit)) {
             None | Some((Verdict::Ok, ..)) if cpu.is_some_and(|cpu| cpu.peak_share.is_none()) => {
-                let limited_by = Some(Limit::UnknownCost);
-                Judgement { verdict: Verdict::Unknown, limited_by, limited_on: None }
+                Judgement::unknown(Limit::UnknownCost)
             }
             None | Some((Verdict::Ok, ..)) => {
                 Judgement { verdict: Verdict::Ok, limited_by: None, limited_on: None }

@@ -114,6 +114,12 @@ pub enum Warning {
          whole"
     )]
     OnlyResponses,
+    #[error(
+        "{:.0}% of the resolver's queries have no response in the capture; the estimates assume that \
+         none came, and the upper ends of the ranges assume that they came by another path",
+        100.0 * share
+    )]
+    QueriesUnanswered { share: f64 },
 
     // Full tables
     #[error(

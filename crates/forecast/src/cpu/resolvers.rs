@@ -9,7 +9,7 @@ use serde::{Serialize, Serializer};
 
 use super::Range;
 use super::verifications::Slack;
-use crate::Warning;
+use crate::{Coverage, Warning};
 
 /// A version of software, such as 9.20 or 1.24.1.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
@@ -114,15 +114,14 @@ impl Rules {
 }
 
 impl ResolverSummary {
-    /// A row for each resolver, the busiest first. Verifications are known only with a
-    /// `sample_factor`, which is 1 for a whole capture.
+    /// A row for each resolver, the busiest first. Verifications are unknown without `coverage`.
     pub(crate) fn all(
         profile: &Profile,
         named: Option<Resolver>,
         version: Option<Version>,
-        sample_factor: Option<f64>,
+        coverage: Option<&Coverage>,
     ) -> Vec<Self> {
-        let slack = sample_factor.map(|factor| Slack::of(profile, factor));
+        let slack = coverage.map(|coverage| Slack::of(profile, coverage));
         let summary = |resolver: ResolverInView| {
             let (traffic, rules) = (&resolver.traffic, Rules::of(&resolver, named));
             let Recognition { candidates, features, is_forwarder } =
@@ -147,8 +146,8 @@ impl ResolverSummary {
                 verifications: range.map(|range| range.estimate),
                 verifications_range: range.map(|range| [range.low, range.high]),
                 verifications_per_second: mean,
-                peak_verifications_per_second: (mean.zip(sample_factor))
-                    .map(|(mean, factor)| mean.max(peak * factor)),
+                peak_verifications_per_second: (mean.zip(coverage))
+                    .map(|(mean, coverage)| mean.max(peak * coverage.factor())),
                 is_from_version_1: resolver.is_from_version_1,
             }
         };

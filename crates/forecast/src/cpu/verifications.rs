@@ -78,13 +78,16 @@ pub(super) struct Slack {
     sample_factor: f64,
     /// The share of what a resolver received that it may have dropped unverified.
     abandoned: f64,
+    /// The most that it can have received, as a multiple of what was captured.
+    received_at_most: f64,
 }
 
 impl Slack {
-    pub fn of(profile: &Profile, sample_factor: f64) -> Self {
+    pub fn of(profile: &Profile, coverage: &Coverage) -> Self {
+        let (sample_factor, received_at_most) = (coverage.factor(), coverage.upstream_at_most());
         // In a sample, most truncated replies lack their retry anyway.
         let failed = failed_retries(profile).filter(|_| sample_factor == 1.0);
-        Self { sample_factor, abandoned: failed.unwrap_or(0.0) }
+        Self { sample_factor, abandoned: failed.unwrap_or(0.0), received_at_most }
     }
 }
 
@@ -122,7 +125,7 @@ impl Verifications {
         {
             return None;
         }
-        let mut sum = Self::sum_of_resolvers(profile, named, coverage.factor());
+        let mut sum = Self::sum_of_resolvers(profile, named, coverage);
         let among = |counters: &Counters| sum.among(counters);
         let rate = profile.per_second(among(&profile.timeline.totals()), &among);
         let per_second = windows.iter().map(|it| among(&it.totals) / it.seconds as f64).collect();
@@ -158,9 +161,9 @@ impl Verifications {
     }
 
     /// The totals, without rates and parts.
-    fn sum_of_resolvers(profile: &Profile, named: Option<Resolver>, sample_factor: f64) -> Self {
+    fn sum_of_resolvers(profile: &Profile, named: Option<Resolver>, coverage: &Coverage) -> Self {
         let (total, resolvers) = (profile.verifications.total(), profile.resolvers());
-        let slack = Slack::of(profile, sample_factor);
+        let slack = Slack::of(profile, coverage);
         let mut range = Range { estimate: 0, low: 0, high: 0 };
         let (mut done, mut is_narrowed, mut is_assumed) = ([0.0; 4], false, false);
         for resolver in &resolvers {
@@ -199,7 +202,7 @@ impl Verifications {
             by_algorithm: Vec::new(),
             per_second: Vec::new(),
             is_narrowed,
-            is_scaled: sample_factor > 1.0,
+            is_scaled: coverage.sample_rate.is_some(),
             weights: Resolver::ALL.map(weight),
         }
     }
@@ -246,7 +249,7 @@ impl Range {
     /// One resolver's estimate, in a range that spans all software that it may be. Also whether the
     /// range was narrowed.
     pub(super) fn of(work: &Workload, rules: &Rules, slack: Slack) -> (Self, bool) {
-        let Slack { sample_factor, abandoned } = slack;
+        let Slack { sample_factor, abandoned, received_at_most } = slack;
         let estimate = work[rules.applied].estimate.count().min(work.signatures as f64).round();
         let chance = SAMPLING_ERRORS * ((sample_factor - 1.0) / estimate.max(1.0)).sqrt();
         let (margin, bound) = (MARGIN + chance, (work.signatures as f64 * (1.0 + chance)).floor());
@@ -261,7 +264,7 @@ impl Range {
         let range = Self {
             estimate: estimate as u64,
             low: raised as u64,
-            high: high.min(raised * WIDEST) as u64,
+            high: (high.min(raised * WIDEST) * received_at_most).ceil() as u64,
         };
         (range, high > low * WIDEST)
     }
@@ -293,8 +296,11 @@ mod tests {
             let [low, estimate, high] = [low, estimate, high].map(|n| Thousandths(n * 1000));
             total[Resolver::Knot] = Span { low, estimate, high };
             let rules = Rules::among(vec![Resolver::Knot], &total);
-            let (range, narrowed) =
-                Range::of(&total, &rules, Slack { sample_factor: 1.0, abandoned: 0.0 });
+            let (range, narrowed) = Range::of(
+                &total,
+                &rules,
+                Slack { sample_factor: 1.0, abandoned: 0.0, received_at_most: 1.0 },
+            );
             assert_eq!(
                 ([range.low, range.estimate, range.high], narrowed),
                 (expected, is_narrowed)

@@ -76,6 +76,10 @@ pub struct LegForecast {
     /// The resolver's work under SK-DNSSEC, in MACs.
     #[serde(skip)]
     pub macs: u64,
+    /// Whether the capture has this leg's queries without their responses. Every figure here is then
+    /// unknown, and null in JSON.
+    #[serde(skip)]
+    pub is_unknown: bool,
 }
 
 /// What multiples are taken of.
@@ -208,6 +212,7 @@ impl LegForecast {
             worst: ranges.worst,
             today,
             macs,
+            is_unknown: false,
         }
     }
 

@@ -26,6 +26,9 @@ const QUERIES_PER_RESPONSE: u64 = 50;
 /// of its queries alone.
 const MOST_UNANSWERED: f64 = 1.0 / 3.0;
 
+/// If a smaller share of a resolver's queries is unanswered, the ranges' own margins cover it.
+const NOTABLE_UNANSWERED: f64 = 0.04;
+
 /// Fewer messages say nothing of what a server's capture lacks.
 const LEAST_MESSAGES: u64 = 30;
 
@@ -63,6 +66,10 @@ pub struct Coverage {
     /// Whether a resolver's capture has no queries to show that it is whole, and nobody said so.
     #[serde(skip)]
     pub(crate) may_be_sampled: bool,
+    /// The share of a resolver's queries that has no response, if it is notable and no gap. Either
+    /// the servers never answered, or the responses took a path that was not captured.
+    #[serde(skip)]
+    unanswered: Option<f64>,
 }
 
 /// What the messages of one server, or of all, show.
@@ -118,6 +125,21 @@ fn missing(leg: Pairing, is_own: bool) -> Option<MissingResponses> {
     }
 }
 
+/// Widens the range of a sum that was scaled up from a sample by what chance may have done. `unseen`
+/// is the size of the items that each sampled one stands for. Even a sample of none leaves room for
+/// a few.
+fn widened([low, high]: [u64; 2], unseen: f64) -> [u64; 2] {
+    let error = |sum: u64| SAMPLING_ERRORS * (unseen * sum as f64).sqrt();
+    let above = error(high) + SAMPLING_ERRORS * unseen;
+    [low.saturating_sub(error(low) as u64), high.saturating_add(above as u64)]
+}
+
+fn unanswered_share(upstream: Pairing) -> Option<f64> {
+    let unanswered = upstream.queries.saturating_sub(upstream.responses);
+    let counts = upstream.own_exchanges > upstream.responses / 2 && unanswered >= LEAST_MESSAGES;
+    ratio(unanswered, upstream.queries).filter(|&share| counts && share > NOTABLE_UNANSWERED)
+}
+
 fn is_sampled(leg: Pairing) -> bool {
     [leg.queries, leg.responses].into_iter().all(|all| {
         let lone = all.saturating_sub(leg.pairs);
@@ -162,7 +184,14 @@ impl Coverage {
             is_uneven,
             may_be_sampled: sample_rate.is_none()
                 && findings.iter().any(|it| it.has_only_responses),
+            unanswered: unanswered_share(profile.pairing().upstream)
+                .filter(|_| gap.is_none() && sample_rate.is_none()),
         }
+    }
+
+    /// The most that the resolver can have received, as a multiple of the captured responses.
+    pub(crate) fn upstream_at_most(&self) -> f64 {
+        self.unanswered.map_or(1.0, |share| 1.0 / (1.0 - share))
     }
 
     /// The same, with the Profile of the traffic that the capture stands for.
@@ -199,26 +228,28 @@ impl Coverage {
     /// Makes the rates of a leg unknown if the capture does not show them, and widens the ranges
     /// of a scaled sample by what chance may have done.
     pub(crate) fn qualify(&self, leg: Leg, mut forecast: LegForecast) -> LegForecast {
+        // Large answers make most of the variance of a sum of bytes.
+        let large = forecast.sizes.as_ref().map_or(0.0, |sizes| sizes.p99 as f64);
         if self.sample_rate.is_some() && forecast.exchanges > 0 {
-            // Large answers make most of the variance of a sum of bytes.
-            let large = forecast.sizes.as_ref().map_or(0.0, |sizes| sizes.p99 as f64);
-            forecast.tcp_fallbacks_range = self.widened(forecast.tcp_fallbacks_range, 1.0);
-            forecast.response_bytes_range = self.widened(forecast.response_bytes_range, large);
+            let unseen = self.factor() - 1.0;
+            forecast.tcp_fallbacks_range = widened(forecast.tcp_fallbacks_range, unseen);
+            forecast.response_bytes_range = widened(forecast.response_bytes_range, unseen * large);
         }
+        if leg == Leg::Upstream && self.unanswered.is_some() {
+            let factor = self.upstream_at_most();
+            let grown = |[low, high]: [u64; 2], each| {
+                let high = (high as f64 * factor) as u64;
+                [low, widened([low, high], (factor - 1.0) * each)[1]]
+            };
+            forecast.tcp_fallbacks_range = grown(forecast.tcp_fallbacks_range, 1.0);
+            forecast.response_bytes_range = grown(forecast.response_bytes_range, large);
+        }
+        forecast.is_unknown = self.missing[leg] == Some(MissingResponses::All);
         if !self.shows(leg) {
             forecast.tcp_fallbacks_per_second.forget();
             forecast.response_bytes_per_second.forget();
         }
         forecast
-    }
-
-    /// The range of a sum of items of size `each`, given that of a scaled sample of them. Even a
-    /// sample of none leaves room for a few.
-    fn widened(&self, [low, high]: [u64; 2], each: f64) -> [u64; 2] {
-        let unseen = (self.factor() - 1.0) * each;
-        let error = |sum: u64| SAMPLING_ERRORS * (unseen * sum as f64).sqrt();
-        let above = error(high) + SAMPLING_ERRORS * unseen;
-        [low.saturating_sub(error(low) as u64), high.saturating_add(above as u64)]
     }
 
     /// What a reader must know about this.
@@ -239,7 +270,7 @@ impl Coverage {
             },
             (None, _, Some(rate)) => Warning::ScaledUp { one_in: rate.get() },
             (None, _, None) if self.may_be_sampled => Warning::OnlyResponses,
-            (None, _, None) => return None,
+            (None, _, None) => Warning::QueriesUnanswered { share: self.unanswered? },
         })
     }
 }

@@ -20,7 +20,7 @@ pub use self::rates::PerSecond;
 use self::resolvers::ResolverKey;
 pub use self::resolvers::{ResolverInView, ResolverTraffic};
 use self::servers::ServerTraffic;
-use crate::Profile;
+use crate::{PerLeg, Profile};
 
 /// The machines that were captured. It is empty in a Profile of version 1.
 #[derive(Clone, Debug, Default, Deserialize, Eq, PartialEq, Serialize)]
@@ -58,10 +58,11 @@ impl Fleet {
 }
 
 impl Profile {
-    /// Says that all of this traffic is one capture of one server.
-    pub fn set_server(&mut self, identity: Identity) {
+    /// Says that all of this traffic is one capture of one server. `sampled` is the sum of the parts
+    /// of it in which many queries and many responses are unpaired.
+    pub fn set_server(&mut self, identity: Identity, sampled: PerLeg<Pairing>) {
         if self.timeline.buckets().next().is_some() {
-            self.fleet.servers = [(identity, ServerTraffic::of(self))].into();
+            self.fleet.servers = [(identity, ServerTraffic::of(self, sampled))].into();
         }
     }
 }

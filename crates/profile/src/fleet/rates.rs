@@ -145,7 +145,7 @@ mod tests {
         }
         let mut identity = Identity::default();
         identity.add(address);
-        profile.set_server(identity);
+        profile.set_server(identity, Default::default());
         profile
     }
 

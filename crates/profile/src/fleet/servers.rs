@@ -3,10 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use super::identity::machines;
-use super::pairing::Pairings;
+use super::pairing::{Pairing, Pairings};
 use super::{Fleet, Identity};
 use crate::timeline::MAX_SILENCE;
-use crate::{Counter, Counters, Leg, Metric, Profile, Timeline, Timestamp};
+use crate::{Counter, Counters, Leg, Metric, PerLeg, Profile, Timeline, Timestamp};
 
 /// Beyond this many stretches of one server, the shortest silences count as captured time.
 const MAX_STRETCHES: usize = 1000;
@@ -37,9 +37,9 @@ pub(super) struct Server<'a> {
 }
 
 impl ServerTraffic {
-    pub fn of(capture: &Profile) -> Self {
+    pub fn of(capture: &Profile, sampled: PerLeg<Pairing>) -> Self {
         let (stretches, totals) = (capture.timeline.stretches(), capture.timeline.totals());
-        Self { stretches, totals, captures: 1, pairings: Pairings::of(capture) }
+        Self { stretches, totals, captures: 1, pairings: Pairings::of(capture, sampled) }
     }
 
     pub fn merge(&mut self, other: &Self) {

@@ -9,6 +9,7 @@ mod legs;
 mod oddities;
 mod optional_records;
 mod resolvers;
+mod sampled_parts;
 mod seconds;
 mod servers;
 mod shapes;
@@ -20,7 +21,7 @@ mod verifications;
 use std::mem::{replace, take};
 
 use dnsgauge_profile::{
-    Clue, Counter, Delivery, Eviction, Head, Identity, Kind, Leg, Metric, PerLeg, Profile,
+    Clue, Counter, Delivery, Eviction, Head, Identity, Kind, Leg, Metric, Pairing, PerLeg, Profile,
     Resolver, ResolverTraffic, Timestamp,
 };
 
@@ -30,6 +31,7 @@ use self::identity::ServerAddresses;
 use self::legs::Legs;
 use self::oddities::Oddities;
 use self::resolvers::{Group, Resolvers};
+use self::sampled_parts::SampledParts;
 use self::seconds::Seconds;
 pub use self::sketches::Sketches;
 use self::tallies::Tallies;
@@ -56,6 +58,9 @@ pub struct Recorder {
     pub exchanges: Exchanges,
     tallies: PerLeg<Tallies>,
     seconds: Seconds,
+    sampled_parts: SampledParts,
+    /// Whether a resolver is known to be captured, as of the latest batch.
+    has_resolver: bool,
     cache_hits: CacheHits,
     resolvers: Resolvers,
     server_addresses: ServerAddresses,
@@ -72,6 +77,8 @@ impl Recorder {
             exchanges: Exchanges::new(),
             tallies: PerLeg::from_fn(|_| Tallies::new()),
             seconds: Seconds::new(),
+            sampled_parts: SampledParts::new(),
+            has_resolver: false,
             cache_hits: CacheHits::new(),
             resolvers: Resolvers::new(),
             server_addresses: ServerAddresses::default(),
@@ -82,6 +89,7 @@ impl Recorder {
 
     pub fn add(&mut self, Paired { batch, queries, unanswered, recorded }: &mut Paired) {
         self.legs.look_ahead(&batch.messages, queries);
+        self.has_resolver = self.legs.has_resolver();
         for (message, query) in batch.messages.iter().zip(queries) {
             recorded.push(self.response(message, query.as_ref(), batch));
         }
@@ -127,7 +135,8 @@ impl Recorder {
     /// Says whose traffic a Profile is.
     fn add_fleet(&mut self, resolvers: &[(Group, ResolverTraffic)], profile: &mut Profile) {
         let addresses = resolvers.iter().flat_map(|(group, _)| &group.addresses);
-        profile.set_server(self.server_addresses.cut(addresses.copied()));
+        let sampled = replace(&mut self.sampled_parts, SampledParts::new()).finish();
+        profile.set_server(self.server_addresses.cut(addresses.copied()), sampled);
         for (group, traffic) in resolvers.iter().filter(|it| it.1 != ResolverTraffic::default()) {
             let mut identity = Identity::default();
             group.addresses.iter().for_each(|&address| identity.add(identity::hash_of(address)));
@@ -150,11 +159,26 @@ impl Recorder {
         self.seconds.at(query.time)[Counter::On(leg, Metric::Queries)] += copies;
     }
 
+    /// Counts messages for the end of the exchange that was captured: the asker if it is a resolver.
+    #[inline]
+    fn count_pairing(
+        &mut self,
+        leg: Leg,
+        [client, server]: [Address; 2],
+        time: Timestamp,
+        messages: Pairing,
+    ) {
+        let captured = if leg == Leg::Upstream && self.has_resolver { client } else { server };
+        self.sampled_parts.add(leg, captured, time, messages);
+    }
+
     fn unanswered(&mut self, client: Address, server: Address, query: &Query) {
         let leg = self.legs.of_unanswered(client, server, query);
         self.server_addresses.add(server);
         self.count_query(query, leg, query.copies.into());
         self.tallies[leg].unanswered(query.copies.into());
+        let messages = Pairing { queries: query.copies.into(), ..Pairing::default() };
+        self.count_pairing(leg, [client, server], query.time, messages);
     }
 
     /// Returns its leg, and whether it starts an exchange.
@@ -174,6 +198,11 @@ impl Recorder {
         let (kind, delivery) = self.exchanges.add(&response);
         let is_new = kind != Kind::TransferPart && delivery != Delivery::Retried;
         self.tallies[leg].response(&response);
+        if kind != Kind::TransferPart {
+            let pairs = query.is_some().into();
+            let messages = Pairing { queries: pairs, responses: 1, pairs, own_exchanges: 0 };
+            self.count_pairing(leg, [message.client, message.server], message.time, messages);
+        }
 
         let counters = self.seconds.at(message.time);
         let mut count = |metric, amount: u64| counters[Counter::On(leg, metric)] += amount;
