@@ -5,19 +5,16 @@ use std::collections::BTreeMap;
 use dnsgauge_algorithms::{Catalogue, Host, Plan};
 use dnsgauge_profile::{Bytes, Leg, PerLeg, Profile};
 use rayon::prelude::*;
-use serde::ser::{Error as _, SerializeMap as _};
-use serde::{Serialize, Serializer};
-use serde_json::Value;
+use serde::Serialize;
 
 use crate::assumptions::assumptions;
-use crate::confidence::Evidence;
-use crate::cpu::{self, CpuModel, OtherWork, Prices};
-use crate::keys::{RIVAL, about_key_cache, about_key_sizes};
+use crate::cpu::{self, CpuModel, Prices};
+use crate::forecast::Forecaster;
+use crate::out_of_band::{RIVAL, about_key_sizes};
 use crate::size::LegShapes;
 use crate::{
-    Basis, Comparison, Coverage, Cpu, HostInUse, Judgement, KeyFetches, LegForecast,
-    ResolverSummary, ServerGroup, ServerRules, Settings, SizeModel, Thresholds, Traffic,
-    Verifications, Warning, caveats, recognised_resolver,
+    Basis, Coverage, Forecast, HostInUse, LegForecast, ResolverSummary, ServerGroup, ServerRules,
+    Settings, Thresholds, Traffic, Verifications, Warning, caveats, recognised_resolver,
 };
 
 /// Today's traffic, and what each plan would make of it.
@@ -29,12 +26,12 @@ pub struct Analysis {
     pub forecasts: Vec<Forecast>,
     /// The traffic as it was captured, in the form of a forecast.
     pub today: Forecast,
-    /// What the resolver verified, if one is in view.
+    /// What the resolver verified, if the capture is of one.
     #[serde(serialize_with = "Verifications::serialize_known")]
     pub verifications: Option<Verifications>,
-    /// Whose rules the answers are forecast by.
+    /// The server software by whose rules the answers are forecast.
     pub servers: Vec<ServerGroup>,
-    /// Each resolver in view, the busiest first.
+    /// Each captured resolver, the busiest first.
     pub resolvers: Vec<ResolverSummary>,
     /// The machine that CPU shares are of.
     pub host: HostInUse,
@@ -46,7 +43,7 @@ pub struct Analysis {
     pub basis: BTreeMap<&'static str, Basis>,
     /// What the forecasts take for granted.
     pub assumptions: Vec<String>,
-    /// What makes the figures less sure.
+    /// What makes the figures less certain.
     #[serde(skip)]
     pub warnings: Vec<Warning>,
 }
@@ -92,64 +89,30 @@ pub struct Applied {
     pub thresholds: Thresholds,
 }
 
-/// What one plan would do.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Forecast {
-    /// The plan, in its canonical form.
-    pub plan: String,
-    /// The verdict and its cause.
-    #[serde(flatten)]
-    pub judgement: Judgement,
-    /// The resolver's verifications, if one is in view.
-    pub verifications: Option<u64>,
-    /// What they and the fallbacks cost it.
-    pub cpu: Cpu,
-    /// For keys out of band, those that are fetched.
-    pub key_fetches: Option<KeyFetches>,
-    /// Each leg.
-    #[serde(flatten, serialize_with = "serialize_legs")]
-    pub legs: PerLeg<LegForecast>,
-}
-
-/// A leg whose responses were not captured keeps its keys, with null in place of every count.
-fn serialize_legs<S: Serializer>(legs: &PerLeg<LegForecast>, to: S) -> Result<S::Ok, S::Error> {
-    fn forget(value: &mut Value) {
-        match value {
-            Value::Object(fields) => fields.values_mut().for_each(forget),
-            Value::Array(items) if !items.iter().any(Value::is_number) => items.clear(),
-            Value::String(_) => {}
-            other => *other = Value::Null,
-        }
-    }
-    let mut map = to.serialize_map(Some(Leg::ALL.len()))?;
-    for leg in Leg::ALL {
-        if legs[leg].is_unknown {
-            let mut value = serde_json::to_value(&legs[leg]).map_err(S::Error::custom)?;
-            forget(&mut value);
-            map.serialize_entry(leg.name(), &value)?;
-        } else {
-            map.serialize_entry(leg.name(), &legs[leg])?;
-        }
-    }
-    map.end()
-}
-
 impl Analysis {
     /// Forecasts each plan.
     pub fn new(profile: &Profile, plans: &[Plan], host: &Host, settings: &Settings) -> Self {
         let Settings { scope, udp_limit, thresholds, resolver, cores, .. } = *settings;
         let (coverage, profile) = Coverage::scale(profile, settings.sample_rate);
         let profile = &*profile;
-        let has_signatures = scope.has_signatures(profile);
         let traffic = Traffic::new(profile, coverage);
         let verifications =
             Verifications::with_coverage(profile, &coverage, resolver, &traffic.over_time);
         let if_inferred = verifications.as_ref().map(|_| &coverage);
         let resolvers =
             ResolverSummary::all(profile, resolver, settings.resolver_version, if_inferred);
+
         let resolver = resolver.or_else(|| recognised_resolver(profile));
         let servers = ServerRules::new(profile, settings, resolver);
-        let shapes = PerLeg::from_fn(|leg| LegShapes::new(profile, leg, &servers));
+        let forecaster = Forecaster {
+            profile,
+            settings,
+            coverage,
+            servers,
+            shapes: PerLeg::from_fn(|leg| LegShapes::new(profile, leg, &servers)),
+            verifications: verifications.as_ref(),
+            has_signatures: scope.has_signatures(profile),
+        };
         let mut cpu_model = verifications.as_ref().map(|today| CpuModel {
             profile,
             today,
@@ -157,48 +120,17 @@ impl Analysis {
             cores,
             scope,
         });
-        let legs_of = |plan: &Plan, udp_limit| {
-            let model = SizeModel::new(plan, scope, udp_limit, servers);
-            PerLeg::from_fn(|leg| {
-                coverage.qualify(leg, LegForecast::new(profile, &shapes[leg], model.clone()))
-            })
-        };
-        let inferred = verifications.as_ref();
-        let mut forecast = |plan: &Plan, mut legs: PerLeg<LegForecast>| {
-            let key_fetches = KeyFetches::new(profile, plan, scope);
-            key_fetches.iter().for_each(|keys| legs.upstream.add_key_fetches(keys.estimate.bytes));
-            let work = OtherWork {
-                macs: legs.upstream.macs,
-                fetches: key_fetches.as_ref().map(|it| it.estimate),
-            };
-            let mut cpu_of =
-                |legs| cpu_model.as_mut().map(|model| model.forecast(plan, legs, work));
-            let worst = PerLeg::from_fn(|leg| legs[leg].at_worst());
-            let (verifications, cpu) = cpu_of(&legs).unzip();
-            let (_, worst_cpu) = cpu_of(&worst).unzip();
-            let changes = !matches!(plan, Plan::Current | Plan::Unsigned);
-            let judgement = thresholds.judge(&worst, worst_cpu.as_ref(), changes, has_signatures);
-            let cpu = cpu.unwrap_or_default();
-            let evidence = Evidence {
-                coverage: &coverage,
-                thresholds: &thresholds,
-                legs: &legs,
-                cpu: &cpu,
-                verifications: inferred,
-            };
-            let judgement = evidence.qualify(judgement);
-            Forecast { plan: plan.to_string(), judgement, verifications, cpu, key_fetches, legs }
-        };
-        let legs: Vec<_> = plans.par_iter().map(|plan| legs_of(plan, udp_limit)).collect();
-        let mut forecasts = Vec::from_iter(plans.iter().zip(legs).map(|it| forecast(it.0, it.1)));
-        if let Some(rival) = Self::rival(plans).filter(|_| has_signatures) {
-            let rival = forecast(&rival, legs_of(&rival, udp_limit));
-            for (plan, it) in plans.iter().zip(&mut forecasts) {
-                let comparison = Comparison::new(plan, it, &rival);
-                it.key_fetches.iter_mut().for_each(|keys| keys.against_falcon = comparison.clone());
-            }
+        let mut finish = |(plan, legs)| forecaster.finish(plan, legs, &mut cpu_model);
+        let sized = |plan| (plan, forecaster.legs(plan, udp_limit));
+        let sizes: Vec<_> = plans.par_iter().map(sized).collect();
+        let mut forecasts = Vec::from_iter(sizes.into_iter().map(&mut finish));
+        let rival = Self::rival(plans).filter(|_| forecaster.has_signatures);
+        if let Some(rival) = rival.as_ref().map(|rival| finish(sized(rival))) {
+            forecasts.iter_mut().zip(plans).for_each(|(it, plan)| it.compare_with(plan, &rival));
         }
-        let today = forecast(&Plan::Current, legs_of(&Plan::Current, None));
+        let today = finish((&Plan::Current, forecaster.legs(&Plan::Current, None)));
+        let hidden_slips = forecaster.shapes.upstream.hidden_slips;
+
         let mut cpu_warnings = match &cpu_model {
             Some(model) => [
                 cpu::caveats::about_inference(profile, model.today),
@@ -240,10 +172,14 @@ impl Analysis {
             caveats::about_plans(plans),
             Vec::from_iter(coverage.warning()),
             cpu::caveats::about_fleet(profile, &analysis.resolvers),
-            caveats::about_servers(profile, groups, settings, shapes.upstream.hidden_slips),
+            caveats::about_servers(profile, groups, settings, hidden_slips),
             cpu_warnings,
             plans.iter().filter_map(about_key_sizes).collect(),
-            analysis.forecasts.iter().filter_map(about_key_cache).collect(),
+            analysis
+                .forecasts
+                .iter()
+                .filter_map(|it| it.key_fetches.as_ref()?.warning(&it.plan))
+                .collect(),
         ]
         .concat();
         analysis

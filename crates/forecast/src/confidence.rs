@@ -6,8 +6,8 @@ use dnsgauge_statistics::wilson_interval;
 use crate::traffic::{Coverage, Gap};
 use crate::{Cpu, Judgement, LegForecast, Limit, Thresholds, Verdict, Verifications, ratio};
 
-/// With fewer exchanges, even a share of none may truly be near the default threshold for
-/// fallbacks.
+/// With fewer exchanges, the true share of fallbacks may be near the default threshold even if the
+/// capture has none.
 const ENOUGH_EXCHANGES: f64 = 100.0;
 
 /// Fewer than this are a handful of lookups and no sample of a service, whatever they show.
@@ -30,7 +30,7 @@ impl Evidence<'_> {
     /// critical beyond doubt.
     pub fn qualify(&self, judgement: Judgement) -> Judgement {
         let is_few = |leg| self.captured(leg) < ENOUGH_EXCHANGES;
-        let doubt = match self.coverage.gap {
+        let cause = match self.coverage.gap {
             Some(Gap::Sampled) => Limit::SampledCapture,
             Some(Gap::OneWay) => Limit::OneWayCapture,
             None if judgement.verdict == Verdict::Unknown => return judgement,
@@ -49,12 +49,12 @@ impl Evidence<'_> {
         };
         if self.coverage.gap.is_none() && self.missed_responses_may_fill_the_cpu(judgement.verdict)
         {
-            return Judgement::unknown(doubt);
+            return Judgement::unknown(cause);
         }
         if judgement.verdict == Verdict::Critical && self.is_certain(&judgement) {
             return judgement;
         }
-        // What was named is in doubt, but something else may give the same verdict.
+        // The measure that gave the verdict is uncertain, but another may give the same verdict.
         let is_whole = |it: &Judgement| {
             let is_enough =
                 it.limited_on.map_or(!Leg::ALL.into_iter().all(is_few), |leg| !is_few(leg));
@@ -63,7 +63,7 @@ impl Evidence<'_> {
         let holds =
             |it: &Judgement| is_whole(it) || it.verdict == Verdict::Critical && self.is_certain(it);
         let other = self.causes_of(judgement.verdict).filter(holds).max_by_key(|it| it.limited_by);
-        other.unwrap_or(Judgement::unknown(doubt))
+        other.unwrap_or(Judgement::unknown(cause))
     }
 
     /// Every measure that by itself calls for caution, or is critical, as `verdict` says.

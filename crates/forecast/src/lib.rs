@@ -8,17 +8,19 @@ mod caveats;
 mod confidence;
 mod cpu;
 mod distribution;
-mod keys;
+mod forecast;
 pub mod model;
+mod out_of_band;
 mod scope;
 mod settings;
 mod signing;
 mod size;
+mod thresholds;
 mod traffic;
 mod verdict;
 mod warning;
 
-pub use analysis::{Analysis, Forecast, Observed};
+pub use analysis::{Analysis, Observed};
 pub use caveats::{about_reading, about_traffic};
 pub use cpu::caveats::{about_inference, why_unknown};
 pub use cpu::{
@@ -26,16 +28,18 @@ pub use cpu::{
 };
 pub use cpu::{ResolverSummary, SoftwareBasis, Version, VersionError, recognised_resolver};
 pub use distribution::{Distribution, SizeSummary};
-pub use keys::{Better, Comparison, Fetches, KeyFetches, Side, about_key_sizes};
+pub use forecast::Forecast;
+pub use out_of_band::{Better, Comparison, Fetches, KeyFetches, Side, about_key_sizes};
 pub use scope::Scope;
 pub use settings::Settings;
 pub use signing::{
     Run, RunForecast, Schedule, SignerSoftware, SigningCost, SigningTime, WholeZoneBasis,
 };
 pub use size::{Hurt, LegForecast, Outcome, Remedy, Saving, ServerGroup, ServerRules, SizeModel};
+pub use thresholds::{Threshold, ThresholdError, Thresholds};
 pub use traffic::{Coverage, Gap, Rate, Vantage};
 pub use traffic::{LegSummary, Share, Traffic, Window, mnemonics, windows};
-pub use verdict::{Judgement, Limit, Threshold, ThresholdError, Thresholds, Verdict};
+pub use verdict::{Judgement, Limit, Verdict};
 pub use warning::{MissingResponses, Setting, Warning};
 
 /// Where a figure comes from.

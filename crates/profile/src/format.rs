@@ -4,10 +4,10 @@ use std::fmt;
 use std::io::{Read, Write};
 
 use serde::de::{Error as _, IgnoredAny, MapAccess, Visitor};
-use serde::{Deserialize, Deserializer as _, Serialize};
+use serde::{Deserializer as _, Serialize};
 
 use crate::profile::MAX_COUNT;
-use crate::{Bytes, Content, Level, MAX_RRSETS, Place, Profile, Roles, RrSet, Section, Shape};
+use crate::{Bytes, MAX_RRSETS, Profile, Shape};
 
 /// The version that is written. Every earlier one must stay readable.
 pub const VERSION: u32 = 2;
@@ -127,60 +127,6 @@ impl Profile {
             Err("its shapes do not add up to its observed bytes")
         } else {
             Ok(())
-        }
-    }
-}
-
-/// Fields that most shapes do not use are left out, as they were in version 1.
-pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
-}
-
-/// An RRset as an array, since field names would be most of a large Profile.
-#[derive(Deserialize, Serialize)]
-pub(crate) struct RrSetRow(
-    Content,
-    bool,
-    [(Level, bool); 2],
-    [Bytes; 4],
-    [u16; 4],
-    [u8; 2],
-    #[serde(default, skip_serializing_if = "is_default")] Section,
-);
-
-impl From<RrSet> for RrSetRow {
-    fn from(set: RrSet) -> Self {
-        Self(
-            set.content,
-            set.required,
-            [set.signer, set.subject].map(|place| (place.level, place.chosen)),
-            [set.data, set.key_fields, set.signature_headers, set.signature_fields],
-            [set.keys.ksk, set.keys.zsk, set.signatures.ksk, set.signatures.zsk],
-            [set.more_record_algorithms, set.more_signature_algorithms],
-            set.section,
-        )
-    }
-}
-
-impl From<RrSetRow> for RrSet {
-    fn from(RrSetRow(content, required, places, sizes, counts, more, section): RrSetRow) -> Self {
-        let [signer, subject] = places.map(|(level, chosen)| Place { level, chosen });
-        let [data, key_fields, signature_headers, signature_fields] = sizes;
-        let [keys, signatures] = [0, 2].map(|at| Roles { ksk: counts[at], zsk: counts[at + 1] });
-        Self {
-            content,
-            required,
-            section,
-            signer,
-            subject,
-            data,
-            keys,
-            key_fields,
-            signatures,
-            signature_headers,
-            signature_fields,
-            more_record_algorithms: more[0],
-            more_signature_algorithms: more[1],
         }
     }
 }

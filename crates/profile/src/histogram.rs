@@ -104,9 +104,9 @@ impl Tally {
 
 /// How often each shape was seen.
 ///
-/// When it is full, rare shapes are folded in similar pairs. Each of a pair survives with a chance
-/// in proportion to its count and takes the other's tally, so every sum over the histogram stays
-/// unbiased, and the counts and bytes of each leg, kind and delivery stay exact.
+/// When it is full, similar rare shapes are combined in pairs. One of a pair is kept, with a
+/// probability in proportion to its count, and takes the other's tally. Every sum over the histogram
+/// therefore stays unbiased, and the counts and bytes of each leg, kind and delivery stay exact.
 #[derive(Clone, Debug)]
 pub struct Histogram<K> {
     /// Apart from the keys, so that counting touches little memory.
@@ -173,7 +173,7 @@ impl<K: ShapeKey> Histogram<K> {
         other.iter().for_each(|(key, tally)| self.add(key, tally));
     }
 
-    /// Offers every key to `change`, which says whether it changed it. Keys that become equal join.
+    /// Passes every key to `change`, which says whether it changed it. Keys that become equal join.
     pub fn rewrite(&mut self, change: impl Fn(&mut K) -> bool) {
         let changed = self.keys.extract_if(.., |(_, key)| change(key));
         let changed: Vec<_> =

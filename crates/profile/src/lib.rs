@@ -9,6 +9,7 @@ mod fleet;
 mod format;
 mod habits;
 mod histogram;
+mod leg;
 mod name;
 mod profile;
 mod reading;
@@ -30,18 +31,19 @@ pub use fleet::{Fleet, Identity, Pairing, PerSecond, ResolverInView, ResolverTra
 pub use format::{FormatError, VERSION, looks_like_profile};
 pub use habits::{Habit, Habits};
 pub use histogram::{Fingerprint, Histogram, ShapeKey, Tally};
+pub use leg::{Leg, PerLeg};
 pub use name::DomainName;
-pub use profile::{KeyType, LegTraffic, MergeError, Observed, PerLeg, Profile};
+pub use profile::{LegTraffic, MergeError, Observed, Profile};
 pub use reading::{Damage, Eviction, Reading};
 pub use recognition::{QueryHabit, Recognition};
 pub use rrset::{Content, Level, Place, Purpose, Roles, RrSet, Section};
 pub use series::{Period, Rates, SignerRun};
 pub use servers::{Fullness, OptionalKey, OptionalRecords, ServerKey, Servers};
-pub use shape::{Delivery, Head, Kind, Leg, MAX_RRSETS, QuestionType, Shape, ZoneShape};
+pub use shape::{Delivery, Head, Kind, MAX_RRSETS, QuestionType, Shape, ZoneShape};
 pub use sketch::{NameCounts, Sample, TopNames, Ttls};
 pub use software::{Software, Verifying};
 pub use timeline::{Bucket, Timeline};
 pub use units::{Bytes, Timestamp};
 pub use verifications::{
-    Clue, KeyClass, KeyRole, Resolver, Span, Thousandths, Verifications, Workload,
+    Clue, KeyClass, KeyRole, KeyType, Resolver, Span, Thousandths, Verifications, Workload,
 };

@@ -2,13 +2,12 @@
 
 use std::collections::BTreeSet;
 use std::num::NonZeroU32;
-use std::ops::{Index, IndexMut};
 
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Counts, DomainName, Fleet, Head, Histogram, Leg, NameCounts, Reading, ServerKey, Servers,
-    Shape, Timeline, TopNames, Ttls, Verifications, ZoneShape,
+    Counts, DomainName, Fleet, Head, Histogram, KeyType, Leg, NameCounts, PerLeg, Reading,
+    ServerKey, Servers, Shape, Timeline, TopNames, Ttls, Verifications, ZoneShape,
 };
 
 /// The largest count that a Profile holds. It leaves room for sums and products in 64 bits.
@@ -38,7 +37,7 @@ pub struct Profile {
     pub servers: Servers,
     /// Counters over time.
     pub timeline: Timeline,
-    /// What the resolvers in view verified.
+    /// What the captured resolvers verified.
     pub verifications: Verifications,
     /// The servers and resolvers that were captured.
     #[serde(default)]
@@ -66,30 +65,12 @@ pub struct Observed {
     pub response_bytes: u64,
 }
 
-/// A value for each leg.
-#[derive(Clone, Copy, Debug, Default, Deserialize, Eq, PartialEq, Serialize)]
-pub struct PerLeg<T> {
-    /// A resolver asking servers.
-    pub upstream: T,
-    /// Stubs asking a resolver.
-    pub client: T,
-}
-
-/// A DNSSEC algorithm as seen on the wire.
-#[derive(Clone, Copy, Debug, Default, Deserialize, Eq, Ord, PartialEq, PartialOrd, Serialize)]
-pub struct KeyType {
-    /// The algorithm number.
-    pub algorithm: u8,
-    /// The size of an RSA modulus of up to 4096 bits, rounded up to whole bytes; otherwise 0.
-    pub bits: u16,
-}
-
 /// What was asked and answered on one leg.
 #[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
 pub struct LegTraffic {
     /// Queries by type.
     pub query_types: Counts<u16>,
-    /// Queries with EDNS, by the size that they offered.
+    /// Queries with EDNS, by their buffer size.
     pub edns_sizes: Counts<u16>,
     /// Queries with the DO bit.
     pub dnssec_ok: u64,
@@ -258,31 +239,5 @@ impl LegTraffic {
         self.top_names.merge(&other.top_names);
         self.names.merge(&other.names);
         self.ttls.merge(&other.ttls);
-    }
-}
-
-impl<T> PerLeg<T> {
-    /// Makes the value of each leg.
-    pub fn from_fn(mut make: impl FnMut(Leg) -> T) -> Self {
-        Self { upstream: make(Leg::Upstream), client: make(Leg::Client) }
-    }
-}
-
-impl<T> Index<Leg> for PerLeg<T> {
-    type Output = T;
-    fn index(&self, leg: Leg) -> &T {
-        match leg {
-            Leg::Upstream => &self.upstream,
-            Leg::Client => &self.client,
-        }
-    }
-}
-
-impl<T> IndexMut<Leg> for PerLeg<T> {
-    fn index_mut(&mut self, leg: Leg) -> &mut T {
-        match leg {
-            Leg::Upstream => &mut self.upstream,
-            Leg::Client => &mut self.client,
-        }
     }
 }

@@ -61,7 +61,7 @@ pub enum Eviction {
 pub struct Reading {
     /// All packets, DNS or not.
     pub packets: u64,
-    /// Packets that were left out, as the tap showed them more than once.
+    /// Packets that were left out, as duplicates that the tap made.
     #[serde(default)]
     pub duplicates: u64,
     /// Damage, by cause.

@@ -5,7 +5,6 @@ use std::hash::{Hash, Hasher};
 use serde::{Deserialize, Serialize};
 
 use crate::Bytes;
-use crate::format::RrSetRow;
 
 /// How deep a zone lies.
 #[derive(Clone, Copy, Debug, Default, Deserialize, Eq, Ord, PartialEq, PartialOrd, Serialize)]
@@ -31,7 +30,7 @@ impl Level {
     }
 }
 
-/// As much about a zone as a scope needs.
+/// A zone's depth, and whether the user selected it. These decide whether a plan changes it.
 #[derive(Clone, Copy, Debug, Default, Deserialize, Eq, Ord, PartialEq, PartialOrd, Serialize)]
 pub struct Place {
     /// Its depth.
@@ -90,7 +89,7 @@ impl From<dnsgauge_wire::Section> for Section {
 pub enum Purpose {
     /// It answers the question.
     Answer,
-    /// A delegation with its DS, an SOA, or denial records.
+    /// A delegation with its DS, an SOA, or NSEC and NSEC3 records.
     Authority,
     /// The zone's NS RRset beside an answer (RFC 2181 §9).
     ZoneServers,
@@ -251,6 +250,60 @@ impl Hash for RrSet {
             state.write_u64(signature_headers.count() | signature_fields.count() << 32);
             state.write_u64(roles(keys) | roles(signatures) << 32);
             state.write_u64(!key_fields.count());
+        }
+    }
+}
+
+/// Fields that most shapes do not use are left out, as they were in version 1.
+pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+/// An RRset as an array, since field names would be most of a large Profile.
+#[derive(Deserialize, Serialize)]
+struct RrSetRow(
+    Content,
+    bool,
+    [(Level, bool); 2],
+    [Bytes; 4],
+    [u16; 4],
+    [u8; 2],
+    #[serde(default, skip_serializing_if = "is_default")] Section,
+);
+
+impl From<RrSet> for RrSetRow {
+    fn from(set: RrSet) -> Self {
+        Self(
+            set.content,
+            set.required,
+            [set.signer, set.subject].map(|place| (place.level, place.chosen)),
+            [set.data, set.key_fields, set.signature_headers, set.signature_fields],
+            [set.keys.ksk, set.keys.zsk, set.signatures.ksk, set.signatures.zsk],
+            [set.more_record_algorithms, set.more_signature_algorithms],
+            set.section,
+        )
+    }
+}
+
+impl From<RrSetRow> for RrSet {
+    fn from(RrSetRow(content, required, places, sizes, counts, more, section): RrSetRow) -> Self {
+        let [signer, subject] = places.map(|(level, chosen)| Place { level, chosen });
+        let [data, key_fields, signature_headers, signature_fields] = sizes;
+        let [keys, signatures] = [0, 2].map(|at| Roles { ksk: counts[at], zsk: counts[at + 1] });
+        Self {
+            content,
+            required,
+            section,
+            signer,
+            subject,
+            data,
+            keys,
+            key_fields,
+            signatures,
+            signature_headers,
+            signature_fields,
+            more_record_algorithms: more[0],
+            more_signature_algorithms: more[1],
         }
     }
 }

@@ -4,35 +4,11 @@ use std::hash::{Hash, Hasher};
 
 use serde::{Deserialize, Serialize};
 
-use crate::format::is_default;
-use crate::{Bytes, DomainName, OptionalKey, Purpose, RrSet, ServerKey};
+use crate::rrset::is_default;
+use crate::{Bytes, DomainName, Leg, OptionalKey, Purpose, RrSet, ServerKey};
 
 /// The most RRsets that a shape tells apart. The last one stands for all that follow.
 pub const MAX_RRSETS: usize = 256;
-
-/// Who asked whom.
-#[derive(Clone, Copy, Debug, Default, Deserialize, Eq, Ord, PartialEq, PartialOrd, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Leg {
-    /// A resolver asked a server.
-    #[default]
-    Upstream,
-    /// A stub asked a resolver.
-    Client,
-}
-
-impl Leg {
-    /// Both legs.
-    pub const ALL: [Self; 2] = [Self::Upstream, Self::Client];
-
-    /// The word used in reports.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Upstream => "upstream",
-            Self::Client => "client",
-        }
-    }
-}
 
 /// What sort of answer was given.
 #[derive(Clone, Copy, Debug, Default, Deserialize, Eq, Ord, PartialEq, PartialOrd, Serialize)]

@@ -65,7 +65,7 @@ impl<const SUM: bool> Sample<SUM> {
     /// The size of the sample.
     pub const CAPACITY: usize = 4096;
 
-    /// Offers an item, by its 64-bit hash.
+    /// Adds an item, by its 64-bit hash, if it belongs in the sample.
     #[inline]
     pub fn add(&mut self, hash: u64, value: u64) {
         let hash = hash >> (64 - HASH_BITS);

@@ -5,7 +5,7 @@ use std::ops::{AddAssign, Index, IndexMut, SubAssign};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Counts, KeyType, Place};
+use crate::{Counts, Place};
 
 /// A validating resolver whose habits are known.
 #[derive(Clone, Copy, Debug, Deserialize, Eq, Ord, PartialEq, PartialOrd, Serialize)]
@@ -70,7 +70,16 @@ pub enum KeyRole {
     Zsk,
 }
 
-/// As much about a key as a cost needs.
+/// A DNSSEC algorithm as seen on the wire.
+#[derive(Clone, Copy, Debug, Default, Deserialize, Eq, Ord, PartialEq, PartialOrd, Serialize)]
+pub struct KeyType {
+    /// The algorithm number.
+    pub algorithm: u8,
+    /// The size of an RSA modulus of up to 4096 bits, rounded up to whole bytes; otherwise 0.
+    pub bits: u16,
+}
+
+/// What the cost of a verification depends on: the key, and whether a plan changes its zone.
 #[derive(Clone, Copy, Debug, Deserialize, Eq, Ord, PartialEq, PartialOrd, Serialize)]
 pub struct KeyClass {
     /// Its zone.
@@ -81,14 +90,14 @@ pub struct KeyClass {
     pub key: KeyType,
 }
 
-/// An estimate, with what it would be if every doubt went one way or the other.
+/// An estimate of verifications, with its lower and upper bound.
 #[derive(Clone, Copy, Debug, Default, Deserialize, Eq, PartialEq, Serialize)]
 pub struct Span {
-    /// With every doubtful RRset skipped.
+    /// If no RRset was verified of which the capture leaves that open.
     pub low: Thousandths,
-    /// With each weighed by its chance.
+    /// If each of those counts with its probability.
     pub estimate: Thousandths,
-    /// With every one verified.
+    /// If all of them were verified.
     pub high: Thousandths,
 }
 
@@ -142,7 +151,7 @@ impl IndexMut<Resolver> for Workload {
     }
 }
 
-/// Something that shows how far the inference can be trusted.
+/// A count that shows how far the inferred verifications can be trusted.
 #[derive(Clone, Copy, Debug, Deserialize, Eq, Ord, PartialEq, PartialOrd, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Clue {
@@ -156,7 +165,7 @@ pub enum Clue {
     MixedCaptures,
     /// Fetched DNSKEY sets, and answers to clients with AD set.
     SignsOfValidation,
-    /// Signed RRsets that were weighed.
+    /// Signed RRsets that a resolver may have verified.
     Rrsets,
     /// Those of zones that were not seen to be secure or insecure.
     RrsetsOfUnknownZones,

@@ -137,7 +137,7 @@ impl CpuModel<'_> {
         let seconds = timeline.buckets().map(|bucket| among(bucket.max()));
         let mut peak = seconds.fold(mean, |a, b| if b[0] + b[1] > a[0] + a[1] { b } else { a });
         if self.profile.server_count() > Some(1) && peak[0] + peak[1] > 0.0 {
-            // Their peaks need not lie in one second, which then gives only the proportions.
+            // The servers may peak in different seconds, so the busiest one gives only the proportions.
             let fleet = self.profile.per_second(both(&timeline.totals()), &both).peak;
             let growth = (fleet / (peak[0] + peak[1])).max(1.0);
             peak = peak.map(|part| part * growth);

@@ -5,6 +5,7 @@ mod load;
 mod other_work;
 mod own_exchanges;
 mod prices;
+mod range;
 mod resolvers;
 mod verifications;
 
@@ -14,7 +15,8 @@ pub(crate) use self::other_work::OtherWork;
 pub use self::other_work::UNIT_OF_WORK;
 pub(crate) use self::prices::{Bill, Prices};
 pub use self::prices::{HostInUse, UsedRate, algorithm_of};
+pub use self::range::Range;
 pub use self::resolvers::{
     ResolverSummary, SoftwareBasis, Version, VersionError, recognised_resolver,
 };
-pub use self::verifications::{Part, Range, Verifications};
+pub use self::verifications::{Part, Verifications};

@@ -134,7 +134,7 @@ impl<'a> Prices<'a> {
         self.of(&algorithm)
     }
 
-    /// One signature per RRset is verified (RFC 6840 §5.11), and it may be the dearest.
+    /// One signature per RRset is verified (RFC 6840 §5.11), and it may be the most expensive.
     pub fn of_dearest<'b>(
         &mut self,
         algorithms: impl Iterator<Item = &'b Algorithm>,

@@ -1,14 +1,13 @@
-//! Each resolver in view: its software, and what it verified.
+//! Each captured resolver: its software, and what it verified.
 
 use std::collections::BTreeSet;
 use std::fmt;
 use std::str::FromStr;
 
-use dnsgauge_profile::{Profile, QueryHabit, Recognition, Resolver, ResolverInView, Workload};
+use dnsgauge_profile::{Profile, QueryHabit, Recognition, Resolver, ResolverInView};
 use serde::{Serialize, Serializer};
 
-use super::Range;
-use super::verifications::Slack;
+use super::range::{Range, Rules, Uncertainty};
 use crate::{Coverage, Warning};
 
 /// A version of software, such as 9.20 or 1.24.1.
@@ -57,7 +56,7 @@ pub enum SoftwareBasis {
     Unknown,
 }
 
-/// One resolver in view.
+/// One captured resolver.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct ResolverSummary {
     /// Its software, unless that is unknown.
@@ -90,29 +89,6 @@ pub struct ResolverSummary {
     pub(crate) is_from_version_1: bool,
 }
 
-/// The rules that one resolver's verifications are inferred by.
-pub(super) struct Rules {
-    /// The software that it may be.
-    pub possible: Vec<Resolver>,
-    /// The one of them that verifies most, so that the verdict goes by the worse end.
-    pub applied: Resolver,
-}
-
-impl Rules {
-    pub fn of(resolver: &ResolverInView, named: Option<Resolver>) -> Self {
-        let possible = match named {
-            Some(named) => vec![named],
-            None => Vec::from_iter(Recognition::of(&resolver.traffic.habits).candidates),
-        };
-        Self::among(possible, &resolver.traffic.work)
-    }
-
-    pub fn among(possible: Vec<Resolver>, work: &Workload) -> Self {
-        let highest = possible.iter().copied().max_by_key(|&it| work[it].estimate);
-        Self { applied: highest.unwrap_or(Resolver::Unbound), possible }
-    }
-}
-
 impl ResolverSummary {
     /// A row for each resolver, the busiest first. Verifications are unknown without `coverage`.
     pub(crate) fn all(
@@ -121,12 +97,13 @@ impl ResolverSummary {
         version: Option<Version>,
         coverage: Option<&Coverage>,
     ) -> Vec<Self> {
-        let slack = coverage.map(|coverage| Slack::of(profile, coverage));
+        let uncertainty = coverage.map(|coverage| Uncertainty::of(profile, coverage));
         let summary = |resolver: ResolverInView| {
             let (traffic, rules) = (&resolver.traffic, Rules::of(&resolver, named));
             let Recognition { candidates, features, is_forwarder } =
                 Recognition::of(&traffic.habits);
-            let range = slack.map(|slack| Range::of(&traffic.work, &rules, slack).0);
+            let range =
+                uncertainty.map(|uncertainty| Range::of(&traffic.work, &rules, uncertainty).0);
             let mean = range.map(|range| range.estimate as f64 / resolver.seconds);
             let peak = traffic.peaks[rules.applied as usize].count();
             let is_proxy = Recognition::is_proxy(&traffic.habits);

@@ -8,18 +8,12 @@ use dnsgauge_profile::{
 };
 use serde::{Serialize, Serializer};
 
-use super::own_exchanges::{failed_retries, is_mostly_cut};
-use super::resolvers::Rules;
+use super::own_exchanges::is_mostly_cut;
+use super::range::{Range, Rules, Uncertainty};
 use crate::Window;
-use crate::traffic::{Coverage, SAMPLING_ERRORS, key_type};
+use crate::traffic::{Coverage, key_type};
 
-/// What the rules themselves may miss. In the lab they stay within half of this.
-const MARGIN: f64 = 0.08;
-
-/// A range wider than this says nothing, so its ends are drawn in.
-const WIDEST: f64 = 6.0;
-
-/// The verifications that the resolvers in view are inferred to have made.
+/// The verifications that the captured resolvers are inferred to have made.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Verifications {
     /// The best guess and its range.
@@ -48,47 +42,16 @@ pub struct Verifications {
     pub by_algorithm: Vec<Part>,
     /// The mean rate in each window of `traffic.over_time`.
     pub per_second: Vec<f64>,
-    /// Whether the ends of the range were drawn in.
+    /// Whether the range was narrowed, as it was too wide to be of use.
     #[serde(skip)]
     pub(crate) is_narrowed: bool,
     /// Whether they were scaled up from a sample.
     #[serde(skip)]
     pub(crate) is_scaled: bool,
-    /// How much of what each software's rules give for all resolvers was really done by those
-    /// rules, in the order of [`Resolver::ALL`]. Rules may give more than there were signatures.
+    /// The timeline counts all resolvers by the rules of every software. This is the share of each
+    /// count that applies, in the order of [`Resolver::ALL`].
     #[serde(skip)]
     weights: [f64; 4],
-}
-
-/// An estimate with its range.
-#[derive(Clone, Copy, Debug, Eq, PartialEq, Serialize)]
-pub struct Range {
-    /// The best guess.
-    pub estimate: u64,
-    /// The fewest that the evidence allows.
-    pub low: u64,
-    /// The most that it allows.
-    pub high: u64,
-}
-
-/// What widens a range, besides the evidence of each RRset.
-#[derive(Clone, Copy)]
-pub(super) struct Slack {
-    /// How many packets each captured one stood for.
-    sample_factor: f64,
-    /// The share of what a resolver received that it may have dropped unverified.
-    abandoned: f64,
-    /// The most that it can have received, as a multiple of what was captured.
-    received_at_most: f64,
-}
-
-impl Slack {
-    pub fn of(profile: &Profile, coverage: &Coverage) -> Self {
-        let (sample_factor, received_at_most) = (coverage.factor(), coverage.upstream_at_most());
-        // In a sample, most truncated replies lack their retry anyway.
-        let failed = failed_retries(profile).filter(|_| sample_factor == 1.0);
-        Self { sample_factor, abandoned: failed.unwrap_or(0.0), received_at_most }
-    }
 }
 
 /// The verifications of some keys.
@@ -105,7 +68,7 @@ pub struct Part {
 }
 
 impl Verifications {
-    /// None if no resolver is in view, or if its answers were not captured whole. Each resolver is
+    /// None if the capture is not of a resolver, or if its answers were not captured whole. Each resolver is
     /// taken by the rules of its own software, unless one is `named` for all.
     pub fn infer(profile: &Profile, named: Option<Resolver>, windows: &[Window]) -> Option<Self> {
         Self::with_coverage(profile, &Coverage::of(profile, None), named, windows)
@@ -163,12 +126,12 @@ impl Verifications {
     /// The totals, without rates and parts.
     fn sum_of_resolvers(profile: &Profile, named: Option<Resolver>, coverage: &Coverage) -> Self {
         let (total, resolvers) = (profile.verifications.total(), profile.resolvers());
-        let slack = Slack::of(profile, coverage);
+        let uncertainty = Uncertainty::of(profile, coverage);
         let mut range = Range { estimate: 0, low: 0, high: 0 };
         let (mut done, mut is_narrowed, mut is_assumed) = ([0.0; 4], false, false);
         for resolver in &resolvers {
             let (work, rules) = (&resolver.traffic.work, Rules::of(resolver, named));
-            let (own, narrowed) = Range::of(work, &rules, slack);
+            let (own, narrowed) = Range::of(work, &rules, uncertainty);
             range.add(own);
             is_narrowed |= narrowed;
             is_assumed |=
@@ -184,7 +147,7 @@ impl Verifications {
             0.0 => 0.0,
             all => (done[it as usize] / all).min(1.0),
         };
-        let alone = |it| (it, Range::of(&total, &Rules::among(vec![it], &total), slack).0);
+        let alone = |it| (it, Range::of(&total, &Rules::among(vec![it], &total), uncertainty).0);
         Self {
             range,
             peak_per_second: 0.0,
@@ -241,70 +204,6 @@ impl Verifications {
             Some(known) => known.serialize(serializer),
             None => serializer
                 .collect_map(["estimate", "low", "high", "peak_per_second"].map(|key| (key, ()))),
-        }
-    }
-}
-
-impl Range {
-    /// One resolver's estimate, in a range that spans all software that it may be. Also whether the
-    /// range was narrowed.
-    pub(super) fn of(work: &Workload, rules: &Rules, slack: Slack) -> (Self, bool) {
-        let Slack { sample_factor, abandoned, received_at_most } = slack;
-        let estimate = work[rules.applied].estimate.count().min(work.signatures as f64).round();
-        let chance = SAMPLING_ERRORS * ((sample_factor - 1.0) / estimate.max(1.0)).sqrt();
-        let (margin, bound) = (MARGIN + chance, (work.signatures as f64 * (1.0 + chance)).floor());
-        let spans = || rules.possible.iter().map(|&each| work[each]);
-        let low =
-            spans().map(|span| span.low.count() * (1.0 - margin).max(0.0) * (1.0 - abandoned));
-        let high = spans().map(|span| span.high.count() * (1.0 + margin));
-        let (low, high) = (low.fold(estimate, f64::min), high.fold(estimate, f64::max));
-        let (low, high) = (low.floor(), high.ceil().min(bound));
-        // Too low a `high` is the costlier mistake, so `low` gives way first.
-        let raised = low.max((high / WIDEST).ceil()).min(estimate);
-        let range = Self {
-            estimate: estimate as u64,
-            low: raised as u64,
-            high: (high.min(raised * WIDEST) * received_at_most).ceil() as u64,
-        };
-        (range, high > low * WIDEST)
-    }
-
-    fn add(&mut self, other: Self) {
-        self.estimate = self.estimate.saturating_add(other.estimate);
-        self.low = self.low.saturating_add(other.low);
-        self.high = self.high.saturating_add(other.high);
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use dnsgauge_profile::{Span, Thousandths};
-
-    use super::*;
-
-    #[test]
-    fn a_range_keeps_under_the_signatures_and_within_six_times() {
-        for ([low, estimate, high], signatures, expected, is_narrowed) in [
-            ([100, 100, 100], 500, [92, 100, 108], false),
-            ([100, 200, 200], 150, [92, 150, 150], false),
-            ([0, 300, 1000], 900, [150, 300, 900], true),
-            ([0, 10, 1000], 900, [10, 10, 60], true),
-            ([0, 0, 0], 7, [0, 0, 0], false),
-        ] {
-            let mut total = Workload::default();
-            total.signatures = signatures;
-            let [low, estimate, high] = [low, estimate, high].map(|n| Thousandths(n * 1000));
-            total[Resolver::Knot] = Span { low, estimate, high };
-            let rules = Rules::among(vec![Resolver::Knot], &total);
-            let (range, narrowed) = Range::of(
-                &total,
-                &rules,
-                Slack { sample_factor: 1.0, abandoned: 0.0, received_at_most: 1.0 },
-            );
-            assert_eq!(
-                ([range.low, range.estimate, range.high], narrowed),
-                (expected, is_narrowed)
-            );
         }
     }
 }

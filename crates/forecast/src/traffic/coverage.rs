@@ -1,8 +1,9 @@
 //! Whether a capture holds all of the traffic.
 //!
-//! Sampling takes queries and responses apart, so that many of both lack their counterpart. A
-//! server that limits its rate leaves only queries alone, and a log of responses only responses.
-//! Each server is judged by itself too, as a sample is small beside whole captures.
+//! In a sampled capture, many queries lack their response and many responses lack their query. That
+//! tells it from rate limiting, where only queries are unpaired, and from a log of responses, where
+//! only responses are. Each server is also judged by itself, since a sample would vanish in the sum
+//! with whole captures.
 
 use std::borrow::Cow;
 use std::num::NonZeroU32;
@@ -12,18 +13,18 @@ use serde::Serialize;
 
 use crate::{LegForecast, MissingResponses, Warning, ratio};
 
-/// A leg is sampled if over this share of both its queries and its responses are alone. Below it,
-/// what is lost is within the error of the forecasts.
-const LONE_SHARE: f64 = 0.1;
+/// A leg is sampled if over this share of both its queries and its responses are unpaired. Below
+/// it, what is lost is within the error of the forecasts.
+const UNPAIRED_SHARE: f64 = 0.1;
 
-/// The start and the end of any capture leave a few messages alone.
-const LEAST_LONE: u64 = 10;
+/// The start and the end of any capture leave a few messages unpaired.
+const LEAST_UNPAIRED: u64 = 10;
 
 /// A leg is one-way if it has this many queries for each response.
 const QUERIES_PER_RESPONSE: u64 = 50;
 
 /// A resolver turns away from servers that do not answer, so loss and timeouts leave a smaller share
-/// of its queries alone.
+/// of its queries unanswered.
 const MOST_UNANSWERED: f64 = 1.0 / 3.0;
 
 /// If a smaller share of a resolver's queries is unanswered, the ranges' own margins cover it.
@@ -55,15 +56,15 @@ pub struct Coverage {
     pub gap: Option<Gap>,
     /// The stated rate, by which counts and rates were multiplied.
     pub sample_rate: Option<NonZeroU32>,
-    /// The responses for each one whose query is in view, if the capture looks sampled.
+    /// The responses for each one whose query was captured, if the capture looks sampled.
     pub estimated_sample_rate: Option<f64>,
     /// How the responses of each leg are missing, if they are.
     #[serde(skip)]
     missing: PerLeg<Option<MissingResponses>>,
-    /// Whether what is missing is missing from only some of the captures.
+    /// Whether some of the captures are whole and others are not.
     #[serde(skip)]
     is_uneven: bool,
-    /// Whether a resolver's capture has no queries to show that it is whole, and nobody said so.
+    /// Whether a resolver's capture has only responses and no stated rate, so that it may be sampled.
     #[serde(skip)]
     pub(crate) may_be_sampled: bool,
     /// The share of a resolver's queries that has no response, if it is notable and no gap. Either
@@ -98,7 +99,7 @@ impl Finding {
         Self {
             sampled: sampled.max_by_key(|leg| leg.responses),
             missing,
-            is_whole: ratio(pairs, all / 2) > Some(1.0 - LONE_SHARE),
+            is_whole: ratio(pairs, all / 2) > Some(1.0 - UNPAIRED_SHARE),
             has_only_responses: is_own(Leg::Upstream) && queries <= all / QUERIES_PER_RESPONSE,
         }
     }
@@ -108,7 +109,7 @@ impl Finding {
     }
 }
 
-/// `is_own` if the queries are those of a resolver in view.
+/// `is_own` if the queries are those of a captured resolver.
 fn missing(leg: Pairing, is_own: bool) -> Option<MissingResponses> {
     let Pairing { queries, responses, pairs, .. } = leg;
     let (fewer, more) = (queries.min(responses) as f64, queries.max(responses) as f64);
@@ -142,14 +143,15 @@ fn unanswered_share(upstream: Pairing) -> Option<f64> {
 
 fn is_sampled(leg: Pairing) -> bool {
     [leg.queries, leg.responses].into_iter().all(|all| {
-        let lone = all.saturating_sub(leg.pairs);
-        lone >= LEAST_LONE && ratio(lone, all) > Some(LONE_SHARE)
+        let unpaired = all.saturating_sub(leg.pairs);
+        unpaired >= LEAST_UNPAIRED && ratio(unpaired, all) > Some(UNPAIRED_SHARE)
     })
 }
 
-/// Whether at least half as many pairs are in view as that rate would leave, allowing for chance.
+/// Whether at least half as many pairs were captured as that rate would leave, allowing for chance.
 fn fits(leg: Pairing, rate: NonZeroU32) -> bool {
-    leg.responses / u64::from(rate.get()) <= leg.pairs.saturating_mul(2).saturating_add(LEAST_LONE)
+    leg.responses / u64::from(rate.get())
+        <= leg.pairs.saturating_mul(2).saturating_add(LEAST_UNPAIRED)
 }
 
 impl Coverage {
@@ -168,10 +170,10 @@ impl Coverage {
         }
         let missing = PerLeg::from_fn(|leg| findings.iter().find_map(|it| it.missing[leg]));
         let sampled = Vec::from_iter(findings.iter().filter_map(|it| it.sampled));
-        let is_made_up = sample_rate.is_some_and(|rate| {
+        let is_scalable = sample_rate.is_some_and(|rate| {
             sampled.iter().all(|&leg| fits(leg, rate)) && (rate.get() == 1 || !is_uneven)
         });
-        let gap = match sampled.is_empty() || is_made_up {
+        let gap = match sampled.is_empty() || is_scalable {
             true => (missing != PerLeg::default()).then_some(Gap::OneWay),
             false => Some(Gap::Sampled),
         };
@@ -220,7 +222,7 @@ impl Coverage {
         self.gap != Some(Gap::Sampled) && self.missing[leg].is_none()
     }
 
-    /// Whether what a client waited for can be seen, which no scaling brings back.
+    /// Whether the capture shows which upstream answers a client waited for. No sample does.
     pub(crate) fn shows_cache_hits(&self) -> bool {
         self.gap.is_none() && self.sample_rate.is_none()
     }

@@ -21,6 +21,7 @@ pub(crate) use self::mnemonics::key_type;
 pub use self::popularity::Popularity;
 pub use self::rate::Rate;
 pub use self::vantage::Vantage;
+use self::windows::hit_ratio;
 pub use self::windows::{Window, windows};
 use crate::size::exchanges;
 use crate::{Distribution, SizeSummary, ratio};
@@ -33,7 +34,7 @@ const COMMON_TTLS: usize = 10;
 pub struct Traffic {
     /// All packets, DNS or not.
     pub packets: u64,
-    /// Those of them that were left out as copies.
+    /// Those of them that were left out as duplicates.
     pub duplicates: u64,
     /// The first message, in seconds since 1970.
     pub start: f64,
@@ -53,7 +54,7 @@ pub struct Traffic {
     pub damaged: BTreeMap<Damage, u64>,
     /// Entries that full tables lost, by table.
     pub evicted: BTreeMap<Eviction, u64>,
-    /// How the resolver's cache fared, if both its legs are in view.
+    /// How the resolver's cache fared, if both its legs were captured.
     pub cache: Option<Cache>,
     /// Each leg.
     #[serde(flatten)]
@@ -107,7 +108,7 @@ pub struct LegSummary {
     pub rcodes: Vec<Share>,
     /// Exchanges by how they travelled.
     pub transports: Vec<Share>,
-    /// Queries by the EDNS size that they offered.
+    /// Queries by their EDNS buffer size.
     pub edns_sizes: Vec<Share>,
     /// RRSIG records by algorithm and key size.
     pub signature_algorithms: Vec<Share>,
@@ -197,7 +198,7 @@ impl LegSummary {
             shares(counts.iter(), |key| mnemonics::key_type(key, catalogue))
         };
         let without_edns = total(Metric::Queries).saturating_sub(traffic.edns_sizes.total());
-        let offers = traffic.edns_sizes.iter().map(|(size, count)| (Some(size), count));
+        let edns_sizes = traffic.edns_sizes.iter().map(|(size, count)| (Some(size), count));
         let queries = Counter::On(leg, Metric::Queries);
         Self {
             queries: totals[queries],
@@ -220,7 +221,7 @@ impl LegSummary {
             query_types: shares(traffic.query_types.iter(), mnemonics::rtype),
             rcodes: shares(traffic.rcodes.iter(), mnemonics::rcode),
             transports: shares(deliveries.iter(), |delivery| mnemonics::delivery(delivery).into()),
-            edns_sizes: shares(offers.chain([(None, without_edns)]), |size| {
+            edns_sizes: shares(edns_sizes.chain([(None, without_edns)]), |size| {
                 size.map_or("none".into(), |size| size.to_string())
             }),
             signature_algorithms: algorithms(&traffic.signatures),
@@ -254,11 +255,6 @@ impl TtlSummary {
             distribution,
         })
     }
-}
-
-fn hit_ratio(counters: &Counters) -> Option<f64> {
-    let hits = counters[Counter::CacheHits];
-    ratio(hits, hits + counters[Counter::CacheMisses])
 }
 
 /// Names the values that occur, the commonest first.

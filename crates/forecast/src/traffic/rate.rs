@@ -17,8 +17,8 @@ pub struct Rate {
 }
 
 impl Rate {
-    /// The rate of something of which there is `total`, and `among` any counters so much.
-    /// `is_measured` if those are counts and no forecast.
+    /// The rate of some quantity. `total` is its sum, and `among` gives its amount in any counters.
+    /// `is_measured` says that these are counts from the capture, and not a forecast.
     pub(crate) fn new(
         profile: &Profile,
         total: u64,

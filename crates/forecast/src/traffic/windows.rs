@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use dnsgauge_profile::{Counter, Counters, Metric, PerLeg, Timeline};
 use serde::Serialize;
 
-use super::hit_ratio;
 use crate::ratio;
 
 const MAX_WINDOWS: usize = 400;
@@ -108,4 +107,9 @@ fn window(start: u64, seconds: u64, totals: Counters) -> Window {
         }
     });
     Window { start, seconds, legs, cache_hit_ratio: hit_ratio(&totals), totals }
+}
+
+pub(super) fn hit_ratio(counters: &Counters) -> Option<f64> {
+    let hits = counters[Counter::CacheHits];
+    ratio(hits, hits + counters[Counter::CacheMisses])
 }

@@ -20,8 +20,8 @@ impl Identity {
 
     /// Adds the hash of one of its addresses.
     pub fn add(&mut self, hash: u32) {
-        if let Err(place) = self.addresses.binary_search(&hash) {
-            self.addresses.insert(place, hash);
+        if let Err(index) = self.addresses.binary_search(&hash) {
+            self.addresses.insert(index, hash);
             self.addresses.truncate(Self::MAX_ADDRESSES);
         }
     }
@@ -44,7 +44,7 @@ impl Identity {
     }
 }
 
-/// Groups the identities that are linked by common addresses. Returns their places in the list.
+/// Groups the identities that are linked by common addresses. Returns their indices.
 pub(super) fn machines<'a>(identities: impl Iterator<Item = &'a Identity>) -> Vec<Vec<usize>> {
     linked_by_keys(identities.map(Identity::keys))
 }
@@ -53,22 +53,22 @@ pub(super) fn machines<'a>(identities: impl Iterator<Item = &'a Identity>) -> Ve
 pub(super) fn linked_by_keys<K: Eq + Hash>(
     items: impl Iterator<Item = impl IntoIterator<Item = K>>,
 ) -> Vec<Vec<usize>> {
-    fn first_of(linked: &[usize], mut place: usize) -> usize {
-        while linked[place] != place {
-            place = linked[place];
+    fn first_of(linked: &[usize], mut index: usize) -> usize {
+        while linked[index] != index {
+            index = linked[index];
         }
-        place
+        index
     }
     let (mut linked, mut last_with) = (Vec::new(), HashMap::new());
-    for (place, keys) in items.enumerate() {
-        linked.push(place);
-        for other in keys.into_iter().filter_map(|key| last_with.insert(key, place)) {
-            let (a, b) = (first_of(&linked, place), first_of(&linked, other));
+    for (index, keys) in items.enumerate() {
+        linked.push(index);
+        for other in keys.into_iter().filter_map(|key| last_with.insert(key, index)) {
+            let (a, b) = (first_of(&linked, index), first_of(&linked, other));
             linked[a.max(b)] = a.min(b);
         }
     }
     let mut groups = vec![Vec::new(); linked.len()];
-    (0..linked.len()).for_each(|place| groups[first_of(&linked, place)].push(place));
+    (0..linked.len()).for_each(|index| groups[first_of(&linked, index)].push(index));
     groups.retain(|group| !group.is_empty());
     groups
 }

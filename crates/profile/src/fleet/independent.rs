@@ -21,27 +21,27 @@ impl Site {
         self.identities.iter().any(|own| own.shares_address(identity))
     }
 
-    fn is_namesake(&self, other: &Self) -> bool {
+    fn has_address_of(&self, other: &Self) -> bool {
         other.identities.iter().any(|identity| self.shares_address(identity))
     }
 }
 
 impl Fleet {
-    /// Moves these machines to `sum`, as others than those that are there. One that starts where
-    /// another of its address ends continues that one, and no other.
+    /// Moves these machines to `sum` as new ones, even if it has their addresses. The exception is a
+    /// capture that starts where another of the same address ends: that is a rotated file.
     pub fn set_apart_from(&mut self, sum: &mut Self) {
         for site in self.sites() {
-            let has_namesake = sum.servers.keys().any(|identity| site.shares_address(identity));
-            let mut namesakes = if has_namesake { sum.sites() } else { Vec::new() };
-            namesakes.retain(|other| site.is_namesake(other));
+            let is_address_taken = sum.servers.keys().any(|identity| site.shares_address(identity));
+            let mut same_address = if is_address_taken { sum.sites() } else { Vec::new() };
+            same_address.retain(|other| site.has_address_of(other));
             let nearest = |pause: &dyn Fn(&ServerTraffic) -> Option<f64>| {
-                let pauses = namesakes.iter().filter_map(|it| Some((it, pause(&it.traffic)?)));
+                let pauses = same_address.iter().filter_map(|it| Some((it, pause(&it.traffic)?)));
                 pauses.min_by(|a, b| a.1.total_cmp(&b.1)).map(|it| it.0)
             };
             let before = nearest(&|other| other.rotation_to(&site.traffic));
             let after = nearest(&|other| site.traffic.rotation_to(other));
             // The lowest free number, so that a fleet's Profiles of two days have the same rows.
-            let taken = BTreeSet::from_iter(namesakes.iter().map(Site::number));
+            let taken = BTreeSet::from_iter(same_address.iter().map(Site::number));
             let number = before.into_iter().chain(after).map(Site::number).min();
             let number = number.or_else(|| (0..).find(|it| !taken.contains(it))).unwrap_or(0);
             for neighbour in before.into_iter().chain(after).filter(|it| it.number() != number) {
@@ -60,7 +60,7 @@ impl Fleet {
         let mut joined: Vec<Site> = Vec::new();
         for site in sites {
             let resumes = |earlier: &&mut Site| {
-                earlier.traffic.lacks_a_file_before(&site.traffic) && earlier.is_namesake(&site)
+                earlier.traffic.lacks_a_file_before(&site.traffic) && earlier.has_address_of(&site)
             };
             match joined.iter_mut().find(resumes) {
                 Some(earlier) => {

@@ -3,6 +3,7 @@
 //! Merging only adds rows that have equal keys, so it gives the same result in any order. Which
 //! rows are one machine is worked out when they are read.
 
+mod captured;
 mod identity;
 mod independent;
 mod pairing;
@@ -15,12 +16,13 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 pub use self::identity::Identity;
+use self::identity::machines;
 pub use self::pairing::Pairing;
 pub use self::rates::PerSecond;
 use self::resolvers::ResolverKey;
 pub use self::resolvers::{ResolverInView, ResolverTraffic};
-use self::servers::ServerTraffic;
-use crate::{PerLeg, Profile};
+use self::servers::{ServerTraffic, messages};
+use crate::{Counters, Timeline};
 
 /// The machines that were captured. It is empty in a Profile of version 1.
 #[derive(Clone, Debug, Default, Deserialize, Eq, PartialEq, Serialize)]
@@ -57,13 +59,33 @@ impl Fleet {
     }
 }
 
-impl Profile {
-    /// Says that all of this traffic is one capture of one server. `sampled` is the sum of the parts
-    /// of it in which many queries and many responses are unpaired.
-    pub fn set_server(&mut self, identity: Identity, sampled: PerLeg<Pairing>) {
-        if self.timeline.buckets().next().is_some() {
-            self.fleet.servers = [(identity, ServerTraffic::of(self, sampled))].into();
+/// One machine, from all the rows that stand for it.
+struct Server<'a> {
+    identities: Vec<&'a Identity>,
+    traffic: ServerTraffic,
+}
+
+impl Fleet {
+    /// The servers whose rates add up. There are none if a Profile of version 1 is among the
+    /// traffic of `timeline`, as that does not say whose it is.
+    fn servers(&self, timeline: &Timeline) -> Vec<Server<'_>> {
+        let mut known = Counters::default();
+        self.servers.values().for_each(|traffic| known.add(&traffic.totals));
+        if messages(&known) != messages(&timeline.totals()) {
+            return Vec::new();
         }
+        self.machines()
+    }
+
+    /// The servers that have rows.
+    fn machines(&self) -> Vec<Server<'_>> {
+        let rows = Vec::from_iter(&self.servers);
+        let server = |indices: Vec<usize>| {
+            let mut traffic = ServerTraffic::default();
+            indices.iter().for_each(|&index| traffic.merge(rows[index].1));
+            Server { identities: indices.iter().map(|&index| rows[index].0).collect(), traffic }
+        };
+        machines(self.servers.keys()).into_iter().map(server).collect()
     }
 }
 

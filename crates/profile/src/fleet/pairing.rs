@@ -2,11 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Counter, Kind, Leg, Metric, PerLeg, Profile};
+use crate::{Leg, PerLeg};
 
-/// The border of a file or an interval leaves fewer responses without their queries, or else no
-/// large share of them.
-const LEAST_LONE_RESPONSES: u64 = 100;
+/// A capture is thinly sampled if at least this many responses, and over half of all, lack their query.
+/// The start of a file or an interval does not cause that.
+const LEAST_UNPAIRED_RESPONSES: u64 = 100;
 
 /// A sampled part of a capture counts if it has this many responses without their queries.
 const LEAST_IN_A_SAMPLED_PART: u64 = 30;
@@ -24,18 +24,18 @@ pub struct Pairing {
     pub queries: u64,
     /// All responses, with one for each zone transfer.
     pub responses: u64,
-    /// The responses whose query is in view.
+    /// The responses whose query was captured.
     pub pairs: u64,
-    /// The exchanges in which a resolver in view asked.
+    /// The exchanges in which a captured resolver asked.
     pub own_exchanges: u64,
 }
 
-/// Those of one server.
+/// How the messages of one server pair up.
 #[derive(Clone, Copy, Debug, Default, Deserialize, Eq, PartialEq, Serialize)]
 pub(super) struct Pairings {
     /// Of the captures, or parts of one, that look sampled. Whole ones would hide them in a sum.
-    thin: PerLeg<Pairing>,
-    others: PerLeg<Pairing>,
+    pub thin: PerLeg<Pairing>,
+    pub others: PerLeg<Pairing>,
 }
 
 impl Pairing {
@@ -69,11 +69,10 @@ impl Pairing {
 }
 
 impl Pairings {
-    pub fn of(capture: &Profile, sampled: PerLeg<Pairing>) -> Self {
-        let all = capture.pairing();
+    pub fn of(all: PerLeg<Pairing>, sampled: PerLeg<Pairing>) -> Self {
         let (whole, part) = (Pairing::of_both(&all), Pairing::of_both(&sampled));
         let unpaired = whole.unpaired_responses();
-        if unpaired >= LEAST_LONE_RESPONSES && unpaired > whole.responses / 2 {
+        if unpaired >= LEAST_UNPAIRED_RESPONSES && unpaired > whole.responses / 2 {
             return Self { thin: all, others: PerLeg::default() };
         }
         // A response keeps its query as often as a packet is kept, which gives the rate.
@@ -91,36 +90,5 @@ impl Pairings {
             self.others[leg].add(other.others[leg]);
             self.thin[leg].add(other.thin[leg]);
         }
-    }
-}
-
-impl Profile {
-    /// How all of the traffic pairs up.
-    pub fn pairing(&self) -> PerLeg<Pairing> {
-        let totals = self.timeline.totals();
-        let mut legs = PerLeg::from_fn(|leg| Pairing {
-            queries: totals[Counter::On(leg, Metric::Queries)],
-            responses: totals[Counter::On(leg, Metric::Responses)],
-            ..Pairing::default()
-        });
-        for (shape, tally) in self.shapes.iter() {
-            let leg = &mut legs[shape.head.leg];
-            if shape.head.kind == Kind::TransferPart {
-                leg.responses = leg.responses.saturating_sub(tally.count);
-            } else if shape.head.own_query {
-                leg.own_exchanges += tally.count;
-            }
-        }
-        PerLeg::from_fn(|leg| {
-            let answered = legs[leg].queries.saturating_sub(self.legs[leg].unanswered);
-            Pairing { pairs: answered.min(legs[leg].responses), ..legs[leg] }
-        })
-    }
-
-    /// The same for each server, in two parts if some of its captures stand out from the others.
-    pub fn pairings_of_parts(&self) -> Vec<PerLeg<Pairing>> {
-        let servers = self.fleet.machines().into_iter().map(|server| server.traffic.pairings);
-        let parts = servers.flat_map(|it| [it.thin, it.others]);
-        parts.filter(|part| *part != PerLeg::default()).collect()
     }
 }

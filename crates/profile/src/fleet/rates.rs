@@ -1,10 +1,11 @@
 //! Rates of a fleet, which are the sums of its members' rates.
 
+use super::Server;
 use super::identity::linked_by_keys;
-use super::servers::{Server, ServerTraffic, messages};
+use super::servers::{ServerTraffic, messages};
 use crate::{Bucket, Counters, Profile, Timeline, Timestamp};
 
-/// A rate.
+/// A mean and a peak rate.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct PerSecond {
     /// Over the time that each server was captured.
@@ -22,7 +23,7 @@ impl Profile {
         Some(self.fleet.servers(&self.timeline).len()).filter(|&count| count > 0)
     }
 
-    /// The rate of something of which there is `total`, and `among` any counters so much.
+    /// The rate of some quantity. `total` is its sum, and `among` gives its amount in any counters.
     ///
     /// Servers that were captured at different times are taken to run at once. Their peaks add up
     /// if their times do not overlap at all. Otherwise a server counts with its mean while it was
@@ -70,8 +71,8 @@ impl Profile {
         let overlapping =
             linked_by_keys(means.iter().map(|it| it.0.stretches.iter().map(period_of)));
         let mut sum = PerSecond { is_peak_estimated: overlapping.len() > 1, ..Default::default() };
-        for places in overlapping {
-            let group = Vec::from_iter(places.into_iter().map(|place| means[place]));
+        for indices in overlapping {
+            let group = Vec::from_iter(indices.into_iter().map(|index| means[index]));
             let rate = together(&group, &self.timeline, peak_of);
             sum.mean += rate.mean;
             sum.peak += rate.peak;

@@ -2,11 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::identity::machines;
-use super::pairing::{Pairing, Pairings};
-use super::{Fleet, Identity};
+use super::pairing::Pairings;
 use crate::timeline::MAX_SILENCE;
-use crate::{Counter, Counters, Leg, Metric, PerLeg, Profile, Timeline, Timestamp};
+use crate::{Counter, Counters, Leg, Metric, Timeline, Timestamp};
 
 /// Beyond this many stretches of one server, the shortest silences count as captured time.
 const MAX_STRETCHES: usize = 1000;
@@ -30,16 +28,10 @@ pub(super) struct ServerTraffic {
     pub pairings: Pairings,
 }
 
-/// One machine, from all the rows that stand for it.
-pub(super) struct Server<'a> {
-    pub identities: Vec<&'a Identity>,
-    pub traffic: ServerTraffic,
-}
-
 impl ServerTraffic {
-    pub fn of(capture: &Profile, sampled: PerLeg<Pairing>) -> Self {
-        let (stretches, totals) = (capture.timeline.stretches(), capture.timeline.totals());
-        Self { stretches, totals, captures: 1, pairings: Pairings::of(capture, sampled) }
+    pub fn of(timeline: &Timeline, pairings: Pairings) -> Self {
+        let (stretches, totals) = (timeline.stretches(), timeline.totals());
+        Self { stretches, totals, captures: 1, pairings }
     }
 
     pub fn merge(&mut self, other: &Self) {
@@ -95,30 +87,6 @@ impl ServerTraffic {
             |it: &Self| end.distance(start).as_secs_f64() * it.captures as f64 / it.seconds();
         let fits = |it: &Self| it.captures > 1 && MISSING_FILE.contains(&files(it));
         end < start && (fits(self) || fits(later))
-    }
-}
-
-impl Fleet {
-    /// The servers whose rates add up. There are none if a Profile of version 1 is among the
-    /// traffic of `timeline`, as that does not say whose it is.
-    pub(super) fn servers(&self, timeline: &Timeline) -> Vec<Server<'_>> {
-        let mut known = Counters::default();
-        self.servers.values().for_each(|traffic| known.add(&traffic.totals));
-        if messages(&known) != messages(&timeline.totals()) {
-            return Vec::new();
-        }
-        self.machines()
-    }
-
-    /// The servers that have rows.
-    pub(super) fn machines(&self) -> Vec<Server<'_>> {
-        let rows = Vec::from_iter(&self.servers);
-        let server = |places: Vec<usize>| {
-            let mut traffic = ServerTraffic::default();
-            places.iter().for_each(|&place| traffic.merge(rows[place].1));
-            Server { identities: places.iter().map(|&place| rows[place].0).collect(), traffic }
-        };
-        machines(self.servers.keys()).into_iter().map(server).collect()
     }
 }
 

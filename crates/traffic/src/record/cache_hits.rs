@@ -1,14 +1,14 @@
 //! Infers whether a resolver answered a client from its cache.
 //!
 //! An answer is a miss if, while the client waited, the resolver received an upstream response
-//! about one of its names: the question, a name in its CNAME chain, or the zone that denies it.
+//! about one of its names: the question, a name in its CNAME chain, or the zone of a negative response.
 
 use dnsgauge_profile::{Counter, Timestamp};
 use dnsgauge_wire::{Section, Type};
 
 use super::Response;
 
-/// Only the last few seconds matter, so names simply overwrite each other.
+/// Only the last few seconds matter, so a name may overwrite another in its slot.
 const SLOTS: usize = 1 << 14;
 
 pub struct CacheHits {
@@ -30,7 +30,7 @@ impl CacheHits {
         }
     }
 
-    /// Judges a response to a client, if its query was seen.
+    /// Whether a response to a client was a cache hit or a miss. Unknown without its query.
     #[inline]
     pub fn outcome(&self, response: &Response<'_>) -> Option<Counter> {
         let asked = response.query?.time;

@@ -19,7 +19,7 @@ use crate::network::Address;
 const LIFETIME: Duration = Duration::from_secs(10);
 const MAX_QUESTIONS: usize = 50_000;
 const MAX_PER_QUESTION: usize = 64;
-/// The most RRsets that waiting replies hold together, each counting four more for itself.
+/// Bounds the memory of the waiting replies. Each weighs its number of RRsets, plus four.
 const MAX_WEIGHT: usize = 500_000;
 
 const TRANSFER_LIFETIME: Duration = Duration::from_secs(120);
@@ -56,7 +56,8 @@ pub struct Exchanges {
     /// By client and question, as some resolvers retry at another server.
     truncated: Expiring<(Address, u64), Vec<Truncated>>,
     weight: usize,
-    /// The counts of the truncated replies that wait now, and of those that waited at the last cut.
+    /// The counts of the truncated replies that are waiting for a retry, now and when the previous
+    /// Profile ended.
     waiting: Observed,
     carried_over: Observed,
     transfers: Expiring<(Address, Address, u64), ()>,
@@ -109,7 +110,7 @@ impl Exchanges {
         (kind, delivery)
     }
 
-    /// Hands over the exchanges that have ended by `now`; without a time, all.
+    /// Moves the exchanges that have ended by `now` into the Profile, or all if there is no time.
     pub fn cut(&mut self, now: Option<Timestamp>, profile: &mut Profile) {
         let waiting = match now {
             Some(now) => self.truncated.advance(now).unwrap_or_default(),
@@ -223,8 +224,8 @@ fn retry_key(message: &Message) -> (Address, u64) {
     )
 }
 
-/// A message that was written again from a log may be longer than it was, as its server compressed
-/// more names. Its size is what was measured, so the records give way.
+/// A message that was rebuilt from a log can be longer than the original, whose server compressed
+/// more names. The logged size is a measurement, so the excess is taken out of the records.
 #[cold]
 fn shrink(rrsets: &mut [RrSet], mut excess: Bytes) {
     for field in 0..4 {

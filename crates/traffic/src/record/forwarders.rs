@@ -12,14 +12,14 @@ use crate::dns::Message;
 use crate::network::Address;
 use crate::pairing::Query;
 
-/// A forwarder answers within moments of its own answer, so questions simply overwrite each other.
+/// A forwarder passes an answer on at once, so a question may overwrite another in its slot.
 const SLOTS: usize = 1 << 12;
 
 /// Two stubs may ask the same at the same moment, but not this often and with half their queries.
 const LEAST_NESTED: u32 = 5;
 
 /// An address that has not shown itself a forwarder after this many queries is forgotten.
-const PATIENCE: u32 = 50;
+const MAX_EXCHANGES_OF_A_CANDIDATE: u32 = 50;
 
 const MAX_ADDRESSES: usize = 1024;
 
@@ -34,21 +34,21 @@ struct Exchange {
 
 /// The exchanges of an address since one of them was first seen inside another's.
 #[derive(Default)]
-struct Suspect {
+struct Candidate {
     exchanges: u32,
     nested: u32,
 }
 
 pub struct Forwarders {
     latest: Vec<Exchange>,
-    suspects: HashMap<Address, Suspect, RandomState>,
+    candidates: HashMap<Address, Candidate, RandomState>,
     known: HashSet<Address, RandomState>,
 }
 
 impl Forwarders {
     pub fn new() -> Self {
-        let (suspects, known) = Default::default();
-        Self { latest: vec![Exchange::default(); SLOTS], suspects, known }
+        let (candidates, known) = Default::default();
+        Self { latest: vec![Exchange::default(); SLOTS], candidates, known }
     }
 
     /// Learns from a response with RA to a query with RD.
@@ -61,10 +61,10 @@ impl Forwarders {
             server: response.server,
             asked: query.time,
         };
-        if let Some(suspect) = self.suspects.get_mut(&outer.client) {
-            suspect.exchanges += 1;
-            if suspect.exchanges > PATIENCE {
-                self.suspects.remove(&outer.client);
+        if let Some(candidate) = self.candidates.get_mut(&outer.client) {
+            candidate.exchanges += 1;
+            if candidate.exchanges > MAX_EXCHANGES_OF_A_CANDIDATE {
+                self.candidates.remove(&outer.client);
             }
         }
         let inner = std::mem::replace(&mut self.latest[outer.question as usize % SLOTS], outer);
@@ -82,13 +82,14 @@ impl Forwarders {
     fn note_nested(&mut self, address: Address) {
         if self.known.len() >= MAX_ADDRESSES || self.contains(address) {
             return;
-        } else if self.suspects.len() >= MAX_ADDRESSES {
-            self.suspects.clear();
+        } else if self.candidates.len() >= MAX_ADDRESSES {
+            self.candidates.clear();
         }
-        let suspect = self.suspects.entry(address).or_insert(Suspect { exchanges: 1, nested: 0 });
-        suspect.nested += 1;
-        if suspect.nested >= LEAST_NESTED && 2 * suspect.nested >= suspect.exchanges {
-            self.suspects.remove(&address);
+        let candidate =
+            self.candidates.entry(address).or_insert(Candidate { exchanges: 1, nested: 0 });
+        candidate.nested += 1;
+        if candidate.nested >= LEAST_NESTED && 2 * candidate.nested >= candidate.exchanges {
+            self.candidates.remove(&address);
             self.known.insert(address);
         }
     }

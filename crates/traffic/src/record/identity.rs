@@ -14,7 +14,7 @@ const SAMPLE: u32 = 2048;
 /// An address that takes a smaller part of them is not the server's own.
 const LEAST_ONE_IN: u32 = 20;
 
-/// Stands for traffic that is spread over many servers, none of which is known to be in view.
+/// Stands for traffic that is spread over many servers, none of which is known to be the captured one.
 const MANY_SERVERS: u32 = 0;
 
 /// What a Profile holds in place of a server's or a resolver's address.

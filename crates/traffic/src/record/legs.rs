@@ -13,13 +13,13 @@ use crate::pairing::Query;
 
 const MAX_RECURSIVE_SERVERS: usize = 100_000;
 
-/// To resolve anything takes a root server, a TLD server and one more.
+/// A resolver asks at least a root server, a TLD server and one more.
 pub const LEAST_SERVERS_OF_A_RESOLVER: u64 = 3;
 
 /// Up to one upstream response in this many may go to others, such as tools on the same machine.
-const STRANGERS_ONE_IN: u64 = 20;
+const OTHER_ASKERS_ONE_IN: u64 = 20;
 
-/// Counts distinct addresses. Most repeat a recent one, and so need not be offered to the sample.
+/// Counts distinct addresses. Most repeat a recent one, and so need not be added to the sample.
 #[derive(Default)]
 struct Distinct {
     sample: NameCounts,
@@ -71,8 +71,8 @@ impl Legs {
         }
     }
 
-    /// Learns who answers clients from a whole batch, before any of it is given a leg. A forwarder
-    /// gets its first answer before it gives one.
+    /// Learns from a whole batch which addresses answer clients, before any message is given a leg.
+    /// This is needed because a forwarder receives its first answer before it sends one.
     pub fn look_ahead(&mut self, responses: &[Message], queries: &[Option<Query>]) {
         for (response, query) in responses.iter().zip(queries) {
             self.has_logger |= response.client.is_logger();
@@ -96,7 +96,7 @@ impl Legs {
         }
     }
 
-    /// The leg of a response, and whether its asker is known to be a resolver in view.
+    /// The leg of a response, and whether its asker is known to be a captured resolver.
     #[inline]
     pub fn of_response(&mut self, response: &Message, query: Option<&Query>) -> (Leg, bool) {
         let Message { client, server, .. } = *response;
@@ -121,7 +121,7 @@ impl Legs {
         (leg, own)
     }
 
-    /// The leg of a query to which no response is in view.
+    /// The leg of a query whose response was not captured.
     pub fn of_unanswered(&self, client: Address, server: Address, query: &Query) -> Leg {
         match self.stated_leg(client, server) {
             Some(leg) => leg,
@@ -136,7 +136,7 @@ impl Legs {
         }
     }
 
-    /// Whether an address is known to be that of a resolver in view.
+    /// Whether an address is known to be that of a captured resolver.
     #[inline]
     pub fn is_own(&self, address: Address) -> bool {
         match self.named.is_empty() {
@@ -146,15 +146,15 @@ impl Legs {
         }
     }
 
-    /// Whether the whole upstream leg turned out to be that of resolvers in view.
+    /// Whether the whole upstream leg turned out to be that of captured resolvers.
     ///
     /// A resolver often asks from another address than it listens on, or is captured on one side
-    /// only. It still shows as few addresses asking many, where a server shows as many asking few.
+    /// only. Its capture still has few addresses asking many, and a server's has many asking few.
     pub fn all_upstream_is_own(&self) -> bool {
         let (askers, servers) =
             (self.upstream_askers.sample.distinct(), self.upstream_servers.sample.distinct());
         let asks_many = servers >= LEAST_SERVERS_OF_A_RESOLVER && servers > askers;
-        let is_nearly_all = self.upstream - self.own <= self.upstream / STRANGERS_ONE_IN;
+        let is_nearly_all = self.upstream - self.own <= self.upstream / OTHER_ASKERS_ONE_IN;
         !self.has_named() && (asks_many || self.own > 0 && (askers == 1 || is_nearly_all))
     }
 
@@ -163,14 +163,14 @@ impl Legs {
         self.has_logger || !self.named.is_empty()
     }
 
-    /// Whether some upstream queries so far were those of a resolver in view.
+    /// Whether some upstream queries so far were those of a captured resolver.
     pub fn has_resolver(&self) -> bool {
         self.own > 0 || self.all_upstream_is_own()
     }
 
     /// Whether addresses were named, and neither end of a message is among them.
     #[inline]
-    pub fn is_stranger(&self, message: &Message) -> bool {
+    pub fn is_between_others(&self, message: &Message) -> bool {
         !self.named.is_empty()
             && !message.client.is_logger()
             && !message.server.is_logger()
@@ -198,7 +198,7 @@ impl Legs {
         self.recursive.len() > 1 && !self.has_named()
     }
 
-    /// Whether a query with RD leaves the service in view. A load balancer that asks a resolver
+    /// Whether a query with RD leaves the captured service. A load balancer that asks a resolver
     /// whose own queries are captured too is that resolver's client.
     #[inline]
     fn is_forwarded(&self, client: Address, server: Address) -> bool {

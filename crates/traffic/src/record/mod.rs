@@ -6,9 +6,9 @@ mod forwarders;
 mod habits;
 mod identity;
 mod legs;
-mod oddities;
 mod optional_records;
 mod resolvers;
+mod response;
 mod sampled_parts;
 mod seconds;
 mod servers;
@@ -16,6 +16,7 @@ mod shapes;
 mod sketches;
 mod tallies;
 mod top_names;
+mod unnamed_addresses;
 mod verifications;
 
 use std::mem::{replace, take};
@@ -29,27 +30,17 @@ use self::cache_hits::CacheHits;
 pub use self::exchanges::Exchanges;
 use self::identity::ServerAddresses;
 use self::legs::Legs;
-use self::oddities::Oddities;
 use self::resolvers::{Group, Resolvers};
+use self::response::Response;
 use self::sampled_parts::SampledParts;
 use self::seconds::Seconds;
 pub use self::sketches::Sketches;
 use self::tallies::Tallies;
+use self::unnamed_addresses::UnnamedAddresses;
 use self::verifications::Inference;
-use crate::dns::{Batch, Message, Records};
+use crate::dns::{Batch, Message};
 use crate::network::Address;
 use crate::pairing::{Paired, Query};
-
-/// A response, with all that is known about it.
-struct Response<'a> {
-    message: &'a Message,
-    records: &'a [Records],
-    batch: &'a Batch,
-    query: Option<&'a Query>,
-    leg: Leg,
-    /// Whether the asker is already known to be a resolver that the capture is of.
-    own_query: bool,
-}
 
 /// Counts messages and exchanges.
 pub struct Recorder {
@@ -65,7 +56,7 @@ pub struct Recorder {
     resolvers: Resolvers,
     server_addresses: ServerAddresses,
     inference: Inference,
-    oddities: Oddities,
+    unnamed_addresses: UnnamedAddresses,
 }
 
 impl Recorder {
@@ -83,7 +74,7 @@ impl Recorder {
             resolvers: Resolvers::new(),
             server_addresses: ServerAddresses::default(),
             inference: Inference::new(),
-            oddities: Oddities::default(),
+            unnamed_addresses: UnnamedAddresses::default(),
         }
     }
 
@@ -98,14 +89,14 @@ impl Recorder {
         }
     }
 
-    /// The Profile of all that has ended by `now`; without a time, of all. What is known of servers,
-    /// zones and the cache stays for the next.
+    /// Returns the Profile of the exchanges that have ended by `now`, or of all if there is no time.
+    /// What was learned about servers, zones and caches is kept for the next Profile.
     pub fn cut(&mut self, now: Option<Timestamp>) -> Profile {
         let mut profile = take(&mut self.profile);
         let groups = self.resolvers.cut();
         let mut resolvers =
             self.inference.cut(now, groups, &self.resolvers, &mut self.seconds, &mut profile);
-        take(&mut self.oddities).finish(&mut profile.reading);
+        take(&mut self.unnamed_addresses).finish(&mut profile.reading);
         profile.reading.evictions.add(Eviction::Servers, self.legs.take_evicted());
         profile.legs =
             PerLeg::from_fn(|leg| replace(&mut self.tallies[leg], Tallies::new()).finish());
@@ -132,7 +123,7 @@ impl Recorder {
         profile
     }
 
-    /// Says whose traffic a Profile is.
+    /// Records which server and which resolvers the Profile is of.
     fn add_fleet(&mut self, resolvers: &[(Group, ResolverTraffic)], profile: &mut Profile) {
         let addresses = resolvers.iter().flat_map(|(group, _)| &group.addresses);
         let sampled = replace(&mut self.sampled_parts, SampledParts::new()).finish();
@@ -181,7 +172,7 @@ impl Recorder {
         self.count_pairing(leg, [client, server], query.time, messages);
     }
 
-    /// Returns its leg, and whether it starts an exchange.
+    /// Counts a response. Returns its leg, and whether it starts an exchange.
     #[inline]
     fn response(&mut self, message: &Message, query: Option<&Query>, batch: &Batch) -> (Leg, bool) {
         self.profile.observed.merge(&message.observed());
@@ -194,7 +185,7 @@ impl Recorder {
         self.server_addresses.add(message.server);
         let records = batch.records(message);
         let response = Response { message, records, batch, query, leg, own_query };
-        self.oddities.add(self.legs.is_stranger(message));
+        self.unnamed_addresses.add(self.legs.is_between_others(message));
         let (kind, delivery) = self.exchanges.add(&response);
         let is_new = kind != Kind::TransferPart && delivery != Delivery::Retried;
         self.tallies[leg].response(&response);

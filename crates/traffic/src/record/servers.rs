@@ -1,7 +1,7 @@
 //! What has been seen of each server: its habits, and its real UDP limit.
 //!
-//! A server's limit is what its OPT record says, but at least its largest reply over UDP. Some large
-//! operators state 512 bytes and send more.
+//! Some servers send larger UDP responses than their OPT record advertises. For them the limit is the
+//! largest response seen, and at least 1232 bytes.
 
 use std::collections::HashMap;
 use std::time::Duration;
@@ -59,7 +59,7 @@ impl ServersSeen {
         }
         if response.over_tcp || response.size <= shape.head.server_limit {
         } else if self.largest.len() < MAX_SERVERS || self.largest.contains_key(&server) {
-            // A server that sends more than it states has stated nothing, and most have this limit.
+            // Its OPT record is evidently wrong, so the limit starts from the common default.
             let largest = self.largest.entry(server).or_insert(Bytes::DEFAULT_UDP);
             *largest = response.size.max(*largest);
         } else {
@@ -96,7 +96,7 @@ impl ServersSeen {
         };
     }
 
-    /// Writes the table into a Profile. What is known stays for the next.
+    /// Writes the table into a Profile, and keeps it for the next one.
     pub fn cut(&mut self, profile: &mut Profile) {
         profile.reading.evictions.add(Eviction::Servers, std::mem::take(&mut self.evicted));
         if profile.shapes.iter().next().is_some() {

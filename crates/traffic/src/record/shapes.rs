@@ -57,7 +57,7 @@ impl Shapes {
         }
     }
 
-    /// Hands over the counts so far, and keeps what is known of servers.
+    /// Moves the counts so far into the Profile, and keeps what is known about servers.
     pub fn cut(&mut self, profile: &mut Profile) {
         self.settle();
         (profile.shapes, profile.zones) = (self.shapes.take(), take(&mut self.zones));

@@ -15,7 +15,7 @@ pub struct NameCounter {
     /// The count of each name, and where its bytes lie.
     counts: HashMap<u64, (u64, u32, u8), RandomState>,
     wire: Vec<u8>,
-    /// What has been taken from every count.
+    /// What has been subtracted from every count, which bounds the error.
     taken: u64,
 }
 

@@ -18,17 +18,17 @@ pub enum Part {
     /// What was asked for.
     Answer,
     /// A CNAME or DNAME in its place.
-    Alias,
+    Cname,
     /// The NS set of the root, asked for at start-up (RFC 9609).
     Priming,
     /// An NS set beside an answer.
-    Servers,
+    NsBesideAnswer,
     /// The proof that an answer came from a wildcard.
     WildcardProof,
     /// The SOA and the proof of a NODATA.
     NoData,
     /// The SOA and the proof of an NXDOMAIN.
-    NoName,
+    NxDomain,
     /// The DS of a referral.
     ReferralDs,
     /// The proof that a referral has no DS.
@@ -58,7 +58,7 @@ pub struct Arrival {
 
 impl Part {
     /// None for what no resolver verifies: the additional section, and the rest of a chain of
-    /// aliases, which is asked for again (RFC 2181 §5.4.1).
+    /// CNAMEs, which is asked for again (RFC 2181 §5.4.1).
     #[inline]
     fn of(set: &Records, question: Question, response: &Response<'_>) -> Option<Self> {
         let message = response.message;
@@ -66,27 +66,27 @@ impl Part {
         let is_first = set.owner.key == question.name.key || message.recursion_available();
         Some(match (set.section, set.rtype, message.kind) {
             (Section::Additional, ..) => return None,
-            (Section::Answer, Type::DNAME, _) => Self::Alias,
+            (Section::Answer, Type::DNAME, _) => Self::Cname,
             (Section::Answer, ..) if !is_first => return None,
             (Section::Answer, Type::DNSKEY, _) => Self::Keys,
-            (Section::Answer, Type::CNAME, _) => Self::Alias,
+            (Section::Answer, Type::CNAME, _) => Self::Cname,
             (Section::Answer, Type::NS, _) if set.owner.labels == 0 => Self::Priming,
             (Section::Answer, ..) => Self::Answer,
-            (_, Type::NS, _) => Self::Servers,
+            (_, Type::NS, _) => Self::NsBesideAnswer,
             (_, Type::DS, _) => Self::ReferralDs,
             (_, _, Kind::Referral) => Self::ReferralProof,
             (_, _, Kind::Denial) if !message.recursion_available() && ends_a_chain(response) => {
                 return None;
             }
             (_, _, Kind::Denial) if message.rcode == 0 => Self::NoData,
-            (_, _, Kind::Denial) => Self::NoName,
+            (_, _, Kind::Denial) => Self::NxDomain,
             _ => Self::WildcardProof,
         })
     }
 
     /// Whether it comes along with an answer, and so may be in the cache already.
     pub fn is_incidental(self) -> bool {
-        !matches!(self, Self::Keys | Self::Answer | Self::Alias | Self::Priming)
+        !matches!(self, Self::Keys | Self::Answer | Self::Cname | Self::Priming)
     }
 }
 
@@ -119,8 +119,8 @@ impl Arrival {
         })
     }
 
-    /// Whether the resolver may have asked it for its own ends: to find a zone cut (RFC 9156), or
-    /// the address of a server.
+    /// Whether the resolver may have asked without any client: to find a zone cut (RFC 9156), or the
+    /// address of a name server.
     pub fn may_be_a_probe(&self) -> bool {
         matches!(self.asked_type, Type::A | Type::AAAA)
             && matches!(self.part, Part::Answer | Part::WildcardProof | Part::NoData)

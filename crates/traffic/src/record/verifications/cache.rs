@@ -8,36 +8,36 @@ use dnsgauge_profile::Timestamp;
 
 use super::arrival::{Arrival, Part};
 use super::chance::Chance;
-use super::each::Evidence;
-use super::memory::Memory;
+use super::per_resolver::Evidence;
+use super::recently_used::RecentlyUsed;
 use crate::record::resolvers::InView;
 
-/// Threads may race for an answer for this long.
+/// Two threads may fetch the same answer within this time, without the cache having lost it.
 const RACE: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy)]
-struct Held {
+struct Cached {
     since: Timestamp,
     ttl: u32,
     signature_check: u32,
 }
 
-/// What the cache held of an RRset when it arrived.
+/// Whether an RRset was already in the cache when it arrived.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub enum State {
-    /// Nothing.
+    /// It was not.
     New,
     /// It was not seen before, but may have been verified before the capture began.
     MaybeOlder,
     /// It was verified within its TTL.
     Held,
-    /// The same, with so much of the TTL left that nothing would have asked for it.
+    /// The same, with so much of its TTL left that no prefetch would have asked for it.
     Fresh,
 }
 
 #[derive(Default)]
 pub struct Cache {
-    held: Memory<Held, 200_000>,
+    held: RecentlyUsed<Cached, 200_000>,
     pub evicted: u64,
 }
 
@@ -66,9 +66,9 @@ impl Cache {
     #[inline]
     pub fn verified(&mut self, arrival: &Arrival, resolver: InView) {
         let &Arrival { time, ttl, signature_check, .. } = arrival;
-        let is_alive = |held: &Held| held.since.distance(time).as_secs() < held.ttl.into();
-        self.evicted += self.held.make_room(is_alive);
-        self.held.set(key(arrival, resolver), Held { since: time, ttl, signature_check });
+        let is_alive = |held: &Cached| held.since.distance(time).as_secs() < held.ttl.into();
+        let cached = Cached { since: time, ttl, signature_check };
+        self.evicted += self.held.set(key(arrival, resolver), cached, is_alive);
     }
 }
 
@@ -80,16 +80,16 @@ impl State {
         match (self, arrival.part.is_incidental()) {
             (Self::New, _) | (Self::MaybeOlder | Self::Held, false) => Chance::ALWAYS,
             // The message may have been lost while its RRsets stayed.
-            (Self::Fresh, false) => Chance::open(1.0),
+            (Self::Fresh, false) => Chance::undecided(1.0),
             // A referral is fetched when the delegation has expired, and mostly its DS with it.
             (Self::MaybeOlder, true) if arrival.part == Part::ReferralDs => {
                 Chance { estimate: 1.0 - held_before / 5.0, ..Chance::unless(held_before) }
             }
             (Self::MaybeOlder, true) => Chance::unless(held_before),
             // These are used more often than answers, and so stay longer.
-            (Self::Held | Self::Fresh, true) => {
-                evidence.eviction_share().map_or(Chance::NEVER, |share| Chance::open(share / 2.0))
-            }
+            (Self::Held | Self::Fresh, true) => evidence
+                .eviction_share()
+                .map_or(Chance::NEVER, |share| Chance::undecided(share / 2.0)),
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Chances, each with its bounds.
+//! Probabilities with a lower and an upper bound.
 
 use std::ops::Mul;
 
@@ -20,17 +20,18 @@ impl Chance {
         Self { low: value, estimate: value, high: value }
     }
 
-    /// It may go either way.
-    pub const fn open(estimate: f32) -> Self {
+    /// The capture does not show whether it happens, so the bounds are 0 and 1.
+    pub const fn undecided(estimate: f32) -> Self {
         Self { low: 0.0, estimate, high: 1.0 }
     }
 
-    /// It happens unless something else does, whose probability may be four times its estimate.
+    /// It happens unless another event does. That event has the probability `estimate`, and at most
+    /// four times as much.
     pub fn unless(estimate: f32) -> Self {
         Self { low: (1.0 - 4.0 * estimate).max(0.0), estimate: 1.0 - estimate, high: 1.0 }
     }
 
-    /// Within a factor of two.
+    /// The bounds are half and twice the estimate.
     pub fn about(estimate: f32) -> Self {
         Self { low: estimate / 2.0, estimate, high: (estimate * 2.0).min(1.0) }
     }

@@ -1,17 +1,18 @@
 //! Infers which signatures a resolver verified, from what it received and what it told clients.
 //!
-//! Each signed RRset costs one verification, times the chance that its zone is secure (`zones`),
-//! times what the resolver does with such an RRset (`traits`). For a lazy resolver, a client must
-//! also have waited for it (`waiting`), and it must not be in the cache (`cache`).
+//! A signed RRset costs the product of two factors: the probability that its zone is secure (`zones`),
+//! and how often the software verifies such an RRset (`software_rules`). A resolver that validates on
+//! demand, as Unbound does, adds two more: a client must have waited for the RRset (`waiting`), and
+//! it must not be cached (`cache`).
 //!
-//! Which zones are secure holds for all resolvers in view. All else is kept apart for each.
+//! All captured resolvers share what is known about secure zones. The rest is kept for each.
 
 mod arrival;
 mod cache;
 mod chance;
-mod each;
-mod memory;
-mod traits;
+mod per_resolver;
+mod recently_used;
+mod software_rules;
 mod waiting;
 mod warmth;
 mod zones;
@@ -30,7 +31,7 @@ use indexmap::IndexMap;
 use self::arrival::{Arrival, Part};
 use self::cache::{Cache, State};
 use self::chance::Chance;
-use self::each::{Evidence, Peaks};
+use self::per_resolver::{Evidence, Peaks};
 use self::waiting::{Waiting, is_for_a_client};
 use self::warmth::Warmth;
 use self::zones::Zones;
@@ -60,7 +61,7 @@ pub struct Inference {
     warmth: Warmth,
     /// By address, so that it stays right when addresses are grouped anew.
     work_of_askers: Vec<Workload>,
-    /// These two are by the address that stands for each resolver.
+    /// This and `peaks` are indexed by the one address that represents each resolver.
     evidence: Vec<Evidence>,
     peaks: Vec<Peaks>,
     rrsets: u64,
@@ -95,7 +96,7 @@ impl Inference {
         seconds: &mut Seconds,
     ) {
         let message = response.message;
-        self.weigh_due(Some(message.time), resolvers, seconds);
+        self.count_due(Some(message.time), resolvers, seconds);
         if message.question.is_none() {
             return;
         }
@@ -141,8 +142,8 @@ impl Inference {
         }
     }
 
-    /// Hands over the work that is known by `now`; without a time, all. The caches stay. Returns
-    /// the part of each resolver.
+    /// Moves the work that is known by `now` into the Profile, or all if there is no time, and returns
+    /// each resolver's part of it. The caches are kept.
     pub fn cut(
         &mut self,
         now: Option<Timestamp>,
@@ -151,7 +152,7 @@ impl Inference {
         seconds: &mut Seconds,
         profile: &mut Profile,
     ) -> Vec<(Group, ResolverTraffic)> {
-        self.weigh_due(now.map(|now| now.after(waiting::HASTE)), resolvers, seconds);
+        self.count_due(now.map(|now| now.after(waiting::SKIPPED_DELAY)), resolvers, seconds);
         profile.reading.evictions.add(Eviction::SecureZones, take(&mut self.zones.evicted));
         profile.reading.evictions.add(Eviction::HeldRrsets, take(&mut self.cache.evicted));
         profile.verifications.clues = self.take_clues(&groups);
@@ -196,16 +197,16 @@ impl Inference {
     }
 
     #[inline]
-    fn weigh_due(&mut self, now: Option<Timestamp>, resolvers: &Resolvers, seconds: &mut Seconds) {
+    fn count_due(&mut self, now: Option<Timestamp>, resolvers: &Resolvers, seconds: &mut Seconds) {
         while let Some(arrival) = self.waiting.take(now) {
             let resolver = resolvers.of(arrival.asker);
             if !resolver.is_proxy {
-                self.weigh(&arrival, resolver, seconds);
+                self.count(&arrival, resolver, seconds);
             }
         }
     }
 
-    fn weigh(&mut self, arrival: &Arrival, resolver: InView, seconds: &mut Seconds) {
+    fn count(&mut self, arrival: &Arrival, resolver: InView, seconds: &mut Seconds) {
         self.rrsets += 1;
         let secure = match self.zones.security(arrival) {
             Some(Chance::NEVER) => return,
@@ -216,15 +217,15 @@ impl Inference {
             }
         };
         let state = self.cache.state(arrival, resolver);
-        let lazily = self.lazily(arrival, resolver, state);
+        let on_demand = self.on_demand(arrival, resolver, state);
         let is_repeated_ds =
             arrival.part == Part::ReferralDs && matches!(state, State::Held | State::Fresh);
         let (mut work, counters) = (Workload::default(), seconds.at(arrival.time));
         for software in Resolver::ALL {
-            let traits = &software.software().verifying;
-            let chance = secure * traits::verifications(traits, arrival);
-            let uses_cache = traits.on_demand || is_repeated_ds && !traits.repeated_ds;
-            work[software] = if uses_cache { chance * lazily } else { chance }.span();
+            let rules = &software.software().verifying;
+            let chance = secure * software_rules::verifications(rules, arrival);
+            let uses_cache = rules.on_demand || is_repeated_ds && !rules.repeated_ds;
+            work[software] = if uses_cache { chance * on_demand } else { chance }.span();
             counters[Counter::Verifications(software)] += work[software].estimate.0;
         }
         self.work[usize::from(arrival.class)] += work;
@@ -234,9 +235,9 @@ impl Inference {
 
     /// The probability that a resolver which validates on demand verifies this RRset.
     #[inline]
-    fn lazily(&mut self, arrival: &Arrival, resolver: InView, state: State) -> Chance {
+    fn on_demand(&mut self, arrival: &Arrival, resolver: InView, state: State) -> Chance {
         let evidence = &mut self.evidence[resolver.id.index()];
-        // A probe would have been answered from the cache, so this one refreshes it for clients.
+        // The resolver would have answered its own query from the cache, so this is a prefetch.
         let is_prefetch = state == State::Held && !arrival.part.is_incidental();
         let wanted = match arrival.awaited || is_prefetch || !arrival.may_be_a_probe() {
             true => Chance::ALWAYS,

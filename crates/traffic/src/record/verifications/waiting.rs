@@ -1,7 +1,7 @@
-//! RRsets that wait to be weighed.
+//! Holds each signed RRset back until the evidence about it has arrived.
 //!
-//! The evidence comes after the RRset: its zone's DS and keys are fetched once it is there, and the
-//! client hears last.
+//! That evidence follows the RRset: the resolver fetches the zone's DS and keys only after it, and
+//! answers its client last.
 
 use std::collections::VecDeque;
 use std::time::Duration;
@@ -12,18 +12,18 @@ use dnsgauge_wire::{Section, Type};
 use super::Response;
 use super::arrival::{Arrival, Part};
 use super::chance::Chance;
-use super::each::Evidence;
+use super::per_resolver::Evidence;
 use crate::dns::Records;
 use crate::record::resolvers::{AskerId, Resolvers};
 
 const DELAY: Duration = Duration::from_secs(60);
-/// A Profile of live traffic must not lag by that much. This is twice what servers hold dnstap for.
+/// A Profile of live traffic cannot wait a minute. Servers buffer dnstap for half of this time.
 const LIVE_DELAY: Duration = Duration::from_secs(2);
-pub const HASTE: Duration = DELAY.saturating_sub(LIVE_DELAY);
+pub const SKIPPED_DELAY: Duration = DELAY.saturating_sub(LIVE_DELAY);
 
 const MAX_RRSETS: usize = 100_000;
 
-/// Clients wait for moments, so questions simply overwrite each other.
+/// Clients wait only briefly, so a question may overwrite another in its slot.
 const SLOTS: usize = 1 << 13;
 
 /// So many resolvers may wait for the same question at once.
@@ -32,8 +32,9 @@ const WAYS: usize = 4;
 /// A prefetch is answered this soon after the client whose query caused it.
 const PREFETCH: Duration = Duration::from_millis(500);
 
-/// The chance that a client asked, where clients are out of view. In the lab it did for these
-/// shares of address answers, and of NODATAs for type A, most of which find zone cuts.
+/// The probability that a client asked, when clients were not captured. These are the shares measured
+/// in the lab: for address answers, and for NODATA of type A, which mostly comes from QNAME
+/// minimisation.
 const PRIOR: f32 = 0.85;
 const PRIOR_OF_NO_ADDRESS: f32 = 0.2;
 
@@ -97,7 +98,7 @@ impl Waiting {
             self.queue.push_back(Arrival { awaited, ..arrival });
         }
         let count = (self.taken + self.queue.len() as u64 - first) as u16;
-        let names = denier(response).into_iter().chain([asked.name.key]);
+        let names = zone_of_negative_response(response).into_iter().chain([asked.name.key]);
         for name in names.filter(|_| count > 0 && !awaited) {
             let question = question_key(name, asked.rtype);
             let ways = self.slots[question as usize % (SLOTS / WAYS)].iter_mut();
@@ -136,8 +137,8 @@ impl Waiting {
         let Some(asked) = response.message.question else { return };
         self.has_clients = true;
         let answers = response.records.iter().filter(|set| set.section == Section::Answer);
-        // The name at the end of a chain of aliases owns no record if it is denied.
-        let last = answers.clone().next().and_then(|_| denier(response));
+        // The name at the end of a CNAME chain owns no record in a negative response.
+        let last = answers.clone().next().and_then(|_| zone_of_negative_response(response));
         for name in answers.map(|set| set.owner.key).chain(last).chain([asked.name.key]) {
             let question = question_key(name, asked.rtype);
             let ways = self.slots[question as usize % (SLOTS / WAYS)].iter_mut();
@@ -157,7 +158,7 @@ impl Waiting {
         }
     }
 
-    /// Takes out the first RRset if it has waited long enough, or if there is no `now` any more.
+    /// Takes out the first RRset if it has waited long enough, or if there is no `now` as the input has ended.
     #[inline]
     pub fn take(&mut self, now: Option<Timestamp>) -> Option<Arrival> {
         let first = self.queue.front()?;
@@ -171,7 +172,8 @@ impl Waiting {
 
     /// The chance that a client asked for something that none was seen to wait for.
     ///
-    /// Clients may be out of view, or come over TLS. How many are shows in the other types.
+    /// Clients may be missing from the capture, or use TLS. The share that is missing shows in the
+    /// answers of types that only clients ask for.
     pub fn unseen_client(&self, arrival: &Arrival, evidence: &Evidence) -> Chance {
         let seen = evidence.client_answers_seen + 20 * u64::from(self.has_clients);
         let visible = (seen as f32 / (evidence.client_answers + 20) as f32).min(1.0);
@@ -181,8 +183,8 @@ impl Waiting {
     }
 }
 
-/// Stands for the zone that denies a name, and differs from the key of the zone's name.
-fn denier(response: &Response<'_>) -> Option<u64> {
+/// A key for the zone whose SOA the response has. It differs from the key of the zone's name.
+fn zone_of_negative_response(response: &Response<'_>) -> Option<u64> {
     let is_soa = |set: &&Records| set.section == Section::Authority && set.rtype == Type::SOA;
     response.records.iter().find(is_soa).map(|set| !set.owner.key)
 }

@@ -16,11 +16,11 @@ const SAMPLE: usize = 512;
 /// After the sample is full, the keys of its last zones are awaited for this many responses.
 const LAST_RESPONSES: u32 = 10_000;
 
-/// The records in question are those that had not yet come along with any answer, and so are
-/// rarer than the zones of the sample. In the lab's warm caches half of them were held.
+/// The upper limit of the probability. It applies to RRsets that no captured answer has carried yet,
+/// which are rarer than the sampled zones. In the lab's warm caches, half of them were cached.
 const MOST_HELD: f32 = 0.5;
 
-/// Until zones show otherwise, the cache is taken to be that warm, with the weight of this many.
+/// The estimate starts at that limit, with as much weight as this many zones.
 const PRIOR_ZONES: f32 = 4.0;
 
 #[derive(Default)]

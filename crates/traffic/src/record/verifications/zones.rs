@@ -1,6 +1,6 @@
 //! Which signed zones have a chain of trust. Signatures of the others are not verified.
 //!
-//! A capture that starts warm often lacks the DS, so weaker signs count too.
+//! A capture that starts warm often lacks the DS, so weaker indications count too.
 
 use std::collections::HashSet;
 
@@ -11,7 +11,7 @@ use foldhash::fast::RandomState;
 use super::Response;
 use super::arrival::Arrival;
 use super::chance::Chance;
-use super::memory::Memory;
+use super::recently_used::RecentlyUsed;
 use crate::dns::{Name, Records};
 use crate::network::Address;
 
@@ -24,30 +24,31 @@ const MAX_VALIDATORS: usize = 1024;
 /// Until the capture shows otherwise, nine in ten signed zones are taken to have a DS.
 const PRIOR: (f32, f32) = (9.0, 10.0);
 
+/// The strongest evidence of whether a zone is secure, from the weakest to the strongest.
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Sign {
+enum Indication {
     /// A referral to it was unsigned.
     UnsignedReferral,
     /// Its keys or a child's were fetched, which PowerDNS also does for insecure zones.
     KeysFetched,
-    /// A denial from it had AD, which PowerDNS 4.8 also sets on those that it makes from its cache.
-    AuthenticatedDenial,
+    /// A negative response from it had AD, which PowerDNS 4.8 also sets on those that it makes from its cache.
+    AuthenticatedNegative,
     /// A signed answer from it had no AD.
     NotAuthenticated,
     /// An answer from it had AD.
     Authenticated,
-    /// Its parent denied a DS.
+    /// Its parent proved that it has no DS.
     NoDs,
     /// This parent signed its DS.
     Ds(u64),
 }
 
-impl Sign {
+impl Indication {
     fn strength(self) -> u8 {
         match self {
             Self::UnsignedReferral => 0,
             Self::KeysFetched => 1,
-            Self::AuthenticatedDenial => 2,
+            Self::AuthenticatedNegative => 2,
             Self::NotAuthenticated => 3,
             Self::Authenticated => 4,
             Self::NoDs | Self::Ds(_) => 5,
@@ -57,7 +58,7 @@ impl Sign {
 
 #[derive(Default)]
 pub struct Zones {
-    signs: Memory<Sign, 200_000>,
+    indications: RecentlyUsed<Indication, 200_000>,
     /// RRsets below the TLDs whose zone was found secure, and all whose zone was known.
     secure: u64,
     known: u64,
@@ -80,24 +81,24 @@ impl Zones {
         if message.rrsig_records > 0
             && let Some(Records { owner, signer: Some(parent), .. }) = find(|s| s.rtype == Type::DS)
         {
-            self.note(owner.key, Sign::Ds(parent.key));
+            self.note(owner.key, Indication::Ds(parent.key));
         } else if message.kind == Kind::Dnskey && message.rrsig_records > 0 {
             self.key_fetches += 1;
-            self.note(question.name.key, Sign::KeysFetched);
+            self.note(question.name.key, Indication::KeysFetched);
             // A validator follows a DS only if the parent that signed it is secure.
-            if let Some(Sign::Ds(parent)) = self.signs.get(question.name.key) {
-                self.note(parent, Sign::KeysFetched);
+            if let Some(Indication::Ds(parent)) = self.indications.get(question.name.key) {
+                self.note(parent, Indication::KeysFetched);
             }
         } else if !is_whole {
         } else if message.kind == Kind::Denial && question.rtype == Type::DS {
-            self.note(question.name.key, Sign::NoDs);
+            self.note(question.name.key, Indication::NoDs);
         } else if message.kind == Kind::Referral
             && let Some(Records { owner, .. }) = find(|set| set.rtype == Type::NS)
         {
             if find(|set| set.shape.content == Content::Denial).is_some() {
-                self.note(owner.key, Sign::NoDs);
+                self.note(owner.key, Indication::NoDs);
             } else if owner.labels > 1 && message.edns.is_some_and(|edns| edns.dnssec_ok) {
-                self.note(owner.key, Sign::UnsignedReferral);
+                self.note(owner.key, Indication::UnsignedReferral);
             }
         }
     }
@@ -128,33 +129,40 @@ impl Zones {
             && !message.checking_disabled()
             && self.validators.contains(&message.server)
         {
-            self.note(zone, Sign::NotAuthenticated);
+            self.note(zone, Indication::NotAuthenticated);
         }
     }
 
     /// Notes that a client was told that this zone's data is authentic.
     pub fn authenticated(&mut self, zone: u64, kind: Kind) {
-        let is_denial = kind == Kind::Denial;
-        self.note(zone, if is_denial { Sign::AuthenticatedDenial } else { Sign::Authenticated });
+        let is_negative = kind == Kind::Denial;
+        self.note(
+            zone,
+            if is_negative { Indication::AuthenticatedNegative } else { Indication::Authenticated },
+        );
     }
 
     /// The chance that the signer of an RRset is secure, if anything is known of it.
     #[inline]
     pub fn security(&mut self, arrival: &Arrival) -> Option<Chance> {
-        let sign = self.signs.get(arrival.signer);
+        let indication = self.indications.get(arrival.signer);
         if arrival.level != Level::Lower {
-            return Some((arrival.level == Level::Root || sign != Some(Sign::NoDs)).into());
+            return Some(
+                (arrival.level == Level::Root || indication != Some(Indication::NoDs)).into(),
+            );
         }
-        let mut sign = sign?;
-        if sign == Sign::KeysFetched {
-            return Some(Chance::open(self.guess().estimate.sqrt()));
+        let mut indication = indication?;
+        if indication == Indication::KeysFetched {
+            return Some(Chance::undecided(self.guess().estimate.sqrt()));
         }
         for _ in 0..MAX_DEPTH {
-            let Sign::Ds(parent) = sign else { break };
-            sign = self.signs.get(parent).unwrap_or(Sign::Authenticated);
+            let Indication::Ds(parent) = indication else { break };
+            indication = self.indications.get(parent).unwrap_or(Indication::Authenticated);
         }
-        let is_secure =
-            !matches!(sign, Sign::UnsignedReferral | Sign::NotAuthenticated | Sign::NoDs);
+        let is_secure = !matches!(
+            indication,
+            Indication::UnsignedReferral | Indication::NotAuthenticated | Indication::NoDs
+        );
         self.known += 1;
         self.secure += u64::from(is_secure);
         Some(is_secure.into())
@@ -162,15 +170,16 @@ impl Zones {
 
     /// The chance that a zone of which nothing is known is secure.
     pub fn guess(&self) -> Chance {
-        Chance::open((self.secure as f32 + PRIOR.0) / (self.known as f32 + PRIOR.1))
+        Chance::undecided((self.secure as f32 + PRIOR.0) / (self.known as f32 + PRIOR.1))
     }
 
     #[inline]
-    fn note(&mut self, zone: u64, sign: Sign) {
-        let known = self.signs.get(zone);
-        if known.is_none_or(|known| known != sign && known.strength() <= sign.strength()) {
-            self.evicted += self.signs.make_room(|sign| sign.strength() > 0);
-            self.signs.set(zone, sign);
+    fn note(&mut self, zone: u64, indication: Indication) {
+        let known = self.indications.get(zone);
+        if known
+            .is_none_or(|known| known != indication && known.strength() <= indication.strength())
+        {
+            self.evicted += self.indications.set(zone, indication, |it| it.strength() > 0);
         }
     }
 }

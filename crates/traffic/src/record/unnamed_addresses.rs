@@ -1,4 +1,4 @@
-//! Signs that a capture is not one view of one service.
+//! Notices when much of a capture involves none of the addresses that the user named.
 
 use dnsgauge_profile::Reading;
 
@@ -6,23 +6,23 @@ use dnsgauge_profile::Reading;
 const NOTABLE_ONE_IN: u64 = 20;
 
 #[derive(Default)]
-pub struct Oddities {
+pub struct UnnamedAddresses {
     responses: u64,
-    strangers: u64,
+    between_others: u64,
 }
 
-impl Oddities {
-    /// `is_stranger` if the user named addresses, and neither end of the response is among them.
+impl UnnamedAddresses {
+    /// `is_between_others` if the user named addresses, and neither end of the response is among them.
     #[inline]
-    pub fn add(&mut self, is_stranger: bool) {
+    pub fn add(&mut self, is_between_others: bool) {
         self.responses += 1;
-        self.strangers += u64::from(is_stranger);
+        self.between_others += u64::from(is_between_others);
     }
 
-    /// The notes hold no counts, so that those of many Profiles join.
+    /// The warning holds no count, so that merged Profiles repeat it only once.
     pub fn finish(self, reading: &mut Reading) {
-        let Self { responses, strangers, .. } = self;
-        if strangers > responses / NOTABLE_ONE_IN {
+        let Self { responses, between_others } = self;
+        if between_others > responses / NOTABLE_ONE_IN {
             reading.note(String::from(
                 "over 5% of the responses involve no address that was named as the resolver's, and still \
                  count in sizes, fallbacks and their CPU; name every address of the resolver, or filter \

@@ -6,12 +6,12 @@ use dnsgauge_algorithms::Plan;
 use dnsgauge_profile::{Content, Counter, Counters, Leg, Metric, Profile, Shape};
 use serde::Serialize;
 
-use crate::{Forecast, Scope, Verdict, Warning, difference};
+use crate::{Scope, Verdict, Warning, difference};
 
 /// The in-band plan with the smallest post-quantum signature that is on its way to a standard.
 pub(crate) const RIVAL: &str = "falcon512";
 
-/// What `dnsgauge resolve` takes of one key, and by default of all.
+/// The limits of `dnsgauge resolve`: for one key, and by default for all.
 const MAX_KEY_BYTES: u32 = 1 << 20;
 const USUAL_CACHE_BYTES: u64 = 64 << 20;
 
@@ -23,16 +23,10 @@ const HTTPS_BYTES: u64 = 7000;
 const TLS_RECORD_BYTES: u64 = 16_384;
 const TLS_RECORD_OVERHEAD: u64 = 5 + 1 + 16;
 
-/// Says so if a plan has a key that would not be fetched.
+/// A warning if a plan has a key that is too large to be fetched.
 pub fn about_key_sizes(plan: &Plan) -> Option<Warning> {
     let is_too_large = plan.keys_out_of_band().any(|bytes| bytes > MAX_KEY_BYTES);
     is_too_large.then(|| Warning::KeyTooLarge { plan: plan.to_string() })
-}
-
-/// Says so if the estimate takes more cache for granted than is usual.
-pub(crate) fn about_key_cache(forecast: &Forecast) -> Option<Warning> {
-    let bytes = forecast.key_fetches.as_ref()?.cache_bytes.filter(|&it| it > USUAL_CACHE_BYTES)?;
-    Some(Warning::LargeKeyCache { plan: forecast.plan.clone(), bytes })
 }
 
 /// Some fetches of keys.
@@ -78,7 +72,7 @@ pub struct KeyFetches {
     pub is_upper_bound: bool,
     /// Once for each DNSKEY answer, as if a key were kept only as long as that.
     pub high: Fetches,
-    /// What holding the keys of all signing zones in view takes, if a resolver is.
+    /// What holding the keys of all captured signed zones takes, if the capture is of a resolver.
     pub cache_bytes: Option<u64>,
     /// The same traffic with Falcon in band.
     pub against_falcon: Option<Comparison>,
@@ -95,6 +89,9 @@ pub struct Side {
     pub cpu_peak_share: Option<f64>,
     /// Its verdict.
     pub verdict: Verdict,
+    /// Whether its CPU share is unknown because the Host lacks a cost.
+    #[serde(skip)]
+    pub(crate) lacks_cost: bool,
 }
 
 /// Which of two plans is no worse in bytes, in detours and in its verdict.
@@ -158,48 +155,38 @@ impl KeyFetches {
             against_falcon: None,
         })
     }
-}
 
-impl Side {
-    fn of(forecast: &Forecast) -> Self {
-        let (legs, keys) = (Leg::ALL.map(|leg| &forecast.legs[leg]), forecast.key_fetches.as_ref());
-        let (fetches, bytes) = keys.map_or((0, 0), |it| (it.estimate.fetches, it.estimate.bytes));
-        Self {
-            bytes: legs.iter().map(|leg| leg.response_bytes).fold(bytes, u64::saturating_add),
-            detours: legs.iter().map(|leg| leg.tcp_fallbacks).fold(fetches, u64::saturating_add),
-            cpu_peak_share: forecast.cpu.peak_share,
-            verdict: forecast.judgement.verdict,
-        }
+    /// A warning if the estimate needs a larger cache of keys than is usual.
+    pub(crate) fn warning(&self, plan: &str) -> Option<Warning> {
+        let bytes = self.cache_bytes.filter(|&bytes| bytes > USUAL_CACHE_BYTES)?;
+        Some(Warning::LargeKeyCache { plan: plan.into(), bytes })
     }
 }
 
 impl Comparison {
-    pub(crate) fn new(plan: &Plan, forecast: &Forecast, rival: &Forecast) -> Option<Self> {
-        let (ours, theirs) = (Side::of(forecast), Side::of(rival));
+    pub(crate) fn new(plan: &Plan, keys: &KeyFetches, [ours, theirs]: [Side; 2]) -> Self {
         let is_known = ours.verdict != Verdict::Unknown && theirs.verdict != Verdict::Unknown;
         let wins = |a: Side, b: Side| {
             a.bytes <= b.bytes && a.detours <= b.detours && (!is_known || a.verdict <= b.verdict)
         };
-        let replies = ours.bytes - forecast.key_fetches.as_ref()?.estimate.bytes;
+        let replies = ours.bytes - keys.estimate.bytes;
         let (room, once) =
             (difference(theirs.bytes, replies).max(0) as u64, Fetches::new(plan, 1, 1.0));
-        let lacks_cost = |it: &Forecast| it.verifications.is_some() && it.cpu.peak_share.is_none();
-        let keys = forecast.key_fetches.as_ref()?;
         let without_fetches =
             Side { bytes: replies, detours: ours.detours - keys.estimate.fetches, ..ours };
         let better = match (wins(ours, theirs), wins(theirs, ours)) {
-            (true, false) if !lacks_cost(forecast) => Better::OutOfBand,
+            (true, false) if !ours.lacks_cost => Better::OutOfBand,
             (true, false) => Better::Unknown,
             (false, _) if keys.is_upper_bound && wins(without_fetches, theirs) => Better::Unknown,
-            (false, true) if !lacks_cost(rival) => Better::InBand,
+            (false, true) if !theirs.lacks_cost => Better::InBand,
             (false, true) => Better::Unknown,
             _ => Better::Depends,
         };
-        Some(Self {
+        Self {
             better,
             out_of_band: ours,
             in_band: theirs,
             break_even_fetches: room / once.bytes * once.fetches,
-        })
+        }
     }
 }

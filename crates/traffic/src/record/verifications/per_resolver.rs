@@ -19,7 +19,7 @@ pub struct Evidence {
 const EVICTING: (f32, u64) = (0.05, 5);
 
 impl Evidence {
-    /// The share of answers that the cache lost early, if that is more than chance.
+    /// The share of answers that the cache lost early, if it is large enough to mean eviction.
     #[inline]
     pub fn eviction_share(&self) -> Option<f32> {
         let share = self.early_refetches as f32 / self.answers as f32;
