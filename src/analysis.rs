@@ -52,14 +52,20 @@ pub struct Forecast {
 pub struct CpuShare {
     /// Over the whole capture.
     pub mean: f64,
-    /// In the busiest second.
+    /// In the busiest second of the clock.
     pub peak: f64,
+    /// In the busiest span of one second, wherever it begins. The verdict goes by this. It is
+    /// unknown for a Profile of version 1.
+    pub burst: Option<f64>,
 }
 
 /// What one plan would do to one leg.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 #[non_exhaustive]
 pub struct LegForecast {
+    /// Whether the capture has this leg's queries without their responses. The figures below are
+    /// then unknown, and must not be taken as zero.
+    pub is_unknown: bool,
     /// Questions with their final answers.
     pub exchanges: u64,
     /// Exchanges whose response over UDP is truncated.
@@ -165,6 +171,7 @@ impl Analysis {
 impl Forecast {
     fn new(forecast: &inner::Forecast) -> Self {
         let leg = |leg: &inner::LegForecast| LegForecast {
+            is_unknown: leg.is_unknown,
             exchanges: leg.exchanges,
             tcp_fallbacks: leg.tcp_fallbacks,
             undeliverable: leg.undeliverable,
@@ -185,7 +192,7 @@ impl Forecast {
             client: leg(&forecast.legs.client),
             verifications: forecast.verifications,
             cpu: (forecast.cpu.mean_share.zip(forecast.cpu.peak_share))
-                .map(|(mean, peak)| CpuShare { mean, peak }),
+                .map(|(mean, peak)| CpuShare { mean, peak, burst: forecast.cpu.burst_share }),
         }
     }
 }

@@ -83,12 +83,7 @@ fn summary(analysis: &Analysis) -> Section {
         for &leg in &legs {
             row.extend(servers::headline(&forecast.legs[leg], is_low));
         }
-        row.extend(
-            analysis
-                .verifications
-                .iter()
-                .map(|_| cpu::total(&forecast.cpu, forecast.cpu.peak_share)),
-        );
+        row.extend(analysis.verifications.iter().map(|_| cpu::peak_to_burst(&forecast.cpu)));
         row.extend([verdict(forecast.judgement.verdict), Cell::text(limit(&forecast.judgement))]);
         row
     };
@@ -108,12 +103,18 @@ fn summary(analysis: &Analysis) -> Section {
          count both directions."
             .to_owned()
     });
+    let has_burst = analysis.forecasts.iter().any(|it| it.cpu.burst_share > it.cpu.peak_share);
+    let burst = has_burst.then(|| {
+        "Peak CPU runs from the busiest second of the clock to the busiest span of one second."
+            .to_owned()
+    });
     Section {
         text,
         tables: vec![Table::new("", header, shown(analysis).into_iter().map(row))],
         notes: notes
             .into_iter()
             .chain(directions)
+            .chain(burst)
             .chain(analysis.verifications.iter().map(|v| cpu::basis(analysis, v)))
             .collect(),
         ..Section::new("Verdict")
@@ -152,36 +153,37 @@ fn csv_row(forecast: &Forecast, leg: Leg) -> Row {
     let on_leg = &forecast.legs[leg];
     let sizes = on_leg.sizes.as_ref();
     let keys = forecast.key_fetches.as_ref().filter(|_| leg == Leg::Upstream);
+    let if_known = |value| if on_leg.is_unknown { json!(null) } else { value };
     vec![
         ("plan", json!(forecast.plan)),
         ("leg", json!(leg)),
         ("verdict", json!(forecast.judgement.verdict)),
         ("limited_by", json!(forecast.judgement.limited_by)),
         ("limited_on", json!(forecast.judgement.limited_on)),
-        ("exchanges", json!(on_leg.exchanges)),
-        ("tcp_fallbacks", json!(on_leg.tcp_fallbacks)),
-        ("undeliverable", json!(on_leg.undeliverable)),
-        ("response_bytes", json!(on_leg.response_bytes)),
-        ("tcp_fallback_share", json!(on_leg.tcp_fallback_share)),
-        ("tcp_fallbacks_per_second_mean", json!(on_leg.tcp_fallbacks_per_second.mean)),
-        ("tcp_fallbacks_per_second_peak", json!(on_leg.tcp_fallbacks_per_second.peak)),
-        ("peak_basis", json!(on_leg.tcp_fallbacks_per_second.peak_basis)),
-        ("fragmented", json!(on_leg.fragmented)),
-        ("response_bytes_per_second_mean", json!(on_leg.response_bytes_per_second.mean)),
-        ("response_bytes_per_second_peak", json!(on_leg.response_bytes_per_second.peak)),
-        ("bytes_factor", json!(on_leg.bytes_factor)),
-        ("amplification_mean", json!(on_leg.amplification.map(|factor| factor.mean))),
-        ("amplification_max", json!(on_leg.amplification.map(|factor| factor.max))),
-        ("lower_bounds", json!(on_leg.lower_bounds)),
-        ("size_p50", json!(sizes.map(|sizes| sizes.p50))),
-        ("size_p90", json!(sizes.map(|sizes| sizes.p90))),
-        ("size_p99", json!(sizes.map(|sizes| sizes.p99))),
-        ("size_max", json!(sizes.map(|sizes| sizes.max))),
-        ("share_over_512", json!(sizes.map(|sizes| sizes.share_over_512))),
-        ("share_over_1232", json!(sizes.map(|sizes| sizes.share_over_1232))),
-        ("share_over_1500", json!(sizes.map(|sizes| sizes.share_over_1500))),
-        ("share_over_65535", json!(sizes.map(|sizes| sizes.share_over_65535))),
-        ("worst_zone", json!(on_leg.zones.first().map(|zone| &zone.name))),
+        ("exchanges", if_known(json!(on_leg.exchanges))),
+        ("tcp_fallbacks", if_known(json!(on_leg.tcp_fallbacks))),
+        ("undeliverable", if_known(json!(on_leg.undeliverable))),
+        ("response_bytes", if_known(json!(on_leg.response_bytes))),
+        ("tcp_fallback_share", if_known(json!(on_leg.tcp_fallback_share))),
+        ("tcp_fallbacks_per_second_mean", if_known(json!(on_leg.tcp_fallbacks_per_second.mean))),
+        ("tcp_fallbacks_per_second_peak", if_known(json!(on_leg.tcp_fallbacks_per_second.peak))),
+        ("peak_basis", if_known(json!(on_leg.tcp_fallbacks_per_second.peak_basis))),
+        ("fragmented", if_known(json!(on_leg.fragmented))),
+        ("response_bytes_per_second_mean", if_known(json!(on_leg.response_bytes_per_second.mean))),
+        ("response_bytes_per_second_peak", if_known(json!(on_leg.response_bytes_per_second.peak))),
+        ("bytes_factor", if_known(json!(on_leg.bytes_factor))),
+        ("amplification_mean", if_known(json!(on_leg.amplification.map(|factor| factor.mean)))),
+        ("amplification_max", if_known(json!(on_leg.amplification.map(|factor| factor.max)))),
+        ("lower_bounds", if_known(json!(on_leg.lower_bounds))),
+        ("size_p50", if_known(json!(sizes.map(|sizes| sizes.p50)))),
+        ("size_p90", if_known(json!(sizes.map(|sizes| sizes.p90)))),
+        ("size_p99", if_known(json!(sizes.map(|sizes| sizes.p99)))),
+        ("size_max", if_known(json!(sizes.map(|sizes| sizes.max)))),
+        ("share_over_512", if_known(json!(sizes.map(|sizes| sizes.share_over_512)))),
+        ("share_over_1232", if_known(json!(sizes.map(|sizes| sizes.share_over_1232)))),
+        ("share_over_1500", if_known(json!(sizes.map(|sizes| sizes.share_over_1500)))),
+        ("share_over_65535", if_known(json!(sizes.map(|sizes| sizes.share_over_65535)))),
+        ("worst_zone", if_known(json!(on_leg.zones.first().map(|zone| &zone.name)))),
         ("verifications", json!(forecast.verifications)),
         ("cpu_mean_share", json!(forecast.cpu.mean_share)),
         ("cpu_peak_share", json!(forecast.cpu.peak_share)),
@@ -190,12 +192,13 @@ fn csv_row(forecast: &Forecast, leg: Leg) -> Row {
         ("key_fetches_per_second", json!(keys.map(|it| it.estimate.per_second))),
         ("key_bytes_per_second", json!(keys.map(|it| it.estimate.bytes_per_second))),
         ("key_fetches_are_upper_bound", json!(keys.map(|it| it.is_upper_bound))),
-        ("tcp_fallbacks_low", json!(on_leg.tcp_fallbacks_range[0])),
-        ("tcp_fallbacks_high", json!(on_leg.tcp_fallbacks_range[1])),
-        ("response_bytes_low", json!(on_leg.response_bytes_range[0])),
-        ("response_bytes_high", json!(on_leg.response_bytes_range[1])),
-        ("query_bytes", json!(on_leg.query_bytes)),
-        ("total_bytes", json!(on_leg.total_bytes)),
-        ("total_bytes_factor", json!(on_leg.total_bytes_factor)),
+        ("tcp_fallbacks_low", if_known(json!(on_leg.tcp_fallbacks_range[0]))),
+        ("tcp_fallbacks_high", if_known(json!(on_leg.tcp_fallbacks_range[1]))),
+        ("response_bytes_low", if_known(json!(on_leg.response_bytes_range[0]))),
+        ("response_bytes_high", if_known(json!(on_leg.response_bytes_range[1]))),
+        ("query_bytes", if_known(json!(on_leg.query_bytes))),
+        ("total_bytes", if_known(json!(on_leg.total_bytes))),
+        ("total_bytes_factor", if_known(json!(on_leg.total_bytes_factor))),
+        ("cpu_burst_share", json!(forecast.cpu.burst_share)),
     ]
 }

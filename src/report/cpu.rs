@@ -43,6 +43,17 @@ pub(super) fn total(cpu: &Cpu, share: Option<f64>) -> Cell {
     })
 }
 
+/// From the busiest second of the clock to the busiest span of one second.
+pub(super) fn peak_to_burst(cpu: &Cpu) -> Cell {
+    let ends = cpu.peak_share.zip(cpu.burst_share).map(|it| [it.0, it.1].map(fine_percent));
+    match ends {
+        Some([peak, burst]) if peak != burst && !cpu.is_lower_bound => {
+            Cell::number(format!("{peak}–{burst}"))
+        }
+        _ => total(cpu, cpu.judged_share()),
+    }
+}
+
 /// Who measured a rate, and how.
 pub(super) fn origin(rate: &Rate) -> String {
     format!("{}{}", rate.source.name(), if rate.key_kept { ", key kept" } else { "" })
@@ -83,7 +94,8 @@ pub(super) fn forecast(analysis: &Analysis, today: &Verifications) -> Section {
         notes: vec![
             format!(
                 "{fallback} Headroom is the multiple of today's traffic at which these two costs \
-                 alone would fill the cores in the busiest second."
+                 alone would fill the cores in the busiest second of the clock. Burst is the busiest \
+                 span of one second, wherever it begins, and the verdict goes by it."
             ),
             "The saving from combined keys is the work of KSKs below the TLDs. It is an upper \
              bound, and no plan subtracts it: all four resolvers verify a DNSKEY set even when it \
@@ -130,6 +142,7 @@ fn shares(plans: &[(&str, &Forecast)]) -> Table {
         "Peak verifying",
         "Peak TCP",
         "Headroom",
+        "Burst",
     ];
     let rows = plans.iter().map(|(label, Forecast { cpu, .. })| {
         let part = |share| Cell::maybe(share, fine_percent);
@@ -146,6 +159,7 @@ fn shares(plans: &[(&str, &Forecast)]) -> Table {
             part(cpu.verification.peak_share),
             part(cpu.tcp_fallback.peak_share),
             headroom,
+            total(cpu, cpu.burst_share),
         ];
         labelled(label, cells)
     });
