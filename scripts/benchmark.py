@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Measures dnsgauge against its peers in the same run. Exits with 1 if a target is missed.
 
-Needs a release build, ../shared, and about 3.5 GB of temporary space. The variable DNSGAUGE
-names another binary.
+Needs a release build and about 3.5 GB of temporary space. The variable DNSGAUGE names
+another binary.
 """
 
 import argparse
@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks import analyze, crypto, keys, model, probe, services, signing_time, symmetric, zones
-from common import SHARED, Checks
+from common import Checks
 
 PARTS = {
     "analyze": analyze.run,
@@ -32,8 +32,6 @@ def main() -> int:
     parser.add_argument("--part", action="append", choices=PARTS, help="default: all")
     parser.add_argument("--runs", type=int, default=7, help="timed runs of each short command")
     arguments = parser.parse_args()
-    if not SHARED.is_dir():
-        parser.error(f"{SHARED} is absent, and holds the baseline and the capture generator")
     checks = Checks()
     for part in arguments.part or PARTS:
         with tempfile.TemporaryDirectory() as scratch:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
-SHARED = ROOT.parent / "shared"
+CORPUS = ROOT / os.environ.get("DNSGAUGE_CORPUS", "../shared/corpus")
 DNSGAUGE = Path(os.environ.get("DNSGAUGE", ROOT / "target" / "release" / "dnsgauge")).absolute()
 
 

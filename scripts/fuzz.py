@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
 """Fuzzes each parser with libFuzzer under 1 GB of memory. Exits with 1 if anything is found.
 
-Needs a C++ compiler and zstd. Seeds come from ../shared and from the tests' own data. What is found
-lands in target/fuzz; once it is mended, a small input of your own goes into crates/fuzz/found.
+Needs a C++ compiler and zstd. Seeds come from the tests' data, and from the third-party corpus if
+it is present. Failing inputs land in target/fuzz. Once the fault is fixed, add a small input of
+your own to crates/fuzz/found.
 """
 
 import argparse
@@ -15,11 +16,10 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from common import ROOT, SHARED, Checks
+from common import CORPUS, ROOT, Checks
 
 WORK = ROOT / "target" / "fuzz"
 PROGRAM = ROOT / "target" / "debug" / "examples" / "fuzz"
-CORPUS = SHARED / "corpus"
 FORMATS = ROOT / "tests" / "data" / "formats"
 CASES = ROOT / "tests" / "data" / "cases"
 TARGETS = "packets tcp messages dnstap cdns analysis zones logs profiles sk references"
@@ -56,7 +56,7 @@ def seeds(target: str) -> list[bytes]:
     if target == "profiles":
         return [subprocess.check_output(["zstd", "-dc", ROOT / "tests" / "data" / "small.profile"])]
     if target == "references":
-        page = (ROOT / "docs" / "out-of-band-format.md").read_text()
+        page = (ROOT / "docs" / "research" / "out-of-band-format.md").read_text()
         return [base64.b64decode(re.findall(r"DNSKEY 257 3 253([^=]+=)", page)[0])]
     if target == "logs":
         events = re.sub(r"(?m) \w{8}$", "", (FORMATS / "1" / "probe.log").read_text())

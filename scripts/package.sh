@@ -21,7 +21,7 @@ for place in bash:bash-completion/completions/dnsgauge zsh:zsh/vendor-completion
     "$program" completions "${place%%:*}" | install -Dm644 /dev/stdin "$share/${place#*:}"
 done
 install -Dm644 -t "$share/doc/dnsgauge" README.md ARCHITECTURE.md
-install -Dm644 -t "$share/doc/dnsgauge/docs" docs/*
+find docs -type f -exec install -Dm644 {} "$share/doc/dnsgauge/{}" \;
 install -Dm644 -t "$share/dnsgauge" spark/dnsgauge_spark.py
 cat LICENSE-MIT LICENSE-APACHE >"$share/doc/dnsgauge/copyright"
 

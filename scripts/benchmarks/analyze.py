@@ -4,7 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from common import DNSGAUGE, ROOT, SHARED, Checks
+from common import DNSGAUGE, ROOT, Checks
 
 from .timing import MAX_SLOWDOWN, Command, race
 
@@ -16,11 +16,11 @@ def run(checks: Checks, runs: int, scratch: Path) -> None:
     ratios = []
     for millions in (2, 20):
         capture = scratch / "tiled.pcap"
-        tile: Command = [sys.executable, SHARED / "tools" / "tile_capture.py"]
+        tile: Command = [sys.executable, ROOT / "scripts" / "tile_capture.py"]
         tile += [ROOT / "assets" / "demo.pcap.zst", capture, "--packets", str(millions * 10**6)]
         subprocess.run(tile, check=True, capture_output=True)
         subprocess.run(["sync", capture], check=True)
-        peer: Command = ["dnsjit", SHARED / "tools" / "count_rrsigs.lua", capture]
+        peer: Command = ["dnsjit", Path(__file__).with_name("count_rrsigs.lua"), capture]
         theirs, ours = race([peer, [DNSGAUGE, "analyze", capture]], runs, scratch)
         ratios.append(ours.median / theirs.median)
         name = f"analyze, {millions} million packets:"

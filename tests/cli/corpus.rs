@@ -3,12 +3,12 @@
 use crate::support::*;
 
 #[test]
+#[ignore = "needs the third-party corpus"]
 fn observed_counts_equal_those_of_tshark() {
-    let Some(corpus) = shared("corpus") else { return };
-    let rows = table(&corpus.join("expected.tsv"), b'\t');
+    let rows = table(&corpus("expected.tsv"), b'\t');
     assert!(rows.len() >= 50);
     for row in rows.iter().filter(|row| !row["note"].contains("DOUBTFUL")) {
-        let path = corpus.join(&row["file"]);
+        let path = corpus(&row["file"]);
         let arguments =
             ["analyze", path.to_str().unwrap(), "--format", "json", "--plan", "current"];
         let run = Scratch::new().run_with(arguments, &[]);
@@ -27,8 +27,9 @@ fn observed_counts_equal_those_of_tshark() {
 }
 
 #[test]
+#[ignore = "needs the third-party corpus"]
 fn a_real_root_server() {
-    let Some(path) = shared("corpus/captures/root-server-nsd-2016-60s.pcapng.xz") else { return };
+    let path = corpus("captures/root-server-nsd-2016-60s.pcapng.xz");
     let report = analyze_file(&path, "--plan current");
     let current = &report["forecasts"][0];
     assert_eq!(current["upstream"]["response_bytes"], report["observed"]["response_bytes"]);
@@ -42,16 +43,18 @@ fn a_real_root_server() {
 }
 
 #[test]
+#[ignore = "needs the third-party corpus"]
 fn messages_after_a_large_gap_are_found() {
-    let Some(path) = shared("corpus/captures/tcp-large-gap.pcap") else { return };
+    let path = corpus("captures/tcp-large-gap.pcap");
     // What tshark finds when it does not wait for the missing segments.
     let observed = &analyze_file(&path, "")["observed"];
     assert_eq!([&observed["responses"], &observed["response_bytes"]], [38, 3256]);
 }
 
 #[test]
+#[ignore = "needs the third-party corpus"]
 fn the_port_that_dns_is_on_is_suggested_and_works() {
-    let Some(path) = shared("corpus/captures/dns-not-on-port-53.pcap") else { return };
+    let path = corpus("captures/dns-not-on-port-53.pcap");
     Scratch::new().pipe("analyze -", &std::fs::read(&path).unwrap()).refused(&["try --port 53000"]);
     let observed = &analyze_file(&path, "--port 53000")["observed"];
     assert_eq!([&observed["queries"], &observed["responses"]], [70, 70]);

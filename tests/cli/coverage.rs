@@ -149,7 +149,7 @@ fn a_resolvers_responses_alone_give_no_ok_unless_they_are_stated_to_be_whole() {
 
 #[test]
 fn the_ranges_of_a_scaled_sample_hold_the_whole() {
-    let Some(path) = shared("truth-resolvers/bind-512-loss-p256/capture.pcap.zst") else { return };
+    let path = Recording::resolver("bind-512-loss-p256").capture();
     let whole = analyze_file(&path, "--plan falcon512");
     let frames = frames_of(&std::fs::read(path).unwrap());
     for seed in 0..5 {
@@ -188,7 +188,7 @@ fn a_few_exchanges_on_one_leg_do_not_hide_what_the_other_shows() {
 #[test]
 fn a_server_that_limits_its_rate_is_no_partial_capture() {
     for run in ["knot-rrl-p256", "knot-rrl-rsa4096"] {
-        let Some(path) = shared(&format!("truth-servers/{run}/capture.pcap.zst")) else { return };
+        let path = Recording::server(run).capture();
         assert!(analyze_file(&path, "--plan current")["traffic"]["coverage"]["gap"].is_null());
     }
 }
@@ -211,16 +211,21 @@ fn a_few_exchanges_give_no_confident_verdict() {
     assert_eq!(verdicts(&report(100)), ["ok", "critical"]);
 }
 
+#[track_caller]
+fn assert_no_warning_about_resolvers(capture: &std::path::Path) {
+    let report = analyze_file(capture, "--plan mldsa44");
+    assert_eq!(report["traffic"]["vantage"], "authoritative");
+    assert_eq!(report["resolvers"], serde_json::json!([]));
+    assert!(!warns(&report, "resolver") && !warns(&report, "verifications"));
+}
+
 #[test]
 fn an_authoritative_capture_draws_no_warning_about_resolvers() {
-    for file in [
-        "truth-servers/nsd-p256/capture.pcap.zst",
-        "corpus/captures/root-server-nsd-2016-60s.pcapng.xz",
-    ] {
-        let Some(path) = shared(file) else { return };
-        let report = analyze_file(&path, "--plan mldsa44");
-        assert_eq!(report["traffic"]["vantage"], "authoritative");
-        assert_eq!(report["resolvers"], serde_json::json!([]));
-        assert!(!warns(&report, "resolver") && !warns(&report, "verifications"), "{file}");
-    }
+    assert_no_warning_about_resolvers(&Recording::server("nsd-p256").capture());
+}
+
+#[test]
+#[ignore = "needs the third-party corpus"]
+fn a_root_servers_capture_draws_no_warning_about_resolvers() {
+    assert_no_warning_about_resolvers(&corpus("captures/root-server-nsd-2016-60s.pcapng.xz"));
 }

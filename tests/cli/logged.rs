@@ -8,7 +8,7 @@ use crate::support::*;
 
 fn each_sample(mut check: impl FnMut(&[u8], [u64; 8], &str)) {
     for kind in ["dnstap", "cdns"] {
-        let Some(folder) = shared(&format!("corpus/{kind}")) else { return };
+        let folder = corpus(kind);
         let rows = table(&folder.join("expected.tsv"), b'\t');
         assert!(rows.len() >= 3);
         for row in rows {
@@ -26,6 +26,7 @@ fn observed(bytes: &[u8]) -> [u64; 8] {
 }
 
 #[test]
+#[ignore = "needs the third-party corpus"]
 fn counts_are_the_expected_ones_plain_compressed_and_joined() {
     each_sample(|bytes, expected, name| {
         let mut gzip = flate2::write::GzEncoder::new(Vec::new(), Default::default());
@@ -38,6 +39,7 @@ fn counts_are_the_expected_ones_plain_compressed_and_joined() {
 }
 
 #[test]
+#[ignore = "needs the third-party corpus"]
 fn a_cut_file_is_read_up_to_the_cut_and_says_so() {
     each_sample(|bytes, expected, name| {
         if !name.ends_with(".xz") {
@@ -49,8 +51,9 @@ fn a_cut_file_is_read_up_to_the_cut_and_says_so() {
 }
 
 #[test]
+#[ignore = "needs the third-party corpus"]
 fn both_versions_of_c_dns_give_one_forecast() {
-    let Some(folder) = shared("corpus/cdns") else { return };
+    let folder = corpus("cdns");
     let [draft, rfc] = ["draft-0.5", "rfc8618"]
         .map(|it| analyze_file(&folder.join(format!("server-4945-items-{it}.cdns")), ""));
     assert!(draft["forecasts"] == rfc["forecasts"] && draft["traffic"] == rfc["traffic"]);

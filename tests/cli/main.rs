@@ -1,13 +1,14 @@
 //! Tests of the real binary and the public library. They share one executable, which links once.
 #![allow(clippy::unwrap_used)]
 
+mod accuracy;
 mod algorithms;
 mod bad_input;
 mod clocks;
 mod containers;
-mod copies;
 mod corpus;
 mod coverage;
+mod duplicates;
 mod exchanges;
 mod hosts;
 mod intervals;
@@ -24,7 +25,6 @@ mod replacing;
 mod resolvers;
 mod servers;
 mod support;
-mod truth;
 mod verifications;
 mod zone_exports;
 mod zone_forecasts;

@@ -70,8 +70,8 @@ fn blaauwendraads_results_follow_from_the_rates() {
 
 #[test]
 fn true_counts_in_any_form_give_one_model_that_predicts_the_run() {
-    let Some(run) = shared("truth/unbound-ecdsap256sha256") else { return };
-    let (scratch, rows) = (Scratch::new(), table(&run.join("verifications.csv"), b','));
+    let run = Recording::resolver("unbound-p256");
+    let (scratch, rows) = (Scratch::new(), table(&run.file("verifications.csv"), b','));
     let (mut cumulative, mut resetting, mut sum) = (String::new(), String::new(), 0);
     let mut sums = String::from("epoch_second,count\n");
     for row in &rows {
@@ -86,7 +86,7 @@ fn true_counts_in_any_form_give_one_model_that_predicts_the_run() {
         .write("cumulative", cumulative)
         .write("resetting", resetting)
         .write("sums", sums);
-    scratch.write("counts", std::fs::read(run.join("verifications.csv")).unwrap());
+    scratch.write("counts", std::fs::read(run.file("verifications.csv")).unwrap());
     let fit = |counts| json(&scratch, &format!("fit {counts} capture --holdout 0 --save model"));
     let counted = fit("counts");
     assert!(counted["basis"] == "counted" && counted["validation"]["passed"].is_null());
@@ -179,8 +179,9 @@ fn the_busiest_second_is_found_across_new_year_and_rotated_logs() {
 }
 
 #[test]
+#[ignore = "needs the third-party corpus"]
 fn the_logs_of_the_corpus_are_read() {
-    let Some(logs) = shared("corpus/logs") else { return };
+    let logs = corpus("logs");
     let run = |name| {
         Scratch::new().pipe("model home - --format json", &std::fs::read(logs.join(name)).unwrap())
     };
@@ -251,18 +252,13 @@ fn a_model_and_an_analysis_agree_on_the_rate_that_fills_a_core() {
 #[test]
 fn a_model_gives_the_headroom_of_an_analysis_for_any_window() {
     let scratch = Scratch::new();
-    scratch.write("demo", DEMO);
-    let runs = [
-        "truth/knot-ecdsap256sha256",
-        "truth-resolvers/unbound-512-tcp100-p256",
-        "truth-resolvers/unbound-cache-512k-p256",
-    ];
-    let runs = runs.iter().filter_map(|run| shared(&format!("{run}/capture.pcap.zst")));
+    let runs = ["knot-p256", "unbound-512-tcp100-p256", "unbound-cache-512k-p256", "unbound-p256"];
     let plans = "--host reference --plan p256 --plan mldsa44 --plan oob:uov1s";
-    for capture in runs.map(|path| path.display().to_string()).chain(["demo".into()]) {
-        let analysis = scratch.run(&format!("analyze {capture} {plans} --format json")).json();
+    for capture in runs.map(|run| Recording::resolver(run).capture()) {
+        scratch.write("capture", std::fs::read(capture).unwrap());
+        let analysis = scratch.run(&format!("analyze capture {plans} --format json")).json();
         for window in [1, 5] {
-            json(&scratch, &format!("fit {capture} --window {window} --holdout 0 --save model"));
+            json(&scratch, &format!("fit capture --window {window} --holdout 0 --save model"));
             let predicted = json(&scratch, &format!("predict --model model {plans}"));
             for at in 0..3 {
                 let headroom = number(&analysis["forecasts"][at]["cpu"]["headroom"]);

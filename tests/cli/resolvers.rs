@@ -1,7 +1,5 @@
 //! Each resolver by itself: its software, its addresses, forwarders and fleets.
 
-use std::path::Path;
-
 use dnsgauge_forecast::Analysis;
 use dnsgauge_profile::{Profile, Resolver, Timestamp};
 use dnsgauge_traffic::Stream;
@@ -10,7 +8,7 @@ use serde_json::Value;
 use crate::support::capture::*;
 use crate::support::*;
 
-/// The addresses in the demo, and in the runs of `shared/truth`.
+/// The addresses in the demo, and in the runs that were recorded with it.
 const RESOLVER: [u8; 4] = [127, 0, 0, 53];
 const STUB: [u8; 4] = [127, 0, 9, 1];
 
@@ -69,41 +67,31 @@ fn assert_near(found: f64, expected: f64, tolerance: f64) {
     assert!((found / expected - 1.0).abs() <= tolerance, "{found} is not {expected}");
 }
 
-fn meta(run: &Path) -> Value {
-    serde_json::from_slice(&std::fs::read(run.join("meta.json")).unwrap()).unwrap()
-}
-
-fn frames_of_run(run: &Path) -> Vec<Frame> {
-    frames_of(&std::fs::read(run.join("capture.pcap.zst")).unwrap())
-}
-
 #[test]
 fn every_recorded_resolver_is_recognised_and_inferred_without_a_flag() {
-    let Some(folders) = shared("truth").zip(shared("truth-resolvers")) else { return };
-    let runs = [folders.0, folders.1].into_iter().flat_map(|it| it.read_dir().unwrap());
-    let runs = runs.map(|entry| entry.unwrap().path());
-    let runs = runs.filter(|run| meta(run)["algorithm"] == "ECDSAP256SHA256");
+    let runs =
+        Recording::all_resolvers().filter(|run| run.meta()["algorithm"] == "ECDSAP256SHA256");
     let runs = Vec::from_iter(runs);
     assert!(runs.len() >= 15);
     for run in runs {
-        let (meta, frames) = (meta(&run), frames_of_run(&run));
+        let (name, meta, frames) = (run.name(), run.meta(), run.frames());
         let [cold, warm] = [0, 100].map(|skipped| report_of(&frames[skipped..]));
         let vantage = if meta["forward"] == true { "forwarder" } else { "resolver" };
         for report in [&cold, &warm] {
-            assert_eq!(software(report), [meta["resolver"].as_str().unwrap()], "{run:?}");
+            assert_eq!(software(report), [meta["resolver"].as_str().unwrap()], "{name}");
             assert_eq!(report["resolvers"][0]["software_basis"], "recognised");
             assert_eq!(report["traffic"]["vantage"], vantage);
             assert!(report["traffic"]["coverage"]["gap"].is_null());
         }
         let error = estimate(&cold) / number(&meta["verifications"]) - 1.0;
-        assert!(error.abs() <= 0.07, "{run:?} {error}");
+        assert!(error.abs() <= 0.07, "{name} {error}");
         assert_near(estimate(&warm), estimate(&cold), 0.07);
     }
 }
 
 #[test]
 fn a_capture_that_misses_the_keys_of_the_tlds_loses_little() {
-    let frames = frames_of(include_bytes!("../data/cases/unbound-3000-zones-cold.pcap.zst"));
+    let frames = frames_of(include_bytes!("../data/cases/unbound-3000-zones-cold.pcap.xz"));
     let [cold, warm] = [0, 100].map(|skipped| estimate(&report_of(&frames[skipped..])));
     assert_eq!(cold, 2373.0);
     assert_near(warm, cold, 0.03);
@@ -157,15 +145,14 @@ fn two_resolvers_do_twice_the_work_of_one() {
 
 #[test]
 fn four_programs_in_one_capture_each_keep_their_own_rules() {
-    let Some(truth) = shared("truth") else { return };
     let names = ["unbound", "bind", "pdns", "knot"];
-    let runs = names.map(|name| truth.join(format!("{name}-ecdsap256sha256")));
+    let runs = names.map(|name| Recording::resolver(&format!("{name}-p256")));
     let frames = (1..)
         .zip(&runs)
-        .map(|(number, run)| moved(&frames_of_run(run), RESOLVER, |_| Some([127, 0, 7, number])));
+        .map(|(number, run)| moved(&run.frames(), RESOLVER, |_| Some([127, 0, 7, number])));
     let report = report_of(&together(frames));
     assert_eq!(software(&report), names);
-    let counted = runs.map(|run| number(&meta(&run)["verifications"]));
+    let counted = runs.map(|run| number(&run.meta()["verifications"]));
     for (place, counted) in counted.into_iter().enumerate() {
         assert_near(number(&report["resolvers"][place]["verifications"]), counted, 0.03);
     }
@@ -224,8 +211,8 @@ fn more_resolvers_than_the_limit_are_all_counted_and_say_so() {
 
 #[test]
 fn a_forwarder_has_two_legs_whichever_address_it_asks_from() {
-    let Some(run) = shared("truth-resolvers/unbound-forwarder-p256") else { return };
-    let (frames, meta) = (frames_of_run(&run), meta(&run));
+    let run = Recording::resolver("unbound-forwarder-p256");
+    let (frames, meta) = (run.frames(), run.meta());
     let (forwarder, upstream) = ([198, 19, 0, 53], [198, 18, 0, 53]);
     let apart = moved(&frames, forwarder, |other| (other == upstream).then_some([198, 19, 0, 54]));
     let named = analyze(&pcap(RAW_IP, &frames), "--plan mldsa44 --resolver-address 198.19.0.53");
@@ -329,10 +316,10 @@ fn an_anycast_fleet_keeps_its_sites_with_rotated_files_and_in_stages() {
 
 #[test]
 fn the_range_of_a_collapsed_resolver_holds_what_it_verified() {
-    let Some(run) = shared("truth-resolvers/unbound-collapse-rsa4096") else { return };
-    let report = analyze_file(&run.join("capture.pcap.zst"), "--plan current");
+    let run = Recording::resolver("unbound-collapse-rsa4096");
+    let report = analyze_file(&run.capture(), "--plan current");
     let [low, high] = ["low", "high"].map(|end| count(&report["verifications"][end]));
-    assert!((low..high).contains(&count(&meta(&run)["verifications"])), "{low} {high}");
+    assert!((low..high).contains(&count(&run.meta()["verifications"])), "{low} {high}");
     assert!(warns(&report, "far fewer") && !warns(&report, "too low"));
 }
 

@@ -1,7 +1,5 @@
 //! Each server is forecast by its own rules.
 
-use std::path::Path;
-
 use serde_json::{Value, json};
 
 use crate::support::capture::*;
@@ -12,11 +10,10 @@ const SERVERS: [&str; 4] = ["nsd", "knot", "bind", "pdns"];
 
 /// Forecasts the run `to` from the capture of the run `from`, and checks it against that run.
 #[track_caller]
-fn check(runs: &Path, from: &str, to: &str, [fallbacks, bytes]: [f64; 2]) -> Value {
-    let truth: Value =
-        serde_json::from_slice(&std::fs::read(runs.join(to).join("meta.json")).unwrap()).unwrap();
+fn check(from: &str, to: &str, [fallbacks, bytes]: [f64; 2]) -> Value {
+    let truth = Recording::server(to).meta();
     let plan = format!("--plan {}", truth["algorithm"].as_str().unwrap());
-    let report = analyze_file(&runs.join(from).join("capture.pcap.zst"), &plan);
+    let report = analyze_file(&Recording::server(from).capture(), &plan);
     for (key, real, tolerance) in
         [("tcp_fallbacks", "truncated", fallbacks), ("response_bytes", "response_bytes", bytes)]
     {
@@ -28,7 +25,6 @@ fn check(runs: &Path, from: &str, to: &str, [fallbacks, bytes]: [f64; 2]) -> Val
 
 #[test]
 fn four_servers_are_recognised_and_forecast_in_both_directions() {
-    let Some(runs) = shared("truth-servers") else { return };
     for server in SERVERS {
         for (from, to) in [
             ("p256", "rsa2048"),
@@ -38,7 +34,7 @@ fn four_servers_are_recognised_and_forecast_in_both_directions() {
             ("rsa4096", "p256"),
         ] {
             let [from, to] = [from, to].map(|algorithm| format!("{server}-{algorithm}"));
-            let report = check(&runs, &from, &to, [0.01, 0.01]);
+            let report = check(&from, &to, [0.01, 0.01]);
             assert_eq!(report["servers"][0]["candidates"], json!([server]), "{from}");
             assert!(!warns(&report, "rate limiting"), "{from}");
         }
@@ -47,10 +43,9 @@ fn four_servers_are_recognised_and_forecast_in_both_directions() {
 
 #[test]
 fn rate_limiting_is_told_from_truncation_by_size() {
-    let Some(runs) = shared("truth-servers") else { return };
     for (from, to) in [("knot-rrl-p256", "knot-rrl-rsa4096"), ("knot-rrl-rsa4096", "knot-rrl-p256")]
     {
-        let report = check(&runs, from, to, [0.05, 0.02]);
+        let report = check(from, to, [0.05, 0.02]);
         assert!(warns(&report, "rate limiting"));
         assert_eq!(report["servers"][0]["software"], "knot");
     }
@@ -58,9 +53,8 @@ fn rate_limiting_is_told_from_truncation_by_size() {
 
 #[test]
 fn minimal_responses_are_listed_where_they_help() {
-    let Some(runs) = shared("truth-servers") else { return };
     let saved = SERVERS.map(|server| {
-        let capture = runs.join(format!("{server}-p256/capture.pcap.zst"));
+        let capture = Recording::server(&format!("{server}-p256")).capture();
         let report = analyze_file(&capture, "--plan falcon512");
         let remedies = report["forecasts"][0]["upstream"]["remedies"].as_array().unwrap();
         let helps = |key: &str, remedy: &Value| number(&remedy[key]) > 0.0;
@@ -237,8 +231,7 @@ fn dropped_queries_are_a_sign_of_a_rate_limit_that_no_retry_proves() {
 
 #[test]
 fn responses_alone_give_a_range_that_holds_the_truth_and_no_ok() {
-    let Some(runs) = shared("truth-servers") else { return };
-    let frames = frames_of(&std::fs::read(runs.join("pdns-rsa4096/capture.pcap.zst")).unwrap());
+    let frames = Recording::server("pdns-rsa4096").frames();
     let responses =
         Vec::from_iter(frames.into_iter().filter(|frame| frame.data[20..22] == [0, 53]));
     let forecast = &analyze(&pcap(RAW_IP, &responses), "--plan ecdsap256")["forecasts"][0];
@@ -250,10 +243,10 @@ fn responses_alone_give_a_range_that_holds_the_truth_and_no_ok() {
 
 #[test]
 fn independent_sites_at_one_address_keep_their_own_rules() {
-    let Some(runs) = shared("truth-servers") else { return };
     let scratch = Scratch::new();
     for server in SERVERS {
-        let capture = std::fs::read(runs.join(format!("{server}-p256/capture.pcap.zst"))).unwrap();
+        let capture =
+            std::fs::read(Recording::server(&format!("{server}-p256")).capture()).unwrap();
         scratch.write(&format!("sites/{server}"), capture);
     }
     let report = scratch.run("analyze sites --independent --plan rsa4096 --format json").json();

@@ -12,18 +12,18 @@ fn range(report: &Value) -> [f64; 3] {
 
 #[test]
 fn every_run_is_inferred_within_its_target_cold_and_warm() {
-    let Some(truth) = shared("truth") else { return };
-    let runs: Vec<_> = truth.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
-    assert!(runs.len() >= 10);
+    let runs = Recording::all_resolvers().filter(|run| run.file("verifications.csv").exists());
+    let runs = Vec::from_iter(runs);
+    assert!(runs.len() >= 9);
     for (run, (cut, tolerance)) in
         runs.iter().flat_map(|run| [(0, 0.06), (25, 0.15)].map(|it| (run, it)))
     {
-        let name = run.file_name().unwrap().to_str().unwrap();
-        let counts = table(&run.join("verifications.csv"), b',');
+        let name = run.name();
+        let counts = table(&run.file("verifications.csv"), b',');
         let start: u64 = counts[cut]["epoch_second"].parse().unwrap();
         let counts = counts[cut..].iter().map(|row| row["count"].parse::<f64>().unwrap());
         let (total, peak) = (counts.clone().sum::<f64>(), counts.fold(0.0, f64::max));
-        let mut frames = frames_of(&std::fs::read(run.join("capture.pcap.zst")).unwrap());
+        let mut frames = run.frames();
         frames.retain(|frame| frame.micros >= start * 1_000_000);
         let flags = format!("--plan current --resolver {}", name.split('-').next().unwrap());
         let report = analyze(&pcap(RAW_IP, &frames), &flags);
@@ -32,8 +32,8 @@ fn every_run_is_inferred_within_its_target_cold_and_warm() {
         assert!(low <= total && total <= high, "{name} {cut}");
         assert!(high <= number(&found["all_signatures"]).min(6.0 * low), "{name} {cut}");
         assert_eq!(warns(&report, "warm cache"), cut > 0, "{name}");
-        assert_eq!(warns(&report, "cache evicts"), name.ends_with("smallcache"), "{name}");
-        if !name.ends_with("smallcache") {
+        assert_eq!(warns(&report, "cache evicts"), name.contains("cache-128k"), "{name}");
+        if !name.contains("cache-128k") {
             assert!((estimate / total - 1.0).abs() <= tolerance, "{name} {cut}: {estimate}");
             assert!(cut > 0 || low >= 0.85 * estimate && high <= 1.15 * estimate, "{name}");
             assert!((number(&found["peak_per_second"]) / peak - 1.0).abs() < 0.25, "{name} {cut}");

@@ -17,8 +17,9 @@ fn checked(scratch: &Scratch, arguments: &str) -> (i32, Value) {
 }
 
 #[test]
+#[ignore = "needs the third-party corpus"]
 fn the_zones_of_the_corpus_have_their_counts_and_results() {
-    let Some(folder) = shared("corpus/zones") else { return };
+    let folder = corpus("zones");
     for row in table(&folder.join("expected.tsv"), b'\t')
         .iter()
         .filter(|row| !row["file"].ends_with(".rrs"))
@@ -56,8 +57,9 @@ fn the_zones_of_the_corpus_have_their_counts_and_results() {
 }
 
 #[test]
+#[ignore = "needs the third-party corpus"]
 fn the_example_of_algorithm_18_verifies() {
-    let Some(path) = shared("corpus/zones/mldsa44-draft-vector.rrs") else { return };
+    let path = corpus("zones/mldsa44-draft-vector.rrs");
     let records =
         read_records("draft", &std::fs::read(path).unwrap(), None, None, &mut NoIncludes).unwrap();
     let [key, ds, mx, rrsig] = &records[..] else { panic!("{records:?}") };
@@ -332,8 +334,9 @@ fn beerninks_costs_give_the_published_signing_times() {
 }
 
 #[test]
+#[ignore = "needs the third-party corpus"]
 fn current_is_the_zone_with_all_its_keys() {
-    let Some(root) = shared("corpus/zones/root-2026-01-05.zone") else { return };
+    let root = corpus("zones/root-2026-01-05.zone");
     let report = Scratch::new()
         .run(&format!("zone forecast {} --plan current --format json", root.display()))
         .json();

@@ -35,7 +35,7 @@ pub fn demo() -> Vec<Frame> {
 
 /// The IP packets of a compressed capture of Ethernet or of Linux's `any`, version 2.
 pub fn frames_of(capture: &[u8]) -> Vec<Frame> {
-    let file = zstd::decode_all(capture).unwrap();
+    let file = zstd::decode_all(capture).or_else(|_| liblzma::decode_all(capture)).unwrap();
     let (mut frames, mut at) = (Vec::new(), 24);
     let link_bytes = if file[20..24] == ETHERNET.to_le_bytes() { 14 } else { 20 };
     let ticks_per_micro = if file[..2] == [0x4d, 0x3c] { 1000 } else { 1 };

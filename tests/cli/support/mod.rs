@@ -1,6 +1,7 @@
-//! Running the binary, and finding the evidence that lies outside the repository.
+//! Runs the binary, and reads its reports.
 
 pub mod capture;
+mod data;
 pub mod message;
 
 use std::io::Write;
@@ -8,6 +9,8 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use serde_json::Value;
+
+pub use self::data::{Recording, corpus, in_repository, table};
 
 pub const OBSERVED_KEYS: [&str; 8] = [
     "queries",
@@ -41,6 +44,7 @@ impl Run {
     /// Asserts exit status 2, no result, and a message with all these parts.
     #[track_caller]
     pub fn refused(self, parts: &[&str]) {
+        assert!(parts.iter().any(|part| !part.is_empty()), "a refusal must be told by its message");
         assert_eq!((self.status, self.stdout.as_str()), (2, ""), "{}", self.stderr);
         for part in parts {
             assert!(self.stderr.contains(part), "{part:?} is not in {:?}", self.stderr);
@@ -70,7 +74,7 @@ impl Scratch {
         std::fs::read(self.path(name)).unwrap()
     }
 
-    /// Runs dnsgauge with arguments that are parted by spaces.
+    /// Runs dnsgauge with arguments that are separated by spaces.
     pub fn run(&self, arguments: &str) -> Run {
         self.pipe(arguments, &[])
     }
@@ -130,26 +134,4 @@ pub fn warns(report: &Value, part: &str) -> bool {
         .unwrap()
         .iter()
         .any(|warning| warning.as_str().unwrap().contains(part))
-}
-
-/// A file in the `shared` folder beside the checkout. Without it a test says that it was skipped,
-/// except in CI, where it fails.
-pub fn shared(relative: &str) -> Option<PathBuf> {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared");
-    if folder.is_dir() {
-        return Some(folder.join(relative));
-    }
-    assert!(std::env::var_os("CI").is_none(), "CI needs ../shared");
-    let test = std::thread::current();
-    // Written directly, as the harness hides what passing tests print.
-    let line = format!("SKIPPED {}: ../shared is absent\n", test.name().unwrap_or("a test"));
-    std::io::stderr().write_all(line.as_bytes()).unwrap();
-    None
-}
-
-/// The rows of a table with a header line, as maps.
-pub fn table(path: &Path, delimiter: u8) -> Vec<std::collections::HashMap<String, String>> {
-    let mut reader =
-        csv::ReaderBuilder::new().delimiter(delimiter).quoting(false).from_path(path).unwrap();
-    reader.deserialize().map(Result::unwrap).collect()
 }

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Checks forecasts against runs of ../shared/tools/make_truth.py. Exits with 1 on a miss.
+"""Checks forecasts against runs of recorders/record_resolver.py. Exits with 1 on a miss.
 
 Runs with the same resolver, seed and workload are compared: the P-256 capture is used to
 forecast each RSA run. Inferred verifications are compared with the counted ones, on the whole
@@ -10,15 +10,14 @@ A model of one Unbound run predicts the others.
 import argparse
 import csv
 import json
-import struct
-import subprocess
 import sys
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from common import SHARED, Checks, report
+import pcap
+from common import ROOT, Checks, report
 
 
 @dataclass
@@ -28,7 +27,9 @@ class Run:
 
     @property
     def capture(self) -> Path:
-        return self.folder / "capture.pcap.zst"
+        if self.folder.name == "unbound-p256":
+            return ROOT / "assets" / "demo.pcap.zst"
+        return next(self.folder.glob("capture.pcap.*"))
 
     @property
     def workload(self) -> list[object]:
@@ -47,9 +48,9 @@ class Run:
 def check_sizes(checks: Checks, source: Run, target: Run) -> None:
     plan = target.meta["algorithm"]
     forecast = report("analyze", source.capture, "--plan", plan)["forecasts"][0]
-    real = report("analyze", target.capture, "--plan", "current")["forecasts"][0]
+    real = target.meta
     for leg in ("upstream", "client"):
-        ours, theirs = forecast[leg]["tcp_fallbacks"], real[leg]["tcp_fallbacks"]
+        ours, theirs = forecast[leg]["tcp_fallbacks"], real[leg]["truncated"]
         error = forecast[leg]["response_bytes"] / real[leg]["response_bytes"] - 1
         checks.add(
             abs(ours - theirs) <= max(15, 0.06 * theirs) and abs(error) <= 0.05,
@@ -61,11 +62,10 @@ def without_start(run: Run, seconds: int) -> tuple[bytes, int]:
     """The capture from a whole second on, and the verifications that were counted from then."""
     with run.counts.open() as file:
         counts = [int(row["count"]) for row in csv.DictReader(file)]
-    whole = subprocess.run(["zstd", "-dc", run.capture], capture_output=True, check=True).stdout
-    start, at = struct.unpack_from("<I", whole, 24)[0] + seconds, 24
-    while (header := struct.unpack_from("<III", whole, at))[0] < start:
-        at += 16 + header[2]
-    return whole[:24] + whole[at:], sum(counts[seconds:])
+    whole = pcap.read(run.capture)
+    records = list(pcap.records(whole))
+    at = next(start for second, start, _ in records if second >= records[0][0] + seconds)
+    return whole[: pcap.FILE_HEADER_BYTES] + whole[at:], sum(counts[seconds:])
 
 
 def check_verifications(checks: Checks, run: Run, cut_seconds: int) -> None:
@@ -106,22 +106,25 @@ def check_model(checks: Checks, source: Run, target: Run) -> None:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folders", nargs="*", type=Path, default=[SHARED / "truth"])
-    metas = [meta for top in parser.parse_args().folders for meta in top.glob("*/meta.json")]
-    runs = [Run(meta.parent, json.loads(meta.read_text())) for meta in sorted(metas)]
+    shipped = ROOT / "tests" / "data" / "runs" / "resolvers"
+    parser.add_argument("folders", nargs="*", type=Path, default=[shipped])
+    tops = parser.parse_args().folders
+    folders = sorted(it.parent for top in tops for it in top.glob("*/meta.json"))
+    runs = [Run(it, json.loads((it / "meta.json").read_text())) for it in folders]
+    counted = [run for run in runs if run.counts.exists()]
     checks = Checks()
-    for source in (run for run in runs if run.meta["algorithm"] == "ECDSAP256SHA256"):
+    for source in (run for run in counted if run.meta["algorithm"] == "ECDSAP256SHA256"):
         for target in runs:
             if target.meta["algorithm"].startswith("RSA") and target.workload == source.workload:
                 check_sizes(checks, source, target)
     plain = {"resolver": "unbound", "algorithm": "ECDSAP256SHA256", "extra_config": ""}
-    alike = [run for run in runs if plain.items() <= run.meta.items()]
+    alike = [run for run in counted if plain.items() <= run.meta.items()]
     alike = [run for run in alike if not run.meta.get("forward")]
     alike.sort(key=lambda run: (run.meta["seed"], run.seconds))
     for target in alike[1:]:
         check_model(checks, alike[0], target)
     for cut_seconds in (0, 25):
-        for run in (run for run in runs if run.seconds > cut_seconds + 10):
+        for run in (run for run in counted if run.seconds > cut_seconds + 10):
             check_verifications(checks, run, cut_seconds)
     return checks.status()
 

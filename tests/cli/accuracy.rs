@@ -5,12 +5,13 @@ use dnsgauge_forecast::{Scope, ServerRules, SizeModel};
 use dnsgauge_profile::Leg;
 use dnsgauge_traffic::Input;
 
+use crate::support::capture::DEMO;
 use crate::support::*;
 
 #[test]
 fn every_upstream_mldsa44_size_is_what_nsd_sent() {
-    let Some(run) = shared("truth/unbound-ecdsap256sha256") else { return };
-    let rows = table(&run.join("mldsa44_sizes.csv"), b',');
+    let run = Recording::resolver("unbound-p256");
+    let rows = table(&run.file("mldsa44_sizes.csv"), b',');
     let field = |text: &String| text.parse::<u32>().ok();
     let mut real: Vec<_> = (rows.iter())
         .map(|row| {
@@ -19,7 +20,7 @@ fn every_upstream_mldsa44_size_is_what_nsd_sent() {
         })
         .collect();
 
-    let capture = [Input::Path(run.join("capture.pcap.zst"))];
+    let capture = [Input::Path(run.capture())];
     let profile = dnsgauge_traffic::read(&capture, &Default::default(), &mut |_| {}).unwrap();
     let plan = Plan::parse("mldsa44", &Catalogue::builtin()).unwrap();
     let servers = ServerRules::new(&profile, &Default::default(), None);
@@ -35,13 +36,12 @@ fn every_upstream_mldsa44_size_is_what_nsd_sent() {
     forecast.sort_unstable();
     assert_eq!(forecast, real);
 
-    let upstream =
-        &analyze_file(&run.join("capture.pcap.zst"), "--plan mldsa44")["forecasts"][0]["upstream"];
+    let upstream = &analyze_file(&run.capture(), "--plan mldsa44")["forecasts"][0]["upstream"];
     let bytes: u64 = real.iter().map(|row| u64::from(row.1.unwrap() + row.2.unwrap_or(0))).sum();
     assert_eq!([&upstream["tcp_fallbacks"], &upstream["response_bytes"]], [1911, bytes]);
     let mut by_second = std::collections::HashMap::new();
     for row in rows.iter().filter(|row| row["tc"] == "1") {
-        *by_second.entry(row["time"].split('.').next()).or_insert(0.0) += 1.0;
+        *by_second.entry(&row["second"]).or_insert(0.0) += 1.0;
     }
     let peak = by_second.into_values().fold(0.0, f64::max);
     assert_eq!(upstream["tcp_fallbacks_per_second"]["peak"], peak);
@@ -49,33 +49,25 @@ fn every_upstream_mldsa44_size_is_what_nsd_sent() {
 
 #[test]
 fn rsa_forecasts_match_the_real_rsa_runs() {
-    let Some(truth) = shared("truth") else { return };
-    for bits in [2048, 4096] {
-        let capture = |run: &str| truth.join(run).join("capture.pcap.zst");
-        let forecast =
-            analyze_file(&capture("unbound-ecdsap256sha256"), &format!("--plan rsa{bits}"));
-        let real = analyze_file(&capture(&format!("unbound-rsasha256-{bits}")), "--plan current");
+    for plan in ["rsa2048", "rsa4096"] {
+        let report = analyze(DEMO, &format!("--plan {plan}"));
+        let real = Recording::resolver(&format!("unbound-{plan}")).meta();
         for leg in ["upstream", "client"] {
-            let both = |key: &str| {
-                [&forecast, &real].map(|report| number(&report["forecasts"][0][leg][key]))
-            };
-            let ([fallbacks, real_fallbacks], [bytes, real_bytes]) =
-                (both("tcp_fallbacks"), both("response_bytes"));
-            assert!(
-                (fallbacks - real_fallbacks).abs() <= (0.06 * real_fallbacks).max(15.0),
-                "{bits} {leg}"
-            );
-            assert!((bytes / real_bytes - 1.0).abs() <= 0.05, "{bits} {leg}");
+            let (forecast, real) = (&report["forecasts"][0][leg], &real[leg]);
+            let [fallbacks, truncated] =
+                [&forecast["tcp_fallbacks"], &real["truncated"]].map(number);
+            assert!((fallbacks - truncated).abs() <= (0.06 * truncated).max(15.0), "{plan} {leg}");
+            let error = number(&forecast["response_bytes"]) / number(&real["response_bytes"]) - 1.0;
+            assert!(error.abs() <= 0.05, "{plan} {leg}");
         }
     }
 }
 
 #[test]
 fn a_smaller_plan_brings_optional_records_back() {
-    let Some(truth) = shared("truth") else { return };
-    let capture = |run: &str| truth.join(run).join("capture.pcap.zst");
-    let report = analyze_file(&capture("unbound-rsasha256-4096"), "--plan ecdsap256");
-    let real = analyze_file(&capture("unbound-ecdsap256sha256"), "--plan current");
+    let capture = |run: &str| Recording::resolver(run).capture();
+    let report = analyze_file(&capture("unbound-rsa4096"), "--plan ecdsap256");
+    let real = analyze_file(&capture("unbound-p256"), "--plan current");
     let (forecast, real) = (&report["forecasts"][0], &real["today"]);
     assert_eq!(forecast["upstream"]["tcp_fallbacks"], real["upstream"]["tcp_fallbacks"]);
     assert_eq!(forecast["client"]["tcp_fallbacks"], real["client"]["tcp_fallbacks"]);
@@ -87,7 +79,7 @@ fn a_smaller_plan_brings_optional_records_back() {
 
 #[test]
 fn empty_truncated_replies_are_recognised() {
-    let Some(path) = shared("truth/bind-rsasha256-4096/capture.pcap.zst") else { return };
+    let path = Recording::resolver("bind-rsa4096").capture();
     let assumptions = analyze_file(&path, "--plan mldsa44")["assumptions"].to_string();
     assert!(assumptions.contains("on the client leg are empty"), "{assumptions}");
     assert!(assumptions.contains("on the upstream leg keep the RRsets"), "{assumptions}");
