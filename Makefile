@@ -1,26 +1,41 @@
+# docs/testing.md describes these targets.
 PYTHON_TOOLS := target/python-tools
+PYTHON := $(PYTHON_TOOLS)/bin/python
+PYTEST := $(PYTHON) -m pytest -q -rs --numprocesses=auto --dist=worksteal
 
-.PHONY: test setup lint bench fuzz packages aarch64
+# The tests that read the third-party corpus are ignored or skipped where it is absent.
+export DNSGAUGE_CORPUS ?= ../shared/corpus
+WITH_CORPUS := $(if $(wildcard $(DNSGAUGE_CORPUS)/expected.tsv),--include-ignored)
 
-# Everything that CI checks.
-test: lint
-	cargo test --workspace --locked
-	$(PYTHON_TOOLS)/bin/pytest -q -rs -p no:cacheprovider tests/peers
+.PHONY: test test-full lint bench fuzz packages aarch64 compiler test-programs test-tools full-tools
 
-lint: setup
+# Installing mostly waits for the network and the disk, so it runs beside the compiler.
+test:
+	$(MAKE) --no-print-directory -j2 test-programs test-tools
+	$(MAKE) --no-print-directory lint
+	cargo test --workspace --locked --tests -- $(WITH_CORPUS)
+	$(PYTEST) -m 'not full'
+
+# Everything that `make test` leaves out, and nothing that it runs.
+test-full:
+	$(MAKE) --no-print-directory -j2 test-programs full-tools
+	$(PYTHON) -m mypy spark
+	cargo clippy --locked --no-default-features -- -D warnings
+	cargo test --workspace --locked --doc
+	$(PYTEST) -m full
+
+lint: test-tools
 	cargo fmt --all --check
+	cargo fmt --manifest-path examples/forecast/Cargo.toml --check
 	cargo clippy --workspace --all-targets --locked -- -D warnings
-	$(PYTHON_TOOLS)/bin/ruff check .
-	$(PYTHON_TOOLS)/bin/ruff format --check .
-	$(PYTHON_TOOLS)/bin/mypy
-
-setup:
-	scripts/setup.sh $(PYTHON_TOOLS)
+	$(PYTHON) -m ruff check .
+	$(PYTHON) -m ruff format --check .
+	$(PYTHON) -m mypy
 
 # Run it while the machine is otherwise idle.
 bench:
-	scripts/install-packages.sh python3 dnsjit zstd time openssl bind9-utils knot-dnssecutils \
-		dnsperf nsd unbound
+	scripts/install-packages.sh build-essential python3 dnsjit zstd time openssl bind9-utils \
+		knot-dnssecutils dnsperf nsd unbound
 	cargo build --release --locked
 	python3 scripts/benchmark.py
 
@@ -35,3 +50,16 @@ packages:
 
 aarch64:
 	scripts/check-aarch64.sh
+
+compiler:
+	scripts/install-packages.sh build-essential
+
+# MAKEFLAGS would limit Cargo to this Makefile's two jobs.
+test-programs: compiler
+	MAKEFLAGS= cargo test --workspace --locked --tests --no-run
+
+test-tools: compiler
+	scripts/setup.sh $(PYTHON_TOOLS)
+
+full-tools: compiler
+	scripts/setup.sh $(PYTHON_TOOLS) --full

@@ -1,19 +1,26 @@
 #!/bin/sh
-# Installs what `make test` lacks. Python's tools go into the folder that is named.
+# Installs what `make test` lacks, or with --full what `make test-full` lacks.
+# Usage: setup.sh FOLDER [--full]. Python's tools go into the folder.
 set -eu
 tools=$1
 scripts=$(dirname "$0")
 
-"$scripts/install-packages.sh" build-essential python3 python3-venv tshark bind9-utils ldnsutils acl \
-    bind9 bind9-dnsutils chromium curl dnsperf knot knot-dnsutils knot-module-dnstap knot-resolver \
-    nginx-light nsd openssl pdns-backend-bind pdns-recursor pdns-server procps unbound zstd
-command -v java >/dev/null || "$scripts/install-packages.sh" default-jre-headless
+install_python_packages() {
+    cmp -s "$scripts/$1" "$tools/$1" && return
+    [ -x "$tools/bin/pip" ] || python3 -m venv "$tools"
+    "$tools/bin/pip" install --quiet --disable-pip-version-check --no-compile -r "$scripts/$1"
+    cp "$scripts/$1" "$tools/$1"
+}
 
+"$scripts/install-packages.sh" acl bind9 bind9-dnsutils bind9-utils curl dnsperf iproute2 jq \
+    knot knot-dnsutils knot-module-dnstap knot-resolver ldnsutils nginx-light nsd openssl \
+    pdns-backend-bind pdns-recursor pdns-server procps python3 python3-venv tshark unbound zstd
+install_python_packages requirements.txt
 cargo fmt --version >/dev/null 2>&1 || rustup component add rustfmt
 cargo clippy --version >/dev/null 2>&1 || rustup component add clippy
 
-if ! cmp -s "$scripts/requirements.txt" "$tools/requirements.txt"; then
-    python3 -m venv "$tools"
-    "$tools/bin/pip" install --quiet --disable-pip-version-check -r "$scripts/requirements.txt"
-    cp "$scripts/requirements.txt" "$tools/requirements.txt"
+if [ "${2:-}" = --full ]; then
+    "$scripts/install-packages.sh" chromium tcpdump
+    command -v java >/dev/null || "$scripts/install-packages.sh" default-jre-headless
+    install_python_packages requirements-full.txt
 fi

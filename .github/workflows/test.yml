@@ -17,5 +17,4 @@ jobs:
     timeout-minutes: 60
     steps:
       - uses: actions/checkout@v4
-      # Third-party captures are not in the repository. With CI set, their tests fail and do not skip.
-      - run: env -u CI make test
+      - run: .ci/run

@@ -1,16 +1,36 @@
 """Starting DNS programs on loopback."""
 
+import itertools
 import os
 import shutil
 import socket
 import subprocess
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-BINARY = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")).resolve() / "debug" / "dnsgauge"
+TARGET = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target"))
+BINARY = Path(os.environ.get("DNSGAUGE", TARGET / "debug" / "dnsgauge")).resolve()
 DEMO = ROOT / "assets" / "demo.pcap.zst"
 EXAMPLE = ROOT / "tests" / "data" / "example.zone"
+
+# Each process of pytest has its own ports, below those that the kernel hands out by itself.
+FIRST_PORT = 20_000 + 100 * int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+PORTS = itertools.cycle(range(FIRST_PORT, FIRST_PORT + 100))
+
+
+def free_port():
+    """A port for a server that cannot choose its own. No other test takes it in the meantime."""
+    for port in itertools.islice(PORTS, 100):
+        with (
+            suppress(OSError),
+            socket.socket() as tcp,
+            socket.socket(type=socket.SOCK_DGRAM) as udp,
+        ):
+            tcp.bind(("127.0.0.1", port))
+            udp.bind(("127.0.0.1", port))
+            return port
+    raise AssertionError(f"100 ports from {FIRST_PORT} are all in use")
 
 
 @contextmanager
@@ -49,10 +69,7 @@ def ours(folder, *arguments, address="127.0.0.1:0"):
 @contextmanager
 def nsd(folder, zones, address="127.0.0.1", port=None, minimal=True):
     """Yields the port of an NSD that serves files by their origins."""
-    if not port:
-        with socket.socket() as spare:
-            spare.bind((address, 0))
-            port = spare.getsockname()[1]
+    port = port or free_port()
     lines = ["server:", f"ip-address: {address}@{port}", "logfile: /dev/stderr"]
     lines += [f'{option}: ""' for option in ("database", "username", "pidfile", "xfrdfile")]
     lines += [f'{option}: "{folder}"' for option in ("xfrdir", "zonesdir")]

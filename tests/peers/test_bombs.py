@@ -10,6 +10,7 @@ import subprocess
 import cbor2
 import pytest
 from daemons import BINARY
+from matrices import full
 
 PCAP = struct.pack("<IHHIIII", 0xA1B2C3D4, 2, 4, 0, 0, 65535, 101)
 PCAPNG = struct.pack("<IIIHHqI", 0x0A0D0D0A, 28, 0x1A2B3C4D, 1, 0, -1, 28)
@@ -18,7 +19,8 @@ CDNS = b"\x83\x65C-DNS" + cbor2.dumps({0: 1, 1: 0, 3: [{0: {0: 1000}}]}) + b"\x9
 PROFILE = b'{"format":"dnsgauge-profile","version":1,"profile":'
 HUGE = b"\x7f" + b"\xff" * 7
 ZONE = b"$ORIGIN a.\n@ 1 SOA a a 1 1 1 1 1\n@ NS a\n"
-PACKERS = {
+RATIO = "500 times"
+COMPRESSORS = {
     "bzip2": bz2.compress,
     "gzip": gzip.compress,
     "xz": lambda data: lzma.compress(data, preset=0),
@@ -26,7 +28,7 @@ PACKERS = {
 }
 
 
-def refusal(folder, command, data):
+def assert_refused(folder, command, data, cause):
     def cap():
         resource.setrlimit(resource.RLIMIT_AS, (10**9, 10**9))
         resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
@@ -34,65 +36,68 @@ def refusal(folder, command, data):
     (folder / "input").write_bytes(data)
     arguments = [BINARY, *command.split(), "input"]
     done = subprocess.run(arguments, cwd=folder, capture_output=True, text=True, preexec_fn=cap)
-    assert done.returncode == 2 and "input" in done.stderr, done.stderr
-    return done.stderr
+    assert done.returncode == 2, done.stderr
+    assert done.stderr.startswith("error: input: ") and cause in done.stderr
 
 
-def bomb(packer, start, filling):
+def bomb(compressor, start, filling):
     """64 GiB, as members that follow each other."""
-    pack = PACKERS[packer]
+    pack = COMPRESSORS[compressor]
     return pack(start) + pack(filling * ((16 << 20) // len(filling))) * 4096
 
 
 @pytest.mark.parametrize(
-    ("command", "start", "filling"),
+    ("command", "start", "filling", "cause"),
     [
-        ("analyze", b"", b"\0"),
-        ("analyze", PCAP, b"\0"),
-        ("analyze", PCAP, struct.pack("<4I", 1, 0, 16, 16) + bytes(16)),
-        ("analyze", PCAPNG, struct.pack("<3I", 99, 12, 12)),
-        ("analyze", DNSTAP, b"\0\0\0\2\x78\1"),
-        ("analyze", CDNS, b"\xa0"),
-        ("analyze", CDNS + b"\xa1\3", b"\x9f"),
-        ("analyze", CDNS + b"\xa1\3\x9f", b"\xa0"),
-        ("analyze", PROFILE, b" "),
-        ("analyze", PROFILE, b"["),
-        ("model fit", b"", b"\n"),
-        ("zone verify", ZONE, b"\n"),
-        ("zone verify", ZONE, b"a"),
-        ("zone verify", ZONE, b"a A 0.0.0.0\n"),
-        ("zone signing-time --current=rsa2048", b"", b"\n"),
-        ("probe report", b"", b"x\n"),
+        ("analyze", b"", b"\0", "not pcap"),
+        ("analyze", PCAP, b"\0", "only zeros"),
+        ("analyze", PCAP, struct.pack("<4I", 1, 0, 16, 16) + bytes(16), RATIO),
+        ("analyze", PCAPNG, struct.pack("<3I", 99, 12, 12), RATIO),
+        full("analyze", DNSTAP, b"\0\0\0\2\x78\1", RATIO),
+        ("analyze", CDNS, b"\xa0", "no preamble"),
+        ("analyze", CDNS + b"\xa1\3", b"\x9f", "32 MiB"),
+        full("analyze", CDNS + b"\xa1\3\x9f", b"\xa0", "32 MiB"),
+        ("analyze", PROFILE, b" ", RATIO),
+        ("analyze", PROFILE, b"[", "Profile is damaged"),
+        ("model fit", b"", b"\n", RATIO),
+        ("zone verify", ZONE, b"\n", RATIO),
+        ("zone verify", ZONE, b"a", RATIO),
+        ("zone verify", ZONE, b"a A 0.0.0.0\n", RATIO),
+        ("zone signing-time --current=rsa2048", b"", b"\n", "5000000 lines"),
+        ("probe report", b"", b"x\n", "probe serve --log"),
     ],
     ids=lambda it: it if isinstance(it, str) else it[-6:].hex(),
 )
-def test_a_bomb_is_refused(tmp_path, command, start, filling):
-    refusal(tmp_path, command, bomb("zstd", start, filling))
+def test_a_bomb_is_refused(tmp_path, command, start, filling, cause):
+    assert_refused(tmp_path, command, bomb("zstd", start, filling), cause)
 
 
-@pytest.mark.parametrize("packer", PACKERS)
-def test_no_packer_hides_one(tmp_path, packer):
-    data = bomb(packer, DNSTAP, b"\0\0\0\2\x78\1")
-    assert "500 times" in refusal(tmp_path, "analyze", data)
-    assert "500 times" in refusal(tmp_path, "analyze", PACKERS["zstd"](data))
+@pytest.mark.parametrize("compressor", [full("bzip2"), "gzip", full("xz"), full("zstd")])
+def test_no_compressor_hides_one(tmp_path, compressor):
+    data = bomb(compressor, DNSTAP, b"\0\0\0\2\x78\1")
+    assert_refused(tmp_path, "analyze", data, RATIO)
+    assert_refused(tmp_path, "analyze", COMPRESSORS["zstd"](data), RATIO)
 
 
 @pytest.mark.parametrize(
-    "data",
+    ("data", "cause"),
     [
-        PCAP + struct.pack("<4I", 1, 0, 2**32 - 1, 2**32 - 1),
-        PCAPNG + struct.pack("<II", 6, 2**32 - 4),
-        DNSTAP + b"\xff" * 4,
-        DNSTAP + bytes(4) + b"\xff" * 4,
-        DNSTAP + b"\0\0\0\x0a\x72" + HUGE[::-1] + b"\1",
-        CDNS + b"\xbb" + HUGE,
-        CDNS + b"\xa1\3\x9b" + HUGE,
-        CDNS + b"\xa1\2\x5b" + HUGE,
+        (PCAP + struct.pack("<4I", 1, 0, 2**32 - 1, 2**32 - 1), "1 MiB"),
+        (PCAPNG + struct.pack("<II", 6, 2**32 - 4), "16 MiB"),
+        (DNSTAP + b"\xff" * 4, "1 MiB"),
+        (DNSTAP + bytes(4) + b"\xff" * 4, "1 MiB"),
+        (DNSTAP + b"\0\0\0\x0a\x72" + HUGE[::-1] + b"\1", "no DNS message"),
+        (CDNS + b"\xbb" + HUGE, "cut short"),
+        (CDNS + b"\xa1\3\x9b" + HUGE, "cut short"),
+        (CDNS + b"\xa1\2\x5b" + HUGE, "cut short"),
         # Windows of 2 GiB and more.
-        b"\x28\xb5\x2f\xfd\0\xa8",
-        lzma.compress(PCAP, filters=[{"id": lzma.FILTER_LZMA2, "dict_size": 1 << 29, "mf": 3}]),
+        (b"\x28\xb5\x2f\xfd\0\xa8", "256 MiB"),
+        (
+            lzma.compress(PCAP, filters=[{"id": lzma.FILTER_LZMA2, "dict_size": 1 << 29, "mf": 3}]),
+            "256 MiB",
+        ),
     ],
-    ids=lambda it: it[-10:].hex(),
+    ids=lambda it: it if isinstance(it, str) else it[-10:].hex(),
 )
-def test_an_absurd_length_is_refused(tmp_path, data):
-    refusal(tmp_path, "analyze", data + bytes(64))
+def test_an_absurd_length_is_refused(tmp_path, data, cause):
+    assert_refused(tmp_path, "analyze", data + bytes(64), cause)

@@ -31,7 +31,9 @@ def test_it_gives_the_forecast_of_its_packets(report, rows, tmp_path):
     assert len(report("model", "fit", "cdns", "--holdout=0")["stages"]) == 4
 
 
-def test_without_records_signatures_are_unknown_and_not_absent(run, report, rows, tmp_path):
+def test_without_records_signatures_are_unknown_and_not_absent(
+    run, refused, report, rows, tmp_path
+):
     (tmp_path / "cdns").write_bytes(cdns.write(rows, has_records=False))
     packets, logged = report("analyze", "pcap"), report("analyze", "cdns", "--save=saved")
     unknown = dict.fromkeys(["responses_with_rrsig", "rrsig_records", "dnskey_records"])
@@ -41,14 +43,14 @@ def test_without_records_signatures_are_unknown_and_not_absent(run, report, rows
         ("unknown", None)
     }
     assert report("analyze", "saved") == logged
-    run("dnsgauge", "model", "fit", "cdns", "--holdout=0", status=2)
+    refused("model", "fit", "cdns", "--holdout=0", says="without the records")
     assert ",,,true," in run("dnsgauge", "export", "cdns", "-o", "-")
     assert "≥0%" in run("dnsgauge", "analyze", "cdns")
 
 
 @pytest.mark.parametrize("name", ["draft-0.5", "rfc8618"])
-def test_a_compactors_file_loses_its_signatures_with_its_records(report, shared, tmp_path, name):
-    path = shared / "corpus" / "cdns" / f"server-4945-items-{name}.cdns"
+def test_a_compactors_file_loses_its_signatures_with_its_records(report, corpus, tmp_path, name):
+    path = corpus / "cdns" / f"server-4945-items-{name}.cdns"
     whole = cbor2.loads(path.read_bytes())
     # The hints still claim them.
     for item in (item for block in whole[2] for item in block[3]):
@@ -59,23 +61,23 @@ def test_a_compactors_file_loses_its_signatures_with_its_records(report, shared,
     assert found["observed"]["response_bytes"] == 3433509
 
 
-def without(shared, tmp_path, key):
-    whole = cbor2.loads((shared / "corpus/cdns/server-4945-items-rfc8618.cdns").read_bytes())
+def without(corpus, tmp_path, key):
+    whole = cbor2.loads((corpus / "cdns/server-4945-items-rfc8618.cdns").read_bytes())
     for signature in (it for block in whole[2] for it in block[2][3]):
         signature.pop(key, None)
     (tmp_path / "cdns").write_bytes(cbor2.dumps(whole))
     return "cdns"
 
 
-def test_a_field_that_was_not_stored_is_not_zero(run, report, shared, tmp_path):
+def test_a_field_that_was_not_stored_is_not_zero(refused, report, corpus, tmp_path):
     whole, sizeless = (
-        report("analyze", without(shared, tmp_path, key), "--plan=falcon512") for key in (99, 14)
+        report("analyze", without(corpus, tmp_path, key), "--plan=falcon512") for key in (99, 14)
     )
     fallbacks = [it["forecasts"][0]["upstream"]["tcp_fallbacks"] for it in (sizeless, whole)]
     assert fallbacks[0] <= fallbacks[1]
     assert any(re.search(r"EDNS size is unknown: \d{4}", it) for it in sizeless["warnings"])
     for flags in (2, 6):
-        run("dnsgauge", "analyze", without(shared, tmp_path, flags), status=2)
+        refused("analyze", without(corpus, tmp_path, flags), says="qr-dns-flags")
 
 
 def test_the_stored_size_holds_where_a_server_compressed_more(report, rows, tmp_path):

@@ -43,8 +43,8 @@ def test_the_queries_of_the_manual_give_the_forecast(run, report, sql):
     ],
 )
 @pytest.mark.parametrize("only", [[], ["--only=root"]])
-def test_sums_equal_those_of_analyze(run, report, sql, shared, name, only):
-    flags = [shared / "corpus" / name, "--plan=ecdsap256+mldsa44", "--plan=csk=ed25519", *only]
+def test_sums_equal_those_of_analyze(run, report, sql, corpus, name, only):
+    flags = [corpus / name, "--plan=ecdsap256+mldsa44", "--plan=csk=ed25519", *only]
     run("dnsgauge", "export", *flags, "-o", "dns.parquet")
     found = report("analyze", *flags)
     columns = ["observed", "ecdsap256_and_mldsa44", "csk_ed25519"]
@@ -55,8 +55,8 @@ def test_sums_equal_those_of_analyze(run, report, sql, shared, name, only):
         assert sql(f"SELECT {sums} FROM 'dns.parquet'") == [expected], column
 
 
-def test_rows_are_those_of_tshark_with_clients_only_if_asked(run, sql, shared, tmp_path):
-    capture = shared / "corpus" / "captures" / "rawip-ipv6-signed-responses-only.pcap"
+def test_rows_are_those_of_tshark_with_clients_only_if_asked(run, sql, corpus, tmp_path):
+    capture = corpus / "captures" / "rawip-ipv6-signed-responses-only.pcap"
     fields = ["frame.time_epoch", "ipv6.dst", "ipv6.src", "dns.qry.name", "udp.length"]
     flags = ["-Y", "dns.flags.response==1", "-T", "fields", *(f"-e{it}" for it in fields)]
     lines = run("tshark", "-n", "-r", capture, *flags).splitlines()
@@ -90,11 +90,11 @@ def test_many_groups_of_rows_come_through_a_pipe(sql):
     assert sql(totals + "'dns.csv'") == [(rows, fallbacks)]
 
 
-def test_what_cannot_be_exported_leaves_no_file(run, tmp_path):
+def test_what_cannot_be_exported_leaves_no_file(run, refused, tmp_path):
     run("dnsgauge", "analyze", "--demo", "--save", "profile")
-    run("dnsgauge", "export", "profile", "-o", "dns.csv", status=2)
-    run("dnsgauge", "export", DEMO, "-o", "dns.txt", status=2)
-    run("dnsgauge", "export", DEMO, "--port=1", "-o", "dns.csv", status=2)
+    refused("export", "profile", "-o", "dns.csv", says="is a Profile")
+    refused("export", DEMO, "-o", "dns.txt", says="neither .parquet nor .csv")
+    refused("export", DEMO, "--port=1", "-o", "dns.csv", says="try --port 53")
     assert [it.name for it in tmp_path.iterdir()] == ["profile"]
 
 

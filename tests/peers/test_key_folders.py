@@ -9,6 +9,7 @@ import dns.query
 import dns.zone
 import pytest
 from daemons import BINARY, running
+from matrices import full, matrix
 
 ZONE = "$TTL 3600\n@ 7200 SOA ns me 1 2 3 4 300\n@ NS ns\nns A 192.0.2.1\n"
 OF_KEYS = ["DNSKEY", "CDS", "CDNSKEY"]
@@ -50,9 +51,9 @@ class Folder:
         with (self.path / "plain").open("a") as file:
             file.write(text)
 
-    def sign(self, *flags, status=0, source="plain"):
+    def sign(self, *flags, source="plain", **expected):
         common = [source, "--origin=example.", "--key-dir=.", "-oours"]
-        return self.run("dnsgauge", "zone", "sign", *common, *flags, status=status)
+        return self.run("dnsgauge", "zone", "sign", *common, *flags, **expected)
 
     def facts(self, name):
         """The three sets with their TTLs, and the tags that sign each RRset."""
@@ -86,8 +87,7 @@ def pair(folder):
     return folder
 
 
-@pytest.mark.parametrize("is_in_zone", [False, True])
-@pytest.mark.parametrize("dates", DATES)
+@matrix(dates=list(DATES), is_in_zone=[False, True])
 def test_each_kind_of_dates(pair, dates, is_in_zone):
     for role in (KSK, ""):
         name = pair.key(role, DATES[dates])
@@ -105,7 +105,7 @@ def test_all_kinds_at_once_and_with_a_plan(pair):
     assert pair.compare(["-x"], ["--plan=p256"]) != facts
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", [0, 1, 2, *map(full, range(3, 12))])
 def test_states_count_for_more_than_dates(pair, seed):
     chance = random.Random(seed)
     for _ in range(5):
@@ -184,7 +184,7 @@ def test_records_that_the_zone_has_for_the_parent_and_for_other_signers(pair):
 def test_a_role_without_an_active_key_is_refused_by_both(folder, ksk, zsk):
     folder.key(KSK, DATES[ksk]), folder.key(DATES[zsk])
     folder.run("dnssec-signzone", "-S", "-o", "example.", "plain", status=1)
-    folder.sign(status=2)
+    folder.sign(status=2, says="no active")
 
 
 def test_undated_keys_sign_where_no_others_do(folder):
@@ -239,8 +239,7 @@ def foreign_key(folder, algorithm, role=KSK):
     return dnskey, cds + dnskey.replace("DNSKEY", "CDNSKEY")
 
 
-@pytest.mark.parametrize("keys", ["--key-dir=.", "--plan=p256", "--plan=unsigned"])
-@pytest.mark.parametrize("algorithm", ["13", "15"])
+@matrix(algorithm=["13", "15"], keys=["--key-dir=.", "--plan=p256", "--plan=unsigned"])
 def test_records_for_a_key_that_is_not_published_are_dropped(pair, keys, algorithm):
     dnskey, for_parent = foreign_key(pair, algorithm)
     pair.write(for_parent + dnskey * (algorithm == "15"))

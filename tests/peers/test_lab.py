@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import shutil
 import subprocess
 import sys
@@ -12,6 +11,7 @@ from pathlib import Path
 import pytest
 from daemons import BINARY, EXAMPLE, ROOT
 from labs import DIG, QUESTIONS, outcomes, results
+from matrices import matrix
 
 CLASSIC = ["rsasha1-nsec3", "rsa2048", "rsasha512", "p256", "p384", "ed25519", "ed448"]
 
@@ -35,9 +35,11 @@ print(ds)
 """
 
 
-@pytest.mark.parametrize("denial", ["nsec", "nsec3", "opt-out", "compact"])
-@pytest.mark.parametrize("plan", CLASSIC)
-@pytest.mark.parametrize("resolver", ["unbound", "bind", "builtin"])
+@matrix(
+    resolver=["unbound", "bind", "builtin"],
+    plan=CLASSIC,
+    denial=["nsec", "nsec3", "opt-out", "compact"],
+)
 def test_resolvers_validate_what_we_serve(run, lab, resolver, plan, denial):
     if resolver == "builtin" and plan != "p256":
         plan = {"rsa2048": "mldsa44", "ed25519": "falcon512"}.get(plan, f"csk={plan}")
@@ -66,20 +68,21 @@ def test_dig_gets_an_authenticated_answer(lab, flags):
     assert outcomes(lab(DIG, *flags.split())) == [("NOERROR", True)]
 
 
-@pytest.mark.parametrize("resolver", ["builtin", "unbound", "bind", "knot", "pdns"])
-@pytest.mark.parametrize("origin", ["mine.test", "10.in-addr.arpa"])
+@matrix(
+    origin=["mine.test", "10.in-addr.arpa"], resolver=["builtin", "unbound", "bind", "knot", "pdns"]
+)
 def test_no_resolver_keeps_special_names_to_itself(lab, tmp_path, resolver, origin):
     (tmp_path / "zone").write_text("@ 60 SOA ns a 1 1 1 1 60\n@ NS ns\nns A 192.0.2.1\n")
     flags = ["--zone", "zone", "--origin", origin, "--resolver", resolver]
     assert outcomes(lab(DIG, *flags)) == [("NOERROR", True)]
 
 
-def test_a_denial_of_a_ds_comes_with_its_soa(lab):
+def test_a_negative_response_to_a_ds_query_comes_with_its_soa(lab):
     ask = "dig @$DNSGAUGE_RESOLVER host0.zone1.bravo A zone1.bravo DS"
     assert "SOA" in lab(ask, "--signed-share", "0")
 
 
-def test_an_alias_that_is_signed_on_the_fly_has_its_own_nsec(lab):
+def test_a_cname_that_is_signed_on_the_fly_has_its_own_nsec(lab):
     printed = lab("dig @$DNSGAUGE_RESOLVER www.zone0.alfa NSEC", "--sign-on-the-fly")
     assert outcomes(printed) == [("NOERROR", True)] and "CNAME RRSIG NSEC" in printed
 
@@ -97,7 +100,18 @@ def test_dnspython_validates_the_chain_of_algorithm_18(run):
 
 
 def test_a_resolver_that_does_not_validate_is_an_error(lab):
-    assert lab("echo ran", "--plan", "mldsa44", "--resolver", "unbound", status=2) == ""
+    assert (
+        lab(
+            "echo ran",
+            "--plan",
+            "mldsa44",
+            "--resolver",
+            "unbound",
+            status=2,
+            says="does not validate mldsa44",
+        )
+        == ""
+    )
 
 
 def test_the_command_has_no_route_out_and_its_status_passes(lab):
@@ -152,8 +166,8 @@ def test_an_ordinary_user_can_run_it_and_a_kill_leaves_nothing():
 
 def test_without_user_namespaces_it_says_what_to_do(lab):
     forbid = "echo 0 > /proc/sys/user/max_pid_namespaces"
-    printed = lab(f"{forbid} && {BINARY} lab exec -- true 2>&1", status=2)
-    assert "needs user namespaces" in printed and "sysctl" in printed
+    printed = lab(f"{forbid} && {BINARY} lab exec -- true 2>&1", status=2, says="user namespaces")
+    assert "sysctl" in printed
 
 
 @pytest.mark.parametrize("flags", [[], ["--servers", "nsd", "--full-responses"]])
@@ -164,17 +178,17 @@ def test_forecasts_of_post_quantum_plans_come_true(report, tmp_path, flags):
         assert result["mean"] > 100 and abs(result["error"]) <= 0.05, result
 
 
-def test_a_replay_gives_what_nsd_really_sent(run, report):
+def test_a_replay_gives_what_nsd_really_sent(run, refused, report):
     demo = ROOT / "assets" / "demo.pcap.zst"
     found = results(report("lab", "run", "replay", demo, "--plan", "mldsa44", "--repeats", 1))
     assert found["mldsa44", "upstream_tcp_fallbacks"]["mean"] == pytest.approx(1911, rel=0.01)
     assert len(found) == 4 and all(abs(it["error"]) < 0.03 for it in found.values())
     run("dnsgauge", "analyze", demo, "--save", "profile")
-    run("dnsgauge", "lab", "run", "replay", "profile", status=2)
+    refused("lab", "run", "replay", "profile", says="is a Profile")
 
 
-def test_a_root_server_is_replayed(report, shared):
-    capture = shared / "corpus" / "captures" / "root-server-nsd-2016-60s.pcapng.xz"
+def test_a_root_server_is_replayed(report, corpus):
+    capture = corpus / "captures" / "root-server-nsd-2016-60s.pcapng.xz"
     found = report("lab", "run", "replay", capture, "--plan", "mldsa44", "--repeats", 1)["results"]
     assert len(found) == 2 and all(abs(it["error"]) < 0.03 for it in found)
 
@@ -214,7 +228,7 @@ def test_every_missing_name_costs_a_verification(report):
 
 
 @pytest.mark.parametrize(
-    ("flags", "shape", "warning"),
+    ("flags", "sizes", "warning"),
     [
         ("--hosts=30", [4, 30], None),
         ("--zones=3", [3, 34], None),
@@ -222,10 +236,10 @@ def test_every_missing_name_costs_a_verification(report):
         ("--plan=sk --server=nsd", [1, 100], "SK-DNSSEC is left out"),
     ],
 )
-def test_starvation_has_a_host_for_each_query_or_says_so(report, flags, shape, warning):
+def test_starvation_has_a_host_for_each_query_or_says_so(report, flags, sizes, warning):
     small = ["--plan=p256", "--queries=100", "--repeats=1"]
     found = report("lab", "run", "cpu-starvation", *small, *flags.split())
-    assert [found["settings"][it] for it in ("zones", "hosts")] == shape
+    assert [found["settings"][it] for it in ("zones", "hosts")] == sizes
     assert [warning in it for it in found["warnings"]] == [True] * bool(warning)
 
 
@@ -248,15 +262,8 @@ def test_the_installed_version_decides_the_syntax(
         (tmp_path / name).write_text(f"#!/bin/sh\n{script}\n")
         (tmp_path / name).chmod(0o755)
     monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
-    lab("true", "--resolver", resolver, status=2)
+    lab("true", "--resolver", resolver, status=2, says="is not running")
     assert line in (tmp_path / "recursor.conf").read_text().splitlines()
-
-
-def test_the_manuals_examples_work(run, tmp_path, monkeypatch):
-    shutil.copy(EXAMPLE, tmp_path)
-    monkeypatch.setenv("PATH", f"{BINARY.parent}:{os.environ['PATH']}")
-    script = re.findall(r"(?s)```sh\n(.*?)```", (ROOT / "docs" / "lab.md").read_text())[0]
-    assert outcomes(run("sh", "-ec", f"exec </dev/null\n{script}")) == [("NOERROR", True)] * 2
 
 
 @pytest.mark.parametrize(

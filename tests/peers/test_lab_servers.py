@@ -6,6 +6,7 @@ import subprocess
 import pytest
 from daemons import BINARY, EXAMPLE
 from labs import DIG, QUESTIONS, outcomes, results
+from matrices import matrix
 from server_captures import record
 
 SERVERS = ["nsd", "knot", "bind", "pdns"]
@@ -14,17 +15,17 @@ ASK_FOR_HOST = "dig +norec +dnssec +nocookie +ignore @$SERVER $DNSGAUGE_NAME"
 SERVER = "SERVER=$(dig +short @$DNSGAUGE_RESOLVER ns.zone0.alfa)"
 
 
-@pytest.mark.parametrize(
-    ("resolver", "plan", "denial"),
-    [
+@matrix(
+    server=SERVERS,
+    validation=[
         ("unbound", "rsa2048", []),
         ("bind", "ed25519", NSEC3),
         ("builtin", "falcon512", [*NSEC3, "--opt-out"]),
         ("builtin", "mldsa44", []),
     ],
 )
-@pytest.mark.parametrize("server", SERVERS)
-def test_each_serves_every_kind_of_answer_to_a_validator(run, lab, server, resolver, plan, denial):
+def test_each_serves_every_kind_of_answer_to_a_validator(run, lab, server, validation):
+    resolver, plan, denial = validation
     run("dnsgauge", "zone", "sign", EXAMPLE, "--plan", "p256", *denial, "-o", "zone")
     flags = ["--zone=zone", "--server", server, "--resolver", resolver, "--plan", plan]
     expected = [(status, ad or "--opt-out" not in denial) for status, ad in QUESTIONS.values()]
@@ -46,8 +47,7 @@ def test_each_serves_the_salt_and_iterations_of_a_zone(run, lab, server):
     assert outcomes(printed) == [("NXDOMAIN", True)] and "1 0 3 0AFF" in printed
 
 
-@pytest.mark.parametrize("plan", ["unsigned", "ed448", "mldsa87", "sqisign1", "oob:mldsa44"])
-@pytest.mark.parametrize("server", SERVERS)
+@matrix(server=SERVERS, plan=["unsigned", "ed448", "mldsa87", "sqisign1", "oob:mldsa44"])
 def test_each_serves_algorithms_that_it_does_not_know(lab, server, plan):
     printed = lab(f"{DIG} missing.zone0.alfa", "--server", server, "--plan", plan, "--zones=1")
     assert outcomes(printed) == [("NOERROR", plan != "unsigned"), ("NXDOMAIN", plan != "unsigned")]

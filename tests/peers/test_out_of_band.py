@@ -17,7 +17,7 @@ import dns.rdata
 import dns.zone
 import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
-from daemons import EXAMPLE, ROOT, nsd, ours, running
+from daemons import EXAMPLE, ROOT, free_port, nsd, ours, running
 from labs import DIG, outcomes
 
 UOV_BYTES = 66_576
@@ -29,11 +29,6 @@ fastcgi_temp_path .; uwsgi_temp_path .; scgi_temp_path .;
 server {{ listen 127.0.0.1:{port} {ssl}; ssl_certificate tls.pem; ssl_certificate_key tls.key;
 root signed.keys; rewrite ^/old/(.*) /$1 permanent;
 rewrite ^/away/(.*) http://127.0.0.2:{port}/$1 permanent; }} }}"""
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as spare:
-        return spare.getsockname()[1]
 
 
 @pytest.fixture
@@ -247,12 +242,12 @@ def test_the_vectors_follow_from_the_specification(run, tmp_path):
     ds = dns.dnssec.make_ds(zone.origin, key, "SHA256")
     assert ds.digest.hex() in said.lower()
     assert (tmp_path / "signed.keys" / name).read_bytes() == file
-    page = "".join((ROOT / "docs" / "out-of-band-format.md").read_text().split())
+    page = "".join((ROOT / "docs" / "research" / "out-of-band-format.md").read_text().split())
     vectors = [str(key), str(ds), str(rrsig), file.hex(), url.decode()]
     assert ["".join(it.split()) in page for it in vectors] == [True] * 5, vectors
 
 
-def test_zones_are_signed_checked_and_forecast(run, report, tmp_path):
+def test_zones_are_signed_checked_and_forecast(refused, report, tmp_path):
     plan, urls = (
         "--plan=p256+oob:uov1s",
         ["--key-url=h3://a.example/k,2001:db8::1", "--key-url=ftp://b"],
@@ -276,9 +271,12 @@ def test_zones_are_signed_checked_and_forecast(run, report, tmp_path):
     (key,) = (tmp_path / "signed.keys").iterdir()
     key.write_bytes(key.read_bytes()[::-1])
     assert key.name in report("zone", "verify", "signed", status=1)["problems"][0]["problem"]
-    run("dnsgauge", "serve", "signed", "--key-listen=http://127.0.0.1:0", status=2)
+    refused("serve", "signed", "--key-listen=http://127.0.0.1:0", says="is not the key")
     key.unlink()
-    assert report("zone", "verify", "signed", status=2)["outcome"] == "cannot_check"
+    assert (
+        report("zone", "verify", "signed", status=2, says="cannot_check")["outcome"]
+        == "cannot_check"
+    )
 
 
 def test_the_forecast_of_fetches_equals_the_lab(lab, report):
@@ -310,8 +308,8 @@ def test_which_is_better_follows_from_the_forecasts_of_both(report):
     assert found[1]["break_even_fetches"] == (replies[0] - replies[1]) // each
 
 
-def test_a_servers_capture_gives_an_upper_bound(report, shared):
-    capture = shared / "corpus" / "captures" / "root-server-nsd-2016-60s.pcapng.xz"
+def test_a_servers_capture_gives_an_upper_bound(report, corpus):
+    capture = corpus / "captures" / "root-server-nsd-2016-60s.pcapng.xz"
     (forecast,) = report("analyze", capture, "--plan=oob:uov1s")["forecasts"]
     keys = forecast["key_fetches"]
     assert keys["is_upper_bound"] and keys["fetches"] == keys["high"]["fetches"] > 0

@@ -172,6 +172,7 @@ def test_a_population_is_classified_exactly(report):
     assert summary["fetching_unknown_keys"]["share"] == 12 / 40
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(
     ("flag", "others"),
     [
@@ -204,6 +205,7 @@ def test_a_private_algorithm_has_a_control_of_its_own(lab, report, tmp_path, res
     assert " web unassigned-private-bad " in (tmp_path / "probe.log").read_text()
 
 
+@pytest.mark.full
 def test_another_page_embeds_the_script_over_https(lab, report, tmp_path):
     (tmp_path / "page.html").write_text('<script src="https://probe.lab/probe.js" async></script>')
     curl = "curl -sf --noproxy '*' --cacert $DNSGAUGE_LAB/ca.pem https://probe.lab/probe.js"
@@ -317,7 +319,7 @@ def test_signing_is_bounded(tmp_path):
         assert server.ask(f"{TRIAL}-ecdsap256-good.", "A").answer
 
 
-def test_the_log_and_the_key_survive_a_kill(run, report, tmp_path):
+def test_the_log_and_the_key_survive_a_kill(run, refused, report, tmp_path):
     keys = []
     for flags in ([], ["--full-addresses"]):
         with campaign(tmp_path, *flags) as server:
@@ -336,4 +338,4 @@ def test_the_log_and_the_key_survive_a_kill(run, report, tmp_path):
     found = report("probe", "report", "probe.log")
     assert (found["events"], found["damaged_lines"], found["trials"]["unfinished"]) == (4, 2, 2)
     (tmp_path / "notes").write_text("mine")
-    run("dnsgauge", "probe", "serve", "--zone=a", "--listen=127.0.0.1:0", "--log=notes", status=2)
+    refused("probe", "serve", "--zone=a", "--listen=127.0.0.1:0", "--log=notes", says="probe log")

@@ -218,7 +218,7 @@ def test_files_as_people_save_them_and_names_as_text(run, report, users, tmp_pat
     assert "(1) &lt;b&gt;" in page and page.count("<svg") == 4
 
 
-def test_damage_is_counted_and_other_files_are_refused(run, report, users, tmp_path):
+def test_damage_is_counted_and_other_files_are_refused(refused, report, users, tmp_path):
     lines = (tmp_path / "a.log").read_bytes().splitlines(keepends=True)
     lines[5], lines[9] = lines[5].replace(b"1", b"2"), b"\0\xff" * 9000 + b"\n"
     (tmp_path / "a.log").write_bytes(b"".join(lines)[:-4])
@@ -229,5 +229,6 @@ def test_damage_is_counted_and_other_files_are_refused(run, report, users, tmp_p
     (tmp_path / "cut.gz").write_bytes((tmp_path / "b.log.gz").read_bytes()[:-9000])
     assert "ends early" in report("probe", "report", "cut.gz")["warnings"][0]
     (tmp_path / "newer").write_text(f"probe/2 x {zlib.crc32(b'probe/2 x'):08x}\n")
-    for arguments in (["ip2asn.tsv"], ["newer"], ["a.log", "--networks=a.log"]):
-        run("dnsgauge", "probe", "report", *arguments, status=2)
+    refused("probe", "report", "ip2asn.tsv", says="probe serve --log")
+    refused("probe", "report", "newer", says="later release")
+    refused("probe", "report", "a.log", "--networks=a.log", says="ip2asn")

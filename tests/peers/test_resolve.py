@@ -65,15 +65,17 @@ def test_it_resolves_from_the_usual_files_and_counts(run, tmp_path, address, rec
             assert dns.query.udp(query, "127.0.0.1", 10, closed.port).rcode() == 5
 
 
-def test_it_starts_only_with_servers_and_keys(run, tmp_path):
+def test_it_starts_only_with_servers_and_keys(refused, tmp_path):
     (tmp_path / "hints").write_text(". NS ns.\nns. A 127.0.0.1\n")
     (tmp_path / "ds").write_text(". DS 1 13 2 00\n")
-    run("dnsgauge", "resolve", "--trust-anchor", "ds", status=2)
-    run("dnsgauge", "resolve", "--root-hints", "ds", "--trust-anchor", "ds", status=2)
-    run("dnsgauge", "resolve", "--root-hints", "hints", "--trust-anchor", "hints", status=2)
+    refused("resolve", "--trust-anchor", "ds", says="--root-hints")
+    refused("resolve", "--root-hints", "ds", "--trust-anchor", "ds", says="no root server")
+    refused("resolve", "--root-hints", "hints", "--trust-anchor", "hints", says="no DS or DNSKEY")
     with socket.create_server(("127.0.0.1", 0)) as taken:
         listen = ["--listen", f"127.0.0.1:{taken.getsockname()[1]}"]
-        run("dnsgauge", "resolve", "--root-hints", "hints", "--no-validation", *listen, status=2)
+        refused(
+            "resolve", "--root-hints", "hints", "--no-validation", *listen, says="cannot listen"
+        )
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,7 @@ import dns.rdatatype
 import dns.zone
 import pytest
 from daemons import EXAMPLE, nsd, ours
+from matrices import matrix
 
 OTHER = """$ORIGIN other.
 @ 60 SOA ns a 1 1 1 1 30
@@ -59,8 +60,7 @@ def required(response):
     return response.rcode(), dns.flags.to_text(response.flags), response.ednsflags, cuts, lines
 
 
-@pytest.mark.parametrize("minimal", [True, False])
-@pytest.mark.parametrize("denial", [[], ["--nsec3"], ["--nsec3", "--opt-out"]])
+@matrix(denial=[[], ["--nsec3"], ["--nsec3", "--opt-out"]], minimal=[True, False])
 def test_answers_agree_with_nsd(run, tmp_path, denial, minimal):
     (tmp_path / "plain").write_text(OTHER)
     files, zones = {"example.": "a", "other.": "b"}, []
@@ -89,7 +89,7 @@ def test_answers_agree_with_nsd(run, tmp_path, denial, minimal):
     assert seen >= {0, 3, 5, "QR RD", "QR AA RD", "QR AA TC RD"}
 
 
-def test_compact_denials_are_those_of_rfc_9824(tmp_path):
+def test_compact_denial_of_existence_is_that_of_rfc_9824(tmp_path):
     with ours(tmp_path, "serve", EXAMPLE, "--sign-on-the-fly", "--plan", "mldsa44") as server:
         secure = {"via": dns.query.tcp, "want_dnssec": True}
         keys = ask(server.port, "example.", "DNSKEY", **secure).answer[0]

@@ -1,4 +1,4 @@
-"""SK-DNSSEC, with a client that follows docs/sk-format.md and shares no code with the product."""
+"""SK-DNSSEC, with a client that follows its specification and shares no code with dnsgauge."""
 
 import base64
 import hashlib
@@ -126,7 +126,7 @@ def test_the_vectors_of_the_manual_are_what_the_server_sends(tmp_path, suite):
     with ours(tmp_path, "serve", "zone", *flags) as server:
         reply, option = ask(server.port, suite, key, query)
     assert option == b"\x03\x00"
-    manual = re.sub(r"\s", "", (ROOT / "docs" / "sk-format.md").read_text())
+    manual = re.sub(r"\s", "", (ROOT / "docs" / "research" / "sk-format.md").read_text())
     assert f"certificate{certificate.hex()}reply{reply.hex()}" in manual
     assert suite.name == "paper" or query[: -len(certificate)].hex() in manual
 
@@ -166,19 +166,19 @@ def test_another_client_gets_certificates_under_our_keys(run, report, tmp_path, 
     assert child_terms[13:21] == terms[13:21]
 
 
-def test_keys_are_rolled_and_never_replaced(run, report, tmp_path):
+def test_keys_are_rolled_and_never_replaced(run, refused, report, tmp_path):
     (tmp_path / "zone").write_text(ZONE)
     place = ["example", "--key-dir", "keys"]
     run("dnsgauge", "sk", "keygen", "other", "--key-dir", "keys")
-    run("dnsgauge", "sk", "roll", *place, status=2)
-    run("dnsgauge", "serve", "zone", "--sk-key-dir", "keys", status=2)
+    refused("sk", "roll", *place, says="no master key of example.")
+    refused("serve", "zone", "--sk-key-dir", "keys", says="no master key")
     run("dnsgauge", "sk", "keygen", *place, "--sk-paper-suite")
-    run("dnsgauge", "sk", "keygen", *place, status=2)
+    refused("sk", "keygen", *place, says="keys of example.")
     (key,) = report("sk", "roll", *place, "--overlap", "2h")["keys"]
     assert key["suite"] == "paper" and key["overlap_ends"] - key["activate"] == 7200
     assert key["activate"] == pytest.approx(time.time() + 3600, abs=60)
-    run("dnsgauge", "sk", "roll", *place, "--activate-in", "1m", status=2)
-    run("dnsgauge", "serve", "zone", "--sk-key-dir", "keys", status=2)
+    refused("sk", "roll", *place, "--activate-in", "1m", says="later --activate-in")
+    refused("serve", "zone", "--sk-key-dir", "keys", says="--sk-paper-suite")
     assert len(list((tmp_path / "keys").iterdir())) == 3
 
 
@@ -227,13 +227,14 @@ def test_a_bootstrap_key_of_the_first_release_rolls_with_both_anchors_working(ru
     assert working() == ["new", "both"]
 
 
-def test_only_bootstrap_keys_have_a_ds_and_their_number_is_limited(run, tmp_path):
+def test_only_bootstrap_keys_have_a_ds_and_their_number_is_limited(run, refused, tmp_path):
     place = ["example", "--key-dir=keys"]
     run("dnsgauge", "sk", "keygen", *place)
-    run("dnsgauge", "sk", "ds", *place, status=2)
-    run("dnsgauge", "sk", "roll", "other", "--key-dir=keys", "--bootstrap", status=2)
-    for status in [0] * 8 + [2]:
-        run("dnsgauge", "sk", "roll", *place, "--bootstrap", status=status)
+    refused("sk", "ds", *place, says="no bootstrap key")
+    refused("sk", "roll", "other", "--key-dir=keys", "--bootstrap", says="no master key of other.")
+    for _ in range(8):
+        run("dnsgauge", "sk", "roll", *place, "--bootstrap")
+    refused("sk", "roll", *place, "--bootstrap", says="8 bootstrap keys")
     assert run("dnsgauge", "sk", "ds", *place).count(" DS ") == 8
 
 

@@ -47,6 +47,7 @@ def split(run, tmp_path, *flags):
     return sorted((tmp_path / "parts").iterdir())
 
 
+@pytest.mark.full
 def test_a_cluster_gives_what_merge_gives_despite_a_killed_worker_and_bad_files(run, tmp_path):
     parts = split(run, tmp_path, "-c", 3500)
     parts[1] = parts[1].rename(f"{parts[1]} 50%+ü")

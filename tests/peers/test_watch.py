@@ -16,15 +16,11 @@ from pathlib import Path
 
 import dns.message
 import pytest
-from daemons import BINARY, running
+from daemons import BINARY, ROOT, free_port, running
 
 SCENARIO = f"{sys.executable} {Path(__file__).with_name('watchers.py')}"
 WATCH = [BINARY, "watch", "--dnstap=tap", "--save=saved", "--format=json"]
-
-
-@pytest.fixture
-def sample(shared):
-    return shared / "corpus" / "dnstap" / "bind-twelve-message-types.dnstap"
+SAMPLE = ROOT / "tests" / "data" / "cases" / "tapboth.dnstap"
 
 
 def send(sample, folder):
@@ -69,7 +65,9 @@ def test_drops_are_counted(lab, report):
     assert any("too low" in it for it in found["warnings"])
 
 
-def test_the_handshake_and_a_bad_sender(report, sample, tmp_path):
+@pytest.mark.parametrize("name", [None, "bind-twelve-message-types.dnstap"])
+def test_the_handshake_and_a_bad_sender(request, report, name, tmp_path):
+    sample = request.getfixturevalue("corpus") / "dnstap" / name if name else SAMPLE
     with running(WATCH, tmp_path, "listening:") as watch:
         with socket.socket(socket.AF_UNIX) as sender:
             sender.connect(str(tmp_path / "tap"))
@@ -122,9 +120,9 @@ def test_connections_that_cannot_be_told_apart_draw_a_warning(tmp_path):
         assert any("taken as one server" in line for line in watch.stderr)
 
 
-def test_two_signals_at_once_lose_nothing(report, sample, tmp_path):
+def test_two_signals_at_once_lose_nothing(report, tmp_path):
     with running(WATCH, tmp_path, "listening:") as watch:
-        send(sample, tmp_path)
+        send(SAMPLE, tmp_path)
         # Two kinds, sent while it is held, are sure to arrive both and together.
         for it in (signal.SIGSTOP, signal.SIGINT, signal.SIGTERM, signal.SIGCONT):
             os.killpg(watch.pid, it)
@@ -133,11 +131,11 @@ def test_two_signals_at_once_lose_nothing(report, sample, tmp_path):
     assert json.loads(printed) == report("analyze", "saved")
 
 
-def test_a_later_signal_ends_it_when_nobody_reads(report, sample, full_pipe, tmp_path):
+def test_a_later_signal_ends_it_when_nobody_reads(report, full_pipe, tmp_path):
     with subprocess.Popen(WATCH, cwd=tmp_path, stdout=full_pipe, stderr=subprocess.PIPE) as watch:
         try:
             assert any(b"listening:" in line for line in watch.stderr)
-            send(sample, tmp_path)
+            send(SAMPLE, tmp_path)
             for _ in range(100):
                 watch.terminate()
                 with suppress(subprocess.TimeoutExpired):
@@ -145,7 +143,7 @@ def test_a_later_signal_ends_it_when_nobody_reads(report, sample, full_pipe, tmp
             assert watch.returncode == -signal.SIGTERM
         finally:
             watch.kill()
-    assert report("analyze", "saved")["observed"] == report("analyze", sample)["observed"]
+    assert report("analyze", "saved")["observed"] == report("analyze", SAMPLE)["observed"]
 
 
 def varint(number):
@@ -177,8 +175,7 @@ def send_answers(folder, count):
 @contextmanager
 def watching(folder, *flags, **streams):
     """Yields a `watch` with the URL of its metrics."""
-    with socket.create_server(("127.0.0.1", 0)) as spare:
-        address = f"127.0.0.1:{spare.getsockname()[1]}"
+    address = f"127.0.0.1:{free_port()}"
     command = [*WATCH, f"--metrics={address}", "--plan=mldsa44", *flags]
     streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | streams
     with subprocess.Popen(command, cwd=folder, text=True, **streams) as watch:
@@ -333,11 +330,11 @@ def test_a_folder_that_cannot_hold_the_window_is_named(tmp_path):
     assert done.returncode == 2 and re.search(b"missing: .* set TMPDIR", done.stderr)
 
 
-def test_it_replaces_no_file_and_names_the_interfaces(run, lab, tmp_path):
+def test_it_replaces_no_file_and_names_the_interfaces(refused, lab, tmp_path):
     (tmp_path / "file").write_text("kept")
-    run("dnsgauge", "watch", "--dnstap=file", status=2)
+    refused("watch", "--dnstap=file", says="Address already in use")
     assert (tmp_path / "file").read_text() == "kept"
-    assert "the choices are lo" in lab(f"{BINARY} watch --interface none 2>&1", status=2)
+    lab(f"{BINARY} watch --interface none", status=2, says="the choices are lo")
 
 
 def logged_messages(capture):
@@ -365,8 +362,8 @@ def logged_messages(capture):
         yield b"".join(field(*it) for it in fields.items()) + fixed
 
 
-def test_a_root_servers_intervals_open_and_equal_its_whole_log(report, shared, tmp_path):
-    capture = shared / "corpus" / "captures" / "root-server-nsd-2016-60s.pcapng.xz"
+def test_a_root_servers_intervals_open_and_equal_its_whole_log(report, corpus, tmp_path):
+    capture = corpus / "captures" / "root-server-nsd-2016-60s.pcapng.xz"
     messages = list(logged_messages(lzma.decompress(capture.read_bytes())))
     with watching(tmp_path, "--interval=0.1") as watch:
         until(watch.stderr, "listening")

@@ -10,6 +10,7 @@ import dns.query
 import dns.zone
 import pytest
 from daemons import EXAMPLE, nsd
+from matrices import matrix
 
 DENIALS = [[], ["--nsec3"], ["--nsec3", "--opt-out"]]
 CLASSIC = ["rsasha1-nsec3", "rsa1024", "rsa2048", "rsasha512", "p256", "p384", "ed25519", "ed448"]
@@ -19,8 +20,10 @@ def sign(run, plan, *flags, source=EXAMPLE):
     return run("dnsgauge", "zone", "sign", source, "--plan", plan, *flags, "-o", "signed")
 
 
-@pytest.mark.parametrize("denial", [*DENIALS, ["--nsec3", "--salt", "ab12", "--iterations", "3"]])
-@pytest.mark.parametrize("plan", [*CLASSIC, "csk=p256", "rsa2048+ed25519"])
+@matrix(
+    plan=[*CLASSIC, "csk=p256", "rsa2048+ed25519"],
+    denial=[*DENIALS, ["--nsec3", "--salt", "ab12", "--iterations", "3"]],
+)
 def test_ldns_and_bind_accept_what_we_sign(run, tmp_path, plan, denial):
     (tmp_path / "ds").write_text(sign(run, plan, *denial, "--jitter", "5d"))
     run("ldns-verify-zone", "-Z", "-k", "ds", "signed")
@@ -28,9 +31,10 @@ def test_ldns_and_bind_accept_what_we_sign(run, tmp_path, plan, denial):
     run("dnsgauge", "zone", "verify", "signed", "--ds", "ds")
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(("plan", "denial"), [("rsasha1", []), *[("p256", it) for it in DENIALS]])
-def test_the_root_zone_is_signed_again(run, report, shared, tmp_path, plan, denial):
-    root = shared / "corpus" / "zones" / "root-2026-01-05.zone"
+def test_the_root_zone_is_signed_again(run, report, corpus, tmp_path, plan, denial):
+    root = corpus / "zones" / "root-2026-01-05.zone"
     if denial:
         # Before 1.9, ldns can loop forever on ZONEMD with NSEC3.
         lines = [line for line in root.read_text().splitlines() if "ZONEMD" not in line]
@@ -108,13 +112,15 @@ def size(port, name, rtype):
         return int.from_bytes(connection.recv(2))
 
 
-@pytest.mark.parametrize("denial", DENIALS)
-@pytest.mark.parametrize("plan", ["rsa2048", "p256"])
-@pytest.mark.parametrize("zone", ["example", "root-2026-01-05", "nlnetlabs.nl-2014-axfr"])
+@matrix(
+    zone=["example", "root-2026-01-05", "nlnetlabs.nl-2014-axfr"],
+    plan=["rsa2048", "p256"],
+    denial=DENIALS,
+)
 def test_forecast_sizes_are_what_nsd_sends(request, report, tmp_path, zone, plan, denial):
     source = EXAMPLE
     if zone != "example":
-        source = request.getfixturevalue("shared") / "corpus" / "zones" / f"{zone}.zone"
+        source = request.getfixturevalue("corpus") / "zones" / f"{zone}.zone"
     forecast = report("zone", "forecast", source, "--plan", plan, *denial)["forecasts"][0]
     made = report("zone", "sign", source, "--plan", plan, *denial, "-o", "signed")
     assert forecast["signatures"] == made["signatures"]

@@ -13,6 +13,7 @@ import dns.query
 import dns.rrset
 import pytest
 from daemons import BINARY, EXAMPLE
+from matrices import matrix
 
 SOA = dns.rrset.from_text("example.", 300, "IN", "SOA", "ns.example.net. h.example. 1 2 3 4 5")
 HOSTS = [dns.rrset.from_text(f"a{n}.example.", 300, "IN", "A", "192.0.2.1") for n in range(4)]
@@ -57,8 +58,7 @@ def dnsgauge(folder, *arguments):
     return subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=60)
 
 
-@pytest.mark.parametrize("ending", ["whole", "closed", "servfail"])
-@pytest.mark.parametrize("tool", TOOLS)
+@matrix(tool=list(TOOLS), ending=["whole", "closed", "servfail"])
 def test_only_a_whole_transfer_is_a_zone(tmp_path, tool, ending):
     with primary(ending) as port, (tmp_path / "z").open("w") as file:
         errors = subprocess.STDOUT if tool == "kdig, answers alone" else subprocess.DEVNULL
