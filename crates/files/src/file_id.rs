@@ -3,7 +3,18 @@
 use std::path::Path;
 
 pub use self::system::FileId;
-use crate::is_dash;
+use crate::paths::{is_dash, resolve};
+
+/// Whether two paths lead to one file, which need not exist yet.
+pub fn is_same_file(a: &Path, b: &Path) -> bool {
+    if is_dash(a) || is_dash(b) {
+        return false;
+    }
+    match (FileId::of(a), FileId::of(b)) {
+        (Some(a), Some(b)) => a == b,
+        _ => resolve(a).ok() == resolve(b).ok(),
+    }
+}
 
 impl FileId {
     /// The file that an output leads to. `-` is standard output.

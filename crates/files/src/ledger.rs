@@ -9,7 +9,9 @@ use std::sync::{Mutex, PoisonError};
 
 use dnsgauge_traffic::{Input, Sniffed, files_below, is_capture, read_profile, sniff};
 
-use crate::{FileError, FileId, is_dash};
+use crate::error::FileError;
+use crate::file_id::FileId;
+use crate::paths::is_dash;
 
 static LEDGER: Mutex<Option<Ledger>> = Mutex::new(None);
 
