@@ -4,10 +4,10 @@ use dnsgauge_algorithms::Rate;
 use dnsgauge_forecast::{Analysis, Cpu, Forecast, HostInUse, Part, Range, Verifications};
 use dnsgauge_render::labelled;
 use dnsgauge_render::number::{cores, count, decimal, factor, fine_percent, percent};
-use dnsgauge_render::{Cell, Chart, Mark, Scale, Section, Series, Table, Unit};
+use dnsgauge_render::{Cell, Chart, Scale, Section, Series, Table, Unit};
 
+use super::figures::time_chart;
 use super::labels::shown;
-use super::traffic::time_chart;
 use crate::hosts::fallback_cost;
 
 /// One sentence on what the CPU shares rest on.
@@ -107,29 +107,22 @@ pub(super) fn forecast(analysis: &Analysis, today: &Verifications) -> Section {
 }
 
 fn peaks(plans: &[(&str, &Forecast)]) -> Chart {
-    let series = |name: &str, colour, share: fn(&Cpu) -> Option<f64>| Series {
-        name: name.into(),
-        colour,
-        mark: Mark::Bars,
-        points: (0..)
-            .zip(plans)
-            .filter_map(|(row, plan)| Some((share(&plan.1.cpu)?, row.into())))
-            .collect(),
+    let series = |name, colour, share: fn(&Cpu) -> Option<f64>| {
+        Series::bars(name, colour, plans.iter().map(|plan| share(&plan.1.cpu)))
     };
     let name = |(label, plan): &(&str, &Forecast)| match plan.cpu.peak_share {
         Some(_) => label.to_string(),
         None => format!("{label} (unknown)"),
     };
-    Chart {
-        title: "CPU in the busiest second".into(),
-        x: ("share of all cores".into(), Scale::Linear, Unit::Share),
-        y: (String::new(), Scale::Names(plans.iter().map(name).collect()), Unit::Plain),
-        series: vec![
+    Chart::bars(
+        "CPU in the busiest second",
+        ("share of all cores", Scale::Linear, Unit::Share),
+        plans.iter().map(name),
+        [
             series("verification", 1, |cpu| cpu.verification.peak_share),
             series("TCP fallback", 2, |cpu| cpu.tcp_fallback.peak_share),
         ],
-        limits: Vec::new(),
-    }
+    )
 }
 
 fn shares(plans: &[(&str, &Forecast)]) -> Table {

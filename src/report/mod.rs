@@ -2,6 +2,7 @@
 
 mod analysis;
 mod cpu;
+mod figures;
 mod key_fetches;
 mod labels;
 mod model;

@@ -1,12 +1,12 @@
 //! The parts of an analysis that compare plans.
 
-use dnsgauge_forecast::{Analysis, Basis, Distribution, Hurt, LegForecast, SizeSummary};
+use dnsgauge_forecast::{Analysis, Basis, Hurt, LegForecast, SizeSummary};
 use dnsgauge_profile::Leg;
 use dnsgauge_render::number::{bandwidth, bytes, count, decimal, factor, percent};
-use dnsgauge_render::{Cell, Chart, Mark, Scale, Section, Series, Table, Unit, labelled};
+use dnsgauge_render::{Cell, Chart, Scale, Section, Series, Table, Unit, labelled};
 
+use super::figures::{size_chart, size_table, time_chart};
 use super::labels::{leg_title, shown};
-use super::traffic::time_chart;
 
 /// How many zones and kinds of answer are shown for each plan. The JSON has more.
 const WORST: usize = 3;
@@ -15,26 +15,15 @@ type Plans<'a> = [(&'a str, &'a LegForecast)];
 
 pub(super) fn side_by_side(analysis: &Analysis) -> Section {
     let plans = shown(analysis);
-    let bars = |title: &str, label: &str, unit, value: fn(&LegForecast) -> Option<f64>| Chart {
-        title: title.into(),
-        x: (label.into(), Scale::Linear, unit),
-        y: (
-            String::new(),
-            Scale::Names(plans.iter().map(|plan| plan.0.into()).collect()),
-            Unit::Plain,
-        ),
-        series: (analysis.legs().into_iter())
-            .map(|leg| Series {
-                name: leg.name().into(),
-                colour: 1 + leg as usize,
-                mark: Mark::Bars,
-                points: (0..)
-                    .zip(&plans)
-                    .filter_map(|(row, plan)| Some((value(&plan.1.legs[leg])?, row.into())))
-                    .collect(),
-            })
-            .collect(),
-        limits: Vec::new(),
+    let bars = |title: &str, label, unit, value: fn(&LegForecast) -> Option<f64>| {
+        let series = analysis.legs().into_iter().map(|leg| {
+            Series::bars(
+                leg.name(),
+                1 + leg as usize,
+                plans.iter().map(|plan| value(&plan.1.legs[leg])),
+            )
+        });
+        Chart::bars(title, (label, Scale::Linear, unit), plans.iter().map(|plan| plan.0), series)
     };
     let charts = vec![
         bars("Exchanges that fall back to TCP", "share of exchanges", Unit::Share, |leg| {
@@ -87,48 +76,6 @@ pub(super) fn on_leg(analysis: &Analysis, leg: Leg) -> Section {
         ],
         ..Section::new(format!("{} forecast", leg_title(leg)))
     }
-}
-
-/// Cumulative distributions of sizes, with the limits marked. The first is today's.
-pub(super) fn size_chart<'a>(
-    title: &str,
-    sizes: impl Iterator<Item = (&'a str, &'a Distribution)>,
-) -> Chart {
-    Chart {
-        title: title.into(),
-        x: ("bytes".into(), Scale::Log, Unit::Plain),
-        y: ("share no larger".into(), Scale::Linear, Unit::Share),
-        series: sizes
-            .enumerate()
-            .map(|(colour, (name, sizes))| steps(name, colour, sizes))
-            .collect(),
-        limits: [512, 1232, 1500, 65_535].map(|limit| (limit.into(), limit.to_string())).into(),
-    }
-}
-
-pub(super) fn steps(name: &str, colour: usize, values: &Distribution) -> Series {
-    let points = values.cdf().map(|(value, share)| (value.into(), share)).collect();
-    Series { name: name.into(), colour, mark: Mark::Steps, points }
-}
-
-pub(super) fn size_table<'a>(
-    title: &str,
-    first: &str,
-    rows: impl Iterator<Item = (&'a str, &'a Option<SizeSummary>)>,
-) -> Table {
-    let header = [first, "Median", "90%", "99%", "Largest", "> 512", "> 1232", "> 1500", "> 65535"];
-    let rows = rows.filter_map(|(label, sizes)| {
-        let sizes = sizes.as_ref()?;
-        let marks = [sizes.p50, sizes.p90, sizes.p99, sizes.max].map(count);
-        let shares = [
-            sizes.share_over_512,
-            sizes.share_over_1232,
-            sizes.share_over_1500,
-            sizes.share_over_65535,
-        ];
-        Some(labelled(label, marks.into_iter().chain(shares.map(percent)).map(Cell::number)))
-    });
-    Table::new(title, header, rows)
 }
 
 fn peak(basis: Basis, text: Option<String>) -> Cell {

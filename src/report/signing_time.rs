@@ -97,32 +97,15 @@ impl Report for SigningTimeForecast {
 }
 
 fn largest(report: &SigningTime) -> Chart {
-    let series = |name: &str, colour, seconds: fn(&RunForecast) -> Option<f64>| Series {
-        name: name.into(),
-        colour,
-        mark: Mark::Bars,
-        points: (0..)
-            .zip(&report.forecasts)
-            .filter_map(|(row, it)| Some((seconds(it)?, row.into())))
-            .collect(),
-    };
+    let plans = || report.forecasts.iter();
+    let series = [
+        Series::bars("signing", 1, plans().map(|it| it.seconds)),
+        Series::bars("with other work", 2, plans().map(|it| it.total_seconds)),
+    ];
+    let x = ("seconds", Scale::Log, Unit::Plain);
     Chart {
-        title: "The largest run".into(),
-        x: ("seconds".into(), Scale::Log, Unit::Plain),
-        y: (
-            String::new(),
-            Scale::Names(report.forecasts.iter().map(|it| it.plan.clone()).collect()),
-            Unit::Plain,
-        ),
-        series: vec![
-            series("signing", 1, |it| it.seconds),
-            series("with other work", 2, |it| it.total_seconds),
-        ],
-        limits: report
-            .interval_seconds
-            .iter()
-            .map(|&seconds| (seconds, "interval".into()))
-            .collect(),
+        limits: Vec::from_iter(report.interval_seconds.map(|seconds| (seconds, "interval".into()))),
+        ..Chart::bars("The largest run", x, plans().map(|it| &it.plan), series)
     }
 }
 

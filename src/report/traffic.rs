@@ -5,8 +5,8 @@ use dnsgauge_profile::Leg;
 use dnsgauge_render::number::{count, decimal, duration, percent};
 use dnsgauge_render::{Cell, Chart, Mark, Scale, Section, Series, Table, Unit};
 
+use super::figures::{size_chart, size_table, steps, time_chart};
 use super::labels::leg_title;
-use super::plans::{size_chart, size_table, steps};
 
 /// How many values of each field are shown. The JSON has all.
 const COMMONEST: usize = 8;
@@ -51,53 +51,6 @@ pub(super) fn over_time(analysis: &Analysis) -> Section {
             ),
         ],
         ..Section::new("Load today")
-    }
-}
-
-/// Lines with a name, a colour and a value for each window. Time between captures is left out.
-pub(super) fn time_chart<'a>(
-    analysis: &Analysis,
-    title: &str,
-    label: (&str, Unit),
-    lines: impl Iterator<Item = (&'a str, usize, Vec<Option<f64>>)>,
-) -> Chart {
-    let lengths = Vec::from_iter(analysis.traffic.over_time.iter().map(|window| window.seconds));
-    chart_over(&lengths, title, label, lines)
-}
-
-/// The same, for windows of these lengths in seconds.
-pub(super) fn chart_over<'a>(
-    lengths: &[u64],
-    title: &str,
-    (label, unit): (&str, Unit),
-    lines: impl Iterator<Item = (&'a str, usize, Vec<Option<f64>>)>,
-) -> Chart {
-    let units =
-        [(259_200.0, 86_400.0, "days"), (10_800.0, 3600.0, "hours"), (600.0, 60.0, "minutes")];
-    let (_, size, name) = units
-        .into_iter()
-        .find(|u| lengths.iter().sum::<u64>() as f64 >= u.0)
-        .unwrap_or((0.0, 1.0, "seconds"));
-    let starts = lengths.iter().scan(0, |elapsed, length| {
-        *elapsed += length;
-        Some((*elapsed - length) as f64 / size)
-    });
-    let series = lines.map(|(name, colour, values)| Series {
-        name: name.into(),
-        colour,
-        mark: Mark::Line,
-        points: starts
-            .clone()
-            .zip(values)
-            .filter_map(|(start, value)| Some((start, value?)))
-            .collect(),
-    });
-    Chart {
-        title: title.into(),
-        x: (format!("{name} of traffic"), Scale::Linear, Unit::Plain),
-        y: (label.into(), Scale::Linear, unit),
-        series: series.collect(),
-        limits: Vec::new(),
     }
 }
 

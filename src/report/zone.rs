@@ -2,7 +2,7 @@
 
 use dnsgauge_render::labelled;
 use dnsgauge_render::number::{bandwidth, bytes, cores, count, decimal, duration, percent};
-use dnsgauge_render::{Cell, Chart, Document, Mark, Row, Scale, Section, Series, Table, Unit};
+use dnsgauge_render::{Cell, Chart, Document, Row, Scale, Section, Series, Table, Unit};
 use dnsgauge_software::Server;
 use dnsgauge_zone::sizes::AnswerSizes;
 use serde_json::json;
@@ -147,15 +147,19 @@ impl ZoneForecast {
         });
         let header =
             ["Plan", "RRSIGs", "Zone"].into_iter().chain(kinds.iter().copied()).chain(["Signing"]);
-        let series = (1..).zip(&kinds).map(|(colour, &kind)| Series {
-            name: kind.into(),
-            colour,
-            mark: Mark::Bars,
-            points: (0..)
-                .zip(&self.forecasts)
-                .filter_map(|(row, it)| Some((it.largest_answer(kind)? as f64, row.into())))
-                .collect(),
+        let series = (1..).zip(&kinds).map(|(colour, kind)| {
+            let sizes = self.forecasts.iter().map(|it| Some(it.largest_answer(kind)? as f64));
+            Series::bars(kind, colour, sizes)
         });
+        let chart = Chart {
+            limits: vec![(self.udp_limit.into(), self.udp_limit.to_string())],
+            ..Chart::bars(
+                "The largest answer of each kind",
+                ("bytes", Scale::Log, Unit::Plain),
+                self.forecasts.iter().map(|it| &it.plan),
+                series,
+            )
+        };
         let current = self
             .current_plan
             .as_ref()
@@ -169,17 +173,7 @@ impl ZoneForecast {
                 count(self.zone.delegations as u64),
                 self.denial,
             )],
-            charts: vec![Chart {
-                title: "The largest answer of each kind".into(),
-                x: ("bytes".into(), Scale::Log, Unit::Plain),
-                y: (
-                    String::new(),
-                    Scale::Names(self.forecasts.iter().map(|it| it.plan.clone()).collect()),
-                    Unit::Plain,
-                ),
-                series: series.collect(),
-                limits: vec![(self.udp_limit.into(), self.udp_limit.to_string())],
-            }],
+            charts: vec![chart],
             tables: vec![Table::new("", header.chain(is_measured.then_some("Measured")), rows)],
             notes: vec![
                 format!(

@@ -4,8 +4,8 @@ use plotters::coord::ranged1d::Ranged;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
-use super::axis::Axis;
-use super::{RenderError, Scale, Unit};
+use crate::axis::{Axis, Scale, Unit};
+use crate::error::{RenderError, failed};
 
 /// Small, so that labels stay legible when a phone scales the chart down.
 const WIDTH: u32 = 460;
@@ -75,6 +75,13 @@ pub enum Mark {
 pub const SHADES: usize = 5;
 
 impl Series {
+    /// One bar in each row, except where the value is unknown.
+    pub fn bars(name: &str, colour: usize, values: impl IntoIterator<Item = Option<f64>>) -> Self {
+        let points =
+            values.into_iter().zip(0..).filter_map(|(value, row)| Some((value?, row.into())));
+        Self { name: name.into(), colour, mark: Mark::Bars, points: points.collect() }
+    }
+
     fn rgb(&self) -> RGBColor {
         if self.mark == Mark::Tiles {
             let grey = 250 - 18 * self.colour.min(SHADES) as u8;
@@ -109,9 +116,29 @@ impl Series {
 }
 
 impl Chart {
+    /// Horizontal bars, in rows with these names.
+    pub fn bars(
+        title: impl Into<String>,
+        x: (&str, Scale, Unit),
+        rows: impl IntoIterator<Item = impl Into<String>>,
+        series: impl IntoIterator<Item = Series>,
+    ) -> Self {
+        Self {
+            title: title.into(),
+            x: (x.0.into(), x.1, x.2),
+            y: (
+                String::new(),
+                Scale::Names(rows.into_iter().map(Into::into).collect()),
+                Unit::Plain,
+            ),
+            series: series.into_iter().collect(),
+            limits: Vec::new(),
+        }
+    }
+
     pub(super) fn svg(&self) -> Result<String, RenderError> {
         let mut svg = String::new();
-        self.draw(&mut svg).map_err(super::failed)?;
+        self.draw(&mut svg).map_err(failed)?;
         // Inside HTML the namespace is implied, and the page then names no URL at all.
         Ok(svg.replacen(" xmlns=\"http://www.w3.org/2000/svg\"", "", 1))
     }

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::Chart;
+use crate::chart::Chart;
 
 /// The text, tables and charts of a report.
 pub struct Document {
@@ -64,6 +64,15 @@ pub enum Tone {
 /// A row that starts with a label.
 pub fn labelled(label: &str, cells: impl IntoIterator<Item = Cell>) -> Vec<Cell> {
     [Cell::text(label)].into_iter().chain(cells).collect()
+}
+
+impl Document {
+    /// Lines that are printed as they are, such as zone text.
+    pub fn of_lines(title: &str, lines: impl IntoIterator<Item = String>) -> Self {
+        let table = Table::new("", [""; 0], lines.into_iter().map(|line| vec![Cell::text(line)]));
+        let section = Section { tables: vec![table], ..Section::new(title) };
+        Self { title: title.into(), sections: vec![section] }
+    }
 }
 
 impl Section {

@@ -3,7 +3,10 @@
 use minijinja::value::Serde;
 use minijinja::{Environment, Value, context};
 
-use crate::{Cell, Chart, RenderError, Report, Section, failed};
+use crate::chart::Chart;
+use crate::document::{Cell, Section};
+use crate::error::{RenderError, failed};
+use crate::report::Report;
 
 /// A table with longer rows than this does not fit beside another.
 const NARROW_CHARACTERS: usize = 30;

@@ -226,25 +226,17 @@ impl Benchmark {
             true => format!("{} {}", row.cost.algorithm, row.cost.implementation),
             false => row.cost.algorithm.clone(),
         };
-        let series = |name: &str, colour, rate: fn(&BenchmarkRow) -> Option<f64>| Series {
-            name: name.into(),
-            colour,
-            mark: Mark::Bars,
-            points: (0..)
-                .zip(&self.results)
-                .filter_map(|(place, row)| Some((rate(row)?, place.into())))
-                .collect(),
-        };
-        Chart {
-            title: "Rates on one core".into(),
-            x: ("per second".into(), Scale::Log, Unit::Plain),
-            y: (String::new(), Scale::Names(self.results.iter().map(name).collect()), Unit::Plain),
-            series: vec![
-                series("sign", 1, |row| row.sign_per_second),
-                series("verify", 2, |row| row.verify_per_second),
-            ],
-            limits: Vec::new(),
-        }
+        let rows = || self.results.iter();
+        let series = [
+            Series::bars("sign", 1, rows().map(|row| row.sign_per_second)),
+            Series::bars("verify", 2, rows().map(|row| row.verify_per_second)),
+        ];
+        Chart::bars(
+            "Rates on one core",
+            ("per second", Scale::Log, Unit::Plain),
+            rows().map(name),
+            series,
+        )
     }
 
     fn load_chart(&self) -> Chart {

@@ -3,9 +3,7 @@
 use dnsgauge_lab::KeyTransport;
 use dnsgauge_lab::experiment::{Experiment, KeyCase, KeyDelays, Kind, Times};
 use dnsgauge_render::number::{count, decimal};
-use dnsgauge_render::{
-    Cell, Chart, Document, Mark, Report, Row, Scale, Section, Series, Table, Unit,
-};
+use dnsgauge_render::{Cell, Chart, Document, Report, Row, Scale, Section, Series, Table, Unit};
 use serde::Serialize;
 use serde_json::json;
 
@@ -110,29 +108,23 @@ impl KeyDelayReport {
 }
 
 fn chart(same: &[Outcome]) -> Chart {
-    let series = |name: &str, colour, value: fn(&Outcome) -> Option<f64>| Series {
-        name: name.into(),
-        colour,
-        mark: Mark::Bars,
-        points: (0..).zip(same).filter_map(|(row, it)| Some((value(it)?, row.into()))).collect(),
+    let series = |name, colour, value: fn(&Outcome) -> Option<f64>| {
+        Series::bars(name, colour, same.iter().map(value))
     };
     let all = [
         series("median", 1, |it| Some(it.cold.added_median_ms)),
         series("95th percentile", 2, |it| Some(it.cold.added_p95_ms)),
         series("published median", 0, |it| it.published_added_ms),
     ];
-    let names = same.iter().map(|it| it.transport.name().into()).collect();
+    let Outcome { plan, key_bytes, key_rtt_ms, .. } = &same[0];
     Chart {
-        title: format!(
-            "{}, {} bytes, {} ms away",
-            same[0].plan,
-            count(same[0].key_bytes),
-            decimal(same[0].key_rtt_ms)
-        ),
-        x: ("ms added to a cold resolution".into(), Scale::Linear, Unit::Plain),
-        y: (String::new(), Scale::Names(names), Unit::Plain),
-        series: all.into_iter().filter(|it| !it.points.is_empty()).collect(),
         limits: vec![(BUDGET_MS, "budget".into())],
+        ..Chart::bars(
+            format!("{plan}, {} bytes, {} ms away", count(*key_bytes), decimal(*key_rtt_ms)),
+            ("ms added to a cold resolution", Scale::Linear, Unit::Plain),
+            same.iter().map(|it| it.transport.name()),
+            all.into_iter().filter(|it| !it.points.is_empty()),
+        )
     }
 }
 

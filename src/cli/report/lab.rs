@@ -113,13 +113,10 @@ impl LabReport {
 }
 
 fn chart(same: &[Outcome]) -> Chart {
-    let series = |name: &str, colour, value: fn(&Outcome) -> Option<f64>| Series {
-        name: name.into(),
-        colour,
-        mark: Mark::Bars,
-        points: (0..).zip(same).filter_map(|(row, it)| Some((value(it)?, row.into()))).collect(),
-    };
-    let bars = [series(same[0].basis, 1, |it| it.mean), series("forecast", 2, |it| it.forecast)];
+    let bars = [
+        Series::bars(same[0].basis, 1, same.iter().map(|it| it.mean)),
+        Series::bars("forecast", 2, same.iter().map(|it| it.forecast)),
+    ];
     let mut series = Vec::from_iter(bars.into_iter().filter(|it| !it.points.is_empty()));
     let runs =
         (0..).zip(same).flat_map(|(row, it)| it.runs.iter().map(move |&value| (value, row.into())));
@@ -129,16 +126,12 @@ fn chart(same: &[Outcome]) -> Chart {
         mark: Mark::Dots,
         points: runs.collect(),
     });
-    Chart {
-        title: same[0].title.into(),
-        y: (
-            String::new(),
-            Scale::Names(same.iter().map(|it| it.plan.clone()).collect()),
-            Unit::Plain,
-        ),
+    Chart::bars(
+        same[0].title,
+        ("", Scale::Linear, Unit::Plain),
+        same.iter().map(|it| &it.plan),
         series,
-        ..Chart::default()
-    }
+    )
 }
 
 /// One chart for each title, with a line for each plan.

@@ -1,6 +1,6 @@
 //! The report of `dnsgauge sk keygen`, `roll` and `ds`.
 
-use dnsgauge_render::{Cell, Document, Report, Row, Section, Table};
+use dnsgauge_render::{Document, Report, Row};
 use dnsgauge_sk::Suite;
 use dnsgauge_wire::{Name, Type};
 use dnsgauge_zone::dnssec::Dnskey;
@@ -77,11 +77,7 @@ impl Report for SkReport {
                 key.ds.clone(),
             ]
         });
-        let table = Table::new("", [""; 0], lines.flatten().map(|line| vec![Cell::text(line)]));
-        Document {
-            title: "Keys".into(),
-            sections: vec![Section { tables: vec![table], ..Section::new("Keys") }],
-        }
+        Document::of_lines("Keys", lines.flatten())
     }
 
     fn rows(&self) -> Vec<Row> {

@@ -1,7 +1,7 @@
 //! The report of `dnsgauge zone keygen` and `dnsgauge zone sign`.
 
 use dnsgauge_render::number::{count, duration};
-use dnsgauge_render::{Cell, Document, Report, Row, Section, Table};
+use dnsgauge_render::{Document, Report, Row};
 use dnsgauge_signing::Key;
 use dnsgauge_wire::{Name, Type};
 use dnsgauge_zone::dnssec::Role;
@@ -96,11 +96,7 @@ impl Report for KeyReport {
             .chain(keys)
             .chain(folder)
             .chain(self.keys.iter().filter_map(|key| key.ds.clone()));
-        let table = Table::new("", [""; 0], lines.map(|line| vec![Cell::text(line)]));
-        Document {
-            title: "Keys".into(),
-            sections: vec![Section { tables: vec![table], ..Section::new("Keys") }],
-        }
+        Document::of_lines("Keys", lines)
     }
 
     fn rows(&self) -> Vec<Row> {

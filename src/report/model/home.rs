@@ -8,7 +8,7 @@ use serde_json::json;
 
 use crate::model::HomeForecast;
 use crate::report::Report;
-use crate::report::traffic::chart_over;
+use crate::report::figures::chart_over;
 use crate::warning::Warning;
 
 impl HomeForecast {

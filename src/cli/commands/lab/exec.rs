@@ -12,7 +12,7 @@ use dnsgauge_lab::hierarchy::Hierarchy;
 use dnsgauge_lab::{Lab, LabError, ResolverKind, Sandbox, Tuning};
 use dnsgauge_wire::NameBuf;
 
-use super::{LabFlags, NO_KEYS_OUT_OF_BAND};
+use super::flags::{LabFlags, NO_KEYS_OUT_OF_BAND};
 use crate::error::{Error, Status};
 use crate::flags::values::parse_lab_plan;
 use crate::keys;

@@ -9,7 +9,7 @@ use dnsgauge_files as files;
 use dnsgauge_lab::experiment::{self, Calibration, Choices, Experiment, Kind, built_in};
 use dnsgauge_lab::{LabError, ResolverKind, Sandbox};
 
-use super::{LabFlags, NO_KEYS_OUT_OF_BAND};
+use super::flags::{LabFlags, NO_KEYS_OUT_OF_BAND};
 use crate::error::{Error, Status};
 use crate::experiments;
 use crate::flags::values::parse_lab_plan;

@@ -49,14 +49,7 @@ fn support(group: &Group, case: &str) -> Option<Share> {
 }
 
 fn bars(title: &str, names: Vec<String>, series: Vec<Series>) -> Chart {
-    let x = ("share of users".into(), Scale::Linear, Unit::Share);
-    Chart {
-        title: title.into(),
-        x,
-        y: (String::new(), Scale::Names(names), Unit::Plain),
-        series,
-        limits: Vec::new(),
-    }
+    Chart::bars(title, ("share of users", Scale::Linear, Unit::Share), names, series)
 }
 
 impl CampaignReport {
@@ -126,11 +119,8 @@ impl CampaignReport {
                     .chain(others),
             )
         });
-        let series = Class::ALL[..4].iter().zip([3, 5, 10, 7]).map(|(&class, colour)| Series {
-            name: class.title().into(),
-            colour,
-            mark: Mark::Bars,
-            points: (0..).zip(results).map(|(row, it)| (of_users(it, class), row.into())).collect(),
+        let series = Class::ALL[..4].iter().zip([3, 5, 10, 7]).map(|(&class, colour)| {
+            Series::bars(class.title(), colour, results.iter().map(|it| Some(of_users(it, class))))
         });
         let mut notes = vec![format!(
             "Shares are measured, with 95% intervals that take users as independent. Of baseline is support among those who support {baseline}. {ABOUT_CASES}"
@@ -186,14 +176,8 @@ impl CampaignReport {
             )
         });
         let charted = &groups[..groups.len().min(CHARTED)];
-        let series = (1..).zip(self.algorithms()).map(|(colour, case)| Series {
-            name: case.into(),
-            colour,
-            mark: Mark::Bars,
-            points: (0..)
-                .zip(charted)
-                .filter_map(|(row, it)| Some((support(it, case)?.share, row.into())))
-                .collect(),
+        let series = (1..).zip(self.algorithms()).map(|(colour, case)| {
+            Series::bars(case, colour, charted.iter().map(|it| Some(support(it, case)?.share)))
         });
         Section {
             charts: vec![bars("Support", charted.iter().map(key).collect(), series.collect())],
