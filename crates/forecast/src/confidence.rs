@@ -3,7 +3,7 @@
 use dnsgauge_profile::{Leg, PerLeg};
 use dnsgauge_statistics::wilson_interval;
 
-use crate::traffic::{Coverage, Gap};
+use crate::traffic::{Coverage, Gap, SAMPLING_ERRORS};
 use crate::{Cpu, Judgement, LegForecast, Limit, Thresholds, Verdict, Verifications, ratio};
 
 /// With fewer exchanges, the true share of fallbacks may be near the default threshold even if the
@@ -119,7 +119,11 @@ impl Evidence<'_> {
 
     /// Whether the verdict would be worse, had the unanswered queries been answered by another path.
     fn missed_responses_may_fill_the_cpu(&self, verdict: Verdict) -> bool {
-        let most = self.cpu.judged_share().map(|share| share * self.coverage.upstream_at_most());
+        let factor = self.coverage.upstream_at_most();
+        // The busiest second may have lost more than its share by chance.
+        let peak = self.verifications.map_or(1.0, |it| it.peak_per_second.max(1.0));
+        let chance = SAMPLING_ERRORS * ((1.0 - factor.recip()) / peak).sqrt();
+        let most = self.cpu.judged_share().map(|share| share * factor * (1.0 + chance));
         self.thresholds.cpu.judge(most) > verdict
     }
 

@@ -65,7 +65,11 @@ impl Forecaster<'_> {
         let key_fetches = KeyFetches::new(self.profile, plan, *scope);
         let fetches = key_fetches.as_ref().map(|it| it.estimate);
         fetches.iter().for_each(|it| legs.upstream.add_key_fetches(it.bytes));
-        let work = OtherWork { macs: legs.upstream.macs, fetches };
+        let work = OtherWork {
+            macs: legs.upstream.macs,
+            key_fetches: fetches.map_or(0, |it| it.fetches),
+            key_bytes: fetches.map_or(0, |it| it.key_bytes),
+        };
 
         // The verdict goes by the worse end of each range.
         let worst = PerLeg::from_fn(|leg| legs[leg].at_worst());

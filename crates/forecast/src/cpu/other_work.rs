@@ -6,7 +6,6 @@
 use dnsgauge_profile::KeyType;
 
 use super::Prices;
-use crate::Fetches;
 
 /// ECDSA P-256 (RFC 6605).
 pub const UNIT_OF_WORK: KeyType = KeyType { algorithm: 13, bits: 0 };
@@ -24,15 +23,15 @@ const KEY_BYTE: f64 = 1.0 / 50_000.0;
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct OtherWork {
     pub macs: u64,
-    pub fetches: Option<Fetches>,
+    pub key_fetches: u64,
+    pub key_bytes: u64,
 }
 
 impl OtherWork {
     /// In the unit of the Host's costs; unknown if there is some, and the Host lacks P-256.
     pub(crate) fn cost(self, prices: &mut Prices<'_>) -> Option<f64> {
-        let fetching = self.fetches.map_or(0.0, |fetches| {
-            fetches.fetches as f64 * HTTPS_CONNECTION + fetches.key_bytes as f64 * KEY_BYTE
-        });
+        let fetching =
+            self.key_fetches as f64 * HTTPS_CONNECTION + self.key_bytes as f64 * KEY_BYTE;
         match self.macs as f64 * MAC + fetching {
             0.0 => Some(0.0),
             units => Some(units * prices.of_key(UNIT_OF_WORK)?),
