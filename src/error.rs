@@ -4,13 +4,13 @@ use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 use dnsgauge_algorithms::{CatalogueError, Host, HostError, PlanError};
+use dnsgauge_capture::ReadError;
 use dnsgauge_files::FileError;
 use dnsgauge_forecast::model::{FitError, Model, ModelError, WindowError};
 use dnsgauge_forecast::{ThresholdError, VersionError};
 use dnsgauge_profile::MergeError;
 use dnsgauge_render::RenderError;
 use dnsgauge_software::UnknownServer;
-use dnsgauge_traffic::ReadError;
 use dnsgauge_zone::ZoneError;
 use dnsgauge_zone::dnssec::DenialError;
 use dnsgauge_zone::text::{TextError, TransferError};

@@ -3,8 +3,8 @@
 use std::io::{BufWriter, Write};
 use std::path::Path;
 
+use dnsgauge_capture::{Input, read_profile};
 use dnsgauge_files as files;
-use dnsgauge_traffic::{Input, read_profile};
 
 use crate::analyzer::Analyzer;
 use crate::error::Error;

@@ -4,8 +4,8 @@ use std::io::{self, Read};
 use std::path::Path;
 use std::sync::Arc;
 
+use dnsgauge_capture::{Input, Sniffed, sniff};
 use dnsgauge_files as files;
-use dnsgauge_traffic::{Input, Sniffed, sniff};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use crate::error::{Error, InputError};

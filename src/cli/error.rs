@@ -6,13 +6,13 @@ use std::process::ExitCode;
 
 use dnsgauge::Source;
 use dnsgauge_algorithms::{PlanError, UnknownAlgorithm};
+use dnsgauge_capture::ReadError;
 use dnsgauge_files::FileError;
 use dnsgauge_net::sockets::ListenError;
 use dnsgauge_probe::server::CampaignError;
 use dnsgauge_render::RenderError;
 use dnsgauge_signing::bench::OpenSslError;
 use dnsgauge_signing::{KeyError, KeyFileError, SignError};
-use dnsgauge_traffic::ReadError;
 
 use crate::hints;
 

@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use dnsgauge::{Analysis, Analyzer, LegForecast, Source};
 use dnsgauge_algorithms::Plan;
+use dnsgauge_capture::{Input, read_messages};
 use dnsgauge_lab::experiment::{Experiment, Progress, Quantity, Results};
 use dnsgauge_lab::hierarchy::{Rebuilder, Rebuilt};
 use dnsgauge_lab::{Lab, ResolverKind, Sandbox, Setup, Totals};
-use dnsgauge_traffic::{Input, read_messages};
 use dnsgauge_wire::Transport;
 
 use crate::error::Error;

@@ -1,9 +1,9 @@
 //! Forecasts from one capture, against what real servers then sent.
 
 use dnsgauge_algorithms::{Catalogue, Plan};
+use dnsgauge_capture::Input;
 use dnsgauge_forecast::{Scope, ServerRules, SizeModel};
 use dnsgauge_profile::Leg;
-use dnsgauge_traffic::Input;
 
 use crate::support::capture::DEMO;
 use crate::support::*;

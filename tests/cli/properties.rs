@@ -1,9 +1,9 @@
 //! Seeded properties.
 
 use dnsgauge_algorithms::{Catalogue, Plan};
+use dnsgauge_capture::{Input, ReadError};
 use dnsgauge_forecast::{Analysis, Scope, Settings};
 use dnsgauge_profile::{Bytes, Leg, Profile};
-use dnsgauge_traffic::{Input, ReadError};
 use fastrand::Rng;
 
 use crate::support::capture::*;

@@ -7,7 +7,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
-use dnsgauge_traffic::{Input, Sniffed, files_below, is_capture, read_profile, sniff};
+use dnsgauge_capture::{Input, Sniffed, files_below, is_capture, read_profile, sniff};
 
 use crate::error::FileError;
 use crate::file_id::FileId;

@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use dnsgauge_algorithms::decode_text;
-use dnsgauge_traffic::{Input, Sniffed, sniff};
+use dnsgauge_capture::{Input, Sniffed, sniff};
 
 /// How much of a file is searched. A PEM key may follow a long chain of certificates.
 const SEARCHED_BYTES: u64 = 1 << 20;

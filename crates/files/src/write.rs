@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
-use dnsgauge_traffic::{Input, is_capture};
+use dnsgauge_capture::{Input, is_capture};
 
 use crate::error::FileError;
 use crate::file_id::FileId;

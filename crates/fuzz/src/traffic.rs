@@ -5,9 +5,10 @@ use std::io::{Cursor, sink};
 use std::sync::LazyLock;
 
 use dnsgauge_algorithms::{Catalogue, Host, Plan};
+use dnsgauge_capture::{Input, read_messages, receive_dnstap};
 use dnsgauge_forecast::{Analysis, Settings};
 use dnsgauge_profile::{Profile, Timestamp};
-use dnsgauge_traffic::{Exchanges, Input, ReadSettings, Stream, read_messages, receive_dnstap};
+use dnsgauge_traffic::{Exchanges, ReadSettings, Stream};
 
 fn forecast(profile: &Profile) {
     static FIXED: LazyLock<(Vec<Plan>, Host)> = LazyLock::new(|| {

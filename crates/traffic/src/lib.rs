@@ -1,23 +1,19 @@
-//! Reads captures, dnstap and C-DNS into a Profile, in one pass and bounded memory.
+//! Turns DNS messages into exchanges and a Profile, in one pass and in bounded memory.
 //!
-//! One thread turns files into packets (`input`), packets into payloads (`network`) and payloads
-//! into summaries of messages (`dns`), and pairs those (`pairing`). Another counts them (`record`).
-//! This crate knows nothing of plans or costs.
+//! The messages come from `dnsgauge-capture`, so this crate never knows file formats. It knows
+//! nothing of plans or costs either. One `pipeline` serves its three entry points: [`read`] for
+//! files, [`Stream`] for live traffic, and [`Exchanges`] for an export.
 
 mod dns;
-mod error;
-mod expiring;
-mod input;
-mod messages;
-mod network;
+mod export;
+mod live;
 mod pairing;
 mod pipeline;
+mod read;
 mod record;
-mod stages;
-mod stream;
+mod settings;
 
-pub use error::ReadError;
-pub use input::{Input, Logged, Opened, Sniffed, files_below, receive_dnstap, sniff};
-pub use messages::{RawMessage, read_messages};
-pub use pipeline::{Progress, ReadSettings, is_capture, read, read_profile};
-pub use stream::{Exchange, Exchanges, Stream};
+pub use export::{Exchange, Exchanges};
+pub use live::Stream;
+pub use read::read;
+pub use settings::ReadSettings;

@@ -2,12 +2,11 @@
 
 use std::time::Duration;
 
+use dnsgauge_capture::{Address, AddressEntry, Expiring};
 use dnsgauge_profile::{Bytes, Leg, Timestamp};
 use dnsgauge_wire::Type;
 
 use crate::dns::{Batch, Edns, Message, QueryStyle};
-use crate::expiring::Expiring;
-use crate::network::Address;
 
 /// Longer than resolvers and stubs wait.
 const LIFETIME: Duration = Duration::from_secs(15);
@@ -39,6 +38,8 @@ pub struct Paired {
     pub unanswered: Vec<(Address, Address, Query)>,
     /// Once recorded: the leg of each response, and whether it starts an exchange.
     pub recorded: Vec<(Leg, bool)>,
+    /// The IP addresses behind the hashes in the messages. Only an export asks for them.
+    pub ip_addresses: Vec<AddressEntry>,
 }
 
 impl Paired {
@@ -46,6 +47,7 @@ impl Paired {
         self.batch.clear();
         self.queries.clear();
         self.recorded.clear();
+        self.ip_addresses.clear();
         // One expiry can be large, and batches are used again.
         self.unanswered = Vec::new();
     }
@@ -82,15 +84,14 @@ impl Pending {
         batch.messages.pop();
     }
 
-    /// Gives up on all queries that still wait. Returns how many were evicted earlier.
-    pub fn finish(&mut self, last: &mut Paired) -> u64 {
-        Paired::give_up(&mut last.unanswered, self.0.drain());
-        self.0.evicted()
-    }
-
-    /// Gives up on those that have waited too long. Returns how many were evicted since the last call.
-    pub fn expire(&mut self, now: Timestamp, last: &mut Paired) -> u64 {
-        Paired::give_up(&mut last.unanswered, self.0.advance(now).unwrap_or_default());
+    /// Gives up on the queries that have waited too long by `now`, or without a time on all.
+    /// Returns how many queries were evicted since the last call.
+    pub fn expire(&mut self, now: Option<Timestamp>, paired: &mut Paired) -> u64 {
+        let expired = match now {
+            Some(now) => self.0.advance(now).unwrap_or_default(),
+            None => self.0.drain(),
+        };
+        Paired::give_up(&mut paired.unanswered, expired);
         self.0.evicted()
     }
 

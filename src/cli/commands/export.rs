@@ -6,9 +6,10 @@ use std::path::PathBuf;
 
 use clap::Args;
 use dnsgauge::{Source, Warning};
+use dnsgauge_capture::Input;
 use dnsgauge_files::{self as files, FileError, UnnamedFile};
 use dnsgauge_forecast::about_traffic;
-use dnsgauge_traffic::{Exchanges, Input};
+use dnsgauge_traffic::Exchanges;
 
 use crate::error::Error;
 use crate::export::{Export, Format};

@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex, PoisonError, Weak};
 use std::time::Duration;
 use std::{fs, thread};
 
-use dnsgauge_traffic::receive_dnstap;
+use dnsgauge_capture::receive_dnstap;
 use nix::sys::socket::{getsockopt, sockopt::PeerCredentials};
 
 use super::{Console, Feed, Item};

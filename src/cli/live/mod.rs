@@ -15,8 +15,9 @@ use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::time::{Duration, SystemTime};
 
+use dnsgauge_capture::LoggedMessage;
 use dnsgauge_profile::Timestamp;
-use dnsgauge_traffic::{Logged, Stream};
+use dnsgauge_traffic::Stream;
 
 pub use self::console::Console;
 pub use self::dnstap::DnstapSocket;
@@ -45,7 +46,7 @@ pub fn now() -> Timestamp {
 enum Item {
     #[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only Linux captures"))]
     Packet(Timestamp, Vec<u8>),
-    Message(Logged),
+    Message(LoggedMessage),
 }
 
 #[derive(Default)]

@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
+use dnsgauge_capture::Address;
 use dnsgauge_profile::{Bytes, KeyType, Kind, Observed, RrSet, Timestamp};
 use dnsgauge_wire::{Section, Type, flag};
 
 use super::{Name, QueryStyle};
-use crate::network::Address;
 
 /// Summaries of consecutive messages, with the storage that they point into.
 #[derive(Default)]

@@ -7,7 +7,6 @@ mod keys;
 mod message;
 mod name;
 mod padding;
-mod recognise;
 mod record;
 mod sections;
 mod style;
@@ -15,6 +14,5 @@ mod walk;
 
 pub use message::{Batch, Edns, Material, Message, Question, Records};
 pub use name::{Name, name_key};
-pub use recognise::{looks_like_dns, surely_is_dns};
 pub use style::QueryStyle;
 pub use walk::Walker;

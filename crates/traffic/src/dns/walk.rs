@@ -1,5 +1,6 @@
 //! One pass over a message (RFC 1035 §4.1).
 
+use dnsgauge_capture::Payload;
 use dnsgauge_profile::{
     Bytes, Content, Damage, DomainName, KeyType, Level, MAX_RRSETS, Place, RrSet,
 };
@@ -13,7 +14,6 @@ use super::record::Record;
 use super::sections::classify;
 use super::style::QueryStyle;
 use super::{Batch, Edns, Material, Message, Name, Question, Records};
-use crate::network::Payload;
 
 /// Without options (RFC 6891 §6.1.2).
 const OPT_BYTES: Bytes = Bytes(11);
@@ -67,7 +67,7 @@ impl Walker {
                 | u64::from(word(0)) << 32
                 | u64::from(payload.over_tcp) << 48,
             over_tcp: payload.over_tcp,
-            is_encrypted: payload.remarks.is_encrypted,
+            is_encrypted: payload.metadata.is_encrypted,
             size: Bytes::of(payload.length),
             flags,
             rcode: flags & 15,
@@ -81,7 +81,7 @@ impl Walker {
         let whole = self.body(payload, counts, &mut at, message, store).is_some();
         if !whole {
             message.unread = Bytes::of(payload.length.saturating_sub(at));
-        } else if payload.remarks.lacks_edns {
+        } else if payload.metadata.lacks_edns {
             message.unread = OPT_BYTES;
         }
         if message.is_response() {
@@ -91,7 +91,7 @@ impl Walker {
             message.kind = classify(message, &mut store.records[records..], &store.names);
         }
 
-        if payload.remarks.lacks_records {
+        if payload.metadata.lacks_records {
             Some(Damage::RecordsNotStored)
         } else if payload.data.len() < payload.length {
             Some(Damage::CutMessage)

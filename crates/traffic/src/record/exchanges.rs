@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use dnsgauge_capture::{Address, Expiring};
 use dnsgauge_profile::{
     Bytes, Delivery, DomainName, Eviction, Head, Kind, MAX_RRSETS, Observed, Profile, QuestionType,
     RrSet, Timestamp, ZoneShape,
@@ -12,8 +13,6 @@ use super::optional_records::OptionalRecordsSeen;
 use super::shapes::Shapes;
 use super::{Response, habits};
 use crate::dns::Message;
-use crate::expiring::Expiring;
-use crate::network::Address;
 
 /// A retry comes at once, but may lose its SYN a few times.
 const LIFETIME: Duration = Duration::from_secs(10);

@@ -5,11 +5,11 @@
 
 use std::collections::{HashMap, HashSet};
 
+use dnsgauge_capture::Address;
 use dnsgauge_profile::Timestamp;
 use foldhash::fast::RandomState;
 
 use crate::dns::Message;
-use crate::network::Address;
 use crate::pairing::Query;
 
 /// A forwarder passes an answer on at once, so a question may overwrite another in its slot.

@@ -2,11 +2,10 @@
 
 use std::collections::HashMap;
 
+use dnsgauge_capture::Address;
 use dnsgauge_profile::Identity;
 use foldhash::fast::RandomState;
 use xxhash_rust::xxh3::xxh3_64;
-
-use crate::network::Address;
 
 /// The first messages of each Profile are enough to show which servers are asked most.
 const SAMPLE: u32 = 2048;

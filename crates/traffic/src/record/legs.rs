@@ -2,13 +2,13 @@
 
 use std::collections::HashSet;
 
+use dnsgauge_capture::Address;
 use dnsgauge_profile::{Leg, NameCounts};
 use foldhash::fast::RandomState;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::forwarders::Forwarders;
 use crate::dns::Message;
-use crate::network::Address;
 use crate::pairing::Query;
 
 const MAX_RECURSIVE_SERVERS: usize = 100_000;

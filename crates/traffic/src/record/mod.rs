@@ -21,6 +21,7 @@ mod verifications;
 
 use std::mem::{replace, take};
 
+use dnsgauge_capture::Address;
 use dnsgauge_profile::{
     Clue, Counter, Delivery, Eviction, Head, Identity, Kind, Leg, Metric, Pairing, PerLeg, Profile,
     Resolver, ResolverTraffic, Timestamp,
@@ -39,7 +40,6 @@ use self::tallies::Tallies;
 use self::unnamed_addresses::UnnamedAddresses;
 use self::verifications::Inference;
 use crate::dns::{Batch, Message};
-use crate::network::Address;
 use crate::pairing::{Paired, Query};
 
 /// Counts messages and exchanges.
@@ -78,7 +78,7 @@ impl Recorder {
         }
     }
 
-    pub fn add(&mut self, Paired { batch, queries, unanswered, recorded }: &mut Paired) {
+    pub fn add(&mut self, Paired { batch, queries, unanswered, recorded, .. }: &mut Paired) {
         self.legs.look_ahead(&batch.messages, queries);
         self.has_resolver = self.legs.has_resolver();
         for (message, query) in batch.messages.iter().zip(queries) {

@@ -7,13 +7,13 @@ use std::collections::BTreeMap;
 use std::num::NonZeroU64;
 use std::time::Duration;
 
+use dnsgauge_capture::Expiring;
 use dnsgauge_profile::{Fullness, Kind, OptionalKey, OptionalRecords, Servers, Shape};
 use dnsgauge_wire::{Section, Type};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::Response;
 use crate::dns::Records;
-use crate::expiring::Expiring;
 
 /// Zones change, so what was learned is learned again after this long.
 const LIFETIME: Duration = Duration::from_secs(3600);

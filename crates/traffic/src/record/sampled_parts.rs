@@ -3,9 +3,8 @@
 //! A sample has few messages, so it hardly shows in the totals. Each captured machine's traffic is
 //! therefore judged a few seconds at a time.
 
+use dnsgauge_capture::Address;
 use dnsgauge_profile::{Leg, Pairing, PerLeg, Timestamp};
-
-use crate::network::Address;
 
 /// Machines are told apart by a hash of their address, of this many bits.
 const ADDRESS_BITS: u32 = 8;

@@ -6,13 +6,12 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
+use dnsgauge_capture::{Address, Expiring};
 use dnsgauge_profile::{Bytes, Delivery, Eviction, Habit, Habits, Head, Profile, ServerKey, Shape};
 use foldhash::fast::RandomState;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::dns::Message;
-use crate::expiring::Expiring;
-use crate::network::Address;
 
 /// An operator's own addresses fit. Each listed server has shapes of its own, so more cost memory.
 const MAX_LISTED: usize = 64;

@@ -5,6 +5,7 @@
 
 use std::mem::take;
 
+use dnsgauge_capture::Address;
 use dnsgauge_profile::{
     Delivery, Fingerprint, Histogram, Profile, Shape, ShapeKey, Tally, ZoneShape,
 };
@@ -12,7 +13,6 @@ use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 
 use super::servers::ServersSeen;
-use crate::network::Address;
 
 const MAX_WAITING_SHAPES: usize = 30_000;
 const MAX_WAITING_RRSETS: usize = 250_000;

@@ -6,6 +6,7 @@ mod handovers;
 use std::collections::HashMap;
 use std::time::Duration;
 
+use dnsgauge_capture::Address;
 use dnsgauge_profile::{Counts, Kind, QueryHabit, Recognition, Timestamp};
 use foldhash::fast::RandomState;
 
@@ -13,7 +14,6 @@ use self::habits::Habits;
 use self::handovers::Handovers;
 use super::Response;
 use super::legs::LEAST_SERVERS_OF_A_RESOLVER;
-use crate::network::Address;
 
 /// The most addresses that are told apart. Further ones count as one.
 pub const MAX_ADDRESSES: usize = 250;

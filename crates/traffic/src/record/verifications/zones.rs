@@ -4,6 +4,7 @@
 
 use std::collections::HashSet;
 
+use dnsgauge_capture::Address;
 use dnsgauge_profile::{Content, Kind, Level};
 use dnsgauge_wire::{Section, Type};
 use foldhash::fast::RandomState;
@@ -13,7 +14,6 @@ use super::arrival::Arrival;
 use super::chance::Chance;
 use super::recently_used::RecentlyUsed;
 use crate::dns::{Name, Records};
-use crate::network::Address;
 
 /// Longer chains of trust are taken as secure from there on.
 const MAX_DEPTH: usize = 8;

@@ -1,0 +1,69 @@
+//! A table of fixed size that remembers the latest keys, for work that is done on every packet.
+
+use dnsgauge_profile::Timestamp;
+
+/// With 64 bytes each, the table stays in the processor's cache.
+const BUCKETS: usize = 2048;
+const WAYS: usize = 4;
+
+/// What is remembered of a key.
+#[derive(Clone, Copy, Default)]
+pub struct Entry {
+    /// The upper half of the key, or zero if the entry is free.
+    check: u32,
+    pub value: u32,
+    pub time: Timestamp,
+}
+
+/// The newest entry comes first.
+#[derive(Clone, Copy, Default)]
+#[repr(align(64))]
+struct Bucket([Entry; WAYS]);
+
+/// Keys must be hashes. A key may be in the table several times. A full bucket forgets its oldest.
+pub struct RecentKeys(Box<[Bucket]>);
+
+impl RecentKeys {
+    pub fn new() -> Self {
+        Self(vec![Bucket::default(); BUCKETS].into())
+    }
+
+    /// The newest entry for `key`.
+    #[inline]
+    pub fn find(&mut self, key: u64) -> Option<&mut Entry> {
+        self.bucket(key).iter_mut().find(|entry| entry.check == check(key))
+    }
+
+    /// Takes out the newest entry for `key`.
+    #[inline]
+    pub fn take(&mut self, key: u64) -> Option<Entry> {
+        self.find(key).map(std::mem::take)
+    }
+
+    #[inline]
+    pub fn insert(&mut self, key: u64, time: Timestamp, value: u32) {
+        let mut moving = Entry { check: check(key), value, time };
+        for entry in self.bucket(key) {
+            moving = std::mem::replace(entry, moving);
+            if moving.check == 0 {
+                break;
+            }
+        }
+    }
+
+    #[inline]
+    fn bucket(&mut self, key: u64) -> &mut [Entry; WAYS] {
+        &mut self.0[key as usize % BUCKETS].0
+    }
+}
+
+/// Another key that shares the bucket of `key`, so that looking for both reads one cache line.
+#[inline]
+pub fn sibling(key: u64) -> u64 {
+    key ^ 1 << 63
+}
+
+#[inline]
+fn check(key: u64) -> u32 {
+    (key >> 32) as u32 | 1
+}

@@ -1,0 +1,93 @@
+//! The exchanges of a capture, one by one.
+
+use std::net::IpAddr;
+
+use dnsgauge_capture::{AddressBook, Input, Meter, Progress, ReadError, discover};
+use dnsgauge_profile::{DomainName, Profile, Timestamp, ZoneShape};
+
+use crate::pairing::Paired;
+use crate::pipeline::Pipeline;
+use crate::record::Recorder;
+use crate::settings::ReadSettings;
+
+/// One question and its final response.
+pub struct Exchange {
+    /// When the response was seen.
+    pub time: Timestamp,
+    /// The client's address, if it is known.
+    pub client: Option<IpAddr>,
+    /// The server's address, if it is known.
+    pub server: Option<IpAddr>,
+    /// The name and the type of the question.
+    pub question: Option<(DomainName, u16)>,
+    /// The response code.
+    pub rcode: u16,
+    /// The layout of the response, with its signer if it has one.
+    pub shape: ZoneShape,
+}
+
+/// Captures that have been read once, and can now be read again exchange by exchange.
+///
+/// It takes two passes because a server's UDP limit may show only at the end of a capture, and it
+/// belongs in the layout of every response of that server.
+pub struct Exchanges<'a> {
+    inputs: &'a [Input],
+    settings: ReadSettings,
+    first_pass: Recorder,
+    /// The Profile of all inputs.
+    pub profile: Profile,
+}
+
+impl<'a> Exchanges<'a> {
+    /// Makes the first pass. The inputs must be files or memory, as they are read twice.
+    pub fn new(inputs: &'a [Input], settings: &ReadSettings) -> Result<Self, ReadError> {
+        let pipeline = Pipeline::new(settings);
+        let (profile, first_pass) = pass(inputs, settings, pipeline, &mut |_| {}, |_, _| {})?;
+        Ok(Self { inputs, settings: settings.clone(), first_pass, profile })
+    }
+
+    /// Makes the second pass, and shows each exchange to `each` when it has ended.
+    pub fn for_each(&self, mut each: impl FnMut(Exchange)) -> Result<(), ReadError> {
+        let mut pipeline = Pipeline::new(&self.settings);
+        pipeline.summariser.decoder.report_ip_addresses();
+        pipeline.recorder.exchanges.ended = Some(Vec::new());
+        let (servers, mut addresses) =
+            (&self.first_pass.exchanges.shapes.servers, AddressBook::default());
+        let mut show_ended = |recorder: &mut Recorder, batch: &Paired| {
+            batch.ip_addresses.iter().for_each(|&entry| addresses.add(entry));
+            let ended = recorder.exchanges.ended.iter_mut().flat_map(|ended| ended.drain(..));
+            for (details, mut shape) in ended {
+                servers.describe(details.server, &mut shape.shape.head);
+                let [client, server] = addresses.look_up(details.client, details.server);
+                let (time, question, rcode) = (details.time, details.question, details.rcode);
+                each(Exchange { time, client, server, question, rcode, shape });
+            }
+        };
+        let (_, mut recorder) =
+            pass(self.inputs, &self.settings, pipeline, &mut |_| {}, &mut show_ended)?;
+        // Truncated responses that were never retried end with the capture.
+        show_ended(&mut recorder, &Paired::default());
+        Ok(())
+    }
+}
+
+fn pass(
+    inputs: &[Input],
+    settings: &ReadSettings,
+    pipeline: Pipeline,
+    progress: &mut dyn FnMut(Progress),
+    mut observe: impl FnMut(&mut Recorder, &Paired),
+) -> Result<(Profile, Recorder), ReadError> {
+    let meter = Meter::new(settings.cancel.clone());
+    let result = discover(inputs, &meter, false).and_then(|found| {
+        let found = found.without_profiles()?;
+        let (mut profile, recorder) =
+            pipeline.read(found.captures, &meter, |recorder, batch| {
+                observe(recorder, batch);
+                progress(Progress { done: meter.bytes(), total: found.bytes });
+            })?;
+        found.warnings.into_iter().for_each(|warning| profile.reading.note(warning));
+        Ok((profile, recorder))
+    });
+    meter.check_cancelled().and(result)
+}
