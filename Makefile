@@ -7,7 +7,8 @@ PYTEST := $(PYTHON) -m pytest -q -rs --numprocesses=auto --dist=worksteal
 export DNSGAUGE_CORPUS ?= ../shared/corpus
 WITH_CORPUS := $(if $(wildcard $(DNSGAUGE_CORPUS)/expected.tsv),--include-ignored)
 
-.PHONY: test test-full lint bench fuzz packages aarch64 compiler test-programs test-tools full-tools
+.PHONY: test test-full lint bench fuzz packages aarch64 portable
+.PHONY: compiler test-programs test-tools full-tools
 
 # Installing mostly waits for the network and the disk, so it runs beside the compiler.
 test:
@@ -50,6 +51,10 @@ packages:
 
 aarch64:
 	scripts/check-aarch64.sh
+
+# Cross-builds for FreeBSD and macOS.
+portable:
+	scripts/check-portable.sh
 
 compiler:
 	scripts/install-packages.sh build-essential

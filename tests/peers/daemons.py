@@ -46,7 +46,7 @@ def running(command, folder, ready):
                 process.said.append(line)
                 if ready in line:
                     break
-            assert ready in process.said[-1], process.said
+            assert process.said and ready in process.said[-1], process.said
             process.detail = process.said[-1].split(ready)[1].strip()
             yield process
         finally:
