@@ -152,7 +152,7 @@ fn silence_on_a_quiet_server_counts_unless_an_exchange_spans_it() {
 }
 
 #[test]
-fn short_bursts_with_silence_between_them_are_no_steps() {
+fn short_bursts_between_silences_are_not_taken_for_clock_steps() {
     let burst = |number: u64| {
         (0..300).flat_map(move |id| exchange(id, number * 300_000_000 + 3000 * u64::from(id)))
     };

@@ -203,7 +203,7 @@ fn a_cut_compressed_file_is_analysed_up_to_the_cut() {
 fn rotated_and_overlapping_files_are_one_capture() {
     let (scratch, frames) = (Scratch::new(), demo());
     let whole = analyze(&pcap(RAW_IP, &frames), "");
-    // Names in the wrong order, as from a ring buffer, and borders inside exchanges.
+    // Names in the wrong order, as from a ring buffer, and files that end inside exchanges.
     let names = [("ring/9", 1), ("ring/10", 3), ("ring/sub/2", 4), ("ring/1", 1)];
     for (part, (name, compressor)) in frames.chunks(8101).zip(names) {
         scratch.write(name, compressors()[compressor](&pcap(RAW_IP, part)));

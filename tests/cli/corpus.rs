@@ -28,7 +28,7 @@ fn observed_counts_equal_those_of_tshark() {
 
 #[test]
 #[ignore = "needs the third-party corpus"]
-fn a_real_root_server() {
+fn a_real_root_servers_traffic_is_reproduced_and_forecast() {
     let path = corpus("captures/root-server-nsd-2016-60s.pcapng.xz");
     let report = analyze_file(&path, "--plan current");
     let current = &report["forecasts"][0];

@@ -186,7 +186,7 @@ fn a_few_exchanges_on_one_leg_do_not_hide_what_the_other_shows() {
 }
 
 #[test]
-fn a_server_that_limits_its_rate_is_no_partial_capture() {
+fn a_server_that_limits_its_rate_is_not_taken_for_a_partial_capture() {
     for run in ["knot-rrl-p256", "knot-rrl-rsa4096"] {
         let path = Recording::server(run).capture();
         assert!(analyze_file(&path, "--plan current")["traffic"]["coverage"]["gap"].is_null());

@@ -6,13 +6,13 @@ use crate::support::capture::*;
 use crate::support::message::*;
 use crate::support::*;
 
-/// Each packet that `is_copied` picks is seen again `delay` microseconds later, one hop on.
-fn with_copies(
+/// Each packet that `is_duplicated` picks is seen again `delay` microseconds later, one hop on.
+fn with_duplicates(
     frames: &[Frame],
     delay: u64,
-    mut is_copied: impl FnMut(&Frame) -> bool,
+    mut is_duplicated: impl FnMut(&Frame) -> bool,
 ) -> Vec<Frame> {
-    let copies = frames.iter().filter(|frame| is_copied(frame)).map(|frame| {
+    let duplicates = frames.iter().filter(|frame| is_duplicated(frame)).map(|frame| {
         let mut data = frame.data.clone();
         if data[0] >> 4 == 6 {
             data[7] -= 1;
@@ -22,7 +22,7 @@ fn with_copies(
         }
         Frame::new(frame.micros + delay, data)
     });
-    by_time(frames.iter().cloned().chain(copies))
+    by_time(frames.iter().cloned().chain(duplicates))
 }
 
 fn over_ipv6(frames: &[Frame]) -> Vec<Frame> {
@@ -35,9 +35,9 @@ fn report(frames: &[Frame]) -> Value {
 }
 
 #[track_caller]
-fn assert_only_copies_differ(mut found: Value, original: &Value) {
-    let copies = count(&found["traffic"]["packets"]) - count(&original["traffic"]["packets"]);
-    assert_eq!(found["traffic"]["duplicates"], copies);
+fn assert_only_duplicates_differ(mut found: Value, original: &Value) {
+    let duplicates = count(&found["traffic"]["packets"]) - count(&original["traffic"]["packets"]);
+    assert_eq!(found["traffic"]["duplicates"], duplicates);
     for key in ["packets", "duplicates"] {
         found["traffic"][key] = original["traffic"][key].clone();
     }
@@ -45,25 +45,28 @@ fn assert_only_copies_differ(mut found: Value, original: &Value) {
 }
 
 #[test]
-fn copies_are_counted_and_change_nothing_else() {
+fn duplicate_packets_are_counted_and_change_nothing_else() {
     let ipv4 = by_time(demo().into_iter().take(3000));
     for frames in [over_ipv6(&ipv4), ipv4] {
         let original = report(&frames);
         assert!(count(&original["observed"]["responses_tcp"]) > 0);
         assert_eq!(original["traffic"]["duplicates"], 0);
         for delay in [0, 40, 3000] {
-            assert_only_copies_differ(report(&with_copies(&frames, delay, |_| true)), &original);
+            assert_only_duplicates_differ(
+                report(&with_duplicates(&frames, delay, |_| true)),
+                &original,
+            );
         }
-        let twice = with_copies(&frames, 7, |_| true);
-        assert_only_copies_differ(report(&with_copies(&twice, 90, |_| true)), &original);
+        let twice = with_duplicates(&frames, 7, |_| true);
+        assert_only_duplicates_differ(report(&with_duplicates(&twice, 90, |_| true)), &original);
         let mut random = fastrand::Rng::with_seed(1);
-        let some = with_copies(&frames, 25, |_| random.u8(..10) == 0);
-        assert_only_copies_differ(report(&some), &original);
+        let some = with_duplicates(&frames, 25, |_| random.u8(..10) == 0);
+        assert_only_duplicates_differ(report(&some), &original);
     }
 }
 
 #[test]
-fn a_copy_may_have_another_link_header_and_be_cut_elsewhere() {
+fn a_duplicate_may_have_another_link_header_and_be_cut_elsewhere() {
     let frames = &demo()[..200];
     let framed = |frame: &Frame, tags: &[u8]| {
         Frame::new(frame.micros, [&[tags.len() as u8; 12], tags, &[8, 0], &frame.data].concat())
@@ -76,13 +79,13 @@ fn a_copy_may_have_another_link_header_and_be_cut_elsewhere() {
 }
 
 #[test]
-fn copies_of_fragments_give_one_answer_and_no_damage() {
+fn duplicate_fragments_give_one_answer_and_no_damage() {
     for ipv6 in [false, true] {
         let pieces = |id| fragments(&udp(SERVER, CLIENT, &answer(id, 3000).0), id, 1200, ipv6);
         let frames = timed((1..4).flat_map(pieces).rev());
         for delay in [5, 20_000] {
-            assert_only_copies_differ(
-                report(&with_copies(&frames, delay, |_| true)),
+            assert_only_duplicates_differ(
+                report(&with_duplicates(&frames, delay, |_| true)),
                 &report(&frames),
             );
         }
@@ -90,7 +93,7 @@ fn copies_of_fragments_give_one_answer_and_no_damage() {
 }
 
 #[test]
-fn retransmissions_are_kept_also_where_the_tap_makes_copies() {
+fn retransmissions_are_kept_also_where_the_tap_duplicates_packets() {
     // These packets all have the IP ID zero. Each query is sent three times, and answered once.
     let exchange = |id: u16| {
         let (start, asked) = (1_000_000 * u64::from(id), udp(CLIENT, SERVER, &query(id).0));
@@ -101,7 +104,7 @@ fn retransmissions_are_kept_also_where_the_tap_makes_copies() {
     for frames in [over_ipv6(&ipv4), ipv4] {
         let found = report(&frames);
         assert_eq!([&found["observed"]["queries"], &found["traffic"]["duplicates"]], [60, 0]);
-        assert_only_copies_differ(report(&with_copies(&frames, 40, |_| true)), &found);
+        assert_only_duplicates_differ(report(&with_duplicates(&frames, 40, |_| true)), &found);
     }
 }
 
@@ -117,7 +120,7 @@ fn a_quick_repeat_with_a_new_ip_id_and_a_flood_of_one_packet_are_real() {
 }
 
 #[test]
-fn a_real_bridge_and_its_saved_profile() {
+fn duplicates_from_a_real_bridge_are_counted_and_saved_in_the_profile() {
     let scratch = Scratch::new();
     scratch.write("in", case("any-bridge.pcap.zst")).run("analyze in --save saved").ok();
     let found = scratch.run("analyze saved --format json").json();

@@ -26,30 +26,30 @@ fn a_truncated_reply_and_its_retry_are_one_exchange() {
         Message::new(1, RESPONSE | TC, "WWW.example.", TXT).edns(1232),
         answer(2, 1500).edns(1232),
     );
-    let lone = exchange(&query(1).edns(1232), &truncated);
+    let without_retry = exchange(&query(1).edns(1232), &truncated);
     let retry = vec![
         tcp(CLIENT, SERVER, 1, false, &query(2).framed()),
         tcp(SERVER, CLIENT, 1, false, &whole.framed()),
     ];
     let grown = whole.len() + 2420 - 64;
     assert_eq!(
-        upstream(&[lone.clone(), retry.clone()].concat(), "--plan mldsa44"),
+        upstream(&[without_retry.clone(), retry.clone()].concat(), "--plan mldsa44"),
         [1, 1, truncated.len() + grown]
     );
-    assert_eq!(upstream(&lone, "--plan mldsa44"), [1, 1, truncated.len()]);
+    assert_eq!(upstream(&without_retry, "--plan mldsa44"), [1, 1, truncated.len()]);
     assert_eq!(upstream(&retry, "--plan mldsa44"), [1, 0, grown]);
 }
 
 #[test]
-fn the_limit_is_the_smaller_of_the_offer_and_the_servers_own() {
+fn the_limit_is_the_smaller_of_the_clients_and_the_servers_edns_buffer_sizes() {
     // 669 bytes of signature make this answer 792 bytes.
     let response = |size| answer(1, 10).edns(size);
-    for (offer, stated, fallbacks) in
+    for (edns_size, stated, fallbacks) in
         [(4096, 792, 0), (4096, 791, 1), (791, 4096, 1), (100, 4096, 1)]
     {
-        let packets = exchange(&query(1).edns(offer), &response(stated));
+        let packets = exchange(&query(1).edns(edns_size), &response(stated));
 
-        assert_eq!(upstream(&packets, "--plan falcon512")[1], fallbacks, "{offer} {stated}");
+        assert_eq!(upstream(&packets, "--plan falcon512")[1], fallbacks, "{edns_size} {stated}");
     }
     assert_eq!(upstream(&exchange(&query(1).edns(100), &response(100)), "--plan rsa2048")[1], 0);
 }
@@ -152,7 +152,7 @@ fn responses_alone_give_the_same_legs_and_forecast() {
 }
 
 #[test]
-fn scopes_divide_the_change_between_them() {
+fn the_zones_that_only_selects_add_up_to_the_whole_change() {
     let added = |flags: &str| {
         let report = analyze(DEMO, &format!("--plan mldsa44 {flags}"));
         let upstream = |key: &Value| {
@@ -252,7 +252,7 @@ fn todays_traffic_matches_how_the_demo_was_made() {
 }
 
 #[test]
-fn a_cache_miss_is_an_answer_that_waited_for_its_own_names() {
+fn a_cache_miss_is_a_response_that_waited_for_an_upstream_query_about_its_name() {
     let (resolver, authority) = ((SERVER.0, 5000), ([198, 51, 100, 1], 53));
     let lookup = |id, fetched: Option<&str>| {
         let told = Message::new(id, RESPONSE | RD | RA, "a.", A)

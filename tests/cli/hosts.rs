@@ -21,7 +21,7 @@ fn a_measured_host_is_saved_and_used() {
 }
 
 #[test]
-fn here_measures_what_the_plans_need() {
+fn host_here_measures_what_the_plans_need() {
     let report = Scratch::new()
         .run("analyze --demo --host here --plan 18 --plan mayo2 --format json")
         .json();

@@ -32,11 +32,11 @@ fn lines_with(log: &str, part: &str) -> String {
 }
 
 #[test]
-fn lines_that_syslog_folded_count_in_full() {
+fn repeated_lines_that_syslog_combined_count_in_full() {
     assert_eq!(counts(&[REPEATED]), (11.0, 12));
-    let folded = REPEATED.lines().nth(1).unwrap();
+    let repeats = REPEATED.lines().nth(1).unwrap();
     for older in ["gw last message repeated 9 times", "--- last message repeated 9 times ---"] {
-        let log = REPEATED.replace(folded, &format!("Oct  5 10:00:01 {older}"));
+        let log = REPEATED.replace(repeats, &format!("Oct  5 10:00:01 {older}"));
         assert_eq!(counts(&[&log]), (11.0, 12), "{older}");
     }
     let dnsmasq = "Oct  5 10:00:01 gw dnsmasq[7]: query[A] h.example from 192.0.2.9\n\
@@ -45,7 +45,7 @@ fn lines_that_syslog_folded_count_in_full() {
         Oct  5 10:00:01 gw last message repeated 50 times\n";
     assert_eq!(counts(&[dnsmasq]), (3.0, 3));
     assert!(!warns(&home(&[REPEATED]), "folded"));
-    assert!(warns(&home(&[&REPEATED.replace(folded, &folded.replace(":01", ":30"))]), "folded"));
+    assert!(warns(&home(&[&REPEATED.replace(repeats, &repeats.replace(":01", ":30"))]), "folded"));
 }
 
 #[test]
@@ -80,7 +80,7 @@ fn a_lookup_that_a_forwarder_and_its_resolver_both_log_counts_once() {
     }
     // Here dnsmasq forwards to a public resolver, and Unbound has a client of its own.
     assert_eq!(counts(&[&between("2001:db8:53::1", "2001:db8:1::7")]), (10.0, 14));
-    // Clients that ask Unbound themselves are no duplicates.
+    // Clients that ask Unbound themselves are not duplicates.
     assert_eq!(counts(&[CHAINED, &unbound.replace("127.0.0.1", "192.0.2.7")]), (10.0, 14));
 }
 
@@ -134,7 +134,7 @@ fn a_table_of_tlds_may_be_compressed() {
 }
 
 #[test]
-fn a_total_is_no_tld() {
+fn a_row_of_totals_is_not_read_as_a_tld() {
     let labels = ["Total", "TOTAL (2 TLDs)", "All", "Razem", ""];
     let named_last = "domains,signed_share,tld\n900,1%,com\n100,51%,nl\n1001,6%,Total\n";
     let tables = labels.map(|label| format!("{TLDS}{label},1000,6%\n"));

@@ -206,7 +206,7 @@ fn deployment_is_the_mean_of_tlds_by_their_size() {
 
 const FORMATS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/formats");
 
-/// ML-DSA-44 verifies twice as fast as P-256 here, so only its fallbacks make it the dearer one.
+/// ML-DSA-44 verifies twice as fast as P-256 here, so only its fallbacks make it cost more.
 const HOST: &str = r#"
     schema = "dnsgauge.host/1"
     name = "fixed"

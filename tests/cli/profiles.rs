@@ -24,7 +24,7 @@ fn a_saved_profile_gives_the_same_result() {
 }
 
 #[test]
-fn a_zone_is_fixed_when_the_capture_is_read() {
+fn zones_for_only_must_be_named_when_the_capture_is_read() {
     let scratch = Scratch::new();
     let live = scratch.run("analyze --demo --only alfa. --save alfa --format json").json();
     let whole = scratch.run("analyze --demo --save whole --format json").json();

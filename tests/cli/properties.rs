@@ -55,7 +55,7 @@ fn assert_current_is_observed(profile: &Profile) {
     assert!(
         legs.upstream.tcp_fallbacks + legs.client.tcp_fallbacks <= profile.observed.responses_tc
     );
-    // Tallies carry the observed bytes, so this checks that the shapes give them too.
+    // Tallies carry the observed bytes, so this checks that the response layouts give them too.
     let from_shapes = profile
         .shapes
         .iter()

@@ -161,9 +161,9 @@ fn a_short_snap_length_keeps_true_sizes_and_flags_the_forecast() {
             count(&report["forecasts"][plan]["upstream"][key])
         };
         assert_eq!(upstream(&report, 0, "response_bytes"), upstream(&whole, 0, "response_bytes"));
-        let (known, doubtful) =
+        let (known, uncertain) =
             (upstream(&report, 1, "tcp_fallbacks"), upstream(&report, 1, "lower_bounds"));
-        assert!((known..=known + doubtful).contains(&upstream(&whole, 1, "tcp_fallbacks")));
+        assert!((known..=known + uncertain).contains(&upstream(&whole, 1, "tcp_fallbacks")));
         assert!(warns(&report, "snap length") && warns(&report, "lower bounds"));
         assert_eq!(report["forecasts"][2]["verdict"], "unknown");
     }

@@ -78,7 +78,7 @@ fn with_servers(answer: Message) -> Message {
     answer.signed(AUTHORITY, "example.", NS, &wire("ns.example.org."), "example.")
 }
 
-/// 1,000 queries with an offer of 1,232 bytes, each with its response.
+/// 1,000 queries with an EDNS buffer size of 1,232 bytes, each with its response.
 fn lookups(response: impl Fn(u16) -> Message) -> Vec<Vec<u8>> {
     let lookup = |id| {
         let query = Message::new(id, 0, "www.example.", A).edns(1232);
@@ -112,14 +112,14 @@ fn replies_that_fit_two_servers_give_a_range_and_its_worse_verdict() {
 }
 
 #[test]
-fn what_one_profile_shows_of_a_server_reaches_the_shapes_of_another() {
+fn what_one_profile_shows_of_a_server_applies_to_the_responses_of_another() {
     // Only NSD puts the SOA last.
-    let denial = Message::new(1, RESPONSE | AA | 3, "no.example.", A)
+    let negative = Message::new(1, RESPONSE | AA | 3, "no.example.", A)
         .signed(AUTHORITY, "example.", 47, &[0; 20], "example.")
         .signed(AUTHORITY, "example.", 6, &[0; 22], "example.");
     let scratch = Scratch::new();
     scratch.pipe("analyze - --save a", &raw(lookups(|id| with_servers(address(id))))).ok();
-    scratch.pipe("analyze - --save b", &raw([udp(SERVER, CLIENT, &denial.edns(1232).0)])).ok();
+    scratch.pipe("analyze - --save b", &raw([udp(SERVER, CLIENT, &negative.edns(1232).0)])).ok();
     let report = scratch.run("analyze a b --plan falcon512 --format json").json();
     assert_eq!(report["servers"][0]["software"], "nsd");
     assert_eq!(report["forecasts"][0]["upstream"]["tcp_fallbacks_range"], json!([1, 1]));
@@ -174,8 +174,8 @@ fn symmetric_and_out_of_band_plans_count_all_their_bytes_and_work() {
 }
 
 /// An answer of this much text that is truncated over UDP, and then fetched over TCP.
-fn retried(id: u16, text: usize, [offer, stated]: [u16; 2]) -> Vec<Vec<u8>> {
-    let (client, question) = ((CLIENT.0, 1024 + id), query(id).edns(offer));
+fn retried(id: u16, text: usize, [edns_size, stated]: [u16; 2]) -> Vec<Vec<u8>> {
+    let (client, question) = ((CLIENT.0, 1024 + id), query(id).edns(edns_size));
     let truncated = Message::new(id, RESPONSE | TC, "www.example.", TXT).edns(stated);
     vec![
         udp(client, SERVER, &question.0),
@@ -185,9 +185,9 @@ fn retried(id: u16, text: usize, [offer, stated]: [u16; 2]) -> Vec<Vec<u8>> {
     ]
 }
 
-fn whole(id: u16, text: usize, [offer, stated]: [u16; 2]) -> Vec<Vec<u8>> {
+fn whole(id: u16, text: usize, [edns_size, stated]: [u16; 2]) -> Vec<Vec<u8>> {
     vec![
-        udp(CLIENT, SERVER, &query(id).edns(offer).0),
+        udp(CLIENT, SERVER, &query(id).edns(edns_size).0),
         udp(SERVER, CLIENT, &answer(id, text).edns(stated).0),
     ]
 }
@@ -221,7 +221,7 @@ fn a_servers_real_limit_shows_in_what_it_truncates() {
 }
 
 #[test]
-fn dropped_queries_are_a_sign_of_a_rate_limit_that_no_retry_proves() {
+fn dropped_queries_show_a_rate_limit_even_if_retries_do_not() {
     let dropped = (500..560).map(|id| vec![udp(CLIENT, SERVER, &query(id).edns(1232).0)]);
     let packets = (0..400).map(|id| retried(id, 1100, [1232; 2])).chain(dropped).flatten();
     let report = analyze(&raw(packets), "--plan unsigned");

@@ -52,7 +52,7 @@ fn the_parts_add_up_to_the_estimate() {
 }
 
 #[test]
-fn the_upstream_leg_alone_still_holds_the_truth() {
+fn the_upstream_leg_alone_gives_a_range_that_holds_the_true_count() {
     let is_client =
         |frame: &Frame| [12, 16].iter().any(|&at| frame.data[at..][..4] == [127, 0, 9, 1]);
     let upstream: Vec<_> = demo().into_iter().filter(|frame| !is_client(frame)).collect();

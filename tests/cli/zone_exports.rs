@@ -70,7 +70,7 @@ fn a_transfer_needs_its_closing_soa() {
 }
 
 #[test]
-fn a_comment_about_a_failure_is_no_report_of_a_tool() {
+fn a_users_comment_is_not_taken_for_a_failed_transfer() {
     let clean = unsigned([SOA, HOST].concat(), "").ok();
     for comment in [
         "; Transfer failed. last week, so we moved the secondary",
@@ -171,7 +171,7 @@ fn octets_are_signed_as_they_are_or_refused() {
 }
 
 #[test]
-fn too_many_words_are_no_missing_parenthesis() {
+fn too_many_fields_are_not_blamed_on_a_missing_parenthesis() {
     let words = "a ".repeat(200_001);
     for (data, why) in [
         (words.clone(), "limit of 200000 words"),

@@ -188,7 +188,7 @@ fn knots_reloads_say_nothing_of_the_whole_zone() {
 }
 
 #[test]
-fn no_time_of_the_next_signing_makes_a_restart_of_knot_a_full_run() {
+fn a_restart_of_knot_is_not_a_full_run_whenever_it_next_signs() {
     let restart = |second: u32| {
         let next = format!("DNSSEC, next signing at 2027-01-13T00:00:{second:02}+0000");
         let loaded = "loaded, serial none -> 2 -> 3, 12506170 bytes";

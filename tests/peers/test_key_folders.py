@@ -1,4 +1,4 @@
-"""Folders of BIND's keys, signed with by dnsgauge and by dnssec-signzone -S."""
+"""dnsgauge and `dnssec-signzone -S` sign with the same folder of BIND's keys."""
 
 import random
 import re

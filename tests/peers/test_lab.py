@@ -71,7 +71,7 @@ def test_dig_gets_an_authenticated_answer(lab, flags):
 @matrix(
     origin=["mine.test", "10.in-addr.arpa"], resolver=["builtin", "unbound", "bind", "knot", "pdns"]
 )
-def test_no_resolver_keeps_special_names_to_itself(lab, tmp_path, resolver, origin):
+def test_no_resolver_answers_special_use_names_locally(lab, tmp_path, resolver, origin):
     (tmp_path / "zone").write_text("@ 60 SOA ns a 1 1 1 1 60\n@ NS ns\nns A 192.0.2.1\n")
     flags = ["--zone", "zone", "--origin", origin, "--resolver", resolver]
     assert outcomes(lab(DIG, *flags)) == [("NOERROR", True)]

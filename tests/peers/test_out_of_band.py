@@ -113,7 +113,7 @@ def test_keys_come_from_servers_of_others(sign, tmp_path, scheme):
     ("scheme", "path", "expected"),
     [("https", "old", "AD"), ("http", "away", "not allowed"), ("h3", "endless", "does not match")],
 )
-def test_redirects_are_judged_and_floods_are_cut(sign, tmp_path, scheme, path, expected):
+def test_redirects_are_checked_and_endless_responses_are_cut_off(sign, tmp_path, scheme, path, expected):
     port = free_port()
     sign(f"{scheme}://keys:{port}/{path}", plan="oob:p256")
     with third_party(tmp_path, scheme, port) as server:

@@ -56,7 +56,7 @@ print(get(f"http://probe.lab/done?{start['trial']}").read().decode())
         ("--plan=sk", "vvvvf", False),
     ],
 )
-def test_resolvers_come_out_as_they_are(lab, flags, expected, downgraded):
+def test_each_resolver_is_classified_correctly(lab, flags, expected, downgraded):
     is_blocked = "block" in flags
     found = json.loads(lab(PROBE + " --timeout 2" * is_blocked, *flags.split()))
     results = {it["algorithm"]: it for it in found["results"]}
