@@ -44,6 +44,7 @@ mod setting;
 mod signing_time;
 mod source;
 mod warning;
+mod words;
 mod zone;
 
 pub use analysis::{Analysis, CpuShare, Forecast, LegForecast, Verdict};

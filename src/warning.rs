@@ -3,6 +3,7 @@
 use dnsgauge_forecast::{self as inner, Warning as TrafficWarning};
 
 use crate::setting::Setting;
+use crate::words::machine;
 
 /// A caveat about a result. Show it wherever the figures are shown.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -98,7 +99,7 @@ pub enum ZoneWarning {
         count: usize,
     },
     /// The signing time of some plans is unknown.
-    #[error("host {host} has no signing rate for {}", plans.join(", "))]
+    #[error("{} has no signing rate for {}", machine(host), plans.join(", "))]
     NoSigningRate {
         /// The name of the Host.
         host: String,

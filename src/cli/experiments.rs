@@ -1,4 +1,4 @@
-//! The experiments that set a forecast beside what the lab measures.
+//! The experiments that compare a forecast with what the lab measures.
 
 use std::path::PathBuf;
 
@@ -24,7 +24,8 @@ const BOTH_DIRECTIONS: Quantity =
     Quantity::new("upstream_total_bytes", "Upstream bytes, both directions");
 const VERIFICATIONS: Quantity = Quantity::new("verifications", "Verifications");
 
-/// Replayed queries offer no more than their own server sent, so the lab's servers allow the most.
+/// A replayed query's EDNS buffer size is no more than its own server sent. So the queries set the
+/// limit, and the lab's servers must not set a lower one.
 const LARGEST_UDP_LIMIT: u16 = 4096;
 
 fn compare(
@@ -45,7 +46,7 @@ fn figures(leg: LegForecast) -> [u64; 2] {
     [leg.tcp_fallbacks, leg.response_bytes]
 }
 
-/// The figures of a client, with a warning if its answers were not all answers.
+/// A client's figures, with a warning if some of its responses were errors.
 fn counted(results: &mut Results, plan: &Plan, totals: Totals) -> [u64; 2] {
     if totals.failures > 0 {
         results.warn(format!(
@@ -131,7 +132,7 @@ pub fn replay(
         rebuilder.finish().map_err(|error| Error::about(&captures[0], error))?;
     let mut results = Results::default();
     if skipped > 0 {
-        results.warn(format!("{skipped} responses are cut, damaged or of no ordinary query; they count in the forecast, and are not replayed"));
+        results.warn(format!("{skipped} responses are cut short, damaged or not to an ordinary query; they count in the forecast, and are not replayed"));
     }
     if padded > 0 {
         results.warn(format!(

@@ -66,7 +66,7 @@ impl Output {
         })
     }
 
-    /// Gives only the warnings if something else has taken standard output.
+    /// Prints the report, or only its warnings if standard output carries something else.
     pub fn print_unless(&self, is_taken: bool, report: &impl Report) -> Result<(), Error> {
         if !is_taken {
             self.print_with(report, true)?;

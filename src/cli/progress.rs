@@ -151,7 +151,7 @@ fn doing(stage: Stage) -> &'static str {
         Stage::SizingAnswers => "sizing the answers",
         Stage::MeasuringHost => "measuring this machine",
         Stage::MakingKeys => "making keys",
-        Stage::MakingChain => "making the chain of denial",
+        Stage::MakingChain => "making the NSEC or NSEC3 chain",
         Stage::Signing => "signing",
         _ => "working",
     }

@@ -92,15 +92,15 @@ fn summary(analysis: &Analysis) -> Section {
         .map(|&leg| format!("{} {}", count(analysis.today.legs[leg].exchanges), leg.name()));
     let notes = (!legs.is_empty()).then(|| {
         format!(
-            "Today's TCP and bytes are measured; the rest is forecast. TCP is the share of exchanges that fall back to it ({}); \
-             bytes are a multiple of today's.",
+            "Today's TCP and bytes are measured, and the rest is forecast. TCP is the share of \
+             exchanges ({}) that fall back to TCP. Bytes are a multiple of today's.",
             exchanges.collect::<Vec<_>>().join(", ")
         )
     });
     let is_two_way = |it: &Forecast| it.key_fetches.is_some() || it.legs.upstream.macs > 0;
     let directions = analysis.forecasts.iter().any(is_two_way).then(|| {
-        "SK-DNSSEC and keys out of band add traffic beside the replies, so their upstream bytes \
-         count both directions."
+        "SK-DNSSEC and keys out of band add traffic besides the responses, so their upstream \
+         bytes count both directions."
             .to_owned()
     });
     let has_burst = analysis.forecasts.iter().any(|it| it.cpu.burst_share > it.cpu.peak_share);

@@ -9,14 +9,15 @@ use dnsgauge_render::{Cell, Chart, Scale, Section, Series, Table, Unit};
 use super::figures::time_chart;
 use super::labels::shown;
 use crate::hosts::fallback_cost;
+use crate::words::machine;
 
-/// One sentence on what the CPU shares rest on.
+/// Says what the CPU shares rest on.
 pub(super) fn basis(analysis: &Analysis, today: &Verifications) -> String {
     let Range { estimate, low, high } = today.range;
     format!(
-        "CPU is a share of {} of host {}, for the {} verifications ({} to {}) inferred for {}.",
+        "CPU is a share of {} of {}. It covers the {} verifications ({} to {}) that are inferred for {}.",
         cores(analysis.host.cores),
-        analysis.host.name,
+        machine(&analysis.host.name),
         count(estimate),
         count(low),
         count(high),
@@ -30,13 +31,13 @@ fn verifier(analysis: &Analysis, today: &Verifications) -> String {
         [_, _, ..] => format!("{} resolvers together", count(analysis.resolvers.len() as u64)),
         [only] if only.is_proxy => "the forwarder".into(),
         _ if today.resolver_is_assumed => {
-            format!("{} (the candidate that verifies most)", today.resolver.title())
+            format!("{} (the possible software that verifies most)", today.resolver.title())
         }
         _ => today.resolver.title().into(),
     }
 }
 
-/// A share that holds both verifications and fallbacks.
+/// The CPU share of verifications and TCP fallbacks together.
 pub(super) fn total(cpu: &Cpu, share: Option<f64>) -> Cell {
     Cell::maybe(share, |share| {
         format!("{}{}", if cpu.is_lower_bound { "≥" } else { "" }, fine_percent(share))
@@ -56,7 +57,11 @@ pub(super) fn peak_to_burst(cpu: &Cpu) -> Cell {
 
 /// Who measured a rate, and how.
 pub(super) fn origin(rate: &Rate) -> String {
-    format!("{}{}", rate.source.name(), if rate.key_kept { ", key kept" } else { "" })
+    format!(
+        "{}{}",
+        rate.source.name(),
+        if rate.key_kept { ", with the key already decoded" } else { "" }
+    )
 }
 
 pub(super) fn rate_table(host: &HostInUse) -> Table {
@@ -97,9 +102,9 @@ pub(super) fn forecast(analysis: &Analysis, today: &Verifications) -> Section {
                  alone would fill the cores in the busiest second of the clock. Burst is the busiest \
                  span of one second, wherever it begins, and the verdict goes by it."
             ),
-            "The saving from combined keys is the work of KSKs below the TLDs. It is an upper \
-             bound, and no plan subtracts it: all four resolvers verify a DNSKEY set even when it \
-             holds one key."
+            "Combined signing keys could save at most the verifications with KSKs below the TLDs. No \
+             plan subtracts that saving, because all four resolvers verify a DNSKEY RRset even when \
+             it holds only one key."
                 .into(),
         ],
         ..Section::new("Resolver CPU forecast")
@@ -208,8 +213,8 @@ pub(super) fn today(analysis: &Analysis, today: &Verifications) -> Section {
     ];
     Section {
         text: vec![format!(
-            "Of the {} RRSIGs that came in, {} verified an inferred {}: {} a second, and {} in \
-             the busiest.",
+            "Of the {} RRSIGs that were received, {} verified about {} (inferred). That is {} a \
+             second on average, and {} in the busiest second.",
             count(today.all_signatures),
             verifier(analysis, today),
             count(today.range.estimate),
@@ -224,7 +229,7 @@ pub(super) fn today(analysis: &Analysis, today: &Verifications) -> Section {
         )],
         tables: vec![
             Table::new(
-                "By the rules of each software",
+                "If each software had been the resolver",
                 ["Software", "Estimate", "Low", "High"],
                 resolvers,
             ),

@@ -12,7 +12,7 @@ pub(super) fn size_chart<'a>(
     Chart {
         title: title.into(),
         x: ("bytes".into(), Scale::Log, Unit::Plain),
-        y: ("share no larger".into(), Scale::Linear, Unit::Share),
+        y: ("cumulative share".into(), Scale::Linear, Unit::Share),
         series: sizes
             .enumerate()
             .map(|(colour, (name, sizes))| steps(name, colour, sizes))
@@ -46,7 +46,8 @@ pub(super) fn size_table<'a>(
     Table::new(title, header, rows)
 }
 
-/// Lines with a name, a colour and a value for each window. Time between captures is left out.
+/// A chart of lines that each have a name, a colour and a value for each window.
+/// Time between captures is left out.
 pub(super) fn time_chart<'a>(
     analysis: &Analysis,
     title: &str,

@@ -5,7 +5,7 @@ use dnsgauge_render::labelled;
 use dnsgauge_render::number::{bandwidth, bytes, count, decimal, percent};
 use dnsgauge_render::{Cell, Section, Table};
 
-/// Adds the fetches, and the answer to "or Falcon?", to the first screen.
+/// Adds the key fetches to the summary, and compares each such plan with Falcon in band.
 pub(super) fn add(analysis: &Analysis, section: &mut Section) {
     fn with_keys(it: &Forecast) -> Option<(&str, &KeyFetches)> {
         Some((&it.plan, it.key_fetches.as_ref()?))
@@ -27,10 +27,12 @@ pub(super) fn add(analysis: &Analysis, section: &mut Section) {
     section.tables.push(Table::new("Keys out of band", header, rows));
     let how = match first.is_upper_bound {
         true => {
-            "Key fetches are an upper bound, one for each DNSKEY answer, as the capture cannot show who would hold a key."
+            "Key fetches are an upper bound. The capture cannot show which resolvers would already \
+             hold a key, so each DNSKEY answer counts as one fetch."
         }
         false => {
-            "Keys are fetched once for each zone whose DNSKEY set was asked for, or per TTL for each such answer."
+            "Keys are fetched once for each zone whose DNSKEY RRset was asked for. \"Per TTL\" \
+             assumes a new fetch for each DNSKEY answer."
         }
     };
     section.notes.push(format!(
@@ -50,17 +52,18 @@ pub(super) fn add(analysis: &Analysis, section: &mut Section) {
         .iter()
         .map(|it| row(it.0, it.1.out_of_band))
         .chain([row("falcon512", first.in_band)]);
-    let header = ["Plan", "Replies+fetches", "Fallbacks+fetches", "Peak CPU", "Verdict"];
+    let header = ["Plan", "Responses+fetches", "Fallbacks+fetches", "Peak CPU", "Verdict"];
     section.tables.push(Table::new("Out of band, or Falcon?", header, rows));
     section.notes.extend(compared.iter().map(|(plan, it)| {
         let answer = match it.better {
             Better::OutOfBand => format!("{plan} is better than Falcon in band"),
             Better::InBand => format!("Falcon in band is better than {plan}"),
-            Better::Unknown => format!("whether {plan} beats Falcon in band turns on a CPU cost, or on a number of fetches, that is not known"),
+            Better::Unknown => format!("whether {plan} beats Falcon in band depends on a CPU cost or a number of fetches \
+                 that is not known"),
             Better::Depends => format!("neither Falcon in band nor {plan} is better in every way"),
         };
         format!(
-            "For this capture, {answer}. Out of band takes fewer bytes with up to {} fetches.",
+            "For this capture, {answer}. Keys out of band take fewer bytes as long as there are at most {} fetches.",
             count(it.break_even_fetches)
         )
     }));

@@ -46,11 +46,11 @@ pub(super) fn on_leg(analysis: &Analysis, leg: Leg) -> Section {
         sizes("Complete answers, in bytes", |plan| &plan.sizes),
     ];
     if plans[0].1.sizes_udp_today.is_some() && plans[0].1.sizes_tcp_today.is_some() {
-        tables.push(sizes("Those that go over UDP today", |plan| &plan.sizes_udp_today));
-        tables.push(sizes("Those that go over TCP today", |plan| &plan.sizes_tcp_today));
+        tables.push(sizes("Answers that go over UDP today", |plan| &plan.sizes_udp_today));
+        tables.push(sizes("Answers that go over TCP today", |plan| &plan.sizes_tcp_today));
     }
-    tables.push(worst("Kinds of answer that hurt most", "Kind", &plans, |plan| &plan.kinds));
-    tables.push(worst("Zones that hurt most", "Signer", &plans, |plan| &plan.zones));
+    tables.push(worst("The most affected kinds of answer", "Kind", &plans, |plan| &plan.kinds));
+    tables.push(worst("The most affected zones", "Signer", &plans, |plan| &plan.zones));
     tables.push(remedies(&plans));
 
     let distributions =
@@ -66,12 +66,18 @@ pub(super) fn on_leg(analysis: &Analysis, leg: Leg) -> Section {
     Section {
         charts: vec![
             size_chart("Size of complete answers", distributions),
-            time_chart(analysis, "TCP fallbacks over time (plans are estimates)", ("per second", Unit::Plain), fallbacks),
+            time_chart(
+                analysis,
+                "TCP fallbacks over time (plans are estimates)",
+                ("per second", Unit::Plain),
+                fallbacks,
+            ),
         ],
         tables,
         notes: vec![
-            "~ marks an estimate, scaled from counters per second. Amplification is bytes of reply over UDP for \
-             each byte of query. Remedies apply to every zone and server on the leg that has the setting."
+            "~ marks an estimate that is scaled from each second's counters. Amplification is the \
+             bytes of UDP response for each byte of query. Each change under \"What would help\" \
+             is applied to every zone and server on this leg that has such a setting."
                 .into(),
         ],
         ..Section::new(format!("{} forecast", leg_title(leg)))

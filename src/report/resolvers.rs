@@ -8,7 +8,7 @@ use dnsgauge_render::{Cell, Section, Table};
 /// Rows beyond these are only in the JSON.
 const MOST_ROWS: usize = 12;
 
-/// What the capture is of, as in "the traffic of a resolver".
+/// Whose traffic this is, as in "the traffic of a resolver".
 pub(super) fn vantage(analysis: &Analysis) -> String {
     let (resolvers, servers) = (analysis.resolvers.len(), analysis.traffic.servers.unwrap_or(1));
     let (number, one, many) = match analysis.traffic.vantage {
@@ -25,7 +25,7 @@ pub(super) fn vantage(analysis: &Analysis) -> String {
 pub(super) fn add(analysis: &Analysis, section: &mut Section) {
     if let Some(servers @ 2..) = analysis.traffic.servers {
         section.text.push(format!(
-            "The captures are of {} servers. Rates are the sum of theirs, as if all ran at once.",
+            "The captures are of {} servers. Their rates are added up, as if all had been captured at once.",
             count(servers as u64)
         ));
     }
@@ -61,7 +61,7 @@ fn sentence(resolver: &ResolverSummary) -> Option<String> {
 fn reason(resolver: &ResolverSummary) -> Option<String> {
     (resolver.software_basis == SoftwareBasis::Recognised).then(|| {
         let (title, evidence) = (resolver.candidate_titles(), resolver.evidence.join(", "));
-        format!("A resolver is recognised as {title} as it {evidence}.")
+        format!("A resolver is recognised as {title} because it {evidence}.")
     })
 }
 
@@ -82,8 +82,8 @@ fn table(resolvers: &[ResolverSummary]) -> Table {
         labelled(&number.to_string(), cells)
     });
     let title = match resolvers.len() {
-        ..=MOST_ROWS => "Resolvers in view".to_owned(),
-        all => format!("The busiest {MOST_ROWS} of {} resolvers in view", count(all as u64)),
+        ..=MOST_ROWS => "Resolvers in the capture".to_owned(),
+        all => format!("The busiest {MOST_ROWS} of {} resolvers in the capture", count(all as u64)),
     };
     Table::new(title, ["Resolver", "Software", "Exchanges", "Verifications", "Peak/s"], rows)
 }

@@ -1,4 +1,5 @@
-//! The part of an analysis about whose rules the servers follow, and the ranges that doubt gives.
+//! The part of an analysis that says which software the servers run, and gives ranges where that
+//! is not certain.
 
 use dnsgauge_forecast::{Analysis, LegForecast, ServerGroup};
 use dnsgauge_profile::Leg;
@@ -10,7 +11,7 @@ use super::labels::shown;
 /// A range whose ends are closer than this share of its upper end is shown as one figure.
 const NARROW: f64 = 0.05;
 
-/// The same for a share of all exchanges.
+/// So is a range of fallbacks that spans less than this share of all exchanges.
 const FEW: f64 = 0.001;
 
 /// The share of fallbacks and the multiple of bytes, as ranges where the capture cannot tell.
@@ -48,8 +49,8 @@ pub(super) fn add_summary(analysis: &Analysis, section: &mut Section) {
     let mut legs = shown(analysis).into_iter().flat_map(|it| Leg::ALL.map(|leg| &it.1.legs[leg]));
     if legs.any(|leg| share_range(leg).or(factor_range(leg)).is_some()) {
         section.notes.push(
-            "A range spans what the capture cannot tell apart, such as the rules of several \
-             servers. Verdicts go by the worst of those rules."
+            "A range covers cases that the capture cannot tell apart, such as the rules of several \
+             servers. The verdict is for the worst of those rules."
                 .into(),
         );
     }
@@ -71,15 +72,17 @@ fn explained(group: &ServerGroup) -> String {
     match (group.is_stated, group.evidence.is_empty()) {
         (true, _) => format!("{title}, as stated"),
         (false, true) => {
-            format!("{title}, as the replies do not tell them apart")
+            format!("{title}, because the responses do not tell them apart")
         }
-        (false, false) => format!("{title}, as the replies show {}", group.evidence.join(", ")),
+        (false, false) => {
+            format!("{title}, because the responses show {}", group.evidence.join(", "))
+        }
     }
 }
 
 /// Every group of servers.
 pub(super) fn section(analysis: &Analysis) -> Option<Section> {
-    let header = ["Leg", "Software", "Exchanges", "Rate-limited", "What the replies show"];
+    let header = ["Leg", "Software", "Exchanges", "Rate-limited", "What the responses show"];
     let rows = analysis.servers.iter().map(|group| {
         vec![
             Cell::text(group.leg.name()),
@@ -92,8 +95,8 @@ pub(super) fn section(analysis: &Analysis) -> Option<Section> {
     (!analysis.servers.is_empty()).then(|| Section {
         tables: vec![Table::new("", header, rows)],
         notes: vec![
-            "The software is inferred. Exchanges are those that are truncated today, or that a \
-             plan would change."
+            "The software is inferred. Only the exchanges that are truncated today, or that a \
+             plan would change, are counted."
                 .into(),
         ],
         ..Section::new("Servers")

@@ -9,6 +9,7 @@ use serde_json::json;
 use crate::report::Report;
 use crate::signing_time::SigningTimeForecast;
 use crate::warning::Warning;
+use crate::words::machine;
 
 impl Report for SigningTimeForecast {
     const SCHEMA: &'static str = "dnsgauge.zone.signing-time/1";
@@ -34,7 +35,8 @@ impl Report for SigningTimeForecast {
         });
         let mut text = vec![
             format!(
-                "Runs with {}: {}. Seen to sign the whole zone: {}. The largest made {} signatures, and its signing time was {}.",
+                "Logged runs with {}: {}, of which {} signed the whole zone. The largest run made {} \
+                 signatures, and its signing time was {}.",
                 report.current,
                 count(report.runs as u64),
                 count(report.full_runs as u64),
@@ -42,16 +44,17 @@ impl Report for SigningTimeForecast {
                 known(run.signing_seconds),
             ),
             format!(
-                "Its other work is {}, and the interval {}.",
+                "The time for the signer's other work is {}, and the time between publications is {}.",
                 known(report.other_work_seconds),
                 known(report.interval_seconds)
             ),
         ];
         text.extend(report.cores.map(|used| {
             format!(
-                "That run kept signatures, so the time for the whole zone is not measured. It follows from the number of all signatures, on {} of host {}.",
+                "That run kept signatures from before, so the time for the whole zone is not measured. \
+                 It is worked out from the number of all signatures, for {} of {}.",
                 cores(used),
-                report.host
+                machine(&report.host)
             )
         }));
         let section = Section {
@@ -64,13 +67,16 @@ impl Report for SigningTimeForecast {
             )],
             notes: vec![match report.is_pure_ratio {
                 true => format!(
-                    "Today's time is measured. The others scale all of it by the ratio of signing costs on host {}, as Beernink does.",
-                    report.host
+                    "Today's time is measured. For other plans, all of it is multiplied by the ratio of \
+                     signing costs on {}, as in Beernink's thesis.",
+                    machine(&report.host)
                 ),
                 false => format!(
-                    "The time of a full run is measured. Other plans scale its cryptography by what {} pays on host {}, and keep the signer's own work for each signature.",
+                    "The time of a full run is measured. For other plans, the part that is cryptography \
+                     is scaled by what {} pays on {}. The signer's own work for each signature stays \
+                     the same.",
                     report.largest_run.signer.title(),
-                    report.host
+                    machine(&report.host)
                 ),
             }],
             ..Section::new("The largest run")

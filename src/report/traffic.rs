@@ -23,10 +23,11 @@ pub(super) fn over_time(analysis: &Analysis) -> Section {
     };
     let hits = [("", 2, windows.iter().map(|window| window.cache_hit_ratio).collect())];
     let cache = analysis.traffic.cache.iter().map(|cache| {
-        let sent = cache.upstream_queries_per_client_query.map_or("an unknown number of".into(), decimal);
+        let sent =
+            cache.upstream_queries_per_client_query.map_or("an unknown number of".into(), decimal);
         format!(
-            "The cache answered {} of client exchanges (inferred), and the resolver sent {sent} queries for \
-             each that it received.",
+            "The cache answered {} of client exchanges (inferred), and the resolver sent {sent} \
+             upstream queries for each client query.",
             percent(cache.hit_ratio)
         )
     });
@@ -70,7 +71,7 @@ pub(super) fn on_leg(analysis: &Analysis, leg: Leg) -> Section {
         shares("Query types", "Type", &summary.query_types),
         shares("Response codes", "Code", &summary.rcodes),
         shares("Transport of exchanges", "Transport", &summary.transports),
-        shares("EDNS sizes of queries", "Size", &summary.edns_sizes),
+        shares("EDNS buffer sizes of queries", "Size", &summary.edns_sizes),
         shares("Signatures per signed exchange", "RRSIGs", &summary.signature_counts),
         shares("Signatures", "Algorithm", &summary.signature_algorithms),
         shares("Keys", "Algorithm", &summary.key_algorithms),
@@ -84,7 +85,7 @@ fn counts(summary: &LegSummary) -> Table {
     let rows = [
         ("queries", summary.queries),
         ("in the busiest second", summary.peak_queries_per_second),
-        ("with DO", summary.dnssec_ok_queries),
+        ("with the DO bit", summary.dnssec_ok_queries),
         ("unanswered", summary.unanswered_queries),
         ("responses", summary.responses),
         ("signed", summary.signed_responses),
@@ -121,7 +122,7 @@ fn add_ttls(section: &mut Section, summary: &LegSummary) {
         false => count(ttls.rrsets),
     };
     section.text.push(format!(
-        "Of {source} distinct RRsets, the median TTL is {p50}, and eight in ten lie from {p10} to {p90}."
+        "Of {source} distinct RRsets, the median TTL is {p50}, and 80% lie between {p10} and {p90}."
     ));
     section.tables.push(shares(
         "Commonest TTLs",
@@ -131,7 +132,7 @@ fn add_ttls(section: &mut Section, summary: &LegSummary) {
     section.charts.push(Chart {
         title: "TTL of distinct RRsets".into(),
         x: ("seconds".into(), Scale::Log, Unit::Plain),
-        y: ("share no longer".into(), Scale::Linear, Unit::Share),
+        y: ("cumulative share".into(), Scale::Linear, Unit::Share),
         series: vec![steps("", 1, &ttls.distribution)],
         limits: [(300.0, "5 min"), (3600.0, "1 h"), (86_400.0, "1 day")]
             .map(|(at, name)| (at, name.into()))

@@ -11,6 +11,7 @@ use crate::report::Report;
 use crate::report::cpu::origin;
 use crate::setting::Setting;
 use crate::warning::Warning;
+use crate::words::machine;
 use crate::zone::{ZoneForecast, ZonePlanForecast};
 
 const KINDS: [&str; 4] = ["positive", "referral", "nodata", "nxdomain"];
@@ -86,7 +87,7 @@ impl Report for ZoneForecast {
 }
 
 impl ZoneForecast {
-    /// A size, marked by that of its required records.
+    /// The size of an answer, with a mark if its required records do not fit.
     fn size(&self, bytes: u64, required: u64) -> Cell {
         let mark = match required {
             65_536.. => "!",
@@ -117,11 +118,12 @@ impl ZoneForecast {
 
     fn legend(&self) -> String {
         let depends = match self.depends_on_server() {
-            true => ", ? only by some servers' defaults",
+            true => " ? marks one that is truncated only by some servers' default settings.",
             false => "",
         };
         format!(
-            "* is truncated at the UDP limit of {}{depends}, and ! fits no DNS message. Others over the limit lose optional records.",
+            "* marks an answer that is truncated at the UDP limit of {} bytes.{depends} ! marks one \
+             that fits no DNS message. Other answers over the limit lose optional records.",
             self.udp_limit
         )
     }
@@ -177,7 +179,7 @@ impl ZoneForecast {
             tables: vec![Table::new("", header.chain(is_measured.then_some("Measured")), rows)],
             notes: vec![
                 format!(
-                    "Answers are the largest of their kind, in bytes, {}; {}",
+                    "Each answer is the largest of its kind, in bytes, {}. {}",
                     Server::authoritative().find(|server| Some(server.name) == self.server).map_or(
                         "with minimal responses".into(),
                         |it| format!("as {} sends them", it.title)
@@ -185,10 +187,10 @@ impl ZoneForecast {
                     self.legend()
                 ),
                 format!(
-                    "Signing is what {} takes for the signatures, on {} of host {}.",
+                    "Signing is the time that {} takes for the signatures, on {} of {}.",
                     self.signer.title(),
                     cores(self.cores),
-                    self.host
+                    machine(&self.host)
                 ),
             ],
             ..Section::new("Plans")
@@ -207,7 +209,8 @@ impl ZoneForecast {
         let header = ["Plan", "Fetches/s", "Bandwidth", "After a rollover /s", "After a rollover"];
         section.tables.push(Table::new("Keys out of band", header, rows));
         section.notes.push(format!(
-            "Fetches assume {} resolvers that each keep a key for {}. After a rollover, all fetch within the TTL of the keys.",
+            "Fetches assume {} resolvers that each keep a key for {}. After a rollover, all of them \
+             fetch the new keys within the TTL of the DNSKEY RRset.",
             count(first.assumed_resolvers),
             duration(first.assumed_kept_seconds.into())
         ));
@@ -279,7 +282,8 @@ impl ZoneForecast {
                 Table::new("The DNSKEY answer", ["Plan", "Rollover", "Phase", "Bytes"], phases),
             ],
             notes: vec![format!(
-                "{} Every RRset and name counts once, however often it is asked. Algorithm rollovers start from {}.",
+                "{} Every RRset and name counts once, however often it is asked for. \
+                 Algorithm rollovers start from {}.",
                 self.legend(),
                 self.rollover_from
             )],
@@ -345,8 +349,9 @@ impl ZoneForecast {
             },
         );
         Section {
-            tables: vec![Table::new("", ["Plan", "Whole zone", "Cryptography", "Answers/s", "Denials/s", "Rate from"], rows)],
-            notes: vec!["Rates are for signing on the fly, with nothing cached: one RRset for an answer, and two for a compact denial.".into()],
+            tables: vec![Table::new("", ["Plan", "Whole zone", "Cryptography", "Answers/s", "Negative responses/s", "Rate from"], rows)],
+            notes: vec!["Rates are for signing on the fly, with nothing cached. An answer takes one signed \
+                 RRset, and a negative response with compact denial of existence takes two.".into()],
             ..Section::new("Signing")
         }
     }

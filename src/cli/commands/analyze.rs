@@ -19,7 +19,7 @@ pub struct Arguments {
     /// Analyse built-in lab traffic instead
     #[arg(long, conflicts_with = "inputs")]
     demo: bool,
-    /// Take each file as a capture of its own, as from different sites, and add their rates up
+    /// Treat each file as a separate capture, such as one from each site, and add up their rates
     #[arg(long, conflicts_with = "demo")]
     independent: bool,
     #[command(flatten)]

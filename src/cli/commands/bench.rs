@@ -20,14 +20,14 @@ const SECONDS: f64 = 0.06;
 const RUNS: u32 = 3;
 const LOAD_SECONDS: f64 = 0.5;
 
-/// The thesis's five, as every algorithm would take minutes.
+/// The five algorithms of Hageman's thesis. A load test of every algorithm would take minutes.
 const LOAD_ALGORITHMS: [&str; 5] = ["rsa1024", "rsa2048", "ecdsap256", "ecdsap384", "ed25519"];
 
 const MAX_IMPORT_MIB: u64 = 16;
 
 #[derive(Args)]
 pub struct Arguments {
-    /// What to measure; without any, all that dnsgauge has code for
+    /// The algorithms to measure [default: all that dnsgauge implements]
     #[arg(value_name = "ALGORITHM")]
     algorithms: Vec<String>,
     /// The length of one run, or of one step of --load [default: 0.06, 0.5 for a step, and whole
@@ -37,7 +37,7 @@ pub struct Arguments {
     /// How many runs each rate is the mean of [default: 3, and 1 for OpenSSL]
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=10_000))]
     runs: Option<u32>,
-    /// The numbers of threads to measure scaling with; 1 for none [default: all cores]
+    /// The numbers of threads to measure scaling with; 1 skips this [default: all cores]
     #[arg(long, value_name = "N,...", value_delimiter = ',', value_parser = value_parser!(u16).range(1..=1024))]
     threads: Vec<u16>,
     /// Also verify at rising rates, and fit a line to the CPU share
@@ -128,7 +128,11 @@ fn measure(
         }
     }
     for (program, lacking) in programs.iter().zip(lacking).filter(|pair| !pair.1.is_empty()) {
-        report.warnings.push(format!("{} times none of {}", program.version(), lacking.join(", ")));
+        report.warnings.push(format!(
+            "{} cannot time any of {}",
+            program.version(),
+            lacking.join(", ")
+        ));
     }
     if cfg!(debug_assertions) {
         report.warnings.push("this is a debug build, so its own rates are too low".into());
@@ -136,7 +140,8 @@ fn measure(
     Ok(report)
 }
 
-/// RSA comes with one hash, which is a small part of its cost.
+/// The algorithms that are measured by default. RSA is measured only with SHA-256, because the hash
+/// is a small part of its cost.
 fn usual(catalogue: &Catalogue, for_load: bool) -> Vec<Algorithm> {
     let is_usual = |row: &&Algorithm| match for_load {
         true => LOAD_ALGORITHMS.contains(&row.name.as_str()),
@@ -162,7 +167,7 @@ fn import(paths: &[PathBuf], named: &[Algorithm], name: &str) -> Result<Benchmar
                     && row.cost.implementation == cost.implementation
             };
             if report.results.iter().any(is_same) {
-                warn(format!("{} is left out, as an earlier file has it", cost.algorithm));
+                warn(format!("{} is left out, because an earlier file has it", cost.algorithm));
             } else if named.is_empty() || named.iter().any(|algorithm| cost.is_of(algorithm)) {
                 report.results.push(BenchmarkRow::new(cost));
             }

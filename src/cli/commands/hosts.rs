@@ -15,7 +15,7 @@ pub struct Arguments {
     /// A Host to show: a bundled name, a file, or `here`; without one, the bundled Hosts are listed
     #[arg(value_name = "HOST")]
     host: Option<PathBuf>,
-    /// A Host to compare it with; ratios are the first's rates over this one's
+    /// A Host to compare it with; each ratio is HOST's rate divided by BASE's
     #[arg(value_name = "BASE")]
     base: Option<PathBuf>,
     #[command(flatten)]

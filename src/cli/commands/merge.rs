@@ -16,10 +16,10 @@ pub struct Arguments {
     /// Profiles that `analyze --save` or `merge` wrote
     #[arg(value_name = "PROFILE", required = true)]
     profiles: Vec<PathBuf>,
-    /// Where to write their sum; it may be one of them
+    /// Where to write the merged Profile; this may be one of the inputs
     #[arg(short, long, value_name = "PROFILE")]
     output: PathBuf,
-    /// Take Profiles of one address as different servers, such as anycast sites, unless one starts
+    /// Treat Profiles of the same address as different servers, such as anycast sites, unless one starts
     /// where another ends
     #[arg(long)]
     independent: bool,

@@ -34,7 +34,7 @@ pub struct Arguments {
 enum Command {
     /// Forecast answer sizes, TCP fallback and resolver CPU from captures, dnstap, C-DNS or Profiles
     Analyze(Box<analyze::Arguments>),
-    /// Join saved Profiles into one
+    /// Merge saved Profiles into one
     Merge(merge::Arguments),
     /// Write one row for each exchange, with observed and forecast sizes, as Parquet or CSV
     Export(export::Arguments),
@@ -56,7 +56,7 @@ enum Command {
     Serve(serve::Arguments),
     /// Resolve and validate with any algorithm, for experiments
     Resolve(resolve::Arguments),
-    /// Make and roll the keys of SK-DNSSEC, which has MACs in place of signatures
+    /// Make and roll the keys of SK-DNSSEC, which uses MACs in place of signatures
     #[command(subcommand)]
     Sk(sk::Command),
     /// Run a private DNS hierarchy, and check forecasts in it with real packets
@@ -69,7 +69,7 @@ enum Command {
         #[arg(hide = true, trailing_var_arg = true, allow_hyphen_values = true)]
         _arguments: Vec<std::ffi::OsString>,
     },
-    /// Measure who validates an algorithm, and who breaks on it
+    /// Measure which resolvers validate an algorithm, and which fail on it
     #[command(subcommand)]
     Probe(probe::Command),
     /// Print the completions for a shell

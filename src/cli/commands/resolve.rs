@@ -32,19 +32,19 @@ pub struct Arguments {
     /// Validate nothing
     #[arg(long, conflicts_with_all = ["trust_anchor", "require_post_quantum"])]
     no_validation: bool,
-    /// Accept only a post-quantum path where the DS set offers one; this is the default
+    /// Accept only a post-quantum chain of trust where the DS RRset has one; this is the default
     #[arg(long)]
     require_post_quantum: bool,
-    /// Accept any one valid path, as RFC 6840 does, even if post-quantum signatures were stripped
+    /// Accept any one valid chain of trust, as RFC 6840 does, even if post-quantum signatures were stripped
     #[arg(long, conflicts_with = "require_post_quantum")]
     accept_any_path: bool,
-    /// Take the paper's suite of SK-DNSSEC as secure; it is weak, and for measurement only
+    /// Treat the SK-DNSSEC paper's ciphers as secure; they are weak, and only for measurement
     #[arg(long)]
     sk_paper_suite: bool,
-    /// Answer this address or network, in place of loopback; repeatable
+    /// Answer queries from this address or network, in place of loopback; repeatable
     #[arg(long, value_name = "NETWORK", value_parser = network)]
     allow: Vec<IpNet>,
-    /// The most that the caches hold
+    /// The size limit of the caches
     #[arg(long, value_name = "MIB", default_value_t = 64, value_parser = value_parser!(u16).range(1..))]
     cache_size: u16,
     /// Show counters for Prometheus at /metrics on this address
@@ -53,10 +53,10 @@ pub struct Arguments {
     /// The address that queries to servers come from; repeatable, once for each family
     #[arg(long, value_name = "IP")]
     source_address: Vec<IpAddr>,
-    /// The port of every server, for a hierarchy that runs without root
+    /// The port of every server, for a hierarchy that runs without root privileges
     #[arg(long, value_name = "N", default_value_t = 53, value_parser = value_parser!(u16).range(1..))]
     server_port: u16,
-    /// The round trip to a server that was not asked yet; longer ones lengthen every timeout
+    /// The round trip that is assumed for a new server; a longer one lengthens every timeout
     #[arg(long, value_name = "MS", default_value_t = 130, value_parser = value_parser!(u16).range(1..=10_000))]
     expected_rtt: u16,
     /// Also fetch keys from this address or network, which is not public; repeatable
@@ -65,7 +65,7 @@ pub struct Arguments {
     /// Trust the certificates of this PEM file, in place of the system's; repeatable
     #[arg(long, value_name = "FILE", help_heading = "Keys out of band")]
     key_ca: Vec<PathBuf>,
-    /// The most that the cache of fetched keys holds
+    /// The size limit of the cache of fetched keys
     #[arg(long, value_name = "MIB", default_value_t = 64, value_parser = value_parser!(u16).range(3..), help_heading = "Keys out of band")]
     key_cache_size: u16,
     #[command(flatten)]

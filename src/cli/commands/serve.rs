@@ -36,10 +36,10 @@ pub struct Arguments {
     /// The zone's name, if its one file has relative names before any $ORIGIN
     #[arg(long, value_name = "NAME")]
     origin: Option<NameBuf>,
-    /// Send no NS set beside an answer, and addresses only for NS records
+    /// Send no NS RRset with an answer, and addresses only for NS records
     #[arg(long)]
     minimal_responses: bool,
-    /// Sign each answer when it is asked for, with compact denial (RFC 9824)
+    /// Sign each answer when it is asked for, with compact denial of existence (RFC 9824)
     #[arg(long, requires = "keys")]
     sign_on_the_fly: bool,
     /// The plan to sign with; without --key-dir, keys are made and their DS is printed
@@ -51,10 +51,10 @@ pub struct Arguments {
     /// Speak SK-DNSSEC, with the keys of the zones and of their children in this folder
     #[arg(long, value_name = "DIR", help_heading = "SK-DNSSEC")]
     sk_key_dir: Option<PathBuf>,
-    /// Allow keys of the paper's suite, which is weak and for measurement only
+    /// Allow keys for the SK-DNSSEC paper's ciphers, which are weak and only for measurement
     #[arg(long, requires = "sk_key_dir", help_heading = "SK-DNSSEC")]
     sk_paper_suite: bool,
-    /// The requests for a first certificate that are served in a second, over UDP and TCP each
+    /// How many requests for a first certificate are served each second, separately for UDP and TCP
     #[arg(
         long,
         value_name = "N",
@@ -146,7 +146,8 @@ pub fn run(arguments: Arguments) -> Result<(), Error> {
     .map_err(Error::Sockets)
 }
 
-/// A child whose master key is missing still resolves, only insecurely, so nothing else shows it.
+/// Lists the children that SK-DNSSEC protects. A child whose master key is missing still resolves,
+/// but insecurely, so the operator would not otherwise notice.
 fn tell_protection(Protection { zone, has_master_key, children }: Protection<'_>) {
     if !has_master_key {
         return tell("sk", &format!("{zone} has no master key here, and is served without MACs"));

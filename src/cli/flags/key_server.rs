@@ -19,7 +19,7 @@ use crate::keys::key_files;
 pub struct KeyServer {
     /// Host key files on http://, https://, h3:// or ftp://ADDR:PORT, or as chunks in the zone
     /// dns://NAME; repeatable
-    #[arg(long, value_name = "URL", value_parser = place)]
+    #[arg(long, value_name = "URL", value_parser = listen_url)]
     key_listen: Vec<Url>,
     /// A folder of key files; repeatable [default: each zone file's name with .keys]
     #[arg(long, value_name = "DIR", requires = "key_listen")]
@@ -29,7 +29,7 @@ pub struct KeyServer {
 }
 
 impl KeyServer {
-    /// Hosts the files of the folders, besides those that it is given.
+    /// Hosts `files` and the key files of the folders.
     pub fn start(
         &self,
         zones: &[PathBuf],
@@ -74,7 +74,7 @@ impl KeyServer {
     }
 }
 
-fn place(text: &str) -> Result<Url, &'static str> {
+fn listen_url(text: &str) -> Result<Url, &'static str> {
     let url: Url = text.parse()?;
     match url.host {
         Host::Name(_) if url.scheme != Scheme::Dns => {

@@ -17,13 +17,13 @@ pub struct Listen {
     /// Where to listen, over UDP and TCP; port 0 takes a free one; repeatable
     #[arg(long, value_name = "ADDR:PORT", default_value = "127.0.0.1:5300", value_parser = address)]
     listen: Vec<SocketAddr>,
-    /// The largest message over UDP
+    /// The largest message that is sent over UDP
     #[arg(long, value_name = "BYTES", default_value_t = USUAL_UDP_LIMIT, value_parser = value_parser!(u16).range(512..=65_000))]
     pub udp_limit: u16,
-    /// How many TCP connections stay open; a new one closes the quietest
+    /// How many TCP connections stay open; a new one closes the one that has been idle longest
     #[arg(long, value_name = "N", default_value_t = 512, value_parser = value_parser!(u16).range(1..))]
     tcp_connections: u16,
-    /// How long a TCP client may take to send a query, or to take its reply
+    /// How long a TCP client may take to send a query, or to read its response
     #[arg(long, value_name = "SECONDS", default_value_t = 10.0, value_parser = number_from(0.01..=3600.0))]
     tcp_idle: f64,
 }

@@ -15,7 +15,7 @@ pub fn parse_plan(text: &str) -> Result<Plan, Error> {
     parse_lab_plan(text)
 }
 
-/// Parses a plan that a whole hierarchy can have.
+/// Parses a plan for the lab's whole hierarchy, which may also be SK-DNSSEC.
 pub fn parse_lab_plan(text: &str) -> Result<Plan, Error> {
     match Plan::parse_any(text, &Catalogue::builtin())? {
         Plan::Current => Err(Error::Usage("the plan `current` names no keys; name an algorithm")),

@@ -13,7 +13,7 @@ use dnsgauge_zone::dnssec::{Dnskey, Role, keys_of};
 use super::folder::{KeyFolder, Stored};
 use crate::error::Error;
 
-/// The keys that sign, the records that publish them and others, and what was odd.
+/// The keys that sign, the records that publish them and others, and any warnings.
 #[derive(Default)]
 pub struct Chosen {
     pub signing: Vec<Key>,
@@ -27,14 +27,14 @@ pub struct Chosen {
 /// A key of the folder at one time.
 struct Candidate<'a> {
     stored: &'a Stored,
-    /// Of its DNSKEY, with the REVOKE flag if that is due.
+    /// The RDATA of its DNSKEY, with the REVOKE flag if that is due.
     data: Vec<u8>,
     algorithm: Option<Algorithm>,
     is_ksk: bool,
     usage: KeyUse,
 }
 
-/// The role of each key that signs, by its place among the candidates.
+/// The role of each key that signs, by its index among the candidates.
 type Roles = Vec<(usize, Role)>;
 
 impl KeyFolder {
@@ -70,13 +70,13 @@ impl KeyFolder {
             assign(&keys)
         })?;
 
-        for (place, key) in keys.iter_mut().enumerate() {
+        for (index, key) in keys.iter_mut().enumerate() {
             let is_of_plan = plan.is_none_or(|plan| plan.algorithms().any(|it| key.is_like(it)));
             let may_sign_keys = is_of_plan && (key.is_ksk || plan.is_none());
             if may_sign_keys && key.usage.signs && key.dnskey().is_revoked() {
-                roles.push((place, if key.is_ksk { Role::Ksk } else { Role::Zsk }));
+                roles.push((index, if key.is_ksk { Role::Ksk } else { Role::Zsk }));
             }
-            let signs = roles.iter().any(|role| role.0 == place);
+            let signs = roles.iter().any(|role| role.0 == index);
             let remark = key.remark(is_of_plan, signs);
             chosen.warnings.extend(remark.map(|it| format!("{} {it}", key.stored.files.name)));
             if !is_of_plan {
@@ -85,8 +85,8 @@ impl KeyFolder {
                 chosen.files.extend(key.stored.files.hosted_file());
             }
         }
-        for (place, role) in roles {
-            let Candidate { stored, data, .. } = &keys[place];
+        for (index, role) in roles {
+            let Candidate { stored, data, .. } = &keys[index];
             let mut key = stored.files.key(data, role)?;
             key.also_signs_keys = plan.is_none() && !stored.files.is_zsk_of_a_plan();
             chosen.signing.push(key);
@@ -105,7 +105,7 @@ impl KeyFolder {
     /// with it, as under `dnssec-signzone -z`, unless its other kind is just out of date.
     fn roles_by_flags(&self, keys: &[Candidate<'_>]) -> Result<Roles, Error> {
         let mut roles = Roles::new();
-        for (place, key) in keys.iter().enumerate().filter(|(_, key)| key.is_active()) {
+        for (index, key) in keys.iter().enumerate().filter(|(_, key)| key.is_active()) {
             let of_other_kind = Vec::from_iter(keys.iter().filter(|other| {
                 other.is_ksk != key.is_ksk && key.algorithm.iter().any(|it| other.is_like(it))
             }));
@@ -116,9 +116,9 @@ impl KeyFolder {
             };
             let own_role = if key.is_ksk { Role::Ksk } else { Role::Zsk };
             if of_other_kind.iter().any(|other| other.is_usable()) || !key.is_usable() {
-                roles.push((place, own_role));
+                roles.push((index, own_role));
             } else if is_declared_csk || !of_other_kind.iter().any(is_missed) {
-                roles.push((place, Role::Csk));
+                roles.push((index, Role::Csk));
             } else if let Some(algorithm) = &key.algorithm {
                 return Err(
                     self.lacks_role(if key.is_ksk { Role::Zsk } else { Role::Ksk }, algorithm)
@@ -158,7 +158,7 @@ impl KeyFolder {
                     algorithm.name
                 ));
             }
-            roles.extend(found.into_iter().map(|(place, _)| (place, role)));
+            roles.extend(found.into_iter().map(|(index, _)| (index, role)));
         }
         warnings.extend(other_sizes);
         Ok(roles)
@@ -212,7 +212,7 @@ impl<'a> Candidate<'a> {
         KnownKey { dnskey: self.dnskey(), ttl: self.stored.record.ttl, usage: self.usage }
     }
 
-    /// Whether it is of an algorithm, with any size.
+    /// Whether it has this algorithm, whatever its size.
     fn is_like(&self, wanted: &Algorithm) -> bool {
         self.algorithm.as_ref().is_some_and(|own| own.is_like(wanted))
     }
@@ -227,7 +227,7 @@ impl<'a> Candidate<'a> {
         self.is_active() && self.usage.is_published
     }
 
-    /// What an operator may not expect of it.
+    /// A warning about the key, if its use may surprise an operator.
     fn remark(&self, is_of_plan: bool, signs: bool) -> Option<&'static str> {
         let KeyUse { is_published, is_synced, .. } = self.usage;
         Some(match (is_published, signs) {

@@ -20,7 +20,7 @@ pub struct KeyFolder {
     pub(super) path: PathBuf,
     pub(super) origin: NameBuf,
     pub(super) keys: Vec<Stored>,
-    /// Files that look like the zone's keys, but for their names.
+    /// Files whose names start like those of the zone's keys, and end differently.
     pub(super) misnamed: Vec<String>,
 }
 
@@ -73,7 +73,7 @@ impl KeyFolder {
         self.keys.iter().filter_map(|key| Dnskey::new(&key.record.data)).map(Dnskey::tag).collect()
     }
 
-    /// Writes the two files of a key, and never over others. Returns their name.
+    /// Writes the two files of a key without replacing any file. Returns their name.
     pub fn add(&self, key: &Key, now: u32) -> Result<String, Error> {
         let KeyFiles { name, public, private } = KeyFiles::of(key, self.origin.name(), now)?;
         let path = |ending| self.path.join(format!("{name}.{ending}"));
@@ -85,7 +85,7 @@ impl KeyFolder {
     }
 }
 
-/// Whether the end of a name is like `013+12345`. BIND passes over any other, such as a backup's.
+/// Whether the end of a name is like `013+12345`. BIND ignores any other, such as a backup's.
 fn is_algorithm_and_tag(text: &str) -> bool {
     let is_number = |it: &str, digits| it.len() == digits && it.bytes().all(|b| b.is_ascii_digit());
     text.split_once('+').is_some_and(|(number, tag)| is_number(number, 3) && is_number(tag, 5))

@@ -61,9 +61,9 @@ impl Report for AlgorithmList {
         let section = Section {
             tables: vec![Table::new("", header, self.algorithms.iter().map(row))],
             notes: vec![
-                "Sizes are published ones, in bytes. Forecasts add the prefix of algorithm 253 to both.".into(),
-                "* is forecast when no --plan is given. RSA takes other sizes too: rsa1536, rsasha512-4096.".into(),
-                "With code, dnsgauge can also measure, sign and verify; without, it forecasts sizes.".into(),
+                "Sizes are the published ones, in bytes. For algorithm 253, forecasts add its prefix to both.".into(),
+                "* marks what is forecast when no --plan is given. RSA takes other sizes too, as in rsa1536 or rsasha512-4096.".into(),
+                "dnsgauge forecasts sizes for every algorithm. Where it has code, it can also measure, sign and verify.".into(),
                 format!("The other IANA numbers name no signature algorithm: {}.", others.join(", ")),
             ],
             ..Section::new("Algorithms")

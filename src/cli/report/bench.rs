@@ -115,8 +115,8 @@ pub(super) fn cost_columns(cost: &Cost) -> Row {
     row
 }
 
-pub(super) const RATES_NOTE: &str = "Rates are of one core, with the standard deviation of the runs. \
-    Verify includes decoding the key, as in a resolver; `openssl speed` times only a kept key.";
+pub(super) const RATES_NOTE: &str = "Rates are for one core, with the standard deviation of the runs. \
+    Verify includes decoding the key, as in a resolver; `openssl speed` times only a kept key, which is decoded once.";
 
 impl Report for Benchmark {
     const SCHEMA: &'static str = "dnsgauge.bench/1";

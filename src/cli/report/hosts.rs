@@ -69,7 +69,10 @@ fn details(host: &Host) -> Section {
             Table::new("Relative costs", ["Algorithm", "Sign", "Verify"], relative),
         ],
         notes: notes
-            .chain([format!("They are {sources}. {}", hosts::fallback_cost(host.tcp_fallback))])
+            .chain([format!(
+                "These costs are {sources}. {}",
+                hosts::fallback_cost(host.tcp_fallback)
+            )])
             .collect(),
         ..Section::new(&host.name)
     }
@@ -121,14 +124,14 @@ impl Comparison {
         let relative = [host, base].into_iter().filter(|host| host.is_relative());
         let mut warnings = Vec::from_iter(relative.map(|host| {
             format!(
-                "host {} has relative costs alone, which cannot be compared with another's",
+                "host {} has only relative costs, which cannot be compared with another host's",
                 host.name
             )
         }));
         let is_uneven = |row: &Ratios| matches!((&row.verify.host, &row.verify.base), (Some(a), Some(b)) if a.key_kept != b.key_kept);
         if ratios.iter().any(is_uneven) {
             warnings
-                .push("some ratios set a kept key against one that is decoded each time".into());
+                .push("some ratios compare a kept key, which is decoded once, with one that is decoded each time".into());
         }
         Self { host: host.name.clone(), base: base.name.clone(), ratios, warnings }
     }

@@ -7,10 +7,10 @@ use dnsgauge_render::{Cell, Chart, Document, Report, Row, Scale, Section, Series
 use serde::Serialize;
 use serde_json::json;
 
-/// What the thesis allows a cold resolution to grow by.
+/// How much longer Beernink's thesis allows a cold resolution to take.
 const BUDGET_MS: f64 = 350.0;
 
-/// The size of its keys.
+/// The size of the keys in that thesis.
 const PUBLISHED_KEY_BYTES: u32 = 150_000;
 
 #[derive(Serialize)]
@@ -61,7 +61,7 @@ impl Added {
     }
 }
 
-/// Table 14. It gives no round trips, so 10 and 110 ms stand for Frankfurt and Ohio.
+/// The median in table 14 of the thesis. It gives no round trips, so 10 and 110 ms stand for Frankfurt and Ohio.
 fn published(case: &KeyCase) -> Option<f64> {
     let distance = [10.0, 110.0].iter().position(|&ms| ms == case.key_rtt_ms)?;
     let medians = match case.transport {
@@ -161,8 +161,8 @@ impl Report for KeyDelayReport {
                 .collect(),
             tables: vec![Table::new("", header, self.results.iter().map(row))],
             notes: vec![format!(
-                "Cold starts without a cache or a connection, and warm asks for a new name of the same zone. The budget is {BUDGET_MS} ms, for the 95th percentile. \
-                 Thesis is Beernink's published median, for round trips that it does not give; the rest is measured."
+                "A cold resolution starts without a cache or a connection, and a warm one asks for a new name in the same zone. The budget is {BUDGET_MS} ms, for the 95th percentile. \
+                 \"Thesis\" is Beernink's published median, whose round trips are not stated. The rest is measured."
             )],
             ..Section::new("Results")
         };

@@ -34,9 +34,9 @@ struct Outcome {
     /// The mean, as a multiple of that under `unsigned`.
     of_unsigned: Option<f64>,
     forecast: Option<f64>,
-    /// Of the forecast, as a share of the mean.
+    /// The error of the forecast, as a share of the mean.
     error: Option<f64>,
-    /// The same, of the repeat where it is largest.
+    /// The largest such error of any repeat.
     worst_error: Option<f64>,
 }
 
@@ -99,13 +99,13 @@ impl LabReport {
     fn note(&self) -> String {
         match self.experiment {
             Kind::CheckForecast => format!(
-                "Forecasts are made from a capture under {}. Each repeat has zones and questions of its own, and Worst is the error of the worst one.",
+                "Forecasts are made from a capture under {}. Each repeat has zones and questions of its own, and \"Worst\" is the largest error of any repeat.",
                 self.settings.from.as_deref().unwrap_or_default()
             ),
             Kind::Replay => "Forecasts are made from the capture. The lab's zones hold only the records that it showed.".into(),
             Kind::ValidationTime => format!("Each run asks for {} new names, one after another.", count(self.settings.queries as u64)),
-            Kind::CpuStarvation => format!("Each run asks {} questions from a cold cache. In the paper, missing names cost RSA-1024 a fifth of its rate, and plain DNS and SK-DNSSEC nothing. Load and servers share this machine's cores.", count(self.settings.queries as u64)),
-            Kind::Compare => format!("Each zone has {} hosts. The round trip holds only for the latency. Load and servers share this machine's cores.", count(self.settings.hosts as u64)),
+            Kind::CpuStarvation => format!("Each run asks {} questions from a cold cache. In the SK-DNSSEC paper, queries for missing names lowered the rate of RSA-1024 by a fifth, and left those of plain DNS and SK-DNSSEC unchanged. The load generator and the servers share this machine's cores.", count(self.settings.queries as u64)),
+            Kind::Compare => format!("Each zone has {} hosts. The round trip applies only when latency is measured. The load generator and the servers share this machine's cores.", count(self.settings.hosts as u64)),
             Kind::OutOfBand | Kind::Support => String::new(),
             Kind::Calibrate => "The costs of a fallback and of a verification are inferred, as differences of measured CPU time.".into(),
         }

@@ -10,7 +10,7 @@ use dnsgauge_zone::text::format_time;
 use serde::Serialize;
 use serde_json::json;
 
-/// The table shows this many findings, and JSON and CSV that many.
+/// How many findings the table shows, and how many JSON and CSV hold.
 const SHOWN: usize = 20;
 const LISTED: usize = 10_000;
 

@@ -67,7 +67,7 @@ impl Report for ModelFit {
         charts.push(Chart {
             title: "Residuals of the composed line".into(),
             x: ("verifications per second".into(), Scale::Linear, Unit::Plain),
-            y: ("share no larger".into(), Scale::Linear, Unit::Share),
+            y: ("cumulative share".into(), Scale::Linear, Unit::Share),
             series: ecdfs.collect(),
             limits: Vec::new(),
         });
@@ -129,10 +129,11 @@ fn stages(fit: &Fit) -> impl Iterator<Item = &FittedStage> {
 fn verdict(fit: &Fit) -> String {
     let test = &fit.validation;
     let Some((statistic, critical)) = test.ks_statistic.zip(test.critical_value) else {
-        return "The model is not tested, as nothing was held out.".into();
+        return "The model is not tested, because nothing was held out.".into();
     };
     format!(
-        "The model {} its test on {} windows: the KS statistic is {} against a critical {}.",
+        "The model {} its test on {} windows: the Kolmogorov–Smirnov (KS) statistic is {}, and the \
+         critical value is {}.",
         if test.passed == Some(true) { "passes" } else { "FAILS" },
         if fit.settings.split == Split::Time { "the last" } else { "random" },
         decimal(statistic),

@@ -10,6 +10,7 @@ use crate::model::HomeForecast;
 use crate::report::Report;
 use crate::report::figures::chart_over;
 use crate::warning::Warning;
+use crate::words::machine;
 
 impl HomeForecast {
     /// Each plan with each implementation of it, or with what is known if there is none.
@@ -55,11 +56,11 @@ impl Report for HomeForecast {
             chart_over(&lengths, "Queries", ("per second", Unit::Plain), lines.into_iter())
         });
         let need = format!(
-            "At worst, {} queries a second need {} verifications. Host {} may give {} of a core to them.",
+            "At worst, {} queries a second need {} verifications. They may take {} of one core of {}.",
             decimal(home.peak_queries_per_second),
             decimal(home.required_verifications_per_second),
-            home.host,
             fine_percent(home.core_share),
+            machine(&home.host),
         );
         let header = [
             "Plan",
@@ -67,13 +68,14 @@ impl Report for HomeForecast {
             "Available verify/s",
             "Share of core",
             "Feasible",
-            "Rate is",
+            "Rate from",
         ];
         let section = Section {
             text: seen.chain([need]).collect(),
             charts: charts.collect(),
             tables: vec![Table::new("", header, rows)],
-            notes: vec!["The worst case assumes no cache, every answer signed, and three signatures verified for each.".into()],
+            notes: vec!["The worst case assumes that nothing is cached, that every answer is signed, and that \
+                 three signatures are verified for each answer.".into()],
             ..Section::new("Worst case")
         };
         Document { title: "Validation in a home".into(), sections: vec![section] }

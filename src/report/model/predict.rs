@@ -12,8 +12,9 @@ use super::{between, equation};
 use crate::report::Report;
 use crate::report::cpu::rate_table;
 use crate::warning::Warning;
+use crate::words::machine;
 
-/// The heat map has this many columns, and spans powers of ten.
+/// The number of columns in the heat map.
 const COLUMNS: u32 = 50;
 
 impl Report for crate::Prediction {
@@ -104,12 +105,13 @@ fn summary(prediction: &Prediction) -> Section {
                     .into(),
             },
             format!(
-                "At {} upstream queries a second with {} of responses signed{}, on {} of host {}.",
+                "The prediction is for {} upstream queries a second with {} of responses signed{}, on \
+                 {} of {}.",
                 decimal(prediction.queries_per_second),
                 percent(prediction.signed_share),
                 deployment.unwrap_or_default(),
                 cores(host.cores),
-                host.name,
+                machine(&host.name),
             ),
             format!(
                 "Model {} ({}) gives {}.",
@@ -135,9 +137,9 @@ fn peak_today(prediction: &Prediction) -> Section {
     });
     Section {
         text: vec![format!(
-            "The Model's busiest window had {} verifications a second. Combined keys below the TLDs \
-             could save at most {} of them, or {}, as the thesis reckons. No plan counts on that, \
-             since resolvers verify a DNSKEY set of one key too.",
+            "The Model's busiest window had {} verifications a second. By Hageman's method, combined \
+             signing keys below the TLDs could save at most {} of them, or {} a second. No plan \
+             counts on that, because resolvers also verify a DNSKEY RRset that holds only one key.",
             decimal(prediction.model.peak_verifications_per_second),
             fine_percent(prediction.combined_key.share),
             decimal(prediction.combined_key.verifications_per_second_at_peak),
@@ -180,7 +182,8 @@ fn growth(prediction: &Prediction) -> Section {
         charts: orders.clone().map(|order| heat_map(prediction, order)).collect(),
         tables: orders.map(table).collect(),
         notes: vec![format!(
-            "Today's signed responses are taken to come from {} of domains. Shades are verifications per second, and each plan's line is where it fills the cores.",
+            "Today's signed responses are assumed to come from {} of domains. In the charts, shades \
+             show verifications per second, and each plan's line shows where it fills the cores.",
             match prediction.deployment_today {
                 [least, most] if least == most => fine_percent(most),
                 range => between(range, fine_percent),
@@ -212,7 +215,7 @@ fn heat_map(prediction: &Prediction, order: Order) -> Chart {
         Series { name: scenario.plan.clone(), colour, mark: Mark::Line, points }
     });
     let asked = Series {
-        name: "the queries asked about".into(),
+        name: "the predicted queries".into(),
         colour: 0,
         mark: Mark::Line,
         points: vec![(0.0, queries), (1.0, queries)],

@@ -24,22 +24,22 @@ pub const ABOUT_ENVIRONMENT: &str = "COMMAND sees DNSGAUGE_RESOLVER (an address,
 
 #[derive(Args)]
 pub struct Arguments {
-    /// What every zone is signed with [default: ecdsap256, and oob:uov1s with a flag for such keys]
+    /// What every zone is signed with [default: ecdsap256, and oob:uov1s with a flag for keys out of band]
     #[arg(long, value_name = "PLAN")]
     plan: Option<String>,
-    /// Let the server of keys out of band lack them
+    /// Keep the keys out of band off their server, so that fetching them fails
     #[arg(long, alias = "withhold-key")]
     withhold_keys: bool,
     /// A zone of your own, in place of generated ones; repeatable
     #[arg(long, value_name = "FILE", conflicts_with_all = ["zones", "hosts", "signed_share"])]
     zone: Vec<PathBuf>,
-    /// That zone's name, if its file has relative names before any $ORIGIN
+    /// The name of the --zone, if its file has relative names before any $ORIGIN
     #[arg(long, value_name = "NAME", requires = "zone")]
     origin: Option<NameBuf>,
     /// An algorithm for the lab's campaign, or `all`; repeatable [default: mldsa44, ed25519]
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     probe_algorithm: Vec<String>,
-    /// Let the resolver validate nothing
+    /// Turn off the resolver's validation
     #[arg(long)]
     no_validation: bool,
     /// Drop DNS over TCP between the resolver and the servers
@@ -48,10 +48,10 @@ pub struct Arguments {
     /// With --resolver bind, an algorithm that it treats as unknown
     #[arg(long, value_name = "NAME")]
     disable_algorithm: Option<String>,
-    /// Let the built-in resolver accept only a post-quantum path where there is one, as it does by default
+    /// Let the built-in resolver accept only a post-quantum chain of trust where there is one, as it does by default
     #[arg(long, conflicts_with = "no_validation")]
     require_post_quantum: bool,
-    /// Let the built-in resolver accept any one valid path (RFC 6840), as the installed ones do
+    /// Let the built-in resolver accept any one valid chain of trust (RFC 6840), as the installed ones do
     #[arg(long, conflicts_with = "require_post_quantum")]
     accept_any_path: bool,
     /// Let Unbound or BIND send dnstap to $DNSGAUGE_LAB/dnstap.sock, once something listens there

@@ -24,40 +24,40 @@ pub struct LabFlags {
     /// The round trip between the resolver and the servers
     #[arg(long, value_name = "MS")]
     rtt: Option<f64>,
-    /// The chance that a packet between them is lost, as 0.01 or 1%
+    /// The probability that a packet between the resolver and a server is lost, as 0.01 or 1%
     #[arg(long, value_name = "SHARE", value_parser = share)]
     loss: Option<f64>,
-    /// Let the servers sign each answer, with compact denial
+    /// Let the servers sign each answer, with compact denial of existence
     #[arg(long)]
     sign_on_the_fly: bool,
-    /// Let the servers add the NS set and addresses to answers
+    /// Let the servers add the NS RRset and addresses to answers
     #[arg(long)]
     full_responses: bool,
-    /// Let the servers leave those out, as the built-in ones do by default
+    /// Let the servers leave the NS RRset and addresses out of answers, as the built-in ones do by default
     #[arg(long, conflicts_with = "full_responses")]
     minimal_responses: bool,
-    /// Give SK-DNSSEC the paper's suite, which is weak and for measurement only
+    /// Use the SK-DNSSEC paper's ciphers, which are weak and only for measurement
     #[arg(long)]
     sk_paper_suite: bool,
     /// How keys out of band are fetched: http1, https, http3, ftp or chunks [default: https]
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     key_transport: Vec<KeyTransport>,
-    /// The round trip to their server [default: --rtt]
+    /// The round trip to the key server [default: --rtt]
     #[arg(long, value_name = "MS", value_delimiter = ',')]
     key_rtt: Vec<f64>,
     /// Pad smaller keys out of band to this size
     #[arg(long, value_name = "BYTES")]
     key_bytes: Option<u32>,
-    /// The seed of the zones, the questions and the losses [default: 1]
+    /// The random seed for the zones, the queries and packet loss [default: 1]
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
     /// How many zones to generate below the TLDs
     #[arg(long, value_name = "N")]
     pub zones: Option<usize>,
-    /// How many hosts each has
+    /// How many hosts each zone has
     #[arg(long, value_name = "N")]
     pub hosts: Option<usize>,
-    /// The share of them that is signed
+    /// The share of the zones that are signed
     #[arg(long, value_name = "SHARE", value_parser = share)]
     pub signed_share: Option<f64>,
 }

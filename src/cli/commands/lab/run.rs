@@ -27,19 +27,19 @@ pub struct Arguments {
     /// For replay: captures, or folders of them
     #[arg(value_name = "CAPTURE")]
     captures: Vec<PathBuf>,
-    /// A plan to measure; repeatable [default: the experiment's, like all below]
+    /// A plan to measure; repeatable [default: the experiment's, as for every flag below]
     #[arg(long, value_name = "PLAN", alias = "to")]
     plan: Vec<String>,
     /// For check-forecast: the plan that is captured
     #[arg(long, value_name = "PLAN")]
     from: Option<String>,
-    /// The questions of one run
+    /// The number of queries in one run
     #[arg(long, value_name = "N")]
     queries: Option<usize>,
-    /// The runs of each measurement
+    /// How often each measurement is repeated
     #[arg(long, value_name = "N")]
     repeats: Option<usize>,
-    /// For compare: the paper's sizes and times, which take about an hour
+    /// For compare: use the SK-DNSSEC paper's sizes and times, which take about an hour
     #[arg(long)]
     full: bool,
     /// For replay: a port that DNS is on, in place of 53; repeatable
@@ -115,7 +115,7 @@ pub fn run(sandbox: &Sandbox, arguments: Arguments) -> Result<Status, Error> {
     Ok(Status::Done)
 }
 
-/// Flags over the file, and the file over the defaults.
+/// The experiment's settings. Flags override its file, and the file overrides the defaults.
 fn settle(arguments: &Arguments) -> Result<(Experiment, Vec<String>), Error> {
     let path = &arguments.experiment;
     let known = built_in().into_iter().find(|it| path.as_os_str().eq_ignore_ascii_case(it.0));
@@ -229,7 +229,7 @@ fn host(
     {
         let mut cost = Cost::new(algorithm, implementation, Source::Measured);
         let rate = Figure::of_runs(&Vec::from_iter(seconds.iter().map(|seconds| seconds.recip())));
-        // Ours keeps decoded keys. For others, the figure is whatever they pay.
+        // The built-in resolver keeps decoded keys. Whether another one does is not known.
         *if resolver == ResolverKind::Builtin { &mut cost.verify_kept } else { &mut cost.verify } =
             rate;
         host.costs.extend(rate.map(|_| cost));

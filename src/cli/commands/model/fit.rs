@@ -19,20 +19,20 @@ pub struct Arguments {
     /// signatures and verifications per second
     #[arg(value_name = "INPUT", required = true)]
     inputs: Vec<PathBuf>,
-    /// The seconds that each point is a mean over [default: 120, less for a short capture, and the
+    /// The length of the window that each point is averaged over [default: 120, less for a short capture, and the
     /// rows of a CSV as they are]
     #[arg(long, value_name = "SECONDS", value_parser = value_parser!(u64).range(1..=31_536_000))]
     window: Option<u64>,
-    /// The share of windows to test on instead of fitting; 0 fits on everything
+    /// The share of windows that is held out to test the Model; 0 fits on all of them
     #[arg(long, value_name = "SHARE", default_value = "0.3", value_parser = share)]
     holdout: f64,
-    /// Which windows those are
+    /// Whether the last windows are held out, or random ones
     #[arg(long, value_enum, default_value = "time", ignore_case = true)]
     split: Split,
     /// The seed of a random split
     #[arg(long, value_name = "N", default_value_t = 1)]
     seed: u64,
-    /// What each reading of num.valops covers [default: judged from the readings]
+    /// Whether Unbound's num.valops is reset at each reading [default: judged from the readings]
     #[arg(long, value_enum, ignore_case = true)]
     counter: Option<Counter>,
     #[command(flatten)]

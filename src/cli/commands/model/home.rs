@@ -16,10 +16,10 @@ pub struct Arguments {
     /// Captures, Profiles, or query logs of dnsmasq, Pi-hole, Unbound or BIND
     #[arg(value_name = "INPUT", required_unless_present = "queries")]
     inputs: Vec<PathBuf>,
-    /// The queries of the busiest second, in place of any input
+    /// The number of queries in the busiest second, in place of any input
     #[arg(long, value_name = "Q", conflicts_with = "inputs", value_parser = number_from(0.0..=1e12))]
     queries: Option<f64>,
-    /// Whose costs to use: a name from `dnsgauge hosts`, a file from `bench --save`, or `here`;
+    /// The machine whose costs are used: a name from `dnsgauge hosts`, a file from `bench --save`, or `here`;
     /// the default is a Raspberry Pi 3
     #[arg(long, value_name = "NAME|FILE|here", default_value = "rpi3-openssl-1.1.0e")]
     host: PathBuf,

@@ -10,9 +10,9 @@ use crate::error::Error;
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Fit and test a line from upstream queries to verifications
+    /// Fit and test a Model of how a resolver's verifications follow from its upstream queries
     Fit(fit::Arguments),
-    /// Predict verifications, CPU and the tipping point as queries and deployment grow
+    /// Predict verifications, CPU and the highest query rate as queries and deployment grow
     Predict(predict::Arguments),
     /// Say which algorithms a small machine can validate for a home
     Home(home::Arguments),

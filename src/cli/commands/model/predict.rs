@@ -19,7 +19,7 @@ pub struct Arguments {
     /// Today's upstream queries per second [default: the Model's peak]
     #[arg(long, value_name = "Q", value_parser = number_from(0.0..=1e12))]
     queries: Option<f64>,
-    /// Multiply those queries by this
+    /// Multiply today's queries by this factor
     #[arg(long, value_name = "FACTOR", default_value = "1", value_parser = number_from(0.0..=1e6))]
     growth: f64,
     /// The share of responses that are signed, as 0.5 or 50% [default: the Model's]
@@ -28,10 +28,10 @@ pub struct Arguments {
     /// The share of domains that are signed
     #[arg(long, value_name = "X", value_parser = share, group = "signed")]
     deployment: Option<f64>,
-    /// Take that share from a table of TLDs, as `model deployment` does
+    /// Take the share of signed domains from a table of TLDs, as `model deployment` does
     #[arg(long, value_name = "FILE", group = "signed")]
     tlds: Option<PathBuf>,
-    /// The share of domains that are signed today [default: the thesis's 1.685% to 3%]
+    /// The share of domains that are signed today [default: 1.685% to 3%, from Hageman's thesis]
     #[arg(long, value_name = "X", value_parser = share)]
     deployment_today: Option<f64>,
     /// Which domains are signed first

@@ -12,7 +12,7 @@ use dnsgauge_probe::server::Log;
 use crate::error::Error;
 use crate::output::tell;
 
-/// Each line is one write with no buffer before it, so a kill loses nothing.
+/// Opens the log. Each line is written at once, without a buffer, so a kill loses nothing.
 pub fn open(path: &Path, limit_bytes: u64) -> Result<Log, Error> {
     let failed = |error| Error::from(FileError::Write(path.into(), error));
     let mut file = OpenOptions::new()
@@ -36,13 +36,13 @@ pub fn open(path: &Path, limit_bytes: u64) -> Result<Log, Error> {
                 "it is as large as --max-log-size; start another, or raise that",
             ));
         } else if last != [b'\n'] {
-            // A line that a crash cut must not take the next with it.
+            // End the line that a crash cut short, so that it does not spoil the next one.
             file.write_all(b"\n").map_err(failed)?;
         }
     }
     let (name, mut had_room) = (path.display().to_string(), true);
     Ok(Box::new(move |text| {
-        // Its size is asked each time, as logrotate may have emptied it.
+        // The size is checked each time, because logrotate may have emptied it.
         let written = file.metadata().and_then(|it| match it.len() < limit_bytes {
             true => file.write_all(text.as_bytes()),
             false => Err(std::io::Error::other("it is as large as --max-log-size")),

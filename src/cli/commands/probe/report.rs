@@ -19,7 +19,7 @@ use crate::report::CampaignReport;
 
 const MAX_NETWORKS_MIB: u64 = 512;
 
-/// A file that starts with this much and no event is no log.
+/// A file that has no event in this many bytes at its start is not a log.
 const MAX_BYTES_WITHOUT_EVENT: u64 = 1 << 20;
 
 #[derive(Args)]
@@ -82,7 +82,8 @@ fn read_networks(path: &Path, networks: &mut Networks) -> Result<(), Error> {
     added.map_err(|fault| Error::about(path, fault))
 }
 
-/// Rotated logs are read oldest first, whatever their names. A pipe cannot be looked at.
+/// Rotated logs are read oldest first, whatever their names. A pipe cannot be read twice, so it
+/// comes last.
 fn first_time(path: &Path) -> u64 {
     let mut first = None;
     if path.is_file() {

@@ -16,7 +16,7 @@ use crate::report::ResolverReport;
 
 #[derive(Args)]
 pub struct Arguments {
-    /// The resolver, as an address with or without a port; no other is asked
+    /// The resolver, as an address with or without a port; queries go nowhere else
     #[arg(value_name = "ADDR", value_parser = address)]
     resolver: SocketAddr,
     /// The zone of a `probe serve`
@@ -33,13 +33,13 @@ pub struct Arguments {
     /// In place of --zone, a validly signed name; {id}, {algorithm} and {number} are filled in
     #[arg(long, value_name = "TEMPLATE", requires = "bogus_name")]
     valid_name: Option<String>,
-    /// With it, a badly signed name
+    /// With --valid-name, a badly signed name
     #[arg(long, value_name = "TEMPLATE", requires = "valid_name")]
     bogus_name: Option<String>,
-    /// And an unsigned one [default: the root's SOA is asked for]
+    /// With --valid-name, an unsigned name [default: the root's SOA is asked for]
     #[arg(long, value_name = "TEMPLATE", requires = "valid_name")]
     control_name: Option<String>,
-    /// How long each answer is waited for
+    /// How long to wait for each answer
     #[arg(long, value_name = "SECONDS", default_value_t = 5.0, value_parser = number_from(0.1..=120.0))]
     timeout: f64,
     #[command(flatten)]

@@ -33,7 +33,7 @@ pub struct Arguments {
     /// An address that others reach this server at; repeatable [default: those of --listen]
     #[arg(long, value_name = "IP")]
     address: Vec<IpAddr>,
-    /// An algorithm to test beside P-256, or `all`; repeatable [default: mldsa44, ed25519]
+    /// An algorithm to test besides P-256, or `all`; repeatable [default: mldsa44, ed25519]
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     algorithm: Vec<String>,
     /// The folder of the zone's key, which is made the first time
@@ -48,18 +48,18 @@ pub struct Arguments {
     /// Log whole addresses, in place of their /24 or /48
     #[arg(long)]
     full_addresses: bool,
-    /// What one /24 or /48 may ask in a second, over UDP, TCP and the web each
+    /// How many requests one /24 or /48 may send each second, separately for UDP, TCP and the web
     #[arg(long, value_name = "N", default_value_t = 100, value_parser = value_parser!(u32).range(1..=1_000_000))]
     rate: u32,
     /// Serve the page and the script over HTTP; repeatable
     #[arg(long, value_name = "ADDR:PORT")]
     http: Vec<SocketAddr>,
-    /// And over HTTPS, with a certificate for ZONE and *.ZONE; repeatable
+    /// Serve the page and the script over HTTPS, with a certificate for ZONE and *.ZONE; repeatable
     #[arg(long, value_name = "ADDR:PORT")]
     https: Vec<SocketAddr>,
     #[command(flatten)]
     tls: Tls,
-    /// A TXT record for _acme-challenge.ZONE, to get that certificate; repeatable
+    /// A TXT record for _acme-challenge.ZONE, to get the certificate for HTTPS; repeatable
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     acme_challenge: Vec<String>,
     #[command(flatten)]
@@ -157,7 +157,7 @@ fn algorithms(names: &[String]) -> Result<Vec<Algorithm>, Error> {
         .collect())
 }
 
-/// The parent's DS names it, so it is kept.
+/// The zone's key. It is made only once, because the parent's DS refers to it.
 fn zone_key(path: &Path, zone: Name<'_>) -> Result<Key, Error> {
     let plan = parse_plan(&format!("csk={BASELINE}"))?;
     std::fs::create_dir_all(path).map_err(|error| FileError::Write(path.into(), error))?;

@@ -28,10 +28,10 @@ impl ZoneFile {
     }
 }
 
-/// The flags that choose how existence is denied.
+/// The flags that choose the denial of existence.
 #[derive(Args)]
 pub struct DenialFlags {
-    /// Deny with NSEC3 instead of NSEC
+    /// Use NSEC3 instead of NSEC for denial of existence
     #[arg(long)]
     nsec3: bool,
     /// Leave delegations without a DS out of the NSEC3 chain

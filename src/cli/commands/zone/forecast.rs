@@ -17,7 +17,7 @@ use crate::output::FullOutput;
 pub struct Arguments {
     #[command(flatten)]
     zone: ZoneFile,
-    /// A plan to forecast; `current` is the zone with its own keys and denial; repeatable
+    /// A plan to forecast; `current` is the zone with its own keys and its own NSEC or NSEC3; repeatable
     #[arg(long = "plan", value_name = "PLAN")]
     plans: Vec<String>,
     /// The plan that an algorithm rollover starts from [default: the zone's own, or ecdsap256]
@@ -25,14 +25,14 @@ pub struct Arguments {
     from: Option<String>,
     #[command(flatten)]
     denial: DenialFlags,
-    /// The largest reply over UDP
+    /// The largest response over UDP
     #[arg(long, value_name = "BYTES", default_value_t = 1232, value_parser = value_parser!(u16).range(512..))]
     udp_limit: u16,
     /// The authoritative server, with its default settings: nsd, knot, bind or pdns [default: one
     /// with minimal responses]
     #[arg(long, value_name = "NAME[:VERSION]")]
     server: Option<String>,
-    /// Whose costs to use [default: reference, and `here` with --measure]
+    /// The machine whose costs are used [default: reference, and `here` with --measure]
     #[arg(long, value_name = "NAME|FILE|here")]
     host: Option<PathBuf>,
     /// The program that signs [default: bind, and dnsgauge with --measure]
@@ -49,7 +49,7 @@ pub struct Arguments {
     /// For an oob: plan, how many validating resolvers ask for the zone
     #[arg(long, value_name = "N", default_value_t = 100_000)]
     resolvers: u32,
-    /// And how long each keeps a key, until it restarts or the key is rolled
+    /// For an oob: plan, how long each resolver keeps a key before it restarts or the key is rolled
     #[arg(long, value_name = "TIME", default_value = "30d", value_parser = period)]
     key_kept: u32,
     #[command(flatten)]

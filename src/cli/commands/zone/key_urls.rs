@@ -12,8 +12,8 @@ use crate::error::Error;
 
 #[derive(Args)]
 pub struct KeyUrls {
-    /// For an oob: plan, a folder of the key files, with http, https, h3, ftp or dns, and any
-    /// addresses of its host; repeatable [default: https://keys.ORIGIN/]
+    /// For an oob: plan, the URL of a folder with the key files (http, https, h3, ftp or dns), which
+    /// its host's addresses may follow; repeatable [default: https://keys.ORIGIN/]
     #[arg(long, value_name = "URL[,ADDR...]", value_parser = folder)]
     key_url: Vec<Location>,
 }

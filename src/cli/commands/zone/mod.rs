@@ -17,7 +17,7 @@ pub enum Command {
     Keygen(sign::KeygenArguments),
     /// Sign a zone
     Sign(sign::Arguments),
-    /// Check a zone's signatures, its chain of denial and its link to the parent
+    /// Check a zone's signatures, its NSEC or NSEC3 chain, and the parent's DS
     Verify(verify::Arguments),
     /// Forecast a zone's size, its answers and its signing time, without signing it
     Forecast(forecast::Arguments),

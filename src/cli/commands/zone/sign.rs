@@ -23,7 +23,7 @@ use crate::output::Output;
 use crate::progress::{Bar, during};
 use crate::report::{KeyReport, KeyRow, Signed};
 
-/// Clocks that are a little behind still take a new signature.
+/// Signatures start this early, so that a validator whose clock is a little behind accepts them.
 const CLOCK_SKEW: u32 = 3600;
 
 #[derive(Args)]
@@ -31,7 +31,7 @@ pub struct KeygenArguments {
     /// The zone's name
     #[arg(value_name = "ORIGIN")]
     origin: NameBuf,
-    /// Such as ecdsap256, csk=mldsa44, ksk=rsa4096,zsk=rsa2048, ecdsap256+mldsa44 or oob:uov1s
+    /// The plan, such as ecdsap256, csk=mldsa44, ksk=rsa4096,zsk=rsa2048, ecdsap256+mldsa44 or oob:uov1s
     #[arg(long, value_name = "PLAN")]
     plan: String,
     /// The folder for the key files, which is made if it is missing
@@ -47,8 +47,8 @@ pub struct KeygenArguments {
 pub struct Arguments {
     #[command(flatten)]
     zone: ZoneFile,
-    /// Such as ecdsap256, csk=mldsa44, ksk=rsa4096,zsk=rsa2048, ecdsap256+mldsa44 or oob:uov1s;
-    /// `unsigned` only strips [default: the keys of --key-dir]
+    /// The plan, such as ecdsap256, csk=mldsa44, ksk=rsa4096,zsk=rsa2048, ecdsap256+mldsa44 or oob:uov1s;
+    /// `unsigned` only removes the DNSSEC records [default: the keys of --key-dir]
     #[arg(long, value_name = "PLAN", required_unless_present = "key_dir")]
     plan: Option<String>,
     /// The folder with the zone's keys, used as by `dnssec-signzone -S`; without it, keys are made
@@ -66,7 +66,7 @@ pub struct Arguments {
     /// How long signatures are valid from now, or from --inception
     #[arg(long, value_name = "TIME", default_value = "30d", value_parser = period)]
     validity: u32,
-    /// Let each signature end up to this much earlier
+    /// Let each signature expire at a random time up to this much earlier
     #[arg(long, value_name = "TIME", default_value = "0", value_parser = period)]
     jitter: u32,
     /// When signatures become valid [default: an hour ago]
@@ -128,8 +128,8 @@ pub fn run(arguments: Arguments) -> Result<(), Error> {
             Chosen { signing, files, ..Chosen::default() }
         }
     };
-    let Chosen { signing: keys, apex, files: hosted, warnings: doubts } = chosen;
-    warnings.extend(doubts);
+    let Chosen { signing: keys, apex, files: hosted, warnings: about_choice } = chosen;
+    warnings.extend(about_choice);
     let validity = Validity {
         inception: arguments.inception.unwrap_or(now().wrapping_sub(CLOCK_SKEW)),
         expiration: arguments.inception.unwrap_or(now()).wrapping_add(arguments.validity),
@@ -138,7 +138,7 @@ pub fn run(arguments: Arguments) -> Result<(), Error> {
     let (signer, stripped, denial) =
         (Signer::new(origin.name(), &keys, validity), strip(&mut zone), arguments.denial.denial());
     if !keys.is_empty() {
-        let prepared = during("making the chain of denial", || match &apex {
+        let prepared = during("making the NSEC or NSEC3 chain", || match &apex {
             Some(apex) => {
                 apex.put(&mut zone);
                 signer.add_chain(&mut zone, &denial)
@@ -163,7 +163,7 @@ pub fn run(arguments: Arguments) -> Result<(), Error> {
         warnings
             .push("the DNSKEY set is larger than any DNS message, so no server can send it".into());
     }
-    // First, so that no zone ever refers to a file that is not there.
+    // The key files are written first, so that no zone ever refers to a file that is not there.
     let folder =
         arguments.key_files.or(key_files::usual_folder(out)).filter(|_| !hosted.is_empty());
     write_key_files(&zone, &hosted, folder.as_deref(), &mut warnings)?;
@@ -221,7 +221,7 @@ fn about_keys(keys: &[Key]) -> Vec<String> {
                     || !key.role.signs(is_of_keys)
             })
         };
-        let doubts = [
+        let caveats = [
             (
                 algorithm.is_out_of_band(),
                 "is out of band and uses 253, which other validators treat as insecure",
@@ -237,11 +237,11 @@ fn about_keys(keys: &[Key]) -> Vec<String> {
                 "signs only a part of the zone, which RFC 4035 §2.2 forbids and some checkers refuse",
             ),
         ];
-        let doubts = doubts
+        let caveats = caveats
             .into_iter()
-            .filter(|doubt| doubt.0)
-            .map(|doubt| format!("{} {}", algorithm.name, doubt.1));
-        warnings.extend(Vec::from_iter(doubts.filter(|doubt| !warnings.contains(doubt))));
+            .filter(|caveat| caveat.0)
+            .map(|caveat| format!("{} {}", algorithm.name, caveat.1));
+        warnings.extend(Vec::from_iter(caveats.filter(|caveat| !warnings.contains(caveat))));
     }
     warnings
 }

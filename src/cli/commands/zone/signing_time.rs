@@ -16,23 +16,23 @@ pub struct Arguments {
     /// Logs of OpenDNSSEC's signer or Knot DNS, or saved output of `dnssec-signzone -t`
     #[arg(value_name = "LOG", required = true)]
     logs: Vec<PathBuf>,
-    /// The algorithm, or the plan, that those runs signed with
+    /// The algorithm, or the plan, that the logged runs signed with
     #[arg(long, value_name = "ALGORITHM")]
     current: String,
     /// A plan to forecast; repeatable
     #[arg(long = "plan", value_name = "PLAN")]
     plans: Vec<String>,
-    /// The machine that signed, as ratios of costs differ between processors; `beernink` has the
-    /// thesis's ratios
+    /// The machine that signed, since the ratios of costs differ between processors; `beernink` has
+    /// the ratios of Beernink's thesis
     #[arg(long, value_name = "NAME|FILE|here", default_value = "here")]
     host: PathBuf,
     /// Read only the runs of this zone
     #[arg(long, value_name = "NAME")]
     zone: Option<String>,
-    /// The time from one publication to the next, as 30m [default: that between runs in the log]
+    /// The time from one publication to the next, such as 30m [default: the time between runs in the log]
     #[arg(long, value_name = "TIME", value_parser = period)]
     interval: Option<u32>,
-    /// The time that all work but signing takes [default: what the log shows of it]
+    /// The time that the signer spends on everything but signing [default: what the log shows]
     #[arg(long, value_name = "TIME", value_parser = period)]
     other_work: Option<u32>,
     /// The largest run signed the whole zone, though the log does not show it

@@ -12,7 +12,7 @@ use serde_json::json;
 
 use super::ABOUT_CASES;
 
-/// Tables show so many countries and networks, and charts that many. JSON and CSV have all.
+/// How many countries and networks the tables and the charts show. JSON and CSV have all.
 const SHOWN: usize = 25;
 const CHARTED: usize = 10;
 
@@ -60,7 +60,7 @@ impl CampaignReport {
         mut warnings: Vec<String>,
     ) -> Self {
         let unplaced = |groups: &[Group]| groups.iter().all(|it| it.key.is_none());
-        let doubts = [
+        let caveats = [
             (
                 summary.trials.counted == 0,
                 "no browser reached a trial's unsigned name, so there is nothing to count",
@@ -87,7 +87,7 @@ impl CampaignReport {
                 "the files of --networks know no user's country, or no user's network; add one that does",
             ),
         ];
-        warnings.extend(doubts.into_iter().filter(|it| it.0).map(|it| it.1.into()));
+        warnings.extend(caveats.into_iter().filter(|it| it.0).map(|it| it.1.into()));
         Self { events, damaged_lines, summary, warnings }
     }
 
@@ -123,10 +123,12 @@ impl CampaignReport {
             Series::bars(class.title(), colour, results.iter().map(|it| Some(of_users(it, class))))
         });
         let mut notes = vec![format!(
-            "Shares are measured, with 95% intervals that take users as independent. Of baseline is support among those who support {baseline}. {ABOUT_CASES}"
+            "Shares are measured, with 95% intervals that take users as independent. \"Of baseline\" is the support among those who support {baseline}. {ABOUT_CASES}"
         )];
         if results.iter().any(|it| it.ranges.mixed.least < it.ranges.mixed.most) {
-            notes.push("Ranges and intervals hold the users whose class is in doubt: those who left while a name was open, and those whose resolvers fetched keys where no control with an unassigned algorithm shows what that means.".into());
+            notes.push("Ranges and intervals include the users whose class is uncertain. Some left while a lookup \
+                 was still running. For others the resolver fetched keys, and no control with an \
+                 unassigned algorithm shows whether that means support.".into());
         }
         notes.extend(self.summary.fetching_unknown_keys.map(|it| {
             format!("The resolvers of {} fetch the keys of an unassigned algorithm, so their fetches show no support.", interval(it))
@@ -136,7 +138,7 @@ impl CampaignReport {
         }));
         notes.extend(failing_for_size.map(|it| {
             format!(
-                "Of those whom ML-DSA-44 fails, {} cannot take large answers at all.",
+                "Of those whose lookups fail with ML-DSA-44, {} cannot take large answers at all.",
                 interval(it)
             )
         }));
@@ -236,7 +238,7 @@ impl CampaignReport {
         let none = if self.summary.isp_view.is_empty() { " There are none." } else { "" };
         Section {
             text: vec![format!(
-                "The largest networks where at least 40% support the baseline, and about 10% or less the algorithm.{none}"
+                "The largest networks where at least 40% support the baseline, and about 10% or less support the algorithm.{none}"
             )],
             tables: vec![Table::new(
                 "",

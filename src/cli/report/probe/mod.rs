@@ -10,4 +10,5 @@ pub use self::campaign::CampaignReport;
 pub use self::population::PopulationReport;
 pub use self::resolver::ResolverReport;
 
-const ABOUT_CASES: &str = "padded is P-256 with answers as large as ML-DSA-44's. stripped has keys of both, and has lost its ML-DSA-44 signatures.";
+const ABOUT_CASES: &str = "The case `padded` is P-256 with answers as large as ML-DSA-44's. The case \
+    `stripped` has keys of both algorithms, but its ML-DSA-44 signatures are removed.";

@@ -53,7 +53,7 @@ impl Report for PopulationReport {
             .map(|of| self.results.iter().map(of).sum::<u64>());
         let section = Section {
             text: vec![format!(
-                "{} of {} classes, from the probe's log, are those that follow from each client's resolvers.",
+                "The probe's log gives the class that a client's resolvers imply in {} of {} cases.",
                 count(correct),
                 count(all)
             )],

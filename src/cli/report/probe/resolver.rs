@@ -46,7 +46,7 @@ impl Report for ResolverReport {
         let size = client_edns_size.map_or("unknown".into(), count);
         let section = Section {
             text: vec![format!(
-                "{}, towards its clients: EDNS size {size}, TCP {}.",
+                "{}, towards its clients: EDNS buffer size {size}, TCP {}.",
                 self.resolver,
                 yes_or_no(*client_tcp)
             )],
