@@ -65,6 +65,17 @@ pub enum Warning {
          an estimate"
     )]
     PeakEstimated,
+    /// One of two Hosts has no rates to compare.
+    #[error("host {host} has only relative costs, which cannot be compared with another host's")]
+    OnlyRelativeCosts {
+        /// The name of the Host.
+        host: String,
+    },
+    /// Two Hosts timed verification in different ways.
+    #[error(
+        "some ratios compare a kept key, which is decoded once, with one that is decoded each time"
+    )]
+    UnevenKeyDecoding,
     /// Some TLDs of a table count as unsigned.
     #[error("TLDs without a signed share, which makes the deployment a lower bound: {count}")]
     TldsWithoutShare {

@@ -3,6 +3,7 @@
 mod analysis;
 mod cpu;
 mod figures;
+mod hosts;
 mod key_fetches;
 mod labels;
 mod model;

@@ -3,12 +3,14 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use dnsgauge::hosts::Comparison;
 use dnsgauge::{Analyzer, Host};
 
 use crate::error::Error;
+use crate::hints;
 use crate::output::Output;
 use crate::progress::monitor;
-use crate::report::{Comparison, HostList};
+use crate::report::HostList;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -27,7 +29,7 @@ pub fn run(Arguments { host, base, output }: Arguments) -> Result<(), Error> {
     let load = |path: PathBuf| analyzer.clone().host(path)?.host_costs();
     match (host.map(load).transpose()?, base.map(load).transpose()?) {
         (Some(host), Some(base)) => {
-            output.print(&Comparison::new(&host, &base, analyzer.catalogue()))
+            output.print(&hints::report(&Comparison::new(&host, &base, analyzer.catalogue())))
         }
         (Some(host), None) => output.print(&HostList { hosts: vec![host] }),
         (None, _) => {

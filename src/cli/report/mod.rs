@@ -15,7 +15,7 @@ mod zone_verify;
 
 pub use self::algorithms::AlgorithmList;
 pub use self::bench::{Benchmark, BenchmarkRow};
-pub use self::hosts::{Comparison, HostList};
+pub use self::hosts::HostList;
 pub use self::probe::{CampaignReport, ResolverReport};
 pub use self::prometheus::{Totals, prometheus};
 pub use self::sk::SkReport;

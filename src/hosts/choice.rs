@@ -1,45 +1,15 @@
-//! Hosts: what signing and verifying cost on a machine.
+//! Finding the Host that a name stands for, or measuring this machine.
 
 use std::path::Path;
 
-use dnsgauge_algorithms::{Algorithm, Host, Operation, Source, TcpCost};
+use dnsgauge_algorithms::{Algorithm, Host, Operation};
 use dnsgauge_files as files;
-use dnsgauge_render::number::decimal;
 
 use crate::error::Error;
 use crate::monitor::Monitor;
 
 /// A Host of a thousand algorithms takes a quarter of this.
 const LIMIT_MIB: u64 = 1;
-
-/// The middle of the range that Unbound was measured to pay for a fallback on a new connection.
-const USUAL_TCP_COST: TcpCost = TcpCost { seconds: 150e-6, source: Source::Assumed };
-
-/// A Host without rates that describes this machine.
-pub fn this_machine(name: &str) -> Host {
-    let cpuinfo = std::fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
-    let model = cpuinfo.lines().find(|line| line.starts_with("model name"));
-    let model = model.and_then(|line| line.split_once(':')).map(|field| field.1.trim());
-    let processor = model.unwrap_or(std::env::consts::ARCH);
-    Host {
-        name: name.into(),
-        description: Some(format!("One core of a machine with {} ({processor}).", cores())),
-        tcp_fallback: Some(USUAL_TCP_COST),
-        ..Host::default()
-    }
-}
-
-/// How many cores this process may use.
-pub fn cores() -> usize {
-    std::thread::available_parallelism().map_or(1, Into::into)
-}
-
-/// One sentence on what a TCP fallback costs a Host.
-pub fn fallback_cost(cost: Option<TcpCost>) -> String {
-    cost.map_or("The cost of a TCP fallback is unknown.".into(), |cost| {
-        format!("A TCP fallback costs {} µs ({}).", decimal(cost.seconds * 1e6), cost.source.name())
-    })
-}
 
 #[derive(Clone, Debug)]
 pub(crate) enum HostChoice {
@@ -82,14 +52,14 @@ fn measure(
     algorithms: Vec<Algorithm>,
     monitor: &Monitor,
 ) -> Result<Host, Error> {
-    use dnsgauge_algorithms::Cost;
+    use dnsgauge_algorithms::{Cost, Source};
     use dnsgauge_signing::bench::{Effort, Workload};
 
     /// Long enough for a forecast, and short enough not to be noticed.
     const EFFORT: Effort = Effort { duration: std::time::Duration::from_millis(50), runs: 3 };
 
     monitor.run(crate::Stage::MeasuringHost, |stage| {
-        let mut host = this_machine("here");
+        let mut host = super::describe::this_machine("here");
         for (done, algorithm) in algorithms.iter().enumerate() {
             monitor.check()?;
             stage.count(done, algorithms.len());

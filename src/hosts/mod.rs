@@ -1,0 +1,9 @@
+//! Hosts: what signing and verifying cost on a machine.
+
+mod choice;
+mod comparison;
+mod describe;
+
+pub(crate) use self::choice::HostChoice;
+pub use self::comparison::{Comparison, Ratio, Ratios};
+pub use self::describe::{cores, fallback_cost, this_machine};
