@@ -62,11 +62,14 @@ pub enum Error {
     #[error(transparent)]
     Sign(#[from] SignError),
     #[cfg(target_os = "linux")]
-    #[error(transparent)]
+    #[error("{}", hints::lab(.0))]
     Lab(#[from] dnsgauge_lab::LabError),
+    #[cfg(target_os = "linux")]
+    #[error(transparent)]
+    LabSettings(#[from] dnsgauge_lab::experiment::SettingsError),
     #[error(transparent)]
     Listen(#[from] ListenError),
-    #[error(transparent)]
+    #[error("{}", hints::campaign(.0))]
     Campaign(#[from] CampaignError),
     #[error("the sockets failed ({0}); check the limits on open files and memory")]
     Sockets(io::Error),

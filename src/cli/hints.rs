@@ -1,6 +1,7 @@
 //! The library names no flag. This module adds the right one to its warnings and errors.
 
 use dnsgauge::{Error, Report, Setting, Warning};
+use dnsgauge_probe::server::CampaignError;
 
 /// A result whose warnings and notes name flags.
 pub fn report(result: &impl Report) -> impl dnsgauge_render::Report {
@@ -22,6 +23,30 @@ pub fn error(error: &Error) -> String {
         (_, Some(flag)) => format!("{error} (see {flag})"),
         (_, None) => error.to_string(),
     }
+}
+
+/// An error of `probe serve`, with the flag that would remedy it.
+pub fn campaign(error: &CampaignError) -> String {
+    match error {
+        CampaignError::NoWeb => format!("{error}; add --http"),
+        _ => error.to_string(),
+    }
+}
+
+/// An error of the lab, with the flags that would remedy it.
+#[cfg(target_os = "linux")]
+pub fn lab(error: &dnsgauge_lab::LabError) -> String {
+    use dnsgauge_lab::LabError;
+    let flags = match error {
+        LabError::Command(..) => return format!("{error}, and put -- before it"),
+        LabError::NotServed { .. } => "--server",
+        LabError::NotValidated { .. } => "--resolver builtin",
+        LabError::NoDnstap => "--resolver",
+        LabError::PacketsLost(_) => "--queries",
+        LabError::TooFewAnswers { .. } => "--queries, --loss and --rtt",
+        _ => return error.to_string(),
+    };
+    format!("{error} (see {flags})")
 }
 
 fn flag(setting: Setting) -> &'static str {

@@ -1,4 +1,4 @@
-//! Load from dnsperf.
+//! Generating load with dnsperf.
 
 use std::fmt::Write;
 use std::fs;
@@ -7,25 +7,26 @@ use std::process::{Command, Stdio};
 
 use dnsgauge_wire::option;
 
-use crate::network::RESOLVER;
+use crate::error::Doing;
+use crate::names::RESOLVER;
 use crate::programs::find;
-use crate::{Doing, Lab, LabError, Question};
+use crate::{Lab, LabError, Question};
 
 /// No run takes longer, however slow the resolver.
 const MAX_SECONDS: u32 = 600;
 
-/// Enough to keep a program busy, and few enough for its socket's buffer.
+/// The queries in flight: enough to keep a program busy, and few enough for its socket's buffer.
 pub const OUTSTANDING: u32 = 20;
 
-/// What dnsperf does.
+/// The options of one run of dnsperf.
 #[derive(Clone, Copy)]
-pub struct Drive<'a> {
+pub struct LoadOptions<'a> {
     pub questions: &'a [Question],
     pub target: Ipv4Addr,
     pub outstanding: u32,
     /// For how long the questions are repeated. Without it, each is asked once.
     pub seconds: Option<u32>,
-    /// Without it, there is no EDNS.
+    /// Whether to set DO. Without it, queries have no EDNS.
     pub dnssec_ok: bool,
     pub over_tcp: bool,
     /// The data of the option for SK-DNSSEC.
@@ -34,7 +35,7 @@ pub struct Drive<'a> {
     pub failures: f64,
 }
 
-impl<'a> Drive<'a> {
+impl<'a> LoadOptions<'a> {
     /// Asks the resolver each question once.
     pub fn new(questions: &'a [Question]) -> Self {
         Self {
@@ -50,19 +51,19 @@ impl<'a> Drive<'a> {
     }
 }
 
-/// One run.
-pub struct Load {
+/// What one run measured.
+pub struct LoadResult {
     pub answers: f64,
     pub seconds: f64,
     /// The sum of the times from each query to its answer.
     pub waited_seconds: f64,
-    /// Of the program that was asked.
+    /// The CPU time of the program that was asked.
     pub cpu_seconds: f64,
     /// Only the built-in resolver counts them.
     pub verifications: Option<u64>,
 }
 
-impl Load {
+impl LoadResult {
     pub fn per_second(&self) -> f64 {
         self.answers / self.seconds
     }
@@ -77,30 +78,33 @@ pub fn check_installed() -> Result<(), LabError> {
 }
 
 impl Lab<'_> {
-    /// Asks each question once. The resolver starts anew, and first gets the keys of the first zone.
+    /// Restarts the resolver, lets it fetch the keys of the first zone, and asks each question
+    /// once.
     pub(crate) fn load(
         &mut self,
         questions: &[Question],
         outstanding: u32,
-    ) -> Result<Load, LabError> {
+    ) -> Result<LoadResult, LabError> {
         self.restart_resolver()?;
         self.check_validation()?;
-        self.drive(Drive { outstanding, ..Drive::new(questions) })
+        self.run_dnsperf(LoadOptions { outstanding, ..LoadOptions::new(questions) })
     }
 
-    pub(crate) fn drive(&self, drive: Drive<'_>) -> Result<Load, LabError> {
-        let Drive { questions, target, outstanding, seconds, .. } = drive;
+    pub(crate) fn run_dnsperf(&self, options: LoadOptions<'_>) -> Result<LoadResult, LabError> {
+        let LoadOptions { questions, target, outstanding, seconds, .. } = options;
         let file = self.folder().join("questions");
         let lines = questions.iter().map(|it| format!("{} {}\n", it.name, it.rtype));
         fs::write(&file, String::from_iter(lines)).doing("write its files")?;
-        let (patience, limit) = (self.patience().as_secs(), seconds.unwrap_or(MAX_SECONDS));
-        let mut flags = format!("-s {target} -t {patience} -l {limit} -q {outstanding}");
-        for (flag, is_set) in
-            [(" -n 1", seconds.is_none()), (" -D", drive.dnssec_ok), (" -m tcp", drive.over_tcp)]
-        {
+        let (timeout, limit) = (self.timeout().as_secs(), seconds.unwrap_or(MAX_SECONDS));
+        let mut flags = format!("-s {target} -t {timeout} -l {limit} -q {outstanding}");
+        for (flag, is_set) in [
+            (" -n 1", seconds.is_none()),
+            (" -D", options.dnssec_ok),
+            (" -m tcp", options.over_tcp),
+        ] {
             flags.extend(is_set.then_some(flag));
         }
-        if let Some(data) = drive.sk {
+        if let Some(data) = options.sk {
             _ = write!(flags, " -E {}:", option::SK_DNSSEC);
             data.iter().for_each(|byte| _ = write!(flags, "{byte:02x}"));
         }
@@ -124,14 +128,11 @@ impl Lab<'_> {
         };
         let good: f64 = [" NOERROR ", " NXDOMAIN "].into_iter().filter_map(number).sum();
         let wanted = if seconds.is_some() { sent } else { questions.len() as f64 };
-        if good < (1.0 - drive.failures) * wanted {
-            return Err(LabError::Unusable(format!(
-                "only {good} of {wanted} queries were answered without an error within {limit} s, so \
-                 their cost says nothing; lower --queries, --loss or --rtt"
-            )));
+        if good < (1.0 - options.failures) * wanted {
+            return Err(LabError::TooFewAnswers { good, wanted, seconds: limit });
         }
         let verifications = verifications.zip(before.1).map(|(after, before)| after - before);
-        Ok(Load {
+        Ok(LoadResult {
             answers,
             seconds: run_time,
             waited_seconds: answers * latency,

@@ -1,8 +1,8 @@
 //! One running hierarchy with its resolver.
 
 use std::fs;
-use std::io::{self, Read, Write};
-use std::net::{Ipv4Addr, TcpStream};
+use std::io;
+use std::net::Ipv4Addr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, Instant, SystemTime};
@@ -13,55 +13,20 @@ use dnsgauge_sk::Keyring;
 use dnsgauge_wire::{Name, NameBuf, Rcode, Record, Response, Type, flag};
 use dnsgauge_zone::text::write_record;
 
-use crate::hierarchy::{Hierarchy, Placement, Site};
-use crate::network::{Impairment, KEY_SERVER, Network, PROBE_SERVER, RESOLVER, Tap};
-use crate::programs::{METRICS, Process, probe};
-use crate::stub::{PATIENCE, Stub};
+use crate::error::Doing;
+use crate::hierarchy::{Hierarchy, Placement, ServerInstance};
+use crate::names::{KEY_SERVER, METRICS, PROBE_LOG, PROBE_SERVER, PROBE_ZONE, RESOLVER};
+use crate::network::{Impairment, Network, Tap};
+use crate::programs::{Process, probe};
+use crate::stub::{Stub, TIMEOUT, http_get};
 use crate::{
-    Doing, KeySetup, LabError, Question, ResolverKind, Sandbox, ServerKind, Totals, Tuning,
+    KeySetup, LabError, Question, ResolverKind, Sandbox, ServerKind, Setup, Totals, Tuning,
 };
 
-/// How long each look at a program that is starting takes.
-const GLANCE: Duration = Duration::from_millis(50);
+/// The timeout of each query that checks whether a program has started.
+const POLL_TIMEOUT: Duration = Duration::from_millis(50);
 
-/// What runs a hierarchy.
-#[derive(Clone, Copy, Debug)]
-pub struct Setup {
-    /// The resolver's software.
-    pub resolver: ResolverKind,
-    /// That of the servers.
-    pub servers: ServerKind,
-    /// Between the resolver and the servers.
-    pub round_trip: Duration,
-    /// The chance that a packet between them is lost.
-    pub loss: f64,
-    /// Decides which.
-    pub seed: u64,
-    /// Whether servers sign each answer, with compact denial.
-    pub sign_on_the_fly: bool,
-    /// Whether servers add the NS set and addresses to answers.
-    pub full_responses: bool,
-    /// Whether installed servers answer as their software does by default, whatever that says.
-    pub default_responses: bool,
-    /// Whether SK-DNSSEC has the paper's suite.
-    pub sk_paper_suite: bool,
-    /// The largest reply that servers send over UDP.
-    pub udp_limit: u16,
-    /// How keys out of band are hosted.
-    pub keys: KeySetup,
-    /// How the resolver is set up.
-    pub tuning: Tuning,
-    /// Whether DNS over TCP to the servers is dropped.
-    pub blocks_tcp: bool,
-}
-
-impl Setup {
-    pub(crate) fn longest_round_trip(self) -> Duration {
-        self.round_trip.max(self.keys.round_trip.unwrap_or_default())
-    }
-}
-
-/// Everything ends when it is dropped. A sandbox holds one at a time.
+/// A running lab. Dropping it stops all of its programs. A sandbox holds one lab at a time.
 pub struct Lab<'a> {
     sandbox: &'a Sandbox,
     setup: Setup,
@@ -95,9 +60,7 @@ impl<'a> Lab<'a> {
         if matches!(plan, Plan::Symmetric(_))
             && (setup.servers != ServerKind::Builtin || setup.sign_on_the_fly)
         {
-            return Err(LabError::Unusable(format!(
-                "{plan} takes the built-in servers, and no signing on the fly; leave out those flags"
-            )));
+            return Err(LabError::SkUnsupported(plan.to_string()));
         }
         let folder = sandbox.folder.join("lab");
         _ = fs::remove_dir_all(&folder);
@@ -194,7 +157,7 @@ impl<'a> Lab<'a> {
         address: Ipv4Addr,
     ) -> Result<(), LabError> {
         let mut server = Process::start(name, command, &self.folder, &self.network.far)?;
-        let mut stub = self.near(|| Stub::new(GLANCE)).doing("open a socket")?;
+        let mut stub = self.near(|| Stub::new(POLL_TIMEOUT)).doing("open a socket")?;
         server.wait_until(|| stub.ask(address, &self.check).is_ok())?;
         self.servers.push(server);
         Ok(())
@@ -207,7 +170,7 @@ impl<'a> Lab<'a> {
         Ok(())
     }
 
-    /// Starts one more on another port.
+    /// Starts an additional resolver on another port.
     pub(crate) fn add_resolver(
         &mut self,
         resolver: ResolverKind,
@@ -231,7 +194,7 @@ impl<'a> Lab<'a> {
         if setup.resolver == ResolverKind::Bind {
             resolver.wait_for_bind()?;
         }
-        // Asking would show in the capture.
+        // A query would show in the capture, so the kernel's table of sockets is read instead.
         let ending = format!(":{port:04X}");
         let is_listening = |table: String| {
             let mut rows = table.lines().map(|line| Vec::from_iter(line.split_whitespace()));
@@ -248,21 +211,22 @@ impl<'a> Lab<'a> {
         Ok(resolver)
     }
 
-    /// A resolver that does not know an algorithm still answers, but without AD.
+    /// Checks that the resolver validates. One that does not know an algorithm still answers, but
+    /// without AD.
     pub(crate) fn check_validation(&mut self) -> Result<(), LabError> {
         self.time_check().map(drop)
     }
 
-    /// The same, with the time that the answer took.
+    /// Makes that check, and returns how long the answer took.
     pub(crate) fn time_check(&mut self) -> Result<Duration, LabError> {
         self.time(&self.check.clone())
     }
 
-    /// The same, for any question.
+    /// Times one question, and checks that its answer validates.
     pub(crate) fn time(&mut self, question: &Question) -> Result<Duration, LabError> {
         let mut elapsed = Duration::ZERO;
         let asked = self.near(|| {
-            let (mut stub, started) = (Stub::new(self.patience())?, Instant::now());
+            let (mut stub, started) = (Stub::new(self.timeout())?, Instant::now());
             stub.ask(RESOLVER, question).inspect(|_| elapsed = started.elapsed())
         });
         let how = match asked {
@@ -295,7 +259,7 @@ impl<'a> Lab<'a> {
         Ok(())
     }
 
-    /// The pcap file, and how many packets it lacks.
+    /// Stops capturing. Returns the pcap file, and how many packets it lacks.
     pub fn finish_capture(&mut self) -> Result<(Vec<u8>, u64), LabError> {
         self.tap.take().map_or(Ok(Default::default()), Tap::finish).doing("capture packets")
     }
@@ -311,8 +275,8 @@ impl<'a> Lab<'a> {
             .env("DNSGAUGE_ROOT_SERVER", root.unwrap_or_default())
             .env("DNSGAUGE_LAB", &self.folder);
         command
-            .env("DNSGAUGE_PROBE_ZONE", probe::ZONE)
-            .env("DNSGAUGE_PROBE_LOG", self.folder.join(probe::LOG));
+            .env("DNSGAUGE_PROBE_ZONE", PROBE_ZONE)
+            .env("DNSGAUGE_PROBE_LOG", self.folder.join(PROBE_LOG));
         self.near(|| Ok(self.sandbox.run(command))).doing("enter its network")?
     }
 
@@ -322,7 +286,7 @@ impl<'a> Lab<'a> {
         questions: impl Iterator<Item = &'q Question> + Send,
     ) -> Result<Totals, LabError> {
         let totals = self.near(|| {
-            let mut stub = Stub::new(self.patience())?;
+            let mut stub = Stub::new(self.timeout())?;
             for question in questions {
                 let server = question.zone.as_ref().and_then(|zone| self.placement.server_of(zone));
                 stub.ask(server.unwrap_or(RESOLVER), question)?;
@@ -341,10 +305,7 @@ impl<'a> Lab<'a> {
     /// A counter or gauge of the built-in resolver.
     pub(crate) fn metric(&self, name: &str) -> Result<Option<u64>, LabError> {
         let scrape = || {
-            let (mut stream, mut page) = (TcpStream::connect(METRICS)?, String::new());
-            stream.set_read_timeout(Some(PATIENCE))?;
-            stream.write_all(b"GET /metrics HTTP/1.0\r\n\r\n")?;
-            stream.read_to_string(&mut page)?;
+            let page = http_get(METRICS.into(), "localhost", "/metrics")?;
             Ok(page.lines().find_map(|line| line.strip_prefix(name)?.trim().parse().ok()))
         };
         if self.setup.resolver == ResolverKind::Builtin {
@@ -368,21 +329,22 @@ impl<'a> Lab<'a> {
             let table = fs::read_to_string("/proc/thread-self/net/dev")?;
             let row = table.lines().find_map(|line| line.trim().strip_prefix("near0:"));
             let numbers = row.ok_or(io::ErrorKind::NotFound)?.split_whitespace();
-            // Received and sent, each before seven other columns.
+            // The columns of received and of sent bytes are each followed by seven others.
             Ok(numbers.step_by(8).filter_map(|it| it.parse::<u64>().ok()).sum())
         };
         self.near(count).doing("count its traffic")
     }
 
-    /// Longer than the resolver tries.
-    pub(crate) fn patience(&self) -> Duration {
-        PATIENCE + 100 * self.setup.longest_round_trip()
+    /// A timeout that is longer than the resolver keeps trying.
+    pub(crate) fn timeout(&self) -> Duration {
+        TIMEOUT + 100 * self.setup.longest_round_trip()
     }
 
     pub(crate) fn folder(&self) -> &Path {
         &self.folder
     }
 
+    /// Runs `work` in the network namespace of the resolver and its clients.
     pub(crate) fn near<T: Send>(
         &self,
         work: impl FnOnce() -> io::Result<T> + Send,
@@ -399,10 +361,10 @@ impl<'a> Lab<'a> {
 fn wait_for_zones(
     server: &mut Process,
     kind: ServerKind,
-    site: &Site,
+    site: &ServerInstance,
     network: &Network,
 ) -> Result<(), LabError> {
-    let stub = |patience| network.near.run(|| Stub::new(patience)).doing("open a socket");
+    let stub = |timeout| network.near.run(|| Stub::new(timeout)).doing("open a socket");
     let soa = |origin: &NameBuf| Question {
         zone: Some(origin.clone()),
         retries: false,
@@ -411,17 +373,17 @@ fn wait_for_zones(
     if kind == ServerKind::Bind {
         server.wait_for_bind()?;
     }
-    let mut glance = stub(GLANCE)?;
-    server.wait_until(|| glance.ask(site.addresses[0], &soa(&site.origins[0])).is_ok())?;
+    let mut quick = stub(POLL_TIMEOUT)?;
+    server.wait_until(|| quick.ask(site.addresses[0], &soa(&site.origins[0])).is_ok())?;
     if kind == ServerKind::Builtin {
         return Ok(());
     }
-    let mut patient = stub(PATIENCE)?;
+    let mut patient = stub(TIMEOUT)?;
     for origin in &site.origins {
         let response = patient.ask(site.addresses[0], &soa(origin)).doing("get an answer")?;
         if response.rcode != Rcode::NOERROR || !response.has(flag::AA) {
             let zone = origin.to_string();
-            let log = server.last_words_on(zone.trim_end_matches('.'));
+            let log = server.log_lines_about(zone.trim_end_matches('.'));
             return Err(LabError::NotServed { server: kind.title(), zone, log });
         }
     }

@@ -20,10 +20,11 @@ use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 use signal_hook::iterator::SignalsInfo;
 use signal_hook::iterator::exfiltrator::WithRawSiginfo;
 
-use crate::network::RESOLVER;
-use crate::{Doing, LabError};
+use crate::LabError;
+use crate::error::Doing;
+use crate::names::RESOLVER;
 
-/// Tells the process inside the ID of the one outside.
+/// The environment variable that passes the outer process's ID to the inner one.
 const PARENT: &str = "DNSGAUGE_LAB_PARENT";
 
 /// The first of these that exists is covered by the tmpfs. A new folder would be left behind.
@@ -35,9 +36,9 @@ type Signals = SignalsInfo<WithRawSiginfo>;
 
 /// Which side of the namespaces this process is on.
 pub enum Entered {
-    /// It has run again inside, and that has ended with this status.
+    /// This process is outside. Its copy inside has ended with this exit status.
     Outside(u8),
-    /// It is inside.
+    /// This process is inside.
     Inside(Sandbox),
 }
 
@@ -51,7 +52,8 @@ pub struct Sandbox {
 }
 
 impl Sandbox {
-    /// Call it before any thread is started, or any input is read.
+    /// Starts this program again inside new namespaces, unless it is there already. Call it before
+    /// any thread is started, or any input is read.
     pub fn enter() -> Result<Entered, LabError> {
         let program = env::current_exe().doing("find its own program")?;
         match env::var(PARENT).ok().filter(|_| std::process::id() == 1) {
@@ -62,7 +64,8 @@ impl Sandbox {
 
     fn inside(program: PathBuf, parent: &str) -> Result<Self, LabError> {
         set_pdeathsig(Signal::SIGKILL).doing("tie itself to its parent")?;
-        // The parent may have been killed before that. /proc is still the outer one.
+        // The parent may have been killed before that call. /proc is still the outer one, and shows
+        // it.
         let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
         if status
             .lines()
@@ -164,9 +167,10 @@ fn refused(error: impl Into<io::Error>) -> LabError {
 }
 
 fn pass_on(signal: siginfo_t, id: i32) {
-    // A terminal sends its keys' signals to the whole group, so the command has them already.
+    // A terminal sends Ctrl-C and the like to the whole process group, so the command has them
+    // already.
     if signal.si_code != SI_KERNEL || signal.si_signo == SIGHUP {
-        // It may have ended this moment.
+        // The process may just have ended.
         _ = kill(Pid::from_raw(id), Signal::try_from(signal.si_signo).ok());
     }
 }

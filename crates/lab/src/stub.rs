@@ -2,28 +2,29 @@
 
 use std::io::{self, Read, Write};
 use std::net::{Ipv4Addr, SocketAddr, TcpStream, UdpSocket};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+use dnsgauge_net::sockets::exchange_over_tcp;
 use dnsgauge_wire::{Edns, NameBuf, Query, Rcode, Response, Transport, Type, flag, write_query};
 
-/// Longer than a resolver tries, where servers are near.
-pub const PATIENCE: Duration = Duration::from_secs(15);
+/// Longer than a resolver keeps trying, when its servers are near.
+pub const TIMEOUT: Duration = Duration::from_secs(15);
 
-/// A lost datagram is sent again this many times within that.
+/// How many times a UDP query is sent within the timeout.
 const TRIES: u32 = 5;
 
 /// One exchange to make.
 #[derive(Clone, Debug)]
 pub struct Question {
-    /// What it is about.
+    /// The query name.
     pub name: NameBuf,
-    /// What it asks for.
+    /// The query type.
     pub rtype: Type,
-    /// Its OPT.
+    /// The query's EDNS settings, if it has any.
     pub edns: Option<Edns>,
-    /// How it is asked first.
+    /// The transport of the first try.
     pub transport: Transport,
-    /// Whether a truncated reply is followed up.
+    /// Whether a truncated response is retried over TCP.
     pub retries: bool,
     /// The zone whose server is asked; without one, the resolver is.
     pub zone: Option<NameBuf>,
@@ -38,11 +39,11 @@ impl Question {
 /// What a client counted.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Totals {
-    /// Questions.
+    /// The questions that were asked.
     pub exchanges: u64,
-    /// Truncated replies.
+    /// The responses that were truncated.
     pub tcp_fallbacks: u64,
-    /// Of all replies, without framing.
+    /// The bytes of all responses, without TCP's framing.
     pub response_bytes: u64,
     /// Answers with AD.
     pub authenticated: u64,
@@ -55,20 +56,20 @@ pub struct Stub {
     /// The last connection, as closing one for each fallback would use up the ports.
     tcp: Option<(SocketAddr, TcpStream)>,
     buffer: Vec<u8>,
-    patience: Duration,
+    timeout: Duration,
     id: u16,
     pub totals: Totals,
 }
 
 impl Stub {
-    pub fn new(patience: Duration) -> io::Result<Self> {
+    pub fn new(timeout: Duration) -> io::Result<Self> {
         let udp = UdpSocket::bind((Ipv4Addr::UNSPECIFIED, 0))?;
-        udp.set_read_timeout(Some(patience / TRIES))?;
+        udp.set_read_timeout(Some(timeout / TRIES))?;
         Ok(Self {
             udp,
             tcp: None,
             buffer: vec![0; u16::MAX.into()],
-            patience,
+            timeout,
             id: 0,
             totals: Totals::default(),
         })
@@ -109,9 +110,9 @@ impl Stub {
     fn over_udp(&mut self, server: SocketAddr, query: &[u8]) -> io::Result<Response> {
         for _ in 0..TRIES {
             self.udp.send_to(query, server)?;
-            // Late replies to earlier questions are passed over.
+            // Late responses to earlier questions are ignored.
             while let Ok(length) = self.udp.recv(&mut self.buffer) {
-                if let Ok(response) = self.read(length) {
+                if let Ok(response) = read(&self.buffer[..length], self.id, &mut self.totals) {
                     return Ok(response);
                 }
             }
@@ -121,33 +122,39 @@ impl Stub {
 
     fn over_tcp(&mut self, server: SocketAddr, query: &[u8]) -> io::Result<Response> {
         if let Some((_, kept)) = self.tcp.take().filter(|kept| kept.0 == server)
-            && let Ok(response) = self.converse(server, kept, query)
+            && let Ok(response) = self.exchange_on(server, kept, query)
         {
             return Ok(response);
         }
-        let stream = TcpStream::connect_timeout(&server, self.patience)?;
-        stream.set_read_timeout(Some(self.patience))?;
-        self.converse(server, stream, query)
+        let stream = TcpStream::connect_timeout(&server, self.timeout)?;
+        self.exchange_on(server, stream, query)
     }
 
-    fn converse(
+    fn exchange_on(
         &mut self,
         server: SocketAddr,
         mut stream: TcpStream,
         query: &[u8],
     ) -> io::Result<Response> {
-        stream.write_all(&[&(query.len() as u16).to_be_bytes(), query].concat())?;
-        let mut length = [0; 2];
-        stream.read_exact(&mut length)?;
-        let length = u16::from_be_bytes(length).into();
-        stream.read_exact(&mut self.buffer[..length])?;
+        let message = exchange_over_tcp(&mut stream, query, Instant::now() + self.timeout)?;
         self.tcp = Some((server, stream));
-        self.read(length)
+        read(&message, self.id, &mut self.totals)
     }
+}
 
-    fn read(&mut self, length: usize) -> io::Result<Response> {
-        let response = Response::read(&self.buffer[..length]).filter(|it| it.id == self.id);
-        self.totals.response_bytes += response.as_ref().map_or(0, |_| length as u64);
-        response.ok_or_else(|| io::ErrorKind::InvalidData.into())
-    }
+/// Reads the response with this ID, and counts its bytes.
+fn read(message: &[u8], id: u16, totals: &mut Totals) -> io::Result<Response> {
+    let response =
+        Response::read(message).filter(|it| it.id == id).ok_or(io::ErrorKind::InvalidData)?;
+    totals.response_bytes += message.len() as u64;
+    Ok(response)
+}
+
+/// Fetches a page from one of the lab's own web servers, and returns its body.
+pub fn http_get(server: SocketAddr, host: &str, path: &str) -> io::Result<String> {
+    let (mut stream, mut response) = (TcpStream::connect(server)?, String::new());
+    stream.set_read_timeout(Some(TIMEOUT))?;
+    stream.write_all(format!("GET {path} HTTP/1.0\r\nHost: {host}\r\n\r\n").as_bytes())?;
+    stream.read_to_string(&mut response)?;
+    Ok(response.split_once("\r\n\r\n").unwrap_or_default().1.into())
 }

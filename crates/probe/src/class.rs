@@ -1,4 +1,4 @@
-//! What a trial says of its user's resolvers. docs/probe.md gives the rules as a table.
+//! What a trial says about its user's resolvers. docs/research/probe.md gives the rules as a table.
 
 use serde::Serialize;
 
@@ -7,7 +7,7 @@ use crate::BASELINE;
 use crate::names::control_of;
 use crate::trial::{Seen, Trial};
 
-/// A user under one case. The first three are the paper's.
+/// How a user's resolvers treat one case. The first three classes are the paper's.
 #[derive(Clone, Copy, Debug, Eq, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Class {
@@ -77,21 +77,21 @@ enum Control {
 }
 
 impl CaseIndex {
-    /// `place` finds a case in the list.
-    pub fn find(case: &str, place: impl Fn(&str) -> Option<usize>) -> Option<Self> {
+    /// `index_of` finds a case in the list.
+    pub fn find(case: &str, index_of: impl Fn(&str) -> Option<usize>) -> Option<Self> {
         let control = match control_of(case) {
-            Some(control) => place(control).map_or(Control::Missing, Control::At),
+            Some(control) => index_of(control).map_or(Control::Missing, Control::At),
             None => Control::NotNeeded,
         };
-        Some(Self { at: place(case)?, baseline: place(BASELINE), control })
+        Some(Self { at: index_of(case)?, baseline: index_of(BASELINE), control })
     }
 }
 
 impl Trial {
-    /// None if the trial did not have this case.
+    /// Classifies the user. Returns `None` if the trial did not have this case.
     pub fn verdict(&self, case: CaseIndex) -> Option<Verdict> {
         let [good, bad] = self.seen(case.at);
-        good.is_offered.then(|| match (good.is_fetched, bad.is_fetched) {
+        good.is_assigned.then(|| match (good.is_fetched, bad.is_fetched) {
             (true, true) => self.after_both_names(case),
             _ if !self.is_done() => self.after_leaving(case),
             (true, false) if self.fetched_keys(case.at) => Verdict::certain(Supporting),
@@ -101,7 +101,8 @@ impl Trial {
     }
 
     /// Whether the user's resolvers fetch the keys of an algorithm that they cannot know, as Knot
-    /// Resolver and PowerDNS Recursor do. None if the control at that place does not show it.
+    /// Resolver and PowerDNS Recursor do. Returns `None` if the control with that index does not
+    /// show it.
     pub fn fetches_unknown_keys(&self, control: usize) -> Option<bool> {
         let names = self.seen(control);
         let has_fetched_keys = names.iter().any(|it| it.has_dnskey_query);
@@ -127,7 +128,7 @@ impl Trial {
         match self.keys_show_support(case) {
             Some(true) => Verdict::certain(Mixed),
             Some(false) if !was_asked_again(self.seen(case.at)) => Verdict::certain(NotSupporting),
-            // A lost packet also brings a second query, so it takes this second sign.
+            // A lost packet also causes a second query, so the baseline must be mixed too.
             Some(false) if is_baseline_mixed => Verdict::certain(Mixed),
             _ => Verdict::among(Unclear, &[Mixed, NotSupporting]),
         }
@@ -164,11 +165,11 @@ mod tests {
     use dnsgauge_wire::Type;
 
     use super::*;
-    use crate::{POST_QUANTUM, SetAside, Subject, UNASSIGNED, What};
+    use crate::{EventKind, POST_QUANTUM, SetAside, Subject, UNASSIGNED};
 
     const CASES: [&str; 3] = [POST_QUANTUM, UNASSIGNED, BASELINE];
 
-    fn place(case: &str) -> Option<usize> {
+    fn index_of(case: &str) -> Option<usize> {
         CASES.iter().position(|&it| it == case)
     }
 
@@ -176,27 +177,27 @@ mod tests {
     /// the good name, and in upper case of the bad one.
     fn trial(events: &str) -> Trial {
         let (mut trial, mut case, mut time) = (Trial::default(), 0, 0);
-        let offered = CASES[..events.split(' ').count()].join(",");
+        let available = CASES[..events.split(' ').count()].join(",");
         for letter in events.chars() {
             time += if letter == '~' { 600_000 } else { 1 };
             case += usize::from(letter == ' ');
             let subject = if letter.is_uppercase() { Subject::Bad } else { Subject::Good };
             let subject = subject(CASES[case]);
-            let dns = |rtype| What::Dns { subject, rtype, is_tcp: false, edns_size: 0 };
-            let what = match letter.to_ascii_lowercase() {
-                '<' => What::Start(&offered),
-                '>' => What::Done,
-                '!' => What::Limited,
-                'c' => What::Web(Subject::Control),
+            let dns = |rtype| EventKind::Dns { subject, rtype, is_tcp: false, edns_size: 0 };
+            let kind = match letter.to_ascii_lowercase() {
+                '<' => EventKind::Start(&available),
+                '>' => EventKind::Done,
+                '!' => EventKind::Limited,
+                'c' => EventKind::Web(Subject::Control),
                 'a' => dns(Type::A),
                 'q' => dns(Type::AAAA),
-                't' => What::Dns { subject, rtype: Type::A, is_tcp: true, edns_size: 0 },
+                't' => EventKind::Dns { subject, rtype: Type::A, is_tcp: true, edns_size: 0 },
                 'd' => dns(Type::DS),
                 'k' => dns(Type::DNSKEY),
-                'w' => What::Web(subject),
+                'w' => EventKind::Web(subject),
                 _ => continue,
             };
-            trial.add(time, what, place);
+            trial.add(time, kind, index_of);
         }
         trial
     }
@@ -204,7 +205,7 @@ mod tests {
     fn verdict(events: &str) -> Verdict {
         let trial = trial(events);
         assert_eq!(trial.set_aside(), None, "{events}");
-        trial.verdict(CaseIndex::find(POST_QUANTUM, place).unwrap()).unwrap()
+        trial.verdict(CaseIndex::find(POST_QUANTUM, index_of).unwrap()).unwrap()
     }
 
     #[test]
@@ -221,7 +222,7 @@ mod tests {
         ] {
             assert_eq!(verdict(events), Verdict::certain(class), "{events}");
         }
-        assert_eq!(trial("<cawAW>").verdict(CaseIndex::find(BASELINE, place).unwrap()), None);
+        assert_eq!(trial("<cawAW>").verdict(CaseIndex::find(BASELINE, index_of).unwrap()), None);
         for (events, why) in [
             ("cadkwADK>", SetAside::NoVisit),
             ("<c!>", SetAside::Limited),

@@ -1,4 +1,4 @@
-//! One line of a campaign's log. docs/probe.md gives the format.
+//! One line of a campaign's log. docs/research/probe.md gives the format.
 //!
 //! Every line has its version and a checksum, so logs can be cut, joined and damaged anywhere.
 
@@ -16,57 +16,57 @@ const VERSION: &str = "1";
 /// Something that the server saw.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub struct Event<'a> {
-    /// Since 1970.
+    /// The time, in milliseconds since 1970.
     pub milliseconds: u64,
-    /// Whose it is.
+    /// The trial that it belongs to.
     pub trial: TrialId,
     /// The network that it came from.
     pub client: &'a str,
-    /// What it was.
-    pub what: What<'a>,
+    /// What happened.
+    pub kind: EventKind<'a>,
 }
 
 /// The kinds of event.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
-pub enum What<'a> {
+pub enum EventKind<'a> {
     /// A page began a trial with these cases, joined by commas.
     Start(&'a str),
     /// A resolver asked about a name.
     Dns {
-        /// Which.
+        /// The name.
         subject: Subject<'a>,
-        /// For what.
+        /// The query type.
         rtype: Type,
-        /// How.
+        /// Whether the query came over TCP.
         is_tcp: bool,
-        /// What it offered, or 0 without EDNS.
+        /// The resolver's EDNS buffer size, or 0 without EDNS.
         edns_size: u16,
     },
     /// A browser reached a name.
     Web(Subject<'a>),
     /// The page has tried every name.
     Done,
-    /// The server held back a reply, which spoils the trial.
+    /// The server withheld a response because of a rate limit, so the trial does not count.
     Limited,
 }
 
-/// Why a line is no event.
+/// Why a line cannot be read.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub enum BadLine {
     /// It was cut or changed.
     Damaged,
-    /// It is whole, and of a later version.
+    /// It is intact, but from a later version.
     Newer,
 }
 
 impl<'a> Event<'a> {
-    /// Its line, with the end.
+    /// Writes its line, including the newline.
     pub fn line(&self) -> String {
         let mut line =
             format!("{LOG_START}{VERSION} {} {} {} ", self.milliseconds, self.trial, self.client);
-        _ = match self.what {
-            What::Start(cases) => write!(line, "start {cases}"),
-            What::Dns { subject, rtype, is_tcp, edns_size } => {
+        _ = match self.kind {
+            EventKind::Start(cases) => write!(line, "start {cases}"),
+            EventKind::Dns { subject, rtype, is_tcp, edns_size } => {
                 write!(
                     line,
                     "dns {subject} {} {} {edns_size}",
@@ -74,15 +74,15 @@ impl<'a> Event<'a> {
                     if is_tcp { "tcp" } else { "udp" }
                 )
             }
-            What::Web(subject) => write!(line, "web {subject}"),
-            What::Done => write!(line, "done"),
-            What::Limited => write!(line, "limited"),
+            EventKind::Web(subject) => write!(line, "web {subject}"),
+            EventKind::Done => write!(line, "done"),
+            EventKind::Limited => write!(line, "limited"),
         };
         _ = writeln!(line, " {:08x}", crc32fast::hash(line.as_bytes()));
         line
     }
 
-    /// Reads a line without its end.
+    /// Reads a line that has no newline.
     pub fn parse(line: &'a str) -> Result<Self, BadLine> {
         let checked = line.rsplit_once(' ').filter(|(text, sum)| {
             u32::from_str_radix(sum, 16).is_ok_and(|sum| sum == crc32fast::hash(text.as_bytes()))
@@ -99,20 +99,20 @@ impl<'a> Event<'a> {
         let mut next = || fields.next();
         let (milliseconds, trial, client) =
             (next()?.parse().ok()?, TrialId::parse(next()?)?, next()?);
-        let what = match next()? {
-            "start" => What::Start(next().filter(|cases| cases.split(',').all(is_case))?),
-            "dns" => What::Dns {
+        let kind = match next()? {
+            "start" => EventKind::Start(next().filter(|cases| cases.split(',').all(is_case))?),
+            "dns" => EventKind::Dns {
                 subject: Subject::parse(next()?)?,
                 rtype: Type(next()?.parse().ok()?),
                 is_tcp: next()? == "tcp",
                 edns_size: next()?.parse().ok()?,
             },
-            "web" => What::Web(Subject::parse(next()?)?),
-            "done" => What::Done,
-            "limited" => What::Limited,
+            "web" => EventKind::Web(Subject::parse(next()?)?),
+            "done" => EventKind::Done,
+            "limited" => EventKind::Limited,
             _ => return None,
         };
-        Some(Self { milliseconds, trial, client, what })
+        Some(Self { milliseconds, trial, client, kind })
     }
 }
 
@@ -123,11 +123,15 @@ mod tests {
     #[test]
     fn a_line_is_read_back_unless_it_is_cut_or_changed() {
         let subject = Subject::Bad("oob-uov1s");
-        let dns = What::Dns { subject, rtype: Type::DS, is_tcp: true, edns_size: 1232 };
-        for what in
-            [What::Start("a,b-2"), dns, What::Web(Subject::Control), What::Done, What::Limited]
-        {
-            let event = Event { milliseconds: 1, trial: TrialId(7), client: "2001:db8::/48", what };
+        let dns = EventKind::Dns { subject, rtype: Type::DS, is_tcp: true, edns_size: 1232 };
+        for kind in [
+            EventKind::Start("a,b-2"),
+            dns,
+            EventKind::Web(Subject::Control),
+            EventKind::Done,
+            EventKind::Limited,
+        ] {
+            let event = Event { milliseconds: 1, trial: TrialId(7), client: "2001:db8::/48", kind };
             let line = event.line();
             let line = line.trim_end();
             assert_eq!(Event::parse(line), Ok(event));

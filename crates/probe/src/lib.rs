@@ -1,8 +1,11 @@
-//! Who validates an algorithm, and who breaks on it (Huston and Damas, 2020).
+//! Measures whose resolvers validate an algorithm, and whose fail on it (Huston and Damas, 2020).
 //!
-//! A **trial** is one user's set of fresh names. A **case** is one way of signing them: an algorithm,
-//! the padded or the stripped one, or a control with an algorithm that no resolver knows. This crate
-//! knows nothing of the lab or of files.
+//! A *campaign* is a zone with a server that logs what it is asked. A *trial* is one user's set of
+//! fresh names in that zone. A *case* is one way of signing those names: with an algorithm under
+//! test, padded, stripped, or with an algorithm that no resolver knows, as a control. Each case has
+//! a validly and a badly signed name.
+//!
+//! This crate knows nothing of the lab or of files.
 
 mod class;
 pub mod client;
@@ -13,7 +16,7 @@ pub mod server;
 mod trial;
 
 pub use self::class::Class;
-pub use self::event::{BadLine, Event, LOG_START, What};
+pub use self::event::{BadLine, Event, EventKind, LOG_START};
 pub use self::names::{
     BASELINE, Label, PADDED, POST_QUANTUM, STRIPPED, Subject, TrialId, UNASSIGNED, USUAL_ALGORITHMS,
 };

@@ -2,24 +2,21 @@
 
 use std::fmt;
 
-use dnsgauge_algorithms::Catalogue;
+use dnsgauge_algorithms::{Catalogue, PRIVATE_DNS};
 use dnsgauge_wire::{Name, NameBuf};
 
 /// The case that every other is compared with.
 pub const BASELINE: &str = "ecdsap256";
 /// The algorithm that the next two cases are about.
 pub const POST_QUANTUM: &str = "mldsa44";
-/// The baseline, with answers as large as that algorithm's.
+/// The baseline, with its responses padded to the size of that algorithm's.
 pub const PADDED: &str = "padded";
-/// A zone with keys of both, whose post-quantum signatures are gone.
+/// A zone with keys of both algorithms, whose post-quantum signatures were removed.
 pub const STRIPPED: &str = "stripped";
 /// A control, whose algorithm number is unassigned. It shows who fetches keys that they cannot use.
 pub const UNASSIGNED: &str = "unassigned";
 /// The control for private algorithms. A DS does not name those, so more resolvers fetch their keys.
 pub const UNASSIGNED_PRIVATE: &str = "unassigned-private";
-
-/// The algorithm number whose keys and signatures start with a name (RFC 4034 §A.1.1).
-pub const PRIVATE_DNS: u8 = 253;
 
 /// What a campaign tests unless it is told otherwise.
 pub const USUAL_ALGORITHMS: [&str; 2] = [POST_QUANTUM, "ed25519"];
@@ -27,7 +24,7 @@ pub const USUAL_ALGORITHMS: [&str; 2] = [POST_QUANTUM, "ed25519"];
 /// The longest name of a case, which leaves room in a label.
 const MAX_CASE_BYTES: usize = 40;
 
-/// Whether a case is there only to judge others by.
+/// Whether a case is a control, which serves only to interpret other cases.
 pub fn is_control(case: &str) -> bool {
     [UNASSIGNED, UNASSIGNED_PRIVATE].contains(&case)
 }
@@ -42,12 +39,12 @@ pub fn control_of(case: &str) -> Option<&'static str> {
     Some(if is_private { UNASSIGNED_PRIVATE } else { UNASSIGNED })
 }
 
-/// Drawn at random.
+/// The random ID of a trial.
 #[derive(Clone, Copy, Debug, Eq, Hash, Ord, PartialEq, PartialOrd)]
 pub struct TrialId(pub u64);
 
 impl TrialId {
-    /// One that nobody can guess.
+    /// Makes an unpredictable ID.
     pub fn new() -> Self {
         let mut bytes = [0; 8];
         dnsgauge_net::sockets::fill_random(&mut bytes);
@@ -78,13 +75,13 @@ impl fmt::Display for TrialId {
 /// Which of a trial's names.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub enum Subject<'a> {
-    /// The unsigned one. Its TXT lists the cases.
+    /// An unsigned name. Its TXT records list the cases.
     Control,
-    /// An unsigned one whose TXT says what the server has seen of the trial.
+    /// An unsigned name whose TXT records say what the server has seen of the trial.
     Seen,
-    /// The validly signed one of a case.
+    /// The validly signed name of a case.
     Good(&'a str),
-    /// The badly signed one.
+    /// The badly signed name of a case.
     Bad(&'a str),
 }
 
@@ -129,13 +126,13 @@ impl fmt::Display for Subject<'_> {
 pub struct Label<'a>(pub TrialId, pub Subject<'a>);
 
 impl<'a> Label<'a> {
-    /// Reads one in lower case.
+    /// Reads a label that is in lower case.
     pub fn parse(text: &'a str) -> Option<Self> {
         let (trial, subject) = text.split_once('-')?;
         Some(Self(TrialId::parse(trial)?, Subject::parse(subject)?))
     }
 
-    /// None if the zone's name leaves no room.
+    /// Its name in a campaign's zone. Returns `None` if that would be too long.
     pub fn below(self, zone: Name<'_>) -> Option<NameBuf> {
         zone.child(self.to_string().as_bytes())
     }

@@ -3,18 +3,18 @@
 use dnsgauge_wire::Type;
 use serde::Serialize;
 
-use crate::{Subject, What};
+use crate::{EventKind, Subject};
 
-/// The script gives up after 15 seconds, so what comes much later is a scanner's doing.
+/// The script gives up after 15 seconds, so much later events come from scanners.
 const MAX_TRIAL_MILLISECONDS: u64 = 120_000;
 
-/// Why a trial says nothing.
+/// Why a trial is not counted.
 #[derive(Clone, Copy, Debug, Eq, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum SetAside {
     /// No page began it: it is from `probe resolver`, a scan, or a log that is missing.
     NoVisit,
-    /// The server held back a reply.
+    /// The server withheld a response because of a rate limit.
     Limited,
     /// The unsigned name was not reached.
     ControlFailed,
@@ -25,9 +25,9 @@ pub enum SetAside {
 /// What the server saw of one name.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Seen {
-    /// The page was given it.
-    pub is_offered: bool,
-    /// The browser reached it.
+    /// The name was assigned to the page.
+    pub is_assigned: bool,
+    /// The browser made its HTTP request to the name.
     pub is_fetched: bool,
     pub has_dnskey_query: bool,
     has_ds_query: bool,
@@ -52,7 +52,7 @@ impl Seen {
     }
 }
 
-/// Cases go by their place in a list that the caller keeps.
+/// What the server saw of one trial. Cases are indexes into a list that the caller keeps.
 #[derive(Clone, Debug, Default)]
 pub struct Trial {
     /// For the good and the bad name of each case.
@@ -62,40 +62,40 @@ pub struct Trial {
     is_done: bool,
     /// Events after this time, in milliseconds, are ignored.
     end: Option<u64>,
-    /// The largest that a resolver offered.
+    /// The largest EDNS buffer size that a resolver advertised.
     pub edns_size: u16,
 }
 
 impl Trial {
-    /// `place` finds a case, if it is known.
+    /// Adds an event. `index_of` finds a case in the caller's list.
     pub fn add(
         &mut self,
         milliseconds: u64,
-        what: What<'_>,
-        mut place: impl FnMut(&str) -> Option<usize>,
+        kind: EventKind<'_>,
+        mut index_of: impl FnMut(&str) -> Option<usize>,
     ) {
         // Scanners fetch URLs again later, through resolvers of their own.
         if self.end.is_some_and(|end| milliseconds > end) {
             return;
         }
-        match what {
-            What::Start(cases) => {
-                self.control.is_offered = true;
+        match kind {
+            EventKind::Start(cases) => {
+                self.control.is_assigned = true;
                 self.end.get_or_insert(milliseconds.saturating_add(MAX_TRIAL_MILLISECONDS));
-                for at in cases.split(',').filter_map(place) {
-                    self.case(at)[0].is_offered = true;
+                for at in cases.split(',').filter_map(index_of) {
+                    self.case(at)[0].is_assigned = true;
                 }
             }
-            What::Done => (self.is_done, self.end) = (true, Some(milliseconds)),
-            What::Limited => self.is_limited = true,
-            What::Web(subject) => {
-                if let Some(seen) = self.name(subject, &mut place) {
+            EventKind::Done => (self.is_done, self.end) = (true, Some(milliseconds)),
+            EventKind::Limited => self.is_limited = true,
+            EventKind::Web(subject) => {
+                if let Some(seen) = self.name(subject, &mut index_of) {
                     seen.is_fetched = true;
                 }
             }
-            What::Dns { subject, rtype, is_tcp, edns_size } => {
+            EventKind::Dns { subject, rtype, is_tcp, edns_size } => {
                 self.edns_size = self.edns_size.max(edns_size);
-                if let Some(seen) = self.name(subject, &mut place) {
+                if let Some(seen) = self.name(subject, &mut index_of) {
                     seen.add_query(rtype, is_tcp);
                 }
             }
@@ -105,13 +105,13 @@ impl Trial {
     fn name(
         &mut self,
         subject: Subject<'_>,
-        place: impl FnOnce(&str) -> Option<usize>,
+        index_of: impl FnOnce(&str) -> Option<usize>,
     ) -> Option<&mut Seen> {
         match subject {
             Subject::Control => Some(&mut self.control),
             Subject::Seen => None,
-            Subject::Good(case) => Some(&mut self.case(place(case)?)[0]),
-            Subject::Bad(case) => Some(&mut self.case(place(case)?)[1]),
+            Subject::Good(case) => Some(&mut self.case(index_of(case)?)[0]),
+            Subject::Bad(case) => Some(&mut self.case(index_of(case)?)[1]),
         }
     }
 
@@ -134,11 +134,11 @@ impl Trial {
         self.is_limited
     }
 
-    /// A user who left after the unsigned name still counts, as those whose names hang are the
-    /// likeliest to leave.
+    /// Why the trial is not counted, if it is not. A user who left after the unsigned name still
+    /// counts, since users whose names hang are the likeliest to leave.
     pub fn set_aside(&self) -> Option<SetAside> {
         let reasons = [
-            (!self.control.is_offered, SetAside::NoVisit),
+            (!self.control.is_assigned, SetAside::NoVisit),
             (self.is_limited, SetAside::Limited),
             (!self.control.is_fetched && self.is_done, SetAside::ControlFailed),
             (!self.control.is_fetched, SetAside::Unfinished),

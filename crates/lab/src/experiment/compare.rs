@@ -9,57 +9,26 @@ use dnsgauge_net::sockets::fill_random;
 use dnsgauge_sk::Credential;
 use dnsgauge_wire::{Edns, Name, NameBuf, Type, USUAL_UDP_LIMIT};
 
-use super::costs::with_unsigned;
-use super::{Curve, Experiment, Progress, Quantity, Results};
-use crate::dnsperf::{Drive, Load, OUTSTANDING, check_installed};
+use super::results::{Curve, Quantity, Results, quantities};
+use super::settings::{Experiment, Progress, with_unsigned};
+use crate::dnsperf::{LoadOptions, LoadResult, OUTSTANDING, check_installed};
 use crate::hierarchy::{Hierarchy, paper_host, paper_mix, paper_zone};
 use crate::{Lab, LabError, Question, Sandbox, Setup};
 
-/// The mix has 2.11% of lame names, and a short one may have more.
+/// The share of queries that may fail. 2.11% of the paper's mix go to a lame delegation, and a
+/// short sample may have more.
 const MIX_FAILURES: f64 = 0.1;
 
 /// The samples of each curve.
 const POINTS: u32 = 40;
 
-/// A rate, and the CPU time of the program that is asked.
-macro_rules! throughput {
-    ($key:literal, $title:literal) => {
-        [
-            Quantity::new(
-                concat!($key, "_queries_per_second"),
-                concat!($title, ": queries per second"),
-            ),
-            Quantity::new(
-                concat!($key, "_cpu_microseconds_per_query"),
-                concat!($title, ": CPU per query, in µs"),
-            ),
-        ]
-    };
-}
-
-/// A TTL, the seconds of its full run, and its quantities.
-macro_rules! ttl {
-    ($ttl:literal, $seconds:literal) => {
-        (
-            $ttl,
-            $seconds,
-            [
-                Quantity::new(
-                    concat!("ttl_", $ttl, "_queries_per_second"),
-                    concat!("TTL ", $ttl, " s: queries per second"),
-                ),
-                Quantity::new(
-                    concat!("ttl_", $ttl, "_upstream_bytes_per_second"),
-                    concat!("TTL ", $ttl, " s: upstream bytes per second"),
-                ),
-            ],
-        )
-    };
-}
-
-/// Table 6
-const TTLS: [(u32, u32, [Quantity; 2]); 4] =
-    [ttl!(1, 10), ttl!(10, 20), ttl!(25, 60), ttl!(60, 300)];
+/// The paper's table 6: each TTL, the seconds of its full run, and what is measured.
+const TTLS: [(u32, u32, [Quantity; 2]); 4] = [
+    (1, 10, quantities!("ttl_1", "TTL 1 s": rate, traffic)),
+    (10, 20, quantities!("ttl_10", "TTL 10 s": rate, traffic)),
+    (25, 60, quantities!("ttl_25", "TTL 25 s": rate, traffic)),
+    (60, 300, quantities!("ttl_60", "TTL 60 s": rate, traffic)),
+];
 
 struct Comparison<'a> {
     sandbox: &'a Sandbox,
@@ -68,7 +37,7 @@ struct Comparison<'a> {
     results: &'a mut Results,
 }
 
-/// Measures throughput, traffic, latency and memory under each plan, and under none.
+/// Measures throughput, traffic, latency and memory under each plan, and for unsigned zones.
 pub fn compare(
     sandbox: &Sandbox,
     experiment: &Experiment,
@@ -117,7 +86,7 @@ impl<'a> Comparison<'a> {
         self.results.add(self.plan, quantity, value, None);
     }
 
-    fn add_load(&mut self, [rate, cpu]: [Quantity; 2], load: &Load) {
+    fn add_load(&mut self, [rate, cpu]: [Quantity; 2], load: &LoadResult) {
         self.add(rate, Some(load.per_second()));
         self.add(cpu, Some(load.cpu_microseconds()));
     }
@@ -138,17 +107,18 @@ impl<'a> Comparison<'a> {
     fn resolver(&mut self, lab: &mut Lab<'_>) -> Result<(), LabError> {
         let hosts = self.hosts();
         self.add_load(
-            throughput!("uncached", "Resolver, uncached"),
+            quantities!("uncached", "Resolver, uncached": rate, cpu),
             &lab.load(&hosts, OUTSTANDING)?,
         );
         let each = lab.metric(CACHE_BYTES)?.map(|bytes| bytes as f64 / hosts.len() as f64);
-        let cached = lab.drive(Drive { seconds: self.seconds(), ..Drive::new(&hosts) })?;
-        self.add_load(throughput!("cached", "Resolver, cached"), &cached);
+        let cached =
+            lab.run_dnsperf(LoadOptions { seconds: self.seconds(), ..LoadOptions::new(&hosts) })?;
+        self.add_load(quantities!("cached", "Resolver, cached": rate, cpu), &cached);
         let missing = hosts
             .iter()
             .filter_map(|host| Some(Question::new(host.name.name().child(b"x")?, Type::A)));
         self.add_load(
-            throughput!("missing", "Resolver, missing names"),
+            quantities!("missing", "Resolver, missing names": rate, cpu),
             &lab.load(&Vec::from_iter(missing), OUTSTANDING)?,
         );
         self.add(Quantity::new("cache_bytes_per_name", "Cache: bytes per name").inferred(), each);
@@ -160,11 +130,11 @@ impl<'a> Comparison<'a> {
         let (hosts, now) =
             (self.hosts(), SystemTime::UNIX_EPOCH.elapsed().map_or(0, |it| it.as_secs() as u32));
         for (zone, quantities) in [
-            (paper_zone(Some("ee")), throughput!("authoritative", "Authoritative")),
-            (paper_zone(None), throughput!("referral", "Referral")),
+            (paper_zone(Some("ee")), quantities!("authoritative", "Authoritative": rate, cpu)),
+            (paper_zone(None), quantities!("referral", "Referral": rate, cpu)),
         ] {
             let ticket = lab.keyring.issue(zone.name(), [0; 8], now, u32::MAX, fill_random);
-            let load = self.drive_server(lab, zone, &hosts, ticket.and_then(Credential::of))?;
+            let load = self.load_server(lab, zone, &hosts, ticket.and_then(Credential::of))?;
             self.add_load(quantities, &load);
         }
         for zone in [Name::ROOT.to_buf(), paper_zone(None)] {
@@ -173,25 +143,27 @@ impl<'a> Comparison<'a> {
                     Credential::request(zone.name(), &key.dnskey()),
                     Question::new(zone.clone(), Type::SOA),
                 );
-                let load = self.drive_server(lab, zone, &[question], request)?;
-                self.add_load(throughput!("first_certificate", "First certificates"), &load);
+                let load = self.load_server(lab, zone, &[question], request)?;
+                self.add_load(
+                    quantities!("first_certificate", "First certificates": rate, cpu),
+                    &load,
+                );
             }
         }
         Ok(())
     }
 
-    /// dnsperf takes a truncated reply for an answer, so where replies do not fit it uses TCP.
-    fn drive_server(
+    /// Puts load on a zone's server. dnsperf counts a truncated response as an answer, so TCP is
+    /// used where responses do not fit UDP.
+    fn load_server(
         &mut self,
         lab: &mut Lab<'_>,
         zone: NameBuf,
         questions: &[Question],
         credential: Option<Credential>,
-    ) -> Result<Load, LabError> {
-        let target = lab
-            .placement
-            .server_of(&zone)
-            .ok_or(LabError::Unusable(format!("{zone} has no server")))?;
+    ) -> Result<LoadResult, LabError> {
+        let target =
+            lab.placement.server_of(&zone).ok_or_else(|| LabError::NoServer(zone.clone()))?;
         let sample = Question {
             edns: Some(Edns::new(USUAL_UDP_LIMIT, true)),
             zone: Some(zone),
@@ -200,22 +172,22 @@ impl<'a> Comparison<'a> {
         let over_tcp = lab.ask([&sample].into_iter())?.tcp_fallbacks > 0;
         if over_tcp {
             self.results.warn(format!(
-                "under {}, replies do not fit UDP, so servers are measured over one TCP connection",
+                "under {}, responses do not fit UDP, so servers are measured over one TCP connection",
                 self.plan
             ));
         }
         let option = credential.map(|it| it.option(Default::default()));
-        lab.drive(Drive {
+        lab.run_dnsperf(LoadOptions {
             target,
             seconds: self.seconds(),
             dnssec_ok: true,
             over_tcp,
             sk: option.as_deref(),
-            ..Drive::new(questions)
+            ..LoadOptions::new(questions)
         })
     }
 
-    /// Figure 4: one query after another, from a cache that holds only the way to the zone.
+    /// Figure 4: one query after another, with only the delegations and keys of the zone cached.
     fn mix(&mut self, lab: &mut Lab<'_>, draws: bool) -> Result<(), LabError> {
         let questions = paper_mix(self.experiment.hosts, self.experiment.seed);
         lab.restart_resolver()?;
@@ -281,9 +253,12 @@ impl<'a> Comparison<'a> {
         };
         let mut samples = vec![sample()?];
         let load = std::thread::scope(|scope| {
-            let drive =
-                Drive { seconds: Some(seconds), failures: MIX_FAILURES, ..Drive::new(&questions) };
-            let load = scope.spawn(move || (lab.drive(drive), drop(running)).0);
+            let options = LoadOptions {
+                seconds: Some(seconds),
+                failures: MIX_FAILURES,
+                ..LoadOptions::new(&questions)
+            };
+            let load = scope.spawn(move || (lab.run_dnsperf(options), drop(running)).0);
             while ended.recv_timeout(Duration::from_secs(seconds.into()) / POINTS)
                 == Err(RecvTimeoutError::Timeout)
             {

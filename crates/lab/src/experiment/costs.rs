@@ -4,28 +4,22 @@ use dnsgauge_algorithms::Plan;
 use dnsgauge_statistics::mean;
 use dnsgauge_wire::{Edns, NameBuf, Type, USUAL_UDP_LIMIT};
 
-use super::{Experiment, Progress, Quantity, Results};
+use super::results::{Quantity, Results};
+use super::settings::{Experiment, Progress, with_unsigned};
 use crate::dnsperf::{OUTSTANDING, check_installed};
-use crate::hierarchy::{Hierarchy, Shape, host, zone_name};
+use crate::hierarchy::{Hierarchy, HierarchySpec, host, zone_name};
 use crate::{Lab, LabError, Question, Sandbox};
 
 /// One zone with a host for each query, and those queries. The lab's own check takes the first host.
 fn new_names(experiment: &Experiment) -> (Hierarchy, Vec<Question>) {
-    let shape = Shape { zones: 1, hosts: experiment.queries + 1, ..experiment.shape() };
+    let spec = HierarchySpec { zones: 1, hosts: experiment.queries + 1, ..experiment.spec() };
     (
-        Hierarchy::generate(shape),
-        (1..shape.hosts).map(|it| Question::new(host(0, it), Type::A)).collect(),
+        Hierarchy::generate(spec),
+        (1..spec.hosts).map(|it| Question::new(host(0, it), Type::A)).collect(),
     )
 }
 
-pub(super) fn with_unsigned(plans: &[Plan]) -> Vec<&Plan> {
-    [&Plan::Unsigned]
-        .into_iter()
-        .chain(plans.iter().filter(|plan| **plan != Plan::Unsigned))
-        .collect()
-}
-
-/// Huston and Damas's elapsed time for one query after another.
+/// Measures the elapsed time for one query after another, as Huston and Damas did.
 ///
 /// It is the time spent waiting for answers, as dnsperf sometimes sleeps between two queries.
 pub fn validation_time(
@@ -62,13 +56,14 @@ pub fn validation_time(
 
 /// A resolver's costs in seconds, one for each repeat. Those that drown in noise are left out.
 pub struct Calibration {
-    /// Of one TCP fallback.
+    /// The cost of one TCP fallback.
     pub fallback: Vec<f64>,
-    /// Of one verification, for each plan.
+    /// The cost of one verification, for each plan.
     pub verifications: Vec<Vec<f64>>,
 }
 
-/// Each cost is the CPU time of queries that have it, less that of queries that do not.
+/// Measures a resolver's costs. Each is the CPU time of queries that incur it, minus that of
+/// queries that do not.
 pub fn calibrate(
     sandbox: &Sandbox,
     experiment: &Experiment,
@@ -122,7 +117,7 @@ pub fn calibrate(
         for _ in 0..experiment.repeats {
             let load = lab.load(&questions, OUTSTANDING)?;
             results.add(plan, per_query, Some(load.cpu_microseconds()), None);
-            // Each answer has one signature, for a resolver that does not count.
+            // If the resolver does not count its verifications, each answer is taken to need one.
             costs.push(
                 (load.cpu_microseconds() - other_work)
                     / load.verifications.map_or(1.0, |count| count as f64 / load.answers),
@@ -142,7 +137,7 @@ fn keep(results: &mut Results, plan: &Plan, quantity: Quantity, costs: &[f64]) -
         .iter()
         .for_each(|&cost| results.add(plan, quantity.inferred(), is_clear.then_some(cost), None));
     if !is_clear {
-        results.warn(format!("under {plan}, {} is lost in the noise, and so unknown; raise --queries, or use an idle machine", quantity.key));
+        results.warn(format!("under {plan}, {} is lost in the noise, and so unknown; use more queries, or use an idle machine", quantity.key));
     }
     costs.iter().filter(|_| is_clear).map(|cost| cost / 1e6).collect()
 }

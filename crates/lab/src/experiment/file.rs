@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 use dnsgauge_zone::out_of_band::MAX_KEY_BYTES;
 use serde::Deserialize;
 
-use super::{Experiment, Kind};
+use super::settings::{Experiment, Kind};
 use crate::{KeyTransport, ResolverKind, ServerKind};
 
 const SCHEMA: &str = "dnsgauge.experiment/1";
@@ -39,7 +39,7 @@ pub fn built_in() -> [(&'static str, &'static str); 8] {
 pub struct Choices {
     /// The format and its version.
     pub schema: Option<String>,
-    /// What is done.
+    /// Which experiment is run.
     pub kind: Option<Kind>,
     /// The plan that is captured, to forecast the others from.
     pub from: Option<String>,
@@ -47,13 +47,13 @@ pub struct Choices {
     pub plans: Option<Vec<String>>,
     /// The resolver's software.
     pub resolver: Option<ResolverKind>,
-    /// That of the servers, which answer as it does by default.
+    /// The servers' software, with its own default for minimal responses.
     pub server: Option<ServerKind>,
     /// The same as `server` with minimal responses, unless full ones are chosen.
     pub servers: Option<ServerKind>,
-    /// The round trip between them.
+    /// The round-trip time between the resolver and the servers.
     pub rtt_ms: Option<f64>,
-    /// The chance that a packet between them is lost.
+    /// The probability that a packet between them is lost.
     pub loss: Option<f64>,
     /// Whether servers sign each answer.
     pub sign_on_the_fly: Option<bool>,
@@ -63,11 +63,11 @@ pub struct Choices {
     pub minimal_responses: Option<bool>,
     /// Whether SK-DNSSEC has the paper's suite.
     pub sk_paper_suite: Option<bool>,
-    /// How keys out of band are fetched.
+    /// How out-of-band keys are fetched.
     pub key_transports: Option<Vec<KeyTransport>>,
-    /// The round trips to their server.
+    /// The round-trip times to the key server.
     pub key_rtts_ms: Option<Vec<f64>>,
-    /// What they are padded to.
+    /// The size that out-of-band keys are padded to.
     pub key_bytes: Option<u32>,
     /// Whether a comparison has the paper's size.
     pub full: Option<bool>,
@@ -75,9 +75,9 @@ pub struct Choices {
     pub seed: Option<u64>,
     /// The zones below the TLDs.
     pub zones: Option<usize>,
-    /// The hosts in each.
+    /// The hosts in each zone.
     pub hosts: Option<usize>,
-    /// The chance that one is signed.
+    /// The probability that a zone is signed.
     pub signed_share: Option<f64>,
     /// The questions of one run.
     pub queries: Option<usize>,
@@ -85,48 +85,73 @@ pub struct Choices {
     pub repeats: Option<usize>,
 }
 
+/// Why an experiment's file or settings cannot be used.
+#[derive(Debug, thiserror::Error)]
+#[allow(missing_docs)]
+pub enum SettingsError {
+    #[error("line {line}: {message}; docs/research/experiments.md shows the form")]
+    Syntax { line: usize, message: String },
+    #[error("its schema is {0:?}, and this release reads {SCHEMA:?}; upgrade dnsgauge")]
+    UnknownSchema(String),
+    #[error("it has no `kind`; give one of {}", built_in().map(|it| it.0).join(", "))]
+    NoKind,
+    #[error("{name} is {value}; give a number from {least} to {most}")]
+    OutOfRange { name: &'static str, value: String, least: String, most: String },
+    #[error("`server` and `servers` both name the servers' software; keep `server`")]
+    TwoServerSettings,
+    #[error("responses are either full or minimal; keep one of those settings")]
+    FullAndMinimal,
+    #[error("only out-of-band takes several key transports or round trips; give one")]
+    SeveralKeySettings,
+    #[error(
+        "compare takes the built-in resolver and servers, without loss; leave out those settings"
+    )]
+    CompareNeedsBuiltin,
+    #[error("only compare has a full size; leave that out")]
+    NoFullSize,
+    #[error(
+        "{0} never sends the NS set beside an answer; do without full responses, or choose nsd or bind"
+    )]
+    NoFullResponses(&'static str),
+    #[error("signing on the fly takes the built-in servers, and zones that are all signed")]
+    CannotSignOnTheFly,
+}
+
 fn within<T: PartialOrd + Display>(
-    name: &str,
+    name: &'static str,
     value: T,
     range: RangeInclusive<T>,
-) -> Result<T, String> {
+) -> Result<T, SettingsError> {
     match range.contains(&value) {
         true => Ok(value),
-        false => Err(format!(
-            "{name} is {value}; give a number from {} to {}",
-            range.start(),
-            range.end()
-        )),
+        false => {
+            let [value, least, most] = [&value, range.start(), range.end()].map(T::to_string);
+            Err(SettingsError::OutOfRange { name, value, least, most })
+        }
     }
 }
 
 impl Choices {
     /// Reads a file. What it leaves out is as in the built-in experiment of its kind.
-    pub fn parse(text: &str) -> Result<Self, String> {
+    pub fn parse(text: &str) -> Result<Self, SettingsError> {
         let read = |text: &str| {
             toml::from_str::<Self>(text).map_err(|error| {
                 let line = error
                     .span()
                     .and_then(|span| text.get(..span.start))
                     .map_or(1, |before| 1 + before.matches('\n').count());
-                format!(
-                    "line {line}: {}; docs/experiments.md shows the form",
-                    error.message().trim()
-                )
+                SettingsError::Syntax { line, message: error.message().trim().into() }
             })
         };
         let choices = read(text)?;
         if let Some(other) = choices.schema.as_ref().filter(|&schema| schema != SCHEMA) {
-            return Err(format!(
-                "its schema is {other:?}, and this release reads {SCHEMA:?}; upgrade dnsgauge"
-            ));
+            return Err(SettingsError::UnknownSchema(other.clone()));
         }
-        let names = built_in().map(|it| it.0).join(", ");
-        let kind = choices.kind.ok_or(format!("it has no `kind`; give one of {names}"))?;
+        let kind = choices.kind.ok_or(SettingsError::NoKind)?;
         Ok(choices.or(read(built_in()[kind as usize].1)?))
     }
 
-    /// These, and the others' where these have none.
+    /// Fills in what is unset here from `others`.
     pub fn or(self, mut others: Self) -> Self {
         // Each of these pairs makes one choice.
         if self.server.is_some() || self.servers.is_some() {
@@ -150,7 +175,7 @@ impl Choices {
     }
 
     /// Fills in the defaults, and checks the limits.
-    pub fn settle(self) -> Result<Experiment, String> {
+    pub fn check(self) -> Result<Experiment, SettingsError> {
         let full = self.full.unwrap_or_default();
         let (hosts, repeats, rtt_ms) = match self.kind {
             Some(Kind::Compare) if full => (10_000, 3, 125.0),
@@ -164,11 +189,9 @@ impl Choices {
         let [full_responses, minimal_responses] =
             [self.full_responses, self.minimal_responses].map(Option::unwrap_or_default);
         if self.server.is_some() && self.servers.is_some() {
-            return Err(
-                "`server` and `servers` both name the servers' software; keep `server`".into()
-            );
+            return Err(SettingsError::TwoServerSettings);
         } else if full_responses && minimal_responses {
-            return Err("responses are either full or minimal; keep one of those settings".into());
+            return Err(SettingsError::FullAndMinimal);
         }
         let it = Experiment {
             full,
@@ -206,32 +229,27 @@ impl Choices {
                 within("the number of key transports or round trips", length, 1..=10)?;
             }
         } else if lists.iter().any(|&length| length > 1) {
-            return Err(
-                "only out-of-band takes several key transports or round trips; give one".into()
-            );
+            return Err(SettingsError::SeveralKeySettings);
         }
         if it.kind == Kind::Compare {
             within("hosts", it.hosts, 100..=100_000)?;
             if (it.resolver, it.servers, it.loss)
                 != (ResolverKind::Builtin, ServerKind::Builtin, 0.0)
             {
-                return Err("compare takes the built-in resolver and servers, without loss; leave out those settings".into());
+                return Err(SettingsError::CompareNeedsBuiltin);
             }
         } else if full {
-            return Err("only compare has a full size; leave that out".into());
+            return Err(SettingsError::NoFullSize);
         }
         if it.full_responses && !it.servers.has_full_responses() {
-            return Err(format!(
-                "{} never sends the NS set beside an answer; leave out --full-responses, or choose nsd or bind",
-                it.servers.title()
-            ));
+            return Err(SettingsError::NoFullResponses(it.servers.title()));
         }
         if it.sign_on_the_fly
             && (it.servers != ServerKind::Builtin
                 || it.signed_share < 1.0
                 || it.kind == Kind::Replay)
         {
-            return Err("signing on the fly takes the built-in servers, and zones that are all signed; use --server builtin and --signed-share 1".into());
+            return Err(SettingsError::CannotSignOnTheFly);
         }
         Ok(it)
     }

@@ -5,137 +5,15 @@ mod costs;
 mod file;
 mod out_of_band;
 mod results;
+mod settings;
 mod starvation;
 mod support;
 
-use std::time::Duration;
-
-use dnsgauge_algorithms::Plan;
-use dnsgauge_wire::USUAL_UDP_LIMIT;
-use serde::{Deserialize, Serialize};
-
 pub use self::compare::compare;
 pub use self::costs::{Calibration, calibrate, validation_time};
-pub use self::file::{Choices, built_in};
+pub use self::file::{Choices, SettingsError, built_in};
 pub use self::out_of_band::{KeyCase, KeyDelays, Times, out_of_band};
 pub use self::results::{Curve, Quantity, Results, Series};
+pub use self::settings::{Experiment, Kind, Progress, Traffic};
 pub use self::starvation::cpu_starvation;
 pub use self::support::{Classified, Population, support};
-use crate::hierarchy::{Hierarchy, Shape, normal_mix};
-use crate::{
-    KeySetup, KeyTransport, Lab, LabError, ResolverKind, Sandbox, ServerKind, Setup, Totals, Tuning,
-};
-
-/// Called with the steps that are done, and their number.
-pub type Progress<'a> = &'a mut dyn FnMut(usize, usize);
-
-/// What an experiment does. docs/experiments.md describes each.
-#[derive(Clone, Copy, Debug, Deserialize, Eq, PartialEq, Serialize)]
-#[serde(rename_all = "kebab-case")]
-#[allow(missing_docs)]
-pub enum Kind {
-    CheckForecast,
-    Replay,
-    ValidationTime,
-    CpuStarvation,
-    Calibrate,
-    Compare,
-    OutOfBand,
-    Support,
-}
-
-/// Every setting of one experiment. The fields are those of [`Choices`].
-#[derive(Clone, Debug, Serialize)]
-#[allow(missing_docs)]
-pub struct Experiment {
-    pub kind: Kind,
-    pub from: Option<String>,
-    pub plans: Vec<String>,
-    pub resolver: ResolverKind,
-    pub servers: ServerKind,
-    pub rtt_ms: f64,
-    pub loss: f64,
-    pub sign_on_the_fly: bool,
-    pub full_responses: bool,
-    /// Whether installed servers answer as their software does by default.
-    pub default_responses: bool,
-    pub sk_paper_suite: bool,
-    pub key_transports: Vec<KeyTransport>,
-    pub key_rtts_ms: Vec<f64>,
-    pub key_bytes: u32,
-    pub full: bool,
-    pub seed: u64,
-    pub zones: usize,
-    pub hosts: usize,
-    pub signed_share: f64,
-    pub queries: usize,
-    pub repeats: usize,
-}
-
-/// What a normal mix of queries did in one lab.
-pub struct Traffic {
-    /// Both sides of the resolver, as pcap.
-    pub capture: Vec<u8>,
-    /// What the client counted.
-    pub client: Totals,
-    /// What the resolver counted, if it does.
-    pub verifications: Option<u64>,
-}
-
-impl Experiment {
-    /// What runs its hierarchies.
-    pub fn setup(&self) -> Setup {
-        let Self { resolver, servers, loss, seed, sign_on_the_fly, full_responses, .. } = *self;
-        let round_trip = Duration::from_secs_f64(self.rtt_ms / 1000.0);
-        Setup {
-            resolver,
-            servers,
-            round_trip,
-            loss,
-            seed,
-            sign_on_the_fly,
-            full_responses,
-            default_responses: self.default_responses,
-            sk_paper_suite: self.sk_paper_suite,
-            udp_limit: USUAL_UDP_LIMIT,
-            tuning: Tuning::default(),
-            blocks_tcp: false,
-            keys: KeySetup {
-                transport: self.key_transports.first().copied().unwrap_or_default(),
-                round_trip: self.key_rtts_ms.first().map(|ms| Duration::from_secs_f64(ms / 1000.0)),
-                padded_to: self.key_bytes,
-                is_withheld: false,
-            },
-        }
-    }
-
-    /// What its generated hierarchies have.
-    pub fn shape(&self) -> Shape {
-        Shape {
-            seed: self.seed,
-            zones: self.zones,
-            hosts: self.hosts,
-            signed_share: self.signed_share,
-        }
-    }
-
-    /// Captures a cold resolver. Each repeat has zones and questions of its own.
-    pub fn capture(
-        &self,
-        sandbox: &Sandbox,
-        plan: &Plan,
-        repeat: usize,
-    ) -> Result<Traffic, LabError> {
-        let shape = Shape { seed: self.seed.wrapping_add(repeat as u64), ..self.shape() };
-        let mut lab = Lab::start(sandbox, Hierarchy::generate(shape), plan, self.setup())?;
-        lab.start_capture()?;
-        lab.restart_resolver()?;
-        let client = lab.ask(normal_mix(shape, self.queries).iter())?;
-        match lab.finish_capture()? {
-            (capture, 0) => Ok(Traffic { capture, client, verifications: lab.verifications()? }),
-            (_, lost) => Err(LabError::Unusable(format!(
-                "the capture lacks {lost} packets; lower --queries, or run it on an idle machine"
-            ))),
-        }
-    }
-}

@@ -8,11 +8,11 @@ use dnsgauge_statistics::median;
 use dnsgauge_wire::Type;
 use serde::Serialize;
 
-use super::{Experiment, Progress};
-use crate::hierarchy::{Hierarchy, Shape, host};
+use super::settings::{Experiment, Progress};
+use crate::hierarchy::{Hierarchy, HierarchySpec, host};
 use crate::{KeySetup, KeyTransport, Lab, LabError, Question, Sandbox, Setup};
 
-/// What the delay is added to. Its one key fits a datagram.
+/// The plan that the others are compared with. Its one key fits a UDP response.
 const IN_BAND: &str = "csk=ecdsap256";
 
 /// The root, a TLD and a zone.
@@ -21,35 +21,35 @@ const ZONES_ON_PATH: u64 = 3;
 /// The times of some resolutions.
 #[derive(Clone, Debug, Serialize)]
 pub struct Times {
-    /// Half took no longer.
+    /// The median.
     pub median_ms: f64,
-    /// By nearest rank.
+    /// The 95th percentile, by nearest rank.
     pub p95_ms: f64,
-    /// Each.
+    /// Every time that was measured.
     pub runs_ms: Vec<f64>,
 }
 
 /// One plan, transport and distance.
 pub struct KeyCase {
-    /// In its canonical form.
+    /// The plan, in its canonical form.
     pub plan: String,
     /// The size of each key file.
     pub key_bytes: u32,
     /// How they were fetched.
     pub transport: KeyTransport,
-    /// From how far.
+    /// The round-trip time to the key server.
     pub key_rtt_ms: f64,
-    /// With empty caches and no connection, and then for another name of the same zone.
+    /// The times with empty caches and no connection, and then for another name of the same zone.
     pub times: [Times; 2],
 }
 
 /// What the experiment measured.
 pub struct KeyDelays {
-    /// The plan in band.
+    /// The plan with ordinary keys that the others are compared with.
     pub reference: &'static str,
     /// Its times, cold and warm.
     pub reference_times: [Times; 2],
-    /// Those out of band.
+    /// The cases with out-of-band keys.
     pub cases: Vec<KeyCase>,
 }
 
@@ -76,9 +76,8 @@ pub fn out_of_band(
         let round_trip = Some(Duration::from_secs_f64(key_rtt_ms / 1000.0));
         Setup { keys: KeySetup { round_trip, ..keys }, ..experiment.setup() }
     };
-    let in_band = Plan::parse(IN_BAND, &Catalogue::builtin())
-        .map_err(|it| LabError::Unusable(it.to_string()))?;
-    // Its packets take the same way through the relay.
+    let in_band = Plan::parse(IN_BAND, &Catalogue::builtin())?;
+    // It has the same setup, so that its packets pass through the relay too.
     let reference_times =
         measure(sandbox, experiment, &in_band, setup(key_rtts_ms[0], KeySetup::default()))?;
     for plan in plans {
@@ -108,8 +107,8 @@ fn measure(
     plan: &Plan,
     setup: Setup,
 ) -> Result<[Times; 2], LabError> {
-    let shape = Shape { zones: 1, hosts: 2, ..experiment.shape() };
-    let mut lab = Lab::start(sandbox, Hierarchy::generate(shape), plan, setup)?;
+    let spec = HierarchySpec { zones: 1, hosts: 2, ..experiment.spec() };
+    let mut lab = Lab::start(sandbox, Hierarchy::generate(spec), plan, setup)?;
     let mut runs = [Vec::new(), Vec::new()];
     for _ in 0..experiment.queries * experiment.repeats {
         lab.restart_resolver()?;
@@ -119,9 +118,7 @@ fn measure(
         // A key that was shared or kept would make the delay look short.
         let expected = ZONES_ON_PATH * plan.keys_out_of_band().count() as u64;
         if let Some(count) = lab.metric(Counter::KeyFetches.name())?.filter(|&it| it != expected) {
-            return Err(LabError::Unusable(format!(
-                "the resolver fetched {count} keys of {plan}, not {expected}; give a plan that has only keys out of band"
-            )));
+            return Err(LabError::UnexpectedFetches { plan: plan.to_string(), count, expected });
         }
     }
     Ok(runs.map(Times::new))

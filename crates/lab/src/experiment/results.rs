@@ -5,47 +5,70 @@
 pub struct Quantity {
     /// Its key in JSON, which ends in its unit unless it is a count.
     pub key: &'static str,
-    /// What people call it.
+    /// Its title in reports.
     pub title: &'static str,
-    /// Whether it follows from measurements, and is none itself.
+    /// Whether it is computed from measurements, and not measured itself.
     pub is_inferred: bool,
 }
 
 impl Quantity {
-    /// One that is measured.
+    /// Makes a quantity that is measured.
     pub const fn new(key: &'static str, title: &'static str) -> Self {
         Self { key, title, is_inferred: false }
     }
 
-    /// The same, for one that is inferred.
+    /// Marks a quantity as inferred.
     pub const fn inferred(self) -> Self {
         Self { is_inferred: true, ..self }
     }
 }
 
+/// An array of quantities about one workload, whose key and title start theirs.
+macro_rules! quantities {
+    ($key:literal, $title:literal: $($measure:ident),+) => {
+        [$(quantities!(@$measure $key, $title)),+]
+    };
+    (@rate $($workload:tt)+) => {
+        quantities!($($workload)+, "queries_per_second", "queries per second")
+    };
+    (@cpu $($workload:tt)+) => {
+        quantities!($($workload)+, "cpu_microseconds_per_query", "CPU per query, in µs")
+    };
+    (@verifications $($workload:tt)+) => {
+        quantities!($($workload)+, "verifications_per_query", "verifications per query")
+    };
+    (@traffic $($workload:tt)+) => {
+        quantities!($($workload)+, "upstream_bytes_per_second", "upstream bytes per second")
+    };
+    ($key:literal, $title:literal, $measure_key:literal, $measure_title:literal) => {
+        Quantity::new(concat!($key, "_", $measure_key), concat!($title, ": ", $measure_title))
+    };
+}
+pub(super) use quantities;
+
 /// One quantity under one plan.
 #[derive(Clone, Debug)]
 pub struct Series {
-    /// In its canonical form.
+    /// The plan, in its canonical form.
     pub plan: String,
-    /// What it is.
+    /// What was measured.
     pub quantity: Quantity,
     /// One value for each repeat, or none where it cannot be measured.
     pub runs: Vec<f64>,
-    /// The same, of what was forecast.
+    /// The forecast for each repeat, if there is one.
     pub forecasts: Vec<f64>,
 }
 
 /// How one quantity went under one plan, in the first repeat.
 #[derive(Clone, Debug, serde::Serialize)]
 pub struct Curve {
-    /// In its canonical form.
+    /// The plan, in its canonical form.
     pub plan: String,
     /// Curves with one title share a chart.
     pub title: String,
-    /// What the first number of each point is.
+    /// The label of the horizontal axis.
     pub x: &'static str,
-    /// And the second.
+    /// The label of the vertical axis.
     pub y: &'static str,
     /// What was measured.
     pub points: Vec<(f64, f64)>,
@@ -56,9 +79,9 @@ pub struct Curve {
 pub struct Results {
     /// The figures.
     pub series: Vec<Series>,
-    /// Those that change during a run.
+    /// The figures that change during a run.
     pub curves: Vec<Curve>,
-    /// What makes them less sure.
+    /// Caveats about the figures.
     pub warnings: Vec<String>,
 }
 

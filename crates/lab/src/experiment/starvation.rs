@@ -5,36 +5,16 @@
 
 use dnsgauge_algorithms::Plan;
 
-use super::costs::with_unsigned;
-use super::{Experiment, Progress, Quantity, Results};
+use super::results::{Quantity, Results, quantities};
+use super::settings::{Experiment, Progress, with_unsigned};
 use crate::dnsperf::{OUTSTANDING, check_installed};
 use crate::hierarchy::{Hierarchy, existing_names, missing_names, normal_mix};
 use crate::{Lab, LabError, ResolverKind, Sandbox, ServerKind};
 
-/// The rate, the CPU time and the verifications of one list of questions.
-macro_rules! quantities {
-    ($key:literal, $title:literal) => {
-        [
-            Quantity::new(
-                concat!($key, "_queries_per_second"),
-                concat!($title, ": queries per second"),
-            ),
-            Quantity::new(
-                concat!($key, "_cpu_microseconds_per_query"),
-                concat!($title, ": resolver CPU per query, in µs"),
-            ),
-            Quantity::new(
-                concat!($key, "_verifications_per_query"),
-                concat!($title, ": verifications per query"),
-            ),
-        ]
-    };
-}
-
 const QUANTITIES: [[Quantity; 3]; 3] = [
-    quantities!("normal", "Normal mix"),
-    quantities!("existing", "Existing names"),
-    quantities!("missing", "Missing names"),
+    quantities!("normal", "Normal mix": rate, cpu, verifications),
+    quantities!("existing", "Existing names": rate, cpu, verifications),
+    quantities!("missing", "Missing names": rate, cpu, verifications),
 ];
 const OF_NORMAL: Quantity =
     Quantity::new("missing_rate_of_normal", "Missing names: multiple of the normal mix's rate");
@@ -49,8 +29,8 @@ pub fn cpu_starvation(
     progress: Progress<'_>,
 ) -> Result<Results, LabError> {
     check_installed()?;
-    let (shape, mut plans, mut results) =
-        (experiment.shape(), with_unsigned(plans), Results::default());
+    let (spec, mut plans, mut results) =
+        (experiment.spec(), with_unsigned(plans), Results::default());
     let is_symmetric = |plan: &&Plan| matches!(plan, Plan::Symmetric(_));
     let speaks_sk = (experiment.resolver, experiment.servers, experiment.sign_on_the_fly)
         == (ResolverKind::Builtin, ServerKind::Builtin, false);
@@ -58,12 +38,12 @@ pub fn cpu_starvation(
         plans.retain(|plan| !is_symmetric(plan));
         results.warn("SK-DNSSEC is left out, as it takes the built-in resolver and servers, and no signing on the fly".into());
     }
-    if shape.zones * shape.hosts < experiment.queries {
-        results.warn("there are fewer hosts than queries, so the cache answers some existing names and holds the denials of some missing ones; leave out --zones or --hosts".into());
+    if spec.zones * spec.hosts < experiment.queries {
+        results.warn("there are fewer hosts than queries, so the cache answers some existing names and holds the NSEC records of some missing ones; leave the numbers of zones and hosts unset".into());
     }
     let workloads =
-        [normal_mix, existing_names, missing_names].map(|make| make(shape, experiment.queries));
-    let hierarchy = Hierarchy::generate(shape).without_wildcards();
+        [normal_mix, existing_names, missing_names].map(|make| make(spec, experiment.queries));
+    let hierarchy = Hierarchy::generate(spec).without_wildcards();
     for (done, plan) in plans.iter().enumerate() {
         progress(done, plans.len());
         let mut lab = Lab::start(sandbox, hierarchy.clone(), plan, experiment.setup())?;

@@ -1,8 +1,8 @@
 //! Checks the probe's classes against clients whose resolvers are known.
 
 use std::fs;
-use std::io::{self, Read, Write};
-use std::net::{Ipv4Addr, TcpStream};
+use std::io;
+use std::net::Ipv4Addr;
 use std::time::Duration;
 
 use dnsgauge_algorithms::Plan;
@@ -11,31 +11,32 @@ use dnsgauge_probe::{BASELINE, Class, Event, PADDED, POST_QUANTUM, STRIPPED, Set
 use dnsgauge_wire::{Rcode, Type};
 use serde::{Deserialize, Serialize};
 
-use self::Does::{Breaks, Ignores, Validates};
-use super::{Experiment, Progress};
+use self::Behaviour::{Breaks, Ignores, Validates};
+use super::settings::{Experiment, Progress};
+use crate::error::Doing;
 use crate::hierarchy::Hierarchy;
-use crate::network::{PROBE_SERVER, RESOLVER};
-use crate::programs::probe::{LOG, ZONE};
-use crate::stub::Stub;
-use crate::{Doing, Lab, LabError, Question, ResolverKind, Sandbox, Tuning};
+use crate::names::{PROBE_LOG, PROBE_SERVER, PROBE_ZONE, RESOLVER};
+use crate::stub::{Stub, http_get};
+use crate::{Lab, LabError, Question, ResolverKind, Sandbox, Tuning};
 
 const CASES: [&str; 5] = [BASELINE, POST_QUANTUM, "ed25519", PADDED, STRIPPED];
 const ED25519: u8 = 15;
 const FIRST_PORT: u16 = 5301;
 
 /// Unbound without TCP never answers for a large name, so a client must give up as stubs do.
-const PATIENCE: Duration = Duration::from_secs(3);
+const TIMEOUT: Duration = Duration::from_secs(3);
 
 /// What a resolver is known to do with a case.
 #[derive(Clone, Copy, PartialEq)]
-enum Does {
+enum Behaviour {
     Validates,
     Ignores,
     Breaks,
 }
 
-/// Each with what it does in each of the cases. Installed ones are taken not to know ML-DSA.
-fn resolvers() -> [(&'static str, ResolverKind, Tuning, [Does; 5]); 9] {
+/// The resolvers, each with its behaviour in each case. The installed ones are assumed not to know
+/// ML-DSA.
+fn resolvers() -> [(&'static str, ResolverKind, Tuning, [Behaviour; 5]); 9] {
     use ResolverKind::{Bind, Builtin, Knot, Pdns, Unbound};
     let usual = Tuning::default();
     [
@@ -67,7 +68,8 @@ fn resolvers() -> [(&'static str, ResolverKind, Tuning, [Does; 5]); 9] {
     ]
 }
 
-/// Clients with two resolvers, by their places above. Each resolver also has clients of its own.
+/// The clients that have two resolvers, as indexes into that list. Each resolver also has clients
+/// that use it alone.
 const PAIRS: [[usize; 2]; 12] = [
     [0, 2],
     [2, 0],
@@ -83,18 +85,18 @@ const PAIRS: [[usize; 2]; 12] = [
     [6, 8],
 ];
 
-/// What one kind of client came out as, under one case.
+/// How the probe classified one kind of client, in one case.
 #[derive(Serialize)]
 pub struct Classified {
-    /// In the order in which it asks them.
+    /// The client's resolvers, in the order in which it asks them.
     pub resolvers: Vec<&'static str>,
     /// The case.
     pub algorithm: &'static str,
-    /// What follows from those resolvers.
+    /// The class that those resolvers should give.
     pub expected: &'static str,
     /// Each class that the log gave.
     pub found: Vec<&'static str>,
-    /// How many there were.
+    /// The number of such clients.
     pub clients: u64,
     /// How many got the expected class.
     pub correct: u64,
@@ -111,7 +113,7 @@ pub struct Population {
 }
 
 /// A client goes on to its next resolver after SERVFAIL, which a validator gives for the bad name.
-fn expected(chain: &[Does]) -> Result<Class, SetAside> {
+fn expected(chain: &[Behaviour]) -> Result<Class, SetAside> {
     let asked = chain.split(|&it| it == Ignores).next().unwrap_or_default();
     match (asked.contains(&Validates), asked.len() < chain.len()) {
         _ if chain.is_empty() => Err(SetAside::ControlFailed),
@@ -137,7 +139,7 @@ pub fn support(
     plan: &Plan,
     progress: Progress<'_>,
 ) -> Result<Population, LabError> {
-    let hierarchy = Hierarchy::generate(experiment.shape()).with_probe(Vec::new());
+    let hierarchy = Hierarchy::generate(experiment.spec()).with_probe(Vec::new());
     let (mut lab, all) = (Lab::start(sandbox, hierarchy, plan, experiment.setup())?, resolvers());
     let singles = (0..all.len()).map(|at| vec![at]);
     let (mut kinds, mut warnings) =
@@ -151,24 +153,22 @@ pub fn support(
             started => started?,
         }
     }
-    let (mut visits, patience) = (Vec::new(), PATIENCE + 20 * experiment.setup().round_trip);
+    let (mut visits, timeout) = (Vec::new(), TIMEOUT + 20 * experiment.setup().round_trip);
     for (done, chain) in kinds.iter().enumerate() {
         progress(done, kinds.len());
         let clients = || {
             (0..experiment.queries * experiment.repeats)
-                .map(|_| visit(patience, chain))
+                .map(|_| visit(timeout, chain))
                 .collect::<io::Result<Vec<_>>>()
         };
         visits.push(lab.near(clients).doing("visit its campaign")?);
     }
     let (log, mut trials) = (
-        fs::read_to_string(lab.folder().join(LOG)).doing("read its campaign's log")?,
+        fs::read_to_string(lab.folder().join(PROBE_LOG)).doing("read its campaign's log")?,
         Trials::default(),
     );
     let mut events = log.lines().flat_map(Event::parse);
-    events
-        .try_for_each(|event| trials.add(&event))
-        .map_err(|fault| LabError::Unusable(fault.into()))?;
+    events.try_for_each(|event| trials.add(&event))?;
     let mut results = Vec::new();
     for (chain, ids) in kinds.iter().zip(visits) {
         for (at, algorithm) in CASES.into_iter().enumerate() {
@@ -196,17 +196,19 @@ pub fn support(
     Ok(Population { results, log, warnings })
 }
 
-/// Does what the script does in a browser.
-fn visit(patience: Duration, chain: &[usize]) -> io::Result<TrialId> {
+/// Does what the campaign's script does in a browser.
+fn visit(timeout: Duration, chain: &[usize]) -> io::Result<TrialId> {
     #[derive(Deserialize)]
     struct Start {
         trial: String,
         hosts: Vec<String>,
     }
-    let Start { trial, hosts } = serde_json::from_str(&get(PROBE_SERVER, ZONE, "/start")?)?;
+    let get =
+        |address: Ipv4Addr, host: &str, path: &str| http_get((address, 80).into(), host, path);
+    let Start { trial, hosts } = serde_json::from_str(&get(PROBE_SERVER, PROBE_ZONE, "/start")?)?;
     let reach = |host: &str| {
         let (question, mut stub) =
-            (Question::new(host.parse().map_err(io::Error::other)?, Type::A), Stub::new(patience)?);
+            (Question::new(host.parse().map_err(io::Error::other)?, Type::A), Stub::new(timeout)?);
         let mut answers = chain.iter().filter_map(|&at| {
             stub.ask_at((RESOLVER, FIRST_PORT + at as u16).into(), &question).ok()
         });
@@ -220,14 +222,6 @@ fn visit(patience: Duration, chain: &[usize]) -> io::Result<TrialId> {
         all.into_iter()
             .try_for_each(|it| it.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
     })?;
-    get(PROBE_SERVER, ZONE, &format!("/done?{trial}"))?;
+    get(PROBE_SERVER, PROBE_ZONE, &format!("/done?{trial}"))?;
     TrialId::parse(&trial).ok_or(io::ErrorKind::InvalidData.into())
-}
-
-fn get(address: Ipv4Addr, host: &str, path: &str) -> io::Result<String> {
-    let (mut stream, mut response) = (TcpStream::connect((address, 80))?, String::new());
-    stream.set_read_timeout(Some(crate::stub::PATIENCE))?;
-    stream.write_all(format!("GET {path} HTTP/1.0\r\nHost: {host}\r\n\r\n").as_bytes())?;
-    stream.read_to_string(&mut response)?;
-    Ok(response.split_once("\r\n\r\n").unwrap_or_default().1.into())
 }

@@ -5,22 +5,22 @@ use dnsgauge_zone::dnssec::{Denial, Nsec3Parameters};
 use fastrand::Rng;
 use indexmap::IndexMap;
 
-use super::{Draft, Hierarchy, below};
+use super::zones::{Hierarchy, UnsignedZone, below};
 use crate::Question;
 
 /// No resolver treats these specially, as they do `test.` and `example.`.
 const TLDS: [&str; 2] = ["alfa", "bravo"];
 
-/// What a generated hierarchy has.
+/// The parameters of a generated hierarchy.
 #[derive(Clone, Copy, Debug)]
-pub struct Shape {
+pub struct HierarchySpec {
     /// Decides which zones are signed, and how.
     pub seed: u64,
     /// How many zones there are below the TLDs.
     pub zones: usize,
     /// How many hosts each has.
     pub hosts: usize,
-    /// The chance that one is signed. The first always is, with NSEC.
+    /// The probability that a zone is signed. The first always is, with NSEC.
     pub signed_share: f64,
 }
 
@@ -42,15 +42,16 @@ fn nsec3(opt_out: bool) -> Denial {
 
 impl Hierarchy {
     /// A root, two TLDs and zones with the usual kinds of record.
-    pub fn generate(shape: Shape) -> Self {
-        let (mut random, mut zones) = (Rng::with_seed(shape.seed), IndexMap::new());
+    pub fn generate(spec: HierarchySpec) -> Self {
+        let (mut random, mut zones) = (Rng::with_seed(spec.seed), IndexMap::new());
         for (tld, denial) in TLDS.into_iter().zip([nsec3(true), Denial::Nsec]) {
-            zones.insert(below(Name::ROOT, tld), Draft::new(Some(denial)));
+            zones.insert(below(Name::ROOT, tld), UnsignedZone::new(Some(denial)));
         }
-        for zone in 0..shape.zones {
+        for zone in 0..spec.zones {
             let denial = if zone == 0 || random.bool() { Denial::Nsec } else { nsec3(false) };
-            let mut draft =
-                Draft::new((zone == 0 || random.f64() < shape.signed_share).then_some(denial));
+            let mut draft = UnsignedZone::new(
+                (zone == 0 || random.f64() < spec.signed_share).then_some(denial),
+            );
             let (origin, first) = (zone_name(zone), host(zone, 0));
             let (apex, first) = (origin.name(), first.name().wire());
             // Some are hosted by the first zone's server, and so have no glue.
@@ -69,7 +70,7 @@ impl Hierarchy {
             if zone > 0 && random.u8(..10) == 0 {
                 draft.add(below(apex, "*").name(), Type::A, &[192, 0, 2, 0]);
             }
-            for number in 0..shape.hosts {
+            for number in 0..spec.hosts {
                 let name = host(zone, number);
                 draft.add(name.name(), Type::A, &[192, 0, 2, random.u8(1..255)]);
                 if number % 4 == 0 && number < 64 {
@@ -91,12 +92,13 @@ fn popular(random: &mut Rng, count: usize) -> usize {
     (((count + 1) as f64).powf(random.f64()) as usize).clamp(1, count) - 1
 }
 
-/// What stubs ask: popular names mostly, some types that are absent, and a few typing errors.
-pub fn normal_mix(shape: Shape, count: usize) -> Vec<Question> {
-    let mut random = Rng::with_seed(!shape.seed);
+/// A mix like that from stub resolvers: mostly popular names, some absent types, and a few typing
+/// errors.
+pub fn normal_mix(spec: HierarchySpec, count: usize) -> Vec<Question> {
+    let mut random = Rng::with_seed(!spec.seed);
     let question = |_| {
-        let zone = popular(&mut random, shape.zones);
-        let (apex, host) = (zone_name(zone), host(zone, popular(&mut random, shape.hosts)));
+        let zone = popular(&mut random, spec.zones);
+        let (apex, host) = (zone_name(zone), host(zone, popular(&mut random, spec.hosts)));
         let (name, rtype) = match random.u8(..100) {
             0..45 => (host, Type::A),
             45..65 => (host, Type::AAAA),
@@ -118,20 +120,20 @@ pub fn normal_mix(shape: Shape, count: usize) -> Vec<Question> {
 }
 
 /// Each host once, as far as there are enough, from all zones in turn and in a random order.
-pub fn existing_names(shape: Shape, count: usize) -> Vec<Question> {
-    let name = |number| host(number % shape.zones, number / shape.zones % shape.hosts);
+pub fn existing_names(spec: HierarchySpec, count: usize) -> Vec<Question> {
+    let name = |number| host(number % spec.zones, number / spec.zones % spec.hosts);
     let mut questions = Vec::from_iter((0..count).map(|it| Question::new(name(it), Type::A)));
-    Rng::with_seed(!shape.seed).shuffle(&mut questions);
+    Rng::with_seed(!spec.seed).shuffle(&mut questions);
     questions
 }
 
 /// For each of those hosts, a new name that only the host's own NSEC record denies.
-pub fn missing_names(shape: Shape, count: usize) -> Vec<Question> {
+pub fn missing_names(spec: HierarchySpec, count: usize) -> Vec<Question> {
     let question = |(number, host): (usize, Question)| {
         let host = host.name.name();
         // A hyphen sorts before the digits, so `host1-5` lies between `host1` and `host10`.
         let label = format!("{}-{number}", String::from_utf8_lossy(host.first_label()));
         Question::new(below(host.parent().unwrap_or(Name::ROOT), &label), Type::A)
     };
-    existing_names(shape, count).into_iter().enumerate().map(question).collect()
+    existing_names(spec, count).into_iter().enumerate().map(question).collect()
 }

@@ -4,7 +4,7 @@ use dnsgauge_wire::{Name, NameBuf, Type};
 use dnsgauge_zone::dnssec::Denial;
 use fastrand::Rng;
 
-use super::{Draft, Hierarchy, below};
+use super::zones::{Hierarchy, UnsignedZone, below};
 use crate::Question;
 
 /// `univ.edu.`, or the zone of that name below it.
@@ -21,16 +21,16 @@ pub fn paper_host(number: usize) -> NameBuf {
 impl Hierarchy {
     /// Three zones with two servers each, and two MX records at every tenth host.
     pub(crate) fn of_paper(hosts: usize) -> Self {
-        let mut zones = [(below(Name::ROOT, "edu"), Draft::new(Some(Denial::Nsec)))]
+        let mut zones = [(below(Name::ROOT, "edu"), UnsignedZone::new(Some(Denial::Nsec)))]
             .into_iter()
             .collect::<indexmap::IndexMap<_, _>>();
         for origin in [None, Some("cs"), Some("ee")].map(paper_zone) {
-            let (mut draft, apex) = (Draft::new(Some(Denial::Nsec)), origin.name());
+            let (mut draft, apex) = (UnsignedZone::new(Some(Denial::Nsec)), origin.name());
             let host = |number: usize| below(apex, &format!("host{number}"));
             for server in ["ns1", "ns2"] {
                 draft.add(apex, Type::NS, below(apex, server).name().wire());
             }
-            // Its server refers upwards.
+            // A lame delegation: its server answers with an upward referral.
             draft.add(
                 below(apex, "lame").name(),
                 Type::NS,
@@ -60,7 +60,8 @@ impl Hierarchy {
     }
 }
 
-/// Table 5 in hundredths of a percent, with A in place of PTR: found, no data, no name, failure.
+/// The paper's table 5 in hundredths of a percent, with A in place of PTR. The columns are answers,
+/// NODATA, NXDOMAIN and failures.
 const MIX: [(Type, [u32; 4]); 3] = [
     (Type::A, [5526 + 1535, 0, 497 + 102, 21 + 23]),
     (Type::MX, [597, 111, 8, 15]),

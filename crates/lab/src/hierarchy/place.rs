@@ -10,24 +10,25 @@ use dnsgauge_wire::{Name, NameBuf, Record, Type};
 use dnsgauge_zone::dnssec::Denial;
 use indexmap::IndexMap;
 
-use super::{Draft, Hierarchy, TTL, below};
+use super::zones::{Hierarchy, TTL, UnsignedZone, below};
 
-/// A set of classes of zone: a bit for each of four depths, with and without full responses.
+/// A set of classes of zone, one bit each. A zone's class is its depth modulo four, and whether its
+/// servers send full responses.
 type Classes = u8;
 const WITH_FULL_RESPONSES: Classes = 0xf0;
 
-/// A server's further addresses repeat these.
+/// The addresses of one server. If a name server has more A records, they repeat these.
 const MAX_ADDRESSES: u8 = 4;
 
 /// One server process.
-pub struct Site {
+pub struct ServerInstance {
     pub addresses: Vec<Ipv4Addr>,
     pub origins: Vec<NameBuf>,
     pub is_minimal: bool,
 }
 
 pub struct Placement {
-    pub sites: Vec<Site>,
+    pub sites: Vec<ServerInstance>,
     /// The root's NS records and their addresses.
     pub hints: Vec<Record>,
     classes: HashMap<NameBuf, Classes>,
@@ -51,7 +52,7 @@ fn target(record: &Record) -> Option<NameBuf> {
 impl Hierarchy {
     pub(crate) fn place(&mut self) -> Placement {
         let hosts = self.complete();
-        let class = |(origin, draft): (&NameBuf, &Draft)| {
+        let class = |(origin, draft): (&NameBuf, &UnsignedZone)| {
             let depth = origin
                 .name()
                 .ancestors()
@@ -73,12 +74,12 @@ impl Hierarchy {
             all.for_each(|site| _ = sites.entry(site).or_default().insert(at));
         }
         let origins = Vec::from_iter(self.zones.keys().cloned());
-        let sites = sites.into_iter().map(|(classes, zones)| Site {
+        let sites = sites.into_iter().map(|(classes, zones)| ServerInstance {
             addresses: (0..MAX_ADDRESSES).map(|number| address(classes, number)).collect(),
             origins: zones.into_iter().map(|at| origins[at].clone()).collect(),
             is_minimal: classes & WITH_FULL_RESPONSES == 0,
         });
-        let mut hints = Draft::new(None);
+        let mut hints = UnsignedZone::new(None);
         for host in self.closest(Name::ROOT).iter().flat_map(|&root| &hosts[root]) {
             hints.add(Name::ROOT, Type::NS, host.name().wire());
             hints.add(host.name(), Type::A, &address(served[host], 0).octets());
@@ -90,9 +91,10 @@ impl Hierarchy {
         }
     }
 
-    /// Adds the zones, SOAs and NS records that it takes to reach every zone. Returns each zone's hosts.
+    /// Adds the zones, SOA and NS records that it takes to reach every zone. Returns the names of
+    /// each zone's servers.
     fn complete(&mut self) -> Vec<Vec<NameBuf>> {
-        self.zones.entry(Name::ROOT.to_buf()).or_insert(Draft::new(Some(Denial::Nsec)));
+        self.zones.entry(Name::ROOT.to_buf()).or_insert(UnsignedZone::new(Some(Denial::Nsec)));
         let (mut cuts, mut secure) = (HashMap::<NameBuf, Vec<NameBuf>>::new(), HashSet::new());
         for (origin, draft) in &self.zones {
             for record in draft.records.iter().filter(|record| record.owner != *origin) {
@@ -134,7 +136,7 @@ impl Hierarchy {
                 .flat_map(|name| name.name().ancestors().map(Name::to_buf));
             for cut in on_the_way.filter(|name| cuts.contains_key(name)) {
                 let denial = secure.contains(&cut).then_some(Denial::Nsec);
-                self.zones.entry(cut).or_insert(Draft::new(denial));
+                self.zones.entry(cut).or_insert(UnsignedZone::new(denial));
             }
             all.push(hosts);
         }
@@ -156,7 +158,8 @@ impl Hierarchy {
         all
     }
 
-    /// Gives every host its addresses in the lab: in its own zone, and as glue where it needs that.
+    /// Gives every name server its addresses in the lab, in its own zone and as glue where that is
+    /// needed.
     fn readdress(&mut self, hosts: &[Vec<NameBuf>], served: &IndexMap<NameBuf, Classes>) {
         let mut counts: HashMap<(usize, usize), u8> = HashMap::new();
         for (at, draft) in self.zones.values_mut().enumerate() {

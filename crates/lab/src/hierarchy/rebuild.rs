@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use dnsgauge_wire::{Edns, Name, NameBuf, Query, Response, Transport, Type, USUAL_UDP_LIMIT, flag};
 
-use super::Hierarchy;
-use super::known::Known;
+use super::sorter::ZoneSorter;
+use super::zones::Hierarchy;
 use crate::{LabError, Question};
 
 const MAX_EXCHANGES: usize = 500_000;
@@ -15,10 +15,10 @@ const MAX_EXCHANGES: usize = 500_000;
 pub struct Rebuilder {
     /// The EDNS of queries, by conversation and ID.
     queries: HashMap<(u64, u16), Option<Edns>>,
-    /// The places of exchanges that await a retry, by client and question.
+    /// The indexes of exchanges that await a retry over TCP, by client and question.
     truncated: HashMap<(u64, NameBuf, Type), usize>,
     exchanges: Vec<(Question, Option<Response>)>,
-    /// Responses that could not be read, or are of no ordinary query.
+    /// Responses that could not be read, or that answer no ordinary query.
     skipped: u64,
 }
 
@@ -35,7 +35,8 @@ pub struct Rebuilt {
 }
 
 impl Rebuilder {
-    /// `client` stands for the asker's address, and `conversation` for both addresses and ports.
+    /// Adds a message. `client` identifies the querier's address, and `conversation` both addresses
+    /// and ports.
     pub fn add(&mut self, message: &[u8], transport: Transport, client: u64, conversation: u64) {
         if self.exchanges.len() > MAX_EXCHANGES {
             return;
@@ -67,7 +68,7 @@ impl Rebuilder {
             return;
         }
         let stated = response.edns.map_or(USUAL_UDP_LIMIT, |edns| edns.udp_limit);
-        // Some servers state 512, and send more.
+        // Some servers advertise an EDNS buffer size of 512, and send larger responses.
         let limit = if stated <= 512 { USUAL_UDP_LIMIT } else { stated };
         let limit = limit.max(if transport == Transport::Udp { message.len() as u16 } else { 0 });
         let edns = self.queries.remove(&(conversation, response.id)).unwrap_or(response.edns);
@@ -76,7 +77,7 @@ impl Rebuilder {
         if is_truncated {
             self.truncated.insert(key, self.exchanges.len());
         }
-        // Which zone it is shows only once all cuts are known.
+        // The root is a placeholder. The real zone is known only once all zone cuts are.
         let zone =
             (!(response.has(flag::RD) && response.has(flag::RA))).then(|| Name::ROOT.to_buf());
         self.exchanges.push((
@@ -88,22 +89,20 @@ impl Rebuilder {
     /// Sorts the records into zones.
     pub fn finish(mut self) -> Result<Rebuilt, LabError> {
         if !(1..=MAX_EXCHANGES).contains(&self.exchanges.len()) {
-            return Err(LabError::Unusable(format!(
-                "a replay takes 1 to {MAX_EXCHANGES} whole exchanges; capture with `-s 0`, or cut the capture with editcap"
-            )));
+            return Err(LabError::ReplaySize(MAX_EXCHANGES));
         }
-        let mut known = Known::default();
+        let mut sorter = ZoneSorter::default();
         let responses = || self.exchanges.iter().flat_map(|it| &it.1);
-        responses().for_each(|response| known.find_cuts(response));
-        responses().for_each(|response| known.find_hidden_cut(response));
+        responses().for_each(|response| sorter.find_cuts(response));
+        responses().for_each(|response| sorter.find_hidden_cut(response));
         let padded = responses().filter(|response| response.is_padded).count();
         // Servers come first, as a resolver's answers have older TTLs and often no signatures.
         let (upstream, client): (Vec<_>, Vec<_>) =
             self.exchanges.iter_mut().partition(|it| it.0.zone.is_some());
         for (question, response) in upstream.into_iter().chain(client) {
-            response.take().into_iter().for_each(|response| known.take(question, &response));
+            response.take().into_iter().for_each(|response| sorter.take(question, &response));
         }
         let questions = self.exchanges.into_iter().map(|it| it.0).collect();
-        Ok(Rebuilt { hierarchy: known.into_hierarchy(), questions, skipped: self.skipped, padded })
+        Ok(Rebuilt { hierarchy: sorter.into_hierarchy(), questions, skipped: self.skipped, padded })
     }
 }

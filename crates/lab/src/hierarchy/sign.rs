@@ -1,5 +1,7 @@
-//! Signing a hierarchy into files. Zones share their keys, as RSA keys are slow to make, unless
-//! those are out of band, where sharing would save fetches.
+//! Signing a hierarchy into files.
+//!
+//! Zones share their keys, since RSA keys are slow to make. Out-of-band keys are not shared,
+//! because that would spare the resolver some fetches.
 
 use std::fs::{self, File};
 use std::io::{BufWriter, Write};
@@ -13,9 +15,10 @@ use dnsgauge_zone::Zone;
 use dnsgauge_zone::dnssec::{Dnskey, Role, strip};
 use dnsgauge_zone::out_of_band::{Hosting, key_file_name};
 
-use super::{Draft, Hierarchy, TTL};
-use crate::programs::KEY_FOLDER;
-use crate::{Doing, LabError, Setup};
+use super::zones::{Hierarchy, TTL, UnsignedZone};
+use crate::error::Doing;
+use crate::names::KEY_FOLDER;
+use crate::{LabError, Setup};
 
 const SHA256: u8 = 2;
 const VALIDITY: u32 = 30 * 86_400;
@@ -42,9 +45,7 @@ impl Keys {
         let bytes: usize =
             keys.usual.iter().map(|key| key.dnskey().data().len()).chain(signatures).sum();
         if bytes > u16::MAX.into() {
-            return Err(LabError::Unusable(format!(
-                "the keys of {plan} fit no DNS message; try one combined key, with csk=, or oob:"
-            )));
+            return Err(LabError::KeysTooLarge(plan.to_string()));
         }
         if let [KeyScheme::Single(algorithm)] = plan.schemes() {
             if counts.contains(&1) {
@@ -58,8 +59,8 @@ impl Keys {
         Ok(keys)
     }
 
-    /// Those that sign a zone, and those that it only publishes.
-    fn of(&self, draft: &Draft) -> (&[Key], &[Vec<u8>]) {
+    /// The keys that sign a zone, and those that it only publishes.
+    fn of(&self, draft: &UnsignedZone) -> (&[Key], &[Vec<u8>]) {
         match draft.keys.unwrap_or(2) {
             _ if draft.denial.is_none() => (&[], &[]),
             1 if !self.combined.is_empty() => (&self.combined, &[]),
@@ -67,7 +68,7 @@ impl Keys {
         }
     }
 
-    fn ds(&self, origin: &NameBuf, draft: &Draft, bootstrap: Option<&[u8]>) -> Vec<Record> {
+    fn ds(&self, origin: &NameBuf, draft: &UnsignedZone, bootstrap: Option<&[u8]>) -> Vec<Record> {
         let entry_points =
             self.of(draft).0.iter().filter(|key| draft.has_ds && key.role.signs(true));
         let all = entry_points.map(Key::dnskey).chain(bootstrap.and_then(Dnskey::new));
@@ -91,7 +92,7 @@ impl Hierarchy {
         }
     }
 
-    /// Writes every zone into a folder, and returns the root's DS records and the symmetric keys.
+    /// Writes every zone into a folder, and returns the root's DS records and the SK-DNSSEC keys.
     /// For signing on the fly, it writes keys in place of signatures.
     pub(crate) fn sign(
         &mut self,
@@ -101,7 +102,7 @@ impl Hierarchy {
         folder: &Path,
     ) -> Result<(Vec<Record>, Keyring), LabError> {
         let suite = if setup.sk_paper_suite { Suite::Paper } else { Suite::Modern };
-        let keyring = self.make_symmetric(plan, suite, folder)?;
+        let keyring = self.make_sk_keys(plan, suite, folder)?;
         let counts = Vec::from_iter(self.zones.values().filter_map(|draft| draft.keys));
         let make = |plan| Keys::new(plan, &counts, &setup.keys.hosting());
         let all_keys = match plan.has_keys_out_of_band() {
@@ -131,7 +132,7 @@ impl Hierarchy {
             });
             self.zones[at].records = records;
         }
-        for (child, ds) in std::mem::take(&mut self.outside) {
+        for (child, ds) in std::mem::take(&mut self.external_ds) {
             self.add(child.name(), Type::DS, &ds);
         }
         let mut anchor = Vec::new();
@@ -157,11 +158,7 @@ impl Hierarchy {
             let (draft, stripped) = (&self.zones[at], strip(&mut zone));
             let (mut signing, spare) = keys_of(at).of(draft);
             for key in if setup.sign_on_the_fly { std::mem::take(&mut signing) } else { &[] } {
-                let KeyFiles { name, public, private } =
-                    KeyFiles::of(key, origin.name(), now).map_err(SignError::Key)?;
-                fs::write(folder.join(format!("{name}.key")), public).doing("write its keys")?;
-                fs::write(folder.join(format!("{name}.private")), private)
-                    .doing("write its keys")?;
+                write_key_files(key, origin.name(), now, folder)?;
             }
             let signer = Signer::new(origin.name(), signing, validity);
             if let Some(denial) = draft.denial.as_ref().filter(|_| !signing.is_empty()) {
@@ -179,4 +176,12 @@ impl Hierarchy {
         }
         Ok((anchor, keyring))
     }
+}
+
+/// Writes a key's `.key` and `.private` files, for a server that signs on the fly.
+pub fn write_key_files(key: &Key, zone: Name<'_>, now: u32, folder: &Path) -> Result<(), LabError> {
+    let KeyFiles { name, public, private } =
+        KeyFiles::of(key, zone, now).map_err(SignError::Key)?;
+    fs::write(folder.join(format!("{name}.key")), public).doing("write its keys")?;
+    fs::write(folder.join(format!("{name}.private")), private).doing("write its keys")
 }

@@ -1,4 +1,4 @@
-//! What the lab reads and mends in Ethernet frames.
+//! Reading and repairing Ethernet frames.
 
 use std::net::Ipv4Addr;
 
@@ -13,7 +13,7 @@ pub fn involves(frame: &[u8], address: Ipv4Addr) -> bool {
     ip.is_some_and(|ip| [ip.source_addr(), ip.destination_addr()].contains(&address))
 }
 
-/// Whether a frame is of DNS over TCP.
+/// Whether a frame carries DNS over TCP.
 pub fn is_dns_over_tcp(frame: &[u8]) -> bool {
     let transport = SlicedPacket::from_ethernet(frame).ok().and_then(|it| it.transport);
     matches!(transport, Some(TransportSlice::Tcp(tcp)) if [tcp.source_port(), tcp.destination_port()].contains(&53))

@@ -12,24 +12,22 @@ mod netlink;
 mod relay;
 mod ring;
 mod tap;
+mod worker;
 
 use std::fs::File;
 use std::io;
 use std::net::Ipv4Addr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::thread::JoinHandle;
 
 use nix::sched::{CloneFlags, setns, unshare};
 
 use self::netlink::Netlink;
 pub use self::relay::Impairment;
 pub use self::tap::Tap;
+use self::worker::Worker;
+use crate::names::RESOLVER;
 
-/// From the block for benchmarks (RFC 2544 §C.2.2), which the servers share.
-pub const RESOLVER: Ipv4Addr = Ipv4Addr::new(198, 18, 0, 1);
-pub const KEY_SERVER: Ipv4Addr = Ipv4Addr::new(198, 18, 1, 1);
-pub const PROBE_SERVER: Ipv4Addr = Ipv4Addr::new(198, 18, 1, 2);
 const PREFIX_BITS: u8 = 15;
 
 pub struct Network {
@@ -92,30 +90,4 @@ fn connect(netlink: &Netlink, link: &str, addresses: &[Ipv4Addr]) -> io::Result<
     netlink.bring_up("lo", false)?;
     let index = netlink.bring_up(link, true)?;
     addresses.iter().try_for_each(|&address| netlink.add_address(index, address, PREFIX_BITS))
-}
-
-/// A thread that runs until it is told to stop, or is dropped.
-struct Worker<T> {
-    stop: Arc<AtomicBool>,
-    thread: Option<JoinHandle<T>>,
-}
-
-impl<T: Send + 'static> Worker<T> {
-    fn start(work: impl FnOnce(&AtomicBool) -> T + Send + 'static) -> Self {
-        let stop = Arc::new(AtomicBool::new(false));
-        Self { stop: stop.clone(), thread: Some(std::thread::spawn(move || work(&stop))) }
-    }
-}
-
-impl<T> Worker<T> {
-    fn finish(&mut self) -> Option<T> {
-        self.stop.store(true, Ordering::SeqCst);
-        self.thread.take()?.join().ok()
-    }
-}
-
-impl<T> Drop for Worker<T> {
-    fn drop(&mut self) {
-        self.finish();
-    }
 }

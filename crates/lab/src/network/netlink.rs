@@ -12,8 +12,9 @@ use nix::sys::socket::{self, AddressFamily, SockFlag, SockProtocol, SockType};
 const VETH_INFO_PEER: u16 = 1;
 const ETHERNET_MTU: u32 = 1500;
 
-/// Without ARP, a link sends to its own address, so both ends have the same one. No packet then
-/// waits a round trip for ARP, and the links between them take none for themselves.
+/// The MAC address of both ends. Without ARP, a link sends frames to its own address, so the two
+/// must be equal. No packet then waits a round trip for ARP, and the relay's links accept none as
+/// their own.
 const END_ADDRESS: [u8; 6] = [2, 0, 0, 0, 0, 1];
 
 pub struct Netlink(File);
@@ -49,8 +50,8 @@ impl Netlink {
         self.request(RTM_NEWLINK, NLM_F_CREATE, &[link(name, 0), info].concat())
     }
 
-    /// Returns the link's index. TCP sends it single segments, so that loss and captures see what a
-    /// wire would carry.
+    /// Brings a link up, and returns its index. TCP is made to send single segments on it, so that
+    /// loss and captures see what a real wire would carry.
     pub fn bring_up(&self, name: &str, is_end: bool) -> io::Result<u32> {
         let mut body = link(name, IFF_UP | if name == "lo" { 0 } else { IFF_NOARP });
         body.extend(attribute(IFLA_MTU, &ETHERNET_MTU.to_ne_bytes()));

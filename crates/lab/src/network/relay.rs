@@ -8,9 +8,10 @@ use std::time::{Duration, Instant};
 
 use super::frames::{complete_checksum, involves, is_dns_over_tcp};
 use super::ring::Ring;
-use super::{KEY_SERVER, Worker};
+use super::worker::Worker;
+use crate::names::KEY_SERVER;
 
-/// More in flight are lost, as in a router's full queue.
+/// Packets beyond this many are dropped, as by a router whose queue is full.
 const MAX_IN_FLIGHT: usize = 100_000;
 
 /// How soon the relay notices that it should stop.
@@ -19,9 +20,9 @@ const TICK: Duration = Duration::from_millis(20);
 #[derive(Clone, Copy)]
 pub struct Impairment {
     pub round_trip: Duration,
-    /// The same, to the key server.
+    /// The round-trip time to the key server.
     pub key_round_trip: Duration,
-    /// The chance for each packet, either way.
+    /// The probability that a packet is lost, in either direction.
     pub loss: f64,
     pub seed: u64,
     /// Whether DNS over TCP is dropped, as by a firewall.

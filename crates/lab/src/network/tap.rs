@@ -4,17 +4,17 @@ use std::io;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use super::Worker;
 use super::frames::complete_checksum;
 use super::ring::Ring;
+use super::worker::Worker;
 
-/// It is held in memory, so that a lab that is killed leaves no part of a file.
+/// The limit on the capture. It is held in memory, so that a killed lab leaves no partial file.
 const MAX_BYTES: usize = 2 << 30;
 
 /// Waking for each packet would take the CPU from what is measured.
 const TICK: Duration = Duration::from_millis(5);
 
-/// With times in nanoseconds, of Ethernet.
+/// The pcap header's values for timestamps in nanoseconds, and for Ethernet.
 const MAGIC: u32 = 0xa1b2_3c4d;
 const ETHERNET: u32 = 1;
 
@@ -53,7 +53,7 @@ impl Tap {
         })))
     }
 
-    /// The file, and how many packets it lacks.
+    /// Stops capturing. Returns the file, and how many packets it lacks.
     pub fn finish(mut self) -> io::Result<(Vec<u8>, u64)> {
         self.0.finish().unwrap_or_else(|| Err(io::ErrorKind::Interrupted.into()))
     }

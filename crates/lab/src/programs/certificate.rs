@@ -3,25 +3,28 @@
 use std::fs;
 use std::path::Path;
 
-use super::key_server::HOST;
-use super::probe::ZONE;
-use crate::network::KEY_SERVER;
-use crate::{Doing, LabError};
+use crate::LabError;
+use crate::error::Doing;
+use crate::names::{KEY_HOST, KEY_SERVER, PROBE_ZONE};
 
-/// The file to trust, within the lab's folder.
+/// The CA certificate for clients to trust, within the lab's folder.
 pub const AUTHORITY: &str = "ca.pem";
 
-/// What gives a server the certificate.
+/// The arguments that give a server its certificate and key.
 pub const TLS_FLAGS: [&str; 2] = ["--tls-certificate=tls.pem", "--tls-key=tls.key"];
 
-/// Writes its files, unless they are there.
+/// Writes the certificates and the key, unless they exist.
 pub fn write_certificate(folder: &Path) -> Result<(), LabError> {
     if folder.join(AUTHORITY).exists() {
         return Ok(());
     }
-    let issued = dnsgauge_web::issue(&[HOST, &KEY_SERVER.to_string(), ZONE, &format!("*.{ZONE}")]);
-    let issued =
-        issued.ok_or_else(|| LabError::Unusable("a certificate could not be made".into()))?;
+    let issued = dnsgauge_web::issue(&[
+        KEY_HOST,
+        &KEY_SERVER.to_string(),
+        PROBE_ZONE,
+        &format!("*.{PROBE_ZONE}"),
+    ]);
+    let issued = issued.ok_or(LabError::CannotMake("a certificate"))?;
     let files =
         [(AUTHORITY, issued.authority), ("tls.pem", issued.certificate), ("tls.key", issued.key)];
     files

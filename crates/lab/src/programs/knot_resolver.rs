@@ -4,10 +4,11 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
+use super::process::{find, output_of};
 use super::version::Version;
-use super::{find, output_of};
-use crate::network::RESOLVER;
-use crate::{Doing, LabError};
+use crate::LabError;
+use crate::error::Doing;
+use crate::names::RESOLVER;
 
 const FIRST_WITH_YAML: Version = Version([6, 0, 0]);
 
@@ -36,8 +37,8 @@ pub fn config(
         script.join("\n    ")
     );
     fs::write(folder.join("knot-resolver.yaml"), yaml).doing("write its files")?;
-    // Its manager makes the same Lua for each worker. Starting the worker here leaves one process,
-    // whose CPU time is the resolver's.
+    // Knot's manager would generate this Lua for each worker. Starting one worker directly leaves a
+    // single process, whose CPU time is the resolver's.
     let mut convert = Command::new(find("kresctl", "knot-resolver6")?);
     output_of("kresctl", convert.current_dir(folder).args(["convert", "knot-resolver.yaml"]))
 }

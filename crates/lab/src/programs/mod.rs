@@ -1,135 +1,13 @@
-//! The programs that a lab starts.
+//! The programs that a lab starts, and the configuration of each.
 
 mod certificate;
 mod key_server;
 mod knot_resolver;
 mod pdns_recursor;
 pub mod probe;
+mod process;
 mod resolvers;
 mod servers;
 mod version;
 
-use std::fs::{self, File};
-use std::os::unix::process::CommandExt;
-use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
-use std::time::{Duration, Instant};
-use std::{env, io};
-
-use nix::sys::signal::{Signal, killpg};
-use nix::time::{clock_getcpuclockid, clock_gettime};
-use nix::unistd::Pid;
-
-pub use self::key_server::{KEY_FOLDER, KeySetup, KeyTransport};
-pub use self::resolvers::{METRICS, ResolverKind, Tuning};
-pub use self::servers::ServerKind;
-use crate::network::Namespace;
-use crate::{Doing, LabError};
-
-/// Loading a large zone takes long.
-const MAX_START: Duration = Duration::from_secs(120);
-
-/// Finds a program, also where an ordinary user's PATH does not look.
-pub fn find(program: &'static str, package: &'static str) -> Result<PathBuf, LabError> {
-    let path = env::var_os("PATH").unwrap_or_default();
-    let folders =
-        env::split_paths(&path).chain(["/usr/local/sbin", "/usr/sbin", "/sbin"].map(PathBuf::from));
-    let found =
-        folders.filter_map(|it| std::path::absolute(it.join(program)).ok()).find(|it| it.is_file());
-    found.ok_or(LabError::Missing(program, package))
-}
-
-/// Runs a tool to its end, and returns what it printed.
-fn output_of(name: &str, command: &mut Command) -> Result<String, LabError> {
-    let output = command.stdin(Stdio::null()).output().doing("start a program")?;
-    if !output.status.success() {
-        let said = [output.stdout, output.stderr].concat();
-        return Err(LabError::Program(
-            name.into(),
-            last_lines(String::from_utf8_lossy(&said).lines()),
-        ));
-    }
-    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
-}
-
-fn last_lines<'a>(lines: impl Iterator<Item = &'a str>) -> String {
-    let lines = Vec::from_iter(lines);
-    lines[lines.len().saturating_sub(4)..].join(" | ")
-}
-
-/// A server or resolver, which is killed with its children when this is dropped.
-pub struct Process {
-    name: String,
-    child: Child,
-    log: PathBuf,
-}
-
-impl Process {
-    pub fn start(
-        name: &str,
-        mut command: Command,
-        folder: &Path,
-        namespace: &Namespace,
-    ) -> Result<Self, LabError> {
-        let log = folder.join(format!("{name}.log"));
-        let start = || -> io::Result<Child> {
-            let file = File::create(&log)?;
-            // In a group of its own, a terminal's signals reach only the user's command.
-            command.process_group(0).current_dir(folder).stdin(Stdio::null());
-            command.stdout(file.try_clone()?).stderr(file).spawn()
-        };
-        Ok(Self { name: name.into(), child: namespace.run(start).doing("start a program")?, log })
-    }
-
-    pub fn wait_until(&mut self, mut is_ready: impl FnMut() -> bool) -> Result<(), LabError> {
-        let start = Instant::now();
-        while !is_ready() {
-            self.check()?;
-            if start.elapsed() > MAX_START {
-                return Err(self.failure());
-            }
-            std::thread::sleep(Duration::from_millis(10));
-        }
-        Ok(())
-    }
-
-    /// Fails if it has ended.
-    pub fn check(&mut self) -> Result<(), LabError> {
-        if matches!(self.child.try_wait(), Ok(None)) { Ok(()) } else { Err(self.failure()) }
-    }
-
-    /// Of all its threads, in user and kernel mode.
-    pub fn cpu_time(&self) -> Result<Duration, LabError> {
-        clock_getcpuclockid(self.id())
-            .and_then(clock_gettime)
-            .map(Into::into)
-            .doing("read a program's CPU time")
-    }
-
-    fn id(&self) -> Pid {
-        Pid::from_raw(self.child.id() as i32)
-    }
-
-    /// BIND listens before it has loaded, so this waits until it says that it runs.
-    pub fn wait_for_bind(&mut self) -> Result<(), LabError> {
-        let log = self.log.clone();
-        self.wait_until(|| fs::read_to_string(&log).is_ok_and(|it| it.contains(" running\n")))
-    }
-
-    /// The last lines of its log that hold some text.
-    pub fn last_words_on(&self, text: &str) -> String {
-        let log = fs::read(&self.log).unwrap_or_default();
-        last_lines(String::from_utf8_lossy(&log).lines().filter(|line| line.contains(text)))
-    }
-
-    fn failure(&self) -> LabError {
-        LabError::Program(self.name.clone(), self.last_words_on(""))
-    }
-}
-
-impl Drop for Process {
-    fn drop(&mut self) {
-        _ = killpg(self.id(), Signal::SIGKILL);
-        _ = self.child.wait();
-    }
-}
+pub use self::process::{Process, find};

@@ -4,8 +4,9 @@ use std::fs;
 use std::path::Path;
 
 use super::version::Version;
-use crate::network::RESOLVER;
-use crate::{Doing, LabError};
+use crate::LabError;
+use crate::error::Doing;
+use crate::names::RESOLVER;
 
 const FIRST_WITH_ONLY_YAML: Version = Version([5, 2, 0]);
 

@@ -1,30 +1,20 @@
-//! The lab's own campaign.
+//! How the lab's own probe campaign is set up.
 
-use std::fs;
 use std::path::Path;
 use std::process::Command;
 
 use dnsgauge_algorithms::{Catalogue, Plan};
 use dnsgauge_probe::BASELINE;
-use dnsgauge_signing::{Key, KeyFiles, SignError};
+use dnsgauge_signing::Key;
 use dnsgauge_wire::{NameBuf, Type};
 use dnsgauge_zone::out_of_band::Hosting;
 
 use super::certificate::{TLS_FLAGS, write_certificate};
-use crate::hierarchy::Hierarchy;
-use crate::network::PROBE_SERVER;
-use crate::{Doing, LabError, Sandbox};
-
-pub const ZONE: &str = "probe.lab";
-
-/// Within the lab's folder.
-pub const LOG: &str = "probe.log";
+use crate::hierarchy::{Hierarchy, write_key_files};
+use crate::names::{PROBE_LOG, PROBE_SERVER, PROBE_ZONE};
+use crate::{LabError, Sandbox};
 
 const SHA256: u8 = 2;
-
-fn unusable(error: impl ToString) -> LabError {
-    LabError::Unusable(error.to_string())
-}
 
 /// Writes the zone's key, and delegates the zone.
 pub fn delegate(
@@ -33,16 +23,13 @@ pub fn delegate(
     now: u32,
     folder: &Path,
 ) -> Result<(), LabError> {
-    let zone: NameBuf = ZONE.parse().map_err(unusable)?;
-    let host: NameBuf = format!("ns.{ZONE}").parse().map_err(unusable)?;
+    let name = |text: &str| text.parse::<NameBuf>().map_err(|_| LabError::CannotMake("a name"));
+    let (zone, host) = (name(PROBE_ZONE)?, name(&format!("ns.{PROBE_ZONE}"))?);
     hierarchy.add(zone.name(), Type::NS, host.name().wire());
     hierarchy.add(host.name(), Type::A, &PROBE_SERVER.octets());
-    let plan = Plan::parse(&format!("csk={BASELINE}"), &Catalogue::builtin()).map_err(unusable)?;
+    let plan = Plan::parse(&format!("csk={BASELINE}"), &Catalogue::builtin())?;
     for key in Key::generate_all(&plan, &[], &Hosting::default())? {
-        let KeyFiles { name, public, private } =
-            KeyFiles::of(&key, zone.name(), now).map_err(SignError::Key)?;
-        fs::write(folder.join(format!("{name}.key")), public).doing("write its keys")?;
-        fs::write(folder.join(format!("{name}.private")), private).doing("write its keys")?;
+        write_key_files(&key, zone.name(), now, folder)?;
         key.dnskey()
             .ds(zone.name(), SHA256)
             .iter()
@@ -62,7 +49,16 @@ pub fn command(
     let mut command = Command::new(&sandbox.program);
     // Everything in the lab comes from one address.
     command
-        .args(["probe", "serve", "--zone", ZONE, "--key-dir=.", "--log", LOG, "--rate=10000"])
+        .args([
+            "probe",
+            "serve",
+            "--zone",
+            PROBE_ZONE,
+            "--key-dir=.",
+            "--log",
+            PROBE_LOG,
+            "--rate=10000",
+        ])
         .args(TLS_FLAGS);
     command.args(
         [("listen", 53), ("http", 80), ("https", 443)]

@@ -1,72 +1,26 @@
-//! How each resolver is started: one thread, the lab's root, no telemetry, no zones of its own, and
-//! else its defaults.
+//! How each resolver is started.
+//!
+//! Each has one thread, the lab's root, no telemetry and no built-in local zones. All other
+//! settings keep their defaults.
 
 use std::fs;
-use std::net::{Ipv4Addr, SocketAddrV4};
+use std::net::SocketAddrV4;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::str::FromStr;
 
 use dnsgauge_net::resolver::Settings;
 use dnsgauge_wire::Record;
 use dnsgauge_zone::text::record_without_ttl;
-use serde::{Deserialize, Serialize};
 
 use super::certificate::AUTHORITY;
+use super::process::find;
 use super::version::Version;
-use super::{find, knot_resolver, pdns_recursor};
-use crate::network::{KEY_SERVER, PROBE_SERVER, RESOLVER};
-use crate::{Doing, LabError, Sandbox, Setup};
-
-/// Where the built-in resolver shows its counters.
-pub const METRICS: SocketAddrV4 = SocketAddrV4::new(Ipv4Addr::LOCALHOST, 9153);
-
-/// The software of a lab's resolver.
-#[derive(Clone, Copy, Debug, Default, Deserialize, Eq, PartialEq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum ResolverKind {
-    /// `dnsgauge resolve`
-    #[default]
-    Builtin,
-    /// An installed Unbound.
-    Unbound,
-    /// An installed BIND.
-    Bind,
-    /// An installed Knot Resolver.
-    Knot,
-    /// An installed PowerDNS Recursor.
-    Pdns,
-}
-
-/// How a resolver differs from its defaults.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Tuning {
-    /// It has no trust anchor.
-    pub skips_validation: bool,
-    /// Unbound uses no TCP.
-    pub lacks_tcp: bool,
-    /// BIND does not know this algorithm number.
-    pub disabled_algorithm: Option<u8>,
-    /// Ours takes only a post-quantum path where there is one.
-    pub requires_post_quantum: bool,
-}
-
-impl FromStr for ResolverKind {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let all = [Self::Builtin, Self::Unbound, Self::Bind, Self::Knot, Self::Pdns];
-        let found = all.into_iter().find(|kind| kind.name().eq_ignore_ascii_case(text));
-        found.ok_or("the choices are builtin, unbound, bind, knot and pdns")
-    }
-}
+use super::{knot_resolver, pdns_recursor};
+use crate::error::Doing;
+use crate::names::{KEY_SERVER, METRICS, PROBE_SERVER, RESOLVER};
+use crate::{LabError, ResolverKind, Sandbox, Setup};
 
 impl ResolverKind {
-    /// The word that flags use.
-    pub fn name(self) -> &'static str {
-        ["builtin", "unbound", "bind", "knot", "pdns"][self as usize]
-    }
-
     pub(crate) fn program(self, sandbox: &Sandbox) -> Result<PathBuf, LabError> {
         match self {
             Self::Builtin => Ok(sandbox.program.clone()),
@@ -139,20 +93,20 @@ impl ResolverKind {
                 let special = ["test", "invalid", "onion", "home.arpa"]
                     .map(|zone| format!("local-zone: {zone}. nodefault\n"))
                     .concat();
-                // It drops replies that took over 1.9 s, as they do on a long path. Older
-                // versions do not, and refuse the option.
+                // Unbound drops responses that took over 1.9 s, as they do on a long path. Older
+                // versions do not, and reject the option.
                 let discards =
                     Command::new(self.program(sandbox)?.with_file_name("unbound-checkconf"))
                         .args(["-o", "discard-timeout", "/dev/null"])
                         .output()
                         .is_ok_and(|it| it.status.success());
-                let patience = if discards { "discard-timeout: 0\n" } else { "" };
+                let no_discard = if discards { "discard-timeout: 0\n" } else { "" };
                 let tcp = if tuning.lacks_tcp { "no" } else { "yes" };
                 let config = format!(
                     "server:\nport: {port}\ndo-tcp: {tcp}\ninterface: {RESOLVER}\naccess-control: {RESOLVER} allow\ndo-ip6: no\n\
                      username: \"\"\nchroot: \"\"\ndirectory: \"{here}\"\npidfile: \"\"\nuse-syslog: no\n\
                      root-hints: root.hints\n{anchors}trust-anchor-signaling: no\n\
-                     unblock-lan-zones: yes\n{special}{patience}\
+                     unblock-lan-zones: yes\n{special}{no_discard}\
                      module-config: \"validator iterator\"\nremote-control:\ncontrol-enable: no\n"
                 );
                 (config, "-d -c recursor.conf".into())
@@ -200,9 +154,7 @@ impl ResolverKind {
                 config.replacen("options {", &options, 1)
             }
             _ => {
-                return Err(LabError::Unusable(
-                    "only Unbound and BIND send dnstap here; choose one with --resolver".into(),
-                ));
+                return Err(LabError::NoDnstap);
             }
         };
         fs::write(folder.join("recursor.conf"), config).doing("write its files")?;

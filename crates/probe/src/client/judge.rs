@@ -13,7 +13,7 @@ pub enum Outcome {
     Validates,
     /// It answers for both.
     Insecure,
-    /// It is there, and does neither.
+    /// It is reachable, and does neither of these.
     Fails,
     /// It does not answer for an unsigned name.
     Unreachable,
@@ -28,11 +28,11 @@ impl Outcome {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Answer {
-    /// With AD or without.
+    /// An answer, and whether it has AD.
     Data(bool),
     Empty,
     Error(Rcode),
-    /// With the cause.
+    /// No response, and why.
     Nothing(String),
 }
 
@@ -45,13 +45,15 @@ impl fmt::Display for Answer {
             Self::Error(Rcode::NXDOMAIN) => f.write_str("NXDOMAIN"),
             Self::Error(Rcode::REFUSED) => f.write_str("REFUSED"),
             Self::Error(rcode) => write!(f, "rcode {}", rcode.0),
-            Self::Nothing(cause) => write!(f, "no reply ({cause})"),
+            Self::Nothing(cause) => write!(f, "no response ({cause})"),
         }
     }
 }
 
-/// `bad` is asked only if needed, and so is `was_checked`: whether the bad name has an answer
-/// with CD, or the server saw a fetch of its keys that shows support.
+/// Judges a resolver by its answers for the two names. The closures are called only if needed.
+///
+/// `was_checked` says whether a SERVFAIL came from validation: the bad name has an answer with CD,
+/// or the server saw a fetch of its keys that shows support.
 pub fn judge(
     good: &Answer,
     bad: impl FnOnce() -> Answer,
@@ -88,15 +90,15 @@ mod tests {
 
     #[test]
     fn only_a_refusal_with_evidence_is_validation() {
-        let (failed, silent) = (|| Error(Rcode::SERVFAIL), || Nothing("timed out".into()));
+        let (failed, unused_key) = (|| Error(Rcode::SERVFAIL), || Nothing("timed out".into()));
         for (good, bad, was_checked, expected) in [
             (Data(true), failed(), false, Outcome::Validates),
             (Data(false), failed(), true, Outcome::Validates),
             (Data(false), failed(), false, Outcome::Fails),
-            (Data(true), silent(), true, Outcome::Fails),
+            (Data(true), unused_key(), true, Outcome::Fails),
             (Data(true), Error(Rcode::NXDOMAIN), true, Outcome::Fails),
             (Data(true), Data(false), true, Outcome::Insecure),
-            (silent(), failed(), true, Outcome::Fails),
+            (unused_key(), failed(), true, Outcome::Fails),
             (Empty, Empty, true, Outcome::Fails),
         ] {
             assert_eq!(judge(&good, || bad.clone(), || was_checked).0, expected, "{good} {bad}");

@@ -9,9 +9,9 @@ use serde_json::Value;
 /// What stands before the metadata of an MMDB file, within its last 128 KiB.
 const MMDB_MARKER: &[u8] = b"\xab\xcd\xefMaxMind.com";
 
-/// Where an address is. A file may know only a part.
+/// The network and the country of an address. A file may give only a part of this.
 #[derive(Clone, Debug, Default, Eq, Hash, PartialEq)]
-pub struct Place {
+pub struct NetworkInfo {
     /// Its autonomous system.
     pub number: Option<u32>,
     /// That system's name.
@@ -20,14 +20,28 @@ pub struct Place {
     pub country: Option<String>,
 }
 
-/// Files, of which the first that knows something counts.
+/// Databases of networks. The first that knows about an address is used.
 #[derive(Default)]
 pub struct Networks(Vec<Source>);
 
+/// Why a file of networks cannot be read.
+#[derive(Debug, thiserror::Error)]
+#[allow(missing_docs)]
+pub enum NetworksError {
+    #[error("it is a damaged MMDB file ({0}); get it again")]
+    DamagedMmdb(maxminddb::MaxMindDbError),
+    #[error(
+        "line {0}: it is no row of ip2asn; give the first and last address, the AS, the country and the name, or an MMDB file"
+    )]
+    BadRow(usize),
+    #[error("it holds no network; give an ip2asn or an MMDB file")]
+    Empty,
+}
+
 enum Source {
     Mmdb(Reader<Vec<u8>>),
-    /// The first and the last address of each range, in order, with its place in the list.
-    Table(Vec<(u128, u128, usize)>, Vec<Place>),
+    /// The first and the last address of each range, in order, with an index into the list.
+    Table(Vec<(u128, u128, usize)>, Vec<NetworkInfo>),
 }
 
 fn number_of(address: IpAddr) -> u128 {
@@ -43,7 +57,7 @@ pub fn system_number(text: &str) -> Option<u32> {
 }
 
 impl Networks {
-    /// Whether the bytes are of an MMDB file.
+    /// Whether the bytes are an MMDB file.
     pub fn is_mmdb(bytes: &[u8]) -> bool {
         bytes[bytes.len().saturating_sub(128 << 10)..]
             .windows(MMDB_MARKER.len())
@@ -51,42 +65,39 @@ impl Networks {
     }
 
     /// Adds a database of countries, of networks, or of both.
-    pub fn add_mmdb(&mut self, bytes: Vec<u8>) -> Result<(), String> {
-        let reader = Reader::from_source(bytes)
-            .map_err(|error| format!("it is a damaged MMDB file ({error}); get it again"))?;
+    pub fn add_mmdb(&mut self, bytes: Vec<u8>) -> Result<(), NetworksError> {
+        let reader = Reader::from_source(bytes).map_err(NetworksError::DamagedMmdb)?;
         self.0.push(Source::Mmdb(reader));
         Ok(())
     }
 
     /// Adds an ip2asn table: the first and last address, the AS, the country and the name.
-    pub fn add_table(&mut self, text: &str) -> Result<(), String> {
-        let (mut ranges, mut places, mut known) = (Vec::new(), Vec::new(), HashMap::default());
+    pub fn add_table(&mut self, text: &str) -> Result<(), NetworksError> {
+        let (mut ranges, mut infos, mut known) = (Vec::new(), Vec::new(), HashMap::default());
         let ending = if text.contains('\n') { '\n' } else { '\r' };
         let lines = (1..)
             .zip(text.split(ending).map(str::trim))
             .filter(|it| !it.1.is_empty() && !it.1.starts_with('#'));
         for (at, (number, line)) in lines.enumerate() {
-            let Some((first, last, place)) = row(line) else {
+            let Some((first, last, info)) = row(line) else {
                 // The first may be a header.
                 if at == 0 && !line.contains(|it: char| it.is_ascii_digit()) {
                     continue;
                 }
-                return Err(format!(
-                    "line {number}: it is no row of ip2asn; give the first and last address, the AS, the country and the name, or an MMDB file"
-                ));
+                return Err(NetworksError::BadRow(number));
             };
-            let next = places.len();
-            let place = *known.entry(place).or_insert_with_key(|place| {
-                places.push(place.clone());
+            let next = infos.len();
+            let info = *known.entry(info).or_insert_with_key(|info| {
+                infos.push(info.clone());
                 next
             });
-            ranges.push((first, last, place));
+            ranges.push((first, last, info));
         }
         if ranges.is_empty() {
-            return Err("it holds no network; give an ip2asn or an MMDB file".into());
+            return Err(NetworksError::Empty);
         }
         ranges.sort_unstable();
-        self.0.push(Source::Table(ranges, places));
+        self.0.push(Source::Table(ranges, infos));
         Ok(())
     }
 
@@ -95,9 +106,9 @@ impl Networks {
         self.0.is_empty()
     }
 
-    pub(super) fn find(&self, address: IpAddr) -> Place {
+    pub(super) fn find(&self, address: IpAddr) -> NetworkInfo {
         let found = self.0.iter().filter_map(|source| source.find(address));
-        found.fold(Place::default(), |all, it| Place {
+        found.fold(NetworkInfo::default(), |all, it| NetworkInfo {
             name: if all.number.is_some() { all.name } else { it.name },
             number: all.number.or(it.number),
             country: all.country.or(it.country),
@@ -105,7 +116,7 @@ impl Networks {
     }
 }
 
-fn row(line: &str) -> Option<(u128, u128, Place)> {
+fn row(line: &str) -> Option<(u128, u128, NetworkInfo)> {
     let mut rest = line;
     let mut field = || {
         let is_separator = |it: char| it.is_whitespace() || ",;\"".contains(it);
@@ -127,16 +138,16 @@ fn row(line: &str) -> Option<(u128, u128, Place)> {
     let country = Some(field()).filter(|it| it.len() == 2).map(str::to_uppercase);
     let name = rest.trim_matches(|it: char| it.is_whitespace() || ",;\"".contains(it));
     let name = (number.is_some() && !name.is_empty()).then(|| name.into());
-    (first <= last).then_some((first, last, Place { number, name, country }))
+    (first <= last).then_some((first, last, NetworkInfo { number, name, country }))
 }
 
 impl Source {
-    fn find(&self, address: IpAddr) -> Option<Place> {
+    fn find(&self, address: IpAddr) -> Option<NetworkInfo> {
         match self {
-            Self::Table(ranges, places) => {
+            Self::Table(ranges, infos) => {
                 let address = number_of(address);
                 let range = ranges[..ranges.partition_point(|it| it.0 <= address)].last()?;
-                (address <= range.1).then(|| places[range.2].clone())
+                (address <= range.1).then(|| infos[range.2].clone())
             }
             // The keys are those of MaxMind and DB-IP, and of IPinfo.
             Self::Mmdb(reader) => {
@@ -171,7 +182,7 @@ impl Source {
                     "/country",
                     "/registered_country/iso_code",
                 ]);
-                Some(Place {
+                Some(NetworkInfo {
                     number,
                     name: names.into_iter().next(),
                     country: countries.into_iter().find(|it| it.len() == 2),

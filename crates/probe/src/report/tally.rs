@@ -1,8 +1,8 @@
-//! Counting the users of one group, where the class of some is in doubt.
+//! Counting the users of one group, when the class of some is uncertain.
 
 use serde::Serialize;
 
-use super::Share;
+use super::share::Share;
 use crate::Class;
 use crate::class::Verdict;
 
@@ -52,7 +52,8 @@ impl Split {
     }
 }
 
-/// A share of users: as seen, and with every doubt decided against it or for it.
+/// A share of users, counted three ways: as seen, with every uncertain user against it, and with
+/// every uncertain user for it.
 #[derive(Clone, Copy, Default)]
 pub struct Fraction {
     pub as_seen: Split,

@@ -1,12 +1,12 @@
 //! How the zones of each case are signed.
 
-use dnsgauge_algorithms::{Algorithm, Catalogue};
+use dnsgauge_algorithms::{Algorithm, Catalogue, PRIVATE_DNS};
 use dnsgauge_signing::{Key, KeyError, SignError};
 use dnsgauge_wire::{Name, RrSet, Type, Validity, rrsig_header};
 use dnsgauge_zone::dnssec::{Dnskey, Role};
 use dnsgauge_zone::out_of_band::Hosting;
 
-use crate::names::{PRIVATE_DNS, UNASSIGNED_PRIVATE, control_of};
+use crate::names::{UNASSIGNED_PRIVATE, control_of};
 use crate::{BASELINE, PADDED, POST_QUANTUM, STRIPPED, UNASSIGNED};
 
 const SHA256: u8 = 2;
@@ -20,13 +20,13 @@ const UNASSIGNED_NUMBER: u8 = 100;
 /// No algorithm can have a name below `invalid.` (RFC 6761 §6.4).
 const UNASSIGNED_PREFIX: &[u8] = b"\x0aunassigned\x07invalid\0";
 
-/// One combined key signs every zone of a case.
+/// One way of signing a trial's names. One combined key signs every zone of a case.
 pub struct Case {
     pub name: String,
     pub key: Key,
-    /// A key that is published, and named by a DS, and signs nothing.
-    silent: Option<Key>,
-    /// The algorithm whose answers it matches in size.
+    /// A key that is published and has a DS record, but signs nothing.
+    unused_key: Option<Key>,
+    /// The algorithm whose response sizes this case imitates.
     as_large_as: Option<Algorithm>,
     /// Set in a control, where it stands in for the key's own algorithm.
     unassigned: Option<Unassigned>,
@@ -46,7 +46,7 @@ impl Case {
         Self {
             name: format!("{prefix}{}", key.algorithm.name),
             key,
-            silent: None,
+            unused_key: None,
             as_large_as: None,
             unassigned: None,
         }
@@ -76,13 +76,13 @@ impl Case {
                 all.push(case);
             }
         }
-        let silent = Some(key(&post_quantum)?);
+        let unused_key = Some(key(&post_quantum)?);
         all.push(Self {
             name: PADDED.into(),
             as_large_as: Some(post_quantum.clone()),
             ..Self::of_key(key(&baseline)?)
         });
-        all.push(Self { name: STRIPPED.into(), silent, ..Self::of_key(key(&baseline)?) });
+        all.push(Self { name: STRIPPED.into(), unused_key, ..Self::of_key(key(&baseline)?) });
         for (name, number, prefix) in [
             (UNASSIGNED, UNASSIGNED_NUMBER, &[][..]),
             (UNASSIGNED_PRIVATE, PRIVATE_DNS, UNASSIGNED_PREFIX),
@@ -101,7 +101,7 @@ impl Case {
     }
 
     fn keys(&self) -> impl Iterator<Item = Dnskey<'_>> {
-        [self.dnskey()].into_iter().chain(self.silent.iter().map(Key::dnskey))
+        [self.dnskey()].into_iter().chain(self.unused_key.iter().map(Key::dnskey))
     }
 
     pub fn dnskeys(&self, ttl: u32) -> RrSet {
@@ -112,8 +112,8 @@ impl Case {
         RrSet::new(Type::DS, ttl, self.keys().filter_map(|key| key.ds(zone, SHA256)))
     }
 
-    /// The RRSIGs over an RRset. `signed` is the owner that they are right for, and without one they
-    /// only have the right size.
+    /// Makes the RRSIGs over an RRset. They are valid for the owner name `signed`. If that is
+    /// `None`, they only have the right size.
     pub fn sign(
         &self,
         zone: Name<'_>,
@@ -132,7 +132,7 @@ impl Case {
             Some(signed) => self.key.sign(zone, signed, set, validity)?,
             None => filler(dnskey.tag(), own.rrsig_field_bytes() as usize),
         }];
-        // Validators ignore an RRSIG of no key (RFC 6840 §5.12), and unlike padding in OPT, it
+        // Validators ignore an RRSIG that matches no key (RFC 6840 §5.12). Unlike EDNS padding, it
         // passes through forwarders.
         all.extend(self.as_large_as.iter().map(|large| {
             let key = if set.rtype == Type::DNSKEY {

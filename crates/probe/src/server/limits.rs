@@ -6,16 +6,16 @@ use std::time::Duration;
 
 use ipnet::IpNet;
 
-/// So many seconds of a rate may come at once.
+/// A burst may use this many seconds' worth of the rate.
 const BURST: Duration = Duration::from_secs(10);
 
-/// Networks whose hashes meet share a bucket.
+/// Networks whose hashes collide share a bucket.
 const BUCKETS: usize = 1 << 16;
 
 /// All networks together get this many times the rate of one.
 const ALL_NETWORKS: u32 = 50;
 
-/// The time until which its rate is used up.
+/// A token bucket, kept as the time until which its rate is used up.
 #[derive(Clone, Copy, Default)]
 pub struct Bucket(Duration);
 
@@ -35,7 +35,7 @@ pub fn network_of(address: IpAddr) -> IpNet {
     IpNet::new_assert(address, if address.is_ipv4() { 24 } else { 48 }).trunc()
 }
 
-/// The limits of one way in. Forged sources can use up only those of UDP.
+/// The rate limits of one channel. Forged source addresses can use up only those of UDP.
 pub struct Limiter {
     each: Box<[Bucket]>,
     all: Bucket,

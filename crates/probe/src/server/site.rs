@@ -8,13 +8,14 @@ use dnsgauge_web::{Handler, Request, Response};
 use dnsgauge_wire::NameBuf;
 use serde_json::{Value, json};
 
-use super::{Door, KEY_FOLDER, Server};
-use crate::{Label, Subject, TrialId, What};
+use super::campaign::{KEY_FOLDER, Server};
+use super::state::Channel;
+use crate::{EventKind, Label, Subject, TrialId};
 
 const PAGE: &str = include_str!("../../assets/page.html");
 const SCRIPT: &str = include_str!("../../assets/probe.js");
 
-/// Starting a trial counts as this many requests, as it brings a trial's worth of DNS.
+/// Starting a trial counts as this many requests, since many DNS queries follow.
 const START_COST: u32 = 20;
 
 fn json(value: Value) -> Response {
@@ -49,17 +50,17 @@ impl Server {
             .map(|it| it.0)
             .or(TrialId::parse(request.query).filter(|_| request.path == "/done"));
         if !self.admits(
-            Door::Web,
+            Channel::Web,
             trial,
             client,
             if request.path == "/start" { START_COST } else { 1 },
         ) {
-            label.iter().for_each(|label| self.spoil(label.0, client));
+            label.iter().for_each(|label| self.note_rate_limited(label.0, client));
             return Response::error(429, "Too many requests\n");
         }
         let response = match (label, request.path) {
             (Some(Label(trial, subject)), _) => {
-                self.record(trial, client, What::Web(subject));
+                self.record(trial, client, EventKind::Web(subject));
                 // No other request will come for this name.
                 Response::new("text/plain", "").with("connection", "close")
             }
@@ -93,7 +94,7 @@ impl Server {
     fn start(&self, request: &Request<'_>) -> Value {
         let (trial, cases) =
             (TrialId::new(), Vec::from_iter(self.zones.cases.iter().map(|it| &it.name[..])));
-        self.record(trial, request.client, What::Start(&cases.join(",")));
+        self.record(trial, request.client, EventKind::Start(&cases.join(",")));
         let subjects = cases.iter().flat_map(|case| [Subject::Good(case), Subject::Bad(case)]);
         let names = [Subject::Control]
             .into_iter()
@@ -106,7 +107,7 @@ impl Server {
 
     fn finish(&self, id: TrialId, request: &Request<'_>) -> Option<Value> {
         self.state().is_of_visitor(Some(id)).then_some(())?;
-        self.record(id, request.client, What::Done);
+        self.record(id, request.client, EventKind::Done);
         let trial = self.state().trial(id)?.clone();
         let results = self.tested.iter().map(|&index| {
             let (case, class) = (&self.zones.cases[index.at], trial.verdict(index).map(|it| it.class));

@@ -26,9 +26,9 @@ pub struct Zones {
 }
 
 /// An answer without its signatures.
-pub struct Draft<'a> {
+pub struct UnsignedAnswer<'a> {
     pub zone: Name<'a>,
-    /// None in an unsigned zone.
+    /// Is `None` in an unsigned zone.
     pub signer: Option<&'a Case>,
     pub is_badly_signed: bool,
     pub rcode: Rcode,
@@ -44,19 +44,19 @@ fn text(strings: impl IntoIterator<Item = impl AsRef<str>>) -> RrSet {
 }
 
 impl Zones {
-    pub fn place(&self, case: &str) -> Option<usize> {
+    pub fn index_of(&self, case: &str) -> Option<usize> {
         self.cases.iter().position(|it| it.name == case)
     }
 
-    /// The name one label below the origin that holds a name.
+    /// The ancestor of a name that is one label below the origin.
     pub fn child<'a>(&self, name: Name<'a>) -> Option<Name<'a>> {
         name.ancestors().find(|it| it.parent() == Some(self.origin.name()))
     }
 
-    /// Reads a label in lower case, if it is of a trial and of one of these cases.
+    /// Reads a label in lower case, if it names a trial and one of these cases.
     pub fn label<'a>(&self, text: &'a str) -> Option<Label<'a>> {
         Label::parse(text)
-            .filter(|label| label.1.case().is_none_or(|case| self.place(case).is_some()))
+            .filter(|label| label.1.case().is_none_or(|case| self.index_of(case).is_some()))
     }
 
     pub fn address_sets(&self, ttl: u32) -> impl Iterator<Item = RrSet> {
@@ -95,15 +95,15 @@ impl Zones {
     }
 
     /// Answers a question within the origin. `trial` is what its child's label says.
-    pub fn draft<'a>(
+    pub fn unsigned_answer<'a>(
         &'a self,
         query: &Query<'a>,
         trial: Option<Subject<'_>>,
         seen: impl FnOnce() -> Vec<String>,
-    ) -> Draft<'a> {
+    ) -> UnsignedAnswer<'a> {
         let (name, origin) = (query.name, self.origin.name());
         let child = self.child(name).unwrap_or(origin);
-        let case = trial.and_then(|it| self.cases.get(self.place(it.case()?)?));
+        let case = trial.and_then(|it| self.cases.get(self.index_of(it.case()?)?));
         let is_of_child = trial.is_some() && !(name == child && query.rtype == Type::DS);
         let (zone, signer) = if is_of_child { (child, case) } else { (origin, Some(&self.own)) };
         let mut sets = match trial {
@@ -132,8 +132,13 @@ impl Zones {
             _ => {}
         }
         let is_badly_signed = is_of_child && matches!(trial, Some(Subject::Bad(_)));
-        let mut draft =
-            Draft { zone, signer, is_badly_signed, rcode: Rcode::NOERROR, sets: Vec::new() };
+        let mut answer = UnsignedAnswer {
+            zone,
+            signer,
+            is_badly_signed,
+            rcode: Rcode::NOERROR,
+            sets: Vec::new(),
+        };
         let types = if sets.is_empty() {
             vec![Type::NXNAME]
         } else {
@@ -145,13 +150,13 @@ impl Zones {
         // ANY gets one RRset (RFC 8482 §4.1).
         let is_asked = |set: &&RrSet| set.rtype == query.rtype || query.rtype == Type::ANY;
         if let Some(set) = sets.iter().chain(&nsec).find(is_asked) {
-            draft.sets.push((Section::Answer, name, set.clone()));
-            return draft;
+            answer.sets.push((Section::Answer, name, set.clone()));
+            return answer;
         } else if sets.is_empty() && nsec.is_none() {
-            draft.rcode = Rcode::NXDOMAIN;
+            answer.rcode = Rcode::NXDOMAIN;
         }
-        draft.sets.push((Section::Authority, zone, self.soa(TRIAL_TTL)));
-        draft.sets.extend(nsec.map(|nsec| (Section::Authority, name, nsec)));
-        draft
+        answer.sets.push((Section::Authority, zone, self.soa(TRIAL_TTL)));
+        answer.sets.extend(nsec.map(|nsec| (Section::Authority, name, nsec)));
+        answer
     }
 }

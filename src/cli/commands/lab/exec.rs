@@ -9,7 +9,7 @@ use dnsgauge_algorithms::Catalogue;
 use dnsgauge_files as files;
 use dnsgauge_lab::experiment::Choices;
 use dnsgauge_lab::hierarchy::Hierarchy;
-use dnsgauge_lab::{Lab, LabError, ResolverKind, Sandbox, Tuning};
+use dnsgauge_lab::{Lab, ResolverKind, Sandbox, Tuning};
 use dnsgauge_wire::NameBuf;
 
 use super::flags::{LabFlags, NO_KEYS_OUT_OF_BAND};
@@ -75,7 +75,7 @@ pub fn run(sandbox: &Sandbox, arguments: Arguments) -> Result<Status, Error> {
         return Err(Error::Usage(NO_KEYS_OUT_OF_BAND));
     }
     let settings = Choices { plans: Some(vec![plan.to_string()]), ..arguments.lab.choices() };
-    let settings = settings.settle().map_err(LabError::Unusable)?;
+    let settings = settings.check()?;
     if let Some(path) = &arguments.capture {
         if files::is_dash(path) {
             return Err(Error::Usage(
@@ -97,7 +97,7 @@ pub fn run(sandbox: &Sandbox, arguments: Arguments) -> Result<Status, Error> {
         given.push(zone);
     }
     let hierarchy = if given.is_empty() {
-        Hierarchy::generate(settings.shape())
+        Hierarchy::generate(settings.spec())
     } else {
         Hierarchy::of_zones(given)?
     };

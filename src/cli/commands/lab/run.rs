@@ -7,7 +7,7 @@ use dnsgauge::hosts;
 use dnsgauge_algorithms::{Cost, Figure, Host, KeyScheme, Plan, Source, TcpCost};
 use dnsgauge_files as files;
 use dnsgauge_lab::experiment::{self, Calibration, Choices, Experiment, Kind, built_in};
-use dnsgauge_lab::{LabError, ResolverKind, Sandbox};
+use dnsgauge_lab::{ResolverKind, Sandbox};
 
 use super::flags::{LabFlags, NO_KEYS_OUT_OF_BAND};
 use crate::error::{Error, Status};
@@ -142,8 +142,7 @@ fn settle(arguments: &Arguments) -> Result<(Experiment, Vec<String>), Error> {
         full: arguments.full.then_some(true),
         ..arguments.lab.choices()
     };
-    let (mut experiment, mut warnings) =
-        (flags.or(file).settle().map_err(LabError::Unusable)?, Vec::new());
+    let (mut experiment, mut warnings) = (flags.or(file).check()?, Vec::new());
     if known.is_some() && arguments.plan.is_empty() && experiment.resolver != ResolverKind::Builtin
     {
         let is_classic = |plan: &String| {

@@ -121,8 +121,8 @@ fn read_log(
     let read = for_each_line(start.as_slice().chain(text), |number, line| {
         let added = match Event::parse(line) {
             _ if fault.is_some() => return,
-            Ok(event) => trials.add(&event).map(|()| counts[0] += 1),
-            Err(BadLine::Newer) => Err("it is from a later release; upgrade dnsgauge"),
+            Ok(event) => trials.add(&event).map(|()| counts[0] += 1).map_err(|it| it.to_string()),
+            Err(BadLine::Newer) => Err("it is from a later release; upgrade dnsgauge".into()),
             Err(BadLine::Damaged) => {
                 first_damaged.get_or_insert(number);
                 counts[1] += 1;

@@ -77,6 +77,7 @@ pub fn run(arguments: Arguments) -> Result<(), Error> {
         &cases,
         Duration::from_secs_f64(arguments.timeout),
     );
-    let findings = findings.map_err(|fault| Error::Input("probe resolver".into(), fault))?;
+    let findings =
+        findings.map_err(|fault| Error::Input("probe resolver".into(), fault.to_string()))?;
     arguments.output.print(&ResolverReport { resolver: arguments.resolver.to_string(), findings })
 }

@@ -1,7 +1,8 @@
 //! The configuration of each installed authoritative server.
 //!
-//! Each serves signed files with one worker, and keeps the defaults that shape its answers. As all
-//! queries come from one address, there is no rate limit, and there are more TCP connections.
+//! Each serves signed files with one worker, and keeps the defaults that affect its responses.
+//! Since all queries come from one address, rate limiting is off and more TCP connections are
+//! allowed.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -10,19 +11,19 @@ use std::process::Command;
 use dnsgauge_wire::NameBuf;
 use dnsgauge_zone::dnssec::Denial;
 
-use super::ServerKind;
-use crate::hierarchy::{Hierarchy, Site};
-use crate::programs::{find, output_of};
-use crate::{Doing, LabError, Setup};
+use crate::error::Doing;
+use crate::hierarchy::{Hierarchy, ServerInstance};
+use crate::programs::process::{find, output_of};
+use crate::{LabError, ServerKind, Setup};
 
 const TCP_CONNECTIONS: u32 = 256;
 
 /// One server process. Each method writes its configuration, and returns its arguments.
 pub struct Installed<'a> {
-    site: &'a Site,
+    site: &'a ServerInstance,
     hierarchy: &'a Hierarchy,
     udp_limit: u16,
-    /// `yes` or `no`, unless the software's default holds.
+    /// `yes` or `no`, or `None` for the software's default.
     minimal_responses: Option<&'static str>,
     /// The folder of the zones.
     zones: &'a Path,
@@ -33,7 +34,7 @@ pub struct Installed<'a> {
 impl<'a> Installed<'a> {
     pub fn new(
         kind: ServerKind,
-        site: &'a Site,
+        site: &'a ServerInstance,
         hierarchy: &'a Hierarchy,
         setup: Setup,
         zones: &'a Path,

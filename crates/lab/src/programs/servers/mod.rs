@@ -4,59 +4,15 @@ mod installed;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::str::FromStr;
 
 use dnsgauge_sk::Keyring;
-use serde::{Deserialize, Serialize};
 
 use self::installed::Installed;
-use super::find;
-use crate::hierarchy::{Hierarchy, Site};
-use crate::{LabError, Sandbox, Setup};
-
-/// The software of a lab's authoritative servers.
-#[derive(Clone, Copy, Debug, Default, Deserialize, Eq, PartialEq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum ServerKind {
-    /// `dnsgauge serve`
-    #[default]
-    Builtin,
-    /// An installed NSD.
-    Nsd,
-    /// An installed Knot DNS.
-    Knot,
-    /// An installed BIND.
-    Bind,
-    /// An installed PowerDNS Authoritative Server, with its BIND back end.
-    Pdns,
-}
-
-impl FromStr for ServerKind {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let all = [Self::Builtin, Self::Nsd, Self::Knot, Self::Bind, Self::Pdns];
-        let found = all.into_iter().find(|kind| kind.name().eq_ignore_ascii_case(text));
-        found.ok_or("the choices are builtin, nsd, knot, bind and pdns")
-    }
-}
+use super::process::find;
+use crate::hierarchy::{Hierarchy, ServerInstance};
+use crate::{LabError, Sandbox, ServerKind, Setup};
 
 impl ServerKind {
-    /// The word that flags use.
-    pub fn name(self) -> &'static str {
-        ["builtin", "nsd", "knot", "bind", "pdns"][self as usize]
-    }
-
-    /// The words used in reports.
-    pub fn title(self) -> &'static str {
-        ["the built-in servers", "NSD", "Knot DNS", "BIND", "PowerDNS"][self as usize]
-    }
-
-    /// Whether it can be told to send the NS set and its addresses beside an answer.
-    pub(crate) fn has_full_responses(self) -> bool {
-        !matches!(self, Self::Knot | Self::Pdns)
-    }
-
     pub(crate) fn program(self, sandbox: &Sandbox) -> Result<PathBuf, LabError> {
         match self {
             Self::Builtin => Ok(sandbox.program.clone()),
@@ -71,7 +27,7 @@ impl ServerKind {
     pub(crate) fn command(
         self,
         sandbox: &Sandbox,
-        site: &Site,
+        site: &ServerInstance,
         hierarchy: &Hierarchy,
         keyring: &Keyring,
         setup: Setup,
@@ -92,19 +48,19 @@ impl ServerKind {
 }
 
 fn builtin_arguments(
-    site: &Site,
+    site: &ServerInstance,
     hierarchy: &Hierarchy,
     keyring: &Keyring,
     setup: Setup,
 ) -> Vec<String> {
-    let has_symmetric_keys = site.origins.iter().any(|it| !keyring.masters(it.name()).is_empty());
+    let has_sk_keys = site.origins.iter().any(|it| !keyring.masters(it.name()).is_empty());
     let flags = [
         ("--minimal-responses", site.is_minimal),
         ("--sign-on-the-fly", setup.sign_on_the_fly),
         ("--key-dir=.", setup.sign_on_the_fly),
-        ("--sk-key-dir=.", has_symmetric_keys),
-        ("--sk-request-rate=1000000", has_symmetric_keys),
-        ("--sk-paper-suite", has_symmetric_keys && setup.sk_paper_suite),
+        ("--sk-key-dir=.", has_sk_keys),
+        ("--sk-request-rate=1000000", has_sk_keys),
+        ("--sk-paper-suite", has_sk_keys && setup.sk_paper_suite),
     ];
     let mut arguments = vec!["serve".into(), format!("--udp-limit={}", setup.udp_limit)];
     arguments.extend(site.origins.iter().map(|origin| hierarchy.file_name(origin)));

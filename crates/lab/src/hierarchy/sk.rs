@@ -9,19 +9,21 @@ use dnsgauge_algorithms::Plan;
 use dnsgauge_net::sockets::fill_random;
 use dnsgauge_sk::{BootstrapKey, Keyring, MasterKey, StoredKey, Suite};
 
-use super::Hierarchy;
-use crate::{Doing, LabError};
+use super::zones::Hierarchy;
+use crate::LabError;
+use crate::error::Doing;
 
 impl Hierarchy {
-    /// Writes their keys, and leaves those zones to be written without signatures.
-    pub(super) fn make_symmetric(
+    /// Makes and writes the keys of the zones that use SK-DNSSEC, and marks those zones as
+    /// unsigned.
+    pub(super) fn make_sk_keys(
         &mut self,
         plan: &Plan,
         suite: Suite,
         folder: &Path,
     ) -> Result<Keyring, LabError> {
         let (mut keyring, failed) =
-            (Keyring::default(), || LabError::Unusable("a key could not be made".into()));
+            (Keyring::default(), || LabError::CannotMake("an SK-DNSSEC key"));
         for at in 0..self.zones.len() {
             let Some((origin, draft)) = self.zones.get_index(at) else { continue };
             if draft.denial.is_none() || !plan.is_symmetric_at(origin.name().labels()) {
@@ -41,7 +43,7 @@ impl Hierarchy {
                     BootstrapKey::generate(origin.clone(), suite).ok_or_else(failed)?,
                 ));
             }
-            // An island has no link to its parent, and so no use for keys.
+            // An island of security has no link to its parent, and so no use for keys.
             for (number, key) in keys.into_iter().filter(|_| draft.has_ds).enumerate() {
                 let file = folder.join(format!("{}.{number}.sk", self.file_name(origin)));
                 let text = key.to_text().ok_or_else(failed)?;

@@ -3,7 +3,8 @@
 use dnsgauge_statistics::{Z_95, wilson_interval};
 use serde::Serialize;
 
-/// A share of users, with its 95% interval. That is widened to hold the users whose class is in doubt.
+/// A share of users, with its 95% confidence interval. The interval is widened to allow for users
+/// whose class is uncertain.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Share {
     /// As counted.
@@ -15,7 +16,7 @@ pub struct Share {
 }
 
 impl Share {
-    /// Wilson's interval, which holds near 0 and 1 too. None without users.
+    /// Uses Wilson's interval, which stays valid near 0 and 1. Returns `None` without users.
     pub(super) fn of(part: u64, whole: u64) -> Option<Self> {
         let [low, high] = wilson_interval(part as f64, whole as f64, Z_95);
         let low = if part == 0 { 0.0 } else { low };

@@ -6,24 +6,24 @@ use dnsgauge_wire::{Name, NameBuf, Rcode, ReceivedRrSet, Response, RrSet, Type, 
 use dnsgauge_zone::dnssec::{Denial, Nsec3};
 use indexmap::{IndexMap, IndexSet};
 
-use super::{Draft, Hierarchy, below};
+use super::zones::{Hierarchy, UnsignedZone, below};
 use crate::Question;
 
-/// Stands at a name that exists, and whose records the capture lacks.
+/// A placeholder record for a name that exists, but whose records are not in the capture.
 const FILLER: (Type, &[u8]) = (Type::HINFO, &[1, b'-', 1, b'-']);
 
 #[derive(Default)]
-pub struct Known {
+pub struct ZoneSorter {
     cuts: HashSet<NameBuf>,
     signers: HashSet<NameBuf>,
-    zones: IndexMap<NameBuf, Seen>,
-    /// Cuts whose DS was denied.
+    zones: IndexMap<NameBuf, SeenZone>,
+    /// Zone cuts that were shown to have no DS.
     insecure: HashSet<NameBuf>,
 }
 
 /// What was seen of one zone.
 #[derive(Default)]
-struct Seen {
+struct SeenZone {
     sets: IndexMap<(NameBuf, Type), RrSet>,
     /// Names that exist.
     names: IndexSet<NameBuf>,
@@ -36,7 +36,7 @@ fn signer(set: &ReceivedRrSet) -> Option<Name<'_>> {
     set.rrsigs().map(|rrsig| rrsig.signer).find(|&zone| set.owner.name().is_within(zone))
 }
 
-impl Known {
+impl ZoneSorter {
     pub fn find_cuts(&mut self, response: &Response) {
         for set in response.answer.iter().chain(&response.authority) {
             self.signers.extend(signer(set).map(Name::to_buf));
@@ -48,8 +48,8 @@ impl Known {
         }
     }
 
-    /// An answer that lacks the signatures that were asked for is of an unsigned zone, although
-    /// minimal responses never name it. The lab's root is always signed.
+    /// Finds an unsigned zone that minimal responses never name. An authoritative answer that lacks
+    /// the signatures that were asked for must come from one. The lab's root is always signed.
     pub fn find_hidden_cut(&mut self, response: &Response) {
         let wants_signatures = response.edns.is_some_and(|edns| edns.dnssec_ok);
         let is_bare = |set: &&ReceivedRrSet| {
@@ -87,7 +87,7 @@ impl Known {
         let mut zone = match (referral, soa) {
             (Some(cut), _) => self.zone_of(cut.owner.name(), Type::DS),
             (None, Some(soa)) if response.answer.is_empty() => soa.owner.clone(),
-            // An empty truncated reply without AA would have been a referral.
+            // An empty truncated response without AA would have been a referral.
             _ if response.answer.is_empty() && !response.has(flag::AA) => {
                 self.zone_of(self.cut_at_or_above(name).name(), Type::DS)
             }
@@ -105,7 +105,7 @@ impl Known {
             })
             && let Some(domain) = name.ancestors().find(|it| it.labels() == 2)
         {
-            // From a resolver's cache, of a zone that was never seen.
+            // The answer came from a resolver's cache, and its zone was never seen.
             zone = domain.to_buf();
             self.cuts.insert(zone.clone());
         }
@@ -125,12 +125,12 @@ impl Known {
         );
 
         for set in response.answer.iter().chain(&response.authority).chain(&response.additional) {
-            let is_parents = referral.is_some() && set.owner.name().is_within(zone.name());
+            let is_in_parent = referral.is_some() && set.owner.name().is_within(zone.name());
             let is_glue = response.additional.as_ptr_range().contains(&std::ptr::from_ref(set))
                 && set.owner.name().is_within(zone.name());
             let home = match signer(set) {
                 Some(signer) => signer.to_buf(),
-                None if is_parents || is_glue => zone.clone(),
+                None if is_in_parent || is_glue => zone.clone(),
                 None => self.zone_of(set.owner.name(), set.records.rtype),
             };
             self.zones.entry(home).or_default().take(set);
@@ -138,9 +138,11 @@ impl Known {
     }
 
     pub fn into_hierarchy(self) -> Hierarchy {
-        let draft = |(origin, seen): (NameBuf, Seen)| {
-            let mut draft =
-                Draft { has_ds: !self.insecure.contains(&origin), ..seen.into_draft(&origin) };
+        let draft = |(origin, seen): (NameBuf, SeenZone)| {
+            let mut draft = UnsignedZone {
+                has_ds: !self.insecure.contains(&origin),
+                ..seen.into_draft(&origin)
+            };
             if origin.name() == Name::ROOT {
                 draft.denial.get_or_insert_default();
                 draft.has_ds = true;
@@ -154,7 +156,7 @@ impl Known {
     }
 }
 
-impl Seen {
+impl SeenZone {
     fn take(&mut self, set: &ReceivedRrSet) {
         let (mut owner, data) = (set.owner.clone(), set.records.first());
         if let Some(rrsig) = set.rrsigs().next() {
@@ -185,13 +187,15 @@ impl Seen {
         }
     }
 
-    fn into_draft(self, origin: &NameBuf) -> Draft {
-        let mut draft =
-            Draft { has_full_responses: self.has_full_responses, ..Draft::new(self.denial) };
+    fn into_draft(self, origin: &NameBuf) -> UnsignedZone {
+        let mut draft = UnsignedZone {
+            has_full_responses: self.has_full_responses,
+            ..UnsignedZone::new(self.denial)
+        };
         let has = |name: Name<'_>, rtype| self.sets.contains_key(&(name.to_buf(), rtype));
         for ((owner, rtype), set) in &self.sets {
             // A name may have changed while it was captured.
-            let is_alias =
+            let is_cname =
                 has(owner.name(), Type::CNAME) && owner != origin && !has(owner.name(), Type::NS);
             let is_below_dname = owner.name().ancestors().skip(1).any(|it| has(it, Type::DNAME));
             match *rtype {
@@ -200,7 +204,7 @@ impl Seen {
                 Type::SOA => {
                     draft.add_set(owner.name(), &RrSet::new(Type::SOA, set.ttl, [set.first()]))
                 }
-                _ if is_alias != (*rtype == Type::CNAME) || is_below_dname => {}
+                _ if is_cname != (*rtype == Type::CNAME) || is_below_dname => {}
                 _ => draft.add_set(owner.name(), set),
             }
         }
