@@ -24,6 +24,7 @@ mod reassembly;
 mod replacing;
 mod resolvers;
 mod servers;
+mod settings;
 mod support;
 mod verifications;
 mod zone_exports;

@@ -10,9 +10,6 @@ use crate::{Counts, Resolver};
 /// A feature is judged only from this many queries that could have shown it.
 const LEAST_QUERIES: u64 = 10;
 
-/// Software that would need more changed settings than this to ask so does not fit.
-const MOST_CHANGES: usize = 1;
-
 /// Something that is counted in a resolver's own exchanges.
 #[derive(Clone, Copy, Debug, Deserialize, Eq, Ord, PartialEq, PartialOrd, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -41,11 +38,15 @@ pub enum QueryHabit {
     KeyQueries,
     /// Those for a DS set.
     DsQueries,
+    /// Signed zones whose keys and data were fetched within a moment of each other.
+    NewSignedZones,
+    /// Those whose keys had arrived before any data was asked for.
+    KeysBeforeData,
 }
 
 impl QueryHabit {
     /// All, in the order of their numbers.
-    pub const ALL: [Self; 12] = [
+    pub const ALL: [Self; 14] = [
         Self::Exchanges,
         Self::Forwarded,
         Self::DnssecOk,
@@ -58,6 +59,8 @@ impl QueryHabit {
         Self::AddressProbes,
         Self::KeyQueries,
         Self::DsQueries,
+        Self::NewSignedZones,
+        Self::KeysBeforeData,
     ];
 }
 
@@ -70,7 +73,7 @@ struct Feature {
     words: (&'static str, Option<&'static str>),
 }
 
-const FEATURES: [Feature; 6] = [
+const FEATURES: [Feature; 7] = [
     Feature {
         habit: QueryHabit::CheckingDisabled,
         among: QueryHabit::DnssecOk,
@@ -107,6 +110,15 @@ const FEATURES: [Feature; 6] = [
         expected: |asking| asking.ds_queries,
         words: ("asks for DS records by themselves", None),
     },
+    Feature {
+        habit: QueryHabit::KeysBeforeData,
+        among: QueryHabit::NewSignedZones,
+        expected: |asking| asking.keys_before_data,
+        words: (
+            "waits for a zone's keys before it asks for data",
+            Some("asks for data before keys"),
+        ),
+    },
 ];
 
 /// What a resolver's queries say about its software.
@@ -121,7 +133,8 @@ pub struct Recognition {
 }
 
 impl Recognition {
-    /// Picks the software that would ask so with the fewest changes to its defaults.
+    /// What no setting changes rules software out. Of the rest, software that asks so by default is
+    /// preferred. If there is none, the operator evidently changes settings, so they prove nothing.
     pub fn of(habits: &Counts<QueryHabit>) -> Self {
         let is_common = |habit, among| habits.get(habit) > habits.get(among) / 2;
         let is_forwarder = is_common(QueryHabit::Forwarded, QueryHabit::Exchanges);
@@ -137,13 +150,13 @@ impl Recognition {
         let judged = features.filter(|it| habits.get(it.among) >= LEAST_QUERIES);
         let shown = Vec::from_iter(judged.map(|it| (it, is_common(it.habit, it.among))));
 
-        let changes = Resolver::ALL.map(|resolver| {
+        let needs_settings = Resolver::ALL.map(|resolver| {
             let asking = asking(resolver);
             let each = shown.iter().map(|&(it, has)| changes_for((it.expected)(asking), has));
-            each.sum::<Option<usize>>().filter(|&changes| changes <= MOST_CHANGES)
+            each.sum::<Option<usize>>().map(|changes| changes > 0)
         });
-        let fewest = changes.into_iter().flatten().min();
-        let best = Resolver::ALL.into_iter().filter(|&it| changes[it as usize] == fewest);
+        let fewest = needs_settings.into_iter().flatten().min();
+        let best = Resolver::ALL.into_iter().filter(|&it| needs_settings[it as usize] == fewest);
         let words = shown.iter().map(|&(it, has)| if has { Some(it.words.0) } else { it.words.1 });
         Self { candidates: best.collect(), features: words.flatten().collect(), is_forwarder }
     }
@@ -170,6 +183,18 @@ mod tests {
     use super::QueryHabit::*;
     use super::*;
     use crate::Resolver::*;
+
+    #[test]
+    fn the_order_of_keys_and_data_outweighs_every_setting() {
+        for settings in [&[][..], &[MixedCase], &[NsProbes], &[MixedCase, NsProbes]] {
+            for (waits, expected) in [(0, Unbound), (100, Knot)] {
+                let common = [Exchanges, DnssecOk, CheckingDisabled, Referrals, NewSignedZones];
+                let counts = common.iter().chain(settings).map(|&it| (it, 100));
+                let found = Recognition::of(&counts.chain([(KeysBeforeData, waits)]).collect());
+                assert_eq!(Vec::from_iter(found.candidates), [expected], "{settings:?}");
+            }
+        }
+    }
 
     #[test]
     fn changed_settings_are_recognised_and_a_tie_keeps_both() {

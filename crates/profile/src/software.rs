@@ -32,6 +32,8 @@ pub struct Asking {
     pub address_probes: Expected,
     /// It asks for DS records by themselves, though referrals hold them.
     pub ds_queries: Expected,
+    /// It waits for a zone's DNSKEY RRset before it asks that zone for anything else.
+    pub keys_before_data: Expected,
 }
 
 /// Which signed RRsets some software verifies.
@@ -75,12 +77,14 @@ const FORWARDER: Asking = Asking {
     ns_probes: Either,
     address_probes: Either,
     ds_queries: Either,
+    keys_before_data: Never,
 };
 
 /// Measured with 1.17.1. The settings are `use-caps-for-id`, `qname-minimisation` and, for the NS
 /// set, `iter-scrub-promiscuous`. As a forwarder it set CD only on queries for DS and DNSKEY. The
 /// source of August 2026 (`services/outside_network.c`) has no cookies. Minimisation is
 /// turned off so often, and was in older versions, that its absence does not count against Unbound.
+/// With `prefetch-key` it asks for keys and data at the same time, and still waits for neither.
 const UNBOUND: Software = Software {
     measured_version: [1, 17],
     iterating: Asking {
@@ -90,6 +94,7 @@ const UNBOUND: Software = Software {
         ns_probes: Seldom,
         address_probes: Either,
         ds_queries: Either,
+        keys_before_data: Never,
     },
     forwarding: Asking { checking_disabled: Seldom, mixed_case: Seldom, ..FORWARDER },
     verifying: Verifying {
@@ -114,6 +119,7 @@ const BIND: Software = Software {
         ns_probes: Either,
         address_probes: Never,
         ds_queries: Usually,
+        keys_before_data: Never,
     },
     forwarding: Asking { checking_disabled: Either, cookies: Usually, ..FORWARDER },
     verifying: Verifying {
@@ -127,7 +133,8 @@ const BIND: Software = Software {
 };
 
 /// Measured with 5.6.0. The settings are the flags `NO_0X20` and `NO_MINIMIZE`. Later versions
-/// leave CD clear when they forward (`query_finalize` in its library).
+/// leave CD clear when they forward (`query_finalize` in its library). `trust_chain_check` makes
+/// every query wait for the keys of its zone.
 const KNOT: Software = Software {
     measured_version: [5, 6],
     iterating: Asking {
@@ -137,8 +144,9 @@ const KNOT: Software = Software {
         ns_probes: Usually,
         address_probes: Never,
         ds_queries: Either,
+        keys_before_data: Always,
     },
-    forwarding: Asking { mixed_case: Usually, ..FORWARDER },
+    forwarding: Asking { mixed_case: Usually, keys_before_data: Always, ..FORWARDER },
     verifying: Verifying {
         on_demand: false,
         ns_beside_answer: Some(true),
@@ -150,7 +158,8 @@ const KNOT: Software = Software {
 };
 
 /// Measured with 4.8.8. The setting is `qname-minimization`. It sets CD exactly when it sets RD and
-/// DNSSEC is on (`lwres.cc`). That later versions may send cookies is assumed.
+/// DNSSEC is on (`lwres.cc`). From 5.4 it can send cookies (`outgoing.cookies`). That other
+/// versions may fetch keys first is assumed.
 const PDNS: Software = Software {
     measured_version: [4, 8],
     iterating: Asking {
@@ -160,8 +169,9 @@ const PDNS: Software = Software {
         ns_probes: Never,
         address_probes: Usually,
         ds_queries: Either,
+        keys_before_data: Seldom,
     },
-    forwarding: Asking { cookies: Seldom, ..FORWARDER },
+    forwarding: Asking { cookies: Seldom, keys_before_data: Seldom, ..FORWARDER },
     verifying: Verifying {
         on_demand: false,
         ns_beside_answer: Some(true),

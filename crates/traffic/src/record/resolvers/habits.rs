@@ -41,6 +41,12 @@ impl Habits {
         }
     }
 
+    /// Counts a zone whose keys and data were both fetched.
+    pub fn add_key_order(&mut self, waited_for_keys: bool) {
+        self.0[QueryHabit::NewSignedZones as usize] += 1;
+        self.0[QueryHabit::KeysBeforeData as usize] += u64::from(waited_for_keys);
+    }
+
     pub fn exchanges(&self) -> u64 {
         self.0[QueryHabit::Exchanges as usize]
     }

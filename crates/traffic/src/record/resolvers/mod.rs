@@ -2,6 +2,7 @@
 
 mod habits;
 mod handovers;
+mod key_order;
 
 use std::collections::HashMap;
 use std::time::Duration;
@@ -12,6 +13,7 @@ use foldhash::fast::RandomState;
 
 use self::habits::Habits;
 use self::handovers::Handovers;
+use self::key_order::KeyOrder;
 use super::Response;
 use super::legs::LEAST_SERVERS_OF_A_RESOLVER;
 
@@ -74,6 +76,7 @@ pub struct Resolvers {
     /// The places for further strangers, and for further addresses of resolvers.
     overflow: [Option<AskerId>; 2],
     handovers: Handovers,
+    key_order: KeyOrder,
     responses: u64,
     regroup_at: u64,
 }
@@ -99,6 +102,7 @@ impl Resolvers {
             ids: HashMap::default(),
             overflow: [None; 2],
             handovers: Handovers::new(),
+            key_order: KeyOrder::new(),
             responses: 0,
             regroup_at: 0,
         }
@@ -126,6 +130,9 @@ impl Resolvers {
             && message.question.is_some_and(|question| question.name.labels == 0)
             && asker.start.distance(message.time) < START_UP;
         asker.habits.add(response, is_new);
+        if let Some(waited) = self.key_order.waited_for_keys(response, asker.resolver.id) {
+            asker.habits.add_key_order(waited);
+        }
         let has_changed = before != (asker.is_doubtful(), asker.started_cold);
         // A log names its resolver, which is better evidence than any other.
         if self.askers.len() > 1 && !message.client.is_logger() {
