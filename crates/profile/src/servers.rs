@@ -58,11 +58,12 @@ pub struct OptionalRecords {
     pub rrsets: Vec<RrSet>,
 }
 
-/// How much a response shows of its optional records. More is greater.
+/// How much a response shows of its optional records. More is greater. The number of RRsets counts
+/// first, because a response that seemed to have room may have met a limit that was not yet known.
 #[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd)]
 pub struct Fullness {
-    is_complete: bool,
     rrsets: usize,
+    is_complete: bool,
     is_signed: bool,
     size: Bytes,
 }
@@ -76,7 +77,7 @@ impl Fullness {
         rrsets: impl Iterator<Item = &'a RrSet>,
     ) -> Self {
         let (rrsets, size) = rrsets.fold((0, Bytes(0)), |sum, set| (sum.0 + 1, sum.1 + set.size()));
-        Self { is_complete, rrsets, is_signed, size }
+        Self { rrsets, is_complete, is_signed, size }
     }
 }
 

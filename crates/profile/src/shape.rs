@@ -167,6 +167,12 @@ impl Shape {
     /// Whether the server may have left out optional records for lack of room.
     #[inline]
     pub fn may_lack_optional_records(&self) -> bool {
+        self.may_lack_optional_records_under(self.udp_limit())
+    }
+
+    /// The same for a server whose real limit is known, which may be less than it states.
+    #[inline]
+    pub fn may_lack_optional_records_under(&self, limit: Bytes) -> bool {
         // Enough for the records of a large NS RRset, and for those of an RRset of glue.
         const ZONE_SERVERS: Bytes = Bytes(192);
         const GLUE: Bytes = Bytes(64);
@@ -180,7 +186,7 @@ impl Shape {
         // NSD adds nothing optional past 1,232 bytes, and BIND nothing at all at 512.
         let limit = match self.head.offer {
             None if self.size() <= Bytes::CLASSIC_UDP => Bytes::CLASSIC_UDP,
-            _ => self.udp_limit().min(Bytes::DEFAULT_UDP),
+            _ => limit.min(Bytes::DEFAULT_UDP),
         };
         match self.head.kind {
             Kind::Referral => limit - self.size() < GLUE + signatures(Purpose::is_glue),

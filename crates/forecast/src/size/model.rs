@@ -4,6 +4,7 @@ use dnsgauge_algorithms::Plan;
 use dnsgauge_profile::{Bytes, Delivery, Head, Kind, Purpose, RrSet, Shape, Tally};
 use dnsgauge_software::{Part, Room, Rules, Truncation};
 
+use super::optional::Learned;
 use super::resize::resized;
 use super::rules::{Cause, Explanation, Limits, ServerRules, part, room};
 use super::symmetric::{self, Options};
@@ -128,10 +129,10 @@ impl<'a> SizeModel<'a> {
         if !shape.is_dnssec() && self.udp_limit.is_none() && self.remedy.is_none() {
             return Outcome::observed(shape);
         }
-        let learned = self.servers.optional_records(head);
+        let Limits { expected: limit, other: other_limit, .. } = self.servers.limits(shape);
+        let learned = Learned::new(shape, self.servers.optional_records(head), limit);
         optional::restore(shape, learned, &mut self.rrsets);
         self.resize(shape);
-        let Limits { expected: limit, other: other_limit, .. } = self.servers.limits(shape);
         let is_same = self.parts == self.today && options == Options::default();
         if is_same && (head.delivery == Delivery::Tcp || self.limit(shape, limit) == limit) {
             return Outcome::observed(shape);

@@ -9,19 +9,47 @@ use dnsgauge_profile::{
 const ZONE_SERVERS: Bytes = Bytes(4 * 18);
 const ADDRESSES: [u32; 8] = [16, 16, 16, 16, 28, 28, 28, 28];
 
+/// What the capture shows of the optional records of one response.
+#[derive(Clone, Copy)]
+pub(super) struct Learned<'a> {
+    /// Those of the fullest like response.
+    rrsets: &'a [RrSet],
+    /// Whether the response at hand may lack some.
+    may_lack_records: bool,
+    /// Whether the fullest response had room for all of them.
+    is_complete: bool,
+    /// Whether an RRset that it shows without RRSIGs really has none.
+    shows_signatures: bool,
+}
+
+impl<'a> Learned<'a> {
+    /// `limit` is the server's real UDP limit.
+    pub fn new(shape: &Shape, fullest: Option<&'a OptionalRecords>, limit: Bytes) -> Self {
+        // A limit of 512 bytes shows only with the first truncated response. Until then, responses
+        // were taken to have had room, so only a list that is too large for UDP is surely complete.
+        let is_lowered = limit == Bytes::CLASSIC_UDP && shape.udp_limit() > limit;
+        let may_lack_records = shape.may_lack_optional_records_under(limit);
+        let rrsets = fullest.map_or(&[][..], |it| &it.rrsets);
+        let is_complete = fullest.is_some_and(|it| it.is_complete)
+            && !(is_lowered && rrsets.iter().map(RrSet::size).sum::<Bytes>() <= limit);
+        let shows_signatures = match fullest {
+            Some(fullest) => fullest.is_signed && is_complete,
+            None => !(is_lowered && may_lack_records),
+        };
+        Self { rrsets, may_lack_records, is_complete, shows_signatures }
+    }
+}
+
 /// Fills `rrsets` with those of the shape, and those that a fuller response showed.
-pub(super) fn restore(shape: &Shape, learned: Option<&OptionalRecords>, rrsets: &mut Vec<RrSet>) {
+pub(super) fn restore(shape: &Shape, learned: Learned<'_>, rrsets: &mut Vec<RrSet>) {
     rrsets.clone_from(&shape.rrsets);
-    let Some(learned) = learned else { return };
     let is_optional = |set: &&mut RrSet| set.purpose().is_optional();
     let own = rrsets.iter_mut().filter(is_optional).count();
     rrsets.extend(learned.rrsets.iter().skip(own));
-    let answer = signed_answer(shape);
+    let answer = signed_answer(shape).filter(|_| !learned.shows_signatures);
     // Some servers keep addresses and drop their RRSIGs. Glue below a zone cut has none.
-    for (set, fuller) in rrsets.iter_mut().filter(is_optional).zip(&learned.rrsets) {
-        let is_sure = learned.is_signed && learned.is_complete;
-        let model =
-            if fuller.signatures.total() > 0 { Some(fuller) } else { answer.filter(|_| !is_sure) };
+    for (index, set) in rrsets.iter_mut().filter(is_optional).enumerate() {
+        let model = learned.rrsets.get(index).filter(|it| it.signatures.total() > 0).or(answer);
         if let Some(model) = model.filter(|_| set.signatures.total() == 0) {
             *set = signed_like(set, model);
         }
@@ -31,20 +59,22 @@ pub(super) fn restore(shape: &Shape, learned: Option<&OptionalRecords>, rrsets: 
 /// Adds what an answer may lack although no response showed it. Returns whether it added any.
 pub(super) fn add_unseen(
     shape: &Shape,
-    learned: Option<&OptionalRecords>,
+    learned: Learned<'_>,
     habits: Habits,
     rrsets: &mut Vec<RrSet>,
 ) -> bool {
-    let is_known = learned.is_some_and(|learned| learned.is_complete);
-    let Some(answer) = signed_answer(shape).filter(|_| !is_known && !habits.has(Habit::Recursive))
-    else {
+    if learned.is_complete || !learned.may_lack_records || habits.has(Habit::Recursive) {
         return false;
-    };
+    }
+    if shape.head.kind == Kind::Referral {
+        return add_unseen_glue(rrsets);
+    }
+    let Some(answer) = signed_answer(shape) else { return false };
     let count = |purpose| rrsets.iter().filter(|set| set.purpose() == purpose).count();
     let (servers, addresses) = (count(Purpose::ZoneServers), count(Purpose::Additional));
     let is_minimal = habits.has(Habit::MinimalAnswers) && !habits.has(Habit::SendsZoneServers);
     let stands_alone = answer.content != Content::Data || is_minimal;
-    if !shape.may_lack_optional_records() || stands_alone && servers + addresses == 0 {
+    if stands_alone && servers + addresses == 0 {
         return false;
     }
     let before = rrsets.len();
@@ -54,6 +84,21 @@ pub(super) fn add_unseen(
     }
     let missing = ADDRESSES.into_iter().skip(addresses);
     rrsets.extend(missing.map(|size| unseen(Section::Additional, Bytes(size))));
+    rrsets.len() > before
+}
+
+/// The glue that a referral lacks is signed if it is the parent zone's own data.
+fn add_unseen_glue(rrsets: &mut Vec<RrSet>) -> bool {
+    let (before, signed) =
+        (rrsets.len(), rrsets.iter().rfind(|it| it.signatures.total() > 0).copied());
+    let is_glue = |set: &&RrSet| set.purpose().is_glue();
+    let has_signed_glue = rrsets.iter().filter(is_glue).any(|set| set.signatures.total() > 0);
+    let missing = ADDRESSES.into_iter().skip(rrsets.iter().filter(is_glue).count());
+    rrsets.extend(missing.map(|size| {
+        let (content, section) = (Content::Glue, Section::Additional);
+        let glue = RrSet { content, section, data: Bytes(size), ..RrSet::default() };
+        signed.filter(|_| has_signed_glue).map_or(glue, |model| signed_like(&glue, &model))
+    }));
     rrsets.len() > before
 }
 
