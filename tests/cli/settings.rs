@@ -2,6 +2,8 @@
 
 use serde_json::{Value, json};
 
+use crate::support::capture::*;
+use crate::support::message::*;
 use crate::support::*;
 
 #[track_caller]
@@ -35,4 +37,36 @@ fn optional_records_that_a_limit_of_512_bytes_hides_come_back_over_tcp() {
     assert_holds(&upstream["response_bytes_range"], sent);
     let error = number(&upstream["response_bytes"]) / sent as f64 - 1.0;
     assert!(error.abs() < 0.05, "{error}");
+}
+
+#[test]
+fn the_stated_version_of_bind_decides_whether_glue_sets_tc() {
+    // Under Falcon-512 this referral fits 1,232 bytes without its glue, and not with it.
+    let query = Message::new(1, 0, "www.sub.example.", A).edns(1232);
+    let referral = Message::new(1, RESPONSE, "www.sub.example.", A)
+        .record(AUTHORITY, "sub.example.", NS, &wire("ns.sub.example."))
+        .signed(AUTHORITY, "sub.example.", 43, &[0; 400], "example.")
+        .record(ADDITIONAL, "ns.sub.example.", A, &[192, 0, 2, 1])
+        .edns(1232);
+    let capture = raw([udp(CLIENT, SERVER, &query.0), udp(SERVER, CLIENT, &referral.0)]);
+    for (version, fallbacks) in [("9.18", 0), ("9.20", 1)] {
+        let report = analyze(&capture, &format!("--plan falcon512 --server bind:{version}"));
+        assert_eq!(report["forecasts"][0]["upstream"]["tcp_fallbacks"], fallbacks, "{version}");
+    }
+}
+
+#[test]
+fn the_stated_version_of_unbound_decides_how_much_its_clients_get_over_udp() {
+    // The clients' EDNS buffer size is 4,096. Under RSA-4096, Unbound 1.17.1 truncated nothing,
+    // sent these bytes, and 13 of its datagrams exceeded an MTU of 1,500.
+    let client = |version: &str| {
+        let flags = format!("--plan rsa4096 --resolver unbound:{version}");
+        analyze(&case("unbound-large-edns-p256.pcap.xz"), &flags)["forecasts"][0]["client"].take()
+    };
+    let (measured, later) = (client("1.17.1"), client("1.18"));
+    let figures =
+        ["tcp_fallbacks", "response_bytes", "fragmented"].map(|key| count(&measured[key]));
+    assert_eq!(figures, [0, 142_904, 13]);
+    assert!(count(&later["tcp_fallbacks"]) > 0);
+    assert_eq!(measured["tcp_fallbacks_range"][1], later["tcp_fallbacks"]);
 }

@@ -2,6 +2,7 @@
 
 use dnsgauge_algorithms::Plan;
 use dnsgauge_profile::{Leg, Profile};
+use dnsgauge_software::Server;
 
 use crate::{ServerGroup, Settings};
 
@@ -36,6 +37,8 @@ pub(crate) fn assumptions(
     let busiest = |&leg: &Leg| servers.iter().find(|group| group.leg == leg);
     assumed.extend(legs.iter().filter_map(busiest).map(ServerGroup::about_truncation));
     assumed.extend(settings.server.and_then(|server| server.about_version()));
+    let resolver = settings.resolver.and_then(Server::of_resolver).zip(settings.resolver_version);
+    assumed.extend(resolver.and_then(|(row, it)| row.at_version(it).about_earlier_release(it)));
     if let Some(limit) = settings.udp_limit {
         let own = match profile.has_resolver() {
             true => ", and the captured resolver advertises that EDNS buffer size",

@@ -26,7 +26,7 @@ pub use cpu::caveats::{about_inference, why_unknown};
 pub use cpu::{
     Cpu, HostInUse, Part, Range, Shares, UNIT_OF_WORK, UsedRate, Verifications, algorithm_of,
 };
-pub use cpu::{ResolverSummary, SoftwareBasis, Version, VersionError, recognised_resolver};
+pub use cpu::{ResolverSummary, SoftwareBasis, recognised_resolver};
 pub use distribution::{Distribution, SizeSummary};
 pub use forecast::Forecast;
 pub use out_of_band::{Better, Comparison, Fetches, KeyFetches, Side, about_key_sizes};

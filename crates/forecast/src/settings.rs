@@ -3,9 +3,9 @@
 use std::num::NonZeroU32;
 
 use dnsgauge_profile::{Bytes, Resolver};
-use dnsgauge_software::StatedServer;
+use dnsgauge_software::{StatedServer, Version};
 
-use crate::{Scope, Thresholds, Version};
+use crate::{Scope, Thresholds};
 
 /// The choices that can be made after a capture was read.
 #[derive(Clone, Copy, Debug)]

@@ -6,7 +6,9 @@
 mod fit;
 mod recognise;
 mod table;
+mod version;
 
 pub use fit::{Part, Reply, Room};
 pub use recognise::{Candidates, StatedServer, UnknownServer};
-pub use table::{Glue, Overflow, Rules, SERVERS, Server, Truncation};
+pub use table::{EarlierReleases, Glue, Overflow, Rules, SERVERS, Server, Truncation};
+pub use version::{Version, VersionError};

@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use dnsgauge_profile::{Habit, Habits};
 
-use crate::{Overflow, SERVERS, Server};
+use crate::{Overflow, SERVERS, Server, Version};
 
 /// These come from a role or a setting, and so rule no software out.
 const COMMON: Habits = Habits::of(&[
@@ -39,6 +39,7 @@ impl Candidates {
         let evidence = Self::evidence(habits);
         let of_role = || {
             let rows = SERVERS.iter().enumerate();
+            let rows = rows.filter(|(_, server)| server.earlier.is_none());
             rows.filter(|(_, server)| server.is_recursive == habits.has(Habit::Recursive))
         };
         let disagreements = |server: &Server| evidence.without(server.habits).count();
@@ -102,8 +103,7 @@ impl Candidates {
 pub struct StatedServer {
     /// Its row.
     pub server: &'static Server,
-    /// The first two numbers of its version, or the first alone.
-    version: Option<(u16, Option<u16>)>,
+    version: Option<Version>,
 }
 
 /// Text that names no server.
@@ -115,15 +115,17 @@ pub struct StatedServer {
 pub struct UnknownServer(String);
 
 impl StatedServer {
-    /// Says so if the stated version is not the one whose rules are known.
+    /// Says which rules the stated version gets, unless they are simply the measured ones.
     pub fn about_version(&self) -> Option<String> {
-        let (Server { title, version, .. }, (major, minor)) = (self.server, self.version?);
-        let stated = minor.map_or(format!("{major}."), |minor| format!("{major}.{minor}."));
-        let measured = (*version)?;
-        (!format!("{measured}.").starts_with(&stated)).then(|| {
-            let stated = stated.trim_end_matches('.');
-            format!("{title} {stated} follows the rules that were measured on {title} {measured}.")
-        })
+        let (title, stated) = (self.server.title, self.version?);
+        if self.server.earlier.is_some() {
+            return self.server.about_earlier_release(stated);
+        }
+        let [major, minor] = self.server.version.filter(|&it| !stated.is_in_series(it))?;
+        Some(format!(
+            "{title} {stated} follows the newest rules that are known; {title} {major}.{minor} was \
+             measured."
+        ))
     }
 }
 
@@ -133,14 +135,10 @@ impl FromStr for StatedServer {
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let unknown = || UnknownServer(text.into());
         let (name, version) = text.split_once(':').map_or((text, None), |it| (it.0, Some(it.1)));
-        let server = Server::authoritative().find(|row| row.name.eq_ignore_ascii_case(name.trim()));
-        let parse = |version: &str| {
-            let mut numbers = version.trim().split('.').map(|number| number.parse().ok());
-            let major = numbers.next()??;
-            numbers.next().map_or(Some((major, None)), |minor| Some((major, Some(minor?))))
-        };
-        let version = version.map(|version| parse(version).ok_or_else(unknown)).transpose()?;
-        Ok(Self { server: server.ok_or_else(unknown)?, version })
+        let latest = Server::authoritative().find(|row| row.name.eq_ignore_ascii_case(name.trim()));
+        let latest = latest.ok_or_else(unknown)?;
+        let version = version.map(str::parse).transpose().map_err(|_| unknown())?;
+        Ok(Self { server: version.map_or(latest, |it| latest.at_version(it)), version })
     }
 }
 
@@ -149,6 +147,7 @@ mod tests {
     use Habit::*;
 
     use super::*;
+    use crate::Glue;
 
     fn names(habits: &[Habit]) -> String {
         Vec::from_iter(Candidates::of(Habits::of(habits)).iter().map(|row| row.name)).join(" ")
@@ -175,9 +174,30 @@ mod tests {
     }
 
     #[test]
+    fn a_stated_version_selects_the_rules_of_its_release() {
+        let rules = |text: &str| text.parse::<StatedServer>().unwrap().server.rules;
+        for (text, glue) in [
+            ("bind", Glue::FirstInDomain),
+            ("bind:9.20", Glue::FirstInDomain),
+            ("bind:9.18.49-1~deb12u1", Glue::None),
+            ("nsd:4.1.9", Glue::None),
+            ("nsd:4.1.10", Glue::First),
+            ("knot:2.2.0", Glue::None),
+            ("knot:2.2", Glue::All),
+            ("knot:2.3.0", Glue::InDomain),
+        ] {
+            assert_eq!(rules(text).required_glue, glue, "{text}");
+        }
+        let sizes = ["nsd:4.1.26", "nsd:4.1", "nsd:4.3.3", "nsd:4.3"]
+            .map(|text| rules(text).optional_up_to.unwrap()[0].0);
+        assert_eq!(sizes, [1480, 1460, 1460, 1232]);
+        assert!(rules("pdns:4.0").truncates_any && !rules("pdns:4.0.1").truncates_any);
+    }
+
+    #[test]
     fn a_stated_server_may_have_a_version() {
         let about = |text: &str| text.parse::<StatedServer>().map(|it| it.about_version());
-        for text in ["BIND", "bind:9", " bind : 9.18.49-1"] {
+        for text in ["BIND", "bind:9", " nsd : 4.6.1-1"] {
             assert_eq!(about(text).unwrap(), None, "{text}");
         }
         assert!(about("bind:9.1").unwrap().unwrap().starts_with("BIND 9.1 follows"));

@@ -5,6 +5,8 @@
 
 use dnsgauge_profile::{Bytes, Habit, Habits, Resolver};
 
+use crate::Version;
+
 /// One software.
 #[derive(Debug, Eq, PartialEq)]
 pub struct Server {
@@ -13,7 +15,9 @@ pub struct Server {
     /// The name that people use.
     pub title: &'static str,
     /// The version whose rules these are, if the row is one software's.
-    pub version: Option<&'static str>,
+    pub version: Option<[u16; 2]>,
+    /// Set if the row is for earlier releases, whose rules differ from today's.
+    pub earlier: Option<EarlierReleases>,
     /// Whether it answers as a resolver, and not with authority.
     pub is_recursive: bool,
     /// Which resolver it is, if any.
@@ -22,6 +26,15 @@ pub struct Server {
     pub rules: Rules,
     /// The habits that it can show. A server that shows another is not this software.
     pub habits: Habits,
+}
+
+/// The releases of a server from before a change of its rules. Only a stated version selects them.
+#[derive(Debug, Eq, PartialEq)]
+pub struct EarlierReleases {
+    /// The first release that has the change.
+    pub before: [u16; 3],
+    /// How they differ from that release, as the end of a sentence that starts with "it".
+    pub difference: &'static str,
 }
 
 /// How a server fits an answer into a datagram.
@@ -39,6 +52,8 @@ pub struct Rules {
     pub truncation: Truncation,
     /// The size that optional records must end within, over IPv4 and IPv6, whatever the limit.
     pub optional_up_to: Option<[Bytes; 2]>,
+    /// Its default UDP limit, if that is larger than the size that its OPT record advertises.
+    pub unadvertised_limit: Option<Bytes>,
     /// Whether a query that offers 512 bytes by EDNS gets a minimal response.
     pub is_minimal_at_512: bool,
     /// Whether ANY is answered only over TCP.
@@ -85,7 +100,34 @@ pub enum Truncation {
 impl Server {
     /// The authoritative servers that users can name.
     pub fn authoritative() -> impl Iterator<Item = &'static Self> {
-        SERVERS.iter().filter(|row| !row.is_recursive && row.version.is_some())
+        SERVERS
+            .iter()
+            .filter(|row| !row.is_recursive && row.version.is_some() && row.earlier.is_none())
+    }
+
+    /// The row that says how a resolver answers its clients.
+    pub fn of_resolver(resolver: Resolver) -> Option<&'static Self> {
+        SERVERS.iter().find(|row| row.resolver == Some(resolver))
+    }
+
+    /// The row for one release of this software.
+    pub fn at_version(&'static self, version: Version) -> &'static Self {
+        let rows =
+            SERVERS.iter().filter(|row| row.name == self.name && row.resolver == self.resolver);
+        let changes = rows.filter_map(|row| Some((row.earlier.as_ref()?.before, row)));
+        let next_change = changes.filter(|it| version.is_before(it.0)).min_by_key(|it| it.0);
+        next_change.map_or(self, |(_, row)| row)
+    }
+
+    /// If this row is for earlier releases, a sentence that says how the `stated` one differs.
+    pub fn about_earlier_release(&self, stated: Version) -> Option<String> {
+        let EarlierReleases { before: [major, minor, patch], difference } =
+            self.earlier.as_ref()?;
+        Some(format!(
+            "{} {stated} follows the rules of releases before {major}.{minor}.{patch}: it \
+             {difference}.",
+            self.title
+        ))
     }
 }
 
@@ -98,6 +140,7 @@ impl Rules {
         drops_signatures_first: false,
         truncation: Truncation::WholeRrsets,
         optional_up_to: None,
+        unadvertised_limit: None,
         is_minimal_at_512: false,
         truncates_any: false,
         has_minimal_setting: true,
@@ -118,7 +161,8 @@ impl Rules {
 const NSD: Server = Server {
     name: "nsd",
     title: "NSD",
-    version: Some("4.6"),
+    version: Some([4, 6]),
+    earlier: None,
     is_recursive: false,
     resolver: None,
     // The sizes are IPV4_ and IPV6_MINIMAL_RESPONSE_SIZE, as packet.c applies them.
@@ -139,7 +183,7 @@ const NSD: Server = Server {
 const KNOT: Server = Server {
     name: "knot",
     title: "Knot DNS",
-    version: Some("3.2"),
+    version: Some([3, 2]),
     rules: Rules {
         zone_servers: None,
         drops_signatures_first: true,
@@ -157,10 +201,11 @@ const KNOT: Server = Server {
     ..NSD
 };
 
+/// The rule for glue is that of 9.20, which is the worse case. `BIND_9_18` has the measured one.
 const BIND: Server = Server {
     name: "bind",
     title: "BIND",
-    version: Some("9.18"),
+    version: Some([9, 18]),
     rules: Rules {
         zone_servers: Some(Overflow::Truncate),
         required_glue: Glue::FirstInDomain,
@@ -183,7 +228,7 @@ const BIND: Server = Server {
 const POWERDNS: Server = Server {
     name: "pdns",
     title: "PowerDNS",
-    version: Some("4.7"),
+    version: Some([4, 7]),
     rules: Rules {
         zone_servers: None,
         truncation: Truncation::Empty,
@@ -202,6 +247,69 @@ const POWERDNS: Server = Server {
         Habit::TruncatesForAdditional,
     ]),
     ..NSD
+};
+
+// Earlier releases, from each project's source and release notes. Advertised UDP limits, minimal
+// responses and minimal answers to ANY have changed too, but need no row: a capture shows them.
+
+const fn before(release: [u16; 3], difference: &'static str) -> Option<EarlierReleases> {
+    Some(EarlierReleases { before: release, difference })
+}
+
+/// IPV4_MINIMAL_RESPONSE_SIZE in packet.h, and doc/RELNOTES for 4.3.4.
+const NSD_4_3_3: Server = Server {
+    earlier: before([4, 3, 4], "adds optional records up to 1,460 bytes over IPv4"),
+    rules: Rules { optional_up_to: Some([Bytes(1460), Bytes(1220)]), ..NSD.rules },
+    ..NSD
+};
+
+/// IPV4_MINIMAL_RESPONSE_SIZE in packet.h, and doc/RELNOTES for 4.1.27.
+const NSD_4_1_26: Server = Server {
+    earlier: before([4, 1, 27], "adds optional records up to 1,480 bytes over IPv4"),
+    rules: Rules { optional_up_to: Some([Bytes(1480), Bytes(1220)]), ..NSD.rules },
+    ..NSD
+};
+
+/// doc/RELNOTES for 4.1.16.
+const NSD_4_1_15: Server = Server {
+    earlier: before([4, 1, 16], "has no setting for minimal responses"),
+    rules: Rules { has_minimal_setting: false, ..NSD_4_1_26.rules },
+    ..NSD
+};
+
+/// doc/RELNOTES for 4.1.10.
+const NSD_4_1_9: Server = Server {
+    earlier: before([4, 1, 10], "never sets TC for glue"),
+    rules: Rules { required_glue: Glue::None, ..NSD_4_1_15.rules },
+    ..NSD
+};
+
+/// NEWS for 2.3.0.
+const KNOT_2_2_1: Server = Server {
+    earlier: before([2, 3, 0], "sets TC for any glue that does not fit"),
+    rules: Rules { required_glue: Glue::All, ..KNOT.rules },
+    ..KNOT
+};
+
+/// NEWS for 2.2.1.
+const KNOT_2_2_0: Server = Server {
+    earlier: before([2, 2, 1], "never sets TC for glue"),
+    rules: Rules { required_glue: Glue::None, ..KNOT.rules },
+    ..KNOT
+};
+
+/// The release notes for 9.19.6 (change 5977). The branches 9.16 and 9.18 lack that change.
+const BIND_9_18: Server = Server {
+    earlier: before([9, 19, 6], "never sets TC for glue"),
+    rules: Rules { required_glue: Glue::None, ..BIND.rules },
+    ..BIND
+};
+
+/// The default of `any-to-tcp`, in docs/changelog/4.0.rst for 4.0.2.
+const POWERDNS_4_0_1: Server = Server {
+    earlier: before([4, 0, 2], "answers ANY over UDP"),
+    rules: Rules { truncates_any: false, ..POWERDNS.rules },
+    ..POWERDNS
 };
 
 /// Assumed of software that lays records out in the usual way and has shown nothing else.
@@ -223,11 +331,22 @@ const OTHER: Server = Server {
 const UNBOUND: Server = Server {
     name: "unbound",
     title: "Unbound",
-    version: Some("1.17"),
+    version: Some([1, 17]),
+    earlier: None,
     is_recursive: true,
     resolver: Some(Resolver::Unbound),
     rules: Rules::STANDARD,
     habits: Habits::of(&[Habit::FilledTruncation]),
+};
+
+/// The default of `max-udp-size`, in doc/Changelog for 19 January 2023. Measured with 1.17.1.
+const UNBOUND_1_17: Server = Server {
+    earlier: before(
+        [1, 18, 0],
+        "sends clients up to 4,096 bytes over UDP, unless the capture shows less",
+    ),
+    rules: Rules { unadvertised_limit: Some(Bytes(4096)), ..UNBOUND.rules },
+    ..UNBOUND
 };
 
 const BIND_RESOLVER: Server = Server {
@@ -240,7 +359,7 @@ const BIND_RESOLVER: Server = Server {
 const KNOT_RESOLVER: Server = Server {
     name: "knot",
     title: "Knot Resolver",
-    version: Some("5.6"),
+    version: Some([5, 6]),
     resolver: Some(Resolver::Knot),
     rules: Rules { truncation: Truncation::WhatFitted, ..Rules::STANDARD },
     habits: Habits::of(&[Habit::FilledTruncation, Habit::PartialTruncation]),
@@ -250,7 +369,7 @@ const KNOT_RESOLVER: Server = Server {
 const POWERDNS_RECURSOR: Server = Server {
     name: "pdns",
     title: "PowerDNS Recursor",
-    version: Some("4.8"),
+    version: Some([4, 8]),
     resolver: Some(Resolver::Pdns),
     rules: Rules { truncation: Truncation::Empty, ..Rules::STANDARD },
     habits: Habits::of(&[Habit::EmptyTruncation]),
@@ -258,5 +377,23 @@ const POWERDNS_RECURSOR: Server = Server {
 };
 
 /// Every row. Of several that agree with a server's replies, the first gives the single figure.
-pub static SERVERS: [Server; 9] =
-    [OTHER, NSD, KNOT, BIND, POWERDNS, UNBOUND, BIND_RESOLVER, KNOT_RESOLVER, POWERDNS_RECURSOR];
+pub static SERVERS: [Server; 18] = [
+    OTHER,
+    NSD,
+    KNOT,
+    BIND,
+    POWERDNS,
+    UNBOUND,
+    BIND_RESOLVER,
+    KNOT_RESOLVER,
+    POWERDNS_RECURSOR,
+    NSD_4_3_3,
+    NSD_4_1_26,
+    NSD_4_1_15,
+    NSD_4_1_9,
+    KNOT_2_2_1,
+    KNOT_2_2_0,
+    BIND_9_18,
+    POWERDNS_4_0_1,
+    UNBOUND_1_17,
+];

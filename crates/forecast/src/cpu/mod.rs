@@ -16,7 +16,5 @@ pub use self::other_work::UNIT_OF_WORK;
 pub(crate) use self::prices::{Bill, Prices};
 pub use self::prices::{HostInUse, UsedRate, algorithm_of};
 pub use self::range::Range;
-pub use self::resolvers::{
-    ResolverSummary, SoftwareBasis, Version, VersionError, recognised_resolver,
-};
+pub use self::resolvers::{ResolverSummary, SoftwareBasis, recognised_resolver};
 pub use self::verifications::{Part, Verifications};

@@ -1,48 +1,13 @@
 //! Each captured resolver: its software, and what it verified.
 
 use std::collections::BTreeSet;
-use std::fmt;
-use std::str::FromStr;
 
 use dnsgauge_profile::{Profile, QueryHabit, Recognition, Resolver, ResolverInView};
-use serde::{Serialize, Serializer};
+use dnsgauge_software::Version;
+use serde::Serialize;
 
 use super::range::{Range, Rules, Uncertainty};
 use crate::{Coverage, Warning};
-
-/// A version of software, such as 9.20 or 1.24.1.
-#[derive(Clone, Copy, Debug, Eq, PartialEq)]
-pub struct Version([Option<u16>; 3]);
-
-/// Text that is no version.
-#[derive(Debug, thiserror::Error)]
-#[error("{0:?} is no version; write up to three numbers, as in unbound:1.24 or bind:9.18.49")]
-pub struct VersionError(String);
-
-impl FromStr for Version {
-    type Err = VersionError;
-
-    fn from_str(text: &str) -> Result<Self, VersionError> {
-        // A distribution appends its own revision, as in 1.17.1-2+deb12u4.
-        let numbers = text.trim().split(['-', '+', '~']).next().unwrap_or_default();
-        let numbers: Result<Vec<u16>, _> = numbers.split('.').map(str::parse).collect();
-        let numbers = numbers.ok().filter(|numbers| numbers.len() <= 3);
-        let numbers = numbers.ok_or_else(|| VersionError(text.into()))?;
-        Ok(Self(std::array::from_fn(|place| numbers.get(place).copied())))
-    }
-}
-
-impl fmt::Display for Version {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(&Vec::from_iter(self.0.iter().flatten().map(u16::to_string)).join("."))
-    }
-}
-
-impl Serialize for Version {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
-    }
-}
 
 /// How a resolver's software is known.
 #[derive(Clone, Copy, Debug, Eq, PartialEq, Serialize)]
@@ -136,14 +101,11 @@ impl ResolverSummary {
     pub(crate) fn warning(&self) -> Option<Warning> {
         let named = self.software.filter(|_| self.software_basis == SoftwareBasis::Stated)?;
         let measured = named.software().measured_version;
-        let differs = |version: &Version| {
-            version.0.iter().zip(measured).any(|(given, it)| given.is_some_and(|given| given != it))
-        };
         if !self.candidates.contains(&named) {
             let (candidates, evidence) = (self.candidate_titles(), self.evidence.clone());
             return Some(Warning::ResolverContradicted { stated: named, candidates, evidence });
         }
-        let version = self.version.filter(differs)?;
+        let version = self.version.filter(|version| !version.is_in_series(measured))?;
         let [major, minor] = measured;
         let (measured, stated) = (format!("{major}.{minor}"), version.to_string());
         Some(Warning::VersionNotMeasured { resolver: named, measured, stated })
@@ -159,19 +121,4 @@ impl ResolverSummary {
 pub fn recognised_resolver(profile: &Profile) -> Option<Resolver> {
     let rules = Rules::of(profile.resolvers().first()?, None);
     (rules.possible.len() == 1).then_some(rules.applied)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_version_is_up_to_three_numbers() {
-        for (text, expected) in [("9", "9"), (" 1.24 ", "1.24"), ("1.17.1-2+deb12u4", "1.17.1")] {
-            assert_eq!(text.parse::<Version>().unwrap().to_string(), expected);
-        }
-        for wrong in ["", "new", "1..2", "1.2.3.4", "70000"] {
-            assert!(wrong.parse::<Version>().is_err(), "{wrong}");
-        }
-    }
 }

@@ -16,6 +16,9 @@ pub struct ServerRules<'a> {
     resolver: Option<Resolver>,
     /// The habits of all listed authoritative servers together.
     authoritative: Habits,
+    /// The UDP limit towards clients of the resolver release that the user named, if it is larger
+    /// than the resolver advertises.
+    unadvertised_limit: Option<Bytes>,
 }
 
 /// Why a reply over UDP has TC set today.
@@ -53,7 +56,11 @@ impl<'a> ServerRules<'a> {
     pub fn new(profile: &'a Profile, settings: &Settings, resolver: Option<Resolver>) -> Self {
         let listed = profile.servers.listed.values().filter(|habits| !habits.has(Habit::Recursive));
         let authoritative = listed.fold(Habits::default(), |all, &habits| all | habits);
-        Self { profile, stated: settings.server, resolver, authoritative }
+        let release = resolver.and_then(Server::of_resolver).zip(settings.resolver_version);
+        let unadvertised_limit = release
+            .and_then(|(latest, version)| latest.at_version(version).rules.unadvertised_limit)
+            .filter(|&limit| !truncates_to_clients_below(profile, limit));
+        Self { profile, stated: settings.server, resolver, authoritative, unadvertised_limit }
     }
 
     pub(super) fn habits(&self, head: &Head) -> Habits {
@@ -85,6 +92,12 @@ impl<'a> ServerRules<'a> {
             return only(Bytes::CLASSIC_UDP);
         } else if is_proven(Habit::TruncatesBelowStatedLimit, Habit::SendsOver1232) {
             return only(Bytes::DEFAULT_UDP);
+        }
+        let unadvertised = self.unadvertised_limit.filter(|_| shape.head.leg == Leg::Client);
+        let by_default = unadvertised.zip(shape.head.offer).map(|(limit, size)| limit.min(size));
+        if let Some(expected) = by_default.filter(|&limit| limit > stated) {
+            // The operator may have lowered the default.
+            return Limits { expected, other: Some(stated), is_lowered: false };
         }
         let may_be_lower =
             !habits.has(Habit::SendsOver1232) || habits.has(Habit::TruncatesBelowStatedLimit);
@@ -191,6 +204,18 @@ impl<'a> ServerRules<'a> {
         });
         found.chain(unlike_any)
     }
+}
+
+/// Whether a client got TC for an answer that was too large only for a UDP limit below `limit`.
+fn truncates_to_clients_below(profile: &Profile, limit: Bytes) -> bool {
+    profile.shapes.iter().any(|(shape, _)| {
+        let Head { leg, delivery, offer, .. } = shape.head;
+        let fits = offer.is_some_and(|size| shape.size() <= size.min(limit));
+        leg == Leg::Client
+            && delivery == Delivery::Retried
+            && fits
+            && shape.size() > shape.udp_limit()
+    })
 }
 
 /// An RRset as it is today.
