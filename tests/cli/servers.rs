@@ -225,7 +225,8 @@ fn dropped_queries_show_a_rate_limit_even_if_retries_do_not() {
     let dropped = (500..560).map(|id| vec![udp(CLIENT, SERVER, &query(id).edns(1232).0)]);
     let packets = (0..400).map(|id| retried(id, 1100, [1232; 2])).chain(dropped).flatten();
     let report = analyze(&raw(packets), "--plan unsigned");
-    assert_eq!(report["forecasts"][0]["upstream"]["tcp_fallbacks_range"], json!([0, 75]));
+    // The limit may have truncated 75 replies, and may truncate the 60 that it dropped.
+    assert_eq!(report["forecasts"][0]["upstream"]["tcp_fallbacks_range"], json!([0, 135]));
     assert!(warns(&report, "as rate limiting does"));
 }
 

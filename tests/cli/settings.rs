@@ -70,3 +70,25 @@ fn the_stated_version_of_unbound_decides_how_much_its_clients_get_over_udp() {
     assert!(count(&later["tcp_fallbacks"]) > 0);
     assert_eq!(measured["tcp_fallbacks_range"][1], later["tcp_fallbacks"]);
 }
+
+#[test]
+fn the_ranges_allow_for_a_rate_limit_that_no_retry_proves() {
+    // The truth is what BIND sent for the same queries under P-256.
+    let capture = case("bind-rate-limit-falcon512.pcap.xz");
+    let report = analyze(&capture, "--plan ecdsap256 --plan current");
+    let [smaller, same] = [0, 1].map(|plan| &report["forecasts"][plan]["upstream"]);
+    assert_holds(&smaller["tcp_fallbacks_range"], 65);
+    assert_holds(&smaller["response_bytes_range"], 505_698);
+    assert_eq!(same["response_bytes_range"], json!([2_636_390, 2_636_390]));
+}
+
+#[test]
+fn the_ranges_allow_for_nsd_dropping_more_queries_under_larger_signatures() {
+    // NSD dropped 31 of these queries under P-256, 58 under Falcon-512 and 169 under ML-DSA-44.
+    let report = analyze(&case("nsd-rate-limit-p256.pcap.xz"), "--plan falcon512 --plan mldsa44");
+    for (plan, (fallbacks, bytes)) in [(485, 1_961_545), (811, 6_703_502)].into_iter().enumerate() {
+        let upstream = &report["forecasts"][plan]["upstream"];
+        assert_holds(&upstream["tcp_fallbacks_range"], fallbacks);
+        assert_holds(&upstream["response_bytes_range"], bytes);
+    }
+}

@@ -58,6 +58,8 @@ pub struct Rules {
     pub is_minimal_at_512: bool,
     /// Whether ANY is answered only over TCP.
     pub truncates_any: bool,
+    /// Whether its rate limit counts a truncated reply without records as a NODATA response.
+    pub limits_empty_as_nodata: bool,
     /// Whether a setting turns the NS RRset and the additional addresses off.
     pub has_minimal_setting: bool,
 }
@@ -143,6 +145,7 @@ impl Rules {
         unadvertised_limit: None,
         is_minimal_at_512: false,
         truncates_any: false,
+        limits_empty_as_nodata: false,
         has_minimal_setting: true,
     };
 
@@ -166,7 +169,9 @@ const NSD: Server = Server {
     is_recursive: false,
     resolver: None,
     // The sizes are IPV4_ and IPV6_MINIMAL_RESPONSE_SIZE, as packet.c applies them.
+    // `rrl_classify` in rrl.c takes any response with an empty answer section for NODATA.
     rules: Rules {
+        limits_empty_as_nodata: true,
         required_glue: Glue::First,
         optional_up_to: Some([Bytes(1232), Bytes(1220)]),
         ..Rules::STANDARD

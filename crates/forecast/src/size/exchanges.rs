@@ -29,6 +29,8 @@ pub(crate) struct LegShapes<'a> {
     pub(super) zones: ZoneIndex<'a>,
     /// Truncated replies that a rate limit may account for, beyond those that are known.
     pub(crate) hidden_slips: u64,
+    /// The queries that a rate limit seems to have dropped.
+    pub(super) dropped: u64,
 }
 
 impl<'a> LegShapes<'a> {
@@ -40,8 +42,8 @@ impl<'a> LegShapes<'a> {
             cause: servers.cause(shape),
         }));
         apportion_rate_limits(&mut exchanges);
-        let hidden_slips = hidden_slips(profile, leg, &exchanges);
-        Self { leg, exchanges, zones: ZoneIndex::new(profile, leg), hidden_slips }
+        let (hidden_slips, dropped) = hidden_slips_and_drops(profile, leg, &exchanges);
+        Self { leg, exchanges, zones: ZoneIndex::new(profile, leg), hidden_slips, dropped }
     }
 }
 
@@ -53,19 +55,21 @@ pub(super) fn may_be_a_slip(shape: &Shape) -> bool {
 /// If every answer that a server limits is too large anyway, only the queries that it drops show the
 /// limit. By default, NSD and BIND truncate about one reply for each that they drop; a quarter more
 /// allows for chance.
-fn hidden_slips(profile: &Profile, leg: Leg, exchanges: &[Alike<'_>]) -> u64 {
+fn hidden_slips_and_drops(profile: &Profile, leg: Leg, exchanges: &[Alike<'_>]) -> (u64, u64) {
     let count = |wanted: fn(&Alike<'_>) -> bool| -> u64 {
         exchanges.iter().filter(|alike| wanted(alike)).map(|alike| alike.tally.count).sum()
     };
     let dropped = profile.legs[leg].unanswered;
-    let is_notable = dropped >= LEAST_DROPS.max(count(|_| true) / DROPS_ONE_IN);
-    if leg != Leg::Upstream || !is_notable || profile.has_resolver() {
-        return 0;
+    if leg != Leg::Upstream || profile.has_resolver() {
+        return (0, 0);
     }
+    let is_notable = dropped >= LEAST_DROPS.max(count(|_| true) / DROPS_ONE_IN);
     let doubtful = count(|alike| alike.cause == Cause::Size && may_be_a_slip(alike.shape));
-    (dropped + dropped / 4)
-        .saturating_sub(count(|alike| alike.cause == Cause::RateLimit))
-        .min(doubtful)
+    let proven = count(|alike| alike.cause == Cause::RateLimit);
+    let expected_slips = if is_notable { dropped + dropped / 4 } else { 0 };
+    let hidden = expected_slips.saturating_sub(proven).min(doubtful);
+    // A limit truncates some responses. Without any that could be its work, the cause is loss.
+    (hidden, if proven + hidden > 0 { dropped } else { 0 })
 }
 
 /// The later messages of a transfer are no exchanges of their own.

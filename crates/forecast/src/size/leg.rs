@@ -115,16 +115,25 @@ impl LegForecast {
     pub(crate) fn new(profile: &Profile, shapes: &LegShapes<'_>, mut model: SizeModel<'_>) -> Self {
         let (leg, unseen) = (shapes.leg, unseen(shapes, &model));
         let (mut ranges, mut others, mut ended) = (Ranges::default(), Vec::new(), 0);
+        let mut bytes_of_a_slip = Bytes(0);
         let forecast = |&Alike { shape, tally, cause }| {
             others.clear();
             let outcome = model.forecast(shape, cause, Some(&mut others));
             ranges.add((shape, tally), &outcome, &others, unseen);
             let ends = !outcome.fallback && others.iter().all(|other| !other.1.fallback);
-            ended += if ends && may_be_a_slip(shape) { tally.count } else { 0 };
+            if ends && may_be_a_slip(shape) {
+                ended += tally.count;
+                let added =
+                    shape.head.truncated + outcome.complete - outcome.udp.unwrap_or_default();
+                bytes_of_a_slip = bytes_of_a_slip.max(added);
+            }
             Row { shape, tally, outcome }
         };
         let rows: Vec<Row<'_>> = shapes.exchanges.iter().map(forecast).collect();
-        ranges.add_slips(shapes.hidden_slips.min(ended));
+        ranges.add_slips(shapes.hidden_slips.min(ended), bytes_of_a_slip);
+        if shapes.dropped > 0 && rows.iter().any(|row| row.outcome.changed) {
+            allow_for_drops(&mut ranges, &rows, shapes.dropped, &model);
+        }
         let sum = |of: &dyn Fn(&Row<'_>) -> u64| rows.iter().map(of).fold(0, u64::saturating_add);
         let count = |wanted: &dyn Fn(&Row<'_>) -> bool| -> u64 {
             rows.iter().filter(|row| wanted(row)).map(Row::exchanges).sum()
@@ -313,6 +322,18 @@ fn unseen(shapes: &LegShapes<'_>, model: &SizeModel<'_>) -> Unseen {
         may_shrink: model.udp_limit > Some(Bytes::DEFAULT_UDP)
             || changes.clone().any(Ordering::is_lt),
         may_grow: shows_none && *model.plan != Plan::Unsigned || changes.any(Ordering::is_gt),
+    }
+}
+
+/// Widens the ranges for a server whose rate limit drops queries.
+fn allow_for_drops(ranges: &mut Ranges, rows: &[Row<'_>], dropped: u64, model: &SizeModel<'_>) {
+    // The dropped queries are like those that the limit truncates, which are among the fallbacks.
+    let all = totals(rows.iter().copied()).0;
+    let fallbacks = totals(rows.iter().copied().filter(|row| row.outcome.fallback)).0;
+    let mean = |sum: &Hurt| sum.response_bytes / sum.exchanges.max(1);
+    ranges.allow_for_drops(dropped, mean(&all).max(mean(&fallbacks)), all.exchanges);
+    for row in rows.iter().filter(|row| model.may_be_limited_as_nodata(row.shape, &row.outcome)) {
+        ranges.allow_for_new_drops(row.shape, row.tally, &row.outcome);
     }
 }
 

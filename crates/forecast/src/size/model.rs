@@ -166,6 +166,18 @@ impl<'a> SizeModel<'a> {
         expected
     }
 
+    /// Whether the plan empties a positive reply, so that the server's rate limit may count it with
+    /// all of the zone's NODATA responses.
+    pub(super) fn may_be_limited_as_nodata(&self, shape: &Shape, outcome: &Outcome) -> bool {
+        let head = &shape.head;
+        let is_empty =
+            |outcome: &Outcome| outcome.fallback && outcome.udp <= Some(head.empty_reply());
+        matches!(head.kind, Kind::Positive | Kind::Dnskey)
+            && is_empty(outcome)
+            && !is_empty(&Outcome::observed(shape))
+            && self.servers.candidates(head).iter().any(|row| row.rules.limits_empty_as_nodata)
+    }
+
     /// Works out the sizes of `rrsets`, today and under the plan.
     fn resize(&mut self, shape: &Shape) {
         self.today.clear();

@@ -1,6 +1,6 @@
 //! The least and the most that a plan can do to a leg, where the capture cannot tell.
 
-use dnsgauge_profile::{Delivery, Shape, Tally};
+use dnsgauge_profile::{Bytes, Delivery, Shape, Tally};
 
 use super::Outcome;
 use super::leg::is_fragmented;
@@ -59,9 +59,31 @@ pub(super) struct Unseen {
 
 impl Ranges {
     /// Allows for replies that a rate limit may have truncated, and that would then stay truncated.
-    pub fn add_slips(&mut self, count: u64) {
-        self.worst.tcp_fallbacks += count;
-        self.high.tcp_fallbacks += count;
+    /// Each adds at most `bytes_each`, for the truncated reply and for what only TCP has room for.
+    pub fn add_slips(&mut self, count: u64, bytes_each: Bytes) {
+        let response_bytes = count.saturating_mul(bytes_each.count());
+        let slips = Sums { tcp_fallbacks: count, response_bytes, ..Sums::default() };
+        self.worst = self.worst.combine(slips, u64::saturating_add);
+        self.high = self.high.combine(slips, u64::saturating_add);
+    }
+
+    /// A rate limit drops queries by their timing, which a plan changes through the retries that it
+    /// causes. The ranges allow for anything from no drops to twice as many as today.
+    pub fn allow_for_drops(&mut self, dropped: u64, bytes_each: u64, exchanges: u64) {
+        let response_bytes = dropped.saturating_mul(bytes_each);
+        let change = Sums { tcp_fallbacks: dropped, response_bytes, ..Sums::default() };
+        self.low = self.low.combine(change, u64::saturating_sub);
+        self.high = self.high.combine(change, u64::saturating_add);
+        // Shares are of today's exchanges, and must not pass 100%.
+        self.high.tcp_fallbacks = self.high.tcp_fallbacks.min(exchanges);
+    }
+
+    /// Allows for fallbacks that only the plan brings under a rate limit. By default, a server drops
+    /// every second response that it limits.
+    pub fn allow_for_new_drops(&mut self, shape: &Shape, tally: Tally, outcome: &Outcome) {
+        let limited = Sums::of(shape, tally, outcome);
+        self.low =
+            self.low.combine(limited, |low, limited| low.saturating_sub(limited.div_ceil(2)));
     }
 
     pub fn add(
