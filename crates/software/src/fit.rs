@@ -2,9 +2,9 @@
 
 use dnsgauge_profile::{Bytes, Purpose};
 
-use crate::{Glue, Overflow, Rules, Truncation};
+use crate::rules::{Glue, Overflow, Rules, Truncation};
 
-/// One RRset of an answer. One of no size is left out.
+/// One RRset of a response, with its RRSIGs. An RRset of zero bytes is not sent.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub struct Part {
     /// Why it is there.
@@ -15,7 +15,7 @@ pub struct Part {
     pub signatures: Bytes,
 }
 
-/// The message that an answer must fit.
+/// The space that a response has, and what the query says about it.
 #[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
 pub struct Room {
     /// The header and the question.
@@ -136,7 +136,7 @@ impl Rules {
         Reply { size: fill(required, optional, optional_up_to), is_truncated: false }
     }
 
-    /// Each RRset, with as much of it as must fit.
+    /// Pairs each RRset with the number of its bytes that must fit to avoid TC.
     fn with_required_sizes<'a>(
         &self,
         parts: impl Iterator<Item = &'a Part> + Clone,
@@ -230,8 +230,8 @@ mod tests {
 
     #[test]
     fn each_server_fills_a_truncated_reply_in_its_own_way() {
-        let denial = [(Authority, 51, 554), (Authority, 41, 554)];
-        assert_eq!(replies(41, 1232, &denial), [-657, -698, -52, -52]);
+        let negative = [(Authority, 51, 554), (Authority, 41, 554)];
+        assert_eq!(replies(41, 1232, &negative), [-657, -698, -52, -52]);
     }
 
     #[test]

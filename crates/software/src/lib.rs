@@ -1,14 +1,28 @@
-//! How each DNS server fits an answer into a message, and how to tell the servers apart.
+//! What each DNS server and resolver does, as rows of data, and how to recognise it in a capture.
 //!
-//! `table` has one row for each software, `fit` applies a row's rules, and `recognise` finds the rows
-//! that agree with a server's replies. This crate knows nothing of plans, files or traffic.
+//! | To add or change | Edit |
+//! |---|---|
+//! | A server, or a release of one that behaves differently | A row in `servers.rs` |
+//! | How a resolver truncates responses to its clients | A row in `servers.rs` |
+//! | How a resolver queries, or which RRsets it verifies | A row in `resolvers.rs` |
+//! | A new kind of rule for full responses | A field in `rules.rs`, applied in `fit.rs` |
+//!
+//! This crate knows nothing of plans, files or packets. The evidence that it judges is in a Profile.
 
 mod fit;
-mod recognise;
-mod table;
+mod recognise_resolver;
+mod recognise_server;
+mod resolvers;
+mod rules;
+mod servers;
+mod stated;
 mod version;
 
 pub use fit::{Part, Reply, Room};
-pub use recognise::{Candidates, StatedServer, UnknownServer};
-pub use table::{EarlierReleases, Glue, Overflow, Rules, SERVERS, Server, Truncation};
+pub use recognise_resolver::Recognition;
+pub use recognise_server::Candidates;
+pub use resolvers::{ResolverSoftware, Verifying};
+pub use rules::{Glue, Overflow, Rules, Truncation};
+pub use servers::{EarlierReleases, SERVERS, Server};
+pub use stated::{StatedServer, UnknownServer};
 pub use version::{Version, VersionError};

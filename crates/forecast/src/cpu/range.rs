@@ -1,6 +1,7 @@
 //! The range of one resolver's verifications, from the weakness of the evidence.
 
-use dnsgauge_profile::{Profile, Recognition, Resolver, ResolverInView, Workload};
+use dnsgauge_profile::{Profile, Resolver, ResolverInView, Workload};
+use dnsgauge_software::Recognition;
 use serde::Serialize;
 
 use super::own_exchanges::failed_retries;

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use dnsgauge_profile::{Profile, QueryHabit, Recognition, Resolver, ResolverInView};
-use dnsgauge_software::Version;
+use dnsgauge_profile::{Profile, QueryHabit, Resolver, ResolverInView};
+use dnsgauge_software::{Recognition, ResolverSoftware, Version};
 use serde::Serialize;
 
 use super::range::{Range, Rules, Uncertainty};
@@ -100,7 +100,7 @@ impl ResolverSummary {
     /// measured.
     pub(crate) fn warning(&self) -> Option<Warning> {
         let named = self.software.filter(|_| self.software_basis == SoftwareBasis::Stated)?;
-        let measured = named.software().measured_version;
+        let measured = ResolverSoftware::of(named).measured_version;
         if !self.candidates.contains(&named) {
             let (candidates, evidence) = (self.candidate_titles(), self.evidence.clone());
             return Some(Warning::ResolverContradicted { stated: named, candidates, evidence });

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use dnsgauge_algorithms::Catalogue;
 use dnsgauge_profile::{
-    Clue, Counters, KeyClass, KeyRole, Leg, Level, Profile, Recognition, Resolver, Workload,
+    Clue, Counters, KeyClass, KeyRole, Leg, Level, Profile, Resolver, Workload,
 };
+use dnsgauge_software::{Recognition, ResolverSoftware};
 use serde::{Serialize, Serializer};
 
 use super::own_exchanges::is_mostly_cut;
@@ -172,7 +173,7 @@ impl Verifications {
 
     /// Whether some of the estimate is by the rules of software that validates on demand.
     pub(crate) fn is_partly_on_demand(&self) -> bool {
-        self.weighted(|it| u8::from(it.software().verifying.on_demand).into()) > 0.0
+        self.weighted(|it| u8::from(ResolverSoftware::of(it).verifying.on_demand).into()) > 0.0
     }
 
     fn parts(&self, profile: &Profile, name: &dyn Fn(&KeyClass) -> String) -> Vec<Part> {

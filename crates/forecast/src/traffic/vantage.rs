@@ -1,6 +1,7 @@
 //! Where a capture was taken.
 
-use dnsgauge_profile::{Clue, Counter, Leg, Metric, Profile, QueryHabit, Recognition};
+use dnsgauge_profile::{Clue, Counter, Leg, Metric, Profile, QueryHabit};
+use dnsgauge_software::Recognition;
 use serde::Serialize;
 
 /// A leg with no more than one message in this many is stray traffic, such as a server's own lookups.

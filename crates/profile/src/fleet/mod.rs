@@ -22,7 +22,7 @@ pub use self::rates::PerSecond;
 use self::resolvers::ResolverKey;
 pub use self::resolvers::{ResolverInView, ResolverTraffic};
 use self::servers::{ServerTraffic, messages};
-use crate::{Counters, Timeline};
+use crate::{Counters, Resolver, Timeline};
 
 /// The machines that were captured. It is empty in a Profile of version 1.
 #[derive(Clone, Debug, Default, Deserialize, Eq, PartialEq, Serialize)]
@@ -37,9 +37,14 @@ impl Fleet {
     /// The most rows of servers, and of resolvers. Further ones share one more row.
     pub const MAX_ROWS: usize = 10_000;
 
-    /// Adds one resolver of a capture.
-    pub fn add_resolver(&mut self, identity: Identity, traffic: &ResolverTraffic) {
-        let key = ResolverKey::new(identity, traffic);
+    /// Adds one resolver of a capture, with its software if that is certain.
+    pub fn add_resolver(
+        &mut self,
+        identity: Identity,
+        software: Option<Resolver>,
+        traffic: &ResolverTraffic,
+    ) {
+        let key = ResolverKey { identity, software };
         add_row(&mut self.resolvers, key, traffic, ResolverTraffic::merge);
     }
 

@@ -3,10 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::identity::Identity;
-use crate::{Counts, QueryHabit, Recognition, Resolver, Thousandths, Workload};
-
-/// A capture with fewer exchanges of a resolver is not trusted to show that its software changed.
-const LEAST_EXCHANGES: u64 = 100;
+use crate::{Counts, QueryHabit, Resolver, Thousandths, Workload};
 
 /// The software is part of the key, so that two programs that had one address keep their own rows.
 #[derive(Clone, Debug, Default, Deserialize, Eq, Ord, PartialEq, PartialOrd, Serialize)]
@@ -35,15 +32,6 @@ pub struct ResolverInView {
     pub seconds: f64,
     /// Whether it stands for Profiles of version 1, which hold nothing but the sum of their work.
     pub is_from_version_1: bool,
-}
-
-impl ResolverKey {
-    pub fn new(identity: Identity, traffic: &ResolverTraffic) -> Self {
-        let candidates = Recognition::of(&traffic.habits).candidates;
-        let is_sure =
-            candidates.len() == 1 && traffic.habits.get(QueryHabit::Exchanges) >= LEAST_EXCHANGES;
-        Self { identity, software: candidates.first().copied().filter(|_| is_sure) }
-    }
 }
 
 impl ResolverTraffic {

@@ -26,6 +26,7 @@ use dnsgauge_profile::{
     Clue, Counter, Delivery, Eviction, Head, Identity, Kind, Leg, Metric, Pairing, PerLeg, Profile,
     Resolver, ResolverTraffic, Timestamp,
 };
+use dnsgauge_software::Recognition;
 
 use self::cache_hits::CacheHits;
 pub use self::exchanges::Exchanges;
@@ -131,7 +132,8 @@ impl Recorder {
         for (group, traffic) in resolvers.iter().filter(|it| it.1 != ResolverTraffic::default()) {
             let mut identity = Identity::default();
             group.addresses.iter().for_each(|&address| identity.add(identity::hash_of(address)));
-            profile.fleet.add_resolver(identity, traffic);
+            let software = Recognition::certain_software(&traffic.habits);
+            profile.fleet.add_resolver(identity, software, traffic);
         }
         if !resolvers.is_empty() && self.resolvers.is_full() {
             profile.reading.note(String::from(

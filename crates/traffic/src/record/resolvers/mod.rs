@@ -8,7 +8,8 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use dnsgauge_capture::Address;
-use dnsgauge_profile::{Counts, Kind, QueryHabit, Recognition, Timestamp};
+use dnsgauge_profile::{Counts, Kind, QueryHabit, Timestamp};
+use dnsgauge_software::Recognition;
 use foldhash::fast::RandomState;
 
 use self::habits::Habits;

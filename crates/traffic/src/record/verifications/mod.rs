@@ -24,6 +24,7 @@ use dnsgauge_profile::{
     Clue, Counter, Counts, Eviction, KeyClass, KeyRole, Profile, Resolver, ResolverTraffic,
     Timestamp, Workload,
 };
+use dnsgauge_software::ResolverSoftware;
 use dnsgauge_wire::Type;
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
@@ -222,7 +223,7 @@ impl Inference {
             arrival.part == Part::ReferralDs && matches!(state, State::Held | State::Fresh);
         let (mut work, counters) = (Workload::default(), seconds.at(arrival.time));
         for software in Resolver::ALL {
-            let rules = &software.software().verifying;
+            let rules = &ResolverSoftware::of(software).verifying;
             let chance = secure * software_rules::verifications(rules, arrival);
             let uses_cache = rules.on_demand || is_repeated_ds && !rules.repeated_ds;
             work[software] = if uses_cache { chance * on_demand } else { chance }.span();

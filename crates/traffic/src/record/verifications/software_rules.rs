@@ -1,6 +1,6 @@
 //! Applies a resolver's row of the software table to one RRset.
 
-use dnsgauge_profile::Verifying;
+use dnsgauge_software::Verifying;
 use dnsgauge_wire::Type;
 
 use super::arrival::{Arrival, Part};

@@ -1,6 +1,9 @@
-//! What each resolver does, as one row of data. docs/verifications.md has the same as tables.
+//! The table of resolvers: how each queries, and which RRsets it verifies.
+//!
+//! A Profile stores the verifications under each row, so a new resolver also needs a variant of
+//! [`Resolver`]. docs/verifications.md has the same rows as tables.
 
-use crate::Resolver;
+use dnsgauge_profile::Resolver;
 
 /// Whether software shows a feature in its queries.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
@@ -41,13 +44,13 @@ pub struct Asking {
 pub struct Verifying {
     /// It verifies only what a client waits for, and each RRset only once within its TTL.
     pub on_demand: bool,
-    /// It verifies an NS set beside an answer. None if that depends on a setting.
+    /// It verifies an NS RRset beside an answer. None if that depends on a setting.
     pub ns_beside_answer: Option<bool>,
     /// It verifies the proof in a referral that a zone has no DS, instead of asking for the DS.
     pub referral_proofs: bool,
-    /// It verifies the DS set in a referral even if it holds it within its TTL.
+    /// It verifies the DS RRset in a referral even if that is still in its cache.
     pub repeated_ds: bool,
-    /// How often it verifies each DNSKEY set.
+    /// How often it verifies each DNSKEY RRset.
     pub key_passes: u8,
     /// It verifies negative responses to the NS queries by which it finds zone cuts.
     pub denied_ns_probes: bool,
@@ -55,7 +58,7 @@ pub struct Verifying {
 
 /// All that is known of one resolver's software.
 #[derive(Clone, Copy, Debug)]
-pub struct Software {
+pub struct ResolverSoftware {
     /// The major and minor version that was measured, by capturing its queries and by counting its
     /// calls into the crypto library.
     pub measured_version: [u16; 2],
@@ -85,7 +88,7 @@ const FORWARDER: Asking = Asking {
 /// source of August 2026 (`services/outside_network.c`) has no cookies. Minimisation is
 /// turned off so often, and was in older versions, that its absence does not count against Unbound.
 /// With `prefetch-key` it asks for keys and data at the same time, and still waits for neither.
-const UNBOUND: Software = Software {
+const UNBOUND: ResolverSoftware = ResolverSoftware {
     measured_version: [1, 17],
     iterating: Asking {
         checking_disabled: Always,
@@ -110,7 +113,7 @@ const UNBOUND: Software = Software {
 /// Measured with 9.18.49. The settings are `send-cookie` and `qname-minimization`. It sets CD
 /// towards forwarders, and for clients that set it (`lib/dns/resolver.c`). Under
 /// `stale-answer-client-timeout 0` it got 107 referrals again, and verified the DS of none.
-const BIND: Software = Software {
+const BIND: ResolverSoftware = ResolverSoftware {
     measured_version: [9, 18],
     iterating: Asking {
         checking_disabled: Seldom,
@@ -135,7 +138,7 @@ const BIND: Software = Software {
 /// Measured with 5.6.0. The settings are the flags `NO_0X20` and `NO_MINIMIZE`. Later versions
 /// leave CD clear when they forward (`query_finalize` in its library). `trust_chain_check` makes
 /// every query wait for the keys of its zone.
-const KNOT: Software = Software {
+const KNOT: ResolverSoftware = ResolverSoftware {
     measured_version: [5, 6],
     iterating: Asking {
         checking_disabled: Always,
@@ -160,7 +163,7 @@ const KNOT: Software = Software {
 /// Measured with 4.8.8. The setting is `qname-minimization`. It sets CD exactly when it sets RD and
 /// DNSSEC is on (`lwres.cc`). From 5.4 it can send cookies (`outgoing.cookies`). That other
 /// versions may fetch keys first is assumed.
-const PDNS: Software = Software {
+const PDNS: ResolverSoftware = ResolverSoftware {
     measured_version: [4, 8],
     iterating: Asking {
         checking_disabled: Never,
@@ -182,15 +185,15 @@ const PDNS: Software = Software {
     },
 };
 
-impl Resolver {
-    /// Its row of the table.
+impl ResolverSoftware {
+    /// The row of a resolver.
     #[inline]
-    pub const fn software(self) -> &'static Software {
-        match self {
-            Self::Unbound => &UNBOUND,
-            Self::Bind => &BIND,
-            Self::Knot => &KNOT,
-            Self::Pdns => &PDNS,
+    pub const fn of(resolver: Resolver) -> &'static Self {
+        match resolver {
+            Resolver::Unbound => &UNBOUND,
+            Resolver::Bind => &BIND,
+            Resolver::Knot => &KNOT,
+            Resolver::Pdns => &PDNS,
         }
     }
 }

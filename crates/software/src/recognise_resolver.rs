@@ -1,70 +1,18 @@
-//! Recognises a resolver's software from how it asks.
+//! Recognises a resolver's software from its upstream queries.
 
 use std::collections::BTreeSet;
 
-use serde::{Deserialize, Serialize};
+use dnsgauge_profile::{Counts, QueryHabit, Resolver};
 
-use crate::software::{Asking, Expected};
-use crate::{Counts, Resolver};
+use crate::resolvers::{Asking, Expected, ResolverSoftware};
+
+/// A capture with fewer exchanges of a resolver is not trusted to show that its software changed.
+const LEAST_EXCHANGES_TO_BE_SURE: u64 = 100;
 
 /// A feature is judged only from this many queries that could have shown it.
 const LEAST_QUERIES: u64 = 10;
 
-/// Something that is counted in a resolver's own exchanges.
-#[derive(Clone, Copy, Debug, Deserialize, Eq, Ord, PartialEq, PartialOrd, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum QueryHabit {
-    /// All of them.
-    Exchanges,
-    /// Those that it forwarded to another resolver, with RD.
-    Forwarded,
-    /// Those whose query was read whole and had the DO bit, as all of a validator's have.
-    DnssecOk,
-    /// Of those, the ones with CD.
-    CheckingDisabled,
-    /// Of those, the ones with a cookie.
-    Cookie,
-    /// Of those, the ones with capital letters in the name.
-    MixedCase,
-    /// Those whose query was read whole and lacked the DO bit.
-    WithoutDnssec,
-    /// Those that ended in a referral.
-    Referrals,
-    /// Referrals to a query of type NS for the delegated name itself.
-    NsProbes,
-    /// Referrals to a query of type A for the delegated name itself.
-    AddressProbes,
-    /// Those for a DNSKEY set.
-    KeyQueries,
-    /// Those for a DS set.
-    DsQueries,
-    /// Signed zones whose keys and data were fetched within a moment of each other.
-    NewSignedZones,
-    /// Those whose keys had arrived before any data was asked for.
-    KeysBeforeData,
-}
-
-impl QueryHabit {
-    /// All, in the order of their numbers.
-    pub const ALL: [Self; 14] = [
-        Self::Exchanges,
-        Self::Forwarded,
-        Self::DnssecOk,
-        Self::CheckingDisabled,
-        Self::Cookie,
-        Self::MixedCase,
-        Self::WithoutDnssec,
-        Self::Referrals,
-        Self::NsProbes,
-        Self::AddressProbes,
-        Self::KeyQueries,
-        Self::DsQueries,
-        Self::NewSignedZones,
-        Self::KeysBeforeData,
-    ];
-}
-
-/// A habit that tells software apart. A resolver has it if it is over half as common as `among`.
+/// A feature that tells software apart. A resolver has it if over half of the `among` class do.
 struct Feature {
     habit: QueryHabit,
     among: QueryHabit,
@@ -133,14 +81,14 @@ pub struct Recognition {
 }
 
 impl Recognition {
-    /// What no setting changes rules software out. Of the rest, software that asks so by default is
-    /// preferred. If there is none, the operator evidently changes settings, so they prove nothing.
+    /// Software is ruled out if no setting could make it query like this. Of the rest, software
+    /// that does so by default is preferred. If there is none, all the rest remain candidates.
     pub fn of(habits: &Counts<QueryHabit>) -> Self {
         let is_common = |habit, among| habits.get(habit) > habits.get(among) / 2;
         let is_forwarder = is_common(QueryHabit::Forwarded, QueryHabit::Exchanges);
         let asking = |resolver: Resolver| match is_forwarder {
-            true => &resolver.software().forwarding,
-            false => &resolver.software().iterating,
+            true => &ResolverSoftware::of(resolver).forwarding,
+            false => &ResolverSoftware::of(resolver).iterating,
         };
         let tells_apart = |feature: &Feature| {
             Resolver::ALL.into_iter().any(|it| (feature.expected)(asking(it)) != Expected::Either)
@@ -159,6 +107,13 @@ impl Recognition {
         let best = Resolver::ALL.into_iter().filter(|&it| needs_settings[it as usize] == fewest);
         let words = shown.iter().map(|&(it, has)| if has { Some(it.words.0) } else { it.words.1 });
         Self { candidates: best.collect(), features: words.flatten().collect(), is_forwarder }
+    }
+
+    /// The software, if enough queries leave only one candidate.
+    pub fn certain_software(habits: &Counts<QueryHabit>) -> Option<Resolver> {
+        let candidates = Self::of(habits).candidates;
+        let has_enough = habits.get(QueryHabit::Exchanges) >= LEAST_EXCHANGES_TO_BE_SURE;
+        candidates.first().copied().filter(|_| has_enough && candidates.len() == 1)
     }
 
     /// Whether it forwards without validating. A validator sets DO on every query (RFC 4035 §4.1),
@@ -180,9 +135,10 @@ fn changes_for(expected: Expected, has_feature: bool) -> Option<usize> {
 
 #[cfg(test)]
 mod tests {
-    use super::QueryHabit::*;
+    use dnsgauge_profile::QueryHabit::*;
+    use dnsgauge_profile::Resolver::*;
+
     use super::*;
-    use crate::Resolver::*;
 
     #[test]
     fn the_order_of_keys_and_data_outweighs_every_setting() {
@@ -207,7 +163,7 @@ mod tests {
             (&[CheckingDisabled, NsProbes], &[Unbound, Knot]),
             (&[NsProbes, DsQueries], &[Bind]),
             (&[DsQueries], &[Bind, Pdns]),
-            // Nothing that is known asks so.
+            // No known software queries like this.
             (&[Cookie, MixedCase], &Resolver::ALL),
         ];
         for (habits, expected) in cases {

@@ -1,10 +1,9 @@
-//! Which rows of the table a server can be.
-
-use std::str::FromStr;
+//! Recognises a server's software from what its responses show.
 
 use dnsgauge_profile::{Habit, Habits};
 
-use crate::{Overflow, SERVERS, Server, Version};
+use crate::rules::Overflow;
+use crate::servers::{SERVERS, Server};
 
 /// These come from a role or a setting, and so rule no software out.
 const COMMON: Habits = Habits::of(&[
@@ -25,7 +24,8 @@ const IMITATED_BY_RATE_LIMITS: Habits = Habits::of(&[
     Habit::TruncatesForAdditional,
 ]);
 
-/// Some rows of the table, of which one gives the single figure. It is never empty.
+/// The rows of the table that a server may be; at least one. The estimate follows the first, and
+/// ranges span them all.
 #[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd)]
 pub struct Candidates {
     first: usize,
@@ -43,12 +43,13 @@ impl Candidates {
             rows.filter(|(_, server)| server.is_recursive == habits.has(Habit::Recursive))
         };
         let disagreements = |server: &Server| evidence.without(server.habits).count();
-        // Where the NS RRset decides whether an answer falls back, the figure takes the worse case.
+        // Where the NS RRset decides whether an answer falls back, the estimate takes the worse case.
         let truncates = |server: &Server| {
             habits.has(Habit::SendsZoneServers)
                 && server.rules.zone_servers == Some(Overflow::Truncate)
         };
-        // A server that rate-limits and never fills a truncated reply most likely never does.
+        // If a rate-limited server sent only empty truncated replies, software that always does
+        // so is the more likely.
         let in_doubt = |server: &Server| match habits.has(Habit::FilledTruncation) {
             true => 0,
             false => habits.without(server.habits).count(),
@@ -61,7 +62,7 @@ impl Candidates {
         Self { first, rows: rows.map(|(row, _)| 1 << row).sum() }
     }
 
-    /// That row alone.
+    /// A single row.
     pub fn only(server: &Server) -> Self {
         let first = SERVERS.iter().position(|row| row == server).unwrap_or(0);
         Self { first, rows: 1 << first }
@@ -75,19 +76,19 @@ impl Candidates {
         }
     }
 
-    /// Those that pass a test, if any does.
+    /// The rows that pass a test, if any does.
     pub fn filter(self, mut passes: impl FnMut(&'static Server) -> bool) -> Option<Self> {
         let mut kept = self.rows().filter(|&row| passes(&SERVERS[row]));
         let first = kept.next()?;
         Some(Self { first, rows: kept.fold(1 << first, |rows, row| rows | 1 << row) })
     }
 
-    /// The row that gives the single figure.
+    /// The row that the estimate follows.
     pub fn first(self) -> &'static Server {
         &SERVERS[self.first]
     }
 
-    /// That row, and then the others.
+    /// All rows, starting with [`Self::first`].
     pub fn iter(self) -> impl Iterator<Item = &'static Server> {
         self.rows().map(|row| &SERVERS[row])
     }
@@ -98,56 +99,11 @@ impl Candidates {
     }
 }
 
-/// An authoritative server that the user named, as `NAME` or `NAME:VERSION`.
-#[derive(Clone, Copy, Debug, Eq, PartialEq)]
-pub struct StatedServer {
-    /// Its row.
-    pub server: &'static Server,
-    version: Option<Version>,
-}
-
-/// Text that names no server.
-#[derive(Debug, thiserror::Error)]
-#[error(
-    "no server is called {0:?}; the choices are nsd, knot, bind and pdns, with or without a \
-     version, as in bind:9.18"
-)]
-pub struct UnknownServer(String);
-
-impl StatedServer {
-    /// Says which rules the stated version gets, unless they are simply the measured ones.
-    pub fn about_version(&self) -> Option<String> {
-        let (title, stated) = (self.server.title, self.version?);
-        if self.server.earlier.is_some() {
-            return self.server.about_earlier_release(stated);
-        }
-        let [major, minor] = self.server.version.filter(|&it| !stated.is_in_series(it))?;
-        Some(format!(
-            "{title} {stated} follows the newest rules that are known; {title} {major}.{minor} was \
-             measured."
-        ))
-    }
-}
-
-impl FromStr for StatedServer {
-    type Err = UnknownServer;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let unknown = || UnknownServer(text.into());
-        let (name, version) = text.split_once(':').map_or((text, None), |it| (it.0, Some(it.1)));
-        let latest = Server::authoritative().find(|row| row.name.eq_ignore_ascii_case(name.trim()));
-        let latest = latest.ok_or_else(unknown)?;
-        let version = version.map(str::parse).transpose().map_err(|_| unknown())?;
-        Ok(Self { server: version.map_or(latest, |it| latest.at_version(it)), version })
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use Habit::*;
 
     use super::*;
-    use crate::Glue;
 
     fn names(habits: &[Habit]) -> String {
         Vec::from_iter(Candidates::of(Habits::of(habits)).iter().map(|row| row.name)).join(" ")
@@ -171,38 +127,5 @@ mod tests {
     #[test]
     fn rate_limiting_does_not_hide_a_server() {
         assert_eq!(names(&[AuthoritySignaturesLast, EmptyTruncation, RateLimits]), "knot");
-    }
-
-    #[test]
-    fn a_stated_version_selects_the_rules_of_its_release() {
-        let rules = |text: &str| text.parse::<StatedServer>().unwrap().server.rules;
-        for (text, glue) in [
-            ("bind", Glue::FirstInDomain),
-            ("bind:9.20", Glue::FirstInDomain),
-            ("bind:9.18.49-1~deb12u1", Glue::None),
-            ("nsd:4.1.9", Glue::None),
-            ("nsd:4.1.10", Glue::First),
-            ("knot:2.2.0", Glue::None),
-            ("knot:2.2", Glue::All),
-            ("knot:2.3.0", Glue::InDomain),
-        ] {
-            assert_eq!(rules(text).required_glue, glue, "{text}");
-        }
-        let sizes = ["nsd:4.1.26", "nsd:4.1", "nsd:4.3.3", "nsd:4.3"]
-            .map(|text| rules(text).optional_up_to.unwrap()[0].0);
-        assert_eq!(sizes, [1480, 1460, 1460, 1232]);
-        assert!(rules("pdns:4.0").truncates_any && !rules("pdns:4.0.1").truncates_any);
-    }
-
-    #[test]
-    fn a_stated_server_may_have_a_version() {
-        let about = |text: &str| text.parse::<StatedServer>().map(|it| it.about_version());
-        for text in ["BIND", "bind:9", " nsd : 4.6.1-1"] {
-            assert_eq!(about(text).unwrap(), None, "{text}");
-        }
-        assert!(about("bind:9.1").unwrap().unwrap().starts_with("BIND 9.1 follows"));
-        for text in ["other", "unbound", "bind:", "bind:x", "bind:9.x", ""] {
-            assert!(about(text).is_err(), "{text}");
-        }
     }
 }

@@ -1,20 +1,24 @@
-//! What each software does when an answer outgrows the UDP limit. To add one, add a row.
+//! The table of servers: what each does when a response outgrows the UDP limit.
+//!
+//! To add a server, or earlier releases of one, write a `Server` constant that cites its source, and
+//! list it in `SERVERS`.
 //!
 //! The rows were measured by asking each server the same 4,000 questions under four algorithms;
 //! docs/accuracy.md has the errors. Of the resolvers, only the truncated replies were measured.
 
 use dnsgauge_profile::{Bytes, Habit, Habits, Resolver};
 
-use crate::Version;
+use crate::rules::{Glue, Overflow, Rules, Truncation};
+use crate::version::Version;
 
-/// One software.
+/// One row of the table: a server, or a resolver as its clients see it.
 #[derive(Debug, Eq, PartialEq)]
 pub struct Server {
     /// The word used in flags and JSON.
     pub name: &'static str,
     /// The name that people use.
     pub title: &'static str,
-    /// The version whose rules these are, if the row is one software's.
+    /// The major and minor version that was measured. `None` for the row of unknown software.
     pub version: Option<[u16; 2]>,
     /// Set if the row is for earlier releases, whose rules differ from today's.
     pub earlier: Option<EarlierReleases>,
@@ -24,7 +28,7 @@ pub struct Server {
     pub resolver: Option<Resolver>,
     /// How it fits an answer.
     pub rules: Rules,
-    /// The habits that it can show. A server that shows another is not this software.
+    /// All behaviour that it can show. A server that shows anything else is other software.
     pub habits: Habits,
 }
 
@@ -35,68 +39,6 @@ pub struct EarlierReleases {
     pub before: [u16; 3],
     /// How they differ from that release, as the end of a sentence that starts with "it".
     pub difference: &'static str,
-}
-
-/// How a server fits an answer into a datagram.
-#[derive(Clone, Copy, Debug, Eq, PartialEq)]
-pub struct Rules {
-    /// What becomes of the zone's NS RRset beside an answer; `None` if it is not sent.
-    pub zone_servers: Option<Overflow>,
-    /// What becomes of additional records other than glue.
-    pub additional: Overflow,
-    /// The glue that it sets TC for.
-    pub required_glue: Glue,
-    /// Whether additional addresses come before all their RRSIGs, which are then dropped first.
-    pub drops_signatures_first: bool,
-    /// What a truncated reply holds.
-    pub truncation: Truncation,
-    /// The size that optional records must end within, over IPv4 and IPv6, whatever the limit.
-    pub optional_up_to: Option<[Bytes; 2]>,
-    /// Its default UDP limit, if that is larger than the size that its OPT record advertises.
-    pub unadvertised_limit: Option<Bytes>,
-    /// Whether a query that offers 512 bytes by EDNS gets a minimal response.
-    pub is_minimal_at_512: bool,
-    /// Whether ANY is answered only over TCP.
-    pub truncates_any: bool,
-    /// Whether its rate limit counts a truncated reply without records as a NODATA response.
-    pub limits_empty_as_nodata: bool,
-    /// Whether a setting turns the NS RRset and the additional addresses off.
-    pub has_minimal_setting: bool,
-}
-
-/// What a server does about optional records that do not fit.
-#[derive(Clone, Copy, Debug, Eq, PartialEq)]
-pub enum Overflow {
-    /// It leaves them out (RFC 2181 §9).
-    Drop,
-    /// It sets TC.
-    Truncate,
-}
-
-/// The glue without which a referral is truncated.
-#[derive(Clone, Copy, Debug, Eq, PartialEq)]
-pub enum Glue {
-    /// None, as was usual before RFC 9471.
-    None,
-    /// One RRset of addresses, of any server.
-    First,
-    /// One RRset of addresses, if a server is inside the delegated zone.
-    FirstInDomain,
-    /// The addresses of all servers inside the delegated zone (RFC 9471 §3.1).
-    InDomain,
-    /// All addresses.
-    All,
-}
-
-/// What a truncated reply holds.
-#[derive(Clone, Copy, Debug, Eq, PartialEq)]
-pub enum Truncation {
-    /// The RRsets that fit, each with its RRSIGs.
-    WholeRrsets,
-    /// Each section's RRsets and then its RRSIGs, as far as they fit.
-    WhatFitted,
-    /// Only the question.
-    Empty,
 }
 
 impl Server {
@@ -131,34 +73,6 @@ impl Server {
             self.title
         ))
     }
-}
-
-impl Rules {
-    /// What the RFCs ask for, which is also what `dnsgauge serve` does.
-    pub const STANDARD: Self = Self {
-        zone_servers: Some(Overflow::Drop),
-        additional: Overflow::Drop,
-        required_glue: Glue::InDomain,
-        drops_signatures_first: false,
-        truncation: Truncation::WholeRrsets,
-        optional_up_to: None,
-        unadvertised_limit: None,
-        is_minimal_at_512: false,
-        truncates_any: false,
-        limits_empty_as_nodata: false,
-        has_minimal_setting: true,
-    };
-
-    /// Those of a server that leaves out all that it can.
-    pub const LENIENT: Self = Self { required_glue: Glue::None, ..Self::STANDARD };
-
-    /// Those of a server that leaves nothing out.
-    pub const STRICT: Self = Self {
-        zone_servers: Some(Overflow::Truncate),
-        additional: Overflow::Truncate,
-        required_glue: Glue::All,
-        ..Self::STANDARD
-    };
 }
 
 const NSD: Server = Server {
@@ -381,7 +295,7 @@ const POWERDNS_RECURSOR: Server = Server {
     ..UNBOUND
 };
 
-/// Every row. Of several that agree with a server's replies, the first gives the single figure.
+/// Every row. If several agree with a server's responses, the estimate follows the first.
 pub static SERVERS: [Server; 18] = [
     OTHER,
     NSD,
