@@ -9,6 +9,7 @@ use dnsgauge_capture::Address;
 use dnsgauge_profile::Timestamp;
 use foldhash::fast::RandomState;
 
+use super::latest::Latest;
 use crate::dns::Message;
 use crate::pairing::Query;
 
@@ -26,7 +27,6 @@ const MAX_ADDRESSES: usize = 1024;
 /// The latest recursive exchange for a question.
 #[derive(Clone, Copy, Default)]
 struct Exchange {
-    question: u64,
     client: Address,
     server: Address,
     asked: Timestamp,
@@ -40,7 +40,7 @@ struct Candidate {
 }
 
 pub struct Forwarders {
-    latest: Vec<Exchange>,
+    latest: Latest<Exchange, SLOTS>,
     candidates: HashMap<Address, Candidate, RandomState>,
     known: HashSet<Address, RandomState>,
 }
@@ -48,27 +48,24 @@ pub struct Forwarders {
 impl Forwarders {
     pub fn new() -> Self {
         let (candidates, known) = Default::default();
-        Self { latest: vec![Exchange::default(); SLOTS], candidates, known }
+        Self { latest: Latest::new(), candidates, known }
     }
 
     /// Learns from a response with RA to a query with RD.
     #[inline]
     pub fn learn(&mut self, response: &Message, query: &Query) {
         let Some(question) = response.question else { return };
-        let outer = Exchange {
-            question: question.name.key.wrapping_add(question.rtype.0.into()),
-            client: response.client,
-            server: response.server,
-            asked: query.time,
-        };
+        let outer =
+            Exchange { client: response.client, server: response.server, asked: query.time };
         if let Some(candidate) = self.candidates.get_mut(&outer.client) {
             candidate.exchanges += 1;
             if candidate.exchanges > MAX_EXCHANGES_OF_A_CANDIDATE {
                 self.candidates.remove(&outer.client);
             }
         }
-        let inner = std::mem::replace(&mut self.latest[outer.question as usize % SLOTS], outer);
-        let is_nested = inner.question == outer.question && inner.asked >= outer.asked;
+        let key = question.name.key.wrapping_add(question.rtype.0.into());
+        let Some(inner) = self.latest.insert(key, outer) else { return };
+        let is_nested = inner.asked >= outer.asked;
         if is_nested && inner.server != outer.server && inner.client != outer.client {
             self.note_nested(inner.client);
         }

@@ -5,6 +5,7 @@ mod exchanges;
 mod forwarders;
 mod habits;
 mod identity;
+mod latest;
 mod legs;
 mod optional_records;
 mod resolvers;

@@ -1,9 +1,9 @@
-//! Counts how one address asks.
+//! Counts the features of one address's upstream queries.
 
 use dnsgauge_profile::{Counts, Kind, QueryHabit};
 use dnsgauge_wire::{Section, Type};
 
-use crate::record::Response;
+use crate::record::response::Response;
 
 #[derive(Clone, Copy, Default)]
 pub struct Habits([u64; QueryHabit::ALL.len()]);

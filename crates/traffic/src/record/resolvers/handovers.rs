@@ -10,9 +10,10 @@ use dnsgauge_profile::{Kind, Timestamp};
 use dnsgauge_wire::Type;
 use foldhash::fast::RandomState;
 
-use super::{AskerId, MAX_ASKERS};
+use super::asker::{AskerId, MAX_ASKERS};
 use crate::dns::{Question, name_key};
-use crate::record::Response;
+use crate::record::latest::Latest;
+use crate::record::response::Response;
 
 /// The next step comes within moments, so entries simply overwrite each other.
 const SLOTS: usize = 1 << 13;
@@ -24,28 +25,27 @@ const LEAST_HANDOVERS: u64 = 4;
 /// An address that has taken this many of its own next steps has had the chance to hand some over.
 const ENOUGH_STEPS: u64 = 8;
 
-/// A response that calls for a next step.
+/// A response that calls for a next step, which its key names.
 #[derive(Clone, Copy, Default)]
 struct Cue {
-    key: u64,
     time: Timestamp,
-    /// A bit for each address that got such a response of late. Some addresses share a bit.
+    /// A bit for each address that got such a response recently. Some addresses share a bit.
     askers: u64,
     /// The latest of them, until the step is taken.
     waiting: Option<AskerId>,
 }
 
 pub struct Handovers {
-    cues: Vec<Cue>,
-    /// The steps that each address took after its own responses.
+    cues: Latest<Cue, SLOTS>,
+    /// How many next steps each address took after responses to itself.
     own_steps: [u64; MAX_ASKERS],
-    /// Those that it took after another's, by the pair in ascending order.
+    /// How many steps passed between two addresses, for each pair in ascending order.
     between: HashMap<(AskerId, AskerId), u64, RandomState>,
 }
 
 impl Handovers {
     pub fn new() -> Self {
-        let cues = vec![Cue::default(); SLOTS];
+        let cues = Latest::new();
         Self { cues, own_steps: [0; MAX_ASKERS], between: HashMap::default() }
     }
 
@@ -100,16 +100,15 @@ impl Handovers {
     }
 
     fn cue(&mut self, key: u64, asker: AskerId, time: Timestamp) {
-        let cue = &mut self.cues[key as usize % SLOTS];
-        let others =
-            if cue.key == key && cue.time.distance(time) < WINDOW { cue.askers } else { 0 };
-        *cue = Cue { key, time, askers: others | bit(asker), waiting: Some(asker) };
+        let recent = self.cues.get_mut(key).filter(|cue| cue.time.distance(time) < WINDOW);
+        let askers = recent.map_or(0, |cue| cue.askers) | bit(asker);
+        self.cues.insert(key, Cue { time, askers, waiting: Some(asker) });
     }
 
     fn step(&mut self, key: u64, asker: AskerId, time: Timestamp) {
-        let cue = &mut self.cues[key as usize % SLOTS];
-        let is_recent = cue.key == key && cue.time.distance(time) < WINDOW;
-        let Some(cued) = cue.waiting.take_if(|_| is_recent) else { return };
+        let recent = self.cues.get_mut(key).filter(|cue| cue.time.distance(time) < WINDOW);
+        let Some(cue) = recent else { return };
+        let Some(cued) = cue.waiting.take() else { return };
         if cue.askers & bit(asker) != 0 {
             self.own_steps[asker.index()] += 1;
         } else {

@@ -9,8 +9,9 @@ use std::time::Duration;
 use dnsgauge_profile::{Kind, Timestamp};
 use dnsgauge_wire::Type;
 
-use super::AskerId;
-use crate::record::Response;
+use super::asker::AskerId;
+use crate::record::latest::Latest;
+use crate::record::response::Response;
 
 /// The second query follows within moments, so entries may simply overwrite each other.
 const SLOTS: usize = 1 << 12;
@@ -19,18 +20,17 @@ const WINDOW: Duration = Duration::from_secs(1);
 /// The first signed response that a resolver got from a zone.
 #[derive(Clone, Copy, Default)]
 struct FirstResponse {
-    key: u64,
     time: Timestamp,
     holds_keys: bool,
     /// Each zone is judged once, since later DNSKEY queries only refresh the cache.
     is_judged: bool,
 }
 
-pub struct KeyOrder(Vec<FirstResponse>);
+pub struct KeyOrder(Latest<FirstResponse, SLOTS>);
 
 impl KeyOrder {
     pub fn new() -> Self {
-        Self(vec![FirstResponse::default(); SLOTS])
+        Self(Latest::new())
     }
 
     /// Takes a response to a resolver. If it completes a pair of a zone's keys and the zone's data,
@@ -47,10 +47,11 @@ impl KeyOrder {
         }
         let zone = response.records.iter().find_map(|set| set.signer)?;
         let key = zone.key.wrapping_add(resolver.index() as u64);
-        let (first, holds_keys) = (&mut self.0[key as usize % SLOTS], message.kind == Kind::Dnskey);
-        if first.key != key {
-            *first = FirstResponse { key, time: message.time, holds_keys, is_judged: false };
-        }
+        let holds_keys = message.kind == Kind::Dnskey;
+        let Some(first) = self.0.get_mut(key) else {
+            self.0.insert(key, FirstResponse { time: message.time, holds_keys, is_judged: false });
+            return None;
+        };
         if first.is_judged || first.holds_keys == holds_keys {
             return None;
         }

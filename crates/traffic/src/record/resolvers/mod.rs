@@ -1,5 +1,6 @@
-//! The addresses that ask servers, and which of them are one resolver.
+//! The addresses that send upstream queries, and which of them belong to one resolver.
 
+mod asker;
 mod habits;
 mod handovers;
 mod key_order;
@@ -12,30 +13,22 @@ use dnsgauge_profile::{Counts, Kind, QueryHabit, Timestamp};
 use dnsgauge_software::Recognition;
 use foldhash::fast::RandomState;
 
+use self::asker::MAX_ADDRESSES;
+pub use self::asker::{AskerId, MAX_ASKERS};
 use self::habits::Habits;
 use self::handovers::Handovers;
 use self::key_order::KeyOrder;
-use super::Response;
 use super::legs::LEAST_SERVERS_OF_A_RESOLVER;
+use super::response::Response;
 
-/// The most addresses that are told apart. Further ones count as one.
-pub const MAX_ADDRESSES: usize = 250;
-
-/// Those that are not yet known to be a resolver's leave room for those that are.
-const MAX_STRANGERS: usize = 200;
-
-/// With one place for all further strangers, and one for all further addresses of resolvers.
-pub const MAX_ASKERS: usize = MAX_ADDRESSES + 2;
+/// The most addresses that are not yet known to be a resolver's. This leaves room for those that are.
+const MAX_UNCONFIRMED: usize = 200;
 
 /// Addresses are grouped anew whenever the responses have doubled, and at least this often.
 const REGROUP_RESPONSES: u64 = 1 << 14;
 
 /// A resolver that starts fetches the root's keys with its first answer.
 const START_UP: Duration = Duration::from_secs(10);
-
-/// The place of an address in the table.
-#[derive(Clone, Copy, Debug, Default, Eq, Hash, Ord, PartialEq, PartialOrd)]
-pub struct AskerId(u8);
 
 /// What holds for all addresses of one resolver.
 #[derive(Clone, Copy, Debug, Default)]
@@ -52,7 +45,7 @@ pub struct InView {
 
 struct Asker {
     address: Address,
-    /// Whether it is known to be a resolver that the capture is of.
+    /// Whether it is known to belong to a resolver at which the capture was taken.
     is_own: bool,
     /// The first few servers that it asked.
     servers: Vec<Address>,
@@ -63,7 +56,7 @@ struct Asker {
     resolver: InView,
 }
 
-/// One resolver, with what it asked since the last cut.
+/// One resolver, with what it asked since the last Profile was taken.
 pub struct Group {
     pub resolver: InView,
     pub askers: Vec<AskerId>,
@@ -74,7 +67,7 @@ pub struct Group {
 pub struct Resolvers {
     askers: Vec<Asker>,
     ids: HashMap<Address, AskerId, RandomState>,
-    /// The places for further strangers, and for further addresses of resolvers.
+    /// The two shared entries for addresses that the table has no room for.
     overflow: [Option<AskerId>; 2],
     handovers: Handovers,
     key_order: KeyOrder,
@@ -82,16 +75,9 @@ pub struct Resolvers {
     regroup_at: u64,
 }
 
-impl AskerId {
-    #[inline]
-    pub fn index(self) -> usize {
-        self.0.into()
-    }
-}
-
 impl Asker {
-    /// Whether it may be no more than a tool or a secondary on the same machine.
-    fn is_doubtful(&self) -> bool {
+    /// Whether it may be only a tool such as dig, or a secondary server, and not a resolver.
+    fn is_unconfirmed(&self) -> bool {
         !self.is_own && (self.servers.len() as u64) < LEAST_SERVERS_OF_A_RESOLVER
     }
 }
@@ -109,8 +95,8 @@ impl Resolvers {
         }
     }
 
-    /// Takes a response of a server, and returns who got it. None for one of the crowd that asks
-    /// an authoritative server.
+    /// Takes an upstream response, and returns the asker that got it. `None` for the many clients
+    /// of an authoritative server, which the table has no room for.
     #[inline]
     pub fn received(&mut self, response: &Response<'_>, is_new: bool) -> Option<AskerId> {
         let message = response.message;
@@ -119,12 +105,12 @@ impl Resolvers {
             None => self.admit(response),
         };
         let asker = &mut self.askers[id.index()];
-        let before = (asker.is_doubtful(), asker.started_cold);
+        let before = (asker.is_unconfirmed(), asker.started_cold);
         asker.is_own |= response.own_query;
-        if asker.is_doubtful() && !asker.servers.contains(&message.server) {
+        if asker.is_unconfirmed() && !asker.servers.contains(&message.server) {
             asker.servers.push(message.server);
         }
-        if asker.is_doubtful() && Some(id) == self.overflow[0] {
+        if asker.is_unconfirmed() && Some(id) == self.overflow[0] {
             return None;
         }
         asker.started_cold |= message.kind == Kind::Dnskey
@@ -134,7 +120,7 @@ impl Resolvers {
         if let Some(waited) = self.key_order.waited_for_keys(response, asker.resolver.id) {
             asker.habits.add_key_order(waited);
         }
-        let has_changed = before != (asker.is_doubtful(), asker.started_cold);
+        let has_changed = before != (asker.is_unconfirmed(), asker.started_cold);
         // A log names its resolver, which is better evidence than any other.
         if self.askers.len() > 1 && !message.client.is_logger() {
             self.handovers.received(response, id);
@@ -146,8 +132,8 @@ impl Resolvers {
         Some(id)
     }
 
-    /// Takes a response to a client, which may have `waited` for servers. Returns who sent it, if
-    /// that address also asks and there is more than one that does.
+    /// Takes a response to a client, which may have `waited` for servers. Returns the asker
+    /// that sent it, if there are several askers and the sender is one of them.
     #[inline]
     pub fn answered(&mut self, response: &Response<'_>, waited: bool) -> Option<AskerId> {
         if self.askers.len() <= 1 {
@@ -168,7 +154,7 @@ impl Resolvers {
 
     /// Whether there were more addresses than can be told apart.
     pub fn is_full(&self) -> bool {
-        self.overflow.iter().flatten().any(|id| !self.askers[id.index()].is_doubtful())
+        self.overflow.iter().flatten().any(|id| !self.askers[id.index()].is_unconfirmed())
     }
 
     /// The resolvers so far, each with what it asked since this was last called.
@@ -177,16 +163,16 @@ impl Resolvers {
         let mut groups: Vec<Group> = Vec::new();
         for (id, asker) in (0..).map(AskerId).zip(&mut self.askers) {
             let resolver = asker.resolver;
-            let place = groups.iter().position(|it| it.resolver.id == resolver.id);
-            let place = place.unwrap_or_else(|| {
+            let index = groups.iter().position(|it| it.resolver.id == resolver.id);
+            let index = index.unwrap_or_else(|| {
                 let (askers, addresses, habits) = Default::default();
                 groups.push(Group { resolver, askers, addresses, habits });
                 groups.len() - 1
             });
-            let group = &mut groups[place];
+            let group = &mut groups[index];
             group.askers.push(id);
-            // A doubtful address may be a client's, of which a Profile holds no trace.
-            group.addresses.extend((!asker.is_doubtful()).then_some(asker.address));
+            // An unconfirmed address may be a client's, of which a Profile holds no trace.
+            group.addresses.extend((!asker.is_unconfirmed()).then_some(asker.address));
             group.habits.merge(&asker.habits.since(&asker.handed_over));
             asker.handed_over = asker.habits;
         }
@@ -195,7 +181,7 @@ impl Resolvers {
 
     fn admit(&mut self, Response { message, own_query, .. }: &Response<'_>) -> AskerId {
         let id = AskerId(self.askers.len() as u8);
-        if self.ids.len() < if *own_query { MAX_ADDRESSES } else { MAX_STRANGERS } {
+        if self.ids.len() < if *own_query { MAX_ADDRESSES } else { MAX_UNCONFIRMED } {
             self.ids.insert(message.client, id);
         } else if let Some(shared) = self.overflow[usize::from(*own_query)] {
             return shared;
@@ -216,7 +202,7 @@ impl Resolvers {
         id
     }
 
-    /// Works out anew which addresses are one resolver, so that early chance does not last.
+    /// Works out anew which addresses are one resolver, so that an early coincidence is undone.
     #[cold]
     fn regroup(&mut self) {
         self.regroup_at = self.responses + self.responses.min(REGROUP_RESPONSES);
@@ -229,23 +215,24 @@ impl Resolvers {
         };
         let mut is_paired = vec![false; self.askers.len()];
         for (a, b) in self.handovers.pairs() {
-            // A doubtful address has too few steps of its own to weigh chance against.
-            if !self.askers[a.index()].is_doubtful() && !self.askers[b.index()].is_doubtful() {
+            // An unconfirmed address has sent too few queries to rule out a coincidence.
+            if !self.askers[a.index()].is_unconfirmed() && !self.askers[b.index()].is_unconfirmed()
+            {
                 join(a.index(), b.index());
                 (is_paired[a.index()], is_paired[b.index()]) = (true, true);
             }
         }
-        let rank = |(_, it): &(usize, &Asker)| (!it.is_doubtful(), it.habits.exchanges());
+        let rank = |(_, it): &(usize, &Asker)| (!it.is_unconfirmed(), it.habits.exchanges());
         let Some((busiest, main)) = self.askers.iter().enumerate().max_by_key(rank) else { return };
-        for (place, asker) in self.askers.iter().enumerate() {
+        for (index, asker) in self.askers.iter().enumerate() {
             // Without evidence either way, IPv4 and IPv6 are more often one resolver than two.
             let is_other_family = asker.address.is_ipv6() != main.address.is_ipv6()
                 && !asker.address.is_logger()
                 && !main.address.is_logger()
-                && !is_paired[place]
-                && !self.handovers.has_evidence_of(AskerId(place as u8));
-            if asker.is_doubtful() || is_other_family {
-                join(place, busiest);
+                && !is_paired[index]
+                && !self.handovers.has_evidence_of(AskerId(index as u8));
+            if asker.is_unconfirmed() || is_other_family {
+                join(index, busiest);
             }
         }
         self.describe(&firsts);
@@ -258,9 +245,9 @@ impl Resolvers {
             sums[first].0 |= asker.started_cold;
             sums[first].1.merge(&asker.habits.since(&Habits::default()));
         }
-        for (place, &first) in firsts.iter().enumerate() {
+        for (index, &first) in firsts.iter().enumerate() {
             let (started_cold, habits) = &sums[first];
-            self.askers[place].resolver = InView {
+            self.askers[index].resolver = InView {
                 id: AskerId(first as u8),
                 start: self.askers[first].start,
                 started_cold: *started_cold,

@@ -14,6 +14,7 @@ use super::arrival::{Arrival, Part};
 use super::chance::Chance;
 use super::per_resolver::Evidence;
 use crate::dns::Records;
+use crate::record::latest::Latest;
 use crate::record::resolvers::{AskerId, Resolvers};
 
 const DELAY: Duration = Duration::from_secs(60);
@@ -50,7 +51,6 @@ struct Slot {
 /// The latest answer from a cache to a question.
 #[derive(Clone, Copy, Default)]
 struct Hit {
-    question: u64,
     time: Timestamp,
     listener: Option<AskerId>,
 }
@@ -60,7 +60,7 @@ pub struct Waiting {
     /// The number of the first in the queue.
     taken: u64,
     slots: Vec<[Slot; WAYS]>,
-    hits: Vec<Hit>,
+    hits: Latest<Hit, SLOTS>,
     has_clients: bool,
 }
 
@@ -70,7 +70,7 @@ impl Waiting {
             queue: VecDeque::new(),
             taken: 0,
             slots: vec![Default::default(); SLOTS / WAYS],
-            hits: vec![Default::default(); SLOTS],
+            hits: Latest::new(),
             has_clients: false,
         }
     }
@@ -88,10 +88,10 @@ impl Waiting {
         let Some(asked) = response.message.question else { return 0 };
         let first = self.taken + self.queue.len() as u64;
         let question = question_key(asked.name.key, asked.rtype);
-        let hit = self.hits[question as usize % SLOTS];
-        let awaited = hit.question == question
-            && hit.time.distance(response.message.time) < PREFETCH
-            && may_be_one(hit.listener, asker, resolvers);
+        let awaited = self.hits.get_mut(question).is_some_and(|hit| {
+            hit.time.distance(response.message.time) < PREFETCH
+                && may_be_one(hit.listener, asker, resolvers)
+        });
         let mut for_clients = 0;
         for arrival in arrivals {
             for_clients += u64::from(is_for_a_client(&arrival) && !awaited);
@@ -121,8 +121,7 @@ impl Waiting {
         let Some(asked) = response.message.question else { return };
         let last = response.records.iter().rfind(|set| set.section == Section::Answer);
         let question = question_key(last.map_or(asked.name, |set| set.owner).key, asked.rtype);
-        self.hits[question as usize % SLOTS] =
-            Hit { question, time: response.message.time, listener };
+        self.hits.insert(question, Hit { time: response.message.time, listener });
     }
 
     /// Marks what a client of `listener` waited for, and shows each such RRset to `found`.
