@@ -15,7 +15,7 @@ use crate::{Bytes, Habits, RrSet};
 #[derive(Clone, Copy, Debug, Deserialize, Eq, Hash, Ord, PartialEq, PartialOrd, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ServerKey {
-    /// One in the table of servers, by a hash of its address.
+    /// A server in the table, identified by a hash of its address.
     Listed(u32),
     /// Any server with these habits. A resolver asks far more servers than the table holds.
     Unlisted(Habits),
@@ -36,7 +36,7 @@ impl Default for ServerKey {
     }
 }
 
-/// Stands for the responses of one server that come with the same optional records: the referrals
+/// Identifies the responses of one server that come with the same optional records: the referrals
 /// to one zone, the answers with one MX, SRV or NS RRset, or the ordinary answers of one zone.
 #[derive(Clone, Copy, Debug, Deserialize, Eq, Hash, Ord, PartialEq, PartialOrd, Serialize)]
 pub struct OptionalKey(pub NonZeroU64);
@@ -47,7 +47,7 @@ impl OptionalKey {
     }
 }
 
-/// The optional records of the fullest such response.
+/// The optional records of the fullest response with one [`OptionalKey`].
 #[derive(Clone, Debug, Deserialize, Eq, Ord, PartialEq, PartialOrd, Serialize)]
 pub struct OptionalRecords {
     /// Whether the response had room for more, so that no RRset is missing.
@@ -69,7 +69,7 @@ pub struct Fullness {
 }
 
 impl Fullness {
-    /// That of a response with these optional RRsets.
+    /// The fullness of a response with these optional RRsets.
     #[inline]
     pub fn of<'a>(
         is_complete: bool,
@@ -85,13 +85,13 @@ impl OptionalRecords {
     /// The most RRsets that are kept: the glue of 13 servers, and a few more.
     pub const MAX_RRSETS: usize = 32;
 
-    /// How much it shows.
+    /// How much of the optional records this list shows.
     pub fn fullness(&self) -> Fullness {
         Fullness::of(self.is_complete, self.is_signed, self.rrsets.iter())
     }
 }
 
-/// The two tables.
+/// The tables of servers and of their optional records.
 #[derive(Clone, Debug, Default, Deserialize, Eq, PartialEq, Serialize)]
 pub struct Servers {
     /// The habits of each listed server.
@@ -133,8 +133,8 @@ impl Servers {
         first_excess.map(|key| self.listed.split_off(&key)).unwrap_or_default()
     }
 
-    /// Changes all keys if a server has other habits in `others`, and returns the salt. That follows
-    /// from the habits, so that sites which behave alike still share their keys.
+    /// Changes all keys if a server has other habits in `others`, and returns the salt. The salt
+    /// depends only on the habits, so sites that behave alike still share their keys.
     pub(crate) fn set_apart_from(&mut self, others: &Self) -> Option<u32> {
         let differs = |(key, habits): &(&u32, &Habits)| {
             others.listed.get(key).is_some_and(|it| it != *habits)

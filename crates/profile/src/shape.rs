@@ -1,4 +1,4 @@
-//! The shape of an exchange: its sizes, without its names or addresses.
+//! The layout of a response: its sizes and structure, without names or addresses.
 
 use std::hash::{Hash, Hasher};
 
@@ -52,9 +52,9 @@ pub enum Delivery {
     /// Whole, over UDP.
     #[default]
     Udp,
-    /// Over TCP, with no truncated reply in view.
+    /// Over TCP, with no truncated reply in the capture.
     Tcp,
-    /// Truncated, with no retry in view. The shape is that of the truncated reply.
+    /// Truncated, with no retry in the capture. The shape is that of the truncated reply.
     Truncated,
     /// Truncated, then whole over TCP.
     Retried,
@@ -71,7 +71,7 @@ impl Delivery {
 #[derive(Clone, Copy, Debug, Default, Deserialize, Eq, Ord, PartialEq, PartialOrd, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum QuestionType {
-    /// Any but the two below.
+    /// Any type other than NS and ANY.
     #[default]
     Other,
     /// NS, whose addresses are sent even with minimal responses.
@@ -93,11 +93,11 @@ pub struct Head {
     pub partial: bool,
     /// Whether it travelled over IPv6, whose header leaves less room.
     pub ipv6: bool,
-    /// Whether the resolver in view asked it, so that the offer is the operator's to change.
+    /// Whether the captured resolver sent the query, so that the operator can change its EDNS size.
     pub own_query: bool,
-    /// The size of the query, if it was seen; of two, the one over UDP.
+    /// The size of the query, if it was seen. After a retry, it is that of the UDP query.
     pub query: Option<Bytes>,
-    /// The largest UDP reply that the query allowed, if it was seen.
+    /// The query's EDNS buffer size, or 512 without EDNS. None if the query was not seen.
     pub offer: Option<Bytes>,
     /// The largest UDP reply that the server sends.
     pub server_limit: Bytes,
@@ -157,7 +157,7 @@ impl Shape {
         offer.min(self.head.server_limit).max(self.udp_reply()).max(Bytes::CLASSIC_UDP)
     }
 
-    /// A size that surely fitted. A query that was not seen may have offered the least, and servers
+    /// A size that surely fitted. A query that was not seen may have allowed only 512, and servers
     /// may state a larger limit than they keep to.
     pub fn sure_udp_limit(&self) -> Bytes {
         let sure = if self.head.offer.is_some() { Bytes::DEFAULT_UDP } else { Bytes::CLASSIC_UDP };
@@ -170,7 +170,7 @@ impl Shape {
         self.may_lack_optional_records_under(self.udp_limit())
     }
 
-    /// The same for a server whose real limit is known, which may be less than it states.
+    /// Whether it may have done so under a known real limit, which may be less than it states.
     #[inline]
     pub fn may_lack_optional_records_under(&self, limit: Bytes) -> bool {
         // Enough for the records of a large NS RRset, and for those of an RRset of glue.

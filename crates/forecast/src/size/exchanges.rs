@@ -1,4 +1,4 @@
-//! The exchanges of one leg, sorted out once for all plans.
+//! The exchanges of one leg, with the cause of each truncation. All plans share them.
 
 use std::collections::BTreeMap;
 
@@ -8,14 +8,14 @@ use super::ServerRules;
 use super::hurts::ZoneIndex;
 use super::rules::Cause;
 
-/// A share of fewer exchanges than this is left to the wider class.
+/// A narrow class with fewer exchanges than this takes the share of its wide class.
 const ENOUGH_FOR_A_SHARE: u128 = 4;
 
 /// Fewer unanswered queries than these come from the ends of a capture and from malformed queries.
 const LEAST_DROPS: u64 = 10;
 const DROPS_ONE_IN: u64 = 100;
 
-/// Exchanges of one shape that are truncated for the same cause, if they are.
+/// Exchanges with the same shape and the same cause of truncation.
 pub(super) struct Alike<'a> {
     pub shape: &'a Shape,
     pub tally: Tally,
@@ -55,6 +55,8 @@ pub(super) fn may_be_a_slip(shape: &Shape) -> bool {
 /// If every answer that a server limits is too large anyway, only the queries that it drops show the
 /// limit. By default, NSD and BIND truncate about one reply for each that they drop; a quarter more
 /// allows for chance.
+///
+/// Returns the truncated replies that may be such slips, and the dropped queries.
 fn hidden_slips_and_drops(profile: &Profile, leg: Leg, exchanges: &[Alike<'_>]) -> (u64, u64) {
     let count = |wanted: fn(&Alike<'_>) -> bool| -> u64 {
         exchanges.iter().filter(|alike| wanted(alike)).map(|alike| alike.tally.count).sum()
@@ -64,29 +66,25 @@ fn hidden_slips_and_drops(profile: &Profile, leg: Leg, exchanges: &[Alike<'_>]) 
         return (0, 0);
     }
     let is_notable = dropped >= LEAST_DROPS.max(count(|_| true) / DROPS_ONE_IN);
-    let doubtful = count(|alike| alike.cause == Cause::Size && may_be_a_slip(alike.shape));
+    let ambiguous = count(|alike| alike.cause == Cause::Size && may_be_a_slip(alike.shape));
     let proven = count(|alike| alike.cause == Cause::RateLimit);
     let expected_slips = if is_notable { dropped + dropped / 4 } else { 0 };
-    let hidden = expected_slips.saturating_sub(proven).min(doubtful);
+    let hidden = expected_slips.saturating_sub(proven).min(ambiguous);
     // A limit truncates some responses. Without any that could be its work, the cause is loss.
     (hidden, if proven + hidden > 0 { dropped } else { 0 })
 }
 
-/// The later messages of a transfer are no exchanges of their own.
-pub(crate) fn exchanges(shape: &Shape, tally: Tally) -> u64 {
-    if shape.head.kind == Kind::TransferPart { 0 } else { tally.count }
-}
-
-/// Where an empty truncated reply can have either cause, a rate limit gets the share that it has
-/// among like answers whose cause is plain. Those replies stay truncated under a smaller plan.
+/// An empty truncated reply may be caused by size or by a rate limit. Such replies are split in the
+/// proportion seen among similar answers whose cause is clear. The rate-limited share stays
+/// truncated under a plan with smaller signatures.
 fn apportion_rate_limits(exchanges: &mut Vec<Alike<'_>>) {
-    let is_doubtful = |alike: &mut Alike<'_>| alike.cause == Cause::SizeOrRateLimit;
-    let mut doubtful = Vec::from_iter(exchanges.extract_if(.., is_doubtful));
-    if doubtful.is_empty() {
+    let is_ambiguous = |alike: &mut Alike<'_>| alike.cause == Cause::SizeOrRateLimit;
+    let mut ambiguous = Vec::from_iter(exchanges.extract_if(.., is_ambiguous));
+    if ambiguous.is_empty() {
         return;
     }
     // A saved Profile holds its shapes in this order, and must give the same result.
-    doubtful.sort_unstable_by_key(|alike| alike.shape);
+    ambiguous.sort_unstable_by_key(|alike| alike.shape);
     let mut shares: BTreeMap<Class, Share> = BTreeMap::new();
     for Alike { shape, tally, cause } in exchanges.iter() {
         if matches!(shape.head.delivery, Delivery::Udp | Delivery::Retried) {
@@ -97,7 +95,7 @@ fn apportion_rate_limits(exchanges: &mut Vec<Alike<'_>>) {
             }
         }
     }
-    for Alike { shape, tally, .. } in doubtful {
+    for Alike { shape, tally, .. } in ambiguous {
         let [narrow, wide] = classes(shape);
         let is_known = shares.get(&narrow).is_some_and(|share| share.all >= ENOUGH_FOR_A_SHARE);
         let count =

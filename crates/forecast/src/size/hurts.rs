@@ -6,7 +6,8 @@ use dnsgauge_profile::{DomainName, Leg, Profile, Shape, Tally};
 use foldhash::{HashMap, HashMapExt};
 use serde::Serialize;
 
-use super::{Outcome, SizeModel};
+use super::SizeModel;
+use super::outcome::{Outcome, exchanges};
 use crate::difference;
 
 /// How many zones are listed for each plan.
@@ -69,7 +70,7 @@ impl<'a> ZoneIndex<'a> {
         let outcomes: Vec<Outcome> = self.shapes.iter().map(|shape| model.outcome(shape)).collect();
         let mut hurts: Vec<_> = self.zones.iter().map(|&zone| (Hurt::default(), zone)).collect();
         for &(zone, shape, tally) in &self.pairs {
-            hurts[zone].0.add(&outcomes[shape], tally, super::exchanges(self.shapes[shape], tally));
+            hurts[zone].0.add(&outcomes[shape], tally, exchanges(self.shapes[shape], tally));
         }
         let order = |row: &(Hurt, &'a DomainName)| (row.0.rank(), row.1);
         if hurts.len() > WORST_ZONES {

@@ -7,14 +7,12 @@ use dnsgauge_algorithms::Plan;
 use dnsgauge_profile::{Bytes, Counter, Counters, Delivery, Leg, Metric, Profile, Shape, Tally};
 use serde::Serialize;
 
-use super::exchanges::{Alike, LegShapes, exchanges, may_be_a_slip};
+use super::exchanges::{Alike, LegShapes, may_be_a_slip};
+use super::outcome::{exchanges, is_fragmented};
 use super::ranges::{Ranges, Sums, Unseen};
 use super::resize::resized;
-use super::{Hurt, Outcome, Remedy, Saving, SizeModel, symmetric};
+use super::{Hurt, Outcome, Remedy, Saving, SizeModel, sk};
 use crate::{Distribution, Rate, SizeSummary, difference, ratio};
-
-/// The largest UDP payloads that fit an MTU of 1500 bytes, over IPv4 and IPv6.
-const UNFRAGMENTED: [Bytes; 2] = [Bytes(1500 - 20 - 8), Bytes(1500 - 40 - 8)];
 
 /// What a plan does to one leg.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -29,7 +27,7 @@ pub struct LegForecast {
     pub response_bytes: u64,
     /// The fewest and the most fallbacks that the capture allows.
     pub tcp_fallbacks_range: [u64; 2],
-    /// The same for the bytes of replies. Those of `lower_bounds` can exceed it.
+    /// The range of the bytes of replies. The true figure can be higher if `lower_bounds` is not 0.
     pub response_bytes_range: [u64; 2],
     /// The bytes of the queries that get these replies.
     pub query_bytes: u64,
@@ -68,7 +66,7 @@ pub struct LegForecast {
     pub(crate) signs: Signs,
     #[serde(skip)]
     chances: Chances,
-    /// The worse end over the servers' rules.
+    /// The totals under the worst rules that the servers may follow.
     #[serde(skip)]
     worst: Sums,
     #[serde(skip)]
@@ -82,7 +80,7 @@ pub struct LegForecast {
     pub is_unknown: bool,
 }
 
-/// What multiples are taken of.
+/// Today's bytes, which the factors are relative to.
 #[derive(Clone, Copy, Debug, PartialEq)]
 struct TodaysBytes {
     responses: u64,
@@ -101,13 +99,14 @@ pub struct Amplification {
 /// Counts of exchanges that make a forecast less sure.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Signs {
-    /// They were read only in part, and stay on UDP as far as is known.
+    /// Answers that were read only in part, and stay on UDP as far as is known.
     pub may_fall_back: u64,
-    /// Their queries were not captured, and they fall back if those offered little.
+    /// Answers whose queries were not captured, and that fall back if the EDNS buffer size was small.
     pub fallbacks_by_offer: u64,
 }
 
-/// The chance of a fallback for an exchange that today is truncated, signed over UDP, or neither.
+/// The probability of a fallback under the plan, for three classes of exchange: truncated today,
+/// signed and sent over UDP, and all others.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 struct Chances([f64; 3]);
 
@@ -167,9 +166,8 @@ impl LegForecast {
             queries: sum(&|row| Outcome::observed(row.shape).query_bytes(row.tally)),
         };
         let query_bytes = sum(&|row| row.outcome.query_bytes(row.tally));
-        let symmetric = |row: &Row<'_>| {
-            symmetric::options(row.shape, model.plan, model.scope).unwrap_or_default()
-        };
+        let symmetric =
+            |row: &Row<'_>| sk::options(row.shape, model.plan, model.scope).unwrap_or_default();
         let macs = sum(&|row| symmetric(row).macs * row.tally.count);
         let requests = sum(&|row| symmetric(row).request.count().saturating_mul(row.tally.count));
         let total_bytes = total.response_bytes.saturating_add(query_bytes).saturating_add(requests);
@@ -296,7 +294,7 @@ impl Row<'_> {
         exchanges(self.shape, self.tally)
     }
 
-    /// Its place in [`Chances`].
+    /// Its index in [`Chances`].
     fn class(&self) -> usize {
         match self.shape.head.delivery {
             Delivery::Truncated | Delivery::Retried => 0,
@@ -304,11 +302,6 @@ impl Row<'_> {
             Delivery::Udp | Delivery::Tcp => 2,
         }
     }
-}
-
-/// Whether an MTU of 1500 bytes splits the reply over UDP.
-pub(super) fn is_fragmented(shape: &Shape, outcome: &Outcome) -> bool {
-    outcome.udp > Some(UNFRAGMENTED[usize::from(shape.head.ipv6)])
 }
 
 /// Answers that were not captured whole are taken to change as those that were.

@@ -1,13 +1,14 @@
-//! What becomes of one exchange under a plan.
+//! Forecasts one exchange under a plan.
 
 use dnsgauge_algorithms::Plan;
-use dnsgauge_profile::{Bytes, Delivery, Head, Kind, Purpose, RrSet, Shape, Tally};
+use dnsgauge_profile::{Bytes, Delivery, Head, Kind, Purpose, RrSet, Shape};
 use dnsgauge_software::{Part, Room, Rules, Truncation};
 
 use super::optional::Learned;
+use super::outcome::{Case, Outcome};
 use super::resize::resized;
 use super::rules::{Cause, Explanation, Limits, ServerRules, part, room};
-use super::symmetric::{self, Options};
+use super::sk::{self, Options};
 use super::{Remedy, optional};
 use crate::Scope;
 
@@ -15,34 +16,6 @@ use crate::Scope;
 const PADDING_BLOCKS: [u32; 5] = [468, 512, 256, 128, 64];
 /// The code and the length of an EDNS option.
 const OPTION_HEADER: Bytes = Bytes(4);
-
-/// What becomes of one exchange.
-#[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
-pub struct Outcome {
-    /// The size of the answer with all its RRsets.
-    pub complete: Bytes,
-    /// The size of each query. One that was not captured is taken to have the reply's OPT record.
-    pub query: Bytes,
-    /// The reply over UDP, if there is one.
-    pub udp: Option<Bytes>,
-    /// The reply over TCP, if there is one.
-    pub tcp: Option<Bytes>,
-    /// Whether the reply over UDP is truncated.
-    pub fallback: bool,
-    /// Whether the required RRsets overflow the largest DNS message.
-    pub undeliverable: bool,
-    /// Whether the replies differ from what was observed.
-    pub changed: bool,
-}
-
-/// Why an outcome other than the expected one cannot be ruled out.
-#[derive(Clone, Copy, Debug, Eq, PartialEq)]
-pub(super) enum Case {
-    /// The server may just as well do this.
-    Alternative,
-    /// It would happen if a query that was not captured offered the least that it could.
-    SmallestOffer,
-}
 
 /// Works out the outcome of exchanges under one plan.
 #[derive(Clone)]
@@ -56,36 +29,6 @@ pub struct SizeModel<'a> {
     rrsets: Vec<RrSet>,
     today: Vec<Part>,
     parts: Vec<Part>,
-}
-
-impl Outcome {
-    /// The bytes that the replies of a tally take.
-    pub fn bytes(&self, tally: Tally) -> u64 {
-        let each = self.udp.unwrap_or_default() + self.tcp.unwrap_or_default();
-        if self.changed { each.count().saturating_mul(tally.count) } else { tally.bytes }
-    }
-
-    /// The bytes that its queries take. A retry over TCP repeats the query.
-    pub fn query_bytes(&self, tally: Tally) -> u64 {
-        let queries = self.udp.iter().chain(&self.tcp).count() as u64;
-        (self.query.count() * queries).saturating_mul(tally.count)
-    }
-
-    pub(super) fn observed(shape: &Shape) -> Self {
-        let (head, size) = (&shape.head, shape.size());
-        let (udp, tcp) = match head.delivery {
-            Delivery::Udp | Delivery::Truncated => (Some(size), None),
-            Delivery::Tcp => (None, Some(size)),
-            Delivery::Retried => (Some(head.truncated), Some(size)),
-        };
-        let query = match head.kind {
-            Kind::TransferPart => Bytes(0),
-            _ if head.partial => head.query.unwrap_or(head.question),
-            _ => head.query.unwrap_or(head.empty_reply() - head.padding),
-        };
-        let fallback = head.delivery.is_fallback();
-        Self { complete: size, query, udp, tcp, fallback, ..Self::default() }
-    }
 }
 
 impl<'a> SizeModel<'a> {
@@ -115,7 +58,7 @@ impl<'a> SizeModel<'a> {
         self.forecast(shape, cause, None)
     }
 
-    /// The expected outcome, and in `others` all that the capture cannot rule out.
+    /// Returns the expected outcome, and adds to `others` every outcome that the capture also allows.
     pub(super) fn forecast(
         &mut self,
         shape: &Shape,
@@ -123,7 +66,7 @@ impl<'a> SizeModel<'a> {
         others: Option<&mut Vec<(Case, Outcome)>>,
     ) -> Outcome {
         let head = &shape.head;
-        let Some(options) = symmetric::options(shape, self.plan, self.scope) else {
+        let Some(options) = sk::options(shape, self.plan, self.scope) else {
             return Outcome { complete: head.empty_reply(), changed: true, ..Outcome::default() };
         };
         if !shape.is_dnssec() && self.udp_limit.is_none() && self.remedy.is_none() {
@@ -142,7 +85,7 @@ impl<'a> SizeModel<'a> {
         let expected = self.under(shape, first, cause, options);
         let Some(others) = others else { return expected };
 
-        // A larger limit cannot be that of an answer which it would have let through today.
+        // A larger limit is ruled out if today's truncated answer would have fitted it.
         let is_possible =
             |&other: &Bytes| other < limit || !head.delivery.is_fallback() || shape.size() > other;
         if let Some(limit) = other_limit.filter(is_possible) {
@@ -192,7 +135,7 @@ impl<'a> SizeModel<'a> {
         }
     }
 
-    /// The outcome if the server works in one way.
+    /// The outcome under one set of rules and one UDP limit.
     fn under(&self, shape: &Shape, way: Explanation, cause: Cause, options: Options) -> Outcome {
         let (head, rules, parts) = (&shape.head, way.rules, &self.parts[..]);
         let mut room = room(head, self.limit(shape, way.limit));
@@ -233,8 +176,8 @@ impl<'a> SizeModel<'a> {
 
     /// The largest reply that may be sent over UDP, given today's.
     ///
-    /// A set limit replaces the server's, and the offer of the operator's own resolver unless that
-    /// asked for no more than 512 bytes. Other clients keep the size that they offered.
+    /// A limit that the user sets replaces the server's. It also replaces the EDNS buffer size of the
+    /// operator's own resolver, unless that was 512 or less. Other clients keep their buffer size.
     pub(super) fn limit(&self, shape: &Shape, today: Bytes) -> Bytes {
         let head = &shape.head;
         let offer = head.offer.map_or(Bytes::MAX_MESSAGE, |offer| offer.max(shape.udp_limit()));
@@ -326,14 +269,14 @@ mod tests {
 
     #[test]
     fn a_truncated_reply_keeps_the_rrsets_that_fit_unless_the_server_sends_none() {
-        let mut denial = shape(Delivery::Udp, &[set(true, 64), set(true, 64)]);
-        assert_eq!(sent(&denial, "rsa4096", None), (Some(40 + 612), Some(40 + 2 * 612), true));
-        denial.head.server = ServerKey::Unlisted(Habits::of(&[Habit::EmptyTruncation]));
-        assert_eq!(sent(&denial, "rsa4096", None), (Some(40), Some(40 + 2 * 612), true));
+        let mut negative = shape(Delivery::Udp, &[set(true, 64), set(true, 64)]);
+        assert_eq!(sent(&negative, "rsa4096", None), (Some(40 + 612), Some(40 + 2 * 612), true));
+        negative.head.server = ServerKey::Unlisted(Habits::of(&[Habit::EmptyTruncation]));
+        assert_eq!(sent(&negative, "rsa4096", None), (Some(40), Some(40 + 2 * 612), true));
     }
 
     #[test]
-    fn lone_exchanges_keep_their_transport() {
+    fn tcp_without_truncation_and_truncation_without_retry_keep_their_transport() {
         assert_eq!(
             sent(&shape(Delivery::Tcp, &[set(true, 64)]), "mldsa44", None),
             (None, Some(2560), false)
@@ -361,7 +304,7 @@ mod tests {
     }
 
     #[test]
-    fn a_set_limit_raises_only_the_offer_of_the_resolver_in_view() {
+    fn a_set_limit_raises_only_the_edns_size_of_the_captured_resolver() {
         let mut answer = shape(Delivery::Udp, &[set(true, 64)]);
         assert_eq!(sent(&answer, "mldsa44", Some(4096)), (Some(40), Some(2560), true));
         assert_eq!(sent(&answer, "falcon512", Some(512)), (Some(40), Some(809), true));

@@ -12,7 +12,7 @@ const ADDRESSES: [u32; 8] = [16, 16, 16, 16, 28, 28, 28, 28];
 /// What the capture shows of the optional records of one response.
 #[derive(Clone, Copy)]
 pub(super) struct Learned<'a> {
-    /// Those of the fullest like response.
+    /// The optional RRsets of the fullest similar response.
     rrsets: &'a [RrSet],
     /// Whether the response at hand may lack some.
     may_lack_records: bool,
@@ -40,7 +40,7 @@ impl<'a> Learned<'a> {
     }
 }
 
-/// Fills `rrsets` with those of the shape, and those that a fuller response showed.
+/// Fills `rrsets` with the response's own RRsets, and those that only a fuller response showed.
 pub(super) fn restore(shape: &Shape, learned: Learned<'_>, rrsets: &mut Vec<RrSet>) {
     rrsets.clone_from(&shape.rrsets);
     let is_optional = |set: &&mut RrSet| set.purpose().is_optional();

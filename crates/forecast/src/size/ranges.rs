@@ -1,10 +1,8 @@
-//! The least and the most that a plan can do to a leg, where the capture cannot tell.
+//! The low and high ends of a leg's totals, where the capture leaves several outcomes open.
 
 use dnsgauge_profile::{Bytes, Delivery, Shape, Tally};
 
-use super::Outcome;
-use super::leg::is_fragmented;
-use super::model::Case;
+use super::outcome::{Case, Outcome, is_fragmented};
 
 /// Sums over exchanges.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -21,9 +19,9 @@ pub(super) struct Ranges {
     pub low: Sums,
     /// The worst that the servers' rules allow. Verdicts go by it.
     pub worst: Sums,
-    /// That, and the worst for queries and records that were not captured.
+    /// As `worst`, but also with the worst case for queries and records that were not captured.
     pub high: Sums,
-    /// The exchanges that fall back only if a query that was not captured offered little.
+    /// The exchanges that fall back only if a query that was not captured had a small EDNS size.
     pub fallbacks_by_offer: u64,
 }
 
@@ -51,9 +49,9 @@ impl Sums {
 /// What a plan may do to answers that were not captured whole.
 #[derive(Clone, Copy)]
 pub(super) struct Unseen {
-    /// One that was seen only truncated may then fit.
+    /// An answer that was seen only truncated may fit under the plan.
     pub may_shrink: bool,
-    /// One that was cut by the capture may then overflow.
+    /// An answer that the snap length cut may overflow under the plan.
     pub may_grow: bool,
 }
 

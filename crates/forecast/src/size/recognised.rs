@@ -7,8 +7,9 @@ use dnsgauge_profile::{Delivery, Habit, Habits, Leg, Profile};
 use dnsgauge_software::{Candidates, Truncation};
 use serde::Serialize;
 
+use super::ServerRules;
+use super::outcome::exchanges;
 use super::rules::Cause;
-use super::{ServerRules, exchanges};
 use crate::Warning;
 
 /// A server with a smaller share of the exchanges is not the one that the user named.
@@ -17,11 +18,11 @@ const STRAY_ONE_IN: u64 = 20;
 /// The servers on one leg that are forecast by the same rules.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct ServerGroup {
-    /// Whom they answer.
+    /// The leg on which they answer.
     pub leg: Leg,
     /// Their software, if only one agrees with their replies.
     pub software: Option<&'static str>,
-    /// Every software that they can be. The single figures follow the first, and ranges span all.
+    /// All software that they may be. The estimates follow the first, and ranges span all.
     pub candidates: Vec<&'static str>,
     /// Whether the user named it.
     pub is_stated: bool,

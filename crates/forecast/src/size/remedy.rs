@@ -17,13 +17,13 @@ pub enum Remedy {
     /// Servers that have such a setting send no NS RRset and no addresses beside an answer.
     #[serde(rename = "minimal_responses")]
     MinimalResponses,
-    /// Zones deny with one NSEC that is signed on the fly (RFC 9824).
+    /// Negative responses hold one NSEC, which is signed on the fly (RFC 9824).
     #[serde(rename = "compact_denial")]
     CompactDenial,
     /// The largest limit that avoids fragments on most paths (RFC 9715 §3).
     #[serde(rename = "udp_limit_1400")]
     UdpLimit1400,
-    /// The limit that servers used to ship with, which needs fragments.
+    /// The default of older servers, which relies on IP fragmentation.
     #[serde(rename = "udp_limit_4096")]
     UdpLimit4096,
 }

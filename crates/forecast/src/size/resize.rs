@@ -5,7 +5,7 @@ use dnsgauge_profile::{Bytes, Content, Roles, RrSet};
 use dnsgauge_software::Part;
 
 use super::rules::part;
-use super::symmetric;
+use super::sk;
 use crate::Scope;
 
 /// A DNSKEY record without its key: a compressed owner, the record's fields, and the key's own.
@@ -26,8 +26,8 @@ pub(super) fn resized(set: &RrSet, plan: &Plan, scope: Scope) -> Part {
             _ if signer_changes || subject_changes => unsigned(Bytes(0)),
             _ => today,
         },
-        Plan::Symmetric(_) if symmetric::covers(plan, scope, set.signer) => {
-            unsigned(symmetric::resized(set, plan, scope))
+        Plan::Symmetric(_) if sk::covers(plan, scope, set.signer) => {
+            unsigned(sk::resized(set, plan, scope))
         }
         Plan::Signed(schemes) | Plan::Symmetric(schemes) if !schemes.is_empty() => {
             let one = of_one_algorithm(set);
@@ -37,7 +37,7 @@ pub(super) fn resized(set: &RrSet, plan: &Plan, scope: Scope) -> Part {
                 Content::Keys | Content::ChildKeys if subject_changes && set.keys.total() > 0 => {
                     each(key_records)
                 }
-                Content::Ds if symmetric::covers(plan, scope, set.subject) => one.data,
+                Content::Ds if sk::covers(plan, scope, set.subject) => one.data,
                 // A DS keeps its size, but each algorithm of a zone needs its own.
                 Content::Ds | Content::ChildKeys if subject_changes => {
                     one.data * schemes.len() as u16

@@ -1,4 +1,4 @@
-//! Whose rules an exchange follows, and why its reply is truncated today.
+//! Which server's rules an exchange follows, and why its reply is truncated today.
 
 use dnsgauge_profile::{
     Bytes, Delivery, Habit, Habits, Head, Leg, OptionalRecords, Profile, QuestionType, Resolver,
@@ -44,7 +44,7 @@ pub(super) struct Limits {
     is_lowered: bool,
 }
 
-/// The rules and the limit that give today's reply.
+/// A set of rules and a UDP limit that together explain today's reply.
 #[derive(Clone, Copy)]
 pub(super) struct Explanation {
     pub rules: Rules,
@@ -52,7 +52,7 @@ pub(super) struct Explanation {
 }
 
 impl<'a> ServerRules<'a> {
-    /// `resolver` is the software of the resolver in view, if it is known.
+    /// `resolver` is the software of the captured resolver, if it is known.
     pub fn new(profile: &'a Profile, settings: &Settings, resolver: Option<Resolver>) -> Self {
         let listed = profile.servers.listed.values().filter(|habits| !habits.has(Habit::Recursive));
         let authoritative = listed.fold(Habits::default(), |all, &habits| all | habits);
@@ -158,8 +158,8 @@ impl<'a> ServerRules<'a> {
         }
     }
 
-    /// Each way in which the server may work, given that `today` led to the reply that was seen.
-    /// The first gives the single figure, and there is always one.
+    /// Every combination of rules and limit under which the RRsets `today` give the observed reply.
+    /// There is always at least one, and the estimate follows the first.
     pub(super) fn explanations(
         &self,
         shape: &Shape,
@@ -169,7 +169,7 @@ impl<'a> ServerRules<'a> {
         let (head, candidates) = (&shape.head, self.candidates(&shape.head));
         let Limits { expected, is_lowered, .. } = self.limits(shape);
         let sure = shape.sure_udp_limit().min(expected);
-        // BIND's minimal responses follow the size that the query offers, not a limit of its own.
+        // BIND's minimal responses follow the query's EDNS size, and not its own limit.
         let rules_of = move |row: &Server| Rules {
             is_minimal_at_512: row.rules.is_minimal_at_512 && !is_lowered,
             ..row.rules

@@ -1,4 +1,4 @@
-//! Sizes under SK-DNSSEC, as docs/sk-format.md gives them for the modern suite.
+//! Sizes under SK-DNSSEC, as docs/research/sk-format.md gives them for the modern suite.
 
 use dnsgauge_algorithms::Plan;
 use dnsgauge_profile::{Bytes, Content, Kind, Leg, Place, RrSet, Shape};
@@ -41,7 +41,7 @@ pub(super) fn covers(plan: &Plan, scope: Scope, zone: Place) -> bool {
     scope.covers(zone) && plan.is_symmetric_at(zone.level as usize)
 }
 
-/// An RRset of such a zone.
+/// The size of an RRset in a zone that has MACs.
 pub(super) fn resized(set: &RrSet, plan: &Plan, scope: Scope) -> Bytes {
     match set.content {
         Content::Data | Content::Glue => set.data,
@@ -62,7 +62,7 @@ pub(super) struct Options {
     pub macs: u64,
 }
 
-/// None if the question is no longer asked.
+/// What SK-DNSSEC adds to an exchange. None if the plan makes its query unnecessary.
 pub(super) fn options(shape: &Shape, plan: &Plan, scope: Scope) -> Option<Options> {
     let head = &shape.head;
     if !matches!(plan, Plan::Symmetric(_)) || head.leg == Leg::Client {
