@@ -54,7 +54,7 @@ pub use dnsgauge_capture::ReadError;
 pub use dnsgauge_files::FileError;
 pub use dnsgauge_forecast::model::{Model, Order, Split};
 pub use dnsgauge_forecast::{SignerSoftware, Warning as TrafficWarning};
-pub use dnsgauge_logs::CounterKind;
+pub use dnsgauge_logs::{CounterKind, LogWarning};
 pub use dnsgauge_wire::NameBuf;
 pub use dnsgauge_zone::dnssec::{Denial, Nsec3Parameters};
 pub use dnsgauge_zone::out_of_band::Location as KeyLocation;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use dnsgauge_capture::{Input, Sniffed, sniff};
 use dnsgauge_files as files;
+use dnsgauge_logs::LogWarning;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use crate::error::{Error, InputError};
@@ -86,7 +87,7 @@ impl Source {
         Error::input(self.name(), cause)
     }
 
-    pub(crate) fn warning(&self, warning: String) -> Warning {
+    pub(crate) fn warning(&self, warning: LogWarning) -> Warning {
         Warning::Log { input: Some(self.name()), warning }
     }
 

@@ -1,6 +1,7 @@
 //! Why the figures of a forecast may be less certain than they look.
 
 use dnsgauge_forecast::{self as inner, Warning as TrafficWarning};
+use dnsgauge_logs::LogWarning;
 
 use crate::setting::Setting;
 use crate::words::machine;
@@ -27,7 +28,7 @@ pub enum Warning {
         /// The name of the input, unless the warning is about several.
         input: Option<String>,
         /// What was found in it.
-        warning: String,
+        warning: LogWarning,
     },
     /// A signer's log holds no run.
     #[error("{input}: it holds no run of a signer")]
@@ -138,6 +139,9 @@ impl Warning {
                 inner::Setting::SampleRate => Setting::SampleRate,
                 inner::Setting::Scope => Setting::Scope,
             }),
+            Self::Log { warning: LogWarning::CounterKindGuessed { .. }, .. } => {
+                Some(Setting::Counter)
+            }
             Self::Zone(ZoneWarning::Nsec3Dropped) => Some(Setting::Nsec3),
             Self::Zone(ZoneWarning::NoSigningRate { .. }) => Some(Setting::Host),
             _ => None,

@@ -44,8 +44,11 @@ fn repeated_lines_that_syslog_combined_count_in_full() {
         Oct  5 10:00:01 gw dnsmasq[7]: cached h.example is 192.0.2.1\n\
         Oct  5 10:00:01 gw last message repeated 50 times\n";
     assert_eq!(counts(&[dnsmasq]), (3.0, 3));
-    assert!(!warns(&home(&[REPEATED]), "folded"));
-    assert!(warns(&home(&[&REPEATED.replace(repeats, &repeats.replace(":01", ":30"))]), "folded"));
+    assert!(!warns(&home(&[REPEATED]), "syslog combined"));
+    assert!(warns(
+        &home(&[&REPEATED.replace(repeats, &repeats.replace(":01", ":30"))]),
+        "syslog combined"
+    ));
 }
 
 #[test]

@@ -1,10 +1,10 @@
-//! Times as logs and tables write them. One without a zone is taken as UTC.
+//! Times as logs and tables write them. A time without a time zone is taken as UTC.
 
 use jiff::civil::{Date, Time};
 use jiff::fmt::temporal::Pieces;
 use jiff::tz::Offset;
 
-use crate::{TextError, quoted};
+use crate::{LineProblem, TextError};
 
 const MONTHS: [&str; 12] =
     ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
@@ -87,7 +87,7 @@ pub fn month(name: &str) -> Option<i8> {
     index.map(|index| index as i8 + 1)
 }
 
-/// Fails if words that gave no time start like `grudz. 05 10:00:01`, and so have one.
+/// Fails for a line such as `grudz. 05 10:00:01`, whose time is there but cannot be read.
 pub fn refuse_unknown_month(line: usize, words: &[&str]) -> Result<(), TextError> {
     match words {
         [name, day, time, ..]
@@ -96,12 +96,7 @@ pub fn refuse_unknown_month(line: usize, words: &[&str]) -> Result<(), TextError
                 && matches!(day.parse(), Ok(1..=31u8))
                 && time_of_day(time).is_some() =>
         {
-            let message = format!(
-                "the month {} is in a language that is not known here; export the log with \
-                 `journalctl -o short-iso`, or with LC_ALL=C",
-                quoted(name)
-            );
-            Err(TextError::at(line, message))
+            Err(LineProblem::UnknownMonth { name: (*name).into() }.at(line))
         }
         _ => Ok(()),
     }
@@ -127,14 +122,15 @@ impl LogClock {
         self.yearless.map(|_| time.strftime("%b %-d %T").to_string())
     }
 
-    /// The seconds between two times. A log without years that passes over 29 February has none.
+    /// The seconds between two times. Where a log without years jumps from 28 February to
+    /// 1 March, the year is taken to have no leap day.
     pub fn between(&self, start: f64, end: f64) -> f64 {
         let is_on =
             |time: f64, day| self.without_year(time as u64).is_some_and(|it| it.starts_with(day));
         end - start - if is_on(start, "Feb 28") && is_on(end, "Mar 1 ") { 86_400.0 } else { 0.0 }
     }
 
-    /// The next file may be an older one.
+    /// Starts a further file, which may be older than the last.
     pub fn start_file(&mut self) {
         self.last = None;
     }

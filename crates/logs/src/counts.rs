@@ -5,7 +5,7 @@ use dnsgauge_profile::Period;
 use crate::clock::LogClock;
 use crate::series::{RISES_OF_A_COUNTER, TIME};
 use crate::table::{Column, Numbers, Table, Times};
-use crate::{Parsed, TextError, quoted};
+use crate::{LineProblem, LogWarning, Parsed, TextError};
 
 const COUNT: Column = &["count"];
 const VALOPS: Column = &["num_valops", "valops"];
@@ -75,17 +75,13 @@ fn statistics(text: &str) -> Result<Vec<Reading>, TextError> {
         for (key, value) in words.iter().filter_map(|word| word.split_once('=')) {
             let number = || match value.parse() {
                 Ok(number @ 0.0..1e19) => Ok(number),
-                _ => {
-                    Err(TextError::at(line, format!("{} is no number; correct it", quoted(value))))
-                }
+                _ => Err(LineProblem::NotANumber { text: value.into() }.at(line)),
             };
             match key {
                 "time.now" => time = Some(number()?),
                 "time.up" => uptime = Some(number()?),
                 "num.valops" => {
-                    let message =
-                        "this num.valops has no time; keep the time.now line of each reading";
-                    let time = time.take().ok_or_else(|| TextError::at(line, message))?;
+                    let time = time.take().ok_or_else(|| LineProblem::CountWithoutTime.at(line))?;
                     readings.push(Reading { time, value: number()?, uptime: uptime.take() });
                 }
                 _ => {}
@@ -93,14 +89,14 @@ fn statistics(text: &str) -> Result<Vec<Reading>, TextError> {
         }
     }
     if readings.is_empty() {
-        let message = "the statistics have no num.valops, which takes Unbound 1.24 and `extended-statistics: yes`";
-        return Err(TextError::at(1, message));
+        return Err(LineProblem::NoVerificationCounter.at(1));
     }
     readings.sort_by(|a, b| a.time.total_cmp(&b.time));
     Ok(readings)
 }
 
-/// Each count is of the time from its own row on, for as long as the closest rows are apart.
+/// Each count covers a period that starts at its row's time. The shortest step between rows is
+/// taken as the length of every period.
 fn by_the_second(readings: Vec<Reading>) -> Parsed<Period> {
     let steps =
         readings.windows(2).map(|pair| pair[1].time - pair[0].time).filter(|&step| step > 0.0);
@@ -134,14 +130,10 @@ fn periods(readings: Vec<Reading>, named: Option<CounterKind>) -> Parsed<Period>
     };
     let mut warnings = Vec::new();
     if named.is_none() {
-        let (seen, other) =
-            if is_cumulative { ("cumulative", "resetting") } else { ("resetting", "cumulative") };
-        warnings.push(format!("num.valops is read as {seen}; if it is not, add --counter {other}"));
+        warnings.push(LogWarning::CounterKindGuessed { is_cumulative });
     }
-    if let resets @ 1.. = pairs().filter(restarted).count() {
-        warnings.push(format!(
-            "readings left out, as the counter was reset or the resolver restarted: {resets}"
-        ));
+    if let count @ 1.. = pairs().filter(restarted).count() {
+        warnings.push(LogWarning::CounterResets { count });
     }
     Parsed { rows: pairs().filter(|pair| !restarted(pair)).map(period).collect(), warnings }
 }
@@ -156,7 +148,10 @@ mod tests {
         let lines = (0..).zip(values).map(|(at, &value)| line(1_798_193_040 + 10 * at, value));
         let parsed =
             read_counts(&(header.to_owned() + &String::from_iter(lines)), None).unwrap().unwrap();
-        (parsed.rows.iter().map(|period| period.count).collect(), parsed.warnings.join("\n"))
+        (
+            parsed.rows.iter().map(|period| period.count).collect(),
+            String::from_iter(parsed.warnings.iter().map(ToString::to_string)),
+        )
     }
 
     #[test]

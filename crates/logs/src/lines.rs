@@ -2,23 +2,27 @@
 
 use std::io::{self, BufRead, BufReader, Read};
 
-use crate::TextError;
+use crate::{LineProblem, TextError};
 
 /// The rest of a longer line is dropped.
 const MAX_LINE_BYTES: usize = 8192;
 
-/// A crash or a rotation leaves a run of zeros in a log, so a line may be this long and be passed.
-const MAX_PASSED_LINE_MIB: usize = 256;
+/// A crash or a rotation leaves a run of zeros in a log, so lines up to this long are tolerated.
+const MAX_SKIPPED_LINE_MIB: usize = 256;
 
-/// A log that has none of the lines that are wanted for this long is something else, or endless.
+/// Input that goes on for this long without a wanted line is not the right log, or never ends.
 const MAX_UNWANTED_LINES: usize = 5_000_000;
 const MAX_UNWANTED_MIB: usize = 1024;
 const MAX_UNWANTED_BINARY_LINES: usize = 1000;
 
-/// Shows each line that is not blank with its number. Lines end in LF, CRLF or CR.
+/// Calls `show` with the number and text of each line that is not blank. Lines end in LF, CRLF or CR.
 pub fn for_each_line(source: impl Read, mut show: impl FnMut(usize, &str)) -> io::Result<()> {
     let mut lines = Lines::new(source);
-    while let Some(Line { number, bytes, .. }) = lines.next()? {
+    let as_io = |error| match error {
+        TextError::Read(error) => error,
+        other => io::Error::other(other),
+    };
+    while let Some(Line { number, bytes, .. }) = lines.next().map_err(as_io)? {
         if !bytes.is_empty() {
             show(number, String::from_utf8_lossy(bytes).trim());
         }
@@ -26,11 +30,11 @@ pub fn for_each_line(source: impl Read, mut show: impl FnMut(usize, &str)) -> io
     Ok(())
 }
 
-/// The same for a log in which few lines may matter. `show` says whether a line was one of them,
+/// Like [`for_each_line`], for a log in which few lines matter. `show` says whether a line did,
 /// and `wanted` is what messages call such a line.
 pub(crate) fn search_log(
     source: impl Read,
-    wanted: &str,
+    wanted: &'static str,
     mut show: impl FnMut(usize, &str) -> Result<bool, TextError>,
 ) -> Result<(), TextError> {
     let (mut lines, mut last_wanted) = (Lines::new(source), 0);
@@ -42,19 +46,17 @@ pub(crate) fn search_log(
         }
         unwanted_bytes += length;
         binary_lines += usize::from(memchr::memchr(0, bytes).is_some());
-        let cause = if binary_lines > MAX_UNWANTED_BINARY_LINES {
-            "binary data starts here; give a log as text, as `journalctl` prints it".into()
+        let problem = if binary_lines > MAX_UNWANTED_BINARY_LINES {
+            LineProblem::Binary
         } else if number - last_wanted > MAX_UNWANTED_LINES
             || unwanted_bytes > MAX_UNWANTED_MIB << 20
         {
-            format!(
-                "no {wanted} follows within the limit of {MAX_UNWANTED_LINES} lines and \
-                 {MAX_UNWANTED_MIB} MiB; check the path, or pick out the program's lines with grep"
-            )
+            let (limit_lines, limit_mib) = (MAX_UNWANTED_LINES, MAX_UNWANTED_MIB);
+            LineProblem::NothingWanted { wanted, limit_lines, limit_mib }
         } else {
             continue;
         };
-        return Err(TextError::at(last_wanted + 1, cause));
+        return Err(problem.at(last_wanted + 1));
     }
     Ok(())
 }
@@ -80,7 +82,7 @@ impl<R: Read> Lines<R> {
         Self { source, line: Vec::new(), number: 0, is_after_cr: false }
     }
 
-    fn next(&mut self) -> io::Result<Option<Line<'_>>> {
+    fn next(&mut self) -> Result<Option<Line<'_>>, TextError> {
         if self.is_after_cr && self.source.fill_buf()?.starts_with(b"\n") {
             self.source.consume(1);
         }
@@ -96,12 +98,11 @@ impl<R: Read> Lines<R> {
             let taken = part.len() + usize::from(end.is_some());
             self.source.consume(taken);
             length += taken;
-            if length > MAX_PASSED_LINE_MIB << 20 {
-                return Err(io::Error::other(format!(
-                    "line {} does not end within the limit of {MAX_PASSED_LINE_MIB} MiB, so this is \
-                     no log; check the path",
-                    self.number
-                )));
+            if length > MAX_SKIPPED_LINE_MIB << 20 {
+                return Err(TextError::EndlessLine {
+                    line: self.number,
+                    limit_mib: MAX_SKIPPED_LINE_MIB,
+                });
             } else if end.is_some() || is_last {
                 let line = Line { number: self.number, bytes: self.line.trim_ascii(), length };
                 return Ok((length > 0).then_some(line));

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use dnsgauge_profile::Rates;
 
 use crate::table::{Column, Numbers, Table, Times};
-use crate::{Parsed, TextError, quoted};
+use crate::{CellProblem, LineProblem, LogWarning, Parsed, TextError};
 
 pub(crate) const TIME: Column =
     &["time", "epoch_second", "timestamp", "epoch", "datetime", "date_time", "time_now", "date"];
@@ -36,7 +36,7 @@ const TLD_NAME: Column = &["tld", "top_level_domain", "zone", "extension", "suff
 
 const LONGER_UNITS: [&str; 9] = ["m", "min", "minute", "h", "hr", "hour", "d", "day", "window"];
 
-/// Real rates do not rise this often in a row, and counters do.
+/// A column that rises this many times in a row is taken for a cumulative counter.
 pub(crate) const RISES_OF_A_COUNTER: usize = 10;
 
 /// Reads events per second. None if the text is no such table.
@@ -45,10 +45,7 @@ pub fn read_series(text: &str) -> Result<Option<Parsed<Rates>>, TextError> {
     for heading in (1..6).map(|column| table.heading(column)) {
         let lower = heading.to_lowercase();
         if lower.split(|c: char| !c.is_alphabetic()).any(|word| LONGER_UNITS.contains(&word)) {
-            return Err(TextError(format!(
-                "the column {} is not per second; convert it",
-                quoted(heading)
-            )));
+            return Err(TextError::NotPerSecond { heading: heading.into() });
         }
     }
     let (times, numbers) = (Times::of(&table, 0)?, Numbers::of(&table, 1..6)?);
@@ -65,19 +62,14 @@ pub fn read_series(text: &str) -> Result<Option<Parsed<Rates>>, TextError> {
         }
         Ok(())
     })?;
-    let gaps = gaps.first().map(|first| {
-        format!(
-            "rows left out as gaps, since a cell is empty: {}, the first being row {first}",
-            gaps.len()
-        )
-    });
+    let gaps =
+        gaps.first().map(|&first| LogWarning::RowsWithEmptyCells { count: gaps.len(), first });
     let rises = |pair: &[Rates]| {
         pair[0].per_second.iter().zip(pair[1].per_second).all(|(a, b)| *a <= b)
             && pair[0].per_second[0] < pair[1].per_second[0]
     };
-    let counters = (rows.len() > RISES_OF_A_COUNTER && rows.windows(2).all(rises)).then(|| {
-        "every column only rises, as counters do; the table must hold events per second".into()
-    });
+    let only_rises = rows.len() > RISES_OF_A_COUNTER && rows.windows(2).all(rises);
+    let counters = only_rises.then_some(LogWarning::LooksCumulative);
     Ok(Some(Parsed { rows, warnings: gaps.into_iter().chain(counters).collect() }))
 }
 
@@ -86,9 +78,7 @@ pub fn read_series(text: &str) -> Result<Option<Parsed<Rates>>, TextError> {
 /// The share may be a fraction, a percentage or a number of domains.
 pub fn read_tlds(text: &str) -> Result<Parsed<(f64, Option<f64>)>, TextError> {
     let table = Table::find(text, &TLDS)?;
-    let mut table = table.ok_or_else(|| {
-        TextError::at(1, "no header follows; it needs tld, domains, signed_share")
-    })?;
+    let mut table = table.ok_or_else(|| LineProblem::NoTldHeader.at(1))?;
     let names = table.add_names(TLD_NAME);
     if let Some(names) = names {
         refuse_repeated_names(&table, names)?;
@@ -108,7 +98,7 @@ pub fn read_tlds(text: &str) -> Result<Parsed<(f64, Option<f64>)>, TextError> {
     let (mut rows, mut sum, mut total) = (Vec::new(), 0.0, None);
     table.for_each_row(|row| {
         let domains =
-            numbers.read(&row, 0)?.ok_or_else(|| row.error(0, "is no size; fill it in"))?;
+            numbers.read(&row, 0)?.ok_or_else(|| row.error(0, CellProblem::MissingSize))?;
         // A total may have any label. No TLD with a long name is as large as all others together.
         let name = names.map(|column| row.cell(column).trim_matches('.'));
         let is_short = name.is_none_or(|name| (2..=3).contains(&name.len()));
@@ -122,9 +112,7 @@ pub fn read_tlds(text: &str) -> Result<Parsed<(f64, Option<f64>)>, TextError> {
             1.0
         };
         match numbers.read(&row, 1)?.map(|signed| signed / whole) {
-            Some(share) if share > 1.0 => {
-                Err(row.error(1, "is more than all of the TLD; correct it"))
-            }
+            Some(share) if share > 1.0 => Err(row.error(1, CellProblem::ShareAboveOne)),
             share => {
                 rows.push((domains, share));
                 Ok(())
@@ -133,13 +121,12 @@ pub fn read_tlds(text: &str) -> Result<Parsed<(f64, Option<f64>)>, TextError> {
     })?;
     let total = total.map(|line| {
         rows.pop();
-        format!("row {line} is left out as a total, since it has the domains of all rows above it")
+        LogWarning::TotalRow { row: line }
     });
-    let guess =
-        is_guess.then(|| "some signed shares are above 1, so all are read as percentages".into());
+    let guess = is_guess.then_some(LogWarning::SharesReadAsPercentages);
     let is_named = heading.contains("signed") || heading.contains("deployment");
-    let column = (!is_named)
-        .then(|| format!("the column {} is taken as the signed share", quoted(table.heading(1))));
+    let column =
+        (!is_named).then(|| LogWarning::SignedColumnGuessed { heading: table.heading(1).into() });
     Ok(Parsed { rows, warnings: guess.into_iter().chain(column).chain(total).collect() })
 }
 
@@ -154,19 +141,12 @@ fn refuse_repeated_names(table: &Table<'_>, column: usize) -> Result<(), TextErr
             let (first_is_a_label, first) =
                 *first_international.get_or_insert((is_a_label, row.line));
             if is_a_label != first_is_a_label {
-                let message = format!(
-                    "and row {first} write international names in two forms, so a TLD may be \
-                     listed twice; write them all with xn-- or all without"
-                );
-                return Err(row.error(column, &message));
+                return Err(row.error(column, CellProblem::MixedLabelForms { first_row: first }));
             }
         }
         let is_a_name = name.contains(char::is_alphabetic);
         match first_rows.insert(name, row.line).filter(|_| is_a_name) {
-            Some(first) => Err(row.error(
-                column,
-                &format!("is listed twice, here and in row {first}; keep one row for each TLD"),
-            )),
+            Some(first_row) => Err(row.error(column, CellProblem::RepeatedTld { first_row })),
             None => Ok(()),
         }
     })
@@ -234,9 +214,8 @@ mod tests {
             let message = read_series(&text).unwrap_err().to_string();
             assert!(message.contains(expected), "{message}");
         }
-        assert!(
-            read_series(&CLEAN.replace("850", "")).unwrap().unwrap().warnings[0].contains("row 3")
-        );
+        let warnings = read_series(&CLEAN.replace("850", "")).unwrap().unwrap().warnings;
+        assert_eq!(warnings, [LogWarning::RowsWithEmptyCells { count: 1, first: 3 }]);
     }
 
     #[test]

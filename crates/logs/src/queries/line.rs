@@ -4,8 +4,6 @@
 
 use std::net::IpAddr;
 
-use super::programs::Program;
-
 const PROGRAMS: [&str; 4] = ["dnsmasq", "pihole-FTL", "unbound", "named"];
 
 #[derive(Clone, Copy, Debug)]
@@ -19,6 +17,13 @@ pub enum Line {
     Unknown,
 }
 
+#[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd)]
+pub enum Program {
+    Dnsmasq,
+    Unbound,
+    Bind,
+}
+
 /// A client's query.
 #[derive(Clone, Copy, Debug)]
 pub struct Query {
@@ -30,7 +35,7 @@ pub struct Query {
 
 /// A line that syslog wrote in place of several equal ones.
 #[derive(Clone, Copy, Debug)]
-pub struct Folded {
+pub struct Repeated {
     /// The number of words before the message.
     pub prefix: usize,
     /// How many lines it stands for. The first of the equal lines is not among them.
@@ -39,10 +44,20 @@ pub struct Folded {
     pub is_bare: bool,
 }
 
+impl Program {
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Dnsmasq => "dnsmasq",
+            Self::Unbound => "Unbound",
+            Self::Bind => "BIND",
+        }
+    }
+}
+
 impl Line {
     pub fn of(words: &[&str]) -> Self {
         let is_class = |word: &str| {
-            // rsyslog puts a folded line in brackets.
+            // rsyslog puts a repeated line in brackets.
             let word = word.trim_end_matches(']');
             matches!(word, "IN" | "CH" | "HS" | "ANY" | "NONE") || word.starts_with("CLASS")
         };
@@ -89,9 +104,9 @@ impl Line {
 }
 
 /// rsyslog's `message repeated 9 times: [ TEXT]`, or the older `last message repeated 9 times`.
-pub fn folded_lines(words: &[&str]) -> Option<Folded> {
+pub fn repeated_lines(words: &[&str]) -> Option<Repeated> {
     (0..words.len()).find_map(|at| match words[at..] {
-        ["message", "repeated", count, times, ..] if times.starts_with("time") => Some(Folded {
+        ["message", "repeated", count, times, ..] if times.starts_with("time") => Some(Repeated {
             prefix: at,
             count: count.parse::<u32>().ok().filter(|&count| count > 0)?.into(),
             is_bare: !times.ends_with(':'),

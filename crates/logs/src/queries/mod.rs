@@ -7,18 +7,18 @@ use std::io::Read;
 
 use dnsgauge_profile::Timeline;
 
-use self::line::{Line, Query, folded_lines};
-use self::programs::{Program, Programs};
-use crate::TextError;
+use self::line::{Line, Program, Query, repeated_lines};
+use self::programs::Programs;
 use crate::clock::{LogClock, refuse_unknown_month};
 use crate::lines::search_log;
+use crate::{LogWarning, TextError};
 
 /// The client queries in some logs.
 #[derive(Default)]
 pub struct QueryLog {
     programs: Programs,
     clock: LogClock,
-    /// The most repeats that syslog folded into one line, which may have come over several seconds.
+    /// The most repeats that syslog combined into one line, which may have come over several seconds.
     most_repeats_over_time: u64,
 }
 
@@ -47,10 +47,12 @@ impl QueryLog {
         self.clock.start_file();
         search_log(source, "query", |number, line| {
             let words: Vec<&str> = line.split_whitespace().collect();
-            let (before, folded) = (previous.take(), folded_lines(&words));
-            let (prefix, query) = match (Line::of(&words), folded, before) {
+            let (before, repeated) = (previous.take(), repeated_lines(&words));
+            let (prefix, query) = match (Line::of(&words), repeated, before) {
                 (Line::Query(prefix, query), _, _) => (prefix, query),
-                (_, Some(folded), Some((query, _))) if folded.is_bare => (folded.prefix, query),
+                (_, Some(repeated), Some((query, _))) if repeated.is_bare => {
+                    (repeated.prefix, query)
+                }
                 (Line::Forwarded(server), _, _) => {
                     self.programs.add_forwarding(server);
                     return Ok(false);
@@ -63,7 +65,7 @@ impl QueryLog {
                 }
             };
             let (time, count) =
-                (self.clock.read(&words[..prefix]), folded.map_or(1, |folded| folded.count));
+                (self.clock.read(&words[..prefix]), repeated.map_or(1, |repeated| repeated.count));
             let (counts, programs) = match query.is_reply {
                 true => (&mut replies, &mut answered),
                 false => (&mut lines, &mut self.programs),
@@ -92,19 +94,14 @@ impl QueryLog {
         Ok(lines)
     }
 
-    /// Takes the queries of each second, on the client leg, with what a reader must know of them.
-    pub fn take_timeline(&mut self) -> (Timeline, Vec<String>) {
+    /// Takes the queries of each second, on the client leg, with the warnings about them.
+    pub fn take_timeline(&mut self) -> (Timeline, Vec<LogWarning>) {
         let (timeline, mut warnings) = std::mem::take(&mut self.programs).into_timeline();
-        if let hours @ 1.. = self.clock.hours_repeated {
-            warnings.push(format!(
-                "the clock went back an hour {hours} times, and later times are shown that much ahead"
-            ));
+        if let times @ 1.. = self.clock.hours_repeated {
+            warnings.push(LogWarning::ClockWentBack { times });
         }
-        if let repeats @ 1.. = self.most_repeats_over_time {
-            warnings.push(format!(
-                "syslog folded up to {repeats} equal queries into one line without their times; as \
-                 the worst case, they all count in the second of that line"
-            ));
+        if let most @ 1.. = self.most_repeats_over_time {
+            warnings.push(LogWarning::RepeatsWithoutTimes { most });
         }
         (timeline, warnings)
     }

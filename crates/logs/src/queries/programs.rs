@@ -7,7 +7,8 @@ use std::net::IpAddr;
 
 use dnsgauge_profile::{Bucket, Counter, Leg, Metric, Timeline, Timestamp};
 
-use super::line::Query;
+use super::line::{Program, Query};
+use crate::LogWarning;
 
 /// Lines come a little out of order, so this many seconds stay open.
 const OPEN_SECONDS: usize = 600;
@@ -15,15 +16,8 @@ const OPEN_SECONDS: usize = 600;
 /// A forwarder in a container or on another machine has an address of each family at most.
 const ADDRESSES_OF_A_FORWARDER: usize = 2;
 
-/// dnsmasq has a few servers, so any beyond this many are passed over.
+/// dnsmasq has a few servers, so any beyond this many are ignored.
 const MAX_SERVERS: usize = 256;
-
-#[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd)]
-pub enum Program {
-    Dnsmasq,
-    Unbound,
-    Bind,
-}
 
 #[derive(Default)]
 pub struct Programs {
@@ -48,16 +42,6 @@ struct Tally {
     open: BTreeMap<u64, u64>,
     closed: Timeline,
     count: u64,
-}
-
-impl Program {
-    fn title(self) -> &'static str {
-        match self {
-            Self::Dnsmasq => "dnsmasq",
-            Self::Unbound => "Unbound",
-            Self::Bind => "BIND",
-        }
-    }
 }
 
 impl Programs {
@@ -91,8 +75,8 @@ impl Programs {
         }
     }
 
-    /// The queries of clients, and what a reader must know of how they were told from the others.
-    pub fn into_timeline(self) -> (Timeline, Vec<String>) {
+    /// The clients' queries, with warnings about how forwarded queries were told from them.
+    pub fn into_timeline(self) -> (Timeline, Vec<LogWarning>) {
         let passed_on = Vec::from_iter(self.queries.keys().map(|&program| {
             [self.loopback_is_a_forwarder(program), self.only_client_is_dnsmasq(program)]
         }));
@@ -108,18 +92,15 @@ impl Programs {
                 }
             }
             counted.extend((all.count > before).then_some(program.title()));
-            warnings.extend((left_out > 0).then(|| {
-                format!(
-                    "{left_out} queries to {} are left out, as the forwarder in front of it logged them too",
-                    program.title()
-                )
-            }));
+            if left_out > 0 {
+                warnings.push(LogWarning::ForwardedQueries {
+                    count: left_out,
+                    program: program.title(),
+                });
+            }
         }
         if counted.len() > 1 {
-            warnings.push(format!(
-                "the queries of {} are added up; if one forwards to the other, give only its lines",
-                counted.join(" and ")
-            ));
+            warnings.push(LogWarning::ProgramsAddedUp { programs: counted });
         }
         (all.closed, warnings)
     }
@@ -171,7 +152,7 @@ impl Tally {
     fn add(&mut self, second: u64, count: u64) {
         self.count += count;
         *self.open.entry(second).or_default() += count;
-        // Many are closed at a time.
+        // Closing seconds in batches is cheaper.
         if self.open.len() > 2 * OPEN_SECONDS {
             self.close(OPEN_SECONDS);
         }

@@ -10,7 +10,7 @@ use std::collections::HashMap;
 
 use dnsgauge_profile::SignerRun;
 
-use super::{MAX_RUNS, Runs, SignerLogFormat, number_after, zone_name};
+use super::runs::{MAX_RUNS, Runs, SignerLogFormat, number_after, zone_name};
 use crate::clock::LogClock;
 
 /// A line about one zone that bears on its signing.

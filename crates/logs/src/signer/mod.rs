@@ -1,30 +1,18 @@
 //! Runs of a signer, from the logs of OpenDNSSEC and Knot DNS and the output of `dnssec-signzone -t`.
 
 mod knot;
+mod runs;
 
 use std::io::Read;
 
 use dnsgauge_profile::SignerRun;
 
 use self::knot::KnotLog;
+pub use self::runs::SignerLogFormat;
+use self::runs::{MAX_RUNS, Runs, number_after, zone_name};
 use crate::clock::{LogClock, refuse_unknown_month};
 use crate::lines::search_log;
-use crate::{Parsed, TextError};
-
-const MAX_RUNS: usize = 1_000_000;
-
-/// The program whose lines a run was read from.
-#[derive(Clone, Copy, Debug, Eq, PartialEq)]
-pub enum SignerLogFormat {
-    /// `dnssec-signzone -t`.
-    Bind,
-    /// Knot DNS.
-    Knot,
-    /// OpenDNSSEC's signer.
-    OpenDnssec,
-}
-
-type Runs = Vec<(SignerLogFormat, SignerRun)>;
+use crate::{LineProblem, LogWarning, Parsed, TextError};
 
 #[derive(Default)]
 struct Reader {
@@ -36,7 +24,7 @@ struct Reader {
     bind_seconds: Option<f64>,
 }
 
-/// Reads one log. Lines about other things are passed over.
+/// Reads one log. Lines about other things are skipped.
 ///
 /// A run has `reused` only where the log shows how much of the zone it signed.
 pub fn read_signer_log(
@@ -50,16 +38,11 @@ pub fn read_signer_log(
             damaged.get_or_insert((0, number)).0 += 1;
         }
         if reader.runs.len() > MAX_RUNS {
-            let message = format!("this passes the limit of {MAX_RUNS} runs; give a shorter log");
-            return Err(TextError::at(number, message));
+            return Err(LineProblem::TooManyRuns { limit: MAX_RUNS }.at(number));
         }
         Ok(reader.runs.len() > runs_before)
     })?;
-    let warning = damaged.map(|(count, first)| {
-        format!(
-            "lines about a run that are cut or lack its start: {count}; the first is line {first}"
-        )
-    });
+    let warning = damaged.map(|(count, first)| LogWarning::DamagedSignerLines { count, first });
     Ok(Parsed { rows: reader.runs, warnings: Vec::from_iter(warning) })
 }
 
@@ -124,23 +107,13 @@ impl Reader {
     }
 }
 
-fn zone_name(text: &str) -> String {
-    format!("{}.", text.trim_end_matches('.').to_ascii_lowercase())
-}
-
-fn number_after(text: &str, label: &str) -> Option<f64> {
-    let rest = text.split_once(label)?.1.trim_start();
-    let digits = rest.split(|c: char| !c.is_ascii_digit() && c != '.').next()?;
-    digits.parse().ok().filter(|&number| number < 1e15)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     type Figures = (Option<u64>, Option<f64>, Option<f64>);
 
-    fn read(text: &str) -> (Vec<Figures>, Vec<String>) {
+    fn read(text: &str) -> (Vec<Figures>, Vec<LogWarning>) {
         let Parsed { rows, warnings } = read_signer_log(text.as_bytes()).unwrap();
         (
             rows.iter()
@@ -159,7 +132,7 @@ mod tests {
         );
         let (runs, warnings) = read(&text);
         assert_eq!(runs, [(Some(1_002_891), Some(74.0), Some(108.0)); 2]);
-        assert!(warnings[0].contains("line 3"));
+        assert_eq!(warnings, [LogWarning::DamagedSignerLines { count: 1, first: 3 }]);
     }
 
     #[test]

@@ -1,7 +1,7 @@
 //! Numbers with a decimal point or comma, and any grouping of thousands.
 
-use super::{Row, Table};
-use crate::{TextError, quoted};
+use super::rows::{Row, Table};
+use crate::{CellProblem, LineProblem, TextError};
 
 const MISSING: [&str; 8] = ["", "-", "na", "n/a", "#n/a", "nan", "null", "none"];
 
@@ -16,7 +16,7 @@ pub struct Numbers {
 }
 
 impl Numbers {
-    /// Any number that can be read only one way settles it for all the others.
+    /// Finds the decimal mark. One number that can be read only one way settles it for the table.
     pub fn of(
         table: &Table<'_>,
         columns: impl Iterator<Item = usize> + Clone,
@@ -53,7 +53,7 @@ impl Numbers {
         let text = bare(cell);
         let mark = match self.decimal_mark {
             None if text.contains(['.', ',']) && text.starts_with(|c: char| c.is_ascii_digit()) => {
-                return Err(row.error(column, "may have a decimal mark or a mark for thousands; save the table without marks for thousands, and with four decimals"));
+                return Err(row.error(column, CellProblem::AmbiguousMark));
             }
             mark => mark.unwrap_or('.'),
         };
@@ -66,8 +66,8 @@ impl Numbers {
         };
         match plain.parse::<f64>() {
             Ok(number @ 0.0..=MAX) if is_grouped_well => Ok(Some(number + 0.0)),
-            Ok(..0.0) => Err(row.error(column, "is below zero; correct it, or leave the cell empty")),
-            _ => Err(row.error(column, &format!("is no number with `{mark}` as its decimal mark; correct it, or leave the cell empty"))),
+            Ok(..0.0) => Err(row.error(column, CellProblem::Negative)),
+            _ => Err(row.error(column, CellProblem::NotANumber { decimal_mark: mark })),
         }
     }
 }
@@ -79,24 +79,19 @@ fn refuse_empty(table: &Table<'_>, column: usize) -> Result<(), TextError> {
         has_rows = true;
         !is_missing(row.cell(column))
     })?;
-    let cause = match (has_rows, has_value) {
+    let problem = match (has_rows, has_value) {
         (_, true) => return Ok(()),
-        (true, false) => {
-            format!(
-                "the column {} is empty in every row; fill it in",
-                quoted(table.heading(column))
-            )
-        }
-        (false, false) => "no row follows this header; add the table's rows".into(),
+        (true, false) => LineProblem::EmptyColumn { heading: table.heading(column).into() },
+        (false, false) => LineProblem::NoRows,
     };
-    Err(TextError::at(table.lines_above + 1, cause))
+    Err(problem.at(table.lines_above + 1))
 }
 
 fn is_missing(cell: &str) -> bool {
     MISSING.iter().any(|word| cell.eq_ignore_ascii_case(word))
 }
 
-/// Without the marks that are never decimal ones.
+/// A cell without `%`, spaces and the other separators that cannot be a decimal mark.
 fn bare(cell: &str) -> String {
     let is_ignored = |c: char| c.is_whitespace() || matches!(c, '\'' | '’' | '_');
     cell.trim_end_matches('%').replace(is_ignored, "")
@@ -108,7 +103,7 @@ fn is_grouped(digits: &str, mark: char) -> bool {
         && groups.all(|group| group.len() == 3)
 }
 
-/// The decimal mark that this cell shows its table to have.
+/// The decimal mark, if this cell alone proves which it is.
 fn sure_mark(cell: &str) -> Option<char> {
     let last = cell.chars().rfind(|c| matches!(c, '.' | ','))?;
     let other = if last == '.' { ',' } else { '.' };

@@ -2,9 +2,9 @@
 
 use jiff::civil::{Date, Time};
 
-use super::{Row, Table};
-use crate::TextError;
+use super::rows::{Row, Table};
 use crate::clock::{Moment, month, time_of_day};
+use crate::{CellProblem, TextError};
 
 /// Spreadsheets count days from 1900. These are 1982 to 2064, and the start of 1970.
 const SERIAL_DAYS: std::ops::Range<f64> = 30_000.0..60_000.0;
@@ -54,14 +54,13 @@ impl Times {
             None if self.day_first.is_none()
                 && parts(cell).is_some_and(|it| it.0[0].len() <= 2) =>
             {
-                let message =
-                    "may have the day or the month first; write times as 2026-12-25 10:04:05";
-                return Err(row.error(self.column, message));
+                return Err(row.error(self.column, CellProblem::AmbiguousDate));
             }
             None => Moment::iso(cell).or_else(|| self.written(cell)),
         };
-        let message = "is no time; write it as 2026-12-25 10:04:05, or in seconds since 1970";
-        moment.map(|moment| moment.seconds).ok_or_else(|| row.error(self.column, message))
+        moment
+            .map(|moment| moment.seconds)
+            .ok_or_else(|| row.error(self.column, CellProblem::NotATime))
     }
 
     fn written(self, cell: &str) -> Option<Moment> {
@@ -80,7 +79,7 @@ impl Times {
     }
 }
 
-/// A time has no mark for thousands unless it has several.
+/// A time as a number. A single mark in it is a decimal mark, and three group its thousands.
 fn number(cell: &str) -> Option<f64> {
     let is_mark = |c: char| matches!(c, '.' | ',' | ' ' | '\'');
     let text = match cell.matches(is_mark).count() {
