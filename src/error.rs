@@ -247,6 +247,12 @@ impl Error {
             Self::NoUsualAlgorithm(_) => Setting::Plan,
             Self::NoPopularity(_) => Setting::SignedShare,
             Self::CannotMeasure => Setting::Host,
+            Self::Input {
+                cause:
+                    InputError::Windows(WindowError::Steps(_))
+                    | InputError::Fit { cause: FitError::TooFew(_), .. },
+                ..
+            } => Setting::Window,
             Self::Input { cause: InputError::NoVerifications(why), .. } => return why.setting(),
             _ => return None,
         })

@@ -1,6 +1,7 @@
 //! Why the figures of a forecast may be less certain than they look.
 
-use dnsgauge_forecast::{self as inner, Warning as TrafficWarning};
+use dnsgauge_forecast::model::ModelWarning;
+use dnsgauge_forecast::{self as inner, SigningWarning, Warning as TrafficWarning};
 use dnsgauge_logs::LogWarning;
 
 use crate::setting::Setting;
@@ -17,11 +18,11 @@ pub enum Warning {
     #[error(transparent)]
     Zone(ZoneWarning),
     /// About a forecast of signing time.
-    #[error("{0}")]
-    SigningTime(String),
+    #[error(transparent)]
+    SigningTime(SigningWarning),
     /// About a Model, or about what it predicts.
-    #[error("{0}")]
-    Model(String),
+    #[error(transparent)]
+    Model(ModelWarning),
     /// About a log or a table.
     #[error("{}{warning}", input.as_ref().map(|name| format!("{name}: ")).unwrap_or_default())]
     Log {
@@ -139,6 +140,23 @@ impl Warning {
                 inner::Setting::SampleRate => Setting::SampleRate,
                 inner::Setting::Scope => Setting::Scope,
             }),
+            Self::Model(warning) => match warning {
+                ModelWarning::CountsCoarserThanWindows { .. } => Some(Setting::Window),
+                ModelWarning::RandomSplit => Some(Setting::Split),
+                ModelWarning::DeploymentAssumed => Some(Setting::DeploymentToday),
+                _ => None,
+            },
+            Self::SigningTime(warning) => match warning {
+                SigningWarning::NoProvenFullRun { .. } => Some(Setting::WholeZone),
+                SigningWarning::CoresUnknown => Some(Setting::Cores),
+                SigningWarning::HostLacksCosts { .. } | SigningWarning::SoftwareSigningAssumed => {
+                    Some(Setting::Host)
+                }
+                SigningWarning::SeveralZones { .. } => Some(Setting::LoggedZone),
+                SigningWarning::IntervalAssumed => Some(Setting::Interval),
+                SigningWarning::OtherWorkUnknown => Some(Setting::OtherWork),
+                _ => None,
+            },
             Self::Log { warning: LogWarning::CounterKindGuessed { .. }, .. } => {
                 Some(Setting::Counter)
             }
@@ -146,6 +164,16 @@ impl Warning {
             Self::Zone(ZoneWarning::NoSigningRate { .. }) => Some(Setting::Host),
             _ => None,
         }
+    }
+
+    /// Whether it says that some of the data for a Model was left out.
+    pub(crate) fn is_about_gaps(&self) -> bool {
+        use {LogWarning::*, ModelWarning::*};
+        matches!(
+            self,
+            Self::Model(WindowsWithoutTraffic { .. } | WindowsWithoutCounts { .. })
+                | Self::Log { warning: RowsWithEmptyCells { .. } | CounterResets { .. }, .. }
+        )
     }
 
     /// Its message, followed by what `name` calls that setting.

@@ -122,7 +122,7 @@ impl Analyzer {
         let windows = windows.map_err(|it| counts_source.as_ref().unwrap_or(first).error(it))?;
         let about_windows = windows.warnings.iter().cloned().map(Warning::Model);
         let left_out = warnings.iter().cloned().chain(about_windows);
-        let left_out = left_out.filter(|it| it.to_string().contains("left out")).collect();
+        let left_out = left_out.filter(Warning::is_about_gaps).collect();
         let mut details = Fit::new(windows, basis, model::FitSettings { holdout, split, seed })
             .map_err(|cause| first.error(InputError::Fit { cause, left_out }))?;
         warnings.splice(..0, details.warnings.drain(..).map(Warning::Model));

@@ -33,7 +33,8 @@ pub use out_of_band::{Better, Comparison, Fetches, KeyFetches, Side, about_key_s
 pub use scope::Scope;
 pub use settings::Settings;
 pub use signing::{
-    Run, RunForecast, Schedule, SignerSoftware, SigningCost, SigningTime, WholeZoneBasis,
+    Run, RunForecast, Schedule, SignerSoftware, SigningCost, SigningTime, SigningWarning,
+    WholeZoneBasis,
 };
 pub use size::{Hurt, LegForecast, Outcome, Remedy, Saving, ServerGroup, ServerRules, SizeModel};
 pub use thresholds::{Threshold, ThresholdError, Thresholds};

@@ -1,7 +1,7 @@
 //! The busiest seconds of the traffic that a Model was fitted to.
 //!
-//! A fitted line gives the usual window. The cores fill first in a burst, which a window averages
-//! away, and in which a cold cache verifies more for each query.
+//! A fitted line describes a typical window, but the cores fill first in a burst. A window averages
+//! the burst away, and a cold cache verifies more for each query during it.
 
 use dnsgauge_profile::{Counter, Counters, Leg, Metric, PerLeg, Profile};
 use serde::{Deserialize, Serialize};

@@ -3,8 +3,6 @@
 use dnsgauge_profile::Profile;
 use serde::{Deserialize, Serialize};
 
-use super::Model;
-
 /// The curve is kept at shares of names from 10⁻⁷ to 1, with this many for each power of ten.
 const DECADES: i32 = 7;
 const PER_DECADE: i32 = 8;
@@ -18,30 +16,10 @@ pub(super) const PUBLISHED_DEPLOYMENT: [f64; 2] = [0.016_85, 0.03];
 #[derive(Clone, Copy, Debug, Eq, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Order {
-    /// Any, so that the unsigned responses shrink as the unsigned domains do.
+    /// Domains of any popularity, so that the unsigned responses shrink as the unsigned domains do.
     Uniform,
-    /// The most popular, which is the worst case.
+    /// The most popular domains, which is the worst case.
     Popular,
-}
-
-impl Model {
-    /// The share of responses that are signed when a share of all domains is, where that share lies
-    /// in the range `today` now. None for `Popular` without a curve.
-    ///
-    /// Domains that are signed today stay signed. They take more than their share of responses, as
-    /// the root and the TLDs are among them, so growth starts from the Model's own signed share.
-    pub fn signed_share(&self, deployment: f64, order: Order, today: [f64; 2]) -> Option<f64> {
-        let (signed, [least, most]) = (self.stages[1].slope.max(0.0), today);
-        let newly_signed = if deployment > most { (deployment - most) / (1.0 - most) } else { 0.0 };
-        let of_unsigned_responses = match order {
-            Order::Uniform => newly_signed,
-            Order::Popular => self.popularity.as_ref()?.at(newly_signed),
-        };
-        Some(match deployment < least {
-            true => signed * deployment / least,
-            false => signed + (1.0 - signed).max(0.0) * of_unsigned_responses,
-        })
-    }
 }
 
 /// Shares of names, the most popular first, each with its share of queries (Hageman, figure 8.3).
@@ -49,7 +27,7 @@ impl Model {
 pub struct PopularityCurve(Vec<[f64; 2]>);
 
 impl PopularityCurve {
-    /// The well-known top names give the head, and the sample of all names gives the tail.
+    /// The most frequent names give the head, and the sample of all names gives the tail.
     pub(super) fn of(profile: &Profile) -> Option<Self> {
         let traffic = &profile.legs.upstream;
         let error = traffic.top_names.max_error;

@@ -17,11 +17,30 @@ const BUNDLED: [(&str, &str); 3] = [
 
 /// A fault in a stored Model.
 #[derive(Debug, thiserror::Error)]
-#[error("line {line}: {message}")]
+#[error("line {line}: {problem}")]
 pub struct ModelError {
-    line: usize,
-    message: String,
+    /// The line of the file, counted from 1.
+    pub line: usize,
+    /// What is wrong there.
+    pub problem: ModelProblem,
 }
+
+/// What is wrong with a stored Model.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message explains its variant")]
+pub enum ModelProblem {
+    #[error("{0}; {REMEDY}")]
+    Syntax(String),
+    #[error("a Model starts with schema = {:?}; {REMEDY}", schema())]
+    NoSchema,
+    #[error("this Model has version {0}, and this dnsgauge reads up to {VERSION}; upgrade it")]
+    NewerVersion(u32),
+    #[error("{0} has an impossible value; {REMEDY}")]
+    ImpossibleValue(&'static str),
+}
+
+const REMEDY: &str = "correct it, or fit and save a new Model";
 
 /// Read first, as a newer file may have fields that this version does not know.
 #[derive(Deserialize)]
@@ -47,31 +66,21 @@ impl Model {
 
     /// Reads a stored Model.
     pub fn parse(text: &str) -> Result<Self, ModelError> {
-        let at = |offset: usize, cause: &str| ModelError {
-            line: position(text, offset).0,
-            message: format!(
-                "{cause}; correct it, or write a Model with `dnsgauge model fit --save`"
-            ),
-        };
+        let at = |offset: usize, problem| ModelError { line: position(text, offset).0, problem };
+        let at_text = |wanted: &str, problem| at(text.find(wanted).unwrap_or(0), problem);
         let unreadable = |error: toml::de::Error| {
-            at(error.span().map_or(0, |span| span.start), error.message().trim_end())
+            let problem = ModelProblem::Syntax(error.message().trim_end().into());
+            at(error.span().map_or(0, |span| span.start), problem)
         };
         let found = toml::from_str::<Header>(text).map_err(unreadable)?.schema;
         match found.and_then(|found| found.strip_prefix(FORMAT)?.parse().ok()) {
             Some(1..=VERSION) => {}
-            Some(newer) if newer > VERSION => {
-                let message = format!(
-                    "this Model has version {newer}, and this dnsgauge reads up to {VERSION}; upgrade it"
-                );
-                return Err(ModelError { message, ..at(text.find(FORMAT).unwrap_or(0), "") });
-            }
-            _ => return Err(at(0, &format!("a Model starts with schema = {:?}", schema()))),
+            Some(0) | None => return Err(at(0, ModelProblem::NoSchema)),
+            Some(newer) => return Err(at_text(FORMAT, ModelProblem::NewerVersion(newer))),
         }
         let model: Self = toml::from_str(text).map_err(unreadable)?;
         match model.impossible_field() {
-            Some(key) => {
-                Err(at(text.find(key).unwrap_or(0), &format!("{key} has an impossible value")))
-            }
+            Some(key) => Err(at_text(key, ModelProblem::ImpossibleValue(key))),
             None => Ok(model),
         }
     }

@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::stage::extremes;
 use super::validation::Residuals;
+use super::warning::ModelWarning;
 use super::{
     KskShare, Line, Model, ModelBasis, PopularityCurve, Responses, Stage, Validation, Windows,
 };
@@ -20,20 +21,20 @@ pub const STAGES: [(&str, &str); 5] = [
     ("Sv", "verifications"),
 ];
 
-/// With fewer on either side, the test could not fail.
+/// With fewer windows in either part, the test could never fail.
 const LEAST_FITTED: usize = 5;
 const LEAST_HELD_OUT: usize = 3;
 
-/// Below this, intervals are wide and the test is weak.
+/// With fewer windows than this, intervals are wide and the test is weak.
 const FEW: usize = 30;
 
 /// Which windows are held out.
 #[derive(Clone, Copy, Debug, Eq, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Split {
-    /// The last.
+    /// The last windows.
     Time,
-    /// Any, as in the thesis.
+    /// Randomly chosen windows, as in the thesis.
     Random,
 }
 
@@ -42,9 +43,9 @@ pub enum Split {
 pub struct FitSettings {
     /// The share of windows that is held out, from 0 to below 1.
     pub holdout: f64,
-    /// Which they are.
+    /// Which windows are held out.
     pub split: Split,
-    /// What a random split starts from.
+    /// The seed of a random split.
     pub seed: u64,
 }
 
@@ -54,17 +55,17 @@ pub enum FitError {
     /// There are too few windows.
     #[error(
         "too few windows: {0}, where a fit needs {LEAST_FITTED} and its test {LEAST_HELD_OUT} more; \
-         give more data, a shorter --window, or --holdout 0"
+         give more data, use shorter windows, or hold none out"
     )]
     TooFew(usize),
-    /// A stage has nothing to go by.
+    /// A stage's input never varies. The fields are its column and its rate.
     #[error(
         "{0} is constant at {1} a second, so no line can be fitted; give data in which the load varies"
     )]
     Constant(&'static str, f64),
 }
 
-/// A Model, with how it came about.
+/// A Model, with the details of its fit and its test.
 #[derive(Clone, Debug, Serialize)]
 pub struct Fit {
     /// Responses, signed responses, signatures and verifications, each from the one before.
@@ -81,7 +82,7 @@ pub struct Fit {
     pub window_seconds: Option<u64>,
     /// How they were split.
     pub settings: FitSettings,
-    /// What is saved.
+    /// The Model, which can be saved.
     #[serde(skip)]
     pub model: Model,
     /// The windows that were fitted, and those that were held out.
@@ -89,24 +90,24 @@ pub struct Fit {
     pub rates: [Vec<Rates>; 2],
     /// What makes the Model less sure.
     #[serde(skip)]
-    pub warnings: Vec<String>,
+    pub warnings: Vec<ModelWarning>,
 }
 
-/// A line by both methods.
+/// One stage, fitted by Theil–Sen and by least squares.
 #[derive(Clone, Debug, Serialize)]
 pub struct FittedStage {
-    /// The symbol of what it gives.
+    /// The symbol of its output.
     pub name: &'static str,
-    /// The symbol of what it takes.
+    /// The symbol of its input.
     pub from: &'static str,
-    /// By Theil–Sen.
+    /// The Theil–Sen line, which the Model uses.
     #[serde(flatten)]
     pub line: Line,
     /// The 95% interval of its slope.
     pub slope_interval: [f64; 2],
     /// The 95% interval of its intercept.
     pub intercept_interval: [f64; 2],
-    /// By least squares, which outliers sway.
+    /// The least-squares line, for comparison. Outliers affect it more.
     pub least_squares: Line,
 }
 
@@ -160,15 +161,12 @@ impl Fit {
             stages,
             responses: None,
         };
-        warnings.extend(model.doubts());
+        warnings.extend(model.caveats());
         if all.len() < FEW {
-            warnings.push(format!(
-                "with only {} windows, intervals are wide and the test is weak",
-                all.len()
-            ));
+            warnings.push(ModelWarning::FewWindows { count: all.len() });
         }
         if settings.split == Split::Random && validation.passed == Some(true) {
-            warnings.push("a random split hardly ever fails, as both parts share the same hours; --split time is the real test".into());
+            warnings.push(ModelWarning::RandomSplit);
         }
         Ok(Self {
             stages: (0..4)
@@ -211,7 +209,8 @@ impl Fit {
         }
     }
 
-    /// The counted verifications for each that is inferred, as counts may not show single seconds.
+    /// The ratio of counted to inferred verifications. The busiest seconds are always inferred,
+    /// since counts may be coarser than a second, and this scales them.
     fn correction(&self, profile: &Profile, inferred: f64) -> f64 {
         let sum = |at: usize| self.rates.iter().flatten().map(|it| it.per_second[at]).sum::<f64>();
         let queries = profile.timeline.totals()[Counter::On(Leg::Upstream, Metric::Queries)];
@@ -234,30 +233,6 @@ impl FittedStage {
             intercept_interval: stages.iter().fold([0.0; 2], |xs, stage| stage.bounds(xs)),
             least_squares: Line::composed(squares.iter().copied()),
         }
-    }
-}
-
-impl Model {
-    /// What whoever uses the Model must know.
-    pub(super) fn doubts(&self) -> Vec<String> {
-        let doubts = [
-            (
-                self.passed_validation == Some(false),
-                "the model FAILS its test: it errs differently on the held-out windows, so the \
-                 resolver's behaviour changed and predictions cannot be trusted",
-            ),
-            (self.passed_validation.is_none(), "the model was not tested, as nothing was held out"),
-            (
-                self.basis == ModelBasis::Inferred,
-                "the model is fitted to inferred verifications, not counted ones, and shares their error",
-            ),
-            (
-                self.stages.iter().any(|stage| stage.slopes()[0] <= 0.0),
-                "a stage's slope may be zero or less, so the data does not show that verifications \
-                 grow with queries",
-            ),
-        ];
-        doubts.into_iter().filter(|doubt| doubt.0).map(|doubt| doubt.1.into()).collect()
     }
 }
 

@@ -3,17 +3,18 @@
 use dnsgauge_algorithms::{Host, Operation, Plan, Source};
 use serde::Serialize;
 
+use super::warning::ModelWarning;
 use crate::cpu::{Prices, caveats};
 
 /// Nothing is cached, every answer is signed, and each has three signatures that are all verified.
 const VERIFICATIONS_PER_QUERY: f64 = 3.0;
 
-/// What a Host carries in the busiest second.
+/// Whether a Host can validate a home's busiest second.
 #[derive(Clone, Debug, Serialize)]
 pub struct Home {
     /// The queries of the busiest second.
     pub peak_queries_per_second: f64,
-    /// Three for each.
+    /// The verifications of the worst case, which are three for each query.
     pub required_verifications_per_second: f64,
     /// One for each plan.
     pub scenarios: Vec<HomeScenario>,
@@ -23,7 +24,7 @@ pub struct Home {
     pub core_share: f64,
     /// What makes the figures less sure.
     #[serde(skip)]
-    pub warnings: Vec<String>,
+    pub warnings: Vec<ModelWarning>,
 }
 
 /// One plan, with the implementation that forecasts take from the Host.
@@ -34,11 +35,11 @@ pub struct HomeScenario {
     /// How that implementation fares.
     #[serde(flatten)]
     pub capacity: Capacity,
-    /// How every implementation of the plan's dearest algorithm fares.
+    /// How every implementation of the plan's slowest algorithm fares.
     pub implementations: Vec<Capacity>,
 }
 
-/// What one implementation carries. All is unknown if the Host lacks the algorithm.
+/// The capacity of one implementation. Every field is unknown if the Host lacks the algorithm.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Capacity {
     /// Whether the worst case fits in the share of a core.
@@ -54,7 +55,7 @@ pub struct Capacity {
 }
 
 impl Home {
-    /// Judges each plan by its dearest algorithm.
+    /// Judges each plan by its slowest algorithm.
     pub fn new(peak: f64, host: &Host, plans: &[Plan], core_share: f64) -> Self {
         let (required, mut prices) = (VERIFICATIONS_PER_QUERY * peak, Prices::new(host));
         let capacity = |per_second: f64, implementation: Option<&String>, source| Capacity {
@@ -93,9 +94,9 @@ impl Home {
         };
         let scenarios = plans.iter().map(scenario).collect();
         let mut warnings =
-            Vec::from_iter(caveats::about_prices(&prices).iter().map(ToString::to_string));
+            Vec::from_iter(caveats::about_prices(&prices).into_iter().map(ModelWarning::Costs));
         if plans.contains(&Plan::Current) {
-            warnings.push("`current` names no algorithm, so its worst case is unknown".into());
+            warnings.push(ModelWarning::CurrentHasNoWorstCase);
         }
         Self {
             peak_queries_per_second: peak,

@@ -48,7 +48,7 @@ impl Load {
         }
     }
 
-    /// The verifications under the plan, where the Model's line gives so many.
+    /// The verifications under the plan, given the value of the Model's line.
     pub fn verifications(&self, on_line: f64) -> f64 {
         if self.verifies { on_line.max(0.0) } else { 0.0 }
     }
@@ -80,7 +80,7 @@ impl Load {
         Some(self.verifications(on_line) * self.verification_share? + for_fallbacks)
     }
 
-    /// The same, or the share in the busiest second if the Model knows one that takes more.
+    /// The share of all cores in a window, or in the Model's busiest second if that is higher.
     ///
     /// That second grows in proportion to the queries, as in the headroom of an analysis.
     pub fn cpu_share(&self, queries: f64, on_line: f64, signed_share: Option<f64>) -> Option<f64> {
@@ -96,7 +96,8 @@ impl Load {
         Some(shares.fold(self.window_share(queries, on_line, signed_share)?, f64::max))
     }
 
-    /// The queries that fill all cores, if any do. `line` gives verifications, and may bend.
+    /// The query rate that fills all cores, if any does. `line` maps queries to verifications, and
+    /// need not be straight.
     pub fn limit(&self, line: impl Fn(f64) -> f64, signed_share: Option<f64>) -> Option<f64> {
         Self::filled_at(|queries| self.cpu_share(queries, line(queries), signed_share))
     }

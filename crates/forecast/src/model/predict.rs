@@ -1,4 +1,4 @@
-//! What a Model says of more queries, more signed zones and other algorithms.
+//! What a Model predicts for more queries, more signed zones and other algorithms.
 
 use dnsgauge_algorithms::{Host, KeyScheme, Plan};
 use dnsgauge_statistics::Z_95;
@@ -7,11 +7,12 @@ use serde::Serialize;
 use super::deployment::PUBLISHED_DEPLOYMENT;
 use super::load::Load;
 use super::stage::extremes;
+use super::warning::{ModelWarning, NoFallbacks};
 use super::{Line, Model, ModelBasis, Order};
 use crate::HostInUse;
 use crate::cpu::{Prices, caveats};
 
-/// Beyond this many times the data's range, a line is far from what was seen.
+/// A prediction beyond this multiple of the data's range draws a warning.
 const FAR: f64 = 2.0;
 
 const DEPLOYMENTS: [f64; 9] = [0.0, 0.01, 0.03, 0.06, 0.1, 0.25, 0.5, 0.75, 1.0];
@@ -27,16 +28,16 @@ pub enum Signed {
     Domains(f64),
 }
 
-/// A future to predict.
+/// The load and the deployment to predict for.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Question {
     /// Today's upstream queries per second; the Model's peak if none.
     pub queries: Option<f64>,
-    /// What they are multiplied by.
+    /// The factor by which the queries grow.
     pub growth: f64,
     /// How much is signed.
     pub signed: Signed,
-    /// Which domains those are.
+    /// Which domains are signed first.
     pub order: Order,
     /// The share of domains that is signed today; the thesis's if none.
     pub deployment_today: Option<f64>,
@@ -47,7 +48,7 @@ pub struct Question {
 /// The lowest and the highest value.
 pub type Interval = [f64; 2];
 
-/// One future under several plans.
+/// The answer to a [`Question`], for several plans.
 #[derive(Clone, Debug, Serialize)]
 pub struct Prediction {
     /// One for each plan.
@@ -67,7 +68,7 @@ pub struct Prediction {
     pub order: Order,
     /// Verifications from queries, at that share.
     pub line: Line,
-    /// What the intervals are of.
+    /// What the intervals cover, in words.
     pub interval_basis: &'static str,
     /// The most that combined keys below the TLDs could save, which no scenario counts on.
     pub combined_key: CombinedKey,
@@ -77,7 +78,7 @@ pub struct Prediction {
     pub host: HostInUse,
     /// What makes the figures less sure.
     #[serde(skip)]
-    pub warnings: Vec<String>,
+    pub warnings: Vec<ModelWarning>,
 }
 
 /// The verifications of KSKs below the TLDs.
@@ -102,7 +103,7 @@ pub struct Scenario {
     pub cpu_share: Option<f64>,
     /// The upstream queries at which they fill all cores.
     pub max_queries_per_second: Option<f64>,
-    /// That as a multiple of today's.
+    /// That rate as a multiple of today's.
     pub max_growth: Option<f64>,
     /// The verifications that fill all cores.
     pub max_verifications_per_second: Option<f64>,
@@ -185,7 +186,7 @@ impl Scenario {
             })
         };
         let (on_line, interval) = (model.line(share).at(queries), model.interval(queries, share));
-        // The hopeful end of an interval is that of traffic without bursts.
+        // The low end of the CPU interval assumes traffic without bursts.
         let least_cpu =
             |queries| load.window_share(queries, model.interval(queries, share)[0], share);
         let most_cpu = load.cpu_share(queries, interval[1], share);
@@ -261,82 +262,51 @@ impl Prediction {
                 share: saved,
                 verifications_per_second_at_peak: saved * model.peak_verifications_per_second,
             },
-            warnings: model.doubts(),
+            warnings: model.caveats(),
             host: HostInUse::new(&prices, cores),
             model,
         };
-        prediction.add_doubts(plans, question);
-        prediction.warnings.extend(caveats::about_prices(&prices).iter().map(ToString::to_string));
+        prediction.add_caveats(plans, question);
+        prediction
+            .warnings
+            .extend(caveats::about_prices(&prices).into_iter().map(ModelWarning::Costs));
         Some(prediction)
     }
 
-    /// Why the CPU is that of verifications alone, if it is.
-    pub fn why_no_fallbacks(&self) -> Option<String> {
+    /// Why the CPU figures leave out TCP fallbacks, if they do.
+    pub fn why_no_fallbacks(&self) -> Option<NoFallbacks> {
         let knows_fallbacks = self.scenarios.iter().any(|it| it.tcp_fallbacks_per_second.is_some());
         (!self.counts_tcp_fallbacks).then(|| match self.model.basis {
-            _ if knows_fallbacks => {
-                format!(
-                    "host {} has no cost for one; add [tcp_fallback] to its file",
-                    self.host.name
-                )
-            }
-            ModelBasis::Published => {
-                "the thesis gives no sizes of responses; fit a Model to your own capture".into()
-            }
-            _ => "this Model holds no sizes of responses; fit it again, to a capture or a Profile"
-                .into(),
+            _ if knows_fallbacks => NoFallbacks::HostLacksCost { host: self.host.name.clone() },
+            ModelBasis::Published => NoFallbacks::PublishedModel,
+            _ => NoFallbacks::ModelLacksResponses,
         })
     }
 
-    fn add_doubts(&mut self, plans: &[Plan], question: Question) {
+    fn add_caveats(&mut self, plans: &[Plan], question: Question) {
+        use ModelWarning::*;
         let (model, queries) = (&self.model, self.queries_per_second);
         let peak = model.peak_queries_per_second;
-        let schemes = || plans.iter().flat_map(Plan::schemes);
+        let (fitted, predicted) = (model.stages[1].slope, self.signed_share);
         let far = self.scenarios.iter().filter(|it| it.max_queries_per_second > Some(FAR * peak));
-        let far = Vec::from_iter(far.map(|scenario| scenario.plan.as_str()));
-        let doubts = [
-            (
-                queries > FAR * peak || model.least_queries_per_second > Some(FAR * queries),
-                format!(
-                    "{queries:.0} queries a second is far outside the model's data, whose peak is \
-                     {peak:.0}; this extrapolates, and a cache behaves differently at other loads"
-                ),
-            ),
-            (
-                !far.is_empty(),
-                format!("the tipping point of {} lies beyond twice the model's peak, so take it as a rough guide", far.join(", ")),
-            ),
-            (
-                self.signed_share > FAR * model.stages[1].slope,
-                format!(
-                    "the model saw {:.0}% of responses signed, and its other stages are assumed to \
-                     hold at {:.0}%",
-                    model.stages[1].slope * 100.0,
-                    self.signed_share * 100.0
-                ),
-            ),
-            (self.line.at(queries) < 0.0, "the line falls below zero here, and is shown as zero".into()),
-            (
-                self.deployment.is_some_and(|domains| domains < 1.0)
-                    && question.deployment_today.is_none()
-                    && model.basis != ModelBasis::Published,
-                "traffic does not show what share of domains is signed today, so the thesis's 3% is \
-                 assumed; --deployment-today sets it"
-                    .into(),
-            ),
-            (
-                model.ksk_share.is_none() && schemes().any(|it| matches!(it, KeyScheme::Split { .. })),
-                "the model has no KSK share of its own, so the thesis's is assumed".into(),
-            ),
-            (
-                model.algorithms.is_empty() && plans.contains(&Plan::Current),
-                "the model does not say which algorithms are in use, so the CPU of `current` is unknown".into(),
-            ),
+        let far = Vec::from_iter(far.map(|scenario| scenario.plan.clone()));
+        let is_outside =
+            queries > FAR * peak || model.least_queries_per_second > Some(FAR * queries);
+        let assumes_deployment = self.deployment.is_some_and(|domains| domains < 1.0)
+            && question.deployment_today.is_none()
+            && model.basis != ModelBasis::Published;
+        let splits_keys =
+            plans.iter().flat_map(Plan::schemes).any(|it| matches!(it, KeyScheme::Split { .. }));
+        let caveats = [
+            (is_outside, QueriesExtrapolated { queries, peak }),
+            (!far.is_empty(), TippingPointExtrapolated { plans: far }),
+            (predicted > FAR * fitted, SignedShareExtrapolated { fitted, predicted }),
+            (self.line.at(queries) < 0.0, BelowZero),
+            (assumes_deployment, DeploymentAssumed),
+            (model.ksk_share.is_none() && splits_keys, KskShareAssumed),
+            (model.algorithms.is_empty() && plans.contains(&Plan::Current), AlgorithmsUnknown),
         ];
-        self.warnings
-            .extend(self.why_no_fallbacks().map(|why| {
-                format!("CPU covers verifications alone and no TCP fallback, as {why}")
-            }));
-        self.warnings.extend(doubts.into_iter().filter(|doubt| doubt.0).map(|doubt| doubt.1));
+        self.warnings.extend(self.why_no_fallbacks().map(FallbacksNotCounted));
+        self.warnings.extend(caveats.into_iter().filter(|it| it.0).map(|it| it.1));
     }
 }

@@ -1,6 +1,6 @@
 //! The responses that a Model was fitted to, from which it forecasts TCP fallbacks.
 //!
-//! No rule of sizes is repeated here: the forecast is that of [`Analysis`], on a reduced Profile.
+//! The forecast is an ordinary [`Analysis`] of a reduced Profile, so no size rule is repeated here.
 
 use dnsgauge_algorithms::{Catalogue, Host, Plan};
 use dnsgauge_profile::{Counter, Leg, Metric, PerLeg, Profile, Resolver, ServerKey, Shape, Tally};
@@ -11,7 +11,7 @@ use super::busiest::BusySecond;
 use crate::cpu::{OtherWork, Prices, recognised_resolver};
 use crate::{Analysis, Fetches, KeyFetches, LegForecast, Settings, Verifications};
 
-/// The most shapes that are kept of the signed responses of a leg, and of its unsigned ones.
+/// The most shapes that are kept for each leg, counting signed and unsigned responses separately.
 const MAX_SHAPES: usize = 500;
 
 /// The sizes of a resolver's responses on both legs, without names, addresses or times.
@@ -36,10 +36,10 @@ pub struct Responses {
     profile: Box<Profile>,
 }
 
-/// What one plan makes of the responses.
+/// The TCP fallbacks of the responses under one plan.
 #[derive(Clone, Debug)]
 pub(super) struct UnderPlan {
-    /// For each upstream query.
+    /// The fallbacks for each upstream query.
     pub fallbacks: Fallbacks,
     /// The verifications and the fallbacks of each of the busiest seconds.
     pub busiest: Vec<(f64, Fallbacks)>,
@@ -144,7 +144,7 @@ fn key_fetches(profile: &Profile) -> Option<u64> {
 }
 
 impl Fallbacks {
-    /// Those that DNSSEC causes grow with the signed responses, which are `times` those of today.
+    /// The fallbacks with `times` as many signed responses. Only those that DNSSEC causes grow.
     pub fn with_signed(self, times: f64) -> f64 {
         self.unsigned + (self.today - self.unsigned).max(0.0) * times
     }

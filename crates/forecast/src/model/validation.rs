@@ -1,4 +1,4 @@
-//! Whether a line errs on unseen windows as it does on those that it was fitted to.
+//! Tests whether a line's residuals on held-out windows match those on the fitted windows.
 
 use dnsgauge_statistics::{mean, standard_deviation};
 use serde::Serialize;
@@ -11,7 +11,7 @@ const KS_COEFFICIENT: f64 = 1.36;
 pub struct Validation {
     /// The largest gap between the two distributions of residuals.
     pub ks_statistic: Option<f64>,
-    /// The largest that chance explains, at 5%.
+    /// The largest gap that chance explains, at a significance level of 5%.
     pub critical_value: Option<f64>,
     /// Whether the gap is no larger.
     pub passed: Option<bool>,
@@ -21,7 +21,7 @@ pub struct Validation {
     pub holdout: Option<Residuals>,
 }
 
-/// Verifications per second less what the composed line gives.
+/// The observed verifications per second minus those that the composed line gives.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Residuals {
     /// How many there are.
@@ -36,7 +36,7 @@ pub struct Residuals {
 }
 
 impl Residuals {
-    /// Those below `noise` are zero: an exact line must not fail its test on rounding.
+    /// Residuals below `noise` count as zero, so that rounding cannot fail an exact line.
     pub(super) fn new(values: impl Iterator<Item = f64>, noise: f64) -> Option<Self> {
         let mut sorted: Vec<f64> = values.map(|v| if v.abs() < noise { 0.0 } else { v }).collect();
         sorted.sort_unstable_by(f64::total_cmp);

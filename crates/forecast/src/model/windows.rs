@@ -2,15 +2,16 @@
 
 use dnsgauge_profile::{Counter, Counters, Leg, Metric, Period, Profile, Rates, Timeline};
 
+use super::warning::ModelWarning;
 use crate::Verifications;
 
-/// The thesis's window, then those for shorter captures.
+/// Window lengths in seconds: the thesis's 120, and shorter ones for short captures.
 const LENGTHS: [u64; 10] = [120, 60, 30, 24, 20, 10, 8, 4, 2, 1];
 
-/// The longest window that gives this many is used.
+/// The longest length that gives this many windows is used.
 const ENOUGH: u64 = 40;
 
-/// Rates in consecutive windows, with what was noticed in making them.
+/// Rates in consecutive windows, with any warnings about them.
 #[derive(Clone, Debug, Default)]
 pub struct Windows {
     /// In order of time.
@@ -18,14 +19,14 @@ pub struct Windows {
     /// The length of each, if that is known.
     pub seconds: Option<u64>,
     /// What was left out.
-    pub warnings: Vec<String>,
+    pub warnings: Vec<ModelWarning>,
 }
 
 /// A window that the data cannot give.
 #[derive(Debug, thiserror::Error)]
 pub enum WindowError {
     /// The data is coarser than the window, or does not divide it.
-    #[error("the data comes in steps of {0} s, so --window must be a multiple of that")]
+    #[error("the data comes in steps of {0} s, so the window must be a multiple of that")]
     Steps(u64),
     /// Counts and traffic are of different times.
     #[error(
@@ -36,7 +37,7 @@ pub enum WindowError {
 }
 
 impl Windows {
-    /// Rows of a table are windows already, unless they are to be joined into longer ones.
+    /// Takes each row of a table as a window, or joins rows into windows of `wanted` seconds.
     pub fn of_rows(mut rates: Vec<Rates>, wanted: Option<u64>) -> Result<Self, WindowError> {
         rates.sort_by(|a, b| a.start.total_cmp(&b.start));
         let steps = Vec::from_iter(rates.windows(2).map(|pair| pair[1].start - pair[0].start));
@@ -46,10 +47,10 @@ impl Windows {
         let count =
             |is_odd: &dyn Fn(f64) -> bool| steps.iter().filter(|&&step| is_odd(step)).count();
         if let gaps @ 1.. = count(&|other| other > 1.5 * step) {
-            windows.warnings.push(format!("gaps in time, whose windows are simply absent: {gaps}"));
+            windows.warnings.push(ModelWarning::GapsInTime { count: gaps });
         }
         if let repeats @ 1.. = count(&|other| other == 0.0) {
-            windows.warnings.push(format!("rows that repeat a time, and are all used: {repeats}"));
+            windows.warnings.push(ModelWarning::RepeatedTimes { count: repeats });
         }
         windows.rates = match wanted.filter(|&wanted| Some(wanted) != windows.seconds) {
             None => rates,
@@ -66,7 +67,7 @@ impl Windows {
         Ok(windows)
     }
 
-    /// The upstream leg of a resolver, with its inferred verifications.
+    /// Windows of a resolver's upstream traffic, with its inferred verifications.
     pub fn inferred(
         profile: &Profile,
         today: &Verifications,
@@ -77,7 +78,7 @@ impl Windows {
         Ok(Self::cut(timeline, seconds, 0, |_, totals| Some(today.among(totals))))
     }
 
-    /// The upstream leg of a resolver, with the verifications that it counted, in order of time.
+    /// Windows of a resolver's upstream traffic, with its own `counts`, which must be sorted by time.
     pub fn counted(
         profile: &Profile,
         counts: &[Period],
@@ -100,15 +101,12 @@ impl Windows {
             (covered >= 0.95 * seconds as f64).then(|| count * seconds as f64 / covered)
         });
         if (seconds as f64) < 0.9 * step {
-            windows.warnings.push(format!(
-                "the counts are {step:.0} s apart and are spread evenly over shorter windows, which \
-                 flattens the last stage"
-            ));
+            windows.warnings.push(ModelWarning::CountsCoarserThanWindows { step_seconds: step });
         }
         if windows.rates.is_empty() { Err(WindowError::NoOverlap) } else { Ok(windows) }
     }
 
-    /// Windows start at `phase` modulo their length, or if it is zero, with each stretch.
+    /// Windows start at `phase` modulo their length, or with each stretch of traffic if it is zero.
     fn cut(
         timeline: &Timeline,
         seconds: u64,
@@ -150,17 +148,17 @@ impl Windows {
                 }
             }
         }
-        for (count, why) in [(silent, "no traffic was captured"), (uncounted, "counts are missing")]
-        {
-            if count > 0 {
-                windows.warnings.push(format!("windows left out as gaps, since {why}: {count}"));
-            }
+        if silent > 0 {
+            windows.warnings.push(ModelWarning::WindowsWithoutTraffic { count: silent });
+        }
+        if uncounted > 0 {
+            windows.warnings.push(ModelWarning::WindowsWithoutCounts { count: uncounted });
         }
         windows
     }
 }
 
-/// The window for `total` seconds of traffic, whose verifications are known every `step`.
+/// The window length for `total` seconds of traffic, whose verifications are known every `step`.
 fn length(
     timeline: &Timeline,
     total: f64,

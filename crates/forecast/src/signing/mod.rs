@@ -2,8 +2,10 @@
 
 mod runs;
 mod signers;
+mod warning;
 mod zone;
 
 pub use self::runs::{Run, RunForecast, Schedule, SigningTime, WholeZoneBasis};
 pub use self::signers::SignerSoftware;
+pub use self::warning::SigningWarning;
 pub use self::zone::SigningCost;

@@ -1,4 +1,4 @@
-//! The runs in a signer's log, under other plans.
+//! How long the runs in a signer's log would take under other plans.
 //!
 //! Beernink (2022, equation 1) scales a run by the ratio of the algorithms' costs. Here the
 //! signer's own work for each signature is added to both sides of that ratio, as it does not change.
@@ -10,19 +10,20 @@ use dnsgauge_profile::SignerRun;
 use serde::Serialize;
 
 use super::signers::{SignerOnHost, SignerSoftware};
+use super::warning::SigningWarning;
 use super::zone::SigningCost;
 
 /// A run that made at least this share of a zone's signatures spent its time on making them.
 ///
-/// dnssec-signzone verifies each signature that it keeps, which can cost thrice as much as a new one.
+/// dnssec-signzone verifies each signature that it keeps, which can cost three times as much as a new one.
 fn least_share_of_a_full_run(signer: SignerSoftware) -> f64 {
     if signer == SignerSoftware::OpenDnssec { 0.5 } else { 0.95 }
 }
 
-/// What must fit between two publications. What is not given is taken from the log.
+/// A zone's publication schedule. Values that are not given are taken from the log.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Schedule {
-    /// The seconds from one to the next.
+    /// The seconds from one publication to the next.
     pub interval: Option<f64>,
     /// The seconds of all work but signing.
     pub other_work: Option<f64>,
@@ -47,7 +48,7 @@ pub enum WholeZoneBasis {
 pub struct SigningTime {
     /// How many runs the logs hold.
     pub runs: usize,
-    /// Those that signed the whole zone.
+    /// How many of them signed the whole zone.
     pub full_runs: usize,
     /// One for each plan, for the largest run.
     pub forecasts: Vec<RunForecast>,
@@ -55,7 +56,7 @@ pub struct SigningTime {
     pub current: String,
     /// The Host whose ratios of costs are used.
     pub host: String,
-    /// Whether that Host has ratios alone, which leave no room for the signer's own work.
+    /// Whether that Host has only relative costs, so that the signer's own work cannot be counted.
     #[serde(skip)]
     pub is_pure_ratio: bool,
     /// The run that made the most signatures, or else took longest. Full runs go before others.
@@ -72,7 +73,7 @@ pub struct SigningTime {
     pub all_runs: Vec<Run>,
     /// What makes the figures less sure.
     #[serde(skip)]
-    pub warnings: Vec<String>,
+    pub warnings: Vec<SigningWarning>,
 }
 
 /// One run.
@@ -100,9 +101,9 @@ pub struct RunForecast {
     pub factor: Option<f64>,
     /// The time for signing the whole zone, as a change of algorithm does.
     pub whole_zone_seconds: Option<f64>,
-    /// That, with the other work.
+    /// That time plus the time of the other work.
     pub total_seconds: Option<f64>,
-    /// Whether that fits the interval.
+    /// Whether the total fits between two publications.
     pub fits_interval: Option<bool>,
 }
 
@@ -172,7 +173,7 @@ impl SigningTime {
             };
             let total_seconds =
                 whole_zone_seconds.zip(other).map(|(signing, other)| signing + other);
-            // What is too slow on one core may fit on those that the signer has.
+            // A plan that is too slow on one core may still fit if the signer has more.
             let certain = whole_zone_seconds.filter(|_| is_full || schedule.cores.is_some());
             let at_least = certain.unwrap_or(0.0) + other.unwrap_or(0.0);
             let fits_interval = interval.and_then(|interval| match total_seconds {
@@ -210,34 +211,35 @@ impl SigningTime {
         Some(report)
     }
 
-    fn caveats(&self, schedule: Schedule) -> Vec<String> {
+    fn caveats(&self, schedule: Schedule) -> Vec<SigningWarning> {
+        use SigningWarning::*;
         let lacking = self.forecasts.iter().filter(|forecast| forecast.factor.is_none());
-        let lacking = Vec::from_iter(lacking.map(|forecast| forecast.plan.as_str())).join(", ");
+        let plans = Vec::from_iter(lacking.map(|forecast| forecast.plan.clone()));
         let zones: HashSet<_> = self.all_runs.iter().map(|run| &run.logged.zone).collect();
         let Run { logged, signer, is_full, .. } = &self.largest_run;
         let (seconds, is_unknown) = (logged.signing_seconds, self.whole_zone_basis.is_none());
         let has_full_run =
             self.all_runs.iter().any(|it| it.is_full && it.logged.zone == logged.zone);
         let zone = logged.zone.as_deref().filter(|_| zones.len() > 1).unwrap_or("the zone");
-        let remedy = match signer {
-            SignerSoftware::Knot => {
-                "Knot logs the same lines for a restart or a reload that signs one record. Run `knotc zone-sign` and give its log, or add --whole-zone if the largest run did sign everything"
-            }
-            _ => "give the log of a full re-sign",
+        let no_full_run = match signer {
+            SignerSoftware::Knot => NoProvenFullRun { zone: zone.into() },
+            _ => NoFullRun { zone: zone.into() },
         };
+        let has_interval = self.interval_seconds.is_some();
         let is_undecided =
             |it: &RunForecast| it.total_seconds.is_some() && it.fits_interval.is_none();
+        let (host, current) = (self.host.clone(), self.current.clone());
         let caveats = [
-            (is_unknown && !has_full_run, format!("no run is seen to sign all of {zone}, so the time for that is unknown; {remedy}")),
-            (is_unknown && has_full_run && !is_full, format!("the runs that signed all of {zone} were too short for the log to time them, so the time for that is unknown")),
-            (self.interval_seconds.is_some() && self.forecasts.iter().any(is_undecided), "some plans are too slow on one core; --cores says how many the signer uses".into()),
-            (seconds.is_none(), "no run lasted long enough for the log to time it".into()),
-            (seconds.is_some_and(|it| it < 10.0 && it.fract() == 0.0), "the log has whole seconds, which is rough for so short a run".into()),
-            (!lacking.is_empty(), format!("host {} cannot compare the signing cost of {} with that of {lacking}; the thesis's algorithms are in --host beernink", self.host, self.current)),
-            (*signer == SignerSoftware::OpenDnssec && !self.is_pure_ratio, "OpenDNSSEC is assumed to sign in software at BIND's costs; for an HSM, give a --host with its rates".into()),
-            (zones.len() > 1, format!("the logs hold {} zones, and only the largest run is judged; --zone picks one", zones.len())),
-            (schedule.interval.is_none() && self.interval_seconds.is_some(), "the interval is the usual time between runs in the log; --interval sets it".into()),
-            (self.interval_seconds.is_some() && self.other_work_seconds.is_none(), "the log does not say how long the other work takes; --other-work sets it".into()),
+            (is_unknown && !has_full_run, no_full_run),
+            (is_unknown && has_full_run && !is_full, FullRunsTooShort { zone: zone.into() }),
+            (has_interval && self.forecasts.iter().any(is_undecided), CoresUnknown),
+            (seconds.is_none(), RunsTooShort),
+            (seconds.is_some_and(|it| it < 10.0 && it.fract() == 0.0), WholeSeconds),
+            (!plans.is_empty(), HostLacksCosts { host, current, plans }),
+            (*signer == SignerSoftware::OpenDnssec && !self.is_pure_ratio, SoftwareSigningAssumed),
+            (zones.len() > 1, SeveralZones { count: zones.len() }),
+            (has_interval && schedule.interval.is_none(), IntervalAssumed),
+            (has_interval && self.other_work_seconds.is_none(), OtherWorkUnknown),
         ];
         caveats.into_iter().filter(|caveat| caveat.0).map(|caveat| caveat.1).collect()
     }
@@ -256,7 +258,7 @@ fn is_full(signer: SignerSoftware, run: &SignerRun) -> bool {
     share_of_zone(run) >= Some(least_share_of_a_full_run(signer))
 }
 
-/// The place of the run that says most about signing the whole of the largest zone.
+/// The index of the run that says most about signing the whole of the largest zone.
 fn largest(runs: &[(SignerSoftware, SignerRun)], schedule: Schedule) -> Option<usize> {
     let is_timed_and_full = |at: usize| {
         let (signer, run) = &runs[at];

@@ -21,7 +21,7 @@ const GNUTLS_CURVES: [(&str, f64); 4] =
 /// Between the sizes above, the cost of RSA grows with about this power of the size.
 const RSA_GROWTH: f64 = 2.5;
 
-/// It has the rates of both OpenSSL and dnsgauge's own libraries, and so gives their ratios.
+/// The reference Host has the rates of both OpenSSL and dnsgauge's own libraries, and so gives their ratios.
 static REFERENCE: LazyLock<Host> = LazyLock::new(|| Host::bundled("reference").unwrap_or_default());
 
 /// A program that signs zones.
@@ -65,7 +65,7 @@ impl SignerSoftware {
         }
     }
 
-    /// Finding an RRset, putting it in canonical form and storing its RRSIG.
+    /// The cost of finding an RRset, putting it in canonical form and storing its RRSIG.
     fn own_work(self) -> f64 {
         match self {
             Self::Bind | Self::OpenDnssec => 1.0,

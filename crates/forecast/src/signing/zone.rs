@@ -8,20 +8,20 @@ use super::signers::{SignerOnHost, SignerSoftware};
 /// What a zone's signatures cost on a Host.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct SigningCost {
-    /// To make them all: the cryptography, and the signer's own work for each.
+    /// The time to make all signatures: the cryptography, and the signer's own work for each.
     pub signing_seconds: Option<f64>,
     /// The part of that time which the cryptography takes.
     pub cryptography_seconds: Option<f64>,
     /// Answers that can be signed on the fly, each with one RRset.
     pub on_the_fly_answers_per_second: Option<f64>,
-    /// Compact denials, each with an SOA and an NSEC (RFC 9824).
+    /// Negative responses that can be signed on the fly, each with an SOA and an NSEC (RFC 9824).
     pub on_the_fly_denials_per_second: Option<f64>,
     /// The rate of each ZSK's algorithm on one core, in the signer's library.
     pub sign_rates: Vec<Option<Rate>>,
 }
 
 impl SigningCost {
-    /// `sets` are the RRsets that a ZSK signs, and those that a KSK does.
+    /// `sets` holds the number of RRsets that a ZSK signs, and the number that a KSK signs.
     pub fn new(
         plan: &Plan,
         sets: [u64; 2],
