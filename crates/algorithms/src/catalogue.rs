@@ -17,6 +17,9 @@ pub const NON_SIGNING: [(u8, &str, &str); 5] = [
     (254, "PRIVATEOID", "is shared by algorithms that an OID tells apart"),
 ];
 
+/// Words of the plan syntax, which no algorithm may take as its name.
+const PLAN_KEYWORDS: [&str; 5] = ["current", "unsigned", "sk", "hybrid", "oob"];
+
 /// The most rows that a catalogue holds.
 const MAX_ROWS: usize = 1000;
 
@@ -179,7 +182,7 @@ impl Catalogue {
         }
         for name in row.aliases.iter().chain([&row.name]) {
             let wanted = normalised(name);
-            if crate::plan::KEYWORDS.contains(&wanted.as_str()) || self.named(&wanted).is_some() {
+            if PLAN_KEYWORDS.contains(&wanted.as_str()) || self.named(&wanted).is_some() {
                 return Err(format!("the name {name:?} is taken; choose another"));
             }
         }

@@ -4,9 +4,6 @@ use std::fmt;
 
 use crate::{ASSUMED_LOCATION_BYTES, Algorithm, Catalogue, UnknownAlgorithm};
 
-/// Words of the plan syntax, which no algorithm may take as its name.
-pub(crate) const KEYWORDS: [&str; 5] = ["current", "unsigned", "sk", "hybrid", "oob"];
-
 /// The most algorithms that sign a zone at once.
 const MAX_SCHEMES: usize = 4;
 

@@ -3,11 +3,14 @@
 //! This crate makes and checks no signature, so it builds without any signing library. It knows
 //! nothing of files, sockets or the clock.
 
+mod anomalies;
 pub mod answer;
 pub mod dnssec;
+mod node;
 pub mod out_of_band;
 pub mod sizes;
 pub mod text;
 mod zone;
 
-pub use zone::{Node, Status, Zone, ZoneError};
+pub use node::{Node, Status};
+pub use zone::{Zone, ZoneError};

@@ -4,6 +4,8 @@ use dnsgauge_statistics::{mean, standard_deviation};
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize};
 
+use crate::algorithm::Algorithm;
+
 /// No real rate or cost lies outside this, and inside it sums and ratios stay finite.
 const PLAUSIBLE: std::ops::RangeInclusive<f64> = 1e-9..=1e9;
 
@@ -104,7 +106,7 @@ pub enum Operation {
 
 impl Cost {
     /// A row without figures.
-    pub fn new(algorithm: &crate::Algorithm, implementation: &str, source: Source) -> Self {
+    pub fn new(algorithm: &Algorithm, implementation: &str, source: Source) -> Self {
         Self {
             algorithm: algorithm.name.clone(),
             modulus_bits: algorithm.modulus_bits,
@@ -147,8 +149,8 @@ impl Cost {
     }
 
     /// Whether it stands for an algorithm, as any RSA of the same size does.
-    pub fn is_of(&self, algorithm: &crate::Algorithm) -> bool {
-        super::stands_for(&self.algorithm, self.modulus_bits, algorithm)
+    pub fn is_of(&self, algorithm: &Algorithm) -> bool {
+        stands_for(&self.algorithm, self.modulus_bits, algorithm)
     }
 
     /// Whether the implementation is OpenSSL, or LibreSSL, which takes its place on some systems.
@@ -215,6 +217,11 @@ impl Operation {
             Self::VerifyKept => "verify_kept",
         }
     }
+}
+
+/// Whether a row of costs applies to an algorithm. Any RSA row with the same key size does.
+pub(super) fn stands_for(name: &str, modulus_bits: Option<u32>, algorithm: &Algorithm) -> bool {
+    name == algorithm.name || (modulus_bits.is_some() && modulus_bits == algorithm.modulus_bits)
 }
 
 fn positive<'de, D: Deserializer<'de>>(deserializer: D) -> Result<f64, D::Error> {

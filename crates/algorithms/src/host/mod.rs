@@ -6,6 +6,7 @@ mod file;
 
 use serde::Serialize;
 
+use self::cost::stands_for;
 pub use self::cost::{Cost, Figure, Operation, RelativeCost, Source, TcpCost};
 pub use self::file::HostError;
 use crate::Algorithm;
@@ -88,10 +89,6 @@ impl Host {
     pub fn is_relative(&self) -> bool {
         self.costs.is_empty() && !self.relative_costs.is_empty()
     }
-}
-
-fn stands_for(name: &str, modulus_bits: Option<u32>, algorithm: &Algorithm) -> bool {
-    name == algorithm.name || (modulus_bits.is_some() && modulus_bits == algorithm.modulus_bits)
 }
 
 #[cfg(test)]

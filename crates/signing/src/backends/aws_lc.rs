@@ -7,9 +7,10 @@ use aws_lc_rs::signature::{
     KeyPair, ParsedPublicKey, PqdsaKeyPair, PqdsaSigningAlgorithm, PqdsaVerificationAlgorithm,
     VerificationAlgorithm,
 };
+use dnsgauge_algorithms::PRIVATE_KEY_FIELD;
 
-use super::{Backend, PRIVATE_KEY, Sign, Verify, field, from_random_seed, one_field};
-use crate::{KeyError, PrivateFields};
+use super::interface::{Backend, PrivateFields, Sign, Verify, field, from_random_seed, one_field};
+use crate::error::KeyError;
 
 /// SEC 1 starts an uncompressed point with this byte, which DNSSEC leaves out (RFC 6605 §4).
 const UNCOMPRESSED: u8 = 4;
@@ -57,7 +58,7 @@ impl Backend for Ecdsa {
 
     fn import(&self, fields: &PrivateFields, public_key: &[u8]) -> Result<Box<dyn Sign>, KeyError> {
         // BIND drops leading zeros.
-        let scalar = field(fields, PRIVATE_KEY)?;
+        let scalar = field(fields, PRIVATE_KEY_FIELD)?;
         let scalar = [&vec![0; self.scalar_bytes.saturating_sub(scalar.len())], scalar].concat();
         let point = [&[UNCOMPRESSED], public_key].concat();
         let pair = EcdsaKeyPair::from_private_key_and_public_key(self.signing, &scalar, &point);
@@ -96,7 +97,7 @@ impl Backend for Ed25519 {
     }
 
     fn import(&self, fields: &PrivateFields, _: &[u8]) -> Result<Box<dyn Sign>, KeyError> {
-        let pair = Ed25519KeyPair::from_seed_unchecked(field(fields, PRIVATE_KEY)?);
+        let pair = Ed25519KeyPair::from_seed_unchecked(field(fields, PRIVATE_KEY_FIELD)?);
         Ok(Box::new(pair.map_err(|_| KeyError::Malformed)?))
     }
 
@@ -131,7 +132,7 @@ impl Backend for MlDsa {
     }
 
     fn import(&self, fields: &PrivateFields, _: &[u8]) -> Result<Box<dyn Sign>, KeyError> {
-        let pair = PqdsaKeyPair::from_seed(self.0, field(fields, PRIVATE_KEY)?);
+        let pair = PqdsaKeyPair::from_seed(self.0, field(fields, PRIVATE_KEY_FIELD)?);
         Ok(Box::new(pair.map_err(|_| KeyError::Malformed)?))
     }
 

@@ -1,9 +1,10 @@
 //! Ed448 (RFC 8080).
 
+use dnsgauge_algorithms::PRIVATE_KEY_FIELD;
 use ed448_goldilocks::{Signature, SigningKey, VerifyingKey};
 
-use super::{Backend, PRIVATE_KEY, Sign, Verify, field, from_random_seed, one_field};
-use crate::{KeyError, PrivateFields};
+use super::interface::{Backend, PrivateFields, Sign, Verify, field, from_random_seed, one_field};
+use crate::error::KeyError;
 
 const SEED_BYTES: usize = 57;
 
@@ -19,7 +20,7 @@ impl Backend for Ed448 {
     }
 
     fn import(&self, fields: &PrivateFields, _: &[u8]) -> Result<Box<dyn Sign>, KeyError> {
-        let key = SigningKey::try_from(field(fields, PRIVATE_KEY)?);
+        let key = SigningKey::try_from(field(fields, PRIVATE_KEY_FIELD)?);
         Ok(Box::new(key.map_err(|_| KeyError::Malformed)?))
     }
 

@@ -2,6 +2,7 @@
 
 use std::sync::{Mutex, PoisonError};
 
+use dnsgauge_algorithms::PRIVATE_KEY_FIELD;
 use fn_dsa::{
     DOMAIN_NONE, HASH_ID_ORIGINAL_FALCON, KeyPairGenerator, KeyPairGeneratorStandard, SigningKey,
     SigningKeyStandard, VerifyingKey, VerifyingKeyStandard, sign_key_size, signature_size,
@@ -9,8 +10,8 @@ use fn_dsa::{
 };
 use rand_core::OsRng;
 
-use super::{Backend, PRIVATE_KEY, Sign, Verify, field, one_field};
-use crate::{KeyError, PrivateFields};
+use super::interface::{Backend, PrivateFields, Sign, Verify, field, one_field};
+use crate::error::KeyError;
 
 /// The logarithm of the degree.
 pub struct Falcon(pub u32);
@@ -35,7 +36,7 @@ impl Backend for Falcon {
     }
 
     fn import(&self, fields: &PrivateFields, _: &[u8]) -> Result<Box<dyn Sign>, KeyError> {
-        let secret = field(fields, PRIVATE_KEY)?.to_vec();
+        let secret = field(fields, PRIVATE_KEY_FIELD)?.to_vec();
         let key = SigningKeyStandard::decode(&secret).filter(|key| key.get_logn() == self.0);
         let mut public = vec![0; vrfy_key_size(self.0)];
         key.ok_or(KeyError::Malformed)?.to_verifying_key(&mut public);

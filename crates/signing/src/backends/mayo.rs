@@ -3,11 +3,12 @@
 use std::marker::PhantomData;
 use std::sync::OnceLock;
 
+use dnsgauge_algorithms::PRIVATE_KEY_FIELD;
 use pq_mayo::{ExpandedSigningKey, KeyPair, MayoParameter, Signature, VerifyingKey};
 use signature::{Signer, Verifier};
 
-use super::{Backend, PRIVATE_KEY, Sign, Verify, field, from_random_seed, one_field};
-use crate::{KeyError, PrivateFields};
+use super::interface::{Backend, PrivateFields, Sign, Verify, field, from_random_seed, one_field};
+use crate::error::KeyError;
 
 pub struct Mayo<P>(pub PhantomData<P>);
 
@@ -24,7 +25,7 @@ impl<P: MayoParameter + Send + Sync + 'static> Backend for Mayo<P> {
     }
 
     fn import(&self, fields: &PrivateFields, _: &[u8]) -> Result<Box<dyn Sign>, KeyError> {
-        let pair = KeyPair::<P>::from_seed(field(fields, PRIVATE_KEY)?);
+        let pair = KeyPair::<P>::from_seed(field(fields, PRIVATE_KEY_FIELD)?);
         Ok(Box::new(Key(pair.map_err(|_| KeyError::Malformed)?, OnceLock::new())))
     }
 

@@ -10,8 +10,8 @@ use aws_lc_rs::digest;
 use aws_lc_sys as sys;
 use dnsgauge_algorithms::{Algorithm, RSA_PRIVATE_FIELDS};
 
-use super::{Backend, Sign, Verify, field};
-use crate::{KeyError, PrivateFields};
+use super::interface::{Backend, PrivateFields, Sign, Verify, field};
+use crate::error::KeyError;
 
 /// RFC 3110 §2 limits both numbers to 4096 bits.
 const MAX_NUMBER_BYTES: usize = 512;

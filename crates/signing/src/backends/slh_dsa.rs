@@ -2,11 +2,12 @@
 
 use std::marker::PhantomData;
 
+use dnsgauge_algorithms::PRIVATE_KEY_FIELD;
 use signature::{Signer, Verifier};
 use slh_dsa::{ParameterSet, Signature, SigningKey, VerifyingKey};
 
-use super::{Backend, PRIVATE_KEY, Sign, Verify, field, one_field, random};
-use crate::{KeyError, PrivateFields};
+use super::interface::{Backend, PrivateFields, Sign, Verify, field, one_field, random};
+use crate::error::KeyError;
 
 /// The `n` of the 128-bit parameter sets.
 const SEED_BYTES: usize = 16;
@@ -24,7 +25,7 @@ impl<P: ParameterSet + Send + Sync + 'static> Backend for SlhDsa<P> {
     }
 
     fn import(&self, fields: &PrivateFields, _: &[u8]) -> Result<Box<dyn Sign>, KeyError> {
-        let key = SigningKey::<P>::try_from(field(fields, PRIVATE_KEY)?);
+        let key = SigningKey::<P>::try_from(field(fields, PRIVATE_KEY_FIELD)?);
         Ok(Box::new(key.map_err(|_| KeyError::Malformed)?))
     }
 

@@ -1,10 +1,11 @@
 //! SQIsign at level I, as submitted to NIST's third round.
 
+use dnsgauge_algorithms::PRIVATE_KEY_FIELD;
 use rand_core::OsRng;
 use sqisign_rs::{Level1, PublicKey, Signature, SigningKey};
 
-use super::{Backend, PRIVATE_KEY, Sign, Verify, field, one_field};
-use crate::{KeyError, PrivateFields};
+use super::interface::{Backend, PrivateFields, Sign, Verify, field, one_field};
+use crate::error::KeyError;
 
 pub struct SqiSign;
 
@@ -18,7 +19,7 @@ impl Backend for SqiSign {
     }
 
     fn import(&self, fields: &PrivateFields, _: &[u8]) -> Result<Box<dyn Sign>, KeyError> {
-        let key = SigningKey::<Level1>::from_bytes(field(fields, PRIVATE_KEY)?);
+        let key = SigningKey::<Level1>::from_bytes(field(fields, PRIVATE_KEY_FIELD)?);
         Ok(Box::new(key.map_err(|_| KeyError::Malformed)?))
     }
 

@@ -1,9 +1,10 @@
 //! UOV with compressed public keys. The library checks no lengths, so this does.
 
+use dnsgauge_algorithms::PRIVATE_KEY_FIELD;
 use rand_core::{OsRng, RngCore};
 
-use super::{Backend, PRIVATE_KEY, Sign, Verify, field, one_field};
-use crate::{KeyError, PrivateFields};
+use super::interface::{Backend, PrivateFields, Sign, Verify, field, one_field};
+use crate::error::KeyError;
 
 pub struct Uov(pub fn() -> uov_rs::Uov);
 
@@ -31,7 +32,7 @@ impl Backend for Uov {
     }
 
     fn import(&self, fields: &PrivateFields, public_key: &[u8]) -> Result<Box<dyn Sign>, KeyError> {
-        let (scheme, secret) = (self.0(), field(fields, PRIVATE_KEY)?.to_vec());
+        let (scheme, secret) = (self.0(), field(fields, PRIVATE_KEY_FIELD)?.to_vec());
         if secret.len() != scheme.params.sk_sz {
             return Err(KeyError::Malformed);
         }

@@ -1,36 +1,17 @@
 //! Finding the answer to a question in a zone (RFC 1034 §4.3.2, RFC 4035 §3.1).
 
 use std::borrow::Cow;
-use std::hash::BuildHasher;
 
 use dnsgauge_wire::rdata::{Field, fields};
 use dnsgauge_wire::{Name, RrSet, Section, Type};
-use foldhash::fast::RandomState;
-use hashbrown::HashTable;
 
-use super::proofs::Chain;
-use super::{Answer, Ending, Item, Owner};
-use crate::{Node, Status, Zone};
+use super::authority::Authority;
+use super::builder::Builder;
+use super::types::{Answer, Ending, Item, Owner, Style};
+use crate::node::{Node, Status};
 
 /// A longer chain of aliases is left for the resolver to follow.
-const MAX_ALIASES: usize = 16;
-
-/// What an answer holds besides what it must.
-#[derive(Clone, Copy, Debug)]
-pub struct Style {
-    /// Signatures, DS records and proofs.
-    pub dnssec: bool,
-    /// No NS set beside an answer, and addresses only for NS records.
-    pub minimal: bool,
-}
-
-/// A zone with the indexes that answering takes.
-pub struct Authority {
-    zone: Zone,
-    by_name: HashTable<u32>,
-    hasher: RandomState,
-    pub(super) chain: Chain,
-}
+const MAX_CNAMES: usize = 16;
 
 /// Where the way down from the apex to a name stops.
 enum Stop<'a> {
@@ -38,39 +19,10 @@ enum Stop<'a> {
     Cut(&'a Node),
     Dname(&'a Node, &'a RrSet),
     /// The closest encloser of a name that does not exist.
-    Short(&'a Node),
-}
-
-/// An answer in the making.
-pub(super) struct Builder<'a> {
-    pub authority: &'a Authority,
-    pub style: Style,
-    items: Vec<Item<'a>>,
+    ClosestEncloser(&'a Node),
 }
 
 impl Authority {
-    /// Indexes a zone.
-    pub fn new(zone: Zone) -> Self {
-        let (hasher, mut by_name) =
-            (RandomState::default(), HashTable::with_capacity(zone.nodes.len()));
-        let hash = |&at: &u32| hasher.hash_one(zone.nodes[at as usize].name());
-        for at in (0..zone.nodes.len() as u32).filter(|&at| !zone.nodes[at as usize].is_hashed()) {
-            by_name.insert_unique(hash(&at), at, hash);
-        }
-        Self { chain: Chain::of(&zone), zone, by_name, hasher }
-    }
-
-    /// The zone.
-    pub fn zone(&self) -> &Zone {
-        &self.zone
-    }
-
-    /// The node of a name.
-    pub fn node(&self, name: Name<'_>) -> Option<&Node> {
-        let node = |&at: &u32| &self.zone.nodes[at as usize];
-        self.by_name.find(self.hasher.hash_one(name), |at| node(at).name() == name).map(node)
-    }
-
     /// Answers a question about a name in the zone.
     pub fn answer<'a>(&'a self, name: Name<'a>, rtype: Type, style: Style) -> Answer<'a> {
         let mut builder = Builder { authority: self, style, items: Vec::with_capacity(8) };
@@ -80,19 +32,19 @@ impl Authority {
                 Ok(ending) => break ending,
                 Err(next) => next,
             };
-            let aliases = builder.items.iter().filter(|item| item.set.rtype == Type::CNAME);
-            let is_over = aliases.clone().count() >= MAX_ALIASES
-                || aliases.clone().any(|it| it.owner.name() == next.name());
+            let cnames = builder.items.iter().filter(|item| item.set.rtype == Type::CNAME);
+            let is_over = cnames.clone().count() >= MAX_CNAMES
+                || cnames.clone().any(|it| it.owner.name() == next.name());
             name = next;
-            if is_over || !name.name().is_within(self.zone.origin()) {
+            if is_over || !name.name().is_within(self.zone().origin()) {
                 break Ending::Positive;
             }
         };
-        let apex = self.zone.apex();
-        let has_servers = builder.items.iter().any(|item| item.set.rtype == Type::NS);
+        let apex = self.zone().apex();
+        let has_ns = builder.items.iter().any(|item| item.set.rtype == Type::NS);
         if ending == Ending::Positive
             && !style.minimal
-            && !has_servers
+            && !has_ns
             && !matches!(rtype, Type::DNSKEY | Type::DS | Type::ANY)
         {
             builder
@@ -107,13 +59,13 @@ impl Authority {
 
     fn descend(&self, name: Name<'_>, rtype: Type) -> Stop<'_> {
         let (mut node, below) =
-            (self.zone.apex(), name.labels().saturating_sub(self.zone.origin().labels()));
+            (self.zone().apex(), name.labels().saturating_sub(self.zone().origin().labels()));
         for left in (0..below).rev() {
             if let Some(dname) = node.get(Type::DNAME) {
                 return Stop::Dname(node, dname);
             }
             match name.ancestors().nth(left).and_then(|name| self.node(name)) {
-                None => return Stop::Short(node),
+                None => return Stop::ClosestEncloser(node),
                 // The DS belongs to the parent's side of a cut.
                 Some(cut)
                     if cut.status == Status::Delegation && (left > 0 || rtype != Type::DS) =>
@@ -163,7 +115,7 @@ impl<'a> Builder<'a> {
                 });
                 if rtype == Type::CNAME { Ok(Ending::Positive) } else { Err(Owner::Made(target)) }
             }
-            Stop::Short(encloser) => {
+            Stop::ClosestEncloser(encloser) => {
                 let star = encloser.name().child(b"*");
                 let wildcard = star.as_ref().and_then(|star| authority.node(star.name()));
                 let Some(wildcard) = wildcard.filter(|node| node.status == Status::Authoritative)
@@ -189,7 +141,7 @@ impl<'a> Builder<'a> {
         owner: &Owner<'a>,
         rtype: Type,
     ) -> Result<Ending, Owner<'a>> {
-        let alias = node.get(Type::CNAME);
+        let cname = node.get(Type::CNAME);
         let found = match rtype {
             // One RRset is enough (RFC 8482 §4.1).
             Type::ANY => node
@@ -198,7 +150,7 @@ impl<'a> Builder<'a> {
                 .find(|set| !matches!(set.rtype, Type::RRSIG | Type::NSEC | Type::NSEC3)),
             _ => node.get(rtype).filter(|_| rtype != Type::NSEC3),
         };
-        let Some(set) = found.or(alias) else { return Ok(Ending::NoData) };
+        let Some(set) = found.or(cname) else { return Ok(Ending::NoData) };
         for set in node.sets().iter().filter(|other| other.rtype == set.rtype) {
             self.push(Section::Answer, owner.clone(), node, set);
         }
@@ -209,7 +161,7 @@ impl<'a> Builder<'a> {
     }
 
     fn add_soa(&mut self) {
-        if let Some(item) = self.add(Section::Authority, self.authority.zone.apex(), Type::SOA) {
+        if let Some(item) = self.add(Section::Authority, self.authority.zone().apex(), Type::SOA) {
             item.ttl = item.set.negative_ttl();
         }
     }
@@ -219,20 +171,18 @@ impl<'a> Builder<'a> {
         let mut hosts = Vec::new();
         for item in &self.items {
             let Cow::Borrowed(set) = item.set else { continue };
-            let is_servers = set.rtype == Type::NS;
-            if is_servers || !self.style.minimal && matches!(set.rtype, Type::MX | Type::SRV) {
+            let is_ns = set.rtype == Type::NS;
+            if is_ns || !self.style.minimal && matches!(set.rtype, Type::MX | Type::SRV) {
                 let names = set.records().flat_map(|data| fields(set.rtype, data));
                 let names = names
                     .filter(|field| matches!(field.0, Field::CompressedName | Field::FoldedName));
                 let nodes = names.filter_map(|field| self.authority.node(Name::split(field.1)?.0));
                 let is_glue = |node: &Node| {
-                    ending == Ending::Referral
-                        && is_servers
-                        && node.name().is_within(item.owner.name())
+                    ending == Ending::Referral && is_ns && node.name().is_within(item.owner.name())
                 };
                 hosts.extend(
                     nodes
-                        .filter(|node| is_servers || node.status == Status::Authoritative)
+                        .filter(|node| is_ns || node.status == Status::Authoritative)
                         .map(|it| (it, is_glue(it))),
                 );
             }
@@ -244,32 +194,5 @@ impl<'a> Builder<'a> {
                     .for_each(|item| item.is_required = is_glue);
             }
         }
-    }
-
-    /// Adds an RRset under its own name, unless it is absent or was added before.
-    pub fn add(&mut self, section: Section, node: &'a Node, rtype: Type) -> Option<&mut Item<'a>> {
-        let set = node.get(rtype)?;
-        let is_there =
-            |item: &Item<'_>| std::ptr::eq(&*item.set, set) && item.owner.name() == node.name();
-        if self.items.iter().any(is_there) {
-            return None;
-        }
-        self.push(section, Owner::Borrowed(node.name()), node, set);
-        self.items.last_mut()
-    }
-
-    fn push(&mut self, section: Section, owner: Owner<'a>, node: &'a Node, set: &'a RrSet) {
-        let is_signed = self.style.dnssec && node.is_signed(set.rtype);
-        let signatures =
-            if is_signed { node.signatures(set.rtype).map(Cow::Borrowed) } else { None };
-        self.items.push(Item {
-            section,
-            owner,
-            set: Cow::Borrowed(set),
-            ttl: set.ttl,
-            signatures,
-            is_signed,
-            is_required: true,
-        });
     }
 }

@@ -59,12 +59,12 @@ type Asked = (u64, NameBuf, Type);
 
 /// The questions of each layout.
 #[derive(Default)]
-pub(super) struct Shapes(BTreeMap<Layout, Asked>);
+pub(super) struct Layouts(BTreeMap<Layout, Asked>);
 
-impl Shapes {
+impl Layouts {
     /// Asks for every RRset and delegation of some names, and for a missing type at each.
     pub fn of_names(authority: &Authority, nodes: &[Node], style: Style) -> Self {
-        let parts = nodes.par_iter().filter(is_asked).fold(Self::default, |mut shapes, node| {
+        let parts = nodes.par_iter().filter(is_asked).fold(Self::default, |mut layouts, node| {
             let present = node
                 .sets()
                 .iter()
@@ -79,8 +79,8 @@ impl Shapes {
             let parent = node.name().parent().filter(|_| node.name().is_wildcard());
             let matched = parent.and_then(|parent| parent.child(&[b'w'; MISSING_LABEL_BYTES]));
             let name = matched.as_ref().map_or(node.name(), NameBuf::name);
-            present.chain(missing).for_each(|rtype| shapes.ask(authority, name, rtype, style));
-            shapes
+            present.chain(missing).for_each(|rtype| layouts.ask(authority, name, rtype, style));
+            layouts
         });
         parts.reduce(Self::default, Self::join)
     }
@@ -116,8 +116,8 @@ impl Shapes {
     }
 
     pub fn join(mut self, other: Self) -> Self {
-        for (shape, (count, name, rtype)) in other.0 {
-            self.0.entry(shape).or_insert((0, name, rtype)).0 += count;
+        for (layout, (count, name, rtype)) in other.0 {
+            self.0.entry(layout).or_insert((0, name, rtype)).0 += count;
         }
         self
     }

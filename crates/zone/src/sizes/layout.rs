@@ -2,12 +2,10 @@
 
 use dnsgauge_profile::{Bytes, Purpose};
 use dnsgauge_software::{Part, Room, Rules, Server};
-use dnsgauge_wire::{MessageWriter, Name, Section, Type};
+use dnsgauge_wire::{MessageWriter, Name, OPT_BYTES, Section, Type};
 
 use super::keys::KeySet;
 use crate::answer::{Answer, Ending, Item};
-
-const OPT_BYTES: Bytes = Bytes(11);
 
 /// The fullest answer that any server gives to a question, without its signatures.
 #[derive(Clone, Eq, Ord, PartialEq, PartialOrd)]
@@ -88,7 +86,7 @@ impl Layout {
 
     /// The message that it must fit.
     pub fn room(&self, limit: Bytes) -> Room {
-        Room { question: self.question, trailer: OPT_BYTES, limit, ..Room::default() }
+        Room { question: self.question, trailer: Bytes::of(OPT_BYTES), limit, ..Room::default() }
     }
 
     /// The RRsets that a server sends if it has room, with their signatures.

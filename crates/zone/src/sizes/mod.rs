@@ -13,7 +13,7 @@ use dnsgauge_wire::{Name, RrSet, Type, Validity, rrsig_header};
 use rayon::prelude::*;
 use serde::Serialize;
 
-use self::answers::Shapes;
+use self::answers::Layouts;
 pub use self::answers::{AnswerSizes, Example};
 use self::keys::KeySet;
 pub use self::keys::{KeySizes, Phase, plan_of_keys};
@@ -28,7 +28,7 @@ const BATCH: usize = 8192;
 /// What does not depend on the algorithm.
 pub struct Outline {
     authority: Authority,
-    shapes: Shapes,
+    layouts: Layouts,
     totals: Totals,
 }
 
@@ -80,18 +80,18 @@ impl Outline {
         }
         let (authority, style) =
             (Authority::new(zone), Style { dnssec: denial.is_some(), minimal: false });
-        let (zone, mut totals, mut shapes) =
-            (authority.zone(), Totals::default(), Shapes::default());
+        let (zone, mut totals, mut layouts) =
+            (authority.zone(), Totals::default(), Layouts::default());
         for (done, batch) in (0..).step_by(BATCH).zip(zone.nodes().chunks(BATCH)) {
             progress(done, zone.nodes().len());
             let parts = batch
                 .par_iter()
                 .map_init(String::new, |text, node| Totals::of(node, zone.origin(), text));
             totals = totals.plus(parts.reduce(Totals::default, Totals::plus));
-            shapes = shapes.join(Shapes::of_names(&authority, batch, style));
+            layouts = layouts.join(Layouts::of_names(&authority, batch, style));
         }
-        shapes.add_missing_names(&authority, style);
-        Ok(Self { shapes, authority, totals })
+        layouts.add_missing_names(&authority, style);
+        Ok(Self { layouts, authority, totals })
     }
 
     /// The size of a zone's records without compression.
@@ -123,7 +123,7 @@ impl Outline {
             text_bytes: totals.text_bytes + key_text,
             keys: keys.sizes(),
             dnskey_answers: keys.phases(&KeySet::new(zone, before, stripped), udp_limit),
-            answers: self.shapes.sizes(&keys, udp_limit, server),
+            answers: self.layouts.sizes(&keys, udp_limit, server),
         };
         for (is_of_keys, [count, wire, text]) in [false, true].into_iter().zip(totals.signed) {
             for algorithm in keys.signers(is_of_keys) {

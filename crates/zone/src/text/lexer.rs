@@ -37,6 +37,11 @@ impl Word<'_> {
         unescaped(self.text).map_err(|BadEscape| self.fault(BadEscape::DESCRIPTION))
     }
 
+    /// Reads a number, or a mnemonic from a table.
+    pub fn number_or_mnemonic(self, table: &[(&str, u16)]) -> Option<u16> {
+        self.parse().or_else(|| table.iter().find(|(name, _)| self.is(name)).map(|row| row.1))
+    }
+
     pub fn is(self, keyword: &str) -> bool {
         self.text.eq_ignore_ascii_case(keyword.as_bytes())
     }

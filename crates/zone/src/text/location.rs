@@ -1,6 +1,6 @@
 //! LOC (RFC 1876).
 
-use super::fields::DataReader;
+use super::data_reader::DataReader;
 use super::lexer::{Fault, Word};
 
 /// The equator and the prime meridian, in thousandths of a second of arc.
@@ -20,45 +20,45 @@ fn centimetres(word: Word<'_>) -> Option<i64> {
     (metres.abs() <= 9e7).then(|| (metres * 100.0).round() as i64)
 }
 
-impl DataReader<'_> {
-    pub(super) fn location(&mut self) -> Result<(), Fault> {
-        let (latitude, longitude) = (self.angle(HEMISPHERES[0])?, self.angle(HEMISPHERES[1])?);
-        let altitude =
-            self.take("an altitude", |it| u32::try_from(centimetres(it)? + ZERO_ALTITUDE).ok())?;
-        self.out.push(0);
-        for default in DEFAULTS {
-            let size = match self.words {
-                [] => default,
-                _ => {
-                    self.take("a size in metres", |it| centimetres(it).filter(|&size| size >= 0))?
-                }
-            };
-            let exponent = size.max(1).ilog10();
-            self.out.push(((size / 10i64.pow(exponent)) as u8) << 4 | exponent as u8);
-        }
-        self.out.extend([latitude, longitude, altitude].map(u32::to_be_bytes).as_flattened());
-        Ok(())
+pub fn read_location(data: &mut DataReader<'_>) -> Result<(), Fault> {
+    let (latitude, longitude) =
+        (read_angle(data, HEMISPHERES[0])?, read_angle(data, HEMISPHERES[1])?);
+    let altitude =
+        data.take("an altitude", |it| u32::try_from(centimetres(it)? + ZERO_ALTITUDE).ok())?;
+    data.out.push(0);
+    for default in DEFAULTS {
+        let size = match data.words {
+            [] => default,
+            _ => data.take("a size in metres", |it| centimetres(it).filter(|&size| size >= 0))?,
+        };
+        let exponent = size.max(1).ilog10();
+        data.out.push(((size / 10i64.pow(exponent)) as u8) << 4 | exponent as u8);
     }
+    data.out.extend([latitude, longitude, altitude].map(u32::to_be_bytes).as_flattened());
+    Ok(())
+}
 
-    fn angle(&mut self, ([positive, negative], most): ([&str; 2], i64)) -> Result<u32, Fault> {
-        let mut angle = 0;
-        for (unit, end) in [(3_600_000.0, 181.0), (60_000.0, 60.0), (1000.0, 60.0)] {
-            if !self.words.first().is_some_and(|word| word.is(positive) || word.is(negative)) {
-                let part: f64 = self.take("part of an angle", |it| {
-                    it.parse().filter(|part| (0.0..end).contains(part))
-                })?;
-                angle += f64::round(part * unit) as i64;
-            }
+fn read_angle(
+    data: &mut DataReader<'_>,
+    ([positive, negative], most): ([&str; 2], i64),
+) -> Result<u32, Fault> {
+    let mut angle = 0;
+    for (unit, end) in [(3_600_000.0, 181.0), (60_000.0, 60.0), (1000.0, 60.0)] {
+        if !data.words.first().is_some_and(|word| word.is(positive) || word.is(negative)) {
+            let part: f64 = data.take("part of an angle", |it| {
+                it.parse().filter(|part| (0.0..end).contains(part))
+            })?;
+            angle += f64::round(part * unit) as i64;
         }
-        self.take(&format!("{positive} or {negative} after at most {most} degrees"), |word| {
-            let sign = if word.is(positive) { 1 } else { word.is(negative).then_some(-1)? };
-            (angle <= most * 3_600_000).then_some((ZERO_ANGLE + sign * angle) as u32)
-        })
     }
+    data.take(&format!("{positive} or {negative} after at most {most} degrees"), |word| {
+        let sign = if word.is(positive) { 1 } else { word.is(negative).then_some(-1)? };
+        (angle <= most * 3_600_000).then_some((ZERO_ANGLE + sign * angle) as u32)
+    })
 }
 
 /// None for another version, or for values that the text cannot give back.
-pub(super) fn location_text(data: &[u8]) -> Option<String> {
+pub fn location_text(data: &[u8]) -> Option<String> {
     let (&[0, ref sizes @ ..], rest) = data.split_first_chunk::<4>()? else { return None };
     let ([latitude, longitude, altitude], []) = rest.as_chunks::<4>() else { return None };
     let number = |bytes: &[u8; 4]| i64::from(u32::from_be_bytes(*bytes));

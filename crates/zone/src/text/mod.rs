@@ -1,5 +1,6 @@
 //! Zone files (RFC 1035 §5), as people write them and tools dump them.
 
+mod data_reader;
 mod fields;
 mod generate;
 pub mod key_file;

@@ -4,9 +4,8 @@ use std::net::IpAddr;
 
 use data_encoding::{BASE64, HEXUPPER_PERMISSIVE};
 use dnsgauge_wire::Type;
-use dnsgauge_wire::rdata::Field;
 
-use super::fields::DataReader;
+use super::data_reader::DataReader;
 use super::lexer::{Fault, Word};
 
 const PROTOCOLS: [(&str, u16); 2] = [("tcp", 6), ("udp", 17)];
@@ -19,90 +18,81 @@ const SERVICES: [(&str, u16); 22] = [
     ("ntp", 123), ("imap", 143), ("snmp", 161), ("https", 443),
 ];
 
-fn named(table: &[(&str, u16)], word: Word<'_>) -> Option<u16> {
-    word.parse().or_else(|| table.iter().find(|row| word.is(row.0)).map(|row| row.1))
+pub fn read_rare(data: &mut DataReader<'_>, rtype: Type) -> Result<(), Fault> {
+    let bytes = match rtype {
+        Type::WKS => read_well_known_services(data)?,
+        // RFC 1706 §7
+        Type::NSAP => data.take("0x and hex", |word| {
+            let digits = Vec::from_iter(word.text.iter().copied().filter(|&byte| byte != b'.'));
+            HEXUPPER_PERMISSIVE.decode(digits.to_ascii_lowercase().strip_prefix(b"0x")?).ok()
+        })?,
+        Type::APL => {
+            let items =
+                (0..data.words.len()).map(|_| data.take("a prefix like 1:192.0.2.0/24", prefix));
+            items.collect::<Result<Vec<_>, _>>()?.concat()
+        }
+        // RFC 4025 §3.1
+        Type::IPSECKEY => {
+            (0..3).try_for_each(|_| data.copy_u8())?;
+            let kind = data.out[1];
+            read_gateway(data, kind)?;
+            data.rest("base64", &BASE64)?
+        }
+        // RFC 8777 §4.3.1
+        Type::AMTRELAY => {
+            data.copy_u8()?;
+            let is_optional = data.take("0 or 1", |it| it.parse::<u8>().filter(|&bit| bit < 2))?;
+            let kind: u8 = data.value("a relay type")?;
+            data.out.push(is_optional << 7 | kind);
+            return read_gateway(data, kind);
+        }
+        Type::HIP => return read_host_identity(data),
+        // RFC 9859 §2.2
+        _ => {
+            data.copy_rtype()?;
+            let scheme = data.take("a scheme", |it| {
+                u8::try_from(it.number_or_mnemonic(&[("NOTIFY", 1)])?).ok()
+            })?;
+            data.out.push(scheme);
+            data.copy_u16()?;
+            return data.copy_name();
+        }
+    };
+    data.out.extend(bytes);
+    Ok(())
 }
 
-impl DataReader<'_> {
-    pub(super) fn rare(&mut self, rtype: Type) -> Result<(), Fault> {
-        let bytes = match rtype {
-            Type::WKS => self.well_known_services()?,
-            // RFC 1706 §7
-            Type::NSAP => self.take("0x and hex", |word| {
-                let digits = Vec::from_iter(word.text.iter().copied().filter(|&byte| byte != b'.'));
-                HEXUPPER_PERMISSIVE.decode(digits.to_ascii_lowercase().strip_prefix(b"0x")?).ok()
-            })?,
-            Type::APL => {
-                let items = (0..self.words.len())
-                    .map(|_| self.take("a prefix like 1:192.0.2.0/24", prefix));
-                items.collect::<Result<Vec<_>, _>>()?.concat()
-            }
-            // RFC 4025 §3.1
-            Type::IPSECKEY => {
-                (0..3).try_for_each(|_| self.field(Field::U8, rtype))?;
-                self.gateway(self.out[1], rtype)?;
-                self.rest("base64", &BASE64)?
-            }
-            // RFC 8777 §4.3.1
-            Type::AMTRELAY => {
-                self.field(Field::U8, rtype)?;
-                let is_optional =
-                    self.take("0 or 1", |it| it.parse::<u8>().filter(|&bit| bit < 2))?;
-                let kind: u8 = self.value("a relay type")?;
-                self.out.push(is_optional << 7 | kind);
-                return self.gateway(kind, rtype);
-            }
-            Type::HIP => return self.host_identity(),
-            // RFC 9859 §2.2
-            _ => {
-                self.field(Field::Rtype, rtype)?;
-                let scheme =
-                    self.take("a scheme", |it| u8::try_from(named(&[("NOTIFY", 1)], it)?).ok())?;
-                self.out.push(scheme);
-                return [Field::U16, Field::ExactName]
-                    .iter()
-                    .try_for_each(|&it| self.field(it, rtype));
-            }
-        };
-        self.out.extend(bytes);
-        Ok(())
+fn read_gateway(data: &mut DataReader<'_>, kind: u8) -> Result<(), Fault> {
+    match kind {
+        1 => data.copy_ipv4(),
+        2 => data.copy_ipv6(),
+        3 => data.copy_name(),
+        _ => data.take("the . of gateway type 0", |word| (kind == 0 && word.is(".")).then_some(())),
     }
+}
 
-    fn gateway(&mut self, kind: u8, rtype: Type) -> Result<(), Fault> {
-        match kind {
-            1 => self.field(Field::Ipv4, rtype),
-            2 => self.field(Field::Ipv6, rtype),
-            3 => self.field(Field::ExactName, rtype),
-            _ => self
-                .take("the . of gateway type 0", |word| (kind == 0 && word.is(".")).then_some(())),
-        }
+/// RFC 1035 §3.4.2
+fn read_well_known_services(data: &mut DataReader<'_>) -> Result<Vec<u8>, Fault> {
+    data.copy_ipv4()?;
+    let mut bytes =
+        vec![data.take("a protocol", |it| u8::try_from(it.number_or_mnemonic(&PROTOCOLS)?).ok())?];
+    while !data.words.is_empty() {
+        let port = usize::from(data.take("a port number", |it| it.number_or_mnemonic(&SERVICES))?);
+        bytes.resize(bytes.len().max(2 + port / 8), 0);
+        bytes[1 + port / 8] |= 0x80 >> (port % 8);
     }
+    Ok(bytes)
+}
 
-    /// RFC 1035 §3.4.2
-    fn well_known_services(&mut self) -> Result<Vec<u8>, Fault> {
-        self.field(Field::Ipv4, Type::WKS)?;
-        let mut bytes =
-            vec![self.take("a protocol", |it| u8::try_from(named(&PROTOCOLS, it)?).ok())?];
-        while !self.words.is_empty() {
-            let port = usize::from(self.take("a port number", |it| named(&SERVICES, it))?);
-            bytes.resize(bytes.len().max(2 + port / 8), 0);
-            bytes[1 + port / 8] |= 0x80 >> (port % 8);
-        }
-        Ok(bytes)
-    }
-
-    /// RFC 8005 §6
-    fn host_identity(&mut self) -> Result<(), Fault> {
-        let algorithm: u8 = self.value("an algorithm")?;
-        let tag = self.take("hex", |it| {
-            HEXUPPER_PERMISSIVE.decode(it.text).ok().filter(|it| it.len() < 256)
-        })?;
-        let key = self.take("base64", |it| BASE64.decode(it.text).ok())?;
-        self.out =
-            [&[tag.len() as u8, algorithm], &(key.len() as u16).to_be_bytes(), &tag[..], &key]
-                .concat();
-        (0..self.words.len()).try_for_each(|_| self.field(Field::ExactName, Type::HIP))
-    }
+/// RFC 8005 §6
+fn read_host_identity(data: &mut DataReader<'_>) -> Result<(), Fault> {
+    let algorithm: u8 = data.value("an algorithm")?;
+    let tag = data
+        .take("hex", |it| HEXUPPER_PERMISSIVE.decode(it.text).ok().filter(|it| it.len() < 256))?;
+    let key = data.take("base64", |it| BASE64.decode(it.text).ok())?;
+    data.out =
+        [&[tag.len() as u8, algorithm], &(key.len() as u16).to_be_bytes(), &tag[..], &key].concat();
+    (0..data.words.len()).try_for_each(|_| data.copy_name())
 }
 
 /// RFC 3123 §5

@@ -2,7 +2,8 @@
 
 use dnsgauge_wire::{Name, NameBuf, Record, Type};
 
-use super::fields::DataReader;
+use super::data_reader::DataReader;
+use super::fields::read_data;
 use super::lexer::{Fault, Lexer, Word};
 use super::values::parse_period;
 use super::{generate, providers};
@@ -266,7 +267,7 @@ impl Reader<'_> {
             return Err(last.fault("is a type that no zone can hold; remove the record"));
         }
         let origin = scope.origin.as_ref().map(NameBuf::name);
-        let data = DataReader { words: rest, last, origin, out: Vec::new() }.read(rtype)?;
+        let data = read_data(DataReader { words: rest, last, origin, out: Vec::new() }, rtype)?;
         if rtype == Type::SOA && written_ttl.or(self.default_ttl).or(self.last_ttl).is_none() {
             self.default_ttl =
                 data.last_chunk().map(|&minimum| u32::from_be_bytes(minimum).min(MAX_TTL));

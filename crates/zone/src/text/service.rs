@@ -5,11 +5,11 @@ use std::net::{Ipv4Addr, Ipv6Addr};
 use std::str::FromStr;
 
 use data_encoding::BASE64;
-
-use super::fields::DataReader;
-use super::lexer::Fault;
-use super::writer::quoted;
 use dnsgauge_wire::unescaped;
+
+use super::data_reader::DataReader;
+use super::lexer::Fault;
+use super::values::quoted;
 
 const KEYS: [&str; 9] = [
     "mandatory",
@@ -67,29 +67,27 @@ fn value_bytes(key: u16, value: Vec<u8>) -> Option<Vec<u8>> {
     })
 }
 
-impl DataReader<'_> {
-    pub(super) fn service_parameters(&mut self) -> Result<(), Fault> {
-        let mut parameters = BTreeMap::new();
-        while !self.words.is_empty() {
-            self.take("a service parameter, or is given twice", |word| {
-                let mut parts = word.text.splitn(2, |&byte| byte == b'=');
-                let (name, value) = (parts.next()?, parts.next().unwrap_or_default());
-                let bare = value.strip_prefix(b"\"").and_then(|rest| rest.strip_suffix(b"\""));
-                let (key, value) = (key_number(name)?, unescaped(bare.unwrap_or(value)).ok()?);
-                let value = if name.starts_with(b"key") { value } else { value_bytes(key, value)? };
-                parameters.insert(key, value).is_none().then_some(())
-            })?;
-        }
-        for (key, value) in parameters {
-            self.out.extend([key, value.len() as u16].map(u16::to_be_bytes).as_flattened());
-            self.out.extend(value);
-        }
-        Ok(())
+pub fn read_service_parameters(data: &mut DataReader<'_>) -> Result<(), Fault> {
+    let mut parameters = BTreeMap::new();
+    while !data.words.is_empty() {
+        data.take("a service parameter, or is given twice", |word| {
+            let mut parts = word.text.splitn(2, |&byte| byte == b'=');
+            let (name, value) = (parts.next()?, parts.next().unwrap_or_default());
+            let bare = value.strip_prefix(b"\"").and_then(|rest| rest.strip_suffix(b"\""));
+            let (key, value) = (key_number(name)?, unescaped(bare.unwrap_or(value)).ok()?);
+            let value = if name.starts_with(b"key") { value } else { value_bytes(key, value)? };
+            parameters.insert(key, value).is_none().then_some(())
+        })?;
     }
+    for (key, value) in parameters {
+        data.out.extend([key, value.len() as u16].map(u16::to_be_bytes).as_flattened());
+        data.out.extend(value);
+    }
+    Ok(())
 }
 
 /// None if the text would not give the same bytes back.
-pub(super) fn service_text(mut data: &[u8]) -> Option<String> {
+pub fn service_text(mut data: &[u8]) -> Option<String> {
     // Older tools know the later keys only by number.
     let name = |key: u16| {
         KEYS[..7].get(usize::from(key)).map_or(format!("key{key}"), |name| name.to_string())

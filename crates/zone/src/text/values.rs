@@ -1,5 +1,7 @@
 //! Small values in zone text.
 
+use std::fmt::Write;
+
 use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::Offset;
@@ -41,6 +43,19 @@ pub fn format_time(seconds: u32) -> String {
     let time = Offset::UTC.to_datetime(Timestamp::from_second(seconds.into()).unwrap_or_default());
     let parts = [time.month(), time.day(), time.hour(), time.minute(), time.second()];
     parts.iter().fold(i64::from(time.year()), |sum, &part| sum * 100 + i64::from(part)).to_string()
+}
+
+/// Writes a character string in quotes, with the escapes of RFC 1035 §5.1.
+pub(super) fn quoted(bytes: &[u8]) -> String {
+    let mut text = String::from('"');
+    for &byte in bytes {
+        match byte {
+            b'"' | b'\\' => text.extend(['\\', byte.into()]),
+            b' '..=b'~' => text.push(byte.into()),
+            _ => _ = write!(text, "\\{byte:03}"),
+        }
+    }
+    text + "\""
 }
 
 #[cfg(test)]

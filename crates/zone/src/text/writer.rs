@@ -9,7 +9,7 @@ use dnsgauge_wire::{Name, RrSet, Type, bitmap, types_in};
 
 use super::location::location_text;
 use super::service::service_text;
-use super::values::format_time;
+use super::values::{format_time, quoted};
 use crate::Node;
 
 /// Appends a node's records: the SOA first, and each RRset with its RRSIGs after it.
@@ -100,16 +100,4 @@ fn write_field(field: Field, bytes: &[u8], out: &mut String) -> Option<()> {
         }
     }
     Some(())
-}
-
-pub(super) fn quoted(bytes: &[u8]) -> String {
-    let mut text = String::from('"');
-    for &byte in bytes {
-        match byte {
-            b'"' | b'\\' => text.extend(['\\', byte.into()]),
-            b' '..=b'~' => text.push(byte.into()),
-            _ => _ = write!(text, "\\{byte:03}"),
-        }
-    }
-    text + "\""
 }

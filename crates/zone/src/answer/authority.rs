@@ -1,0 +1,43 @@
+//! A zone that is indexed for lookups.
+
+use std::hash::BuildHasher;
+
+use dnsgauge_wire::Name;
+use foldhash::fast::RandomState;
+use hashbrown::HashTable;
+
+use super::chain::Chain;
+use crate::node::Node;
+use crate::zone::Zone;
+
+/// A zone with the indexes that answering takes.
+pub struct Authority {
+    zone: Zone,
+    by_name: HashTable<u32>,
+    hasher: RandomState,
+    pub(super) chain: Chain,
+}
+
+impl Authority {
+    /// Indexes a zone.
+    pub fn new(zone: Zone) -> Self {
+        let (hasher, mut by_name) =
+            (RandomState::default(), HashTable::with_capacity(zone.nodes.len()));
+        let hash = |&at: &u32| hasher.hash_one(zone.nodes[at as usize].name());
+        for at in (0..zone.nodes.len() as u32).filter(|&at| !zone.nodes[at as usize].is_hashed()) {
+            by_name.insert_unique(hash(&at), at, hash);
+        }
+        Self { chain: Chain::of(&zone), zone, by_name, hasher }
+    }
+
+    /// The zone.
+    pub fn zone(&self) -> &Zone {
+        &self.zone
+    }
+
+    /// The node of a name.
+    pub fn node(&self, name: Name<'_>) -> Option<&Node> {
+        let node = |&at: &u32| &self.zone.nodes[at as usize];
+        self.by_name.find(self.hasher.hash_one(name), |at| node(at).name() == name).map(node)
+    }
+}

@@ -1,0 +1,111 @@
+//! Takes the words of a record's data one by one, and collects the bytes that they stand for.
+
+use std::net::{Ipv4Addr, Ipv6Addr};
+use std::str::FromStr;
+
+use data_encoding::Encoding;
+use dnsgauge_wire::{Name, Type};
+
+use super::lexer::{Fault, Word};
+
+/// Reads the data of one record.
+pub struct DataReader<'a> {
+    pub words: &'a [Word<'a>],
+    /// The word that was taken last.
+    pub last: Word<'a>,
+    pub origin: Option<Name<'a>>,
+    pub out: Vec<u8>,
+}
+
+impl<'a> DataReader<'a> {
+    /// Takes the next word.
+    pub fn word(&mut self) -> Result<Word<'a>, Fault> {
+        let lacking = || {
+            self.last.fault(
+                "ends the record too early; add the rest, in parentheses if it takes more lines",
+            )
+        };
+        self.last = *self.words.split_off_first().ok_or_else(lacking)?;
+        Ok(self.last)
+    }
+
+    /// Takes a word that must be `what`.
+    pub fn take<T>(
+        &mut self,
+        what: &str,
+        read: impl FnOnce(Word<'a>) -> Option<T>,
+    ) -> Result<T, Fault> {
+        let word = self.word()?;
+        read(word).ok_or_else(|| word.fault(&format!("is not {what}; correct it")))
+    }
+
+    pub fn value<T: FromStr>(&mut self, what: &str) -> Result<T, Fault> {
+        self.take(what, Word::parse)
+    }
+
+    /// Decodes all the words that are left as one.
+    pub fn rest(&mut self, what: &str, encoding: &Encoding) -> Result<Vec<u8>, Fault> {
+        let words = std::mem::take(&mut self.words);
+        let text = Vec::from_iter(words.iter().flat_map(|word| word.text).copied());
+        encoding.decode(&text).map_err(|error| {
+            let mut passed = 0;
+            let holds = |word: &&Word<'_>| {
+                passed += word.text.len();
+                passed > error.position
+            };
+            words
+                .iter()
+                .find(holds)
+                .unwrap_or(&self.last)
+                .fault(&format!("is not {what}, or is cut; correct it"))
+        })
+    }
+
+    /// Takes the mnemonic or the generic name of a type.
+    pub fn rtype(&mut self) -> Result<Type, Fault> {
+        self.take("a type", |word| Type::parse(word.text))
+    }
+
+    /// Appends bytes to the data.
+    pub fn append(&mut self, bytes: impl AsRef<[u8]>) {
+        self.out.extend_from_slice(bytes.as_ref());
+    }
+
+    /// Appends bytes after a byte that gives their length.
+    pub fn append_with_length(&mut self, bytes: &[u8]) -> Result<(), Fault> {
+        let too_long =
+            |_| self.last.fault("is longer than 255 bytes; split it into several strings");
+        self.append([u8::try_from(bytes.len()).map_err(too_long)?]);
+        self.append(bytes);
+        Ok(())
+    }
+
+    pub fn copy_u8(&mut self) -> Result<(), Fault> {
+        self.value("a number from 0 to 255").map(|number: u8| self.append([number]))
+    }
+
+    pub fn copy_u16(&mut self) -> Result<(), Fault> {
+        self.value("a number from 0 to 65535").map(|number: u16| self.append(number.to_be_bytes()))
+    }
+
+    pub fn copy_rtype(&mut self) -> Result<(), Fault> {
+        self.rtype().map(|rtype| self.append(rtype.0.to_be_bytes()))
+    }
+
+    pub fn copy_ipv4(&mut self) -> Result<(), Fault> {
+        self.value("an IPv4 address").map(|address: Ipv4Addr| self.append(address.octets()))
+    }
+
+    pub fn copy_ipv6(&mut self) -> Result<(), Fault> {
+        self.value("an IPv6 address").map(|address: Ipv6Addr| self.append(address.octets()))
+    }
+
+    pub fn copy_name(&mut self) -> Result<(), Fault> {
+        self.word()?.name(self.origin).map(|name| self.append(name.name().wire()))
+    }
+
+    pub fn copy_string(&mut self) -> Result<(), Fault> {
+        let string = self.word()?.unescaped()?;
+        self.append_with_length(&string)
+    }
+}
