@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 use toml::Spanned;
 
-use crate::text::position;
+use crate::position::position;
 use crate::{Algorithm, Status};
 
 /// The entries of the IANA registry that are not one signature algorithm.

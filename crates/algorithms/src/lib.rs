@@ -6,7 +6,7 @@ mod algorithm;
 mod catalogue;
 mod host;
 mod plan;
-mod text;
+mod position;
 
 pub use algorithm::{
     ASSUMED_LOCATION_BYTES, Algorithm, OUT_OF_BAND_PREFIX, PRIVATE_DNS, PRIVATE_KEY_FIELD,
@@ -15,4 +15,4 @@ pub use algorithm::{
 pub use catalogue::{Catalogue, CatalogueError, NON_SIGNING, UnknownAlgorithm};
 pub use host::{Cost, Figure, Host, HostError, Operation, Rate, RelativeCost, Source, TcpCost};
 pub use plan::{KeyScheme, Plan, PlanError};
-pub use text::{decode_text, position};
+pub use position::position;

@@ -14,6 +14,7 @@ mod private_keys;
 mod read;
 mod replacement;
 mod scratch;
+mod text;
 mod write;
 
 #[cfg(not(all(unix, feature = "signals")))]
@@ -35,6 +36,7 @@ pub use self::ledger::{
 pub use self::paths::{is_dash, stem};
 pub use self::read::{read_text, read_text_from};
 pub use self::scratch::UnnamedFile;
+pub use self::text::decode_text;
 pub use self::write::{
     check_capture_writable, check_not_input, check_writable, write, write_capture,
 };

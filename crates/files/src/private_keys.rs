@@ -4,8 +4,9 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-use dnsgauge_algorithms::decode_text;
 use dnsgauge_capture::{Input, Sniffed, sniff};
+
+use crate::text::decode_text;
 
 /// How much of a file is searched. A PEM key may follow a long chain of certificates.
 const SEARCHED_BYTES: u64 = 1 << 20;

@@ -4,11 +4,10 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-use dnsgauge_algorithms::decode_text;
-
 use crate::error::FileError;
 use crate::ledger::note_input;
 use crate::paths::is_dash;
+use crate::text::decode_text;
 
 /// Reads a text file of at most `limit_mib`. `-` is standard input.
 pub fn read_text(path: &Path, limit_mib: u64) -> Result<String, FileError> {

@@ -5,6 +5,7 @@ use dnsgauge_render::number::{count, decimal, percent};
 use dnsgauge_render::{
     Cell, Chart, Document, Mark, Report, Row, Scale, Section, Series, Table, Unit,
 };
+use dnsgauge_statistics::{mean, standard_deviation};
 use serde::Serialize;
 use serde_json::json;
 
@@ -50,9 +51,6 @@ fn error((forecast, measured): (f64, f64)) -> Option<f64> {
 
 impl Outcome {
     fn new(experiment::Series { plan, quantity, runs, forecasts }: experiment::Series) -> Self {
-        let mean = |values: &[f64]| {
-            (!values.is_empty()).then(|| values.iter().sum::<f64>() / values.len() as f64)
-        };
         let errors: Option<Vec<f64>> =
             forecasts.iter().copied().zip(runs.iter().copied()).map(error).collect();
         Self {
@@ -61,10 +59,7 @@ impl Outcome {
             title: quantity.title,
             basis: if quantity.is_inferred { "inferred" } else { "measured" },
             mean: mean(&runs),
-            deviation: mean(&runs).filter(|_| runs.len() > 1).map(|mean| {
-                let squares: f64 = runs.iter().map(|run| (run - mean).powi(2)).sum();
-                (squares / (runs.len() - 1) as f64).sqrt()
-            }),
+            deviation: standard_deviation(&runs),
             forecast: mean(&forecasts),
             error: mean(&forecasts).zip(mean(&runs)).and_then(error),
             worst_error: errors

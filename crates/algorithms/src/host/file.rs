@@ -8,7 +8,7 @@ use toml::Spanned;
 
 use super::{Cost, Figure, Host, Operation, RelativeCost, TcpCost};
 use crate::Catalogue;
-use crate::text::position;
+use crate::position::position;
 
 const FORMAT: &str = "dnsgauge.host/";
 const VERSION: u32 = 1;
@@ -43,7 +43,7 @@ struct File {
 }
 
 impl Host {
-    /// Reads a stored Host, from the text that [`decode_text`](crate::decode_text) gives.
+    /// Reads a stored Host.
     pub fn parse(text: &str) -> Result<Self, HostError> {
         check_version(text)?;
         let file: File = from_toml(text)?;
@@ -115,7 +115,7 @@ impl Host {
     }
 }
 
-const REMEDY: &str = "correct it, or write a Host with `dnsgauge bench --save`";
+const REMEDY: &str = "correct it, or save a Host from `dnsgauge bench`";
 
 impl HostError {
     fn at(text: &str, offset: usize, message: String) -> Self {

@@ -5,8 +5,7 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use dnsgauge::Source;
-use dnsgauge_algorithms::decode_text;
-use dnsgauge_files::FileError;
+use dnsgauge_files::{FileError, decode_text};
 use dnsgauge_logs::for_each_line;
 use dnsgauge_probe::report::{Networks, PublicResolvers, Trials, system_number};
 use dnsgauge_probe::{BadLine, Event};

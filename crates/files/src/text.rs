@@ -1,19 +1,13 @@
-//! Text files as editors really save them.
+//! Decodes text files in the encodings that editors save them in.
 
-/// Decodes UTF-8, or what a byte-order mark names, and turns every line ending into `\n`.
+/// Decodes UTF-8, or the encoding that a byte-order mark names. Every line ending becomes `\n`, and
+/// a no-break space becomes a space.
 ///
-/// Bytes that are no text become U+FFFD, which does no harm in a comment and is no part of any name
-/// or number. Zone files, in which any octet is data, do not come through here.
+/// Invalid bytes become U+FFFD, which is harmless in a comment and an error in a name or a number.
+/// Zone files are not decoded this way, because any byte in them can be data.
 pub fn decode_text(bytes: &[u8]) -> String {
     let (text, ..) = encoding_rs::UTF_8.decode(bytes);
     text.replace("\r\n", "\n").replace('\r', "\n").replace('\u{a0}', " ")
-}
-
-/// The line and column of a byte, both counted from one.
-pub fn position(text: &str, offset: usize) -> (usize, usize) {
-    let before = text.get(..offset).unwrap_or(text);
-    let column = before.chars().rev().take_while(|&c| c != '\n').count() + 1;
-    (before.matches('\n').count() + 1, column)
 }
 
 #[cfg(test)]
