@@ -253,6 +253,12 @@ impl Error {
                     | InputError::Fit { cause: FitError::TooFew(_), .. },
                 ..
             } => Setting::Window,
+            Self::ZoneText(error) if error.needs_origin() => Setting::Origin,
+            Self::Input { cause: InputError::Zone(ZoneError::OtherOrigin(..)), .. } => {
+                Setting::Origin
+            }
+            Self::Denial(DenialError::HashCollision) => Setting::Salt,
+            Self::Denial(DenialError::OriginTooLong) => Setting::Nsec3,
             Self::Input { cause: InputError::NoVerifications(why), .. } => return why.setting(),
             _ => return None,
         })

@@ -58,6 +58,7 @@ pub use dnsgauge_logs::{CounterKind, LogWarning};
 pub use dnsgauge_wire::NameBuf;
 pub use dnsgauge_zone::dnssec::{Denial, Nsec3Parameters};
 pub use dnsgauge_zone::out_of_band::Location as KeyLocation;
+pub use dnsgauge_zone::{Anomaly as ZoneAnomaly, AnomalyKind as ZoneAnomalyKind};
 pub use error::{Error, InputError};
 pub use model::{
     Deployment, FitSettings, HomeForecast, HomeQueries, ModelFit, PredictSettings, Prediction,

@@ -90,9 +90,9 @@ pub enum Warning {
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[non_exhaustive]
 pub enum ZoneWarning {
-    /// Some records of the zone file were corrected or left out. The text says which.
+    /// Some records of the zone file are unusual, or were corrected or left out.
     #[error("{0}")]
-    Records(String),
+    Records(dnsgauge_zone::Anomaly),
     /// The stated version of the server is not the one that was measured. The text names both.
     #[error("{0}")]
     ServerVersion(String),

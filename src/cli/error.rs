@@ -57,9 +57,9 @@ pub enum Error {
     Key(#[from] KeyError),
     #[error(transparent)]
     KeyFile(#[from] KeyFileError),
-    #[error(transparent)]
+    #[error("--openssl {0}")]
     OpenSsl(#[from] OpenSslError),
-    #[error(transparent)]
+    #[error("{}", hints::signing(.0))]
     Sign(#[from] SignError),
     #[cfg(target_os = "linux")]
     #[error("{}", hints::lab(.0))]

@@ -2,6 +2,8 @@
 
 use dnsgauge::{Error, Report, Setting, Warning};
 use dnsgauge_probe::server::CampaignError;
+use dnsgauge_signing::SignError;
+use dnsgauge_zone::dnssec::DenialError;
 
 /// A result whose warnings and notes name flags.
 pub fn report(result: &impl Report) -> impl dnsgauge_render::Report {
@@ -47,6 +49,17 @@ pub fn lab(error: &dnsgauge_lab::LabError) -> String {
         _ => return error.to_string(),
     };
     format!("{error} (see {flags})")
+}
+
+/// An error of the zone signer, with the flag that would remedy it.
+pub fn signing(error: &SignError) -> String {
+    let flag = match error {
+        SignError::NoKeyUrl => "--key-url",
+        SignError::NsecOnly(_) | SignError::Denial(DenialError::OriginTooLong) => "--nsec3",
+        SignError::Denial(DenialError::HashCollision) => "--salt",
+        SignError::Key(_) | SignError::KeyTooLarge(_) => return error.to_string(),
+    };
+    format!("{error} (see {flag})")
 }
 
 fn flag(setting: Setting) -> &'static str {

@@ -34,11 +34,11 @@ pub enum SignError {
     KeyTooLarge(String),
     /// A key has nowhere to go.
     #[error(
-        "keys out of band need a URL; make them with `zone keygen` or `zone sign`, and --key-url"
+        "keys out of band need a URL; make them with `zone keygen` or `zone sign`, and give one"
     )]
     NoKeyUrl,
     /// The algorithm forbids NSEC3.
-    #[error("algorithm {0} cannot be used with NSEC3; use rsasha1-nsec3, or leave out --nsec3")]
+    #[error("algorithm {0} cannot be used with NSEC3; use rsasha1-nsec3, or NSEC")]
     NsecOnly(u8),
     /// The NSEC3 chain cannot be made.
     #[error(transparent)]

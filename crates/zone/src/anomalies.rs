@@ -7,17 +7,74 @@ use crate::node::Node;
 /// The private types under which PowerDNS transfers its ALIAS and LUA pseudo-records.
 const POWERDNS_PSEUDO_TYPES: [Type; 2] = [Type(65_401), Type(65_402)];
 
-/// Each kind of anomaly, with how often it occurred and the first name that had it.
+/// One kind of anomaly that a zone has.
+#[derive(Clone, Debug, Eq, PartialEq, thiserror::Error)]
+#[error("{kind}: {count}, the first at {first}")]
+pub struct Anomaly {
+    /// What is unusual.
+    pub kind: AnomalyKind,
+    /// How often it occurs.
+    pub count: u64,
+    /// The first name at which it occurs.
+    pub first: NameBuf,
+}
+
+/// What is unusual about some records.
+#[derive(Clone, Copy, Debug, Eq, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum AnomalyKind {
+    /// A record lies outside the zone, and is left out.
+    #[error("records outside the zone, left out")]
+    OutsideZone,
+    /// A record has no data, although its type needs some.
+    #[error("records without data, which servers refuse")]
+    EmptyData,
+    /// The records of an RRset have different TTLs.
+    #[error("RRsets with several TTLs, given the lowest (RFC 2181 §5.2)")]
+    SeveralTtls,
+    /// A name has a CNAME and other data (RFC 2181 §10.1).
+    #[error("names with a CNAME and other data, which servers refuse")]
+    CnameAndOtherData,
+    /// A name has several CNAME or several DNAME records.
+    #[error("names with several CNAME or DNAME records, which servers refuse")]
+    SeveralCnames,
+    /// A name other than the apex has an SOA.
+    #[error("SOA records below the apex, which servers refuse")]
+    SoaBelowApex,
+    /// A name that is not a delegation has a DS.
+    #[error("DS records at no delegation, which servers refuse")]
+    DsWithoutDelegation,
+    /// The digest of a DS is too short or too long for its digest type.
+    #[error("DS records whose digest has the wrong length, which servers refuse")]
+    WrongDigestLength,
+    /// A wildcard has NS records.
+    #[error("wildcard NS records, which have no defined meaning (RFC 4592 §4.2)")]
+    WildcardNs,
+    /// A record is one of PowerDNS's ALIAS or LUA pseudo-records.
+    #[error(
+        "records of the types that PowerDNS uses for ALIAS and LUA, which no other server \
+         turns into answers"
+    )]
+    PowerDnsPseudoRecord,
+    /// A name ends in the origin twice.
+    #[error("names that hold the origin twice, and may lack their final dot")]
+    RepeatedOrigin,
+    /// The last NSEC points to a name after the end of the zone.
+    #[error("missing names that the NSEC chain goes on to, as in a file that was cut short")]
+    UnfinishedNsecChain,
+}
+
+/// Collects the anomalies of a zone, in the order in which they first occur.
 #[derive(Default)]
-pub struct Anomalies(Vec<(&'static str, u64, NameBuf)>);
+pub struct Anomalies(pub Vec<Anomaly>);
 
 impl Anomalies {
     /// Counts one anomaly at a name, if `occurred` is true.
-    pub fn note(&mut self, occurred: bool, description: &'static str, name: Name<'_>) {
+    pub fn note(&mut self, occurred: bool, kind: AnomalyKind, name: Name<'_>) {
         if occurred {
-            match self.0.iter_mut().find(|(known, ..)| *known == description) {
-                Some((_, count, _)) => *count += 1,
-                None => self.0.push((description, 1, name.to_buf())),
+            match self.0.iter_mut().find(|known| known.kind == kind) {
+                Some(known) => known.count += 1,
+                None => self.0.push(Anomaly { kind, count: 1, first: name.to_buf() }),
             }
         }
     }
@@ -28,39 +85,26 @@ impl Anomalies {
         let types = || node.sets().iter().map(|set| set.rtype);
         let may_accompany_cname =
             |rtype| matches!(rtype, Type::CNAME | Type::RRSIG | Type::NSEC | Type::KEY);
-        let mut note = |occurred, description| self.note(occurred, description, node.name());
+        let mut note = |occurred, kind| self.note(occurred, kind, node.name());
         note(
             count(Type::CNAME) > 0 && !types().all(may_accompany_cname),
-            "names with a CNAME and other data, which servers refuse",
+            AnomalyKind::CnameAndOtherData,
         );
-        note(
-            count(Type::CNAME).max(count(Type::DNAME)) > 1,
-            "names with several CNAME or DNAME records, which servers refuse",
-        );
-        note(count(Type::SOA) > 0 && !is_apex, "SOA records below the apex, which servers refuse");
+        note(count(Type::CNAME).max(count(Type::DNAME)) > 1, AnomalyKind::SeveralCnames);
+        note(count(Type::SOA) > 0 && !is_apex, AnomalyKind::SoaBelowApex);
         note(
             count(Type::DS) > 0 && (is_apex || count(Type::NS) == 0),
-            "DS records at no delegation, which servers refuse",
+            AnomalyKind::DsWithoutDelegation,
         );
         note(
             node.get(Type::DS).is_some_and(|set| set.records().any(has_wrong_digest_length)),
-            "DS records whose digest has the wrong length, which servers refuse",
+            AnomalyKind::WrongDigestLength,
         );
-        note(
-            count(Type::NS) > 0 && node.name().is_wildcard(),
-            "wildcard NS records, which have no defined meaning (RFC 4592 §4.2)",
-        );
+        note(count(Type::NS) > 0 && node.name().is_wildcard(), AnomalyKind::WildcardNs);
         note(
             types().any(|rtype| POWERDNS_PSEUDO_TYPES.contains(&rtype)),
-            "records of the types that PowerDNS uses for ALIAS and LUA, which no other server \
-             turns into answers",
+            AnomalyKind::PowerDnsPseudoRecord,
         );
-    }
-
-    /// Returns one warning for each kind.
-    pub fn into_warnings(self) -> Vec<String> {
-        let warning = |(what, count, first)| format!("{what}: {count}, the first at {first}");
-        self.0.into_iter().map(warning).collect()
     }
 }
 

@@ -12,5 +12,6 @@ pub mod sizes;
 pub mod text;
 mod zone;
 
+pub use anomalies::{Anomaly, AnomalyKind};
 pub use node::{Node, Status};
 pub use zone::{Zone, ZoneError};

@@ -4,7 +4,7 @@ use dnsgauge_wire::rdata::is_well_formed;
 use dnsgauge_wire::{Name, NameBuf, Record, RrSet, Type};
 use rayon::slice::ParallelSliceMut;
 
-use crate::anomalies::Anomalies;
+use crate::anomalies::{Anomalies, Anomaly, AnomalyKind};
 use crate::node::{Node, Status};
 
 /// Names in canonical order, the apex first, with every empty non-terminal.
@@ -17,10 +17,10 @@ pub struct Zone {
 #[derive(Debug, thiserror::Error)]
 pub enum ZoneError {
     /// There is no SOA.
-    #[error("there is no SOA record, so this is no zone; add one at its apex")]
+    #[error("there is no SOA record, so this is not a zone; add one at its apex")]
     NoSoa,
     /// The SOA is elsewhere.
-    #[error("the SOA record is at {0}, not at the origin {1}; correct --origin, or leave it out")]
+    #[error("the SOA record is at {0}, not at the origin {1}; correct the origin, or leave it out")]
     OtherOrigin(NameBuf, NameBuf),
     /// The SOA is in one zone, and all else in another.
     #[error(
@@ -41,7 +41,7 @@ impl Zone {
     pub fn new(
         mut records: Vec<Record>,
         origin: Option<Name<'_>>,
-    ) -> Result<(Self, Vec<String>), ZoneError> {
+    ) -> Result<(Self, Vec<Anomaly>), ZoneError> {
         let soas = || records.iter().filter(|record| record.rtype == Type::SOA);
         let apex = soas().find(|soa| origin.is_none_or(|origin| soa.owner.name() == origin));
         let apex = match (apex, soas().next().zip(origin)) {
@@ -61,13 +61,9 @@ impl Zone {
         let mut anomalies = Anomalies::default();
         records.retain(|record| {
             let is_inside = record.owner.name().is_within(apex.name());
-            anomalies.note(!is_inside, "records outside the zone, left out", record.owner.name());
+            anomalies.note(!is_inside, AnomalyKind::OutsideZone, record.owner.name());
             let is_empty = record.data.is_empty() && !is_well_formed(record.rtype, &[]);
-            anomalies.note(
-                is_empty,
-                "records without data, which servers refuse",
-                record.owner.name(),
-            );
+            anomalies.note(is_empty, AnomalyKind::EmptyData, record.owner.name());
             is_inside
         });
         records
@@ -79,17 +75,13 @@ impl Zone {
             for same in named.chunk_by(|a, b| a.kind() == b.kind()) {
                 let ttl = same.iter().map(|record| record.ttl).min().unwrap_or_default();
                 let is_uneven = same.iter().any(|record| record.ttl != ttl);
-                anomalies.note(
-                    is_uneven,
-                    "RRsets with several TTLs, given the lowest (RFC 2181 §5.2)",
-                    node.name(),
-                );
+                anomalies.note(is_uneven, AnomalyKind::SeveralTtls, node.name());
                 node.put(RrSet::new(same[0].rtype, ttl, same.iter().map(|record| &record.data)));
             }
             anomalies.check_node(&node, node.name() == apex.name());
             anomalies.note(
                 doubled.as_ref().is_some_and(|it| node.name().is_within(it.name())),
-                "names that hold the origin twice, and may lack their final dot",
+                AnomalyKind::RepeatedOrigin,
                 node.name(),
             );
             if node.get(Type::SOA).is_some_and(|soa| soa.records().count() > 1) {
@@ -103,13 +95,13 @@ impl Zone {
         if let Some(next) = last_link.filter(|&next| next != apex.name()) {
             anomalies.note(
                 nodes.iter().all(|node| node.name() < next),
-                "missing names that the NSEC chain goes on to, as in a file that was cut short",
+                AnomalyKind::UnfinishedNsecChain,
                 next,
             );
         }
         let mut zone = Self { nodes };
         zone.complete();
-        Ok((zone, anomalies.into_warnings()))
+        Ok((zone, anomalies.0))
     }
 
     /// The name of the apex.

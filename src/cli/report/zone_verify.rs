@@ -41,7 +41,7 @@ struct Signatures {
 impl VerifyReport {
     pub fn new(zone: &Zone, found: Verification, now: u32, mut warnings: Vec<String>) -> Self {
         if let [first, ..] = &found.remarks[..] {
-            let Finding { name, rtype, problem } = first;
+            let Finding { name, rtype, problem, .. } = first;
             warnings.push(format!("RRsets that validators accept with a flaw: {}; the first is {name} {rtype}, as {problem}", found.remarks.len()));
         }
         let counts = found.signatures.iter();

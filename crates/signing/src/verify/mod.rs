@@ -55,7 +55,7 @@ pub fn verify_with_progress(
                 about_keys.problems.push(about("is not the key that its reference names"))
             }
             None => {
-                about_keys.unchecked.push(about("is missing; name its folder with --key-files"))
+                about_keys.unchecked.push(Finding { needs_key_file: true, ..about("is missing") })
             }
         }
         DecodedKey::OutOfBand(reference)

@@ -16,10 +16,10 @@ pub type Hash = [u8; 20];
 #[derive(Debug, thiserror::Error)]
 pub enum DenialError {
     /// Two names have one hash.
-    #[error("two names have the same NSEC3 hash; choose another --salt")]
+    #[error("two names have the same NSEC3 hash; choose another salt")]
     HashCollision,
     /// There is no room for a hash.
-    #[error("the origin leaves no room for the label of an NSEC3; leave out --nsec3")]
+    #[error("the origin is too long for the hashed names of NSEC3; use NSEC")]
     OriginTooLong,
 }
 

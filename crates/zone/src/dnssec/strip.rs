@@ -27,7 +27,7 @@ pub struct Stripped {
 
 impl Stripped {
     /// Says which keys, and which records for its parent, a zone had and lacks once it is prepared.
-    pub fn doubts(&self, zone: &Zone) -> Vec<String> {
+    pub fn caveats(&self, zone: &Zone) -> Vec<String> {
         let is_lost = |rtype, data: &[u8]| {
             zone.apex().get(rtype).is_none_or(|set| set.records().all(|kept| kept != data))
         };
@@ -36,19 +36,19 @@ impl Stripped {
         let records = self.for_parent.iter().flat_map(ParentRecord::all_of);
         let records = records.filter(|it| is_lost(it.rtype, it.data)).count();
         let more = if self.was_signed { ", with its signatures" } else { "" };
-        let mut doubts = Vec::new();
+        let mut caveats = Vec::new();
         if keys > 0 {
-            doubts.push(format!(
+            caveats.push(format!(
                 "{keys} keys of the input are stripped{more}; its parent's DS may need to change"
             ));
         }
         if records > 0 {
-            doubts.push(format!(
+            caveats.push(format!(
                 "{records} CDS and CDNSKEY records of the input are dropped, as their keys are not \
                  published, or no longer meant for the parent"
             ));
         }
-        doubts
+        caveats
     }
 
     /// Puts the CDS and CDNSKEY sets back, for a zone that keeps its own keys.

@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use dnsgauge_wire::{BadEscape, Name, NameBuf, unescaped};
+use dnsgauge_wire::{BadEscape, Name, NameBuf, NameError, unescaped};
 
 /// No record needs more words, as its data has at most 65,535 bytes.
 const MAX_WORDS: usize = 200_000;
@@ -12,6 +12,14 @@ const MAX_WORDS: usize = 200_000;
 pub struct Fault {
     pub offset: usize,
     pub message: String,
+    /// Whether stating the origin of the zone would remedy it.
+    pub needs_origin: bool,
+}
+
+impl Fault {
+    fn new(offset: usize, message: impl Into<String>) -> Self {
+        Self { offset, message: message.into(), needs_origin: false }
+    }
 }
 
 /// A word without its quotes, and with its escapes.
@@ -26,11 +34,14 @@ impl Word<'_> {
     /// A fault whose message follows the word.
     pub fn fault(self, message: &str) -> Fault {
         let shown = String::from_utf8_lossy(&self.text[..self.text.len().min(60)]);
-        Fault { offset: self.offset, message: format!("{shown:?} {message}") }
+        Fault::new(self.offset, format!("{shown:?} {message}"))
     }
 
     pub fn name(self, origin: Option<Name<'_>>) -> Result<NameBuf, Fault> {
-        NameBuf::parse(self.text, origin).map_err(|error| self.fault(error.description()))
+        NameBuf::parse(self.text, origin).map_err(|error| Fault {
+            needs_origin: error == NameError::Relative,
+            ..self.fault(error.description())
+        })
     }
 
     pub fn unescaped(self) -> Result<Vec<u8>, Fault> {
@@ -68,7 +79,7 @@ impl<'a> Lexer<'a> {
 
     /// Reads the next entry into `words`, and says whether it starts its line. None at the end.
     pub fn entry(&mut self, words: &mut Vec<Word<'a>>) -> Result<Option<bool>, Fault> {
-        let fault = |offset, message: &str| Err(Fault { offset, message: message.into() });
+        let fault = |offset, message: &str| Err(Fault::new(offset, message));
         let (mut line_start, mut open, mut depth) = (self.at, 0, 0);
         words.clear();
         loop {
@@ -159,10 +170,10 @@ impl<'a> Lexer<'a> {
                 [b'\\', _, ..] => self.at += 2,
                 [b'"', ..] => break,
                 [] | [b'\n' | b'\r', ..] => {
-                    return Err(Fault {
+                    return Err(Fault::new(
                         offset,
-                        message: "this quote is not closed on its line; close it".into(),
-                    });
+                        "this quote is not closed on its line; close it",
+                    ));
                 }
                 _ => self.at += 1,
             }

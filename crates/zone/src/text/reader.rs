@@ -53,6 +53,14 @@ pub struct TextError {
     line: usize,
     column: usize,
     message: String,
+    needs_origin: bool,
+}
+
+impl TextError {
+    /// Whether stating the origin of the zone would remedy the error.
+    pub fn needs_origin(&self) -> bool {
+        self.needs_origin
+    }
 }
 
 /// An included file has its own origin and owner, and gives both back (RFC 1035 §5.1).
@@ -105,13 +113,19 @@ pub fn read_records(
 
 impl Reader<'_> {
     fn file(&mut self, file: &str, text: &[u8], mut scope: Scope) -> Result<(), TextError> {
-        let placed = |Fault { offset, message }| {
+        let placed = |Fault { offset, message, needs_origin }| {
             let before = &text[..offset];
             let is_end =
                 |at: usize| before[at] == b'\n' || before[at] == b'\r' && text[at + 1] != b'\n';
             let (ends, last) =
                 (0..offset).filter(|&at| is_end(at)).fold((0, 0), |sum, at| (sum.0 + 1, at + 1));
-            TextError { file: file.into(), line: ends + 1, column: offset - last + 1, message }
+            TextError {
+                file: file.into(),
+                line: ends + 1,
+                column: offset - last + 1,
+                message,
+                needs_origin,
+            }
         };
         self.open_files.push(file.into());
         let (mut lexer, mut words) = (Lexer::new(text), Vec::new());
@@ -221,6 +235,7 @@ impl Reader<'_> {
             made.map_err(|fault| Fault {
                 offset: range.offset,
                 message: format!("for {number}, {}", fault.message),
+                ..fault
             })?;
         }
         Ok(())
@@ -302,10 +317,13 @@ impl Reader<'_> {
             (None, None) => Ok(in_full),
             (None, Some(origin)) if *origin == in_full && origin.name().labels() > 1 => Ok(in_full),
             // `com` under `$ORIGIN com.` may well mean the zone com.com.
-            (None, Some(origin)) if *origin == in_full => Err(word.fault(&format!(
-                "owns the SOA and lacks its final dot, so the zone may be {origin} or \
-                 {origin}{origin}; write the name in full with its dot, or pass --origin"
-            ))),
+            (None, Some(origin)) if *origin == in_full => Err(Fault {
+                needs_origin: true,
+                ..word.fault(&format!(
+                    "owns the SOA and lacks its final dot, so the zone may be {origin} or \
+                 {origin}{origin}; write the name in full with its dot, or state the origin"
+                ))
+            }),
             _ => as_written,
         }
     }

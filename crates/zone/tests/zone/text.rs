@@ -2,9 +2,9 @@
 
 use data_encoding::HEXLOWER;
 use dnsgauge_wire::Type;
-use dnsgauge_zone::Zone;
 use dnsgauge_zone::dnssec::Dnskey;
 use dnsgauge_zone::text::write_record;
+use dnsgauge_zone::{AnomalyKind, Zone};
 
 use crate::{name, records, try_records};
 
@@ -129,16 +129,16 @@ fn an_error_gives_the_line_the_column_and_the_cause() {
 }
 
 #[test]
-fn data_that_servers_refuse_gives_one_warning_of_its_kind() {
+fn data_that_servers_refuse_is_one_anomaly_of_its_kind() {
     for (text, expected) in [
-        ("a CNAME b\na A 192.0.2.1", "a CNAME and other data"),
-        ("a CNAME b\na CNAME c", "several CNAME or DNAME"),
-        ("a NS b\na DS 1 13 2 abcd", "digest has the wrong length"),
-        ("a 1 A 192.0.2.1\na 2 A 192.0.2.2", "several TTLs"),
-        ("example.net. A 192.0.2.1", "outside the zone"),
+        ("a CNAME b\na A 192.0.2.1", AnomalyKind::CnameAndOtherData),
+        ("a CNAME b\na CNAME c", AnomalyKind::SeveralCnames),
+        ("a NS b\na DS 1 13 2 abcd", AnomalyKind::WrongDigestLength),
+        ("a 1 A 192.0.2.1\na 2 A 192.0.2.2", AnomalyKind::SeveralTtls),
+        ("example.net. A 192.0.2.1", AnomalyKind::OutsideZone),
     ] {
         let records = records(&format!("@ SOA ns hostmaster 1 2 3 4 5\n@ NS ns\n{text}"));
-        let (_, warnings) = Zone::new(records, None).unwrap();
-        assert!(matches!(&warnings[..], [only] if only.contains(expected)), "{warnings:?}");
+        let (_, anomalies) = Zone::new(records, None).unwrap();
+        assert_eq!(Vec::from_iter(anomalies.iter().map(|it| (it.kind, it.count))), [(expected, 1)]);
     }
 }

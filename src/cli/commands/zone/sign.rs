@@ -151,7 +151,7 @@ pub fn run(arguments: Arguments) -> Result<(), Error> {
                 .then(|| hints::warning(&Warning::Zone(ZoneWarning::Nsec3Dropped))),
         );
     }
-    warnings.extend(stripped.doubts(&zone));
+    warnings.extend(stripped.caveats(&zone));
     let refused = check_parent_records(&zone).into_iter();
     warnings.extend(refused.map(|it| format!("check the {} set: {}", it.rtype, it.problem)));
     warnings.extend(about_keys(&keys));

@@ -40,11 +40,14 @@ pub fn run(arguments: Arguments) -> Result<Status, Error> {
     let usual = key_files::usual_folder(&arguments.zone.file).filter(|it| it.is_dir());
     let files = arguments.key_files.or(usual).as_deref().map(key_files::read).transpose()?;
     let (names, mut bar) = (zone.nodes().len(), Bar::new());
-    let verification =
+    let mut verification =
         verify_with_progress(&zone, &anchors, &files.unwrap_or_default(), now, &mut |done| {
             bar.share("verifying", done, names)
         });
     drop(bar);
+    for finding in verification.unchecked.iter_mut().filter(|finding| finding.needs_key_file) {
+        finding.problem += "; name its folder with --key-files";
+    }
     let status = match verification.outcome() {
         Outcome::Valid => Status::Done,
         Outcome::Bogus | Outcome::Unsigned => Status::CheckFailed,

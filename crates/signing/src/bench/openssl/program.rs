@@ -24,7 +24,7 @@ pub struct OpenSsl {
 
 /// A program that cannot be measured.
 #[derive(Debug, thiserror::Error)]
-#[error("--openssl {}: {cause}; name an `openssl` program, or its full path", .program.display())]
+#[error("{}: {cause}; name an `openssl` program, or its full path", .program.display())]
 pub struct OpenSslError {
     program: PathBuf,
     cause: String,
