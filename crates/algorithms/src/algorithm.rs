@@ -5,13 +5,14 @@ use serde::{Deserialize, Serialize};
 /// The algorithm number whose keys and signatures start with a domain name (RFC 4034 §A.1.1).
 pub const PRIVATE_DNS: u8 = 253;
 
-/// What starts the DNSKEY and RRSIG fields of a key that is out of band: `oob.` in wire form.
+/// The start of the key and signature fields for an out-of-band key: `oob.` in wire format.
 pub const OUT_OF_BAND_PREFIX: &[u8] = b"\x03oob\0";
 
-/// The version, the algorithm, the length, the digest and the count of locations in a reference.
+/// The size of a reference's version, algorithm, length, digest and count of locations.
 const REFERENCE_FIELDS_BYTES: u32 = 1 + 1 + 4 + 32 + 1;
 
-/// What forecasts take for a reference's locations: a URL of 76 bytes with an address of each family.
+/// The size that forecasts assume for a reference's locations: one URL of 76 bytes, with one IPv4
+/// and one IPv6 address.
 pub const ASSUMED_LOCATION_BYTES: u32 = 1 + 76 + 1 + 5 + 17;
 
 /// The largest key or signature that a row may have.
@@ -29,7 +30,7 @@ pub const RSA_PRIVATE_FIELDS: [&str; 8] = [
     "Coefficient",
 ];
 
-/// The only part of every other private key (RFC 6605 §6.1, RFC 8080 §6).
+/// The only field of a private key that is not RSA (RFC 6605 §6.1, RFC 8080 §6).
 pub const PRIVATE_KEY_FIELD: &str = "PrivateKey";
 
 /// A signature algorithm with one set of parameters.
@@ -38,7 +39,7 @@ pub const PRIVATE_KEY_FIELD: &str = "PrivateKey";
 pub struct Algorithm {
     /// The lower-case name that plans use.
     pub name: String,
-    /// The name that people use.
+    /// The name that reports show.
     #[serde(default)]
     pub title: String,
     /// Other names that plans accept.
@@ -56,7 +57,7 @@ pub struct Algorithm {
     pub public_key_bytes: u32,
     /// The size of a signature, without the prefix.
     pub signature_bytes: u32,
-    /// The size of a private key as key files store it. That of RSA follows from the modulus.
+    /// The size of a private key in its key file. For RSA it follows from the modulus.
     #[serde(skip_serializing)]
     pub private_key_bytes: Option<u32>,
     /// The version of the specification that the sizes come from.
@@ -133,8 +134,8 @@ impl Algorithm {
         Some(RSA_PRIVATE_FIELDS.into_iter().zip(sizes).collect())
     }
 
-    /// The size of the modulus, if this is RSA with SHA-1 or SHA-2 in a size that keys can be made
-    /// in. AWS-LC silently rounds other sizes down.
+    /// The size of the modulus, if this is RSA with SHA-1 or SHA-2 and keys of that size can be
+    /// generated. AWS-LC silently rounds other sizes down.
     pub fn usable_rsa_bits(&self) -> Option<u32> {
         let bits = self.modulus_bits?;
         let is_usable = matches!(self.number, Some(5 | 7 | 8 | 10))
@@ -144,7 +145,8 @@ impl Algorithm {
         is_usable.then_some(bits)
     }
 
-    /// The same with its keys out of band, at locations that take so many bytes of a reference.
+    /// Returns this algorithm with its keys out of band. The locations take `location_bytes` in
+    /// each reference.
     pub fn out_of_band(self, location_bytes: u32) -> Self {
         let head = OUT_OF_BAND_PREFIX.len() as u32 + REFERENCE_FIELDS_BYTES + self.prefix_bytes();
         Self { reference_bytes: Some(head + location_bytes), ..self }
@@ -160,19 +162,20 @@ impl Algorithm {
         if self.is_out_of_band() { Some(PRIVATE_DNS) } else { self.number }
     }
 
-    /// Whether a validator takes the two for one algorithm, whatever their sizes.
+    /// Whether a validator treats the two as the same algorithm, whatever their key sizes.
     pub fn is_like(&self, other: &Self) -> bool {
         (self.number, &self.prefix, self.is_out_of_band())
             == (other.number, &other.prefix, other.is_out_of_band())
     }
 
-    /// The prefix in wire form, which is empty unless the algorithm is number 253.
+    /// The prefix in wire format, which is empty unless the algorithm is number 253.
     pub fn prefix_wire(&self) -> Vec<u8> {
         let labels = self.prefix.iter().flat_map(|prefix| prefix.split('.'));
         labels.flat_map(|label| [label.len() as u8].into_iter().chain(label.bytes())).collect()
     }
 
-    /// The prefix in wire form has a length byte for each dot, and one for the root.
+    /// The size of the prefix in wire format, which has a length byte for each dot and one for the
+    /// root.
     fn prefix_bytes(&self) -> u32 {
         self.prefix.as_ref().map_or(0, |prefix| prefix.len() as u32 + 1)
     }

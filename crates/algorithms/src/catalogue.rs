@@ -1,4 +1,4 @@
-//! The table of algorithms, and finding one in it.
+//! The table of algorithms, which is read from `catalogue.toml` and from the user's files.
 
 use std::sync::LazyLock;
 
@@ -8,7 +8,8 @@ use toml::Spanned;
 use crate::position::position;
 use crate::{Algorithm, Status};
 
-/// The entries of the IANA registry that are not one signature algorithm.
+/// The entries of the IANA registry that do not name a single signature algorithm, each with its
+/// number, its mnemonic and the reason.
 pub const NON_SIGNING: [(u8, &str, &str); 5] = [
     (0, "DELETE", "asks a parent to remove a DS"),
     (2, "DH", "is for key exchange and cannot sign"),
@@ -35,7 +36,7 @@ pub struct Catalogue {
     rows: Vec<Algorithm>,
 }
 
-/// A fault in a file of algorithms.
+/// An error in a file of algorithms, with its position.
 #[derive(Debug, thiserror::Error)]
 #[error("line {line}, column {column}: {message}")]
 pub struct CatalogueError {
@@ -44,7 +45,7 @@ pub struct CatalogueError {
     message: String,
 }
 
-/// A name that stands for no row.
+/// A name that matches no algorithm in the catalogue.
 #[derive(Debug, thiserror::Error)]
 #[error("{reason}; `dnsgauge algorithms` lists the names")]
 pub struct UnknownAlgorithm {
@@ -71,8 +72,8 @@ impl Catalogue {
         other.or_else(|| BUILTIN.find(&mnemonic).ok()?.number)
     }
 
-    /// The built-in row for a key with this algorithm number. For algorithm 253 the prefix that
-    /// `key` starts with decides, and for RSA the row has the size that is nearest to `rsa_bits`.
+    /// Finds the built-in row for a key with this algorithm number. For algorithm 253, the prefix
+    /// of `key` decides. For RSA, the row has the size that is nearest to `rsa_bits`.
     pub fn row_of_key(number: u8, key: &[u8], rsa_bits: usize) -> Option<Algorithm> {
         let row = BUILTIN.rows.iter().find(|row| {
             let prefix = row.prefix_wire();
@@ -86,7 +87,7 @@ impl Catalogue {
         BUILTIN.find(&format!("{mnemonic}-{bits}")).ok()
     }
 
-    /// Adds the rows of a TOML file: all of them, or none.
+    /// Adds the rows of a TOML file. If any row is invalid, none is added.
     pub fn extend(&mut self, text: &str) -> Result<(), CatalogueError> {
         let at = |offset: usize, message: String| {
             let (line, column) = position(text, offset);

@@ -1,5 +1,9 @@
 //! The catalogue of signature algorithms, the plans that are made from them, and their costs.
 //!
+//! To add an algorithm, add a row to this crate's `catalogue.toml`. That is enough for every
+//! forecast of sizes. To sign, verify and time it too, add a back end in the signing crate, as its
+//! `backends/mod.rs` describes.
+//!
 //! This crate knows nothing of DNS messages.
 
 mod algorithm;

@@ -23,20 +23,20 @@ pub enum Plan {
 /// One set of signing keys.
 #[derive(Clone, Debug, Eq, PartialEq)]
 pub enum KeyScheme {
-    /// Every key changes to this algorithm, and zones keep the keys that they have.
+    /// Every key changes to this algorithm, and each zone keeps its number of KSKs and ZSKs.
     Single(Box<Algorithm>),
     /// The key-signing and the zone-signing key have an algorithm each.
     Split {
-        /// Signs the DNSKEY set.
+        /// The algorithm that signs the DNSKEY RRset.
         ksk: Box<Algorithm>,
-        /// Signs everything else.
+        /// The algorithm that signs everything else.
         zsk: Box<Algorithm>,
     },
     /// One key signs everything.
     Combined(Box<Algorithm>),
 }
 
-/// Text that is no plan.
+/// Why some text is not a usable plan.
 #[derive(Debug, thiserror::Error)]
 pub enum PlanError {
     /// The plan names an algorithm that the catalogue lacks.
@@ -52,7 +52,7 @@ pub enum PlanError {
     /// The plan signs twice in the same way.
     #[error("plan {0:?} names the same keys twice; join different algorithms with +")]
     Repeated(String),
-    /// The plan is of no use to this command.
+    /// The plan is valid only for other commands, which the second field names.
     #[error("plan {0:?} is for {1} only; name algorithms")]
     Elsewhere(String, &'static str),
 }
@@ -60,7 +60,7 @@ pub enum PlanError {
 impl Plan {
     /// Reads a plan such as `mldsa44`, `ksk=mldsa44,zsk=ecdsap256` or `ecdsap256+mldsa44`.
     ///
-    /// All that follows `oob:` has its keys out of band.
+    /// Every scheme after `oob:` has its keys out of band.
     pub fn parse(text: &str, catalogue: &Catalogue) -> Result<Self, PlanError> {
         match Self::parse_any(text, catalogue)? {
             Self::Symmetric(_) => Err(PlanError::Elsewhere(text.into(), "`analyze` and the lab")),
@@ -68,7 +68,8 @@ impl Plan {
         }
     }
 
-    /// The same, and `sk` or `hybrid:ecdsap256`.
+    /// Like [`parse`](Self::parse), but also accepts SK-DNSSEC plans such as `sk` and
+    /// `hybrid:ecdsap256`.
     pub fn parse_any(text: &str, catalogue: &Catalogue) -> Result<Self, PlanError> {
         let schemes = |joined: &str| {
             let (mut schemes, mut is_out_of_band) = (Vec::new(), false);
@@ -103,7 +104,9 @@ impl Plan {
         }
     }
 
-    /// Today, each default algorithm, and the likeliest first step to post-quantum signatures.
+    /// The plans that are forecast when none is named: `current`, each default algorithm, and dual
+    /// signing with ECDSA P-256 and ML-DSA-44, as the likeliest first step to post-quantum
+    /// signatures.
     pub fn defaults(catalogue: &Catalogue) -> Vec<Self> {
         let mut rows: Vec<_> = catalogue.rows().iter().filter(|row| row.default).collect();
         rows.sort_by_key(|row| (row.post_quantum, row.signature_bytes));
@@ -117,7 +120,7 @@ impl Plan {
         Self::Signed(vec![KeyScheme::Single(Box::new(algorithm))])
     }
 
-    /// Whether a zone with so many labels has SK-DNSSEC in place of signatures.
+    /// Whether a zone whose name has this many labels uses SK-DNSSEC in place of signatures.
     pub fn is_symmetric_at(&self, labels: usize) -> bool {
         matches!(self, Self::Symmetric(top) if top.is_empty() || labels >= 2)
     }
@@ -127,7 +130,7 @@ impl Plan {
         self.algorithms().any(Algorithm::is_out_of_band)
     }
 
-    /// The same, with locations of this size in each reference.
+    /// Returns this plan with locations of this size in each reference to an out-of-band key.
     pub fn with_location_bytes(mut self, bytes: u32) -> Self {
         if let Self::Signed(schemes) | Self::Symmetric(schemes) = &mut self {
             for scheme in schemes.iter_mut().filter(|it| it.ksk().is_out_of_band()) {
@@ -137,7 +140,7 @@ impl Plan {
         self
     }
 
-    /// The size of each key of one zone that is out of band.
+    /// The size of each out-of-band key that one zone has.
     pub fn keys_out_of_band(&self) -> impl Iterator<Item = u32> {
         let keys = self.schemes().iter().flat_map(|scheme| {
             let count = if matches!(scheme, KeyScheme::Combined(_)) { 1 } else { 2 };
@@ -146,7 +149,7 @@ impl Plan {
         keys.filter(|it| it.is_out_of_band()).map(|it| it.public_key_bytes)
     }
 
-    /// The key schemes; none for `current`, `unsigned` and `sk`.
+    /// The key schemes. The plans `current`, `unsigned` and `sk` have none.
     pub fn schemes(&self) -> &[KeyScheme] {
         match self {
             Self::Signed(schemes) | Self::Symmetric(schemes) => schemes,
@@ -161,7 +164,7 @@ impl Plan {
 }
 
 impl KeyScheme {
-    /// The algorithm that signs the DNSKEY set.
+    /// The algorithm that signs the DNSKEY RRset.
     pub fn ksk(&self) -> &Algorithm {
         let (Self::Single(ksk) | Self::Split { ksk, .. } | Self::Combined(ksk)) = self;
         ksk
@@ -173,7 +176,8 @@ impl KeyScheme {
         zsk
     }
 
-    /// Each key costs a fetch, so a bare algorithm stands for a combined key.
+    /// Moves the keys out of band. Each key then costs a fetch, so a plan that names only an
+    /// algorithm gets a combined key.
     fn out_of_band(self, location_bytes: u32) -> Self {
         let moved = |it: Box<Algorithm>| Box::new(it.out_of_band(location_bytes));
         match self {

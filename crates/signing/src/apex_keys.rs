@@ -1,4 +1,4 @@
-//! The DNSKEY, CDS and CDNSKEY sets that follow from a zone's key files.
+//! The DNSKEY, CDS and CDNSKEY RRsets that follow from a zone's key files.
 
 use dnsgauge_wire::{RrSet, Rrsig, Type};
 use dnsgauge_zone::Zone;
@@ -8,29 +8,30 @@ use crate::key_timing::KeyUse;
 
 const SHA256: u8 = 2;
 
-/// Every type of digest that a CDS of a key may have been written with.
+/// The digest types that an existing CDS record may use.
 const DIGEST_TYPES: [u8; 3] = [1, SHA256, 4];
 
-/// A key that has files.
+/// A key whose files were found.
 #[derive(Clone, Copy)]
 pub struct KnownKey<'a> {
-    /// As it is published, so with the REVOKE flag if that is due.
+    /// The key as it is published, with the REVOKE flag if its revocation is due.
     pub dnskey: Dnskey<'a>,
-    /// The TTL in its public file, or 0.
+    /// The TTL in its `.key` file, or 0 if that has none.
     pub ttl: u32,
-    /// What is to be done with it.
+    /// What its timing metadata asks for.
     pub usage: KeyUse,
 }
 
-/// The three RRsets, without those that are empty.
+/// The DNSKEY, CDS and CDNSKEY RRsets of a zone, without those that are empty.
 pub struct ApexKeys(Vec<RrSet>);
 
 impl ApexKeys {
-    /// The sets for a zone that is not stripped yet, and will be signed with the algorithms `numbers`.
+    /// Works out the RRsets for a zone that is not yet stripped, and that will be signed with the
+    /// algorithms `numbers`.
     ///
-    /// The zone also keeps the records that its author wrote for other keys, such as those of a second
-    /// signer (RFC 8901). An earlier signer's keys go: those that signed the input, and all of a signed
-    /// zone that has none of `keys`.
+    /// The zone also keeps the records that its author wrote for other keys, such as those of a
+    /// second signer (RFC 8901). The keys of an earlier signer are removed. Those are the keys that
+    /// signed the input, and all the keys of a signed zone that has none of `keys`.
     pub fn new(zone: &Zone, keys: &[KnownKey<'_>], numbers: &[u8]) -> Self {
         let (origin, apex) = (zone.origin(), zone.apex());
         let is_signed = zone.nodes().iter().any(|node| node.get(Type::RRSIG).is_some());
@@ -58,7 +59,8 @@ impl ApexKeys {
         let of_others = Vec::from_iter(dnskeys.iter().filter_map(|data| Dnskey::new(data)));
         let published = || keys.iter().filter(|key| key.usage.is_published).map(|key| key.dnskey);
         let is_current = |record: ParentRecord<'_>| {
-            // Each signer announces the KSKs of all, but publishes only the others' ZSKs (RFC 8901 §8).
+            // Each signer announces the KSKs of all signers to the parent, but its DNSKEY RRset has
+            // only the ZSKs of the others (RFC 8901 §8).
             let may_be_of_others =
                 of_others.iter().any(|key| record.number() == Some(key.number()))
                     && !keys.iter().any(|key| record.names(origin, key.dnskey));
@@ -97,10 +99,10 @@ impl ApexKeys {
         Self(sets.collect())
     }
 
-    /// Puts them in place of those that the zone has.
+    /// Replaces the zone's DNSKEY, CDS and CDNSKEY RRsets by these.
     pub fn put(&self, zone: &mut Zone) {
         let apex = zone.apex_mut();
-        apex.retain(|set| !set.rtype.is_of_keys());
+        apex.retain(|set| !set.rtype.is_signed_by_ksk());
         self.0.iter().for_each(|set| apex.put(set.clone()));
     }
 }

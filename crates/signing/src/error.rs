@@ -10,29 +10,29 @@ pub enum KeyError {
         "dnsgauge has no code for {0}, only its sizes; `dnsgauge algorithms` shows which it has"
     )]
     NoBackend(String),
-    /// The bytes are no key of this algorithm.
+    /// The bytes are not a key of this algorithm.
     #[error("the key is damaged, or is not one of this algorithm")]
     Malformed,
-    /// A private key lacks a part.
+    /// The private key file lacks this field.
     #[error("the key has no `{0}` field")]
     MissingField(&'static str),
-    /// The library gave up.
+    /// The cryptographic library returned an error.
     #[error("the cryptographic library failed; this is a fault in dnsgauge or in the key")]
     Library,
 }
 
-/// A zone that cannot be signed as asked.
+/// Why a zone cannot be signed as asked.
 #[derive(Debug, thiserror::Error)]
 pub enum SignError {
-    /// A key failed.
+    /// A key cannot be made or used.
     #[error(transparent)]
     Key(#[from] KeyError),
-    /// A key fits no record.
+    /// The public key is too large for a DNSKEY record.
     #[error(
         "a public key of {0} is larger than any record; keep it out of band, with the plan oob:{0}"
     )]
     KeyTooLarge(String),
-    /// A key has nowhere to go.
+    /// An out-of-band key has no URL to be published at.
     #[error(
         "keys out of band need a URL; make them with `zone keygen` or `zone sign`, and give one"
     )]

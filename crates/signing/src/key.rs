@@ -12,7 +12,7 @@ use crate::scheme::{PrivateKey, Scheme};
 pub struct Key {
     /// What it signs.
     pub role: Role,
-    /// Whether it signs the keys even as a ZSK, as `dnssec-signzone` has it do.
+    /// Whether it signs the DNSKEY RRset even as a ZSK, as `dnssec-signzone` does by default.
     pub also_signs_keys: bool,
     /// Its algorithm.
     pub algorithm: Algorithm,
@@ -24,7 +24,7 @@ pub struct Key {
 }
 
 impl Key {
-    /// Makes a new key. Only one that is out of band needs `hosting`.
+    /// Generates a key. `hosting` is used only for an out-of-band key.
     pub fn generate(
         role: Role,
         algorithm: &Algorithm,
@@ -42,7 +42,7 @@ impl Key {
         let (mut field, mut file) = (private.public_key(), None);
         if algorithm.is_out_of_band() {
             let mut key = field.split_off(OUT_OF_BAND_PREFIX.len());
-            // Nothing would mark the end of an RSA key.
+            // An RSA key is not padded, because nothing would mark its end.
             if algorithm.modulus_bits.is_none() {
                 key.resize(key.len().max(hosting.padded_to as usize), 0);
             }
@@ -82,21 +82,21 @@ impl Key {
         Ok(keys)
     }
 
-    /// Whether it signs an RRset. A revoked key signs only the set that announces it (RFC 5011 §2.1).
+    /// Whether it signs an RRset. A revoked key signs only the DNSKEY RRset (RFC 5011 §2.1).
     pub fn signs(&self, rtype: Type, is_at_apex: bool) -> bool {
-        let is_of_keys = is_at_apex && rtype.is_of_keys();
+        let is_of_keys = is_at_apex && rtype.is_signed_by_ksk();
         if self.dnskey().is_revoked() {
             return is_at_apex && rtype == Type::DNSKEY;
         }
         self.role.signs(is_of_keys) || is_of_keys && self.also_signs_keys
     }
 
-    /// Its public part.
+    /// Its DNSKEY record.
     pub fn dnskey(&self) -> Dnskey<'_> {
         Dnskey::new(&self.data).expect("a key is made only from a whole DNSKEY")
     }
 
-    /// The data of its RRSIG over an RRset.
+    /// Signs an RRset, and returns the data of the RRSIG record.
     pub fn sign(
         &self,
         signer: Name<'_>,

@@ -13,7 +13,7 @@ use crate::scheme::Scheme;
 
 /// The two files of one key.
 pub struct KeyFiles {
-    /// Their name without its ending, as `Kexample.+013+12345`.
+    /// The file name without its extension, such as `Kexample.+013+12345`.
     pub name: String,
     /// The text of the `.key` file.
     pub public: String,
@@ -21,13 +21,13 @@ pub struct KeyFiles {
     pub private: String,
 }
 
-/// Files that hold no usable key.
+/// Why the files hold no usable key.
 #[derive(Debug, thiserror::Error)]
 pub enum KeyFileError {
-    /// The `.key` file is no zone text.
+    /// The `.key` file is not valid zone text.
     #[error(transparent)]
     Text(TextError),
-    /// Something else is wrong with one of them.
+    /// The name of a file, and what else is wrong with it.
     #[error("{0}: {1}; restore the file, or move all files of this key out of the folder")]
     Other(String, String),
 }
@@ -43,13 +43,14 @@ impl KeyFiles {
         Ok(Self { name, public, private })
     }
 
-    /// Whether the public file still starts as [`of`](Self::of) writes it for a plan's ZSK.
+    /// Whether this is a ZSK that dnsgauge made, judging by the comment that [`of`](Self::of)
+    /// writes.
     pub fn is_zsk_of_a_plan(&self) -> bool {
         self.public.starts_with("; A zsk of ")
     }
 
-    /// The DNSKEY record, with a TTL of 0 if it has none. None for the KEY record of SIG(0), whose
-    /// files are named alike.
+    /// Reads the DNSKEY record, with a TTL of 0 if it has none. Returns `None` for the KEY record
+    /// of SIG(0), whose files have similar names.
     pub fn dnskey(&self, origin: Name<'_>) -> Result<Option<Record>, KeyFileError> {
         let file = format!("{}.key", self.name);
         let records =
@@ -71,7 +72,8 @@ impl KeyFiles {
 
     /// Reads the private key, and checks it against the data of its DNSKEY.
     pub fn key(&self, data: &[u8], role: Role) -> Result<Key, KeyFileError> {
-        // Dates and labels are no part of the key, and a damaged part shows as a missing one.
+        // Values that are not base64 are skipped. They are dates and labels, or damaged fields that
+        // are then reported as missing.
         let decoded = |(_, name, value): (_, &str, &str)| {
             Some((name.into(), BASE64.decode(value.replace(' ', "").as_bytes()).ok()?))
         };
@@ -103,7 +105,7 @@ impl KeyFiles {
     }
 }
 
-/// The number, name and value of each line of a `.private` or `.state` file.
+/// Lists the line number, name and value of each field in a `.private` or `.state` file.
 pub(super) fn fields_of(text: &str) -> impl Iterator<Item = (usize, &str, &str)> {
     (1..).zip(text.lines()).filter_map(|(line, text)| {
         text.split_once(':').map(|(name, value)| (line, name.trim(), value.trim()))

@@ -1,7 +1,7 @@
 //! When a key is published, signs, is revoked and is announced to the parent.
 //!
 //! The rules are those of `dnssec-signzone -S`. Dates come from the `.private` file. The `.state`
-//! file of a `dnssec-policy` overrides them, and a state in it counts for more than any date.
+//! file of a `dnssec-policy` overrides them, and a state in it takes precedence over any date.
 
 use dnsgauge_zone::text::parse_time;
 
@@ -10,11 +10,11 @@ use crate::key_files::{KeyFileError, fields_of};
 /// The metadata of one key.
 #[derive(Clone, Debug, Default)]
 pub struct Timing {
-    /// Whether its private file is older than format 1.3, which brought the dates.
+    /// Whether the private file is older than format 1.3, which introduced the dates.
     pub is_old_format: bool,
-    /// What the state file says about its roles.
+    /// Whether the state file says that it is a KSK.
     pub is_ksk: Option<bool>,
-    /// A key may have both.
+    /// Whether the state file says that it is a ZSK. A key may be both.
     pub is_zsk: Option<bool>,
     created: Option<u32>,
     publish: Option<u32>,
@@ -24,7 +24,7 @@ pub struct Timing {
     delete: Option<u32>,
     sync_publish: Option<u32>,
     sync_delete: Option<u32>,
-    /// When its DS was last seen to come or go.
+    /// When its DS was last seen to appear or disappear at the parent.
     seen_at_parent: Option<u32>,
     dnskey: RecordState,
     zone_signatures: RecordState,
@@ -43,7 +43,8 @@ pub struct KeyUse {
     pub is_revoked: bool,
     /// Its DNSKEY is taken out of a zone that has it.
     pub is_deleted: bool,
-    /// Whether its CDS and CDNSKEY are added or taken out. With None they stay as the zone has them.
+    /// Whether its CDS and CDNSKEY are added or removed. With `None` they stay as the zone has
+    /// them.
     pub is_synced: Option<bool>,
 }
 
@@ -77,7 +78,7 @@ impl Timing {
         let mut timing = Self { is_old_format: minor < 3, ..Self::default() };
         for (ending, text) in [("private", private), ("state", state.unwrap_or_default())] {
             for (line, field, value) in fields_of(text) {
-                // A date is followed by the same in words.
+                // Only the first word counts, because a date is followed by the same date in words.
                 let value = value.split_whitespace().next().unwrap_or_default();
                 timing.set(field, value).map_err(|form| {
                     failed(ending, format!("line {line}: {field} is not {form}"))
@@ -87,7 +88,8 @@ impl Timing {
         Ok(timing)
     }
 
-    /// Whether its files say nothing about time, not even when it was made. A spare key has that.
+    /// Whether the files have no dates at all. A spare key is not undated, as it has a creation
+    /// date.
     pub fn is_undated(&self) -> bool {
         self.is_old_format || self.created.is_none() && self.is_unused()
     }
@@ -130,7 +132,8 @@ impl Timing {
             && records.iter().all(|it| it.changed.is_none() || it.state == Some(State::Hidden))
     }
 
-    /// Takes in one field, by its name in either file. Fails with the form that it should have.
+    /// Stores one field, by its name in either file. An error describes the form that the value
+    /// should have.
     fn set(&mut self, field: &str, value: &str) -> Result<(), &'static str> {
         let date = || {
             let time = parse_time(value.as_bytes()).filter(|_| value.len() == 14);

@@ -26,14 +26,14 @@ pub struct PublicKey {
     key: Box<dyn Verify>,
 }
 
-/// The code for one algorithm.
+/// The implementation of one algorithm.
 pub struct Scheme {
     prefix: Vec<u8>,
     backend: Box<dyn Backend>,
 }
 
 impl Scheme {
-    /// Finds the code for a row of the catalogue.
+    /// Finds the implementation of a row of the catalogue.
     pub fn of(algorithm: &Algorithm) -> Result<Self, KeyError> {
         let backend = backends::of(algorithm);
         let backend = backend.ok_or_else(|| KeyError::NoBackend(algorithm.name.clone()))?;
@@ -68,7 +68,7 @@ impl Scheme {
 }
 
 impl PrivateKey {
-    /// The signature field of an RRSIG record over `message`.
+    /// Signs a message, and returns the signature field of the RRSIG record.
     pub fn sign(&self, message: &[u8]) -> Result<Vec<u8>, KeyError> {
         let signature = self.key.sign(message).ok_or(KeyError::Library)?;
         Ok(if self.prefix.is_empty() { signature } else { [&self.prefix[..], &signature].concat() })
@@ -79,7 +79,7 @@ impl PrivateKey {
         [&self.prefix[..], &self.key.public_key()].concat()
     }
 
-    /// What a key file holds of it.
+    /// The fields of its `.private` file.
     pub fn fields(&self) -> Result<PrivateFields, KeyError> {
         self.key.fields().ok_or(KeyError::Library)
     }

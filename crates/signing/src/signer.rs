@@ -13,11 +13,11 @@ use crate::error::{KeyError, SignError};
 use crate::key::Key;
 use crate::zonemd;
 
-/// RSASHA1 and DSA, whose numbers say that the zone has no NSEC3 (RFC 5155 §2).
+/// RSAMD5, DSA and RSASHA1, whose numbers tell validators that the zone has no NSEC3 (RFC 5155 §2).
 const NSEC_ONLY: [u8; 3] = [1, 3, 5];
 
-/// How many names are signed or checked in one batch, so that the signatures are never all in
-/// memory, and progress shows even for a small zone with a slow algorithm.
+/// The number of names that are signed or checked in one batch. Batches keep the signatures from
+/// all being in memory at once, and show progress even for a small zone with a slow algorithm.
 pub(super) fn batch_size(zone: &Zone) -> usize {
     (zone.nodes().len() / 50).clamp(8 * rayon::current_num_threads().min(512), 4096)
 }
@@ -35,7 +35,8 @@ impl<'a> Signer<'a> {
         Self { origin: origin.to_buf(), keys, validity }
     }
 
-    /// Adds the keys, any `others` that are only published, and the chain to a stripped zone.
+    /// Adds the DNSKEY RRset and the NSEC or NSEC3 chain to a stripped zone. `others` are keys that
+    /// are published and sign nothing.
     pub fn prepare(
         &self,
         zone: &mut Zone,
@@ -49,7 +50,7 @@ impl<'a> Signer<'a> {
         self.add_chain(zone, denial)
     }
 
-    /// Adds the chain to a stripped zone whose keys are in place.
+    /// Adds the NSEC or NSEC3 chain to a stripped zone whose keys are in place.
     pub fn add_chain(&self, zone: &mut Zone, denial: &Denial) -> Result<(), SignError> {
         let mut numbers = self.keys.iter().map(|key| key.dnskey().number());
         match numbers.find(|number| NSEC_ONLY.contains(number) && *denial != Denial::Nsec) {
@@ -58,11 +59,11 @@ impl<'a> Signer<'a> {
         }
     }
 
-    /// The RRSIGs over one RRset.
+    /// Signs one RRset with each key that should sign it, and returns the RRSIGs.
     pub fn sign_set(&self, owner: Name<'_>, set: &RrSet) -> Result<RrSet, KeyError> {
         let is_at_apex = owner == self.origin.name();
-        let is_of_keys = is_at_apex && set.rtype.is_of_keys();
-        // A hash spreads the times as well as chance would, and gives the same zone twice.
+        let is_of_keys = is_at_apex && set.rtype.is_signed_by_ksk();
+        // A hash spreads the times as evenly as random numbers would, and is repeatable.
         let spread = foldhash::quality::FixedState::with_seed(0).hash_one((owner, set.rtype));
         let earlier = if is_of_keys { 0 } else { spread % (u64::from(self.validity.jitter) + 1) };
         let validity = Validity {
@@ -74,7 +75,7 @@ impl<'a> Signer<'a> {
         Ok(RrSet::new(Type::RRSIG, set.ttl, signatures.collect::<Result<Vec<_>, _>>()?))
     }
 
-    /// Signs what is not signed yet at one name.
+    /// Signs the RRsets of one name that have no signatures yet.
     pub fn sign_node(&self, node: &mut Node) -> Result<(), KeyError> {
         let sets = node
             .sets()
@@ -116,7 +117,8 @@ impl<'a> Signer<'a> {
         })
     }
 
-    /// Signs a prepared zone and gives its text in parts, each with the number of names before it.
+    /// Signs a prepared zone, and passes its text to `write` in parts, each with the number of
+    /// names that are done.
     ///
     /// Returns the number of signatures.
     pub fn sign_to_text(
@@ -124,7 +126,7 @@ impl<'a> Signer<'a> {
         mut zone: Zone,
         mut write: impl FnMut(usize, &str) -> io::Result<()>,
     ) -> io::Result<u64> {
-        // The digest stands at the top and covers all signatures, so these must be kept.
+        // The ZONEMD is written first and covers all signatures, so they must all be made first.
         if zone.apex().get(Type::ZONEMD).is_some() {
             self.sign(&mut zone, &mut |done| _ = write(done, "")).map_err(io::Error::other)?;
         }

@@ -6,7 +6,8 @@ use dnsgauge_zone::Zone;
 
 const SIMPLE: u8 = 1;
 
-/// What a ZONEMD record with this one's scheme and hash must hold. None if those are unknown.
+/// Computes the ZONEMD record that has the same scheme and hash algorithm as `record`. Returns
+/// `None` if either is unknown.
 pub fn expected(zone: &Zone, record: &[u8]) -> Option<Vec<u8>> {
     let (mut context, method) = match record.get(4..6)? {
         method @ [SIMPLE, 1] => (Context::new(&SHA384), method),
@@ -26,7 +27,7 @@ pub fn expected(zone: &Zone, record: &[u8]) -> Option<Vec<u8>> {
     Some([after_names.get(..4)?, method, context.finish().as_ref()].concat())
 }
 
-/// The zone's ZONEMD made anew, if it has one. A method that is unknown becomes SHA-384.
+/// Computes the zone's ZONEMD RRset again, if it has one. An unknown method is replaced by SHA-384.
 pub fn renewed(zone: &Zone) -> Option<RrSet> {
     let old = zone.apex().get(Type::ZONEMD)?;
     let renew =

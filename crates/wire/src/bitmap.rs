@@ -2,7 +2,7 @@
 
 use crate::types::Type;
 
-/// Appends the bitmap of some types.
+/// Appends the bitmap that lists these types.
 pub fn bitmap(types: impl IntoIterator<Item = Type>, out: &mut Vec<u8>) {
     let mut types: Vec<[u8; 2]> = types.into_iter().map(|rtype| rtype.0.to_be_bytes()).collect();
     types.sort_unstable();
@@ -14,7 +14,7 @@ pub fn bitmap(types: impl IntoIterator<Item = Type>, out: &mut Vec<u8>) {
     }
 }
 
-/// The types in a bitmap, as far as it is whole.
+/// Lists the types in a bitmap. A window that is cut short ends the list.
 pub fn types_in(mut bitmap: &[u8]) -> impl Iterator<Item = Type> {
     let windows = std::iter::from_fn(move || {
         let (&[high, length], rest) = bitmap.split_first_chunk()?;

@@ -7,36 +7,36 @@ pub const OPT_BYTES: usize = 11;
 
 /// The codes of EDNS options.
 pub mod option {
-    /// RFC 7873
+    /// DNS Cookies (RFC 7873).
     pub const COOKIE: u16 = 10;
-    /// RFC 7830
+    /// Padding (RFC 7830).
     pub const PADDING: u16 = 12;
-    /// RFC 8914
+    /// Extended DNS Errors (RFC 8914).
     pub const EXTENDED_ERROR: u16 = 15;
-    /// From the range for local and experimental use.
+    /// SK-DNSSEC, whose code is from the range for local and experimental use.
     pub const SK_DNSSEC: u16 = 65_053;
 }
 
-/// What nearly all software sends and asks for over UDP, since the DNS flag day of 2020.
+/// The EDNS buffer size that most software has used since DNS Flag Day 2020.
 pub const USUAL_UDP_LIMIT: u16 = 1232;
 
-/// The flags of OPT (RFC 3225 §3, RFC 9824 §5.1).
+/// The DO and CO flags of the OPT record (RFC 3225 §3, RFC 9824 §5.1).
 const DNSSEC_OK: u32 = 0x8000;
 const COMPACT_OK: u32 = 0x4000;
 
-/// What an OPT record offers.
+/// The fixed fields of an OPT record.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub struct Edns {
-    /// The largest reply over UDP.
+    /// The EDNS buffer size: the largest UDP response that the sender accepts.
     pub udp_limit: u16,
-    /// Whether signatures and proofs are wanted.
+    /// The DO flag, which asks for DNSSEC records.
     pub dnssec_ok: bool,
-    /// Whether a compact denial may say NXDOMAIN.
+    /// The CO flag, which allows NXDOMAIN in a response with compact denial of existence.
     pub compact_ok: bool,
 }
 
 impl Edns {
-    /// Without the flag for compact answers.
+    /// Returns these fields with the CO flag clear.
     pub fn new(udp_limit: u16, dnssec_ok: bool) -> Self {
         Self { udp_limit, dnssec_ok, compact_ok: false }
     }
@@ -51,7 +51,7 @@ impl Edns {
     }
 }
 
-/// An extended error: its code and its text (RFC 8914).
+/// An Extended DNS Error, as its INFO-CODE and its EXTRA-TEXT (RFC 8914).
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub struct ExtendedError(pub u16, pub &'static str);
 

@@ -1,4 +1,5 @@
-//! Domain names in uncompressed wire form. They keep their letter case, and compare without it.
+//! Domain names in uncompressed wire format. A name keeps its letter case, but comparisons ignore
+//! it.
 
 use std::cmp::Ordering;
 use std::fmt::{self, Write};
@@ -6,7 +7,7 @@ use std::hash::{Hash, Hasher};
 
 use crate::escape::{BadEscape, take_byte};
 
-/// RFC 1035 §2.3.4
+/// The size limits of RFC 1035 §2.3.4.
 const MAX_NAME_BYTES: usize = 255;
 const MAX_LABEL_BYTES: usize = 63;
 
@@ -87,19 +88,19 @@ impl<'a> Name<'a> {
         Self(wire)
     }
 
-    /// The wire form.
+    /// The name in wire format.
     #[inline]
     pub fn wire(self) -> &'a [u8] {
         self.0
     }
 
-    /// Its first label, which is empty for the root.
+    /// The first label, which is empty for the root.
     #[inline]
     pub fn first_label(self) -> &'a [u8] {
         &self.0[1..=usize::from(self.0[0]).min(self.0.len() - 1)]
     }
 
-    /// The name without its first label.
+    /// The name without its first label, or `None` for the root.
     #[inline]
     pub fn parent(self) -> Option<Self> {
         (self.0[0] > 0).then(|| Self(&self.0[usize::from(self.0[0]) + 1..]))
@@ -111,46 +112,47 @@ impl<'a> Name<'a> {
         std::iter::successors(Some(self), |name| name.parent())
     }
 
-    /// How many labels it has, without the root's.
+    /// The number of labels, not counting the root.
     pub fn labels(self) -> usize {
         self.ancestors().count() - 1
     }
 
-    /// Whether it is `zone` or lies below it.
+    /// Whether the name is `zone` or lies below it.
     #[inline]
     pub fn is_within(self, zone: Name<'_>) -> bool {
         self.ancestors().find(|name| name.0.len() <= zone.0.len()).is_some_and(|name| name == zone)
     }
 
-    /// Whether its first label is `*`.
+    /// Whether the first label is `*`.
     pub fn is_wildcard(self) -> bool {
         self.first_label() == b"*"
     }
 
-    /// The name with one more label, if that is not too long.
+    /// Puts a label before the name. Returns `None` if the label or the result is not valid.
     pub fn child(self, label: &[u8]) -> Option<NameBuf> {
         let fits = (1..=MAX_LABEL_BYTES).contains(&label.len())
             && 1 + label.len() + self.0.len() <= MAX_NAME_BYTES;
         fits.then(|| NameBuf([&[label.len() as u8], label, self.0].concat().into()))
     }
 
-    /// The name with its ancestor `old` replaced by `new`, as a DNAME does, if that is not too long.
+    /// Replaces the ancestor `old` by `new`, as a DNAME does. Returns `None` if the result is too
+    /// long.
     pub fn moved(self, old: Name<'_>, new: Name<'_>) -> Option<NameBuf> {
         let wire = [&self.0[..self.0.len() - old.0.len()], new.0].concat();
         (wire.len() <= MAX_NAME_BYTES).then(|| NameBuf(wire.into()))
     }
 
-    /// A copy.
+    /// Copies the name.
     pub fn to_buf(self) -> NameBuf {
         NameBuf(self.0.into())
     }
 
-    /// A copy in lower case. Length bytes are below 64, so they stay as they are.
+    /// Copies the name in lower case. Length bytes are below 64, so they are never letters.
     pub fn to_lowercase(self) -> NameBuf {
         NameBuf(self.0.to_ascii_lowercase().into())
     }
 
-    /// Where each label starts, and how many there are.
+    /// Returns the offset of each label, and the number of labels.
     fn starts(self) -> ([u8; 128], usize) {
         let (mut starts, mut count, mut at) = ([0; 128], 0, 0);
         while self.0[at] > 0 {
@@ -197,7 +199,7 @@ impl NameBuf {
         }
     }
 
-    /// The borrowed form.
+    /// Borrows the name.
     #[inline]
     pub fn name(&self) -> Name<'_> {
         Name(&self.0)
@@ -262,7 +264,8 @@ impl Hash for NameBuf {
     }
 }
 
-/// All but letters, digits and `-_*/` is escaped, so that a name cannot carry markup or controls.
+/// Escapes everything except letters, digits and `-_*/`, so that a name from the network cannot
+/// carry markup or terminal controls into a report.
 impl fmt::Display for Name<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for name in self.ancestors().filter(|name| name.0[0] > 0) {
@@ -299,7 +302,7 @@ impl fmt::Debug for NameBuf {
 impl std::str::FromStr for NameBuf {
     type Err = NameError;
 
-    /// The final dot may be left out.
+    /// Reads a name that a user typed, in which the final dot is optional.
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         if !text.is_ascii() {
             return Err(NameError::NotAscii);

@@ -7,39 +7,40 @@ use crate::reader::{RecordHeader, read_name, read_u16};
 use crate::types::Type;
 use crate::writer::MessageWriter;
 
-/// OPT and TSIG. More would only make a query dear to read.
+/// A query needs at most OPT and TSIG. Allowing more would only make it expensive to read.
 const MAX_ADDITIONAL: u16 = 2;
 
 /// A query of class IN.
 #[derive(Clone, Copy, Debug)]
 pub struct Query<'a> {
-    /// Its ID.
+    /// The message ID.
     pub id: u16,
-    /// The second word of its header.
+    /// The header's bits, which [`flag`] names.
     pub flags: u16,
-    /// What it asks about.
+    /// The QNAME.
     pub name: Name<'a>,
-    /// What it asks for.
+    /// The QTYPE.
     pub rtype: Type,
-    /// Its OPT.
+    /// The OPT record, if there is one.
     pub edns: Option<Edns>,
-    /// The data of its option for SK-DNSSEC.
+    /// The data of the SK-DNSSEC option, if there is one.
     pub sk: Option<&'a [u8]>,
 }
 
-/// A query that gets an error whatever the zones hold.
+/// A query that gets an error response, whatever the zones contain.
 #[derive(Clone, Copy, Debug)]
 pub struct RejectedQuery<'a> {
-    /// As much of it as was read.
+    /// The parts of the query that could be read.
     pub(crate) query: Query<'a>,
-    /// Its class, if its question was read.
+    /// The QCLASS, if the question could be read.
     pub(crate) class: Option<u16>,
     pub(crate) rcode: Rcode,
     pub(crate) reason: Option<ExtendedError>,
 }
 
 impl<'a> Query<'a> {
-    /// None for what must not be answered at all: a response, or less than a header.
+    /// Reads a query. Returns `None` for a message that must not be answered at all, because it is
+    /// a response or is shorter than a header.
     pub fn read(message: &'a [u8]) -> Option<Result<Self, RejectedQuery<'a>>> {
         let [id, flags] = [read_u16(message, 0)?, read_u16(message, 2)?];
         let counts = message.get(4..HEADER_BYTES).filter(|_| flags & flag::QR == 0)?;
@@ -58,7 +59,8 @@ impl<'a> Query<'a> {
         Some(Err(RejectedQuery { query, class, rcode, reason }))
     }
 
-    /// Returns the version of EDNS, or none for a malformed query.
+    /// Reads what follows the header. Returns the EDNS version, or `None` if the query is
+    /// malformed.
     fn read_body(
         &mut self,
         message: &'a [u8],
@@ -83,7 +85,7 @@ impl<'a> Query<'a> {
                 if is_root { at + 1 } else { read_name(message, at)?.1 },
             )?;
             if record.rtype == Type::OPT {
-                // There is at most one, and the root owns it (RFC 6891 §6.1.1).
+                // There is at most one OPT record, and its owner is the root (RFC 6891 §6.1.1).
                 if self.edns.replace(Edns::of(&record)).is_some() || !is_root {
                     return None;
                 }
@@ -95,7 +97,7 @@ impl<'a> Query<'a> {
         Some(version)
     }
 
-    /// Whether signatures and proofs are wanted.
+    /// Whether the DO flag is set.
     pub fn dnssec_ok(&self) -> bool {
         self.edns.is_some_and(|edns| edns.dnssec_ok)
     }
@@ -106,7 +108,7 @@ impl<'a> Query<'a> {
     }
 }
 
-/// The bytes of a query.
+/// Encodes a query.
 pub fn write_query(query: &Query<'_>) -> Vec<u8> {
     let mut buffer = Vec::with_capacity(HEADER_BYTES + query.name.wire().len() + 16);
     let question = Some((query.name, query.rtype));

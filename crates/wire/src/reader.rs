@@ -1,4 +1,4 @@
-//! Reading the names and record data of a message, without their compression (RFC 1035 §4.1.4).
+//! Reads names and record data from a message, and undoes their compression (RFC 1035 §4.1.4).
 
 use std::ops::Range;
 
@@ -9,7 +9,7 @@ use crate::types::Type;
 /// No name has more labels than this, so none needs more pointers.
 const MAX_POINTERS: usize = 127;
 
-/// The 16 bits at an offset.
+/// Reads the big-endian number at an offset.
 #[inline]
 pub fn read_u16(message: &[u8], at: usize) -> Option<u16> {
     message.get(at..)?.first_chunk().copied().map(u16::from_be_bytes)
@@ -47,20 +47,20 @@ pub fn skip_name(message: &[u8], mut at: usize) -> Option<usize> {
     }
 }
 
-/// The name at an offset, and the offset after it.
+/// Returns the name at an offset, and the offset after it.
 pub fn read_name(message: &[u8], at: usize) -> Option<(NameBuf, usize)> {
     let mut wire = Vec::with_capacity(64);
     let end = append_name(message, at, &mut wire)?;
     Some((Name::split(&wire)?.0.to_buf(), end))
 }
 
-/// The data of a record. None unless it has the fields of its type.
-pub fn read_data(message: &[u8], rtype: Type, place: Range<usize>) -> Option<Box<[u8]>> {
-    let (message, mut at) = (message.get(..place.end)?, place.start);
-    let mut data = Vec::with_capacity(place.len() + 32);
+/// Returns the uncompressed data of a record, or `None` if it lacks the fields of its type.
+pub fn read_data(message: &[u8], rtype: Type, range: Range<usize>) -> Option<Box<[u8]>> {
+    let (message, mut at) = (message.get(..range.end)?, range.start);
+    let mut data = Vec::with_capacity(range.len() + 32);
     for field in rtype.fields() {
         // Old servers also compress names that they should not (RFC 3597 §4).
-        if matches!(field, Field::CompressedName | Field::FoldedName | Field::ExactName) {
+        if matches!(field, Field::CompressedName | Field::CaseInsensitiveName | Field::ExactName) {
             at = append_name(message, at, &mut data)?;
         } else {
             let bytes = message.get(at..at + field.length(message.get(at..)?)?)?;

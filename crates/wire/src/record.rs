@@ -4,27 +4,27 @@ use crate::name::{Name, NameBuf};
 use crate::rdata::canonical;
 use crate::types::Type;
 
-/// One record.
+/// One resource record.
 #[derive(Clone, Debug, Eq, PartialEq)]
 pub struct Record {
-    /// Its name.
+    /// The owner name.
     pub owner: NameBuf,
-    /// Its type.
+    /// The type.
     pub rtype: Type,
-    /// In seconds.
+    /// The TTL, in seconds.
     pub ttl: u32,
-    /// Uncompressed, and of at most 65,535 bytes.
+    /// The RDATA. It is uncompressed, and has at most 65,535 bytes.
     pub data: Box<[u8]>,
 }
 
-/// The records of one name and type. RRSIGs make one set for each type that they cover.
+/// The records of one type at one name. RRSIGs form a separate set for each type that they cover.
 #[derive(Clone, Debug, Eq, PartialEq)]
 pub struct RrSet {
-    /// Their type.
+    /// The type of the records.
     pub rtype: Type,
-    /// In seconds.
+    /// The TTL, in seconds.
     pub ttl: u32,
-    /// The data of each after its length, in canonical order.
+    /// Each record's length in two bytes and then its data, in canonical order.
     data: Box<[u8]>,
 }
 
@@ -37,7 +37,8 @@ fn kind(rtype: Type, data: &[u8]) -> (Type, Type) {
 }
 
 impl Record {
-    /// Equal for the records of one RRset of a name.
+    /// The type, and for an RRSIG the type that it covers. Records of one name belong to the same
+    /// RRset if this is equal.
     pub fn kind(&self) -> (Type, Type) {
         kind(self.rtype, &self.data)
     }
@@ -80,12 +81,12 @@ impl RrSet {
         Name::split(self.first()).map(|parts| parts.0)
     }
 
-    /// Its type, and for RRSIGs the type that they cover.
+    /// The type, and for RRSIGs the type that they cover.
     pub fn kind(&self) -> (Type, Type) {
         kind(self.rtype, self.first())
     }
 
-    /// For an SOA, how long a denial may be cached (RFC 2308 §5, RFC 9077).
+    /// For an SOA, the time for which a negative response may be cached (RFC 2308 §5, RFC 9077).
     pub fn negative_ttl(&self) -> u32 {
         self.first().last_chunk().map_or(0, |&minimum| u32::from_be_bytes(minimum)).min(self.ttl)
     }

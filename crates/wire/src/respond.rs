@@ -1,4 +1,4 @@
-//! Writing a reply within the size that its transport allows.
+//! Writes a response within the size that its transport allows.
 
 use crate::edns::{Edns, ExtendedError, OPT_BYTES, option, write_option};
 use crate::header::{HEADER_BYTES, Rcode, Section, flag};
@@ -7,59 +7,60 @@ use crate::query::{Query, RejectedQuery};
 use crate::record::RrSet;
 use crate::writer::MessageWriter;
 
-/// RFC 1035 §4.2.1, RFC 6891 §6.2.3
+/// The UDP limit without EDNS, and the lowest limit with it (RFC 1035 §4.2.1, RFC 6891 §6.2.3).
 const CLASSIC_UDP_BYTES: u16 = 512;
 
-/// How a query came.
+/// The transport that a query arrived on.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub enum Transport {
-    /// In a datagram.
+    /// UDP, where a response may be truncated.
     Udp,
-    /// On a stream.
+    /// TCP, where a response may have up to 65,535 bytes.
     Tcp,
 }
 
 /// An RRset with its signatures, which are sent together or not at all.
 #[derive(Clone, Copy)]
 pub struct OutgoingRrSet<'a> {
-    /// Where it goes.
+    /// The section that it goes in.
     pub section: Section,
-    /// Its name.
+    /// The owner name.
     pub owner: Name<'a>,
-    /// Its records.
+    /// The records.
     pub records: &'a RrSet,
-    /// Its RRSIGs, if they are to be sent.
+    /// The RRSIGs, if they are to be sent.
     pub signatures: Option<&'a RrSet>,
     /// The TTL that it is sent with.
     pub ttl: u32,
-    /// Whether TC is set if it does not fit.
+    /// Whether the response is truncated if this RRset does not fit.
     pub is_required: bool,
 }
 
-/// All of a reply but its records.
+/// Writes a response. It holds everything about the response except the records.
 #[derive(Clone, Copy)]
 pub struct ResponseWriter<'o> {
-    /// How the query came.
+    /// The transport that the query arrived on.
     pub transport: Transport,
-    /// The largest reply that this server sends over UDP.
+    /// The largest response that this server sends over UDP.
     pub udp_limit: u16,
-    /// The bits that do not follow from the query.
+    /// The header bits that are not copied from the query, such as AA and RA.
     pub flags: u16,
-    /// Its code.
+    /// The response code.
     pub rcode: Rcode,
-    /// Its extended error.
+    /// The Extended DNS Error, if there is one.
     pub reason: Option<ExtendedError>,
-    /// The data of its option for SK-DNSSEC, which ends the message.
+    /// The data of the SK-DNSSEC option, which comes last in the message.
     pub sk: Option<&'o [u8]>,
 }
 
 impl ResponseWriter<'_> {
-    /// One without an error.
+    /// Returns a writer for a NOERROR response without EDNS options.
     pub fn new(transport: Transport, udp_limit: u16, flags: u16) -> Self {
         Self { transport, udp_limit, flags, rcode: Rcode::NOERROR, reason: None, sk: None }
     }
 
-    /// Writes as many whole parts as fit, and returns whether all required ones did.
+    /// Writes as many whole RRsets as fit, and returns whether all the required ones did. If they
+    /// did not, a UDP response has TC set and a TCP response becomes SERVFAIL.
     pub fn write<'a>(
         self,
         query: &Query<'a>,
@@ -103,19 +104,19 @@ impl ResponseWriter<'_> {
         is_whole
     }
 
-    /// Writes an error.
+    /// Writes an error response without records.
     pub fn fail(self, query: &Query<'_>, rcode: Rcode, reason: ExtendedError, out: &mut Vec<u8>) {
         Self { rcode, reason: Some(reason), ..self }.write(query, [], out);
     }
 
-    /// Writes the error for a query that cannot be served.
+    /// Writes the error response to a query that [`Query::read`] rejected.
     pub fn refuse(
         self,
         RejectedQuery { query, class, rcode, reason }: RejectedQuery<'_>,
         out: &mut Vec<u8>,
     ) {
-        let reply = Self { rcode, reason, ..self };
-        reply.end(&query, &reply.options(), reply.start(&query, class.is_some(), out));
+        let writer = Self { rcode, reason, ..self };
+        writer.end(&query, &writer.options(), writer.start(&query, class.is_some(), out));
         if let Some(class) = class {
             out[HEADER_BYTES + query.name.wire().len() + 2..][..2]
                 .copy_from_slice(&class.to_be_bytes());
@@ -123,7 +124,7 @@ impl ResponseWriter<'_> {
     }
 
     fn flags(self, query: &Query<'_>) -> u16 {
-        // Only a resolver honours CD, and so only it copies it (RFC 4035 §3.1.6, §3.2.2).
+        // Only a resolver honours CD, so only a resolver copies it (RFC 4035 §3.1.6, §3.2.2).
         let checking = if self.flags & flag::RA == 0 { 0 } else { flag::CD };
         query.flags & (flag::OPCODE | flag::RD | checking)
             | flag::QR
@@ -144,12 +145,17 @@ impl ResponseWriter<'_> {
         options
     }
 
-    fn start<'a>(self, query: &Query<'a>, asks: bool, out: &'a mut Vec<u8>) -> MessageWriter<'a> {
+    fn start<'a>(
+        self,
+        query: &Query<'a>,
+        has_question: bool,
+        out: &'a mut Vec<u8>,
+    ) -> MessageWriter<'a> {
         MessageWriter::new(
             out,
             query.id,
             self.flags(query),
-            asks.then_some((query.name, query.rtype)),
+            has_question.then_some((query.name, query.rtype)),
         )
     }
 

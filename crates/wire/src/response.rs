@@ -1,4 +1,4 @@
-//! Reading a message into RRsets.
+//! Reads a response, and groups its records into RRsets.
 
 use crate::edns::{Edns, find_option, option};
 use crate::header::{HEADER_BYTES, Rcode, flag};
@@ -11,11 +11,11 @@ use crate::types::Type;
 /// An RRset as it arrived. Its TTL is the lowest of its records.
 #[derive(Clone, Debug, PartialEq)]
 pub struct ReceivedRrSet {
-    /// Its name.
+    /// The owner name.
     pub owner: NameBuf,
-    /// Its records. They are RRSIGs only if these came without what they cover.
+    /// The records. These are RRSIGs only if the RRset that they cover is not in the section.
     pub records: RrSet,
-    /// Its RRSIGs.
+    /// The RRSIGs that cover the records.
     pub signatures: Option<RrSet>,
 }
 
@@ -31,33 +31,34 @@ impl ReceivedRrSet {
     }
 }
 
-/// A message with one question of class IN.
+/// A response with at most one question, which is of class IN.
 #[derive(Clone, Debug)]
 pub struct Response {
-    /// Its ID.
+    /// The message ID.
     pub id: u16,
-    /// The second word of its header.
+    /// The header's bits, which [`flag`] names.
     pub flags: u16,
-    /// Its code.
+    /// The response code.
     pub rcode: Rcode,
-    /// Its question, which a FORMERR may lack.
+    /// The question, which a FORMERR response may lack.
     pub question: Option<(NameBuf, Type)>,
-    /// Its OPT.
+    /// The OPT record, if there is one.
     pub edns: Option<Edns>,
-    /// Whether that holds padding (RFC 7830).
+    /// Whether the OPT record has a Padding option (RFC 7830).
     pub is_padded: bool,
-    /// The data of its option for SK-DNSSEC.
+    /// The data of the SK-DNSSEC option, if there is one.
     pub sk: Option<Box<[u8]>>,
-    /// Its first section of records.
+    /// The answer section.
     pub answer: Vec<ReceivedRrSet>,
-    /// The second.
+    /// The authority section.
     pub authority: Vec<ReceivedRrSet>,
-    /// The third.
+    /// The additional section, without OPT and TSIG.
     pub additional: Vec<ReceivedRrSet>,
 }
 
 impl Response {
-    /// None if it is malformed. A truncated one may end anywhere after its question.
+    /// Reads a response, or returns `None` if it is malformed. With TC set, it may end anywhere
+    /// after its question.
     pub fn read(message: &[u8]) -> Option<Self> {
         let (flags, mut at) = (read_u16(message, 2)?, HEADER_BYTES);
         let counts = [read_u16(message, 6)?, read_u16(message, 8)?, read_u16(message, 10)?];
@@ -121,11 +122,11 @@ impl Response {
         self.answer.iter().chain(&self.authority).chain(&self.additional)
     }
 
-    /// The NS set of a referral.
+    /// The NS RRset of the delegation, if the response is a referral.
     pub fn referral(&self) -> Option<&ReceivedRrSet> {
         let find = |rtype| self.authority.iter().find(|set| set.records.rtype == rtype);
-        let is_denial = self.rcode != Rcode::NOERROR || find(Type::SOA).is_some();
-        find(Type::NS).filter(|_| self.answer.is_empty() && !is_denial)
+        let is_negative = self.rcode != Rcode::NOERROR || find(Type::SOA).is_some();
+        find(Type::NS).filter(|_| self.answer.is_empty() && !is_negative)
     }
 }
 

@@ -3,28 +3,29 @@
 use crate::name::Name;
 use crate::record::RrSet;
 
-/// The fields before the signer's name.
+/// The size of the fields before the signer's name.
 const FIXED_BYTES: usize = 18;
 
-/// When signatures are valid, in seconds since 1970.
+/// The validity period of new signatures. Times are in seconds since 1970.
 #[derive(Clone, Copy, Debug)]
 pub struct Validity {
-    /// The start.
+    /// When the signatures become valid.
     pub inception: u32,
-    /// The end.
+    /// When they expire.
     pub expiration: u32,
-    /// Each signature ends up to this much earlier, so that they are not all due at once.
+    /// Each signature expires up to this many seconds earlier, so that they do not all need
+    /// renewing at once.
     pub jitter: u32,
 }
 
-/// Why a signature does not count.
+/// Why a signature is not valid.
 #[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd)]
 pub enum SignatureFault {
-    /// No key of the zone has its tag and algorithm, or it names another signer.
+    /// No key of the zone has its key tag and algorithm, or it names another zone as its signer.
     NoKey,
-    /// Its time has not come.
+    /// Its inception is in the future.
     NotYetValid,
-    /// Its time is over.
+    /// Its expiration is in the past.
     Expired,
     /// It is not the key's signature over these records.
     Wrong,
@@ -35,30 +36,30 @@ pub enum SignatureFault {
 pub struct Rrsig<'a> {
     data: &'a [u8],
     fixed: &'a [u8; FIXED_BYTES],
-    /// The zone that made it.
+    /// The zone that made the signature.
     pub signer: Name<'a>,
     /// The signature field.
     pub signature: &'a [u8],
 }
 
 impl<'a> Rrsig<'a> {
-    /// None if the data is cut.
+    /// Returns `None` if the data ends before the signature field.
     pub fn new(data: &'a [u8]) -> Option<Self> {
         let (fixed, rest) = data.split_first_chunk()?;
         Name::split(rest).map(|(signer, signature)| Self { data, fixed, signer, signature })
     }
 
-    /// All of it.
+    /// The whole RDATA.
     pub fn data(self) -> &'a [u8] {
         self.data
     }
 
-    /// Its algorithm number.
+    /// The algorithm number.
     pub fn number(self) -> u8 {
         self.fixed[2]
     }
 
-    /// The labels of the name that was signed, without any `*`.
+    /// The number of labels in the name that was signed, not counting a leading `*`.
     pub fn labels(self) -> usize {
         self.fixed[3].into()
     }
@@ -68,12 +69,13 @@ impl<'a> Rrsig<'a> {
         self.word(4)
     }
 
-    /// The tag of its key.
+    /// The key tag of the key that made the signature.
     pub fn tag(self) -> u16 {
         u16::from_be_bytes([self.fixed[16], self.fixed[17]])
     }
 
-    /// The seconds for which it stays valid. Times wrap around (RFC 1982).
+    /// Returns the number of seconds for which the signature stays valid. Times wrap around
+    /// (RFC 1982).
     pub fn time_left(self, now: u32) -> Result<u32, SignatureFault> {
         let until = |at: usize| self.word(at).wrapping_sub(now) as i32;
         match (until(12), until(8)) {
@@ -83,8 +85,9 @@ impl<'a> Rrsig<'a> {
         }
     }
 
-    /// The bytes that it signs if it belongs to this RRset, which may come from a wildcard
-    /// (RFC 4035 §5.3.2). `None` if it has more labels than the owner.
+    /// Returns the bytes that the signature covers, if it belongs to this RRset. The RRset may have
+    /// been expanded from a wildcard (RFC 4035 §5.3.2). Returns `None` if the RRSIG counts more
+    /// labels than the owner has.
     pub fn signed_data(self, owner: Name<'_>, set: &RrSet) -> Option<Vec<u8>> {
         let dropped = owner.labels().checked_sub(self.labels())?;
         let wildcard =
@@ -103,7 +106,7 @@ impl<'a> Rrsig<'a> {
     }
 }
 
-/// The data of an RRSIG before its signature.
+/// Returns the data of a new RRSIG record, up to its signature field.
 pub fn rrsig_header(
     number: u8,
     tag: u16,

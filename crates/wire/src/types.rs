@@ -1,10 +1,10 @@
-//! The IANA registry of record types.
+//! The record types of the IANA registry, with the fields of each. To add a type, add a row.
 
 use std::fmt;
 
 use self::Field::*;
 
-/// One part of a record's data. Those from `Texts` on take all that is left.
+/// One field of a record's data. `Texts` and the variants after it take all the remaining bytes.
 #[allow(missing_docs)]
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub enum Field {
@@ -18,25 +18,25 @@ pub enum Field {
     /// A certificate type or its mnemonic (RFC 4398 §2.1).
     CertificateType,
     Rtype,
-    /// RFC 4034 §3.2
+    /// A time in an RRSIG (RFC 4034 §3.2).
     Time,
     Ipv4,
     Ipv6,
-    /// This many groups of this many bytes, in hex with this between them.
+    /// Groups of hex digits: the number of groups, the bytes in each, and the separator.
     Groups(usize, usize, char),
-    /// A name that messages compress (RFC 3597 §4), and signatures cover in lower case.
+    /// A name that messages compress (RFC 3597 §4), and that signatures cover in lower case.
     CompressedName,
-    /// A name that signatures cover in lower case (RFC 4034 §6.2, RFC 6840 §5.1).
-    FoldedName,
-    /// A name that signatures cover as it is.
+    /// An uncompressed name that signatures cover in lower case (RFC 4034 §6.2, RFC 6840 §5.1).
+    CaseInsensitiveName,
+    /// An uncompressed name that signatures cover as it is.
     ExactName,
     /// A character string.
     Text,
-    /// One that is written without quotes.
+    /// A character string that is written without quotes.
     Tag,
-    /// Hex after a length byte, or `-`.
+    /// A length byte and then bytes that are written in hex, or as `-` if there are none.
     Salt,
-    /// Base32 after a length byte.
+    /// A length byte and then bytes that are written in base32.
     Hash,
     Texts,
     /// One more character string, or none.
@@ -48,7 +48,8 @@ pub enum Field {
     Bitmap,
     Location,
     ServiceParameters,
-    /// Read by the code for this type, and written in the generic form.
+    /// Data with a syntax of its own. Zone text is read by code for that type, and written in the
+    /// generic form.
     Rare,
 }
 
@@ -62,7 +63,7 @@ macro_rules! types {
         impl Type {
             $(pub const $name: Self = Self($number);)*
 
-            /// None for a type whose data has no known form.
+            /// The fields of this type. The list is empty if the format of its data is unknown.
             pub fn fields(self) -> &'static [Field] {
                 match self.0 {
                     $($number => &$fields,)*
@@ -77,7 +78,7 @@ macro_rules! types {
 
 const KEY: [Field; 4] = [U16, U8, Algorithm, Base64];
 const DS: [Field; 4] = [U16, Algorithm, U8, Hex];
-const RRSIG: [Field; 9] = [Rtype, Algorithm, U8, U32, Time, Time, U16, FoldedName, Base64];
+const RRSIG: [Field; 9] = [Rtype, Algorithm, U8, U32, Time, Time, U16, CaseInsensitiveName, Base64];
 const SVCB: [Field; 3] = [U16, ExactName, ServiceParameters];
 
 types! {
@@ -97,27 +98,27 @@ types! {
     14 MINFO [CompressedName, CompressedName];
     15 MX [U16, CompressedName];
     16 TXT [Texts];
-    17 RP [FoldedName, FoldedName];
-    18 AFSDB [U16, FoldedName];
+    17 RP [CaseInsensitiveName, CaseInsensitiveName];
+    18 AFSDB [U16, CaseInsensitiveName];
     19 X25 [Text];
     20 ISDN [Text, OptionalText];
-    21 RT [U16, FoldedName];
+    21 RT [U16, CaseInsensitiveName];
     22 NSAP [Rare];
     23 NSAP_PTR [ExactName];
     24 SIG RRSIG;
     25 KEY KEY;
-    26 PX [U16, FoldedName, FoldedName];
+    26 PX [U16, CaseInsensitiveName, CaseInsensitiveName];
     27 GPOS [Text, Text, Text];
     28 AAAA [Ipv6];
     29 LOC [Location];
     31 EID [Hex];
     32 NIMLOC [Hex];
-    33 SRV [U16, U16, U16, FoldedName];
-    35 NAPTR [U16, U16, Text, Text, Text, FoldedName];
-    36 KX [U16, FoldedName];
+    33 SRV [U16, U16, U16, CaseInsensitiveName];
+    35 NAPTR [U16, U16, Text, Text, Text, CaseInsensitiveName];
+    36 KX [U16, CaseInsensitiveName];
     37 CERT [CertificateType, U16, Algorithm, Base64];
     38 A6 [];
-    39 DNAME [FoldedName];
+    39 DNAME [CaseInsensitiveName];
     41 OPT [];
     42 APL [Rare];
     43 DS DS;
@@ -167,7 +168,8 @@ types! {
 }
 
 impl Type {
-    /// Other tools may not know these by name, so they are written by number (RFC 3597 §5).
+    /// Whether zone text gives this type by number (RFC 3597 §5), because other tools may not know
+    /// its mnemonic.
     pub fn is_written_by_number(self) -> bool {
         matches!(self.0, 23 | 31 | 32 | 38 | 56..=58 | 66 | 128 | 249 | 258 | 260..=262 | 32768)
     }
@@ -195,13 +197,13 @@ impl Type {
         Some(Self(number))
     }
 
-    /// Whether a KSK signs it at the apex. The parent trusts CDS and CDNSKEY only from a key that its
-    /// DS names (RFC 7344 §4.1).
-    pub fn is_of_keys(self) -> bool {
+    /// Whether a KSK signs this type at the apex. That includes CDS and CDNSKEY, because the parent
+    /// trusts them only from a key that its DS refers to (RFC 7344 §4.1).
+    pub fn is_signed_by_ksk(self) -> bool {
         matches!(self, Self::DNSKEY | Self::CDS | Self::CDNSKEY)
     }
 
-    /// Whether only questions and messages have it (RFC 6895 §3.1).
+    /// Whether this is a query type or a meta-type, which no zone can hold (RFC 6895 §3.1).
     pub fn is_meta(self) -> bool {
         matches!(self.0, 0 | 41 | 128..=255)
     }

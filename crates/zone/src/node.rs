@@ -2,24 +2,24 @@
 
 use dnsgauge_wire::{Name, NameBuf, RrSet, Type};
 
-/// One name.
+/// A name in a zone, with its RRsets.
 #[derive(Clone, Debug)]
 pub struct Node {
     owner: NameBuf,
-    /// What the zone may say about it.
+    /// Whether the zone is authoritative for it.
     pub status: Status,
-    /// In the order of their kinds.
+    /// The RRsets, sorted by [`RrSet::kind`].
     sets: Vec<RrSet>,
 }
 
-/// What a zone may say about a name.
+/// Whether a zone is authoritative for a name.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub enum Status {
-    /// Everything.
+    /// The zone is authoritative for all its records.
     Authoritative,
-    /// Only its DS, and that it is a zone cut.
+    /// The name is a zone cut. The zone is authoritative only for its DS and NSEC records.
     Delegation,
-    /// Nothing: it lies below a cut or a DNAME, and its addresses are glue.
+    /// The name lies below a zone cut or a DNAME. Its addresses can only be glue.
     Occluded,
 }
 
@@ -28,12 +28,12 @@ impl Node {
         Self { owner, status: Status::Authoritative, sets: Vec::new() }
     }
 
-    /// Its name.
+    /// The owner name.
     pub fn name(&self) -> Name<'_> {
         self.owner.name()
     }
 
-    /// All its RRsets, with those of RRSIGs.
+    /// All the RRsets, including those of RRSIGs.
     pub fn sets(&self) -> &[RrSet] {
         &self.sets
     }
@@ -48,7 +48,7 @@ impl Node {
         self.sets.iter().find(|set| set.rtype == Type::RRSIG && set.kind().1 == rtype)
     }
 
-    /// Adds an RRset, in place of any of its kind.
+    /// Adds an RRset, or replaces the one of the same kind.
     pub fn put(&mut self, set: RrSet) {
         match self.sets.binary_search_by_key(&set.kind(), RrSet::kind) {
             Ok(at) => self.sets[at] = set,
@@ -60,7 +60,7 @@ impl Node {
         }
     }
 
-    /// Drops the RRsets that are not `kept`.
+    /// Keeps only the RRsets for which `kept` is true.
     pub fn retain(&mut self, kept: impl Fn(&RrSet) -> bool) {
         self.sets.retain(kept);
     }

@@ -7,28 +7,28 @@ use rayon::slice::ParallelSliceMut;
 use crate::anomalies::{Anomalies, Anomaly, AnomalyKind};
 use crate::node::{Node, Status};
 
-/// Names in canonical order, the apex first, with every empty non-terminal.
+/// A zone's names in canonical order, starting with the apex and including empty non-terminals.
 #[derive(Clone, Debug)]
 pub struct Zone {
     pub(crate) nodes: Vec<Node>,
 }
 
-/// Records that make no zone.
+/// Why some records do not form a zone.
 #[derive(Debug, thiserror::Error)]
 pub enum ZoneError {
     /// There is no SOA.
     #[error("there is no SOA record, so this is not a zone; add one at its apex")]
     NoSoa,
-    /// The SOA is elsewhere.
+    /// The SOA is at the first name, and the stated origin is the second.
     #[error("the SOA record is at {0}, not at the origin {1}; correct the origin, or leave it out")]
     OtherOrigin(NameBuf, NameBuf),
-    /// The SOA is in one zone, and all else in another.
+    /// The SOA is at the first name, and all other records lie outside it, such as the second.
     #[error(
         "the SOA record is at {0}, and every other record lies outside that zone, such as {1}; \
          correct the SOA's owner, which may lack its final dot"
     )]
     NothingInside(NameBuf, NameBuf),
-    /// There are several.
+    /// This name has several different SOA records.
     #[error(
         "there are different SOA records at {0}; keep one, or if this is an incremental transfer, \
          transfer the whole zone with AXFR"
@@ -37,7 +37,7 @@ pub enum ZoneError {
 }
 
 impl Zone {
-    /// Groups records into a zone, and says what was odd about them.
+    /// Groups records into a zone, and returns it with the anomalies that were found.
     pub fn new(
         mut records: Vec<Record>,
         origin: Option<Name<'_>>,
@@ -90,7 +90,8 @@ impl Zone {
             nodes.push(node);
         }
         drop(records);
-        // The last NSEC names the apex (RFC 4034 §4.1.1), and zones are dumped in that order.
+        // The last NSEC points to the apex (RFC 4034 §4.1.1). Zones are dumped in the order of the
+        // chain, so any later target suggests that the end of the file is missing.
         let last_link = nodes.iter().rev().find_map(|node| node.get(Type::NSEC)?.target());
         if let Some(next) = last_link.filter(|&next| next != apex.name()) {
             anomalies.note(
@@ -119,12 +120,12 @@ impl Zone {
         &mut self.nodes[0]
     }
 
-    /// Every name.
+    /// The nodes, in canonical order.
     pub fn nodes(&self) -> &[Node] {
         &self.nodes
     }
 
-    /// Every name, to change its RRsets. Cuts must stay as they are.
+    /// The nodes, to change their RRsets. Zone cuts must stay as they are.
     pub fn nodes_mut(&mut self) -> &mut [Node] {
         &mut self.nodes
     }
@@ -134,20 +135,20 @@ impl Zone {
         self.apex().get(Type::SOA).expect("a zone is made only with its SOA")
     }
 
-    /// How many records there are of the types that are `wanted`.
+    /// Counts the records of the types for which `wanted` is true.
     pub fn count(&self, wanted: impl Fn(Type) -> bool) -> u64 {
         let sets = self.nodes.iter().flat_map(Node::sets).filter(|set| wanted(set.rtype));
         sets.map(|set| set.records().count() as u64).sum()
     }
 
-    /// Makes the empty non-terminals and the status of each name follow from the records.
+    /// Works out the empty non-terminals, and the status of each name, from the records.
     pub(crate) fn complete(&mut self) {
         let old = std::mem::take(&mut self.nodes);
         let mut nodes: Vec<Node> = Vec::with_capacity(old.len());
         let mut cut: Option<usize> = None;
         for mut node in old.into_iter().filter(|node| !node.sets().is_empty()) {
             cut = cut.filter(|&at| node.name().is_within(nodes[at].name()));
-            // An NSEC3 lies below a DNAME at the apex, and is still the zone's own.
+            // A DNAME at the apex does not occlude the zone's own NSEC3 records.
             let is_occluded = cut.is_some() && !(cut == Some(0) && node.is_hashed());
             let status = if is_occluded { Status::Occluded } else { Status::Authoritative };
             if let Some(last) = nodes.last() {

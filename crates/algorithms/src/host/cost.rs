@@ -1,4 +1,4 @@
-//! The parts of a Host.
+//! The rates and costs that a Host lists.
 
 use dnsgauge_statistics::{mean, standard_deviation};
 use serde::de::Error as _;
@@ -6,7 +6,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::algorithm::Algorithm;
 
-/// No real rate or cost lies outside this, and inside it sums and ratios stay finite.
+/// No real rate or cost lies outside this range, and within it sums and ratios stay finite.
 const PLAUSIBLE: std::ops::RangeInclusive<f64> = 1e-9..=1e9;
 
 /// The rates of one implementation of one algorithm, on one core.
@@ -22,13 +22,13 @@ pub struct Cost {
     pub implementation: String,
     /// Where the figures come from.
     pub source: Source,
-    /// Making a key pair.
+    /// The rate of generating key pairs.
     pub keygen: Option<Figure>,
-    /// Signing.
+    /// The rate of signing.
     pub sign: Option<Figure>,
-    /// Decoding a public key and verifying with it.
+    /// The rate of decoding a public key and verifying with it.
     pub verify: Option<Figure>,
-    /// Verifying with a key that is already decoded.
+    /// The rate of verifying with a key that is already decoded.
     pub verify_kept: Option<Figure>,
 }
 
@@ -69,7 +69,7 @@ pub struct RelativeCost {
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq, Serialize)]
 #[serde(deny_unknown_fields)]
 pub struct TcpCost {
-    /// Seconds of one core.
+    /// The time, in seconds of one core.
     #[serde(deserialize_with = "positive")]
     pub seconds: f64,
     /// Where the figure comes from.
@@ -86,7 +86,7 @@ pub enum Source {
     Imported,
     /// A paper gives it.
     Published,
-    /// Somebody chose it.
+    /// It is an assumption.
     Assumed,
 }
 
@@ -105,7 +105,7 @@ pub enum Operation {
 }
 
 impl Cost {
-    /// A row without figures.
+    /// Returns a row without figures.
     pub fn new(algorithm: &Algorithm, implementation: &str, source: Source) -> Self {
         Self {
             algorithm: algorithm.name.clone(),
@@ -129,7 +129,7 @@ impl Cost {
         }
     }
 
-    /// Where the figure for this operation goes.
+    /// The figure for this operation, to set it.
     pub fn figure_mut(&mut self, operation: Operation) -> &mut Option<Figure> {
         match operation {
             Operation::Keygen => &mut self.keygen,
@@ -139,7 +139,8 @@ impl Cost {
         }
     }
 
-    /// The figure and what it is of: verifying with a kept key stands in for verifying.
+    /// Returns the best figure for an operation, and the operation that it measures. If the cost
+    /// with key decoding is unknown, the cost with a decoded key stands in.
     pub fn nearest(&self, operation: Operation) -> Option<(Figure, Operation)> {
         let found = match operation {
             Operation::Verify if self.verify.is_none() => Operation::VerifyKept,
@@ -148,7 +149,7 @@ impl Cost {
         Some((self.figure(found)?, found))
     }
 
-    /// Whether it stands for an algorithm, as any RSA of the same size does.
+    /// Whether this row applies to an algorithm. Any RSA row with the same key size does.
     pub fn is_of(&self, algorithm: &Algorithm) -> bool {
         stands_for(&self.algorithm, self.modulus_bits, algorithm)
     }
@@ -161,7 +162,7 @@ impl Cost {
 }
 
 impl Figure {
-    /// The mean and spread of the rates of some runs. None without runs, or if one is impossible.
+    /// Summarises the rates of some runs. Returns `None` if there are none, or one is implausible.
     pub fn of_runs(rates: &[f64]) -> Option<Self> {
         if !rates.iter().all(|rate| PLAUSIBLE.contains(rate)) {
             return None;
@@ -175,7 +176,7 @@ impl Figure {
 }
 
 impl RelativeCost {
-    /// The row of rates that it amounts to, all of which are unknown.
+    /// Returns a row for the same algorithm in which every rate is unknown.
     pub fn without_rates(&self) -> Cost {
         let Self { algorithm, modulus_bits, source, .. } = self.clone();
         let (implementation, keygen, sign, verify, verify_kept) = Default::default();

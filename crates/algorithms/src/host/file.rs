@@ -13,7 +13,7 @@ use crate::position::position;
 const FORMAT: &str = "dnsgauge.host/";
 const VERSION: u32 = 1;
 
-/// A fault in a stored Host.
+/// An error in a stored Host, with its position.
 #[derive(Debug, thiserror::Error)]
 #[error("line {line}, column {column}: {message}")]
 pub struct HostError {
@@ -22,7 +22,8 @@ pub struct HostError {
     message: String,
 }
 
-/// Read first, as a newer file may have fields that this version does not know.
+/// The part that is read first, because a newer file may have fields that this version does not
+/// know.
 #[derive(Deserialize)]
 struct Header {
     schema: Option<Spanned<String>>,
@@ -86,7 +87,7 @@ impl Host {
         Ok(host)
     }
 
-    /// The stored form, with six significant digits.
+    /// Writes the stored form, with six significant digits.
     pub fn to_toml(&self) -> String {
         let text = |key: &str, value: &str| format!("{key} = {}", toml::Value::from(value));
         let mut lines =

@@ -1,4 +1,4 @@
-//! Hosts: what one core of a machine pays per signature, per verification and per TCP fallback.
+//! Hosts: the CPU time that one core needs for a signature, a verification and a TCP fallback.
 
 mod bundled;
 mod cost;
@@ -14,7 +14,7 @@ use crate::Algorithm;
 /// The costs of one machine. A cost that it lacks is unknown.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Host {
-    /// What reports call it.
+    /// The name that reports show.
     pub name: String,
     /// The hardware, and where the figures come from.
     pub description: Option<String>,
@@ -29,18 +29,19 @@ pub struct Host {
 /// Operations per second on one core.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Rate {
-    /// Finite, and above zero.
+    /// The rate, which is finite and above zero.
     pub per_second: f64,
     /// The library that did the work.
     pub implementation: String,
     /// Where the figure comes from.
     pub source: Source,
-    /// Whether a verification leaves out decoding the key, which resolvers also pay for.
+    /// Whether the rate of verification leaves out decoding the key, which resolvers also have to
+    /// do.
     pub key_kept: bool,
 }
 
 impl Host {
-    /// Verifications per second: with key decoding if the Host has that, else with the key kept.
+    /// Verifications per second. The rate includes decoding the key, if the Host has that figure.
     pub fn verify_rate(&self, algorithm: &Algorithm) -> Option<Rate> {
         self.rate(Operation::Verify, algorithm)
     }
@@ -50,14 +51,14 @@ impl Host {
         self.rate(Operation::Sign, algorithm)
     }
 
-    /// OpenSSL's rate, as most resolvers use it, or else the first that is listed.
+    /// Returns OpenSSL's rate, because most resolvers use it, or else the first that is listed.
     ///
-    /// The hash is a small part of RSA's cost, so any row with the same modulus size will do.
+    /// The hash is a small part of RSA's cost, so any RSA row with the same modulus size applies.
     pub fn rate(&self, operation: Operation, algorithm: &Algorithm) -> Option<Rate> {
         self.rate_by_name(operation, &algorithm.name, algorithm.modulus_bits)
     }
 
-    /// The same, for an algorithm that need not be in the catalogue.
+    /// Like [`rate`](Self::rate), for an algorithm that need not be in the catalogue.
     pub fn rate_by_name(
         &self,
         operation: Operation,
@@ -85,7 +86,7 @@ impl Host {
             .find_map(|row| row.of(operation))
     }
 
-    /// Whether it has ratios alone, and so can give no share of a CPU.
+    /// Whether the Host has only relative costs, and so cannot give a share of a CPU.
     pub fn is_relative(&self) -> bool {
         self.costs.is_empty() && !self.relative_costs.is_empty()
     }

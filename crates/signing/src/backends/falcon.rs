@@ -13,13 +13,13 @@ use rand_core::OsRng;
 use super::interface::{Backend, PrivateFields, Sign, Verify, field, one_field};
 use crate::error::KeyError;
 
-/// The logarithm of the degree.
+/// Falcon with a degree of two to this power.
 pub struct Falcon(pub u32);
 
 struct Key {
     secret: Vec<u8>,
     public: Vec<u8>,
-    /// A decoded key is also scratch space, so each thread borrows one.
+    /// Signing uses a decoded key as scratch space, so each thread takes one from this pool.
     idle: Mutex<Vec<SigningKeyStandard>>,
 }
 

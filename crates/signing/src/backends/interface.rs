@@ -7,19 +7,28 @@ use crate::error::KeyError;
 /// The fields of a private key, by their names in BIND's key files.
 pub type PrivateFields = Vec<(String, Vec<u8>)>;
 
+/// One algorithm, as a library implements it. Keys and signatures here have no prefix.
 pub trait Backend: Send + Sync {
+    /// The name of the library, for reports.
     fn implementation(&self) -> String;
+    /// Generates a key from the system's randomness.
     fn generate(&self) -> Result<Box<dyn Sign>, KeyError>;
+    /// Reads a private key from the fields of its key file.
     fn import(&self, fields: &PrivateFields, public_key: &[u8]) -> Result<Box<dyn Sign>, KeyError>;
+    /// Reads a public key, or returns `None` if it is malformed.
     fn decode(&self, public_key: &[u8]) -> Option<Box<dyn Verify>>;
 }
 
+/// A private key.
 pub trait Sign: Send + Sync {
     fn sign(&self, message: &[u8]) -> Option<Vec<u8>>;
+    /// The public key, as a DNSKEY record holds it.
     fn public_key(&self) -> Vec<u8>;
+    /// The fields that [`Backend::import`] reads.
     fn fields(&self) -> Option<PrivateFields>;
 }
 
+/// A public key.
 pub trait Verify: Send + Sync {
     fn verify(&self, message: &[u8], signature: &[u8]) -> bool;
 }

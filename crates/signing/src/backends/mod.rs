@@ -1,4 +1,8 @@
-//! Which library implements which row of the catalogue.
+//! Chooses the library that implements each row of the catalogue.
+//!
+//! To add signing code for an algorithm, implement the traits of `interface.rs` in a new file here,
+//! as `ed448.rs` does, and add one line to [`of`]. The tests then check it against the sizes in its
+//! row of the catalogue.
 
 mod aws_lc;
 mod ed448;
@@ -17,7 +21,7 @@ use dnsgauge_algorithms::Algorithm;
 
 pub use self::interface::{Backend, PrivateFields, Sign, Verify};
 
-/// Rows go by name, which no user's row can share with a built-in one.
+/// Finds the back end by the name of the row. A user's row cannot have the name of a built-in one.
 pub fn of(algorithm: &Algorithm) -> Option<Box<dyn Backend>> {
     Some(match algorithm.name.as_str() {
         "ecdsap256" => Box::new(aws_lc::P256),

@@ -1,7 +1,8 @@
 //! RSA with PKCS #1 v1.5 padding (RFC 3110, RFC 5702).
 //!
-//! AWS-LC's safe interface signs neither with SHA-1 nor below 2048 bits, and verifies nothing below
-//! 1024, while real zones and the RFCs' own examples do. This is the project's only unsafe code.
+//! This file calls AWS-LC's C interface. Its safe interface cannot sign with SHA-1 or with keys
+//! below 2048 bits, and cannot verify below 1024 bits, but real zones and the RFCs' own examples
+//! use such keys.
 #![allow(unsafe_code)]
 
 use std::ptr::{NonNull, null_mut};
@@ -13,7 +14,7 @@ use dnsgauge_algorithms::{Algorithm, RSA_PRIVATE_FIELDS};
 use super::interface::{Backend, PrivateFields, Sign, Verify, field};
 use crate::error::KeyError;
 
-/// RFC 3110 §2 limits both numbers to 4096 bits.
+/// RFC 3110 §2 limits the exponent and the modulus to 4096 bits.
 const MAX_NUMBER_BYTES: usize = 512;
 
 #[derive(Clone, Copy)]
@@ -24,7 +25,7 @@ pub struct Rsa {
 }
 
 impl Rsa {
-    /// None for a user's row with other sizes than RSA's.
+    /// Returns `None` unless the row is RSA with a key size that can be generated.
     pub fn of(algorithm: &Algorithm) -> Option<Self> {
         let (hash, hash_id) = match algorithm.number? {
             5 | 7 => (&digest::SHA1_FOR_LEGACY_USE_ONLY, sys::NID_sha1),

@@ -1,4 +1,4 @@
-//! UOV with compressed public keys. The library checks no lengths, so this does.
+//! UOV with compressed public keys. The library checks no lengths, so this file does.
 
 use dnsgauge_algorithms::PRIVATE_KEY_FIELD;
 use rand_core::{OsRng, RngCore};

@@ -10,20 +10,21 @@ use serde::Serialize;
 use crate::bench::Workload;
 use crate::bench::timing::{Run, cpu_time};
 
-/// The paced rates, as shares of the highest. A last step is not paced.
+/// The rates to run at, as shares of the highest rate. One more step runs without a limit.
 const STEPS: [f64; 7] = [0.05, 0.15, 0.3, 0.45, 0.6, 0.75, 0.9];
 
-/// Waking for every verification would cost more than a fast one does.
+/// The time between two bursts. Waking for each verification would cost more than a fast
+/// verification does.
 const TICK: Duration = Duration::from_millis(10);
 
 /// How one core's load grows with verifications.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Load {
-    /// Each step, the last being as fast as the core goes.
+    /// The measured steps. The last runs as fast as the core can.
     pub points: Vec<LoadPoint>,
     /// The share of the core that one verification per second adds, by least squares.
     pub slope: Option<f64>,
-    /// The share at none.
+    /// The share of the core that the line gives for no verifications.
     pub intercept: Option<f64>,
     /// How much of the variance the line explains.
     pub r_squared: Option<f64>,
@@ -31,7 +32,7 @@ pub struct Load {
     pub saturation_per_second: Option<f64>,
 }
 
-/// One step.
+/// The measurement at one rate.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct LoadPoint {
     /// The rate that was reached.

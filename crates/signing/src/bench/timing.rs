@@ -21,7 +21,7 @@ pub(crate) struct Run {
     pub wall: Duration,
 }
 
-/// The CPU time of this thread, which other programs on the machine do not add to.
+/// The CPU time of this thread, which does not depend on the other programs on the machine.
 pub(crate) fn cpu_time() -> Duration {
     Duration::try_from(clock_gettime(ClockId::ThreadCPUTime)).unwrap_or_default()
 }

@@ -9,12 +9,13 @@ use serde::Serialize;
 
 use crate::bench::timing::{Effort, Run};
 
-/// Verification time depends on the signature, so several are used: as many of these as can be
-/// made in this time.
+/// Verification time depends on the signature, so several messages are signed. Signing stops at
+/// this many, or when the time below is up.
 const MESSAGES: usize = 64;
 const PREPARATION: Duration = Duration::from_millis(100);
 
-/// From an A record with its RRSIG fields to a large TXT or DNSKEY set. Most are short.
+/// The range of message sizes, from an A record with its RRSIG fields to a large TXT or DNSKEY
+/// RRset. Most messages are short.
 const MESSAGE_BYTES: (f64, f64) = (60.0, 1200.0);
 
 /// A key, with messages and their signatures.
@@ -27,14 +28,14 @@ pub struct Workload {
     signatures: Vec<Vec<u8>>,
 }
 
-/// The rates of several threads together, by the clock on the wall.
+/// The combined rates of several threads, by elapsed time.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Scaling {
     /// How many threads ran.
     pub threads: usize,
-    /// Their signatures.
+    /// Their rate of signing.
     pub sign: Option<Figure>,
-    /// Their verifications, with key decoding.
+    /// Their rate of verifying, with key decoding.
     pub verify: Option<Figure>,
 }
 
@@ -60,7 +61,7 @@ impl Workload {
         Ok(Self { decoded: scheme.decode(&encoded)?, scheme, key, encoded, messages, signatures })
     }
 
-    /// Fills in rates of one core, by the CPU time that each operation takes.
+    /// Measures the rates of one core, by the CPU time that each operation takes.
     ///
     /// The operations take turns, so that a slow moment of the machine shows in the deviation.
     pub fn measure(
@@ -99,7 +100,8 @@ impl Workload {
         Ok(Scaling { threads, sign: figure(Operation::Sign)?, verify: figure(Operation::Verify)? })
     }
 
-    /// Does an operation once. A signature that fails to verify is an error, never a fast run.
+    /// Does an operation once. A signature that does not verify is an error, so that a failure is
+    /// never timed as a fast run.
     pub(crate) fn perform(&self, operation: Operation, index: u64) -> Result<(), KeyError> {
         let signed = index as usize % self.signatures.len();
         let verify = |key: &PublicKey| {

@@ -1,4 +1,4 @@
-//! Checking the chains that deny existence.
+//! Checks a zone's NSEC or NSEC3 chain.
 
 use std::collections::BTreeSet;
 
@@ -9,15 +9,15 @@ use rayon::prelude::*;
 
 use super::finding::Finding;
 
-/// The most that RFC 5155 §10.3 ever allowed.
+/// The most iterations that RFC 5155 §10.3 allows for any key size.
 pub const MAX_ITERATIONS: u16 = 2500;
 
 fn wrong_bitmap(node: &Node, rtype: Type, bitmap: &[u8]) -> Option<Finding> {
     let (listed, present) =
         (BTreeSet::from_iter(types_in(bitmap)), BTreeSet::from_iter(listed_types(node)));
-    let odd = listed.symmetric_difference(&present).next()?;
-    let how = if listed.contains(odd) { "lists the absent" } else { "leaves out the" };
-    Some(Finding::new(node.name(), rtype, format!("its bitmap {how} type {odd}")))
+    let differing = listed.symmetric_difference(&present).next()?;
+    let how = if listed.contains(differing) { "lists the absent" } else { "leaves out the" };
+    Some(Finding::new(node.name(), rtype, format!("its bitmap {how} type {differing}")))
 }
 
 pub fn check_nsec(zone: &Zone) -> Vec<Finding> {
@@ -68,12 +68,12 @@ pub fn check_nsec3(zone: &Zone, parameters: &Nsec3Parameters) -> Vec<Finding> {
         Vec::from_iter(broken.map(|(link, _)| found(link.1, "it does not lead to the next hash")));
 
     let named = zone.nodes().par_iter().zip(zone.nsec3_needs());
-    let place = |name| links.binary_search_by_key(&parameters.hash(name), |link| link.0);
-    let places: Vec<_> =
-        named.filter_map(|(node, need)| Some((node, need?, place(node.name())))).collect();
+    let position = |name| links.binary_search_by_key(&parameters.hash(name), |link| link.0);
+    let positions: Vec<_> =
+        named.filter_map(|(node, need)| Some((node, need?, position(node.name())))).collect();
     let (mut is_used, mut skipped) = (vec![false; links.len()], None::<Name<'_>>);
-    for (node, is_needed, place) in places {
-        match place {
+    for (node, is_needed, position) in positions {
+        match position {
             Ok(at) => {
                 is_used[at] = true;
                 findings.extend(wrong_bitmap(node, Type::NSEC3, links[at].2.bitmap));

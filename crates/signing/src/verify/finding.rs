@@ -3,12 +3,12 @@
 use dnsgauge_wire::{Name, Type};
 use serde::Serialize;
 
-/// Something about one RRset.
+/// A problem with one RRset, or a remark about it.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Finding {
-    /// Its name.
+    /// The owner name of the RRset.
     pub name: String,
-    /// Its type.
+    /// The type of the RRset.
     #[serde(rename = "type")]
     pub rtype: String,
     /// What was found.

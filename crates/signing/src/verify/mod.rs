@@ -23,10 +23,10 @@ use crate::public_keys::{DecodedKey, FetchedKey};
 use crate::signer::batch_size;
 use crate::zonemd;
 
-/// Checks every signature at the time `now`, the chain of denial and any ZONEMD, on all cores.
+/// Checks every signature at the time `now`, the NSEC or NSEC3 chain and any ZONEMD, on all cores.
 ///
-/// `anchors` are the parent's DS records for the zone, or DNSKEY records that are trusted.
-/// `files` holds the keys that are out of band, by their names.
+/// `anchors` are the parent's DS records for the zone, or DNSKEY records that are trusted. `files`
+/// holds the out-of-band keys, by their file names.
 pub fn verify(
     zone: &Zone,
     anchors: &[Record],
@@ -36,7 +36,7 @@ pub fn verify(
     verify_with_progress(zone, anchors, files, now, &mut |_| {})
 }
 
-/// The same, telling `progress` how many names have had their signatures checked.
+/// Like [`verify`], and tells `progress` how many names have had their signatures checked.
 pub fn verify_with_progress(
     zone: &Zone,
     anchors: &[Record],
@@ -96,13 +96,13 @@ pub fn verify_with_progress(
                 .unchecked
                 .push(about_apex(Type::NSEC3, &format!("it has over {MAX_ITERATIONS} iterations")));
         }
-        // A signer that changes from one chain to the other builds the new one bit by bit.
+        // A signer that changes from NSEC to NSEC3 builds the new chain gradually.
         Some(_) if has_nsec && zone.apex().get(Type::NSEC3PARAM).is_none() => {}
         Some(parameters) => found.problems.extend(check_nsec3(zone, &parameters)),
         None => {}
     }
 
-    // No validator reads these records, so they leave the outcome as it is.
+    // No validator reads CDS or CDNSKEY records, so they do not change the outcome.
     found.remarks.splice(..0, check_parent_records(zone));
 
     let digests = zone.apex().get(Type::ZONEMD).into_iter().flat_map(RrSet::records);

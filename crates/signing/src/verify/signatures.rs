@@ -21,10 +21,10 @@ pub struct Checker<'a> {
     pub now: u32,
 }
 
-/// What one signature turned out to be.
+/// The result of checking one signature.
 #[derive(Clone, Copy, PartialEq)]
 enum Check {
-    /// Made by the key at this place.
+    /// The key with this index made it.
     Valid(usize),
     Unknown,
     Fault(SignatureFault),
@@ -62,7 +62,8 @@ impl Checker<'_> {
             };
             let (valid, unknown) =
                 (with(|it| matches!(it, Check::Valid(_))), with(|it| *it == Check::Unknown));
-            // A validator that knows only that algorithm would fail.
+            // An algorithm without any valid signature is a problem, because a validator that knows
+            // only that algorithm would fail.
             let faults =
                 checks.iter().filter(|it| !valid.contains(&it.0)).filter_map(|(number, check)| {
                     match check {
@@ -109,7 +110,7 @@ impl Checker<'_> {
                 .enumerate()
                 .filter(|key| is_named(key.1) && rrsig.signer == self.origin);
             let mut result = Check::Fault(SignatureFault::NoKey);
-            for (place, (_, _, usable)) in named {
+            for (index, (_, _, usable)) in named {
                 attempts += 1;
                 let fits = attempts <= MAX_ATTEMPTS
                     && rrsig.labels() == owner.labels() - usize::from(owner.is_wildcard());
@@ -117,7 +118,7 @@ impl Checker<'_> {
                     (Err(fault), _) => Check::Fault(fault),
                     (_, DecodedKey::Unsupported | DecodedKey::OutOfBand(_)) => Check::Unknown,
                     (_, DecodedKey::Ready(key)) if fits && key.verify_rrsig(rrsig, owner, set) => {
-                        return Check::Valid(place);
+                        return Check::Valid(index);
                     }
                     _ => Check::Fault(SignatureFault::Wrong),
                 };
@@ -129,12 +130,13 @@ impl Checker<'_> {
         signatures.map(|rrsig| (rrsig.number(), check(rrsig))).collect()
     }
 
-    /// None if only an anchor that cannot be checked might lead to the keys.
+    /// Whether an anchor refers to a key that validly signs the DNSKEY RRset. Returns `None` if
+    /// that depends on an anchor that cannot be checked.
     pub fn chains_to(&self, apex: &Node, anchors: &[Record]) -> Option<bool> {
         let checks =
             apex.get(Type::DNSKEY).map(|keys| self.check_set(apex, keys)).unwrap_or_default();
         let mut answer = Some(false);
-        for (place, (key, tag, usable)) in self.keys.iter().enumerate() {
+        for (index, (key, tag, usable)) in self.keys.iter().enumerate() {
             for anchor in anchors {
                 let is_named = match (anchor.rtype, &anchor.data[..]) {
                     (Type::DS, &[high, low, number, digest, ..])
@@ -146,7 +148,7 @@ impl Checker<'_> {
                 };
                 match (is_named, usable) {
                     (Some(true), _)
-                        if checks.iter().any(|check| check.1 == Check::Valid(place)) =>
+                        if checks.iter().any(|check| check.1 == Check::Valid(index)) =>
                     {
                         return Some(true);
                     }

@@ -6,15 +6,15 @@ use serde::Serialize;
 
 use super::finding::Finding;
 
-/// What a zone turned out to be, the worst last.
+/// The overall result of verifying a zone, from best to worst.
 #[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Outcome {
-    /// Everything was checked, and holds.
+    /// Everything was checked, and is valid.
     Valid,
     /// Nothing is wrong, but something needs an algorithm that dnsgauge has no code for.
     CannotCheck,
-    /// It has no keys and no signatures.
+    /// The zone has no keys and no signatures.
     Unsigned,
     /// A validator would refuse some answer.
     Bogus,
@@ -25,11 +25,11 @@ pub enum Outcome {
 pub struct Verification {
     /// What is wrong, in the order of the zone.
     pub problems: Vec<Finding>,
-    /// What could not be checked, with nothing else to vouch for it.
+    /// What could not be checked, and has no other valid signature.
     pub unchecked: Vec<Finding>,
     /// What validators accept, and an operator should still know.
     pub remarks: Vec<Finding>,
-    /// RRSIGs by algorithm number, as those that are valid, not valid, and not checked.
+    /// For each algorithm number, the counts of RRSIGs that are valid, invalid and unchecked.
     pub signatures: BTreeMap<u8, [u64; 3]>,
     /// Whether a DS that was given leads to the zone's keys.
     pub chains_to_parent: Option<bool>,
@@ -39,7 +39,7 @@ pub struct Verification {
 }
 
 impl Verification {
-    /// One word for it all.
+    /// The overall result.
     pub fn outcome(&self) -> Outcome {
         match (self.is_unsigned, &self.problems[..], &self.unchecked[..]) {
             (true, ..) => Outcome::Unsigned,

@@ -10,7 +10,8 @@ use super::chain::Chain;
 use crate::node::Node;
 use crate::zone::Zone;
 
-/// A zone with the indexes that answering takes.
+/// The data of an authoritative server: a zone, with indexes of its names and of its NSEC or NSEC3
+/// chain.
 pub struct Authority {
     zone: Zone,
     by_name: HashTable<u32>,
@@ -35,7 +36,7 @@ impl Authority {
         &self.zone
     }
 
-    /// The node of a name.
+    /// Finds the node of a name.
     pub fn node(&self, name: Name<'_>) -> Option<&Node> {
         let node = |&at: &u32| &self.zone.nodes[at as usize];
         self.by_name.find(self.hasher.hash_one(name), |at| node(at).name() == name).map(node)

@@ -8,7 +8,7 @@ use super::authority::Authority;
 use super::types::{Item, Owner, Style};
 use crate::node::Node;
 
-/// An answer in the making.
+/// The RRsets of an answer so far.
 pub(super) struct Builder<'a> {
     pub authority: &'a Authority,
     pub style: Style,
@@ -16,7 +16,8 @@ pub(super) struct Builder<'a> {
 }
 
 impl<'a> Builder<'a> {
-    /// Adds an RRset under its own name, unless it is absent or was added before.
+    /// Adds an RRset under its own name. Returns `None` if the node lacks it, or it was added
+    /// before.
     pub fn add(&mut self, section: Section, node: &'a Node, rtype: Type) -> Option<&mut Item<'a>> {
         let set = node.get(rtype)?;
         let is_there =

@@ -5,7 +5,7 @@ use dnsgauge_wire::{Name, Type};
 use crate::dnssec::{Hash, Nsec3, Nsec3Parameters};
 use crate::zone::Zone;
 
-/// The places of the nodes that a zone's chain runs through, in its order.
+/// The index of each node that holds a record of the chain, in the order of the chain.
 pub enum Chain {
     Nsec(Vec<u32>),
     Nsec3(Nsec3Parameters, Vec<(Hash, u32)>),
@@ -34,7 +34,8 @@ impl Chain {
         }
     }
 
-    /// The place of the record that matches or covers a name, and whether it matches by hash.
+    /// Finds the node whose record matches or covers a name. The flag is false only for an NSEC3
+    /// that covers the name without matching it.
     pub fn link(&self, zone: &Zone, name: Name<'_>) -> Option<(u32, bool)> {
         match self {
             Self::Nsec(links) => {

@@ -1,4 +1,4 @@
-//! Finding the answer to a question in a zone (RFC 1034 §4.3.2, RFC 4035 §3.1).
+//! Finds the answer to a question in a zone (RFC 1034 §4.3.2, RFC 4035 §3.1).
 
 use std::borrow::Cow;
 
@@ -10,10 +10,10 @@ use super::builder::Builder;
 use super::types::{Answer, Ending, Item, Owner, Style};
 use crate::node::{Node, Status};
 
-/// A longer chain of aliases is left for the resolver to follow.
+/// A longer chain of CNAMEs is left for the resolver to follow.
 const MAX_CNAMES: usize = 16;
 
-/// Where the way down from the apex to a name stops.
+/// Where the walk from the apex down to a name stops.
 enum Stop<'a> {
     At(&'a Node),
     Cut(&'a Node),
@@ -80,7 +80,7 @@ impl Authority {
 }
 
 impl<'a> Builder<'a> {
-    /// Adds what one name gives. An alias gives the next name in place of an ending.
+    /// Adds the RRsets for one name. After a CNAME or DNAME, `Err` holds the next name to look up.
     fn step(&mut self, owner: &Owner<'a>, rtype: Type) -> Result<Ending, Owner<'a>> {
         let (authority, name) = (self.authority, owner.name());
         match authority.descend(name, rtype) {
@@ -143,7 +143,7 @@ impl<'a> Builder<'a> {
     ) -> Result<Ending, Owner<'a>> {
         let cname = node.get(Type::CNAME);
         let found = match rtype {
-            // One RRset is enough (RFC 8482 §4.1).
+            // A response to ANY may hold a single RRset (RFC 8482 §4.1).
             Type::ANY => node
                 .sets()
                 .iter()
@@ -166,7 +166,8 @@ impl<'a> Builder<'a> {
         }
     }
 
-    /// Adds the addresses of servers, and unless answers are minimal, of mail and service hosts.
+    /// Adds the addresses of name servers. Unless responses are minimal, it adds those of MX and
+    /// SRV targets too.
     fn add_addresses(&mut self, ending: Ending) {
         let mut hosts = Vec::new();
         for item in &self.items {
@@ -174,8 +175,9 @@ impl<'a> Builder<'a> {
             let is_ns = set.rtype == Type::NS;
             if is_ns || !self.style.minimal && matches!(set.rtype, Type::MX | Type::SRV) {
                 let names = set.records().flat_map(|data| fields(set.rtype, data));
-                let names = names
-                    .filter(|field| matches!(field.0, Field::CompressedName | Field::FoldedName));
+                let names = names.filter(|field| {
+                    matches!(field.0, Field::CompressedName | Field::CaseInsensitiveName)
+                });
                 let nodes = names.filter_map(|field| self.authority.node(Name::split(field.1)?.0));
                 let is_glue = |node: &Node| {
                     ending == Ending::Referral && is_ns && node.name().is_within(item.owner.name())

@@ -6,12 +6,13 @@ use super::builder::Builder;
 use super::chain::Chain;
 
 impl Builder<'_> {
-    /// Shows which types a name has. Under opt-out, that it may be an insecure delegation.
+    /// Proves which types a name has. With opt-out, it proves only that the name may be an insecure
+    /// delegation.
     pub(super) fn prove_types(&mut self, name: Name<'_>) {
         self.prove_encloser(name, name);
     }
 
-    /// Shows that neither a name nor the wildcard of its closest encloser exists.
+    /// Proves that neither a name nor the wildcard at its closest encloser exists.
     pub(super) fn prove_no_name(&mut self, name: Name<'_>, encloser: Name<'_>) {
         let proven = match self.authority.chain {
             Chain::Nsec(_) => self.add_link(name).then_some(encloser),
@@ -22,7 +23,8 @@ impl Builder<'_> {
         }
     }
 
-    /// Shows that no closer name matches, and which types an `empty` wildcard has.
+    /// Proves that no closer name than the wildcard matches. If the wildcard lacks the type that
+    /// was asked for, `empty` is its name, and its types are proved too.
     pub(super) fn prove_wildcard(
         &mut self,
         name: Name<'_>,
@@ -39,8 +41,8 @@ impl Builder<'_> {
         empty.into_iter().for_each(|wildcard| _ = self.add_link(wildcard));
     }
 
-    /// Adds the record of the closest provable encloser from `start` up, and one that covers the
-    /// next closer name. Returns that encloser.
+    /// Adds the record of the closest provable encloser, searching upwards from `start`, and the
+    /// record that covers the next closer name. Returns that encloser.
     fn prove_encloser<'n>(&mut self, name: Name<'_>, start: Name<'n>) -> Option<Name<'n>> {
         let (chain, zone) = (&self.authority.chain, self.authority.zone());
         let candidates =

@@ -4,36 +4,37 @@ use std::borrow::Cow;
 
 use dnsgauge_wire::{Name, NameBuf, RrSet, Section};
 
-/// What an answer holds besides what it must.
+/// Which optional records an answer includes.
 #[derive(Clone, Copy, Debug)]
 pub struct Style {
-    /// Signatures, DS records and proofs.
+    /// Whether to include RRSIG, DS, NSEC and NSEC3 records, as for a query with the DO flag.
     pub dnssec: bool,
-    /// No NS set beside an answer, and addresses only for NS records.
+    /// Whether to leave out the zone's NS RRset beside an answer, and all addresses except those of
+    /// name servers.
     pub minimal: bool,
 }
 
 /// How a lookup ended.
 #[derive(Clone, Copy, Debug, Eq, Hash, Ord, PartialEq, PartialOrd)]
 pub enum Ending {
-    /// With the data, or with an alias that leaves the zone.
+    /// The data exists, or a CNAME leads out of the zone.
     Positive,
-    /// At a zone cut.
+    /// The name is at or below a zone cut.
     Referral,
-    /// At a name without that type.
+    /// The name exists, but has no records of that type.
     NoData,
-    /// At no name.
+    /// The name does not exist.
     NoName,
-    /// At a DNAME that makes the name too long (RFC 6672 §2.2).
+    /// A DNAME makes the name too long (RFC 6672 §2.2).
     NameTooLong,
 }
 
-/// The name of an RRset in an answer.
+/// The owner name of an RRset in an answer.
 #[derive(Clone, Debug)]
 pub enum Owner<'a> {
-    /// One of the zone or of the question.
+    /// A name from the zone or from the question.
     Borrowed(Name<'a>),
-    /// One that a DNAME made.
+    /// A name that results from a DNAME substitution.
     Made(NameBuf),
 }
 
@@ -50,19 +51,20 @@ impl Owner<'_> {
 /// One RRset of an answer.
 #[derive(Clone, Debug)]
 pub struct Item<'a> {
-    /// Where it goes.
+    /// The section that it goes in.
     pub section: Section,
-    /// Its name.
+    /// The owner name.
     pub owner: Owner<'a>,
-    /// Its records.
+    /// The records.
     pub set: Cow<'a, RrSet>,
     /// The TTL that it is sent with.
     pub ttl: u32,
-    /// Its RRSIGs, if they were asked for and the zone has them.
+    /// The RRSIGs, if they were asked for and the zone has them.
     pub signatures: Option<Cow<'a, RrSet>>,
-    /// Whether a signed zone signs it.
+    /// Whether DNSSEC records were asked for, and this RRset has signatures once the zone is
+    /// signed.
     pub is_signed: bool,
-    /// Whether TC is set when it does not fit (RFC 2181 §9, RFC 9471).
+    /// Whether the response is truncated if this RRset does not fit (RFC 2181 §9, RFC 9471).
     pub is_required: bool,
 }
 
@@ -71,8 +73,8 @@ pub struct Item<'a> {
 pub struct Answer<'a> {
     /// How the lookup ended.
     pub ending: Ending,
-    /// What is sent.
+    /// The RRsets to send.
     pub items: Vec<Item<'a>>,
-    /// The name at which it ended, after any aliases.
+    /// The name at which the lookup ended, after following any CNAMEs.
     pub last_name: Owner<'a>,
 }

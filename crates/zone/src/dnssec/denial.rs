@@ -1,4 +1,4 @@
-//! Making the chains that deny existence.
+//! Builds the NSEC and NSEC3 chains, which give authenticated denial of existence.
 
 use data_encoding::BASE32_DNSSEC;
 use dnsgauge_wire::{Name, RrSet, Type, bitmap};
@@ -15,21 +15,21 @@ pub type Hash = [u8; 20];
 /// Why an NSEC3 chain cannot be made.
 #[derive(Debug, thiserror::Error)]
 pub enum DenialError {
-    /// Two names have one hash.
+    /// Two names have the same hash.
     #[error("two names have the same NSEC3 hash; choose another salt")]
     HashCollision,
-    /// There is no room for a hash.
+    /// A hashed owner name would be longer than 255 bytes.
     #[error("the origin is too long for the hashed names of NSEC3; use NSEC")]
     OriginTooLong,
 }
 
-/// How a zone denies existence.
+/// The kind of denial of existence records that a zone has.
 #[derive(Clone, Debug, Default, Eq, PartialEq)]
 pub enum Denial {
-    /// With its names (RFC 4034 §4).
+    /// NSEC, which lists the names (RFC 4034 §4).
     #[default]
     Nsec,
-    /// With their hashes (RFC 5155).
+    /// NSEC3, which lists their hashes (RFC 5155).
     Nsec3 {
         /// How names are hashed.
         parameters: Nsec3Parameters,
@@ -38,25 +38,25 @@ pub enum Denial {
     },
 }
 
-/// How names are hashed. The default is what RFC 9276 §3.1 asks for.
+/// How NSEC3 hashes names. The default is what RFC 9276 §3.1 recommends.
 #[derive(Clone, Debug, Default, Eq, PartialEq)]
 pub struct Nsec3Parameters {
-    /// How many more times than once.
+    /// The number of additional times that the hash is applied.
     pub iterations: u16,
-    /// At most 255 bytes.
+    /// The salt, of at most 255 bytes.
     pub salt: Vec<u8>,
 }
 
 /// The data of an NSEC3 record.
 #[derive(Clone, Debug)]
 pub struct Nsec3<'a> {
-    /// How its names are hashed.
+    /// How the names of its chain are hashed.
     pub parameters: Nsec3Parameters,
-    /// Whether delegations without a DS may lie in its span.
+    /// Whether it may cover delegations that have no DS.
     pub opt_out: bool,
-    /// The end of its span.
+    /// The next hashed owner name.
     pub next: &'a [u8],
-    /// The types of its name.
+    /// The bitmap of the types at the original name.
     pub bitmap: &'a [u8],
 }
 
@@ -72,7 +72,8 @@ impl Denial {
 }
 
 impl Nsec3Parameters {
-    /// Reads the start of an NSEC3 or NSEC3PARAM, with its flags and the rest. None for other hashes.
+    /// Reads the start of an NSEC3 or NSEC3PARAM record. Returns the parameters, the flags and the
+    /// remaining data, or `None` if the hash algorithm is not SHA-1.
     pub fn split(data: &[u8]) -> Option<(Self, u8, &[u8])> {
         let (&[SHA1, flags, high, low, length], rest) = data.split_first_chunk()? else {
             return None;
@@ -81,14 +82,14 @@ impl Nsec3Parameters {
         Some((Self { iterations: u16::from_be_bytes([high, low]), salt: salt.into() }, flags, rest))
     }
 
-    /// Those of a zone's NSEC3PARAM, or else of its first NSEC3.
+    /// Returns the parameters of a zone's NSEC3PARAM record, or else of its first NSEC3 record.
     pub fn of(zone: &Zone) -> Option<Self> {
         let announced = zone.apex().get(Type::NSEC3PARAM).into_iter().flat_map(RrSet::records);
         let used = zone.nodes().iter().filter_map(|node| Some(node.get(Type::NSEC3)?.first()));
         announced.chain(used).find_map(Self::split).map(|parts| parts.0)
     }
 
-    /// RFC 5155 §5
+    /// Hashes a name (RFC 5155 §5).
     pub fn hash(&self, name: Name<'_>) -> Hash {
         let once =
             |data: &[u8]| Sha1::new_with_prefix(data).chain_update(&self.salt).finalize().into();
@@ -103,21 +104,22 @@ impl Nsec3Parameters {
 }
 
 impl<'a> Nsec3<'a> {
-    /// None if the data is cut, or of another hash than SHA-1.
+    /// Returns `None` if the data is cut short, or the hash algorithm is not SHA-1.
     pub fn new(data: &'a [u8]) -> Option<Self> {
         let (parameters, flags, rest) = Nsec3Parameters::split(data)?;
         let (next, bitmap) = rest.get(1..)?.split_at_checked(rest[0].into())?;
         Some(Self { parameters, opt_out: flags & 1 == 1, next, bitmap })
     }
 
-    /// The hash that the owner of an NSEC3 stands for.
+    /// Decodes the hash in the owner name of an NSEC3 record.
     pub fn hash_in(owner: Name<'_>) -> Option<Hash> {
         BASE32_DNSSEC.decode(owner.first_label()).ok()?.try_into().ok()
     }
 }
 
 impl Zone {
-    /// Adds the chain to a zone that has none, and whose apex has all its other types.
+    /// Adds the chain to a zone that has none. The apex must already have its DNSKEY RRset, so that
+    /// its bitmap lists it.
     pub fn add_denial(&mut self, denial: &Denial) -> Result<(), DenialError> {
         match denial {
             Denial::Nsec => {
@@ -180,9 +182,11 @@ impl Zone {
         Ok(())
     }
 
-    /// For each node: none if it gets no NSEC3, or else whether it needs one even under opt-out.
+    /// Says for each node whether it must have an NSEC3 record even with opt-out. The entry is
+    /// `None` for a node that never has one.
     ///
-    /// Opt-out spares insecure delegations, and empty names that lead only to those (RFC 5155 §7.1).
+    /// Opt-out leaves out insecure delegations, and the empty non-terminals that lead only to them
+    /// (RFC 5155 §7.1).
     pub fn nsec3_needs(&self) -> Vec<Option<bool>> {
         let (mut needs, mut next_needed) = (vec![None; self.nodes.len()], None::<Name<'_>>);
         for (node, need) in self.nodes.iter().zip(&mut needs).rev() {

@@ -1,4 +1,4 @@
-//! DNSKEY and DS records, and the keys behind them.
+//! DNSKEY records, the roles of keys, and DS digests.
 
 use dnsgauge_algorithms::{Algorithm, Catalogue, KeyScheme, PRIVATE_DNS, Plan};
 use dnsgauge_wire::{Name, key_tag};
@@ -8,7 +8,7 @@ use sha2::{Digest, Sha256, Sha384};
 
 use crate::out_of_band::Reference;
 
-/// RFC 4034 §2.1
+/// The flags and the protocol of a DNSKEY record (RFC 4034 §2.1, RFC 5011 §7).
 const ZONE_KEY: u16 = 0x0100;
 const REVOKED: u16 = 0x0080;
 const SECURE_ENTRY_POINT: u16 = 1;
@@ -18,11 +18,11 @@ const PROTOCOL: u8 = 3;
 #[derive(Clone, Copy, Debug, Eq, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Role {
-    /// The keys.
+    /// A key-signing key signs the DNSKEY, CDS and CDNSKEY RRsets.
     Ksk,
-    /// Everything else.
+    /// A zone-signing key signs all other RRsets.
     Zsk,
-    /// Both.
+    /// A combined signing key signs everything.
     Csk,
 }
 
@@ -32,13 +32,13 @@ impl Role {
         ["ksk", "zsk", "csk"][self as usize]
     }
 
-    /// Whether it signs the keys, or with `false`, the rest.
+    /// Whether it signs the RRsets of keys, if `keys` is true, or else the other RRsets.
     pub fn signs(self, keys: bool) -> bool {
         self == Self::Csk || (self == Self::Ksk) == keys
     }
 }
 
-/// The keys that a plan takes.
+/// Lists the keys that a zone has under a plan.
 pub fn keys_of(plan: &Plan) -> Vec<(Role, &Algorithm)> {
     let keys = plan.schemes().iter().flat_map(|scheme| match scheme {
         KeyScheme::Combined(algorithm) => vec![(Role::Csk, &**algorithm)],
@@ -52,23 +52,23 @@ pub fn keys_of(plan: &Plan) -> Vec<(Role, &Algorithm)> {
 pub struct Dnskey<'a>(&'a [u8]);
 
 impl<'a> Dnskey<'a> {
-    /// None if the data is too short.
+    /// Returns `None` if the data is too short.
     pub fn new(data: &'a [u8]) -> Option<Self> {
         (data.len() >= 4).then_some(Self(data))
     }
 
-    /// The data of a zone key.
+    /// Builds the data of the DNSKEY record for a zone key.
     pub fn data_of(role: Role, number: u8, public_key: &[u8]) -> Vec<u8> {
         let flags = ZONE_KEY | if role == Role::Zsk { 0 } else { SECURE_ENTRY_POINT };
         [&flags.to_be_bytes(), &[PROTOCOL, number], public_key].concat()
     }
 
-    /// All of it.
+    /// The whole RDATA.
     pub fn data(self) -> &'a [u8] {
         self.0
     }
 
-    /// Whether its flags mark it as a KSK.
+    /// Whether the SEP flag is set, which marks a KSK.
     pub fn is_entry_point(self) -> bool {
         self.flags() & SECURE_ENTRY_POINT != 0
     }
@@ -78,42 +78,42 @@ impl<'a> Dnskey<'a> {
         self.flags() & ZONE_KEY != 0 && self.0[2] == PROTOCOL
     }
 
-    /// Whether its owner has withdrawn it (RFC 5011 §2.1).
+    /// Whether the REVOKE flag is set (RFC 5011 §2.1).
     pub fn is_revoked(self) -> bool {
         self.flags() & REVOKED != 0
     }
 
-    /// Its data once it is revoked, which is the same for both forms of one key.
+    /// The data with the REVOKE flag set. It identifies a key before and after its revocation.
     pub fn revoked(self) -> Vec<u8> {
         [&(self.flags() | REVOKED).to_be_bytes(), &self.0[2..]].concat()
     }
 
-    /// Its algorithm number.
+    /// The algorithm number.
     pub fn number(self) -> u8 {
         self.0[3]
     }
 
-    /// Its public key field.
+    /// The public key field.
     pub fn public_key(self) -> &'a [u8] {
         &self.0[4..]
     }
 
-    /// RFC 4034 appendix B
+    /// The key tag (RFC 4034 Appendix B).
     pub fn tag(self) -> u16 {
         key_tag(self.0)
     }
 
-    /// What it holds in place of a key that is out of band.
+    /// The reference that the record holds in place of an out-of-band key.
     pub fn reference(self) -> Option<Reference> {
         self.claims_reference().then(|| Reference::read(self.public_key()))?
     }
 
-    /// Whether it is meant as a reference, be it well-formed or not.
+    /// Whether the record is marked as holding a reference, even a malformed one.
     pub fn claims_reference(self) -> bool {
         self.number() == PRIVATE_DNS && Reference::is_claimed_by(self.public_key())
     }
 
-    /// Its row of the catalogue.
+    /// The key's row in the built-in catalogue.
     pub fn algorithm(self) -> Option<Algorithm> {
         if self.claims_reference() {
             return self.reference()?.algorithm();
@@ -123,7 +123,8 @@ impl<'a> Dnskey<'a> {
         Catalogue::row_of_key(self.number(), key, key.len().saturating_sub(exponent) * 8)
     }
 
-    /// The data of its DS record (RFC 4034 §5.1). None for an unknown type of digest.
+    /// Returns the data of the key's DS record (RFC 4034 §5.1), or `None` for an unknown digest
+    /// type.
     pub fn ds(self, owner: Name<'_>, digest_type: u8) -> Option<Vec<u8>> {
         let hashed = [owner.to_lowercase().name().wire(), self.0].concat();
         let digest = match digest_type {

@@ -1,4 +1,4 @@
-//! What DNSSEC adds to a zone, as far as that needs no signing code (RFC 4033 to 4035, RFC 5155).
+//! The parts of DNSSEC that need no signing code (RFC 4033 to 4035, RFC 5155).
 
 mod denial;
 mod keys;

@@ -27,12 +27,13 @@ impl<'a> ParentRecord<'a> {
         self.data.get(if self.rtype == Type::CDS { 2 } else { 3 }).copied()
     }
 
-    /// Whether it asks the parent to delete the DS set, and so names no key (RFC 8078 §4).
+    /// Whether it asks the parent to delete the DS RRset, and so refers to no key (RFC 8078 §4).
     pub fn is_delete(self) -> bool {
         self.number() == Some(0)
     }
 
-    /// Whether it stands for a key. For an unknown type of digest, the tag must do.
+    /// Whether it refers to this key. For an unknown digest type, only the key tag and the
+    /// algorithm are compared.
     pub fn names(self, origin: Name<'_>, key: Dnskey<'_>) -> bool {
         match (self.rtype, self.data) {
             (Type::CDS, &[high, low, number, digest_type, ..]) => {

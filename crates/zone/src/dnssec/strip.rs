@@ -1,4 +1,4 @@
-//! Removing from a zone everything that a signer adds.
+//! Removes from a zone everything that a signer adds.
 
 use dnsgauge_wire::{RrSet, Rrsig, Type};
 
@@ -10,23 +10,24 @@ use crate::Zone;
 /// BIND keeps the state of its signing in records of this type.
 const SIGNING_STATE: Type = Type(65_534);
 
-/// What was taken out of a zone.
+/// The DNSSEC data that was removed from a zone.
 #[derive(Debug)]
 pub struct Stripped {
-    /// Whether it had signatures.
+    /// Whether the zone had signatures.
     pub was_signed: bool,
-    /// How it denied existence; NSEC if it did not.
+    /// The kind of chain that it had, or NSEC if it had none.
     pub denial: Denial,
-    /// The RRSIGs over its SOA, and those over its keys.
+    /// The RRSIGs over the SOA, and those over the DNSKEY RRset.
     pub signatures: [Option<RrSet>; 2],
-    /// The keys at its apex.
+    /// The DNSKEY RRset at the apex.
     pub keys: Option<RrSet>,
-    /// Its CDS and CDNSKEY sets.
+    /// The CDS and CDNSKEY RRsets.
     pub for_parent: Vec<RrSet>,
 }
 
 impl Stripped {
-    /// Says which keys, and which records for its parent, a zone had and lacks once it is prepared.
+    /// Warns of the DNSKEY, CDS and CDNSKEY records that the input had and the newly signed `zone`
+    /// lacks.
     pub fn caveats(&self, zone: &Zone) -> Vec<String> {
         let is_lost = |rtype, data: &[u8]| {
             zone.apex().get(rtype).is_none_or(|set| set.records().all(|kept| kept != data))
@@ -51,12 +52,13 @@ impl Stripped {
         caveats
     }
 
-    /// Puts the CDS and CDNSKEY sets back, for a zone that keeps its own keys.
+    /// Puts the CDS and CDNSKEY RRsets back, for a zone that keeps its own keys.
     pub fn restore_for_parent(&self, zone: &mut Zone) {
         self.for_parent.iter().for_each(|set| zone.nodes[0].put(set.clone()));
     }
 
-    /// The keys of a signed zone, each with what it signed, if anything.
+    /// Lists the keys of a signed zone, each with the role that its signatures show. A key that
+    /// signed nothing has no role.
     pub fn roles(&self) -> impl Iterator<Item = (Dnskey<'_>, Option<Role>)> {
         let keys = self.keys.iter().filter(|_| self.was_signed).flat_map(RrSet::records);
         keys.filter_map(Dnskey::new).map(|key| {
@@ -74,8 +76,8 @@ impl Stripped {
     }
 }
 
-/// Takes out all that a signer makes. CDS and CDNSKEY records go with the keys that they name, so
-/// only a request to delete the DS set stays (RFC 8078).
+/// Removes everything that a signer makes. CDS and CDNSKEY records are removed with the keys that
+/// they refer to, so only a request to delete the DS RRset stays (RFC 8078).
 pub fn strip(zone: &mut Zone) -> Stripped {
     let has = |rtype| zone.nodes().iter().any(|node| node.get(rtype).is_some());
     let keys = zone.apex().get(Type::DNSKEY).cloned();

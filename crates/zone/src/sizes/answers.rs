@@ -13,7 +13,8 @@ use super::layout::{Answering, Layout};
 use crate::answer::{Authority, Ending, Style};
 use crate::{Node, Status};
 
-/// Names that do not exist are tried this often below the apex, and below as many other names.
+/// The number of non-existent names that are tried below the apex. At most as many again are tried
+/// below other names.
 const MISSING_NAMES: usize = 500;
 const MISSING_LABEL_BYTES: usize = 10;
 
@@ -22,47 +23,47 @@ const MISSING_LABEL_BYTES: usize = 10;
 pub struct AnswerSizes {
     /// `positive`, `referral`, `nodata` or `nxdomain`.
     pub kind: &'static str,
-    /// How many were sized.
+    /// The number of questions that were tried.
     pub questions: u64,
     /// The mean size of the complete answer.
     pub mean_bytes: f64,
-    /// A question with the smallest.
+    /// A question with the smallest answer.
     pub smallest: Example,
-    /// One with the median.
+    /// A question with an answer of the median size.
     pub median: Example,
-    /// One with the largest.
+    /// A question with the largest answer.
     pub largest: Example,
     /// The share whose required records exceed the UDP limit.
     pub share_truncated: f64,
-    /// The same under each software's default settings, unless one was named.
+    /// The same share for each server with its default settings. It is empty if a server was named.
     pub share_truncated_by_server: BTreeMap<&'static str, f64>,
-    /// The share whose required records fit no message.
+    /// The share whose required records exceed 65,535 bytes.
     pub share_undeliverable: f64,
 }
 
 /// A question, with the size of its complete answer.
 #[derive(Clone, Debug, Serialize)]
 pub struct Example {
-    /// The name.
+    /// The QNAME.
     pub name: String,
-    /// The type.
+    /// The QTYPE.
     #[serde(rename = "type")]
     pub rtype: String,
-    /// The size.
+    /// The size of the complete answer.
     pub bytes: u64,
-    /// The same without the records that the server leaves out rather than set TC.
+    /// The size without the records that the server leaves out rather than set TC.
     pub required_bytes: u64,
 }
 
-/// How many questions have a layout, and the first of them.
+/// The number of questions whose answers have one layout, and the first of those questions.
 type Asked = (u64, NameBuf, Type);
 
-/// The questions of each layout.
+/// The questions that were tried, grouped by the layout of their answers.
 #[derive(Default)]
 pub(super) struct Layouts(BTreeMap<Layout, Asked>);
 
 impl Layouts {
-    /// Asks for every RRset and delegation of some names, and for a missing type at each.
+    /// Asks for every RRset and delegation of these nodes, and for one absent type at each.
     pub fn of_names(authority: &Authority, nodes: &[Node], style: Style) -> Self {
         let parts = nodes.par_iter().filter(is_asked).fold(Self::default, |mut layouts, node| {
             let present = node
@@ -75,7 +76,7 @@ impl Layouts {
             });
             let missing =
                 [Type::AAAA, Type::TXT, Type::HINFO].into_iter().find(|&it| node.get(it).is_none());
-            // Clients ask for the names that a wildcard matches, which take a proof too.
+            // Clients ask for names that the wildcard matches, whose answers also need a proof.
             let parent = node.name().parent().filter(|_| node.name().is_wildcard());
             let matched = parent.and_then(|parent| parent.child(&[b'w'; MISSING_LABEL_BYTES]));
             let name = matched.as_ref().map_or(node.name(), NameBuf::name);

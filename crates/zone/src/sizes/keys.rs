@@ -8,44 +8,44 @@ use crate::Zone;
 use crate::dnssec::{Dnskey, Role, Stripped, keys_of};
 use crate::text::key_file;
 
-/// The header, the type and class of the question, and OPT.
+/// The size of the header, the QTYPE and QCLASS, and the OPT record.
 const FRAME_BYTES: u64 = 12 + 4 + 11;
 
-/// One key.
+/// The sizes of one key.
 #[derive(Clone, Debug, Serialize)]
 pub struct KeySizes {
-    /// What it signs.
+    /// What the key signs.
     pub role: Role,
-    /// Its algorithm.
+    /// The name of its algorithm.
     pub algorithm: String,
-    /// Its `.key` file.
+    /// The size of its `.key` file.
     pub public_file_bytes: u64,
-    /// Its `.private` file, which is unknown for an algorithm that dnsgauge has no code for.
+    /// The size of its `.private` file, which is unknown if dnsgauge has no code for the algorithm.
     pub private_file_bytes: Option<u64>,
-    /// Its DNSKEY record in a message.
+    /// The size of its DNSKEY record in a message.
     pub dnskey_record_bytes: u64,
-    /// One of its RRSIG records in a message.
+    /// The size of one of its RRSIG records in a message.
     pub rrsig_record_bytes: u64,
 }
 
-/// The DNSKEY answer at one stage of a zone's life.
+/// The DNSKEY answer in the steady state, or in one phase of a rollover.
 #[derive(Clone, Debug, Serialize)]
 pub struct Phase {
     /// `steady`, or what is rolled: `zsk`, `ksk` or `algorithm`.
     pub rollover: &'static str,
-    /// What has just happened.
+    /// The step that has just been taken.
     pub phase: &'static str,
     /// The size of the answer.
     pub bytes: u64,
     /// Whether that is within the UDP limit.
     pub fits_udp: bool,
-    /// Whether it fits any message.
+    /// Whether the answer fits in 65,535 bytes.
     pub deliverable: bool,
 }
 
-/// The plan that a zone's keys amount to: its first KSK and ZSK of each algorithm.
+/// Describes a zone's keys as a plan, from its first KSK and its first ZSK of each algorithm.
 ///
-/// None if the algorithm of some key is unknown.
+/// Returns `None` if the algorithm of a key is unknown.
 pub fn plan_of_keys<'a>(keys: impl Iterator<Item = &'a [u8]>) -> Option<Plan> {
     let keys = keys.filter_map(Dnskey::new).map(|key| Some((key, key.algorithm()?)));
     let (keys, mut schemes) = (keys.collect::<Option<Vec<_>>>()?, Vec::new());
@@ -71,12 +71,12 @@ pub(super) struct KeySet<'a> {
     origin: Name<'a>,
     ttl: u32,
     keys: Vec<(Role, Algorithm)>,
-    /// The sizes of the data of keys that are only published.
+    /// The RDATA sizes of the keys that are published and sign nothing.
     others: Vec<u64>,
 }
 
 impl<'a> KeySet<'a> {
-    /// `current` has all the zone's own keys. Any other plan replaces them with its own.
+    /// The plan `current` keeps all the zone's own keys. Any other plan replaces them.
     pub fn new(zone: &'a Zone, plan: &Plan, stripped: &Stripped) -> Self {
         let (keys, others) = match plan {
             Plan::Current if stripped.was_signed => {
@@ -101,17 +101,18 @@ impl<'a> KeySet<'a> {
         }
     }
 
-    /// The algorithm of each signature over the keys, or with `false`, over any other RRset.
+    /// The algorithm of each signature over an RRset of keys, if `is_of_keys` is true, or else over
+    /// any other RRset.
     pub fn signers(&self, is_of_keys: bool) -> impl Iterator<Item = &Algorithm> {
         self.keys.iter().filter(move |key| key.0.signs(is_of_keys)).map(|key| &key.1)
     }
 
-    /// An RRSIG record without its owner.
+    /// The size of an RRSIG record without its owner name.
     pub fn signature_bytes(&self, algorithm: &Algorithm) -> u64 {
         10 + 18 + self.origin.wire().len() as u64 + u64::from(algorithm.rrsig_field_bytes())
     }
 
-    /// The number of DNSKEY records, and their wire and text bytes.
+    /// The number of DNSKEY records, their size in wire format, and their size as text.
     pub fn record_totals(&self) -> [u64; 3] {
         let start = format!("{}\t{}\tIN\tDNSKEY\t256 3 13 \n", self.origin, self.ttl).len() as u64;
         let sizes = self
@@ -127,7 +128,7 @@ impl<'a> KeySet<'a> {
 
     pub fn sizes(&self) -> Vec<KeySizes> {
         let sizes = |&(role, ref algorithm): &(Role, Algorithm)| {
-            // A short key stands in, as the real one may fit no record.
+            // A three-byte key stands in, because the real one may be too large for a record.
             let data =
                 Dnskey::data_of(role, algorithm.number_in_records().unwrap_or(u8::MAX), &[0x40; 3]);
             let around =
@@ -189,7 +190,7 @@ impl<'a> KeySet<'a> {
         })
     }
 
-    /// What the keys of some roles add to the DNSKEY answer.
+    /// The bytes that the keys with some roles, and their signatures, add to the DNSKEY answer.
     fn bytes_of(&self, wanted: fn(Role) -> bool) -> u64 {
         let signature = |role: Role, algorithm| {
             u64::from(role.signs(true)) * (self.owner_bytes() + self.signature_bytes(algorithm))
@@ -205,7 +206,7 @@ impl<'a> KeySet<'a> {
         self.owner_bytes() + 10 + 4 + u64::from(algorithm.dnskey_field_bytes())
     }
 
-    /// A pointer, or the root's one byte.
+    /// The size of the apex name in a record: a compression pointer, or the root's one byte.
     fn owner_bytes(&self) -> u64 {
         self.origin.wire().len().min(2) as u64
     }

@@ -1,4 +1,4 @@
-//! One answer as the sizes of its RRsets, and what each server sends of it.
+//! The layout of one answer: the sizes of its RRsets, and which servers send each.
 
 use dnsgauge_profile::{Bytes, Purpose};
 use dnsgauge_software::{Part, Room, Rules, Server};
@@ -20,15 +20,15 @@ struct Set {
     purpose: Purpose,
     sent: Sent,
     records: Bytes,
-    /// If it is signed: whether by the KSK, and the size of the owner name in an RRSIG.
+    /// For a signed RRset: whether a KSK signs it, and the size of the owner name in each RRSIG.
     signed: Option<(bool, u8)>,
 }
 
-/// Which servers send an RRset. Each of these includes those before it.
+/// Which servers send an RRset. A server of one level sends the RRsets of the earlier levels too.
 #[derive(Clone, Copy, Eq, Ord, PartialEq, PartialOrd)]
 enum Sent {
     Always,
-    /// The addresses of mail and service hosts.
+    /// The addresses of MX and SRV targets.
     UnlessMinimal,
     /// The zone's NS RRset and its addresses.
     WithZoneServers,
@@ -42,7 +42,8 @@ pub(super) struct Answering {
 }
 
 impl Answering {
-    /// That of a software by default, or else minimal responses by the rules of the RFCs.
+    /// Returns the default behaviour of a server. Without a server, responses are minimal and
+    /// follow the RFCs.
     pub fn of(server: Option<&Server>) -> Self {
         match server.map(|server| server.rules) {
             None => Self { rules: Rules::STANDARD, sent: Sent::Always },
@@ -55,7 +56,7 @@ impl Answering {
 }
 
 impl Layout {
-    /// Writes the answer, as only that shows how its names are compressed.
+    /// Measures an answer by encoding it, because only that shows how its names are compressed.
     pub fn of(answer: &Answer<'_>, (name, rtype): (Name<'_>, Type), origin: Name<'_>) -> Self {
         let mut buffer = Vec::with_capacity(512);
         let mut writer = MessageWriter::new(&mut buffer, 0, 0, Some((name, rtype)));
@@ -77,14 +78,14 @@ impl Layout {
                 },
                 _ => Sent::Always,
             };
-            let is_of_keys = item.set.rtype.is_of_keys() && owner == origin;
+            let is_of_keys = item.set.rtype.is_signed_by_ksk() && owner == origin;
             let signed = item.is_signed.then_some((is_of_keys, owner.wire().len().min(2) as u8));
             sets.push(Set { purpose, sent, records: Bytes::of(writer.size() - before), signed });
         }
         Self { ending: answer.ending, question, sets }
     }
 
-    /// The message that it must fit.
+    /// The space that the answer has in a message of at most `limit` bytes.
     pub fn room(&self, limit: Bytes) -> Room {
         Room { question: self.question, trailer: Bytes::of(OPT_BYTES), limit, ..Room::default() }
     }
@@ -113,7 +114,7 @@ fn purpose(item: &Item<'_>, ending: Ending) -> Purpose {
     }
 }
 
-/// The data of NS, MX and SRV records ends with the name of a host.
+/// Whether an NS, MX or SRV RRset has this host as a target. The target ends the record's data.
 fn points_at(item: &Item<'_>, host: Name<'_>) -> bool {
     let start = match item.set.rtype {
         Type::NS => 0,

@@ -1,7 +1,7 @@
 //! The sizes of a zone and of its answers under a plan, without signing anything.
 //!
-//! The zone gets its real chain of denial, and its answers are really written. Keys and signatures
-//! are then added by their sizes, which is exact because their names are never compressed.
+//! The zone gets its real NSEC or NSEC3 chain, and its answers are really encoded. The sizes of
+//! keys and signatures are then added. That is exact, because nothing in their data is compressed.
 
 mod answers;
 mod keys;
@@ -25,7 +25,7 @@ use crate::{Node, Zone};
 /// Progress is reported after this many names.
 const BATCH: usize = 8192;
 
-/// What does not depend on the algorithm.
+/// The sizes in a zone that do not depend on the algorithm. They are measured once for all plans.
 pub struct Outline {
     authority: Authority,
     layouts: Layouts,
@@ -38,23 +38,24 @@ struct Totals {
     records: u64,
     wire_bytes: u64,
     text_bytes: u64,
-    /// For the RRsets that a ZSK signs, and those that a KSK does: their number, and the wire and
-    /// text bytes of one RRSIG over each, without its signature and its algorithm number.
+    /// The first row is for RRsets that a ZSK signs, and the second for those that a KSK signs.
+    /// Each holds the number of RRsets, and the wire and text bytes of one RRSIG over each of them.
+    /// Those bytes leave out the signature and the digits of the algorithm number.
     signed: [[u64; 3]; 2],
 }
 
-/// A zone under one plan.
+/// The sizes of a zone under one plan.
 #[derive(Clone, Debug, Serialize)]
 pub struct ZoneSizes {
-    /// Its RRSIG records.
+    /// The number of RRSIG records.
     pub signatures: u64,
-    /// All its records.
+    /// The number of all records.
     pub records: u64,
-    /// Their size without compression.
+    /// The size of all records without compression.
     pub wire_bytes: u64,
     /// The size of the file that `zone sign` writes, with key tags of five digits.
     pub text_bytes: u64,
-    /// Each key.
+    /// The sizes of each key.
     pub keys: Vec<KeySizes>,
     /// The DNSKEY answer in the steady state, and in each phase of each rollover.
     pub dnskey_answers: Vec<Phase>,
@@ -63,7 +64,7 @@ pub struct ZoneSizes {
 }
 
 impl Outline {
-    /// Takes a stripped zone. Without `denial`, it stays unsigned.
+    /// Measures a stripped zone. If `denial` is `None`, the zone stays unsigned.
     ///
     /// `progress` is told how many names are done, and how many there are.
     pub fn new(
@@ -73,7 +74,7 @@ impl Outline {
         progress: &mut dyn FnMut(usize, usize),
     ) -> Result<Self, DenialError> {
         if let Some(denial) = denial {
-            // Empty, so that the bitmap lists it and nothing else counts it.
+            // The RRset is empty, so that the bitmap lists DNSKEY and no size includes it.
             let ttl = stripped.keys.as_ref().map_or(zone.soa().ttl, |keys| keys.ttl);
             zone.nodes[0].put(RrSet::new(Type::DNSKEY, ttl, [[0; 0]; 0]));
             zone.add_denial(denial)?;
@@ -157,12 +158,13 @@ impl Totals {
                 let validity = Validity { inception: 0, expiration: 0, jitter: 0 };
                 let mut data = rrsig_header(0, u16::MAX, origin, node.name(), set, validity);
                 let wire = node.name().wire().len() + 10 + data.len();
-                // These three bytes take four characters, and the algorithm number takes one.
+                // An empty signature cannot be written as text, so three bytes stand in. Their four
+                // characters, and the one of the algorithm number, are subtracted below.
                 data.extend([0; 3]);
                 text.clear();
                 write_record(node.name(), set.ttl, Type::RRSIG, &data, text);
                 let sums = &mut totals.signed
-                    [usize::from(set.rtype.is_of_keys() && node.name() == origin)];
+                    [usize::from(set.rtype.is_signed_by_ksk() && node.name() == origin)];
                 sums.iter_mut()
                     .zip([1, wire, text.len() - 5])
                     .for_each(|(sum, more)| *sum += more as u64);

@@ -8,7 +8,7 @@ use dnsgauge_wire::{Name, Type};
 
 use super::lexer::{Fault, Word};
 
-/// Reads the data of one record.
+/// Reads the data of one record. Each `copy_` method takes one word, and appends its wire format.
 pub struct DataReader<'a> {
     pub words: &'a [Word<'a>],
     /// The word that was taken last.
@@ -29,7 +29,7 @@ impl<'a> DataReader<'a> {
         Ok(self.last)
     }
 
-    /// Takes a word that must be `what`.
+    /// Takes the next word and converts it. If that fails, the error says that it is not `what`.
     pub fn take<T>(
         &mut self,
         what: &str,
@@ -43,7 +43,7 @@ impl<'a> DataReader<'a> {
         self.take(what, Word::parse)
     }
 
-    /// Decodes all the words that are left as one.
+    /// Joins all the remaining words and decodes them.
     pub fn rest(&mut self, what: &str, encoding: &Encoding) -> Result<Vec<u8>, Fault> {
         let words = std::mem::take(&mut self.words);
         let text = Vec::from_iter(words.iter().flat_map(|word| word.text).copied());

@@ -12,7 +12,7 @@ use super::rare::read_rare;
 use super::service::read_service_parameters;
 use super::values::{parse_period, parse_time};
 
-/// RFC 4398 §2.1
+/// The mnemonics of the CERT record (RFC 4398 §2.1).
 const CERTIFICATE_TYPES: [(&str, u16); 10] = [
     ("PKIX", 1),
     ("SPKI", 2),
@@ -92,7 +92,7 @@ fn read_field(data: &mut DataReader<'_>, field: Field, rtype: Type) -> Result<()
                 hex_groups(word, count, bytes, separator)
             })
             .map(|bytes| data.append(bytes)),
-        Field::CompressedName | Field::FoldedName | Field::ExactName => data.copy_name(),
+        Field::CompressedName | Field::CaseInsensitiveName | Field::ExactName => data.copy_name(),
         Field::OptionalText if data.words.is_empty() => Ok(()),
         Field::Text | Field::Tag | Field::OptionalText => data.copy_string(),
         Field::Texts => (0..data.words.len().max(1)).try_for_each(|_| data.copy_string()),
@@ -108,7 +108,7 @@ fn read_field(data: &mut DataReader<'_>, field: Field, rtype: Type) -> Result<()
             let hash = data.take("base32", |word| BASE32_DNSSEC.decode(word.text).ok())?;
             data.append_with_length(&hash)
         }
-        // Before its erratum, RFC 8078 §4 wrote the records that delete a DS with a single zero.
+        // RFC 8078 §4 first wrote the records that delete a DS with a single zero.
         Field::Base64 | Field::Hex if matches!(data.words, [only] if only.is("0")) => {
             data.copy_u8()
         }

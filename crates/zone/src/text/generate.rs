@@ -4,7 +4,7 @@ use super::lexer::{Fault, Word};
 
 const MAX_WIDTH: usize = 255;
 
-/// The numbers of a range, and how many they are.
+/// Reads a range, and returns its numbers and their count.
 pub fn range(word: Word<'_>) -> Result<(impl Iterator<Item = u32> + use<>, u64), Fault> {
     let parts = || {
         let text = std::str::from_utf8(word.text).ok()?;

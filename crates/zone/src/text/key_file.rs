@@ -11,7 +11,8 @@ use crate::dnssec::Role;
 /// The field of a `.private` file that holds the published file of an out-of-band key.
 pub const PUBLIC_KEY: &str = "PublicKey";
 
-/// What the names of a zone's key files start with. No name can lead out of their folder.
+/// The start of the names of a zone's key files. It is escaped, so it cannot lead out of the
+/// folder.
 pub fn file_prefix(origin: Name<'_>) -> String {
     let byte = |byte: &u8| match byte.to_ascii_lowercase() {
         plain @ (b'a'..=b'z' | b'0'..=b'9' | b'-' | b'_') => char::from(plain).into(),

@@ -1,4 +1,4 @@
-//! Splits zone text into entries of words.
+//! Splits zone text into entries, and each entry into words. An entry is a record or a directive.
 
 use std::str::FromStr;
 
@@ -7,7 +7,7 @@ use dnsgauge_wire::{BadEscape, Name, NameBuf, NameError, unescaped};
 /// No record needs more words, as its data has at most 65,535 bytes.
 const MAX_WORDS: usize = 200_000;
 
-/// Something wrong at a byte of the text.
+/// An error at a byte offset in the text.
 #[derive(Debug)]
 pub struct Fault {
     pub offset: usize,
@@ -22,7 +22,7 @@ impl Fault {
     }
 }
 
-/// A word without its quotes, and with its escapes.
+/// A word. Its quotes are removed, and its escapes are not yet decoded.
 #[derive(Clone, Copy, Debug)]
 pub struct Word<'a> {
     pub text: &'a [u8],
@@ -31,7 +31,7 @@ pub struct Word<'a> {
 }
 
 impl Word<'_> {
-    /// A fault whose message follows the word.
+    /// Returns an error that quotes this word and continues with `message`.
     pub fn fault(self, message: &str) -> Fault {
         let shown = String::from_utf8_lossy(&self.text[..self.text.len().min(60)]);
         Fault::new(self.offset, format!("{shown:?} {message}"))
@@ -77,7 +77,8 @@ impl<'a> Lexer<'a> {
         self.at
     }
 
-    /// Reads the next entry into `words`, and says whether it starts its line. None at the end.
+    /// Reads the next entry into `words`, and returns whether it starts in the first column.
+    /// Returns `None` at the end of the text.
     pub fn entry(&mut self, words: &mut Vec<Word<'a>>) -> Result<Option<bool>, Fault> {
         let fault = |offset, message: &str| Err(Fault::new(offset, message));
         let (mut line_start, mut open, mut depth) = (self.at, 0, 0);
@@ -122,7 +123,8 @@ impl<'a> Lexer<'a> {
                     );
                 }
                 Some(_) => {
-                    // Past the limit, only the end shows whether a parenthesis is missing.
+                    // Reading goes on past the limit, because only the end of the entry shows
+                    // whether the real error is a missing parenthesis.
                     let word = self.word()?;
                     if words.len() <= MAX_WORDS {
                         words.push(word);

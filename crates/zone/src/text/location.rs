@@ -1,4 +1,4 @@
-//! LOC (RFC 1876).
+//! The text of LOC records (RFC 1876).
 
 use super::data_reader::DataReader;
 use super::lexer::{Fault, Word};
@@ -57,7 +57,8 @@ fn read_angle(
     })
 }
 
-/// None for another version, or for values that the text cannot give back.
+/// Writes the data as text. Returns `None` for an unknown version, or if reading the text would not
+/// give the same bytes.
 pub fn location_text(data: &[u8]) -> Option<String> {
     let (&[0, ref sizes @ ..], rest) = data.split_first_chunk::<4>()? else { return None };
     let ([latitude, longitude, altitude], []) = rest.as_chunks::<4>() else { return None };

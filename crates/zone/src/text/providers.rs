@@ -1,4 +1,4 @@
-//! What DNS providers and servers put in their exports that is no part of the DNS.
+//! Recognises what DNS providers and servers put in their exports that is not part of the DNS.
 
 use super::lexer::{Fault, Word};
 
@@ -6,7 +6,8 @@ const ADDRESSES: &str = "the A and AAAA records of its target, or by a CNAME bel
 const WEB_SERVER: &str = "the A and AAAA records of a web server that redirects";
 const ANSWERS: &str = "the records that it answers with";
 
-/// Pseudo-records, which a provider turns into real ones when it answers, with what replaces them.
+/// Pseudo-record types, which a provider turns into real records when it answers. Each group comes
+/// with the advice on what to replace it by.
 const PSEUDO_TYPES: [(&[&str], &str); 3] = [
     (
         &["ALIAS", "ANAME", "APEXALIAS", "R53_ALIAS", "AZURE_ALIAS", "AKAMAICDN", "AKAMAITLC"],
@@ -40,7 +41,7 @@ pub fn is_age(word: Word<'_>) -> bool {
         && hours.iter().all(u8::is_ascii_digit)
 }
 
-/// Says what is wrong with a word that stands where a type should, before the words `after`.
+/// Explains a word that stands where a type should. `after` holds the words that follow it.
 pub fn unknown_type(word: Word<'_>, after: &[Word<'_>], has_owner: bool) -> Fault {
     // Exports of Route 53 write AWS in place of the class.
     let word = after.first().copied().filter(|_| word.is("AWS")).unwrap_or(word);

@@ -1,4 +1,4 @@
-//! Directives, owners, TTLs and classes.
+//! Reads a zone file: its directives, and the owner, TTL, class and type of each record.
 
 use dnsgauge_wire::{Name, NameBuf, Record, Type};
 
@@ -16,27 +16,29 @@ const MAX_RECORDS: usize = 200_000_000;
 /// The most bytes of data that includes and `$GENERATE` may add beyond those of the first file.
 const MAX_ADDED_BYTES: usize = 2 << 30;
 
-/// RFC 2181 §8
+/// The largest TTL (RFC 2181 §8).
 const MAX_TTL: u32 = i32::MAX as u32;
 
-/// Progress is told after this many records.
+/// Progress is reported after this many records.
 const PROGRESS_STEP: usize = 4096;
 
 /// U+FFFD, which a decoder or an editor puts in place of bytes that it could not read.
 const LOST_CHARACTER: &[u8] = "\u{fffd}".as_bytes();
 
-/// Opens the files that `$INCLUDE` names, and hears how far the reading is.
+/// Opens the files that `$INCLUDE` names, and receives reports of progress.
 pub trait Includes {
-    /// The name and the text of `path` as written in `parent`, or why there is none.
+    /// Opens `path`, which the file `parent` includes. Returns its name and its text, or the reason
+    /// why it cannot be read.
     ///
-    /// One file must always get the same name, by which loops are found.
+    /// The same file must always get the same name, because loops are found by name.
     fn open(&mut self, parent: &str, path: &str) -> Result<(String, Vec<u8>), String>;
 
-    /// So much is done, of the bytes of the files opened and the records to be generated so far.
+    /// Reports progress. Both numbers count the bytes of the files that have been opened and the
+    /// records that `$GENERATE` asks for, so the total can grow.
     fn progress(&mut self, _done: usize, _total: usize) {}
 }
 
-/// For text that may include nothing.
+/// Refuses every `$INCLUDE`.
 pub struct NoIncludes;
 
 impl Includes for NoIncludes {
@@ -45,7 +47,7 @@ impl Includes for NoIncludes {
     }
 }
 
-/// A fault in zone text.
+/// An error in zone text, with its position.
 #[derive(Debug, thiserror::Error)]
 #[error("{file}: line {line}, column {column}: {message}")]
 pub struct TextError {
@@ -63,7 +65,8 @@ impl TextError {
     }
 }
 
-/// An included file has its own origin and owner, and gives both back (RFC 1035 §5.1).
+/// The current origin and owner. Changes to them end with the included file that makes them
+/// (RFC 1035 §5.1).
 #[derive(Clone)]
 struct Scope {
     origin: Option<NameBuf>,
@@ -75,7 +78,7 @@ struct Reader<'a> {
     /// The name of the zone, if the caller knows it.
     given_origin: Option<NameBuf>,
     records: Vec<Record>,
-    /// From `$TTL` (RFC 2308 §4), or else from the first SOA if that has no TTL.
+    /// The TTL from `$TTL` (RFC 2308 §4), or else the MINIMUM of an SOA that comes before any TTL.
     default_ttl: Option<u32>,
     last_ttl: Option<u32>,
     open_files: Vec<String>,
@@ -86,7 +89,8 @@ struct Reader<'a> {
     work_total: usize,
 }
 
-/// Reads all records of a file. Those before any TTL get `ttl`, and without it are refused.
+/// Reads all the records of a file. Records that come before any TTL get `ttl`, and are an error if
+/// that is `None`.
 pub fn read_records(
     file: &str,
     text: &[u8],
@@ -214,7 +218,7 @@ impl Reader<'_> {
             )));
         }
         self.work_total += count as usize;
-        // Data of several words is written in quotes, which are no part of it.
+        // Data of several words is written in quotes, which are not part of the data.
         let is_text = template.iter().any(|word| word.is("TXT") || word.is("SPF"));
         let is_wrapped =
             |at: usize| at + 1 == template.len() && !template[at - 1].is_quoted && !is_text;
@@ -276,7 +280,7 @@ impl Reader<'_> {
             scope.owner = Some(name(first, scope)?);
         }
         if rtype == Type::TSIG {
-            // It signed the transfer that this text is a dump of.
+            // The TSIG signed the zone transfer that this text was dumped from.
             return Ok(());
         } else if rtype.is_meta() {
             return Err(last.fault("is a type that no zone can hold; remove the record"));
@@ -304,8 +308,8 @@ impl Reader<'_> {
         Ok(())
     }
 
-    /// The owner of an SOA. Some providers export it in full but without its final dot, which shows
-    /// where there is no origin to append, or where it repeats the origin.
+    /// Reads the owner of an SOA. Some providers export it in full but without its final dot. That
+    /// can be recognised if there is no origin to append, or if the name equals the origin.
     fn apex(&self, word: Word<'_>, scope: &Scope) -> Result<NameBuf, Fault> {
         let as_written = name(word, scope);
         let in_full = NameBuf::parse(word.text, Some(Name::ROOT)).ok().filter(|_| !word.is("@"));

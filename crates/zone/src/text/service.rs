@@ -32,7 +32,7 @@ fn parsed<T: FromStr>(text: &[u8]) -> Option<T> {
     std::str::from_utf8(text).ok()?.parse().ok()
 }
 
-/// Splits at commas that no backslash comes before.
+/// Splits a value at the commas that are not escaped.
 fn items(value: &[u8]) -> Vec<Vec<u8>> {
     let (mut items, mut item, mut bytes) = (Vec::new(), Vec::new(), value.iter());
     while let Some(&byte) = bytes.next() {
@@ -86,7 +86,7 @@ pub fn read_service_parameters(data: &mut DataReader<'_>) -> Result<(), Fault> {
     Ok(())
 }
 
-/// None if the text would not give the same bytes back.
+/// Writes the parameters as text. Returns `None` if reading the text would not give the same bytes.
 pub fn service_text(mut data: &[u8]) -> Option<String> {
     // Older tools know the later keys only by number.
     let name = |key: u16| {

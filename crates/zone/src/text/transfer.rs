@@ -1,7 +1,7 @@
-//! Recognising the dump of a zone transfer that did not complete.
+//! Recognises the dump of a zone transfer that did not complete.
 //!
-//! A transfer starts and ends with the SOA (RFC 5936 §2.2). Tools write their own remarks as
-//! comments, so a part of a zone would otherwise pass for the whole.
+//! A transfer starts and ends with the SOA (RFC 5936 §2.2). Tools report failures in comments, so
+//! without this check a part of a zone would be taken for the whole.
 
 /// The lines in which dig, kdig and drill report a failure, with `*` for what varies. They are spelt
 /// out so that a person's comment with some of the same words is not taken for one.
@@ -30,28 +30,28 @@ const FAILURES: [&str; 19] = [
 /// Longer lines are cut to this before they are compared or shown.
 const MAX_LINE_BYTES: usize = 1024;
 
-/// A file that holds less than the zone.
+/// Why a dump does not hold the whole zone.
 #[derive(Debug, thiserror::Error)]
 pub enum TransferError {
-    /// The tool said so.
+    /// The tool reported a failure on this line.
     #[error(
         "line {0}: the zone transfer broke off or failed ({1:?}), so records are missing; transfer \
          the zone again"
     )]
     Failed(usize, String),
-    /// The file just ends.
+    /// The transfer that starts on this line has no closing SOA.
     #[error(
         "line {0}: the zone transfer that starts here broke off, as it has no closing SOA; \
          transfer the zone again, or if you removed that SOA yourself, remove this line too"
     )]
     Unfinished(usize),
-    /// It holds changes.
+    /// The transfer that starts on this line is an IXFR.
     #[error(
         "line {0}: this is an incremental transfer (IXFR), which holds changes and not the whole \
          zone; transfer it with AXFR"
     )]
     Incremental(usize),
-    /// It is a report for people.
+    /// The text is the output of `host`, which is not in zone file format.
     #[error(
         "this is the output of `host`, which is no zone text; transfer the zone with `dig AXFR`"
     )]
@@ -64,14 +64,14 @@ struct Attempt {
     /// The report of the failure that came before it.
     failure: Option<String>,
     is_incremental: bool,
-    /// 2, or 1 under dig's `+onesoa`.
+    /// This is 2, or 1 with dig's `+onesoa`.
     soas_expected: usize,
     soas: usize,
     /// Whether dig has counted its records, which it does only after the last.
     has_summary: bool,
 }
 
-/// Fails if zone text is the output of dig, kdig or drill for less than a whole transfer.
+/// Fails if the text is the output of dig, kdig or drill for an incomplete transfer.
 pub fn check_transfer(text: &[u8]) -> Result<(), TransferError> {
     if text.starts_with(b"Trying \"") || text.starts_with(b"Using domain server:") {
         return Err(TransferError::FromHost);
@@ -111,7 +111,7 @@ impl Attempt {
         }
     }
 
-    /// From dig's command line, or from kdig's first line.
+    /// Recognises the start of a transfer from dig's command line, or from kdig's first line.
     fn of_heading(line: usize, remark: &str) -> Option<Self> {
         match Vec::from_iter(remark.split_ascii_whitespace())[..] {
             [";", "<<>>", "dig", ref arguments @ ..] => Self::asking(line, arguments),
@@ -127,7 +127,7 @@ impl Attempt {
         }
     }
 
-    /// None unless one of the words asks for a transfer.
+    /// Starts an attempt if one of the words asks for a transfer.
     fn asking(line: usize, words: &[&str]) -> Option<Self> {
         let is_incremental = words.iter().any(|it| *it == "ixfr" || it.starts_with("ixfr="));
         let is_whole = words.iter().any(|it| ["axfr", "-taxfr"].contains(it));

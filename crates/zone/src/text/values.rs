@@ -1,4 +1,4 @@
-//! Small values in zone text.
+//! Periods, times and quoted strings in zone text.
 
 use std::fmt::Write;
 
@@ -38,7 +38,7 @@ pub fn parse_time(text: &[u8]) -> Option<u32> {
     Some(time.as_second() as u32)
 }
 
-/// YYYYMMDDHHMMSS in UTC.
+/// Writes a time as YYYYMMDDHHMMSS in UTC.
 pub fn format_time(seconds: u32) -> String {
     let time = Offset::UTC.to_datetime(Timestamp::from_second(seconds.into()).unwrap_or_default());
     let parts = [time.month(), time.day(), time.hour(), time.minute(), time.second()];

@@ -1,4 +1,4 @@
-//! Records as text: one a line, with absolute names.
+//! Writes records as text, one on each line and with absolute names.
 
 use std::fmt::Write;
 use std::net::{Ipv4Addr, Ipv6Addr};
@@ -39,7 +39,7 @@ pub fn write_record(owner: Name<'_>, ttl: u32, rtype: Type, data: &[u8], out: &m
     out.push('\n');
 }
 
-/// One record that takes the TTL of the zone that it is put in, without an end of line.
+/// Writes one record without a TTL or a line ending, so that it can be pasted into any zone.
 pub fn record_without_ttl(owner: Name<'_>, rtype: Type, data: &[u8]) -> String {
     let mut line = String::new();
     write_record(owner, 0, rtype, data, &mut line);
@@ -65,7 +65,7 @@ fn write_field(field: Field, bytes: &[u8], out: &mut String) -> Option<()> {
             let groups = Vec::from_iter(bytes.chunks(length).map(|group| HEXUPPER.encode(group)));
             out.push_str(&groups.join(&between.to_string()));
         }
-        Field::CompressedName | Field::FoldedName | Field::ExactName => {
+        Field::CompressedName | Field::CaseInsensitiveName | Field::ExactName => {
             write!(out, "{}", Name::split(bytes)?.0).ok()?
         }
         Field::Tag if bytes.len() > 1 && bytes[1..].iter().all(u8::is_ascii_alphanumeric) => {

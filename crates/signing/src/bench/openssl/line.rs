@@ -16,15 +16,15 @@ pub enum Line {
     Child(u32),
     /// The heading of a table, and whether the table is about signatures.
     Heading(bool),
-    /// A row of a table, with the rates of all children together.
+    /// A row of a table, with the summed rates of all child processes.
     Row(&'static str, Vec<(Operation, f64)>),
-    /// The same from `-mr` of version 1.0, in seconds with six decimals.
+    /// The same row from version 1.0 with `-mr`, in seconds with six decimals.
     Seconds(&'static str, Vec<(Operation, f64)>),
-    /// The rate of one child, from the progress that `-mr` prints on standard error.
+    /// The rate of one child process, from the progress lines that `-mr` prints on standard error.
     Progress(&'static str, Operation, f64),
-    /// A result of `-mr` whose algorithm only the progress names.
+    /// A result of `-mr` whose algorithm is named only in the progress lines.
     Nameless,
-    /// It starts like a row, and does not go on like one.
+    /// The line starts like a row of a table, and cannot be read as one.
     Damaged,
     Other,
 }
@@ -56,7 +56,8 @@ impl Line {
         }
     }
 
-    /// The first half of the values are times, and the second the same as rates.
+    /// Reads a row. The first half of its values are times, and the second half are the same as
+    /// rates.
     fn row(name: &str, values: &[&str], lengths: &[usize]) -> Self {
         let Some(name) = catalogue_name(name) else { return Self::Other };
         let (times, rates) = values.split_at(values.len() / 2);
@@ -72,7 +73,7 @@ impl Line {
     }
 
     fn machine_readable(fields: &[&str]) -> Self {
-        // Brainpool and binary curves have the same sizes, and higher numbers.
+        // Brainpool and binary curves have the same sizes as the NIST curves, but higher indexes.
         let is_nist = |index: &str| index.parse().is_ok_and(|index: u8| index <= 5);
         let (name, values) = match *fields {
             ["+F2", _, bits, ref values @ ..] => (format!("rsa{bits}"), values),
@@ -95,7 +96,8 @@ impl Line {
         };
         let Some(name) = catalogue_name(&name) else { return Self::Other };
         match numbers(values).as_deref() {
-            // No machine takes a second to verify with these, or verifies less often than that.
+            // No machine needs a second for one of these verifications, so a value below 1 is a
+            // time and any other is a rate.
             Some(&[sign, verify]) if verify < 1.0 => {
                 Self::Seconds(name, vec![(Sign, sign), (VerifyKept, verify)])
             }
@@ -117,7 +119,7 @@ impl Line {
     }
 }
 
-/// OpenSSL prints `inf` for what it could not time, which is a number here.
+/// Reads a number. OpenSSL prints `inf` for what it could not time, and that is accepted.
 fn number(text: &str) -> Option<f64> {
     text.parse().ok().filter(|&value| value >= 0.0)
 }

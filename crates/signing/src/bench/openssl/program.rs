@@ -11,7 +11,8 @@ use super::line::Line;
 use super::{NAMES, read_speed};
 use crate::bench::Effort;
 
-/// From 3.2, RSA takes ten timings. Before 1.1.1, each takes ten seconds.
+/// The most timings that one algorithm needs. From version 3.2 RSA needs ten, and before 1.1.1 each
+/// takes ten seconds.
 const MOST_TIMINGS: u32 = 12;
 const PATIENCE: Duration = Duration::from_secs(60);
 const MAX_OUTPUT_BYTES: u64 = 1 << 20;
@@ -22,7 +23,7 @@ pub struct OpenSsl {
     version: String,
 }
 
-/// A program that cannot be measured.
+/// Why an `openssl` program cannot be measured.
 #[derive(Debug, thiserror::Error)]
 #[error("{}: {cause}; name an `openssl` program, or its full path", .program.display())]
 pub struct OpenSslError {
@@ -50,7 +51,8 @@ impl OpenSsl {
         &self.version
     }
 
-    /// Runs `openssl speed`, which times whole seconds. None if it lacks the algorithm.
+    /// Runs `openssl speed`, which measures for whole seconds. Returns `None` if the program lacks
+    /// the algorithm.
     pub fn measure(
         &self,
         algorithm: &Algorithm,
@@ -75,7 +77,7 @@ impl OpenSsl {
         }))
     }
 
-    /// What it prints on standard output.
+    /// Runs the program, and returns its standard output.
     fn run(&self, arguments: &[&str], patience: Duration) -> Result<String, OpenSslError> {
         let run = || -> io::Result<String> {
             let mut output = tempfile::tempfile()?;
@@ -101,7 +103,7 @@ impl OpenSsl {
     }
 }
 
-/// It times RSA without a hash, so any row of the same size will do.
+/// The name that `openssl speed` takes. It times RSA without a hash, so only the key size matters.
 fn speed_name(algorithm: &Algorithm) -> Option<&'static str> {
     let name = algorithm.modulus_bits.map_or(algorithm.name.clone(), |bits| format!("rsa{bits}"));
     NAMES.iter().find(|row| row.0 == name).map(|row| row.1[0])

@@ -1,4 +1,4 @@
-//! The costs in saved `openssl speed` output.
+//! Reads costs from saved `openssl speed` output.
 
 use std::collections::BTreeMap;
 
@@ -7,21 +7,21 @@ use dnsgauge_algorithms::{Catalogue, Cost, Figure, Operation, Source};
 use super::NAMES;
 use super::line::Line;
 
-/// With six decimals, a shorter time is wrong by over 1%.
+/// Times are printed with six decimals, so a shorter time than this can be wrong by over 1%.
 const LEAST_SECONDS: f64 = 5e-5;
 
 const REMEDY: &str = "save all that `openssl speed rsa ecdsa 2>&1` prints";
 
-/// What a file says.
+/// The costs in one file.
 #[derive(Debug)]
 pub struct Imported {
-    /// One for each algorithm and version. A repeated row counts as another run.
+    /// One row for each algorithm and version. A repeated row counts as another run.
     pub costs: Vec<Cost>,
-    /// What makes them less sure.
+    /// Caveats about the costs.
     pub warnings: Vec<String>,
 }
 
-/// A file that gives no costs, or wrong ones.
+/// Why a file gives no usable costs.
 #[derive(Debug, thiserror::Error)]
 #[error("line {line}: {cause}; {REMEDY}")]
 pub struct SpeedError {
@@ -29,7 +29,7 @@ pub struct SpeedError {
     cause: String,
 }
 
-/// Where a rate was read. Of those for one operation, only the first kind here is used.
+/// Where a rate was read. If an operation has rates from several places, the earliest variant wins.
 #[derive(Clone, Copy, Eq, Ord, PartialEq, PartialOrd)]
 enum Origin {
     Table,
@@ -39,14 +39,14 @@ enum Origin {
     RoundedSeconds,
 }
 
-/// By version, by place in [`NAMES`] and by operation.
+/// The rates, by version, by index in [`NAMES`] and by operation.
 type Rates = BTreeMap<(Option<String>, usize, usize), Vec<(Origin, f64)>>;
 
 #[derive(Default)]
 struct Reader {
     rates: Rates,
     version: Option<String>,
-    /// The children of `-multi`, whose rates the tables add up.
+    /// The number of child processes of `-multi`, whose rates the tables add up.
     children: u32,
     most_children: u32,
     in_other_table: bool,
@@ -84,7 +84,8 @@ impl Reader {
         let children = f64::from(self.children.max(1));
         match line {
             Line::Version(version) => {
-                // It heads each table, so one after results starts another run.
+                // The version precedes each table, so a version after some results starts another
+                // run.
                 self.children *= u32::from(!std::mem::take(&mut self.has_results));
                 self.version = Some(version);
             }
