@@ -123,7 +123,7 @@ fn bad_zone_text_is_named_by_line_and_column() {
         ("x A", "line 3, column 3", "too early"),
         ("x A 192.0.2.1 mail", "line 3, column 15", "more than"),
         ("x\x1b[0m A 192.0.2.1", "line 3, column 2", "colour code"),
-        ("x FOO 1", "line 3, column 3", "no known type"),
+        ("x FOO 1", "line 3, column 3", "not a known type"),
         ("x TXT ( a\n b", "line 3, column 7", "never ends"),
         ("x TXT \"a\nb\"", "line 3, column 7", "not closed"),
         ("x DNSKEY 256 3 13 (\n AAAA\n A?AA )", "line 5, column 2", "base64"),

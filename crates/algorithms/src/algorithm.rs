@@ -210,7 +210,7 @@ impl Algorithm {
             };
             if prefix.len() > 254 || !prefix.split_terminator('.').all(is_label) {
                 return Err(format!(
-                    "the prefix {prefix:?} is no domain name; write one like \"f.\""
+                    "the prefix {prefix:?} is not a domain name; write one like \"f.\""
                 ));
             }
             if prefix.eq_ignore_ascii_case("oob.") {

@@ -73,7 +73,10 @@ impl Timing {
             failed("private", "line 1: it does not start with Private-key-format: v1.x".into())
         })?;
         if state.is_some_and(|text| !fields_of(text).any(|field| field.1 == "Algorithm")) {
-            return Err(failed("state", "it names no Algorithm, so it is no key's state".into()));
+            return Err(failed(
+                "state",
+                "it names no Algorithm, so it is not the state of a key".into(),
+            ));
         }
         let mut timing = Self { is_old_format: minor < 3, ..Self::default() };
         for (ending, text) in [("private", private), ("state", state.unwrap_or_default())] {

@@ -61,12 +61,12 @@ impl ExtendedError {
     pub const TOO_MUCH_WORK: Self = Self(0, "the query takes too much work");
     pub const BUSY: Self = Self(0, "too many queries are waiting");
     pub const NO_SOCKET: Self = Self(0, "the resolver has run out of sockets");
-    pub const LOOP: Self = Self(0, "aliases or servers form a loop");
+    pub const LOOP: Self = Self(0, "CNAMEs or delegations form a loop");
     pub const CANNOT_SIGN: Self = Self(0, "signing failed");
     pub const UNKNOWN_ALGORITHM: Self = Self(1, "");
     pub const UNKNOWN_DIGEST: Self = Self(2, "");
     pub const WRONG_SIGNATURE: Self = Self(6, "a signature is wrong");
-    pub const WRONG_MAC: Self = Self(6, "a reply lacks its MAC, or has a wrong one");
+    pub const WRONG_MAC: Self = Self(6, "a response lacks its MAC, or has a wrong one");
     pub const NO_ZONE: Self = Self(6, "the parent denies that this zone exists");
     pub const NOT_POST_QUANTUM: Self = Self(6, "the post-quantum path is missing");
     pub const EXPIRED: Self = Self(7, "");

@@ -137,7 +137,7 @@ impl<'a> Name<'a> {
 
     /// Replaces the ancestor `old` by `new`, as a DNAME does. Returns `None` if the result is too
     /// long.
-    pub fn moved(self, old: Name<'_>, new: Name<'_>) -> Option<NameBuf> {
+    pub fn replace_suffix(self, old: Name<'_>, new: Name<'_>) -> Option<NameBuf> {
         let wire = [&self.0[..self.0.len() - old.0.len()], new.0].concat();
         (wire.len() <= MAX_NAME_BYTES).then(|| NameBuf(wire.into()))
     }

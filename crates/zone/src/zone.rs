@@ -57,7 +57,7 @@ impl Zone {
         {
             return Err(ZoneError::NothingInside(apex, other.owner.clone()));
         }
-        let doubled = apex.name().moved(Name::ROOT, apex.name()).filter(|it| *it != apex);
+        let doubled = apex.name().replace_suffix(Name::ROOT, apex.name()).filter(|it| *it != apex);
         let mut anomalies = Anomalies::default();
         records.retain(|record| {
             let is_inside = record.owner.name().is_within(apex.name());

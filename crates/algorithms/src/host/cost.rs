@@ -229,7 +229,7 @@ fn positive<'de, D: Deserializer<'de>>(deserializer: D) -> Result<f64, D::Error>
     match f64::deserialize(deserializer)? {
         value if PLAUSIBLE.contains(&value) => Ok(value),
         value => Err(D::Error::custom(format!(
-            "{value:?} is no possible figure; give one from 1e-9 to 1e9, or leave an unknown one out"
+            "{value:?} is not a plausible figure; give one from 1e-9 to 1e9, or leave an unknown one out"
         ))),
     }
 }
@@ -241,7 +241,7 @@ fn some_positive<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<f6
 fn deviation<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<f64>, D::Error> {
     match f64::deserialize(deserializer)? {
         value if (0.0..=*PLAUSIBLE.end()).contains(&value) => Ok(Some(value)),
-        value => Err(D::Error::custom(format!("{value:?} is no standard deviation"))),
+        value => Err(D::Error::custom(format!("{value:?} is not a valid standard deviation"))),
     }
 }
 

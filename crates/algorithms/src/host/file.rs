@@ -182,7 +182,7 @@ mod tests {
             (good.replace("host/1\"", "host/2\"\nnew = 1"), 1, "upgrade"),
             (good.replace("host/1", "model/1"), 1, "a Host starts with"),
             (String::new(), 1, "a Host starts with"),
-            (good.replace("1000", "0"), 7, "0.0 is no possible figure"),
+            (good.replace("1000", "0"), 7, "0.0 is not a plausible figure"),
             (good.replace("1000", "-5"), 7, "no possible figure"),
             (good.replace("1000", "nan"), 7, "no possible figure"),
             (good.replace("1000", "inf"), 7, "no possible figure"),

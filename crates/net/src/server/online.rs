@@ -84,7 +84,7 @@ fn add_denial<'a>(authority: &'a Authority, query: &Query<'_>, answer: &mut Answ
         answer.items.iter().find(|it| it.section == Section::Authority && it.set.rtype == rtype)
     };
     let (name, types): (_, Vec<Type>) = match (answer.ending, find(Type::NS)) {
-        (Ending::NoName, _) => (answer.last_name.clone(), vec![Type::NXNAME]),
+        (Ending::NxDomain, _) => (answer.last_name.clone(), vec![Type::NXNAME]),
         (Ending::NoData, _) => {
             let node = source(authority, answer.last_name.name());
             let types = node.into_iter().flat_map(|node| {
@@ -102,7 +102,7 @@ fn add_denial<'a>(authority: &'a Authority, query: &Query<'_>, answer: &mut Answ
     if answer.ending != Ending::Referral && query.rtype == Type::NSEC {
         answer.items.retain(|item| item.section == Section::Answer);
         (section, answer.ending) = (Section::Answer, Ending::Positive);
-    } else if answer.ending == Ending::NoName && !query.edns.is_some_and(|edns| edns.compact_ok) {
+    } else if answer.ending == Ending::NxDomain && !query.edns.is_some_and(|edns| edns.compact_ok) {
         answer.ending = Ending::NoData;
     }
     let set = Cow::Owned(compact_nsec(name.name(), authority.zone().origin(), types, ttl));

@@ -15,7 +15,7 @@ pub fn write(
         writer.flags |= flag::AA;
     }
     writer.rcode = match answer.ending {
-        Ending::NoName => Rcode::NXDOMAIN,
+        Ending::NxDomain => Rcode::NXDOMAIN,
         Ending::NameTooLong => Rcode::YXDOMAIN,
         _ => Rcode::NOERROR,
     };

@@ -101,7 +101,9 @@ impl<'a> Builder<'a> {
             }
             Stop::Dname(node, dname) => {
                 self.add(Section::Answer, node, Type::DNAME);
-                let Some(target) = dname.target().and_then(|to| name.moved(node.name(), to)) else {
+                let Some(target) =
+                    dname.target().and_then(|to| name.replace_suffix(node.name(), to))
+                else {
                     return Ok(Ending::NameTooLong);
                 };
                 self.items.push(Item {
@@ -122,7 +124,7 @@ impl<'a> Builder<'a> {
                 else {
                     self.add_soa();
                     self.prove_no_name(name, encloser.name());
-                    return Ok(Ending::NoName);
+                    return Ok(Ending::NxDomain);
                 };
                 let ending = self.add_data(wildcard, owner, rtype);
                 let has_data = !matches!(ending, Ok(Ending::NoData));

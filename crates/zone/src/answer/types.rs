@@ -24,7 +24,7 @@ pub enum Ending {
     /// The name exists, but has no records of that type.
     NoData,
     /// The name does not exist.
-    NoName,
+    NxDomain,
     /// A DNAME makes the name too long (RFC 6672 §2.2).
     NameTooLong,
 }

@@ -133,7 +133,7 @@ impl Layouts {
             (Ending::Positive, "positive"),
             (Ending::Referral, "referral"),
             (Ending::NoData, "nodata"),
-            (Ending::NoName, "nxdomain"),
+            (Ending::NxDomain, "nxdomain"),
         ];
         let of_kind = |(ending, kind)| {
             let rows_of = |answering: Answering| {

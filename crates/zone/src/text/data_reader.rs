@@ -57,7 +57,7 @@ impl<'a> DataReader<'a> {
                 .iter()
                 .find(holds)
                 .unwrap_or(&self.last)
-                .fault(&format!("is not {what}, or is cut; correct it"))
+                .fault(&format!("is not {what}, or is cut short; correct it"))
         })
     }
 

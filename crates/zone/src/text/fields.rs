@@ -59,7 +59,9 @@ fn read_generic(data: &mut DataReader<'_>, rtype: Type) -> Result<(), Fault> {
             .fault(&format!("is not the length of the data, which is {found}; correct it")))
     } else if length > 0 && !is_well_formed(rtype, &data.out) {
         // ldns dumps a record that came without data as `\# 0`, whatever its type.
-        Err(data.last.fault(&format!("bytes follow, and are no {rtype} record; correct them")))
+        Err(data
+            .last
+            .fault(&format!("bytes follow, and are not a valid {rtype} record; correct them")))
     } else {
         Ok(())
     }

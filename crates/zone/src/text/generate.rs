@@ -15,7 +15,8 @@ pub fn range(word: Word<'_>) -> Result<(impl Iterator<Item = u32> + use<>, u64),
         let count = u64::from(stop.checked_sub(start)?.checked_div(step)?) + 1;
         Some(((start..=stop).step_by(step as usize), count))
     };
-    parts().ok_or_else(|| word.fault("is no range; write START-STOP or START-STOP/STEP, upwards"))
+    parts()
+        .ok_or_else(|| word.fault("is not a range; write START-STOP or START-STOP/STEP, upwards"))
 }
 
 /// Appends a word with each `$` and `${OFFSET,WIDTH,BASE}` replaced.

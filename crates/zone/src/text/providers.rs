@@ -53,7 +53,7 @@ pub fn unknown_type(word: Word<'_>, after: &[Word<'_>], has_owner: bool) -> Faul
              it by what it stands for, which is {replacement}{hint}"
         ),
         None => format!(
-            "is no known type; correct it, write a newer type as TYPE and a number, or replace a \
+            "is not a known type; correct it, write a newer type as TYPE and a number, or replace a \
              provider's pseudo-record by the records that it stands for{hint}"
         ),
     })

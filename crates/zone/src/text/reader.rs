@@ -358,6 +358,6 @@ fn check_nothing_lost(word: &Word<'_>) -> Result<(), Fault> {
 fn ttl(word: Word<'_>) -> Result<u32, Fault> {
     let seconds = parse_period(word.text).filter(|&seconds| seconds <= MAX_TTL);
     seconds.ok_or_else(|| {
-        word.fault("is no TTL; write up to 2147483647 seconds, or a time like 1h30m")
+        word.fault("is not a TTL; write up to 2147483647 seconds, or a time like 1h30m")
     })
 }

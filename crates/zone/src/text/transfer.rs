@@ -53,7 +53,7 @@ pub enum TransferError {
     Incremental(usize),
     /// The text is the output of `host`, which is not in zone file format.
     #[error(
-        "this is the output of `host`, which is no zone text; transfer the zone with `dig AXFR`"
+        "this is the output of `host`, which is not zone text; transfer the zone with `dig AXFR`"
     )]
     FromHost,
 }

@@ -114,7 +114,7 @@ fn the_nsec_chain_is_that_of_rfc_4035_appendix_a() {
 fn the_responses_are_those_of_rfc_4035_appendix_b() {
     let cases = [
         ("x.w.example", Type::MX, Positive, ["x.w/MX", "", ""]),
-        ("ml.example", Type::A, NoName, ["", "@/SOA b/NSEC @/NSEC", ""]),
+        ("ml.example", Type::A, NxDomain, ["", "@/SOA b/NSEC @/NSEC", ""]),
         ("ns1.example", Type::MX, NoData, ["", "@/SOA ns1/NSEC", ""]),
         ("mc.a.example", Type::MX, Referral, ["", "a/NS a/DS", "ns1.a/A ns2.a/A"]),
         ("mc.b.example", Type::MX, Referral, ["", "b/NS b/NSEC", "ns1.b/A ns2.b/A"]),
@@ -150,7 +150,7 @@ fn the_nsec3_chain_is_that_of_rfc_5155_appendix_a() {
 #[test]
 fn the_responses_are_those_of_rfc_5155_appendix_b() {
     let cases = [
-        ("a.c.x.w.example", Type::A, NoName, ["", "@/SOA 0p9m/NSEC3 b4um/NSEC3 35mt/NSEC3", ""]),
+        ("a.c.x.w.example", Type::A, NxDomain, ["", "@/SOA 0p9m/NSEC3 b4um/NSEC3 35mt/NSEC3", ""]),
         ("ns1.example", Type::MX, NoData, ["", "@/SOA 2t7b/NSEC3", ""]),
         ("y.w.example", Type::A, NoData, ["", "@/SOA ji6n/NSEC3", ""]),
         ("mc.c.example", Type::MX, Referral, ["", "c/NS 35mt/NSEC3 0p9m/NSEC3", "ns1.c/A ns2.c/A"]),
@@ -165,7 +165,7 @@ fn the_responses_are_those_of_rfc_5155_appendix_b() {
 fn a_name_that_owns_only_an_nsec3_does_not_exist_as_in_rfc_5155_section_7_2_8() {
     let (authority, style) = (rfc_5155_zone(), Style { dnssec: true, minimal: true });
     let ending = |text, rtype| authority.answer(name(text).name(), rtype, style).ending;
-    assert_eq!(ending("0p9mhaveqvm6t7vbl5lop2u3t2rp3tom.example", Type::NSEC3), NoName);
+    assert_eq!(ending("0p9mhaveqvm6t7vbl5lop2u3t2rp3tom.example", Type::NSEC3), NxDomain);
     assert_eq!(ending("2t7b4g4vsa5smi47k61mv5bv1a22bojr.example", Type::A), Positive);
 }
 
@@ -201,9 +201,9 @@ fn wildcards_match_as_in_rfc_4592_section_2_2_1() {
         // It does not apply to these.
         ("host1.example", Type::MX, NoData, negative),
         ("sub.*.example", Type::MX, NoData, negative),
-        ("_telnet._tcp.host1.example", Type::SRV, NoName, negative),
+        ("_telnet._tcp.host1.example", Type::SRV, NxDomain, negative),
         ("host.subdel.example", Type::A, Referral, ["", "subdel/NS", ""]),
-        ("ghost.*.example", Type::MX, NoName, negative),
+        ("ghost.*.example", Type::MX, NxDomain, negative),
     ];
     assert_answers(&Authority::new(zone), &cases);
 }
@@ -225,7 +225,7 @@ fn cnames_and_dnames_are_followed_within_the_zone_and_loops_end() {
         // A DNAME does not redirect its own name (RFC 6672 §2.3).
         ("old.example", Type::A, NoData, ["", "@/SOA", ""]),
         // The last name of the chain decides the response code (RFC 6604 §3).
-        ("no.old.example", Type::A, NoName, ["old/DNAME no.old/CNAME", "@/SOA", ""]),
+        ("no.old.example", Type::A, NxDomain, ["old/DNAME no.old/CNAME", "@/SOA", ""]),
         ("away.example", Type::A, Positive, ["away/CNAME", "", ""]),
         ("ping.example", Type::A, Positive, ["ping/CNAME pong/CNAME", "", ""]),
     ];

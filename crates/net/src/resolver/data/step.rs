@@ -55,7 +55,8 @@ impl StepData {
         if let Some(at) = answer.iter().position(is_dname) {
             answer = vec![answer.swap_remove(at)];
             let ReceivedRrSet { owner, records, .. } = &answer[0];
-            cname_target = records.target().and_then(|target| name.moved(owner.name(), target));
+            cname_target =
+                records.target().and_then(|target| name.replace_suffix(owner.name(), target));
             let made = cname_target
                 .as_ref()
                 .map(|to| RrSet::new(Type::CNAME, records.ttl, [to.name().wire()]));
