@@ -117,12 +117,10 @@ impl Responses {
 
     /// The seconds that a plan's key fetches add to each verification, if the Host says.
     pub(super) fn fetching_seconds(&self, plan: &Plan, prices: &mut Prices<'_>) -> Option<f64> {
-        let fetches = Some(Fetches::new(plan, self.key_fetches, 1.0));
-        let (key_fetches, key_bytes) = fetches.map_or((0, 0), |it| (it.fetches, it.key_bytes));
-        Some(
-            OtherWork { macs: 0, key_fetches, key_bytes }.cost(prices)?
-                / self.verifications.max(1.0),
-        )
+        let Fetches { fetches: key_fetches, key_bytes, .. } =
+            Fetches::new(plan, self.key_fetches, 1.0);
+        let work = OtherWork { macs: 0, key_fetches, key_bytes };
+        Some(work.cost(prices)? / self.verifications.max(1.0))
     }
 
     /// The first field whose value no traffic can give.
