@@ -2,14 +2,13 @@
 
 use dnsgauge_wire::{RrSet, Rrsig, Type};
 use dnsgauge_zone::Zone;
+use dnsgauge_zone::dnssec::digest_type::{SHA1, SHA256, SHA384};
 use dnsgauge_zone::dnssec::{Dnskey, ParentRecord};
 
 use crate::key_timing::KeyUse;
 
-const SHA256: u8 = 2;
-
 /// The digest types that an existing CDS record may use.
-const DIGEST_TYPES: [u8; 3] = [1, SHA256, 4];
+const DIGEST_TYPES: [u8; 3] = [SHA1, SHA256, SHA384];
 
 /// A key whose files were found.
 #[derive(Clone, Copy)]

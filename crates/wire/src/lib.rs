@@ -29,7 +29,7 @@ pub use key_tag::key_tag;
 pub use name::{Name, NameBuf, NameError};
 pub use query::{Query, RejectedQuery, write_query};
 pub use reader::{read_data, read_name, read_u16, skip_name};
-pub use record::{Record, RrSet};
+pub use record::{RECORD_FIELDS_BYTES, Record, RrSet};
 pub use respond::{OutgoingRrSet, ResponseWriter, Transport};
 pub use response::{ReceivedRrSet, Response};
 pub use rrsig::{Rrsig, SignatureFault, Validity, rrsig_header};

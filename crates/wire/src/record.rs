@@ -4,6 +4,9 @@ use crate::name::{Name, NameBuf};
 use crate::rdata::canonical;
 use crate::types::Type;
 
+/// The size of the type, class, TTL and RDLENGTH of a record (RFC 1035 §4.1.3).
+pub const RECORD_FIELDS_BYTES: usize = 10;
+
 /// One resource record.
 #[derive(Clone, Debug, Eq, PartialEq)]
 pub struct Record {

@@ -12,6 +12,7 @@ use dnsgauge_signing::Key;
 use dnsgauge_sk::{Child, Protection, SkServer};
 use dnsgauge_wire::{NameBuf, RrSet, Rrsig, Type};
 use dnsgauge_zone::Zone;
+use dnsgauge_zone::dnssec::digest_type::SHA256;
 use dnsgauge_zone::out_of_band::Hosting;
 use dnsgauge_zone::text::record_without_ttl;
 
@@ -21,8 +22,6 @@ use crate::flags::listen::{Listen, announce};
 use crate::flags::values::parse_plan;
 use crate::keys::{self, KeyFolder, SkFolder};
 use crate::output::tell;
-
-const SHA256: u8 = 2;
 
 /// A TLD may have millions of children without keys, so only this many of a kind are named.
 const MAX_UNPROTECTED_NAMED: usize = 20;

@@ -4,13 +4,12 @@ use dnsgauge_render::{Document, Report, Row};
 use dnsgauge_sk::Suite;
 use dnsgauge_wire::{Name, Type};
 use dnsgauge_zone::dnssec::Dnskey;
+use dnsgauge_zone::dnssec::digest_type::SHA256;
 use dnsgauge_zone::text::{format_time, record_without_ttl};
 use serde::Serialize;
 use serde_json::json;
 
 use crate::keys::SkFile;
-
-const SHA256: u8 = 2;
 
 #[derive(Serialize)]
 pub struct SkReport {

@@ -5,11 +5,10 @@ use dnsgauge_render::{Document, Report, Row};
 use dnsgauge_signing::Key;
 use dnsgauge_wire::{Name, Type};
 use dnsgauge_zone::dnssec::Role;
+use dnsgauge_zone::dnssec::digest_type::SHA256;
 use dnsgauge_zone::text::record_without_ttl;
 use serde::Serialize;
 use serde_json::json;
-
-const SHA256: u8 = 2;
 
 #[derive(Serialize)]
 pub struct KeyReport {

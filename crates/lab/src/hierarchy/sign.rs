@@ -12,6 +12,7 @@ use dnsgauge_signing::{Key, KeyFiles, SignError, Signer};
 use dnsgauge_sk::{BootstrapKey, Keyring, Suite};
 use dnsgauge_wire::{Name, NameBuf, Record, Type, Validity};
 use dnsgauge_zone::Zone;
+use dnsgauge_zone::dnssec::digest_type::SHA256;
 use dnsgauge_zone::dnssec::{Dnskey, Role, strip};
 use dnsgauge_zone::out_of_band::{Hosting, key_file_name};
 
@@ -20,7 +21,6 @@ use crate::error::Doing;
 use crate::names::KEY_FOLDER;
 use crate::{LabError, Setup};
 
-const SHA256: u8 = 2;
 const VALIDITY: u32 = 30 * 86_400;
 
 /// A zone that had more keys than a KSK and a ZSK publishes up to this many more.

@@ -7,14 +7,13 @@ use dnsgauge_algorithms::{Catalogue, Plan};
 use dnsgauge_probe::BASELINE;
 use dnsgauge_signing::Key;
 use dnsgauge_wire::{NameBuf, Type};
+use dnsgauge_zone::dnssec::digest_type::SHA256;
 use dnsgauge_zone::out_of_band::Hosting;
 
 use super::certificate::{TLS_FLAGS, write_certificate};
 use crate::hierarchy::{Hierarchy, write_key_files};
 use crate::names::{PROBE_LOG, PROBE_SERVER, PROBE_ZONE};
 use crate::{LabError, Sandbox};
-
-const SHA256: u8 = 2;
 
 /// Writes the zone's key, and delegates the zone.
 pub fn delegate(

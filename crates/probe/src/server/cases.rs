@@ -3,13 +3,12 @@
 use dnsgauge_algorithms::{Algorithm, Catalogue, PRIVATE_DNS};
 use dnsgauge_signing::{Key, KeyError, SignError};
 use dnsgauge_wire::{Name, RrSet, Type, Validity, rrsig_header};
+use dnsgauge_zone::dnssec::digest_type::SHA256;
 use dnsgauge_zone::dnssec::{Dnskey, Role};
 use dnsgauge_zone::out_of_band::Hosting;
 
 use crate::names::{UNASSIGNED_PRIVATE, control_of};
 use crate::{BASELINE, PADDED, POST_QUANTUM, STRIPPED, UNASSIGNED};
-
-const SHA256: u8 = 2;
 
 /// An RRSIG record without its signer and its signature.
 const RRSIG_BYTES: usize = 2 + 10 + 18;

@@ -14,6 +14,16 @@ const REVOKED: u16 = 0x0080;
 const SECURE_ENTRY_POINT: u16 = 1;
 const PROTOCOL: u8 = 3;
 
+/// The digest types of DS and CDS records.
+pub mod digest_type {
+    /// RFC 4034
+    pub const SHA1: u8 = 1;
+    /// RFC 4509
+    pub const SHA256: u8 = 2;
+    /// RFC 6605
+    pub const SHA384: u8 = 4;
+}
+
 /// What a key signs.
 #[derive(Clone, Copy, Debug, Eq, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -128,9 +138,9 @@ impl<'a> Dnskey<'a> {
     pub fn ds(self, owner: Name<'_>, digest_type: u8) -> Option<Vec<u8>> {
         let hashed = [owner.to_lowercase().name().wire(), self.0].concat();
         let digest = match digest_type {
-            1 => Sha1::digest(hashed).to_vec(),
-            2 => Sha256::digest(hashed).to_vec(),
-            4 => Sha384::digest(hashed).to_vec(),
+            digest_type::SHA1 => Sha1::digest(hashed).to_vec(),
+            digest_type::SHA256 => Sha256::digest(hashed).to_vec(),
+            digest_type::SHA384 => Sha384::digest(hashed).to_vec(),
             _ => return None,
         };
         Some([&self.tag().to_be_bytes(), &[self.number(), digest_type], &digest[..]].concat())

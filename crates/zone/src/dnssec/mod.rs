@@ -6,6 +6,6 @@ mod parent_records;
 mod strip;
 
 pub use self::denial::{Denial, DenialError, Hash, Nsec3, Nsec3Parameters, has_nsec, listed_types};
-pub use self::keys::{Dnskey, Role, keys_of};
+pub use self::keys::{Dnskey, Role, digest_type, keys_of};
 pub use self::parent_records::ParentRecord;
 pub use self::strip::{Stripped, strip};

@@ -1,15 +1,22 @@
 //! The sizes of keys, and of the DNSKEY answer through rollovers (RFC 6781 §4.1).
 
 use dnsgauge_algorithms::{Algorithm, KeyScheme, Plan};
-use dnsgauge_wire::{Name, RrSet};
+use dnsgauge_wire::{HEADER_BYTES, Name, OPT_BYTES, RECORD_FIELDS_BYTES, RrSet};
 use serde::Serialize;
 
+use super::totals::{Tally, base64_length};
 use crate::Zone;
 use crate::dnssec::{Dnskey, Role, Stripped, keys_of};
 use crate::text::key_file;
 
 /// The size of the header, the QTYPE and QCLASS, and the OPT record.
-const FRAME_BYTES: u64 = 12 + 4 + 11;
+const FRAME_BYTES: u64 = (HEADER_BYTES + 4 + OPT_BYTES) as u64;
+
+const RECORD_FIELDS: u64 = RECORD_FIELDS_BYTES as u64;
+
+/// The size of the fields before a DNSKEY's public key, and before an RRSIG's signer name.
+const DNSKEY_FIELDS: u64 = 4;
+const RRSIG_FIELDS: u64 = 18;
 
 /// The sizes of one key.
 #[derive(Clone, Debug, Serialize)]
@@ -109,21 +116,25 @@ impl<'a> KeySet<'a> {
 
     /// The size of an RRSIG record without its owner name.
     pub fn signature_bytes(&self, algorithm: &Algorithm) -> u64 {
-        10 + 18 + self.origin.wire().len() as u64 + u64::from(algorithm.rrsig_field_bytes())
+        RECORD_FIELDS
+            + RRSIG_FIELDS
+            + self.origin.wire().len() as u64
+            + u64::from(algorithm.rrsig_field_bytes())
     }
 
-    /// The number of DNSKEY records, their size in wire format, and their size as text.
-    pub fn record_totals(&self) -> [u64; 3] {
+    /// The number and the size of the DNSKEY records.
+    pub fn dnskey_records(&self) -> Tally {
         let start = format!("{}\t{}\tIN\tDNSKEY\t256 3 13 \n", self.origin, self.ttl).len() as u64;
-        let sizes = self
-            .keys
-            .iter()
-            .map(|key| 4 + u64::from(key.1.dnskey_field_bytes()))
-            .chain(self.others.iter().copied());
-        let owner = self.origin.wire().len() as u64;
-        sizes.fold([0; 3], |[count, wire, text], data| {
-            [count + 1, wire + owner + 10 + data, text + start + (data - 4).div_ceil(3) * 4]
-        })
+        let own =
+            self.keys.iter().map(|(_, key)| DNSKEY_FIELDS + u64::from(key.dnskey_field_bytes()));
+        let record = |data: u64| Tally {
+            records: 1,
+            wire_bytes: self.origin.wire().len() as u64 + RECORD_FIELDS + data,
+            text_bytes: start + base64_length(data - DNSKEY_FIELDS),
+        };
+        own.chain(self.others.iter().copied())
+            .map(record)
+            .fold(Tally::default(), |sum, it| sum + it)
     }
 
     pub fn sizes(&self) -> Vec<KeySizes> {
@@ -131,13 +142,13 @@ impl<'a> KeySet<'a> {
             // A three-byte key stands in, because the real one may be too large for a record.
             let data =
                 Dnskey::data_of(role, algorithm.number_in_records().unwrap_or(u8::MAX), &[0x40; 3]);
-            let around =
-                key_file::public_text(self.origin, role, &data, &algorithm.name).len() as u64 - 4;
+            let around = key_file::public_text(self.origin, role, &data, &algorithm.name).len()
+                as u64
+                - base64_length(3);
             KeySizes {
                 role,
                 algorithm: algorithm.name.clone(),
-                public_file_bytes: around
-                    + u64::from(algorithm.dnskey_field_bytes()).div_ceil(3) * 4,
+                public_file_bytes: around + base64_length(algorithm.dnskey_field_bytes().into()),
                 private_file_bytes: key_file::private_bytes(algorithm),
                 dnskey_record_bytes: self.key_bytes(algorithm),
                 rrsig_record_bytes: self.owner_bytes() + self.signature_bytes(algorithm),
@@ -149,7 +160,7 @@ impl<'a> KeySet<'a> {
     pub fn phases(&self, before: &Self, udp_limit: u64) -> Vec<Phase> {
         let frame = FRAME_BYTES + self.origin.wire().len() as u64;
         let published = |keys: &Self| {
-            keys.others.iter().map(|data| self.owner_bytes() + 10 + data).sum::<u64>()
+            keys.others.iter().map(|data| self.owner_bytes() + RECORD_FIELDS + data).sum::<u64>()
         };
         let (new, old) = (self.bytes_of(|_| true), before.bytes_of(|_| true));
         let (zsk, ksk) =
@@ -203,7 +214,10 @@ impl<'a> KeySet<'a> {
     }
 
     fn key_bytes(&self, algorithm: &Algorithm) -> u64 {
-        self.owner_bytes() + 10 + 4 + u64::from(algorithm.dnskey_field_bytes())
+        self.owner_bytes()
+            + RECORD_FIELDS
+            + DNSKEY_FIELDS
+            + u64::from(algorithm.dnskey_field_bytes())
     }
 
     /// The size of the apex name in a record: a compression pointer, or the root's one byte.

@@ -6,10 +6,11 @@
 mod answers;
 mod keys;
 mod layout;
+mod totals;
 
 use dnsgauge_algorithms::Plan;
 use dnsgauge_software::Server;
-use dnsgauge_wire::{Name, RrSet, Type, Validity, rrsig_header};
+use dnsgauge_wire::{RrSet, Type};
 use rayon::prelude::*;
 use serde::Serialize;
 
@@ -17,10 +18,10 @@ use self::answers::Layouts;
 pub use self::answers::{AnswerSizes, Example};
 use self::keys::KeySet;
 pub use self::keys::{KeySizes, Phase, plan_of_keys};
+use self::totals::{Totals, base64_length};
 use crate::answer::{Authority, Style};
 use crate::dnssec::{Denial, DenialError, Stripped};
-use crate::text::{write_node, write_record};
-use crate::{Node, Zone};
+use crate::zone::Zone;
 
 /// Progress is reported after this many names.
 const BATCH: usize = 8192;
@@ -30,18 +31,6 @@ pub struct Outline {
     authority: Authority,
     layouts: Layouts,
     totals: Totals,
-}
-
-/// Sums over a zone.
-#[derive(Clone, Copy, Default)]
-struct Totals {
-    records: u64,
-    wire_bytes: u64,
-    text_bytes: u64,
-    /// The first row is for RRsets that a ZSK signs, and the second for those that a KSK signs.
-    /// Each holds the number of RRsets, and the wire and text bytes of one RRSIG over each of them.
-    /// Those bytes leave out the signature and the digits of the algorithm number.
-    signed: [[u64; 3]; 2],
 }
 
 /// The sizes of a zone under one plan.
@@ -88,7 +77,7 @@ impl Outline {
             let parts = batch
                 .par_iter()
                 .map_init(String::new, |text, node| Totals::of(node, zone.origin(), text));
-            totals = totals.plus(parts.reduce(Totals::default, Totals::plus));
+            totals = totals + parts.reduce(Totals::default, |sum, part| sum + part);
             layouts = layouts.join(Layouts::of_names(&authority, batch, style));
         }
         layouts.add_missing_names(&authority, style);
@@ -116,24 +105,26 @@ impl Outline {
     ) -> ZoneSizes {
         let (zone, totals) = (self.authority.zone(), self.totals);
         let keys = KeySet::new(zone, plan, stripped);
-        let [key_records, key_wire, key_text] = keys.record_totals();
+        let without_signatures = totals.data + keys.dnskey_records();
         let mut sizes = ZoneSizes {
             signatures: 0,
-            records: totals.records + key_records,
-            wire_bytes: totals.wire_bytes + key_wire,
-            text_bytes: totals.text_bytes + key_text,
+            records: without_signatures.records,
+            wire_bytes: without_signatures.wire_bytes,
+            text_bytes: without_signatures.text_bytes,
             keys: keys.sizes(),
             dnskey_answers: keys.phases(&KeySet::new(zone, before, stripped), udp_limit),
             answers: self.layouts.sizes(&keys, udp_limit, server),
         };
-        for (is_of_keys, [count, wire, text]) in [false, true].into_iter().zip(totals.signed) {
+        for (is_of_keys, rrsigs) in [(false, totals.zsk_signatures), (true, totals.ksk_signatures)]
+        {
             for algorithm in keys.signers(is_of_keys) {
                 let bytes = u64::from(algorithm.rrsig_field_bytes());
                 let digits =
                     algorithm.number_in_records().unwrap_or(u8::MAX).to_string().len() as u64;
-                sizes.signatures += count;
-                sizes.wire_bytes += wire + count * bytes;
-                sizes.text_bytes += text + count * (digits + bytes.div_ceil(3) * 4);
+                sizes.signatures += rrsigs.records;
+                sizes.wire_bytes += rrsigs.wire_bytes + rrsigs.records * bytes;
+                sizes.text_bytes +=
+                    rrsigs.text_bytes + rrsigs.records * (digits + base64_length(bytes));
             }
         }
         sizes.records += sizes.signatures;
@@ -142,43 +133,6 @@ impl Outline {
 
     /// How many RRsets a ZSK signs, and how many a KSK does.
     pub fn signed_sets(&self) -> [u64; 2] {
-        self.totals.signed.map(|signed| signed[0])
-    }
-}
-
-impl Totals {
-    fn of(node: &Node, origin: Name<'_>, text: &mut String) -> Self {
-        text.clear();
-        write_node(node, text);
-        let mut totals = Self { text_bytes: text.len() as u64, ..Self::default() };
-        for set in node.sets() {
-            totals.records += set.records().count() as u64;
-            totals.wire_bytes += set.wire_bytes(node.name()) as u64;
-            if node.is_signed(set.rtype) {
-                let validity = Validity { inception: 0, expiration: 0, jitter: 0 };
-                let mut data = rrsig_header(0, u16::MAX, origin, node.name(), set, validity);
-                let wire = node.name().wire().len() + 10 + data.len();
-                // An empty signature cannot be written as text, so three bytes stand in. Their four
-                // characters, and the one of the algorithm number, are subtracted below.
-                data.extend([0; 3]);
-                text.clear();
-                write_record(node.name(), set.ttl, Type::RRSIG, &data, text);
-                let sums = &mut totals.signed
-                    [usize::from(set.rtype.is_signed_by_ksk() && node.name() == origin)];
-                sums.iter_mut()
-                    .zip([1, wire, text.len() - 5])
-                    .for_each(|(sum, more)| *sum += more as u64);
-            }
-        }
-        totals
-    }
-
-    fn plus(mut self, other: Self) -> Self {
-        self.records += other.records;
-        self.wire_bytes += other.wire_bytes;
-        self.text_bytes += other.text_bytes;
-        let sums = self.signed.as_flattened_mut().iter_mut();
-        sums.zip(other.signed.as_flattened()).for_each(|(sum, more)| *sum += more);
-        self
+        [self.totals.zsk_signatures.records, self.totals.ksk_signatures.records]
     }
 }

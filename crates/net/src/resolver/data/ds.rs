@@ -3,13 +3,9 @@
 use dnsgauge_algorithms::PRIVATE_DNS;
 use dnsgauge_wire::{Name, NameBuf, ReceivedRrSet, Record, RrSet, Type};
 use dnsgauge_zone::dnssec::Dnskey;
+use dnsgauge_zone::dnssec::digest_type::SHA256;
 
 use super::step::MAX_TTL;
-
-/// The digest types of DS records.
-pub const SHA1: u8 = 1;
-pub const SHA256: u8 = 2;
-pub const SHA384: u8 = 4;
 
 /// Limits on the records that are considered, since each DS and key with the same tag cost a hash.
 pub const MAX_DS: usize = 16;

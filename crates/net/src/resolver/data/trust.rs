@@ -8,8 +8,9 @@ use dnsgauge_signing::DecodedKey;
 use dnsgauge_sk::{Lease, SkCut};
 use dnsgauge_wire::{ExtendedError, RrSet, Type};
 use dnsgauge_zone::dnssec::Dnskey;
+use dnsgauge_zone::dnssec::digest_type::{SHA1, SHA256, SHA384};
 
-use super::ds::{MAX_DS, SHA1, SHA256, SHA384};
+use super::ds::MAX_DS;
 use super::security::Security;
 
 /// How a zone's data is authenticated, and until when that is known.
