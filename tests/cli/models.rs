@@ -285,7 +285,7 @@ fn fallbacks_follow_queries_and_signed_responses_and_a_model_holds_no_name() {
     let stored = String::from_utf8(scratch.read("model")).unwrap();
     assert!(zone.len() > 2 && !stored.contains(zone) && !stored.contains("127."), "{zone}");
     scratch.write("cut", stored.replace("\"shapes\":[[", "\"shapes\":["));
-    scratch.run("model predict --model cut").refused(&["cut: line", "model fit --save"]);
+    scratch.run("model predict --model cut").refused(&["cut: line", "save a new Model"]);
 }
 
 #[test]
