@@ -26,10 +26,10 @@ fn every_upstream_mldsa44_size_is_what_nsd_sent() {
     let servers = ServerRules::new(&profile, &Default::default(), None);
     let mut model = SizeModel::new(&plan, Scope::default(), None, servers);
     let mut forecast = Vec::new();
-    for (shape, tally) in profile.shapes.iter().filter(|row| row.0.head.leg == Leg::Upstream) {
-        let outcome = model.outcome(shape);
+    for (layout, tally) in profile.layouts.iter().filter(|row| row.0.head.leg == Leg::Upstream) {
+        let outcome = model.outcome(layout);
         let sizes =
-            (shape.size().0, outcome.udp.map(|size| size.0), outcome.tcp.map(|size| size.0));
+            (layout.size().0, outcome.udp.map(|size| size.0), outcome.tcp.map(|size| size.0));
         forecast.extend(std::iter::repeat_n(sizes, tally.count as usize));
     }
     real.sort_unstable();

@@ -14,7 +14,7 @@ fn through_intervals(frames: &[Frame], mut ends_interval: impl FnMut() -> bool) 
         let mut json = Vec::new();
         profile.write_json(&mut json).unwrap();
         let loaded = Profile::from_json(&json[..]).unwrap();
-        assert_eq!(loaded.shapes.total().bytes, loaded.observed.response_bytes);
+        assert_eq!(loaded.layouts.total().bytes, loaded.observed.response_bytes);
         sum.merge(&loaded).unwrap();
     };
     for frame in frames {
@@ -32,8 +32,8 @@ fn through_intervals(frames: &[Frame], mut ends_interval: impl FnMut() -> bool) 
 fn totals(profile: &Profile) -> Vec<(u64, u64)> {
     let deliveries = [Delivery::Udp, Delivery::Tcp, Delivery::Truncated, Delivery::Retried];
     let total = |leg, delivery| {
-        let rows = profile.shapes.iter();
-        rows.filter(|(shape, _)| (shape.head.leg, shape.head.delivery) == (leg, delivery))
+        let rows = profile.layouts.iter();
+        rows.filter(|(layout, _)| (layout.head.leg, layout.head.delivery) == (leg, delivery))
             .fold((0, 0), |sum, (_, tally)| (sum.0 + tally.count, sum.1 + tally.bytes))
     };
     Leg::ALL.iter().flat_map(|&leg| deliveries.map(|delivery| total(leg, delivery))).collect()

@@ -56,11 +56,11 @@ fn assert_current_is_observed(profile: &Profile) {
         legs.upstream.tcp_fallbacks + legs.client.tcp_fallbacks <= profile.observed.responses_tc
     );
     // Tallies carry the observed bytes, so this checks that the response layouts give them too.
-    let from_shapes = profile
-        .shapes
+    let from_layouts = profile
+        .layouts
         .iter()
-        .map(|(shape, tally)| (shape.size() + shape.head.truncated).count() * tally.count);
-    assert_eq!(from_shapes.sum::<u64>(), profile.observed.response_bytes);
+        .map(|(layout, tally)| (layout.size() + layout.head.truncated).count() * tally.count);
+    assert_eq!(from_layouts.sum::<u64>(), profile.observed.response_bytes);
 }
 
 #[test]

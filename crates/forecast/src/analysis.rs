@@ -11,7 +11,7 @@ use crate::assumptions::assumptions;
 use crate::cpu::{self, CpuModel, Prices};
 use crate::forecast::Forecaster;
 use crate::out_of_band::{RIVAL, about_key_sizes};
-use crate::size::LegShapes;
+use crate::size::LegLayouts;
 use crate::{
     Basis, Coverage, Forecast, HostInUse, LegForecast, ResolverSummary, ServerGroup, ServerRules,
     Settings, Thresholds, Traffic, Verifications, Warning, caveats, recognised_resolver,
@@ -109,7 +109,7 @@ impl Analysis {
             settings,
             coverage,
             servers,
-            shapes: PerLeg::from_fn(|leg| LegShapes::new(profile, leg, &servers)),
+            layouts: PerLeg::from_fn(|leg| LegLayouts::new(profile, leg, &servers)),
             verifications: verifications.as_ref(),
             has_signatures: scope.has_signatures(profile),
         };
@@ -129,7 +129,7 @@ impl Analysis {
             forecasts.iter_mut().zip(plans).for_each(|(it, plan)| it.compare_with(plan, &rival));
         }
         let today = finish((&Plan::Current, forecaster.legs(&Plan::Current, None)));
-        let hidden_slips = forecaster.shapes.upstream.hidden_slips;
+        let hidden_slips = forecaster.layouts.upstream.hidden_slips;
 
         let mut cpu_warnings = match &cpu_model {
             Some(model) => [

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use dnsgauge_algorithms::{Plan, Status};
-use dnsgauge_profile::{Delivery, Head, Profile, Section, Shape};
+use dnsgauge_profile::{Delivery, Head, Layout, Profile, Section};
 
 use crate::{Scope, ServerGroup, Settings, Warning};
 
@@ -22,7 +22,7 @@ pub fn about_reading(profile: &Profile) -> Vec<Warning> {
 
 fn about_capture(profile: &Profile, scope: Scope) -> Vec<Warning> {
     let exchanges = |wanted: fn(&Head) -> bool| -> u64 {
-        profile.shapes.iter().filter(|row| wanted(&row.0.head)).map(|row| row.1.count).sum()
+        profile.layouts.iter().filter(|row| wanted(&row.0.head)).map(|row| row.1.count).sum()
     };
     let mut warnings = Vec::new();
     if profile.observed.responses == 0 {
@@ -33,13 +33,15 @@ fn about_capture(profile: &Profile, scope: Scope) -> Vec<Warning> {
     if let count @ 1.. = exchanges(|head| head.delivery == Delivery::Truncated) {
         warnings.push(Warning::TruncatedWithoutRetry { count });
     }
-    if let bytes @ 1.. = profile.bytes_without_shapes.unsigned_abs() {
+    if let bytes @ 1.. = profile.bytes_without_layouts.unsigned_abs() {
         warnings.push(Warning::ExchangesSpanIntervals { bytes });
     }
     if let count @ 1.. = exchanges(|head| head.partial) {
         warnings.push(Warning::PartialAnswers { count });
     }
-    if let count @ 1.. = exchanges(|head| head.delivery != Delivery::Tcp && head.offer.is_none()) {
+    if let count @ 1.. =
+        exchanges(|head| head.delivery != Delivery::Tcp && head.edns_size.is_none())
+    {
         warnings.push(Warning::UnknownEdnsSize { count });
     }
     if let stretches @ 2.. = profile.timeline.stretches().len() {
@@ -50,10 +52,10 @@ fn about_capture(profile: &Profile, scope: Scope) -> Vec<Warning> {
 
 fn about_tables(profile: &Profile) -> Vec<Warning> {
     let mut warnings = Vec::new();
-    if let exchanges @ 1.. = profile.shapes.total().folded {
+    if let exchanges @ 1.. = profile.layouts.total().combined {
         warnings.push(Warning::LayoutsCombined { exchanges });
     }
-    if let exchanges @ 1.. = profile.zones.total().folded {
+    if let exchanges @ 1.. = profile.zones.total().combined {
         warnings.push(Warning::ZonesCombined { exchanges });
     }
     let (upstream, client) = (&profile.legs.upstream.top_names, &profile.legs.client.top_names);
@@ -90,8 +92,8 @@ pub(crate) fn about_servers(
         warnings.push(Warning::RateLimiting { replies: rate_limited });
     }
     let lacks_sections =
-        |shape: &Shape| shape.rrsets.iter().any(|set| set.section == Section::Unrecorded);
-    if profile.shapes.iter().any(|(shape, _)| lacks_sections(shape)) {
+        |layout: &Layout| layout.rrsets.iter().any(|set| set.section == Section::Unrecorded);
+    if profile.layouts.iter().any(|(layout, _)| lacks_sections(layout)) {
         warnings.push(Warning::Version1LacksServers);
     }
     if hidden_slips > 0 && rate_limited == 0 {

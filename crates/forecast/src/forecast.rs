@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::confidence::Evidence;
 use crate::cpu::{CpuModel, OtherWork};
-use crate::size::LegShapes;
+use crate::size::LegLayouts;
 use crate::{
     Comparison, Coverage, Cpu, Judgement, KeyFetches, LegForecast, ServerRules, Settings, Side,
     SizeModel, Verifications,
@@ -39,7 +39,7 @@ pub(crate) struct Forecaster<'a> {
     pub settings: &'a Settings,
     pub coverage: Coverage,
     pub servers: ServerRules<'a>,
-    pub shapes: PerLeg<LegShapes<'a>>,
+    pub layouts: PerLeg<LegLayouts<'a>>,
     pub verifications: Option<&'a Verifications>,
     pub has_signatures: bool,
 }
@@ -49,7 +49,7 @@ impl Forecaster<'_> {
     pub fn legs(&self, plan: &Plan, udp_limit: Option<Bytes>) -> PerLeg<LegForecast> {
         let model = SizeModel::new(plan, self.settings.scope, udp_limit, self.servers);
         PerLeg::from_fn(|leg| {
-            let forecast = LegForecast::new(self.profile, &self.shapes[leg], model.clone());
+            let forecast = LegForecast::new(self.profile, &self.layouts[leg], model.clone());
             self.coverage.qualify(leg, forecast)
         })
     }

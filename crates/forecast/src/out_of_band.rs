@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use dnsgauge_algorithms::Plan;
-use dnsgauge_profile::{Content, Counter, Counters, Leg, Metric, Profile, Shape};
+use dnsgauge_profile::{Content, Counter, Counters, Layout, Leg, Metric, Profile};
 use serde::Serialize;
 
 use crate::{Scope, Verdict, Warning, difference};
@@ -123,27 +123,27 @@ pub struct Comparison {
 impl KeyFetches {
     /// None for a plan without such keys, or a capture without an upstream leg to show them.
     pub(crate) fn new(profile: &Profile, plan: &Plan, scope: Scope) -> Option<Self> {
-        let is_upstream = |shape: &Shape| shape.head.leg == Leg::Upstream;
-        if !plan.has_keys_out_of_band() || !profile.shapes.iter().any(|row| is_upstream(row.0)) {
+        let is_upstream = |layout: &Layout| layout.head.leg == Leg::Upstream;
+        if !plan.has_keys_out_of_band() || !profile.layouts.iter().any(|row| is_upstream(row.0)) {
             return None;
         }
-        let has = |shape: &Shape, only_keys: bool| {
-            let mut sets = shape.rrsets.iter().filter(|set| {
+        let has = |layout: &Layout, only_keys: bool| {
+            let mut sets = layout.rrsets.iter().filter(|set| {
                 set.signatures.total() > 0 && (!only_keys || set.content == Content::Keys)
             });
-            is_upstream(shape)
+            is_upstream(layout)
                 && sets.any(|set| {
                     scope.covers(set.signer) && !plan.is_symmetric_at(set.signer.level as usize)
                 })
         };
         let zones = |only_keys| {
-            let rows = profile.zones.iter().filter(|row| has(&row.0.shape, only_keys));
+            let rows = profile.zones.iter().filter(|row| has(&row.0.layout, only_keys));
             BTreeSet::from_iter(rows.map(|row| &row.0.zone)).len() as u64
         };
         let answers =
-            profile.shapes.iter().filter(|row| has(row.0, true)).map(|row| row.1.count).sum();
+            profile.layouts.iter().filter(|row| has(row.0, true)).map(|row| row.1.count).sum();
         // A server sees many resolvers, and a full table has lost the rare zones.
-        let can_count = profile.has_resolver() && profile.zones.total().folded == 0;
+        let can_count = profile.has_resolver() && profile.zones.total().combined == 0;
         let signed = |it: &Counters| it[Counter::On(Leg::Upstream, Metric::SignedResponses)] as f64;
         let seconds = profile.per_second(1.0, &signed).mean.recip();
         let fetches = |times| Fetches::new(plan, times, seconds);

@@ -1,6 +1,6 @@
 //! Which zones a plan applies to.
 
-use dnsgauge_profile::{Level, Place, Profile, RrSet};
+use dnsgauge_profile::{Level, Profile, RrSet, ZoneClass};
 
 /// The zones that change. With nothing set, all do.
 #[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
@@ -15,7 +15,7 @@ pub struct Scope {
 
 impl Scope {
     /// Whether a zone changes.
-    pub fn covers(self, zone: Place) -> bool {
+    pub fn covers(self, zone: ZoneClass) -> bool {
         self == Self::default()
             || self.root && zone.level == Level::Root
             || self.tld && zone.level == Level::Tld
@@ -26,6 +26,6 @@ impl Scope {
     pub(crate) fn has_signatures(self, profile: &Profile) -> bool {
         let is_covered =
             |set: &RrSet| set.is_dnssec() && (self.covers(set.signer) || self.covers(set.subject));
-        profile.shapes.iter().any(|(shape, _)| shape.rrsets.iter().any(is_covered))
+        profile.layouts.iter().any(|(layout, _)| layout.rrsets.iter().any(is_covered))
     }
 }

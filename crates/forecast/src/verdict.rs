@@ -125,11 +125,11 @@ impl Judgement {
                 .fallbacks
                 .judge(share(forecast.tcp_fallbacks + forecast.signs.may_fall_back));
             let partial = if changes && possible > known { Verdict::Unknown } else { Verdict::Ok };
-            let by_offer = forecast.tcp_fallbacks + forecast.signs.fallbacks_by_offer;
-            let turns_on_offers = thresholds.fallbacks.judge(share(by_offer)) > known;
+            let by_edns_size = forecast.tcp_fallbacks + forecast.signs.fallbacks_by_edns_size;
+            let turns_on_edns_sizes = thresholds.fallbacks.judge(share(by_edns_size)) > known;
             let judged = [
                 (
-                    if turns_on_offers { Verdict::Unknown } else { Verdict::Ok },
+                    if turns_on_edns_sizes { Verdict::Unknown } else { Verdict::Ok },
                     Limit::UnseenQueries,
                 ),
                 (thresholds.bandwidth.judge(forecast.bytes_factor), Limit::Bandwidth),

@@ -7,7 +7,7 @@ use serde::de::{Error as _, IgnoredAny, MapAccess, Visitor};
 use serde::{Deserializer as _, Serialize};
 
 use crate::profile::MAX_COUNT;
-use crate::{Bytes, MAX_RRSETS, Profile, Shape};
+use crate::{Bytes, Layout, MAX_RRSETS, Profile};
 
 /// The version that is written. Every earlier one must stay readable.
 pub const VERSION: u32 = 2;
@@ -89,42 +89,43 @@ impl Profile {
         let read = read.and_then(|profile| parser.end().map(|()| profile));
         let mut profile = read.map_err(|error| FormatError::Damaged(error.to_string()))?;
         if version == Some(1) {
-            profile.bytes_without_shapes = profile.bytes_of_split_exchanges();
+            profile.bytes_without_layouts = profile.bytes_of_split_exchanges();
         }
         profile.check().map_err(|why| FormatError::Damaged(why.into()))?;
         Ok(profile)
     }
 
-    /// The difference between observed bytes and shapes, if truncated replies can account for it.
+    /// The difference between observed bytes and layouts, if truncated replies can account for it.
     fn bytes_of_split_exchanges(&self) -> i64 {
-        let (observed, in_shapes) = (self.observed.response_bytes, self.shapes.total().bytes);
-        let fallbacks = self.shapes.iter().filter(|(shape, _)| shape.head.delivery.is_fallback());
-        let most = match observed > in_shapes {
+        let (observed, in_layouts) = (self.observed.response_bytes, self.layouts.total().bytes);
+        let fallbacks =
+            self.layouts.iter().filter(|(layout, _)| layout.head.delivery.is_fallback());
+        let most = match observed > in_layouts {
             true => self.observed.responses_tc.saturating_mul(Bytes::MAX_MESSAGE.count()),
             false => fallbacks.map(|(_, tally)| tally.bytes).fold(0, u64::saturating_add),
         };
-        let difference = observed.checked_signed_diff(in_shapes);
+        let difference = observed.checked_signed_diff(in_layouts);
         difference.filter(|bytes| bytes.unsigned_abs() <= most).unwrap_or(0)
     }
 
     fn check(&self) -> Result<(), &'static str> {
-        let possible = |shape: &Shape| {
-            shape.rrsets.len() <= MAX_RRSETS
-                && shape.head.padding <= shape.head.trailer
-                && shape.size().max(shape.head.truncated) <= Bytes::MAX_MESSAGE
+        let possible = |layout: &Layout| {
+            layout.rrsets.len() <= MAX_RRSETS
+                && layout.head.padding <= layout.head.trailer
+                && layout.size().max(layout.head.truncated) <= Bytes::MAX_MESSAGE
         };
-        let mut shapes =
-            self.shapes.iter().map(|row| row.0).chain(self.zones.iter().map(|row| &row.0.shape));
+        let mut layouts =
+            self.layouts.iter().map(|row| row.0).chain(self.zones.iter().map(|row| &row.0.layout));
         if self.largest_count() > MAX_COUNT {
             Err("a count is impossibly large")
-        } else if !shapes.all(possible) {
-            Err("a shape is larger than any DNS message")
+        } else if !layouts.all(possible) {
+            Err("a layout is larger than any DNS message")
         } else if !self.servers.is_within_limits() {
             Err("its table of servers is impossibly large")
-        } else if self.shapes.total().bytes.checked_add_signed(self.bytes_without_shapes)
+        } else if self.layouts.total().bytes.checked_add_signed(self.bytes_without_layouts)
             != Some(self.observed.response_bytes)
         {
-            Err("its shapes do not add up to its observed bytes")
+            Err("its layouts do not add up to its observed bytes")
         } else {
             Ok(())
         }

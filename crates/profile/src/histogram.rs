@@ -1,4 +1,4 @@
-//! Counts of shapes, in bounded space.
+//! Counts of layouts, in bounded space.
 
 use std::collections::HashMap;
 use std::fmt;
@@ -10,12 +10,12 @@ use foldhash::fast::RandomState;
 use serde::de::{SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::{Shape, ZoneShape};
+use crate::{Layout, ZoneLayout};
 
-/// Version 1 held twice as many shapes, and must open with them all.
+/// Version 1 held twice as many layouts, and must open with them all.
 const STORED_ROOM: usize = 2;
 
-/// Stands for a key within one run, so that a look-up need not compare whole shapes.
+/// Stands for a key within one run, so that a look-up need not compare whole layouts.
 ///
 /// The hash is seeded at random, so traffic cannot aim for a collision. By chance, a full table has
 /// one in a billion runs.
@@ -32,32 +32,32 @@ impl Fingerprint {
 }
 
 /// Something that a [`Histogram`] counts.
-pub trait ShapeKey: Clone + Ord {
+pub trait LayoutKey: Clone + Ord {
     /// The most keys that a histogram holds.
     const MAX_KEYS: usize;
     /// The most RRsets that its keys hold together.
     const MAX_RRSETS: usize;
 
-    /// The shape in this key.
-    fn shape(&self) -> &Shape;
+    /// The layout in this key.
+    fn layout(&self) -> &Layout;
 
-    /// The fingerprint of this key, given that of its shape.
-    fn fingerprint(&self, shape: Fingerprint) -> Fingerprint;
+    /// The fingerprint of this key, given that of its layout.
+    fn fingerprint(&self, layout: Fingerprint) -> Fingerprint;
 
-    /// Keys with the same family are folded together first.
+    /// Keys with the same family are combined together first.
     fn family(&self) -> &[u8];
 }
 
-impl ShapeKey for Shape {
+impl LayoutKey for Layout {
     const MAX_KEYS: usize = 100_000;
     const MAX_RRSETS: usize = 600_000;
 
-    fn shape(&self) -> &Shape {
+    fn layout(&self) -> &Layout {
         self
     }
 
-    fn fingerprint(&self, shape: Fingerprint) -> Fingerprint {
-        shape
+    fn fingerprint(&self, layout: Fingerprint) -> Fingerprint {
+        layout
     }
 
     fn family(&self) -> &[u8] {
@@ -65,16 +65,16 @@ impl ShapeKey for Shape {
     }
 }
 
-impl ShapeKey for ZoneShape {
+impl LayoutKey for ZoneLayout {
     const MAX_KEYS: usize = 24_000;
     const MAX_RRSETS: usize = 250_000;
 
-    fn shape(&self) -> &Shape {
-        &self.shape
+    fn layout(&self) -> &Layout {
+        &self.layout
     }
 
-    fn fingerprint(&self, shape: Fingerprint) -> Fingerprint {
-        Fingerprint::of((shape, self.zone.wire()))
+    fn fingerprint(&self, layout: Fingerprint) -> Fingerprint {
+        Fingerprint::of((layout, self.zone.wire()))
     }
 
     fn family(&self) -> &[u8] {
@@ -82,15 +82,16 @@ impl ShapeKey for ZoneShape {
     }
 }
 
-/// What is counted for each shape.
+/// What is counted for each layout.
 #[derive(Clone, Copy, Debug, Default, Deserialize, Eq, PartialEq, Serialize)]
 pub struct Tally {
     /// How many answers had it.
     pub count: u64,
     /// The bytes that they really took, truncated replies included.
     pub bytes: u64,
-    /// How many of them had a similar shape instead, and were folded into this one.
-    pub folded: u64,
+    /// How many of them had a similar layout instead, and were combined into this one.
+    #[serde(rename = "folded")]
+    pub combined: u64,
 }
 
 impl Tally {
@@ -98,13 +99,13 @@ impl Tally {
     pub fn merge(&mut self, other: Self) {
         self.count = self.count.saturating_add(other.count);
         self.bytes = self.bytes.saturating_add(other.bytes);
-        self.folded = self.folded.saturating_add(other.folded);
+        self.combined = self.combined.saturating_add(other.combined);
     }
 }
 
-/// How often each shape was seen.
+/// How often each layout was seen.
 ///
-/// When it is full, similar rare shapes are combined in pairs. One of a pair is kept, with a
+/// When it is full, similar rare layouts are combined in pairs. One of a pair is kept, with a
 /// probability in proportion to its count, and takes the other's tally. Every sum over the histogram
 /// therefore stays unbiased, and the counts and bytes of each leg, kind and delivery stay exact.
 #[derive(Clone, Debug)]
@@ -130,7 +131,7 @@ impl<K> PartialEq for Histogram<K> {
     }
 }
 
-impl<K: ShapeKey> Histogram<K> {
+impl<K: LayoutKey> Histogram<K> {
     /// One of half the usual size, for work that holds several at once.
     pub fn small() -> Self {
         Self { divisor: 2, ..Self::default() }
@@ -143,13 +144,13 @@ impl<K: ShapeKey> Histogram<K> {
 
     /// Counts a key, which is cloned only if it is new.
     pub fn add(&mut self, key: &K, tally: Tally) {
-        self.add_known(key, Fingerprint::of(key.shape()), tally);
+        self.add_known(key, Fingerprint::of(key.layout()), tally);
     }
 
-    /// The same, for a caller that has the fingerprint of the key's shape.
+    /// The same, for a caller that has the fingerprint of the key's layout.
     #[inline]
-    pub fn add_known(&mut self, key: &K, shape: Fingerprint, tally: Tally) {
-        let fingerprint = key.fingerprint(shape);
+    pub fn add_known(&mut self, key: &K, layout: Fingerprint, tally: Tally) {
+        let fingerprint = key.fingerprint(layout);
         match self.tallies.get_mut(&fingerprint) {
             Some(known) => known.merge(tally),
             None => self.insert(fingerprint, key.clone(), tally, 1),
@@ -182,19 +183,19 @@ impl<K: ShapeKey> Histogram<K> {
         changed.into_iter().for_each(|(key, tally)| self.add(&key, tally));
     }
 
-    /// Folds once the histogram holds `room` times its limits.
+    /// Combines rare keys once the histogram holds `room` times its limits.
     #[inline(never)]
     fn insert(&mut self, fingerprint: Fingerprint, key: K, tally: Tally, room: usize) {
-        self.rrsets += key.shape().rrsets.len();
+        self.rrsets += key.layout().rrsets.len();
         self.tallies.insert(fingerprint, tally);
         self.keys.push((fingerprint, key));
         if self.exceeds(4 * room) {
-            while self.exceeds(3) && self.fold_rare_pairs() {}
+            while self.exceeds(3) && self.combine_rare_pairs() {}
         }
     }
 
     fn count_rrsets(&mut self) {
-        self.rrsets = self.keys.iter().map(|(_, key)| key.shape().rrsets.len()).sum();
+        self.rrsets = self.keys.iter().map(|(_, key)| key.layout().rrsets.len()).sum();
     }
 
     /// Whether it holds more than so many quarters of its limits.
@@ -203,8 +204,8 @@ impl<K: ShapeKey> Histogram<K> {
         self.keys.len() > share(K::MAX_KEYS) || self.rrsets > share(K::MAX_RRSETS)
     }
 
-    /// Folds the rarest three quarters in pairs. Returns whether any pair was found.
-    fn fold_rare_pairs(&mut self) -> bool {
+    /// Combines the rarest three quarters in pairs. Returns whether any pair was found.
+    fn combine_rare_pairs(&mut self) -> bool {
         let mut tallies: Vec<Tally> = self.iter().map(|row| row.1).collect();
         let mut by_count: Vec<(u64, usize)> =
             tallies.iter().map(|tally| tally.count).zip(0..).collect();
@@ -224,7 +225,7 @@ impl<K: ShapeKey> Histogram<K> {
             let both = tallies[a].count.saturating_add(tallies[b].count).max(1);
             let (kept, lost) = if random.u64(..both) < tallies[a].count { (a, b) } else { (b, a) };
             let moved = std::mem::take(&mut tallies[lost]);
-            tallies[kept].merge(Tally { folded: moved.count, ..moved });
+            tallies[kept].merge(Tally { combined: moved.count, ..moved });
         }
         let (before, mut tallies) = (self.keys.len(), tallies.into_iter());
         self.tallies.clear();
@@ -237,12 +238,12 @@ impl<K: ShapeKey> Histogram<K> {
     }
 }
 
-/// Sorts keys that are alike together. Only those that agree in the top 16 bits are ever folded.
+/// Sorts keys that are alike together. Only those that agree in the top 16 bits are ever combined.
 type Likeness = u128;
 
-fn likeness(key: &impl ShapeKey) -> Likeness {
-    let (shape, head) = (key.shape(), key.shape().head);
-    let signatures = shape.signatures();
+fn likeness(key: &impl LayoutKey) -> Likeness {
+    let (layout, head) = (key.layout(), key.layout().head);
+    let signatures = layout.signatures();
     let class = (head.leg as u128) << 12
         | (head.kind as u128) << 8
         | (head.delivery as u128) << 4
@@ -253,10 +254,10 @@ fn likeness(key: &impl ShapeKey) -> Likeness {
     class << 112
         | family << 32
         | u128::from(signatures.min(0xffff)) << 16
-        | u128::from(shape.size().0.min(0xffff))
+        | u128::from(layout.size().0.min(0xffff))
 }
 
-impl<K: Serialize + ShapeKey> Serialize for Histogram<K> {
+impl<K: Serialize + LayoutKey> Serialize for Histogram<K> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut rows: Vec<_> = self.iter().collect();
         rows.sort_unstable_by_key(|row| row.0);
@@ -264,7 +265,7 @@ impl<K: Serialize + ShapeKey> Serialize for Histogram<K> {
     }
 }
 
-impl<'de, K: Deserialize<'de> + ShapeKey> Deserialize<'de> for Histogram<K> {
+impl<'de, K: Deserialize<'de> + LayoutKey> Deserialize<'de> for Histogram<K> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_seq(Rows(Self::default()))
     }
@@ -273,17 +274,17 @@ impl<'de, K: Deserialize<'de> + ShapeKey> Deserialize<'de> for Histogram<K> {
 /// Counts stored rows as they are read.
 struct Rows<K>(Histogram<K>);
 
-impl<'de, K: Deserialize<'de> + ShapeKey> Visitor<'de> for Rows<K> {
+impl<'de, K: Deserialize<'de> + LayoutKey> Visitor<'de> for Rows<K> {
     type Value = Histogram<K>;
 
     fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str("a list of shapes with their counts")
+        formatter.write_str("a list of layouts with their counts")
     }
 
     fn visit_seq<S: SeqAccess<'de>>(self, mut rows: S) -> Result<Self::Value, S::Error> {
         let Self(mut histogram) = self;
         while let Some((key, tally)) = rows.next_element::<(K, Tally)>()? {
-            let fingerprint = key.fingerprint(Fingerprint::of(key.shape()));
+            let fingerprint = key.fingerprint(Fingerprint::of(key.layout()));
             match histogram.tallies.get_mut(&fingerprint) {
                 Some(known) => known.merge(tally),
                 // The clone has no spare capacity, as the parser's vector has.
@@ -302,28 +303,28 @@ mod tests {
     #[test]
     fn a_full_histogram_keeps_totals_exact_and_shares_close() {
         let mut random = fastrand::Rng::with_seed(1);
-        let mut histogram = Histogram::<ZoneShape>::default();
+        let mut histogram = Histogram::<ZoneLayout>::default();
         let (mut bytes, mut truncated, mut large) = (0, 0, 0);
         for _ in 0..300_000 {
-            let mut key = ZoneShape::default();
+            let mut key = ZoneLayout::default();
             key.zone.set_wire(&[2, random.u8(97..123), random.u8(97..123), 0]);
             let size = Bytes(random.u32(50..2000));
-            key.shape.rrsets.push(RrSet { data: size, ..RrSet::default() });
+            key.layout.rrsets.push(RrSet { data: size, ..RrSet::default() });
             if random.u8(..50) == 0 {
-                key.shape.head.delivery = Delivery::Truncated;
+                key.layout.head.delivery = Delivery::Truncated;
                 truncated += 1;
             }
             bytes += size.count();
             large += u64::from(size > Bytes(1232));
-            histogram.add(&key, Tally { count: 1, bytes: size.count(), folded: 0 });
+            histogram.add(&key, Tally { count: 1, bytes: size.count(), combined: 0 });
         }
-        let count = |wanted: fn(&Shape) -> bool| -> u64 {
-            histogram.iter().filter(|row| wanted(&row.0.shape)).map(|row| row.1.count).sum()
+        let count = |wanted: fn(&Layout) -> bool| -> u64 {
+            histogram.iter().filter(|row| wanted(&row.0.layout)).map(|row| row.1.count).sum()
         };
-        assert!(histogram.iter().count() <= ZoneShape::MAX_KEYS);
-        assert!(histogram.total().folded > 0);
+        assert!(histogram.iter().count() <= ZoneLayout::MAX_KEYS);
+        assert!(histogram.total().combined > 0);
         assert_eq!((histogram.total().count, histogram.total().bytes), (300_000, bytes));
-        assert_eq!(count(|shape| shape.head.delivery == Delivery::Truncated), truncated);
-        assert!(count(|shape| shape.size() > Bytes(1232)).abs_diff(large) < large / 100);
+        assert_eq!(count(|layout| layout.head.delivery == Delivery::Truncated), truncated);
+        assert!(count(|layout| layout.size() > Bytes(1232)).abs_diff(large) < large / 100);
     }
 }

@@ -6,8 +6,8 @@ use std::num::NonZeroU32;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Counts, DomainName, Fleet, Head, Histogram, KeyType, Leg, NameCounts, PerLeg, Reading,
-    ServerKey, Servers, Shape, Timeline, TopNames, Ttls, Verifications, ZoneShape,
+    Counts, DomainName, Fleet, Head, Histogram, KeyType, Layout, Leg, NameCounts, PerLeg, Reading,
+    ServerKey, Servers, Timeline, TopNames, Ttls, Verifications, ZoneLayout,
 };
 
 /// The largest count that a Profile holds. It leaves room for sums and products in 64 bits.
@@ -20,19 +20,20 @@ pub struct Profile {
     pub chosen_zones: BTreeSet<DomainName>,
     /// Counts of messages and records.
     pub observed: Observed,
-    /// The observed bytes less those of the shapes. It is zero except for intervals that `watch`
-    /// saved as version 1, which counted a truncated reply in one file and its shape in a later one.
-    #[serde(default)]
-    pub bytes_without_shapes: i64,
+    /// The observed bytes less those of the layouts. It is zero except for intervals that `watch`
+    /// saved as version 1, which counted a truncated reply in one file and its layout in a later one.
+    #[serde(default, rename = "bytes_without_shapes")]
+    pub bytes_without_layouts: i64,
     /// What went wrong while reading.
     pub reading: Reading,
     /// The traffic of each leg.
     pub legs: PerLeg<LegTraffic>,
-    /// The shapes of all exchanges.
-    pub shapes: Histogram<Shape>,
-    /// The shapes of signed exchanges, by zone.
-    pub zones: Histogram<ZoneShape>,
-    /// The servers that the shapes refer to.
+    /// The layouts of all exchanges.
+    #[serde(rename = "shapes")]
+    pub layouts: Histogram<Layout>,
+    /// The layouts of signed exchanges, by zone.
+    pub zones: Histogram<ZoneLayout>,
+    /// The servers that the layouts refer to.
     #[serde(default)]
     pub servers: Servers,
     /// Counters over time.
@@ -112,10 +113,10 @@ impl Profile {
             return Err(MergeError::TooLarge);
         }
         self.observed.merge(&other.observed);
-        self.bytes_without_shapes += other.bytes_without_shapes;
+        self.bytes_without_layouts += other.bytes_without_layouts;
         self.reading.merge(&other.reading);
         Leg::ALL.into_iter().for_each(|leg| self.legs[leg].merge(&other.legs[leg]));
-        self.shapes.merge(&other.shapes);
+        self.layouts.merge(&other.layouts);
         self.zones.merge(&other.zones);
         self.merge_servers(&other.servers);
         self.timeline.merge(&other.timeline);
@@ -153,10 +154,10 @@ impl Profile {
 
     /// Whether some upstream queries came from a resolver that the capture is of.
     pub fn has_resolver(&self) -> bool {
-        self.shapes.iter().any(|(shape, _)| shape.head.own_query)
+        self.layouts.iter().any(|(layout, _)| layout.head.own_query)
     }
 
-    /// Gives its servers keys of their own if `others` has seen other habits at one of their
+    /// Gives its servers keys of their own if `others` has seen other behaviours at one of their
     /// addresses. Anycast sites share an address, and need not share their software.
     pub fn set_servers_apart_from(&mut self, others: &Self) {
         let Some(salt) = self.servers.set_apart_from(&others.servers) else { return };
@@ -166,33 +167,33 @@ impl Profile {
                 (head.server.salted(salt), head.optional.map(|key| key.salted(salt)));
             *head != before
         };
-        self.shapes.rewrite(|shape| rekey(&mut shape.head));
-        self.zones.rewrite(|key| rekey(&mut key.shape.head));
+        self.layouts.rewrite(|layout| rekey(&mut layout.head));
+        self.zones.rewrite(|key| rekey(&mut key.layout.head));
     }
 
-    /// The shapes of a server that drops out of the table keep its habits.
+    /// The layouts of a server that drops out of the table keep its behaviours.
     fn merge_servers(&mut self, other: &Servers) {
         let dropped = self.servers.merge(other);
-        let unlist = |shape: &mut Shape| {
-            let ServerKey::Listed(key) = shape.head.server else { return false };
-            let Some(&habits) = dropped.get(&key) else { return false };
-            shape.head.server = ServerKey::Unlisted(habits);
+        let unlist = |layout: &mut Layout| {
+            let ServerKey::Listed(key) = layout.head.server else { return false };
+            let Some(&behaviours) = dropped.get(&key) else { return false };
+            layout.head.server = ServerKey::Unlisted(behaviours);
             true
         };
         if !dropped.is_empty() {
-            self.shapes.rewrite(unlist);
-            self.zones.rewrite(|key| unlist(&mut key.shape));
+            self.layouts.rewrite(unlist);
+            self.zones.rewrite(|key| unlist(&mut key.layout));
         }
     }
 
     pub(crate) fn largest_count(&self) -> u64 {
-        let tallies = [self.shapes.total(), self.zones.total()];
+        let tallies = [self.layouts.total(), self.zones.total()];
         let legs = Leg::ALL.map(|leg| [self.legs[leg].dnssec_ok, self.legs[leg].unanswered]);
         let mut observed = self.observed;
         (observed.fields().map(|count| *count).into_iter())
-            .chain([self.bytes_without_shapes.unsigned_abs()])
+            .chain([self.bytes_without_layouts.unsigned_abs()])
             .chain([self.reading.packets, self.timeline.totals().largest()])
-            .chain(tallies.into_iter().flat_map(|tally| [tally.count, tally.bytes, tally.folded]))
+            .chain(tallies.into_iter().flat_map(|tally| [tally.count, tally.bytes, tally.combined]))
             .chain(legs.into_iter().flatten())
             .fold(0, u64::max)
     }

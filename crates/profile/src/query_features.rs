@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 /// A class of a resolver's upstream exchanges. Profiles store these names.
 #[derive(Clone, Copy, Debug, Deserialize, Eq, Ord, PartialEq, PartialOrd, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum QueryHabit {
+pub enum QueryFeature {
     /// All exchanges.
     Exchanges,
     /// Exchanges that it forwarded to another resolver, with RD.
@@ -36,7 +36,7 @@ pub enum QueryHabit {
     KeysBeforeData,
 }
 
-impl QueryHabit {
+impl QueryFeature {
     /// All, in the order of their numbers.
     pub const ALL: [Self; 14] = [
         Self::Exchanges,

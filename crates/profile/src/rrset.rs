@@ -32,7 +32,7 @@ impl Level {
 
 /// A zone's depth, and whether the user selected it. These decide whether a plan changes it.
 #[derive(Clone, Copy, Debug, Default, Deserialize, Eq, Ord, PartialEq, PartialOrd, Serialize)]
-pub struct Place {
+pub struct ZoneClass {
     /// Its depth.
     pub level: Level,
     /// Whether it lies within the zones that were chosen when reading.
@@ -141,9 +141,9 @@ pub struct RrSet {
     /// Its section.
     pub section: Section,
     /// The zone that signed it.
-    pub signer: Place,
+    pub signer: ZoneClass,
     /// For a DS, the zone whose key it names; otherwise the signer again.
-    pub subject: Place,
+    pub subject: ZoneClass,
     /// Its records, without their public key fields.
     pub data: Bytes,
     /// How many public keys it holds.
@@ -235,7 +235,7 @@ impl Hash for RrSet {
             more_record_algorithms,
             more_signature_algorithms,
         } = *self;
-        let place = |place: Place| place.level as u64 | u64::from(place.chosen) << 2;
+        let place = |place: ZoneClass| place.level as u64 | u64::from(place.chosen) << 2;
         let roles = |roles: Roles| u64::from(roles.ksk) | u64::from(roles.zsk) << 16;
         let flags = content as u64
             | u64::from(required) << 4
@@ -254,7 +254,7 @@ impl Hash for RrSet {
     }
 }
 
-/// Fields that most shapes do not use are left out, as they were in version 1.
+/// Fields that most layouts do not use are left out, as they were in version 1.
 pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
@@ -287,7 +287,7 @@ impl From<RrSet> for RrSetRow {
 
 impl From<RrSetRow> for RrSet {
     fn from(RrSetRow(content, required, places, sizes, counts, more, section): RrSetRow) -> Self {
-        let [signer, subject] = places.map(|(level, chosen)| Place { level, chosen });
+        let [signer, subject] = places.map(|(level, chosen)| ZoneClass { level, chosen });
         let [data, key_fields, signature_headers, signature_fields] = sizes;
         let [keys, signatures] = [0, 2].map(|at| Roles { ksk: counts[at], zsk: counts[at + 1] });
         Self {

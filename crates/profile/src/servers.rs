@@ -1,7 +1,7 @@
 //! What is known of the servers that answered, and of the optional records that they send.
 //!
-//! Shapes refer to these tables by key. What one capture learns late, or another capture learns,
-//! therefore still reaches every shape when Profiles are merged.
+//! Layouts refer to these tables by key. What one capture learns late, or another capture learns,
+//! therefore still reaches every layout when Profiles are merged.
 
 use std::collections::BTreeMap;
 use std::mem::take;
@@ -9,7 +9,7 @@ use std::num::NonZeroU64;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Bytes, Habits, RrSet};
+use crate::{Behaviours, Bytes, RrSet};
 
 /// The server of an exchange.
 #[derive(Clone, Copy, Debug, Deserialize, Eq, Hash, Ord, PartialEq, PartialOrd, Serialize)]
@@ -17,8 +17,8 @@ use crate::{Bytes, Habits, RrSet};
 pub enum ServerKey {
     /// A server in the table, identified by a hash of its address.
     Listed(u32),
-    /// Any server with these habits. A resolver asks far more servers than the table holds.
-    Unlisted(Habits),
+    /// Any server with these behaviours. A resolver asks far more servers than the table holds.
+    Unlisted(Behaviours),
 }
 
 impl ServerKey {
@@ -32,7 +32,7 @@ impl ServerKey {
 
 impl Default for ServerKey {
     fn default() -> Self {
-        Self::Unlisted(Habits::default())
+        Self::Unlisted(Behaviours::default())
     }
 }
 
@@ -94,8 +94,8 @@ impl OptionalRecords {
 /// The tables of servers and of their optional records.
 #[derive(Clone, Debug, Default, Deserialize, Eq, PartialEq, Serialize)]
 pub struct Servers {
-    /// The habits of each listed server.
-    pub listed: BTreeMap<u32, Habits>,
+    /// The behaviours of each listed server.
+    pub listed: BTreeMap<u32, Behaviours>,
     /// The optional records that some responses may have lacked.
     pub optional: BTreeMap<OptionalKey, OptionalRecords>,
 }
@@ -106,19 +106,19 @@ impl Servers {
     /// The most lists of optional records.
     pub const MAX_OPTIONAL: usize = 16_384;
 
-    /// The habits of a server.
-    pub fn habits(&self, server: ServerKey) -> Habits {
+    /// The behaviours of a server.
+    pub fn behaviours(&self, server: ServerKey) -> Behaviours {
         match server {
             ServerKey::Listed(key) => self.listed.get(&key).copied().unwrap_or_default(),
-            ServerKey::Unlisted(habits) => habits,
+            ServerKey::Unlisted(behaviours) => behaviours,
         }
     }
 
     /// Adds the tables of `other`, and returns the servers that no longer fit. The lowest keys stay,
     /// so that the order of merging does not matter.
-    pub(crate) fn merge(&mut self, other: &Self) -> BTreeMap<u32, Habits> {
-        for (&key, &habits) in &other.listed {
-            *self.listed.entry(key).or_default() |= habits;
+    pub(crate) fn merge(&mut self, other: &Self) -> BTreeMap<u32, Behaviours> {
+        for (&key, &behaviours) in &other.listed {
+            *self.listed.entry(key).or_default() |= behaviours;
         }
         for (&key, theirs) in &other.optional {
             let mine = self.optional.entry(key).or_insert_with(|| theirs.clone());
@@ -133,15 +133,15 @@ impl Servers {
         first_excess.map(|key| self.listed.split_off(&key)).unwrap_or_default()
     }
 
-    /// Changes all keys if a server has other habits in `others`, and returns the salt. The salt
-    /// depends only on the habits, so sites that behave alike still share their keys.
+    /// Changes all keys if a server has other behaviours in `others`, and returns the salt. The salt
+    /// depends only on the behaviours, so sites that behave alike still share their keys.
     pub(crate) fn set_apart_from(&mut self, others: &Self) -> Option<u32> {
-        let differs = |(key, habits): &(&u32, &Habits)| {
-            others.listed.get(key).is_some_and(|it| it != *habits)
+        let differs = |(key, behaviours): &(&u32, &Behaviours)| {
+            others.listed.get(key).is_some_and(|it| it != *behaviours)
         };
-        let (_, habits) = self.listed.iter().find(differs)?;
-        // The multiplier is odd, so that different habits give different salts.
-        let salt = (!habits.0).wrapping_mul(0x9e37_79b9);
+        let (_, behaviours) = self.listed.iter().find(differs)?;
+        // The multiplier is odd, so that different behaviours give different salts.
+        let salt = (!behaviours.0).wrapping_mul(0x9e37_79b9);
         self.listed =
             take(&mut self.listed).into_iter().map(|(key, it)| (key ^ salt, it)).collect();
         self.optional =

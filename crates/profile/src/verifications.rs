@@ -5,9 +5,9 @@ use std::ops::{AddAssign, Index, IndexMut, SubAssign};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Counts, Place};
+use crate::{Counts, ZoneClass};
 
-/// A validating resolver whose habits are known.
+/// A validating resolver whose rules are known.
 #[derive(Clone, Copy, Debug, Deserialize, Eq, Ord, PartialEq, PartialOrd, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Resolver {
@@ -83,7 +83,7 @@ pub struct KeyType {
 #[derive(Clone, Copy, Debug, Deserialize, Eq, Ord, PartialEq, PartialOrd, Serialize)]
 pub struct KeyClass {
     /// Its zone.
-    pub zone: Place,
+    pub zone: ZoneClass,
     /// Its role.
     pub role: KeyRole,
     /// Its algorithm and size.
@@ -154,7 +154,7 @@ impl IndexMut<Resolver> for Workload {
 /// A count that shows how far the inferred verifications can be trusted.
 #[derive(Clone, Copy, Debug, Deserialize, Eq, Ord, PartialEq, PartialOrd, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Clue {
+pub enum Indicator {
     /// Captures of a resolver, each of which started with an unknown cache.
     Captures,
     /// Those in which the cache was already filled.
@@ -186,7 +186,7 @@ pub struct Verifications {
     /// The work, by class of key.
     pub by_key: BTreeMap<KeyClass, Workload>,
     /// The evidence behind it.
-    pub clues: Counts<Clue>,
+    pub indicators: Counts<Indicator>,
 }
 
 impl Verifications {
@@ -202,24 +202,25 @@ impl Verifications {
         for (&class, &workload) in &other.by_key {
             *self.by_key.entry(class).or_default() += workload;
         }
-        self.clues.merge(&other.clues);
+        self.indicators.merge(&other.indicators);
     }
 }
 
 #[derive(Deserialize, Serialize)]
 struct Stored {
     by_key: Vec<(KeyClass, Workload)>,
-    clues: Counts<Clue>,
+    #[serde(rename = "clues")]
+    indicators: Counts<Indicator>,
 }
 
 impl From<Stored> for Verifications {
-    fn from(Stored { by_key, clues }: Stored) -> Self {
-        Self { by_key: by_key.into_iter().collect(), clues }
+    fn from(Stored { by_key, indicators }: Stored) -> Self {
+        Self { by_key: by_key.into_iter().collect(), indicators }
     }
 }
 
 impl From<Verifications> for Stored {
-    fn from(Verifications { by_key, clues }: Verifications) -> Self {
-        Self { by_key: by_key.into_iter().collect(), clues }
+    fn from(Verifications { by_key, indicators }: Verifications) -> Self {
+        Self { by_key: by_key.into_iter().collect(), indicators }
     }
 }

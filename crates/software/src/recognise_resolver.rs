@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use dnsgauge_profile::{Counts, QueryHabit, Resolver};
+use dnsgauge_profile::{Counts, QueryFeature, Resolver};
 
 use crate::resolvers::{Asking, Expected, ResolverSoftware};
 
@@ -12,55 +12,55 @@ const LEAST_EXCHANGES_TO_BE_SURE: u64 = 100;
 /// A feature is judged only from this many queries that could have shown it.
 const LEAST_QUERIES: u64 = 10;
 
-/// A feature that tells software apart. A resolver has it if over half of the `among` class do.
-struct Feature {
-    habit: QueryHabit,
-    among: QueryHabit,
+/// A test for one feature. A resolver has the feature if over half of the `among` class do.
+struct Test {
+    feature: QueryFeature,
+    among: QueryFeature,
     expected: fn(&Asking) -> Expected,
     /// How to say that a resolver has it, and that it has not.
     words: (&'static str, Option<&'static str>),
 }
 
-const FEATURES: [Feature; 7] = [
-    Feature {
-        habit: QueryHabit::CheckingDisabled,
-        among: QueryHabit::DnssecOk,
+const TESTS: [Test; 7] = [
+    Test {
+        feature: QueryFeature::CheckingDisabled,
+        among: QueryFeature::DnssecOk,
         expected: |asking| asking.checking_disabled,
         words: ("sets CD", Some("mostly leaves CD clear")),
     },
-    Feature {
-        habit: QueryHabit::Cookie,
-        among: QueryHabit::DnssecOk,
+    Test {
+        feature: QueryFeature::Cookie,
+        among: QueryFeature::DnssecOk,
         expected: |asking| asking.cookies,
         words: ("sends cookies", Some("sends no cookies")),
     },
-    Feature {
-        habit: QueryHabit::MixedCase,
-        among: QueryHabit::DnssecOk,
+    Test {
+        feature: QueryFeature::MixedCase,
+        among: QueryFeature::DnssecOk,
         expected: |asking| asking.mixed_case,
         words: ("randomises letter case", Some("keeps letter case")),
     },
-    Feature {
-        habit: QueryHabit::NsProbes,
-        among: QueryHabit::Referrals,
+    Test {
+        feature: QueryFeature::NsProbes,
+        among: QueryFeature::Referrals,
         expected: |asking| asking.ns_probes,
         words: ("minimises names with type NS", None),
     },
-    Feature {
-        habit: QueryHabit::AddressProbes,
-        among: QueryHabit::Referrals,
+    Test {
+        feature: QueryFeature::AddressProbes,
+        among: QueryFeature::Referrals,
         expected: |asking| asking.address_probes,
         words: ("minimises names with type A", None),
     },
-    Feature {
-        habit: QueryHabit::DsQueries,
-        among: QueryHabit::KeyQueries,
+    Test {
+        feature: QueryFeature::DsQueries,
+        among: QueryFeature::KeyQueries,
         expected: |asking| asking.ds_queries,
         words: ("asks for DS records by themselves", None),
     },
-    Feature {
-        habit: QueryHabit::KeysBeforeData,
-        among: QueryHabit::NewSignedZones,
+    Test {
+        feature: QueryFeature::KeysBeforeData,
+        among: QueryFeature::NewSignedZones,
         expected: |asking| asking.keys_before_data,
         words: (
             "waits for a zone's keys before it asks for data",
@@ -83,20 +83,20 @@ pub struct Recognition {
 impl Recognition {
     /// Software is ruled out if no setting could make it query like this. Of the rest, software
     /// that does so by default is preferred. If there is none, all the rest remain candidates.
-    pub fn of(habits: &Counts<QueryHabit>) -> Self {
-        let is_common = |habit, among| habits.get(habit) > habits.get(among) / 2;
-        let is_forwarder = is_common(QueryHabit::Forwarded, QueryHabit::Exchanges);
+    pub fn of(counts: &Counts<QueryFeature>) -> Self {
+        let is_common = |feature, among| counts.get(feature) > counts.get(among) / 2;
+        let is_forwarder = is_common(QueryFeature::Forwarded, QueryFeature::Exchanges);
         let asking = |resolver: Resolver| match is_forwarder {
             true => &ResolverSoftware::of(resolver).forwarding,
             false => &ResolverSoftware::of(resolver).iterating,
         };
-        let tells_apart = |feature: &Feature| {
-            Resolver::ALL.into_iter().any(|it| (feature.expected)(asking(it)) != Expected::Either)
+        let tells_apart = |test: &Test| {
+            Resolver::ALL.into_iter().any(|it| (test.expected)(asking(it)) != Expected::Either)
         };
-        // A proxy's queries show the habits of its clients.
-        let features = FEATURES.iter().filter(|it| tells_apart(it) && !Self::is_proxy(habits));
-        let judged = features.filter(|it| habits.get(it.among) >= LEAST_QUERIES);
-        let shown = Vec::from_iter(judged.map(|it| (it, is_common(it.habit, it.among))));
+        // A proxy's queries show the counts of its clients.
+        let tests = TESTS.iter().filter(|it| tells_apart(it) && !Self::is_proxy(counts));
+        let judged = tests.filter(|it| counts.get(it.among) >= LEAST_QUERIES);
+        let shown = Vec::from_iter(judged.map(|it| (it, is_common(it.feature, it.among))));
 
         let needs_settings = Resolver::ALL.map(|resolver| {
             let asking = asking(resolver);
@@ -110,17 +110,17 @@ impl Recognition {
     }
 
     /// The software, if enough queries leave only one candidate.
-    pub fn certain_software(habits: &Counts<QueryHabit>) -> Option<Resolver> {
-        let candidates = Self::of(habits).candidates;
-        let has_enough = habits.get(QueryHabit::Exchanges) >= LEAST_EXCHANGES_TO_BE_SURE;
+    pub fn certain_software(counts: &Counts<QueryFeature>) -> Option<Resolver> {
+        let candidates = Self::of(counts).candidates;
+        let has_enough = counts.get(QueryFeature::Exchanges) >= LEAST_EXCHANGES_TO_BE_SURE;
         candidates.first().copied().filter(|_| has_enough && candidates.len() == 1)
     }
 
     /// Whether it forwards without validating. A validator sets DO on every query (RFC 4035 §4.1),
     /// except the few to servers without EDNS.
-    pub fn is_proxy(habits: &Counts<QueryHabit>) -> bool {
-        habits.get(QueryHabit::Forwarded) > habits.get(QueryHabit::Exchanges) / 2
-            && habits.get(QueryHabit::WithoutDnssec) > habits.get(QueryHabit::DnssecOk) / 10
+    pub fn is_proxy(counts: &Counts<QueryFeature>) -> bool {
+        counts.get(QueryFeature::Forwarded) > counts.get(QueryFeature::Exchanges) / 2
+            && counts.get(QueryFeature::WithoutDnssec) > counts.get(QueryFeature::DnssecOk) / 10
     }
 }
 
@@ -135,7 +135,7 @@ fn changes_for(expected: Expected, has_feature: bool) -> Option<usize> {
 
 #[cfg(test)]
 mod tests {
-    use dnsgauge_profile::QueryHabit::*;
+    use dnsgauge_profile::QueryFeature::*;
     use dnsgauge_profile::Resolver::*;
 
     use super::*;
@@ -154,7 +154,7 @@ mod tests {
 
     #[test]
     fn changed_settings_are_recognised_and_a_tie_keeps_both() {
-        let cases: [(&[QueryHabit], &[Resolver]); 9] = [
+        let cases: [(&[QueryFeature], &[Resolver]); 9] = [
             (&[CheckingDisabled, AddressProbes], &[Unbound]),
             (&[CheckingDisabled], &[Unbound]),
             (&[CheckingDisabled, MixedCase, AddressProbes], &[Unbound]),
@@ -166,10 +166,10 @@ mod tests {
             // No known software queries like this.
             (&[Cookie, MixedCase], &Resolver::ALL),
         ];
-        for (habits, expected) in cases {
-            let all = [Exchanges, DnssecOk, Referrals, KeyQueries].iter().chain(habits);
+        for (counts, expected) in cases {
+            let all = [Exchanges, DnssecOk, Referrals, KeyQueries].iter().chain(counts);
             let recognised = |count| Recognition::of(&all.clone().map(|&it| (it, count)).collect());
-            assert_eq!(Vec::from_iter(recognised(100).candidates), expected, "{habits:?}");
+            assert_eq!(Vec::from_iter(recognised(100).candidates), expected, "{counts:?}");
             assert_eq!(Vec::from_iter(recognised(9).candidates), Resolver::ALL);
         }
     }

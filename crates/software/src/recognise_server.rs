@@ -1,27 +1,27 @@
 //! Recognises a server's software from what its responses show.
 
-use dnsgauge_profile::{Habit, Habits};
+use dnsgauge_profile::{Behaviour, Behaviours};
 
 use crate::rules::Overflow;
 use crate::servers::{SERVERS, Server};
 
 /// These come from a role or a setting, and so rule no software out.
-const COMMON: Habits = Habits::of(&[
-    Habit::Recursive,
-    Habit::MinimalAnswers,
-    Habit::RateLimits,
-    Habit::TruncatesBelow1232,
-    Habit::TruncatesBelowStatedLimit,
-    Habit::SendsOver512,
-    Habit::SendsOver1232,
-    Habit::SendsOverStatedLimit,
+const COMMON: Behaviours = Behaviours::of(&[
+    Behaviour::Recursive,
+    Behaviour::MinimalAnswers,
+    Behaviour::RateLimits,
+    Behaviour::TruncatesBelow1232,
+    Behaviour::TruncatesBelowStatedLimit,
+    Behaviour::SendsOver512,
+    Behaviour::SendsOver1232,
+    Behaviour::SendsOverStatedLimit,
 ]);
 
 /// Rate limiting, or a limit below the stated one, empties replies that fit, and so imitates these.
-const IMITATED_BY_RATE_LIMITS: Habits = Habits::of(&[
-    Habit::EmptyTruncation,
-    Habit::TruncatesForZoneServers,
-    Habit::TruncatesForAdditional,
+const IMITATED_BY_RATE_LIMITS: Behaviours = Behaviours::of(&[
+    Behaviour::EmptyTruncation,
+    Behaviour::TruncatesForZoneServers,
+    Behaviour::TruncatesForAdditional,
 ]);
 
 /// The rows of the table that a server may be; at least one. The estimate follows the first, and
@@ -34,25 +34,25 @@ pub struct Candidates {
 }
 
 impl Candidates {
-    /// The rows that agree with these habits. If none does, the server may follow any row's rules.
-    pub fn of(habits: Habits) -> Self {
-        let evidence = Self::evidence(habits);
+    /// The rows that agree with these behaviours. If none does, the server may follow any row's rules.
+    pub fn of(behaviours: Behaviours) -> Self {
+        let evidence = Self::evidence(behaviours);
         let of_role = || {
             let rows = SERVERS.iter().enumerate();
             let rows = rows.filter(|(_, server)| server.earlier.is_none());
-            rows.filter(|(_, server)| server.is_recursive == habits.has(Habit::Recursive))
+            rows.filter(|(_, server)| server.is_recursive == behaviours.has(Behaviour::Recursive))
         };
-        let disagreements = |server: &Server| evidence.without(server.habits).count();
+        let disagreements = |server: &Server| evidence.without(server.behaviours).count();
         // Where the NS RRset decides whether an answer falls back, the estimate takes the worse case.
         let truncates = |server: &Server| {
-            habits.has(Habit::SendsZoneServers)
+            behaviours.has(Behaviour::SendsZoneServers)
                 && server.rules.zone_servers == Some(Overflow::Truncate)
         };
         // If a rate-limited server sent only empty truncated replies, software that always does
         // so is the more likely.
-        let in_doubt = |server: &Server| match habits.has(Habit::FilledTruncation) {
+        let in_doubt = |server: &Server| match behaviours.has(Behaviour::FilledTruncation) {
             true => 0,
-            false => habits.without(server.habits).count(),
+            false => behaviours.without(server.behaviours).count(),
         };
         let rank = |server| (disagreements(server), in_doubt(server), !truncates(server));
         let best = of_role().min_by_key(|(_, server)| rank(server));
@@ -68,11 +68,12 @@ impl Candidates {
         Self { first, rows: 1 << first }
     }
 
-    /// The habits that tell one software from another.
-    pub fn evidence(habits: Habits) -> Habits {
-        match habits.has(Habit::RateLimits) || habits.has(Habit::TruncatesBelow1232) {
-            true => habits.without(COMMON).without(IMITATED_BY_RATE_LIMITS),
-            false => habits.without(COMMON),
+    /// The behaviours that tell one software from another.
+    pub fn evidence(behaviours: Behaviours) -> Behaviours {
+        match behaviours.has(Behaviour::RateLimits) || behaviours.has(Behaviour::TruncatesBelow1232)
+        {
+            true => behaviours.without(COMMON).without(IMITATED_BY_RATE_LIMITS),
+            false => behaviours.without(COMMON),
         }
     }
 
@@ -101,16 +102,17 @@ impl Candidates {
 
 #[cfg(test)]
 mod tests {
-    use Habit::*;
+    use Behaviour::*;
 
     use super::*;
 
-    fn names(habits: &[Habit]) -> String {
-        Vec::from_iter(Candidates::of(Habits::of(habits)).iter().map(|row| row.name)).join(" ")
+    fn names(behaviours: &[Behaviour]) -> String {
+        Vec::from_iter(Candidates::of(Behaviours::of(behaviours)).iter().map(|row| row.name))
+            .join(" ")
     }
 
     #[test]
-    fn habits_rule_software_out() {
+    fn behaviours_rule_software_out() {
         assert_eq!(names(&[]), "other nsd knot bind pdns");
         assert_eq!(names(&[SendsZoneServers]), "bind other nsd");
         assert_eq!(names(&[SendsZoneServers, SoaAfterProofs]), "nsd");

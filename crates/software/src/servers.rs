@@ -6,7 +6,7 @@
 //! The rows were measured by asking each server the same 4,000 questions under four algorithms;
 //! docs/accuracy.md has the errors. Of the resolvers, only the truncated replies were measured.
 
-use dnsgauge_profile::{Bytes, Habit, Habits, Resolver};
+use dnsgauge_profile::{Behaviour, Behaviours, Bytes, Resolver};
 
 use crate::rules::{Glue, Overflow, Rules, Truncation};
 use crate::version::Version;
@@ -29,7 +29,7 @@ pub struct Server {
     /// How it fits an answer.
     pub rules: Rules,
     /// All behaviour that it can show. A server that shows anything else is other software.
-    pub habits: Habits,
+    pub behaviours: Behaviours,
 }
 
 /// The releases of a server from before a change of its rules. Only a stated version selects them.
@@ -90,12 +90,12 @@ const NSD: Server = Server {
         optional_up_to: Some([Bytes(1232), Bytes(1220)]),
         ..Rules::STANDARD
     },
-    habits: Habits::of(&[
-        Habit::SoaAfterProofs,
-        Habit::InlineSignatures,
-        Habit::InlineAdditionalSignatures,
-        Habit::SendsZoneServers,
-        Habit::FilledTruncation,
+    behaviours: Behaviours::of(&[
+        Behaviour::SoaAfterProofs,
+        Behaviour::InlineSignatures,
+        Behaviour::InlineAdditionalSignatures,
+        Behaviour::SendsZoneServers,
+        Behaviour::FilledTruncation,
     ]),
 };
 
@@ -110,12 +110,12 @@ const KNOT: Server = Server {
         has_minimal_setting: false,
         ..Rules::STANDARD
     },
-    habits: Habits::of(&[
-        Habit::SoaBeforeProofs,
-        Habit::AuthoritySignaturesLast,
-        Habit::AdditionalSignaturesLast,
-        Habit::FilledTruncation,
-        Habit::PartialTruncation,
+    behaviours: Behaviours::of(&[
+        Behaviour::SoaBeforeProofs,
+        Behaviour::AuthoritySignaturesLast,
+        Behaviour::AdditionalSignaturesLast,
+        Behaviour::FilledTruncation,
+        Behaviour::PartialTruncation,
     ]),
     ..NSD
 };
@@ -133,13 +133,13 @@ const BIND: Server = Server {
         is_minimal_at_512: true,
         ..Rules::STANDARD
     },
-    habits: Habits::of(&[
-        Habit::SoaBeforeProofs,
-        Habit::InlineSignatures,
-        Habit::AdditionalSignaturesLast,
-        Habit::SendsZoneServers,
-        Habit::EmptyTruncation,
-        Habit::TruncatesForZoneServers,
+    behaviours: Behaviours::of(&[
+        Behaviour::SoaBeforeProofs,
+        Behaviour::InlineSignatures,
+        Behaviour::AdditionalSignaturesLast,
+        Behaviour::SendsZoneServers,
+        Behaviour::EmptyTruncation,
+        Behaviour::TruncatesForZoneServers,
     ]),
     ..NSD
 };
@@ -156,14 +156,14 @@ const POWERDNS: Server = Server {
         ..Rules::STRICT
     },
     // It shuffles the answer and additional sections, so their RRSIGs can stand anywhere.
-    habits: Habits::of(&[
-        Habit::SoaBeforeProofs,
-        Habit::InlineSignatures,
-        Habit::InlineAdditionalSignatures,
-        Habit::AdditionalSignaturesLast,
-        Habit::ShuffledRecords,
-        Habit::EmptyTruncation,
-        Habit::TruncatesForAdditional,
+    behaviours: Behaviours::of(&[
+        Behaviour::SoaBeforeProofs,
+        Behaviour::InlineSignatures,
+        Behaviour::InlineAdditionalSignatures,
+        Behaviour::AdditionalSignaturesLast,
+        Behaviour::ShuffledRecords,
+        Behaviour::EmptyTruncation,
+        Behaviour::TruncatesForAdditional,
     ]),
     ..NSD
 };
@@ -237,12 +237,12 @@ const OTHER: Server = Server {
     title: "other software",
     version: None,
     rules: Rules::STANDARD,
-    habits: Habits::of(&[
-        Habit::SoaBeforeProofs,
-        Habit::InlineSignatures,
-        Habit::InlineAdditionalSignatures,
-        Habit::SendsZoneServers,
-        Habit::FilledTruncation,
+    behaviours: Behaviours::of(&[
+        Behaviour::SoaBeforeProofs,
+        Behaviour::InlineSignatures,
+        Behaviour::InlineAdditionalSignatures,
+        Behaviour::SendsZoneServers,
+        Behaviour::FilledTruncation,
     ]),
     ..NSD
 };
@@ -255,7 +255,7 @@ const UNBOUND: Server = Server {
     is_recursive: true,
     resolver: Some(Resolver::Unbound),
     rules: Rules::STANDARD,
-    habits: Habits::of(&[Habit::FilledTruncation]),
+    behaviours: Behaviours::of(&[Behaviour::FilledTruncation]),
 };
 
 /// The default of `max-udp-size`, in doc/Changelog for 19 January 2023. Measured with 1.17.1.
@@ -271,7 +271,7 @@ const UNBOUND_1_17: Server = Server {
 const BIND_RESOLVER: Server = Server {
     is_recursive: true,
     resolver: Some(Resolver::Bind),
-    habits: Habits::of(&[Habit::EmptyTruncation, Habit::TruncatesForZoneServers]),
+    behaviours: Behaviours::of(&[Behaviour::EmptyTruncation, Behaviour::TruncatesForZoneServers]),
     ..BIND
 };
 
@@ -281,7 +281,7 @@ const KNOT_RESOLVER: Server = Server {
     version: Some([5, 6]),
     resolver: Some(Resolver::Knot),
     rules: Rules { truncation: Truncation::WhatFitted, ..Rules::STANDARD },
-    habits: Habits::of(&[Habit::FilledTruncation, Habit::PartialTruncation]),
+    behaviours: Behaviours::of(&[Behaviour::FilledTruncation, Behaviour::PartialTruncation]),
     ..UNBOUND
 };
 
@@ -291,7 +291,7 @@ const POWERDNS_RECURSOR: Server = Server {
     version: Some([4, 8]),
     resolver: Some(Resolver::Pdns),
     rules: Rules { truncation: Truncation::Empty, ..Rules::STANDARD },
-    habits: Habits::of(&[Habit::EmptyTruncation]),
+    behaviours: Behaviours::of(&[Behaviour::EmptyTruncation]),
     ..UNBOUND
 };
 

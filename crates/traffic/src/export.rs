@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 
 use dnsgauge_capture::{AddressBook, Input, Meter, Progress, ReadError, discover};
-use dnsgauge_profile::{DomainName, Profile, Timestamp, ZoneShape};
+use dnsgauge_profile::{DomainName, Profile, Timestamp, ZoneLayout};
 
 use crate::pairing::Paired;
 use crate::pipeline::Pipeline;
@@ -23,7 +23,7 @@ pub struct Exchange {
     /// The response code.
     pub rcode: u16,
     /// The layout of the response, with its signer if it has one.
-    pub shape: ZoneShape,
+    pub layout: ZoneLayout,
 }
 
 /// Captures that have been read once, and can now be read again exchange by exchange.
@@ -52,15 +52,15 @@ impl<'a> Exchanges<'a> {
         pipeline.summariser.decoder.report_ip_addresses();
         pipeline.recorder.exchanges.ended = Some(Vec::new());
         let (servers, mut addresses) =
-            (&self.first_pass.exchanges.shapes.servers, AddressBook::default());
+            (&self.first_pass.exchanges.layouts.servers, AddressBook::default());
         let mut show_ended = |recorder: &mut Recorder, batch: &Paired| {
             batch.ip_addresses.iter().for_each(|&entry| addresses.add(entry));
             let ended = recorder.exchanges.ended.iter_mut().flat_map(|ended| ended.drain(..));
-            for (details, mut shape) in ended {
-                servers.describe(details.server, &mut shape.shape.head);
+            for (details, mut layout) in ended {
+                servers.describe(details.server, &mut layout.layout.head);
                 let [client, server] = addresses.look_up(details.client, details.server);
                 let (time, question, rcode) = (details.time, details.question, details.rcode);
-                each(Exchange { time, client, server, question, rcode, shape });
+                each(Exchange { time, client, server, question, rcode, layout });
             }
         };
         let (_, mut recorder) =

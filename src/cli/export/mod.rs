@@ -66,15 +66,16 @@ impl<'a> Export<'a> {
             ["size", "bytes", "fallback", "undeliverable"].map(|what| format!("{}_{what}", it.0))
         });
         let names = Vec::from_iter(fixed.chain(own));
-        let (time, client, server, question, rcode, shape) = Default::default();
+        let (time, client, server, question, rcode, layout) = Default::default();
         names
             .into_iter()
-            .zip(self.row(&Exchange { time, client, server, question, rcode, shape }))
+            .zip(self.row(&Exchange { time, client, server, question, rcode, layout }))
             .collect()
     }
 
     fn row(&mut self, it: &Exchange) -> Vec<Cell> {
-        let (shape, head, question) = (&it.shape.shape, it.shape.shape.head, it.question.as_ref());
+        let (layout, head, question) =
+            (&it.layout.layout, it.layout.layout.head, it.question.as_ref());
         let text = |text: &str| Cell::Text(Some(text.into()));
         // A client often looks up its own address, and a reverse zone may be as small as one host.
         let name = |name: &DomainName| match self.has_clients {
@@ -90,17 +91,17 @@ impl<'a> Export<'a> {
             Cell::Text(Some(mnemonics::rcode(it.rcode))),
             text(head.kind.name()),
             text(mnemonics::delivery(head.delivery)),
-            Cell::Text((shape.signatures() > 0).then(|| name(&it.shape.zone))),
-            Cell::Number((!head.partial).then(|| shape.signatures().into())),
+            Cell::Text((layout.signatures() > 0).then(|| name(&it.layout.zone))),
+            Cell::Number((!head.partial).then(|| layout.signatures().into())),
             Cell::Flag(head.partial || head.delivery == dnsgauge_profile::Delivery::Truncated),
         ]);
         let tally = dnsgauge_profile::Tally {
             count: 1,
-            bytes: (shape.size() + head.truncated).count(),
-            folded: 0,
+            bytes: (layout.size() + head.truncated).count(),
+            combined: 0,
         };
         for (_, model) in &mut self.models {
-            let outcome = model.outcome(shape);
+            let outcome = model.outcome(layout);
             row.extend(
                 [outcome.complete.count(), outcome.bytes(tally)]
                     .map(|it| Cell::Number(Some(it as i64))),

@@ -66,13 +66,13 @@ impl Spool {
     }
 }
 
-/// The first line is the Profile without its shapes, and each shape has a line after that. Shapes
+/// The first line is the Profile without its layouts, and each layout has a line after that. Layouts
 /// are most of a large Profile, and can so be added to a sum one by one.
 fn compress(mut profile: Profile) -> io::Result<Vec<u8>> {
-    let shapes = std::mem::take(&mut profile.shapes);
+    let layouts = std::mem::take(&mut profile.layouts);
     let mut lines = BufWriter::new(zstd::Encoder::new(Vec::new(), 1)?);
     serde_json::to_writer(&mut lines, &profile)?;
-    for row in shapes.iter() {
+    for row in layouts.iter() {
         lines.write_all(b"\n")?;
         serde_json::to_writer(&mut lines, &row)?;
     }
@@ -88,14 +88,14 @@ impl Spooled {
         let mut lines = BufReader::new(text).lines();
         let head = parse(lines.next().unwrap_or(Ok(String::new())))?;
         let (mut sum, unmerged) = match sum {
-            None => (Profile { shapes: Histogram::small(), ..head }, None),
+            None => (Profile { layouts: Histogram::small(), ..head }, None),
             Some(sum) => (sum, Some(head)),
         };
         for line in lines {
-            let (shape, tally) = parse(line)?;
-            sum.shapes.add(&shape, tally);
+            let (layout, tally) = parse(line)?;
+            sum.layouts.add(&layout, tally);
         }
-        // The shapes go first, as merging the rest may change what they refer to.
+        // The layouts go first, as merging the rest may change what they refer to.
         if let Some(head) = unmerged {
             sum.merge(&head)
                 .map_err(|error| Error::Input("the window".into(), error.to_string()))?;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use dnsgauge_profile::{Clue, Delivery, Leg, Profile};
+use dnsgauge_profile::{Delivery, Indicator, Leg, Profile};
 
 use super::own_exchanges::{NOTABLE_LOSS, failed_retries, is_mostly_cut, own_exchanges};
 use super::prices::MAX_UNPRICED;
@@ -14,14 +14,14 @@ const NOTABLE_SHARE: f64 = 0.05;
 
 /// Why there are no verifications to show.
 pub fn why_unknown(profile: &Profile) -> Warning {
-    let clues = &profile.verifications.clues;
+    let indicators = &profile.verifications.indicators;
     if profile.lacks_records() {
         Warning::RecordsNotStored
     } else if !Coverage::of(profile, None).shows(Leg::Upstream) && !is_mostly_cut(profile) {
         Warning::UpstreamIncomplete
-    } else if clues.get(Clue::Captures) > 0 {
+    } else if indicators.get(Indicator::Captures) > 0 {
         Warning::MostAnswersCut
-    } else if clues.get(Clue::MixedCaptures) > 0 {
+    } else if indicators.get(Indicator::MixedCaptures) > 0 {
         Warning::ResolverMixedWithOthers
     } else {
         Warning::NoResolver
@@ -51,7 +51,7 @@ pub(crate) fn about_fleet(profile: &Profile, resolvers: &[ResolverSummary]) -> V
 
 /// What makes the inferred verifications less certain.
 pub fn about_inference(profile: &Profile, today: &Verifications) -> Vec<Warning> {
-    let clue = |clue| profile.verifications.clues.get(clue);
+    let indicator = |indicator| profile.verifications.indicators.get(indicator);
     let notable = |part, whole| ratio(part, whole).filter(|&share| share > NOTABLE_SHARE);
     let may_be_on_demand = today.is_partly_on_demand() || today.resolver_is_assumed;
     let mut warnings = Vec::new();
@@ -63,19 +63,24 @@ pub fn about_inference(profile: &Profile, today: &Verifications) -> Vec<Warning>
         warnings.push(Warning::SampleHidesCache);
         return warnings;
     }
-    if clue(Clue::SignsOfValidation) == 0 && today.range.estimate > 0 {
+    if indicator(Indicator::SignsOfValidation) == 0 && today.range.estimate > 0 {
         warnings.push(Warning::MayNotValidate);
     }
-    if clue(Clue::WarmCaptures) > 0 && clue(Clue::Rrsets) > 0 {
-        let share_of_unknown_zones = notable(clue(Clue::RrsetsOfUnknownZones), clue(Clue::Rrsets));
+    if indicator(Indicator::WarmCaptures) > 0 && indicator(Indicator::Rrsets) > 0 {
+        let share_of_unknown_zones =
+            notable(indicator(Indicator::RrsetsOfUnknownZones), indicator(Indicator::Rrsets));
         warnings.push(Warning::WarmCache { share_of_unknown_zones });
     }
-    if may_be_on_demand && clue(Clue::EvictingCaptures) > 0 {
-        let (refetched, answers) = (clue(Clue::EarlyRefetches), clue(Clue::Answers));
+    if may_be_on_demand && indicator(Indicator::EvictingCaptures) > 0 {
+        let (refetched, answers) =
+            (indicator(Indicator::EarlyRefetches), indicator(Indicator::Answers));
         warnings.push(Warning::CacheEvicts { refetched, answers });
     }
-    let unseen = clue(Clue::ClientAnswers).saturating_sub(clue(Clue::ClientAnswersSeen));
-    if let Some(share) = notable(unseen, clue(Clue::ClientAnswers)).filter(|_| may_be_on_demand) {
+    let unseen =
+        indicator(Indicator::ClientAnswers).saturating_sub(indicator(Indicator::ClientAnswersSeen));
+    if let Some(share) =
+        notable(unseen, indicator(Indicator::ClientAnswers)).filter(|_| may_be_on_demand)
+    {
         warnings.push(Warning::ClientsNotCaptured { share });
     }
     let failed = failed_retries(profile);
@@ -85,7 +90,7 @@ pub fn about_inference(profile: &Profile, today: &Verifications) -> Vec<Warning>
     if ratio(count, own_exchanges(profile, |_| true)) > Some(NOTABLE_LOSS) {
         warnings.push(Warning::AnswersIncomplete { count });
     }
-    if clue(Clue::MixedCaptures) > 0 {
+    if indicator(Indicator::MixedCaptures) > 0 {
         warnings.push(Warning::ProfilesLeftOut);
     }
     if today.is_narrowed {

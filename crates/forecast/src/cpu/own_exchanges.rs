@@ -4,7 +4,7 @@ use dnsgauge_profile::{Delivery, Head, Profile};
 
 /// How many exchanges of the captured resolver are `wanted`.
 pub(super) fn own_exchanges(profile: &Profile, wanted: impl Fn(&Head) -> bool) -> u64 {
-    let own = profile.shapes.iter().filter(|row| row.0.head.own_query && wanted(&row.0.head));
+    let own = profile.layouts.iter().filter(|row| row.0.head.own_query && wanted(&row.0.head));
     own.map(|row| row.1.count).sum()
 }
 
@@ -21,7 +21,7 @@ pub(super) fn failed_retries(profile: &Profile) -> Option<f64> {
 
 /// Whether more of the resolver's answers hide their signatures than show them all.
 pub(super) fn is_mostly_cut(profile: &Profile) -> bool {
-    let shapes = profile.shapes.iter().filter(|row| row.0.head.own_query && !row.0.head.partial);
-    let whole: u64 = shapes.filter(|row| row.0.signatures() > 0).map(|row| row.1.count).sum();
+    let layouts = profile.layouts.iter().filter(|row| row.0.head.own_query && !row.0.head.partial);
+    let whole: u64 = layouts.filter(|row| row.0.signatures() > 0).map(|row| row.1.count).sum();
     own_exchanges(profile, |head| head.partial) > whole
 }

@@ -1,6 +1,6 @@
 //! The range of one resolver's verifications, from the weakness of the evidence.
 
-use dnsgauge_profile::{Profile, Resolver, ResolverInView, Workload};
+use dnsgauge_profile::{CapturedResolver, Profile, Resolver, Workload};
 use dnsgauge_software::Recognition;
 use serde::Serialize;
 
@@ -53,10 +53,10 @@ pub(super) struct Rules {
 }
 
 impl Rules {
-    pub fn of(resolver: &ResolverInView, named: Option<Resolver>) -> Self {
+    pub fn of(resolver: &CapturedResolver, named: Option<Resolver>) -> Self {
         let possible = match named {
             Some(named) => vec![named],
-            None => Vec::from_iter(Recognition::of(&resolver.traffic.habits).candidates),
+            None => Vec::from_iter(Recognition::of(&resolver.traffic.features).candidates),
         };
         Self::among(possible, &resolver.traffic.work)
     }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use dnsgauge_profile::{Profile, QueryHabit, Resolver, ResolverInView};
+use dnsgauge_profile::{CapturedResolver, Profile, QueryFeature, Resolver};
 use dnsgauge_software::{Recognition, ResolverSoftware, Version};
 use serde::Serialize;
 
@@ -63,15 +63,15 @@ impl ResolverSummary {
         coverage: Option<&Coverage>,
     ) -> Vec<Self> {
         let uncertainty = coverage.map(|coverage| Uncertainty::of(profile, coverage));
-        let summary = |resolver: ResolverInView| {
+        let summary = |resolver: CapturedResolver| {
             let (traffic, rules) = (&resolver.traffic, Rules::of(&resolver, named));
             let Recognition { candidates, features, is_forwarder } =
-                Recognition::of(&traffic.habits);
+                Recognition::of(&traffic.features);
             let range =
                 uncertainty.map(|uncertainty| Range::of(&traffic.work, &rules, uncertainty).0);
             let mean = range.map(|range| range.estimate as f64 / resolver.seconds);
             let peak = traffic.peaks[rules.applied as usize].count();
-            let is_proxy = Recognition::is_proxy(&traffic.habits);
+            let is_proxy = Recognition::is_proxy(&traffic.features);
             Self {
                 software: (rules.possible.len() == 1).then_some(rules.applied),
                 version,
@@ -84,7 +84,7 @@ impl ResolverSummary {
                 evidence: features,
                 is_forwarder: (!resolver.is_from_version_1).then_some(is_forwarder),
                 is_proxy,
-                exchanges: traffic.habits.get(QueryHabit::Exchanges),
+                exchanges: traffic.features.get(QueryFeature::Exchanges),
                 verifications: range.map(|range| range.estimate),
                 verifications_range: range.map(|range| [range.low, range.high]),
                 verifications_per_second: mean,

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use dnsgauge_algorithms::Catalogue;
 use dnsgauge_profile::{
-    Clue, Counters, KeyClass, KeyRole, Leg, Level, Profile, Resolver, Workload,
+    Counters, Indicator, KeyClass, KeyRole, Leg, Level, Profile, Resolver, Workload,
 };
 use dnsgauge_software::{Recognition, ResolverSoftware};
 use serde::{Serialize, Serializer};
@@ -82,7 +82,7 @@ impl Verifications {
         named: Option<Resolver>,
         windows: &[Window],
     ) -> Option<Self> {
-        if profile.verifications.clues.get(Clue::Captures) == 0
+        if profile.verifications.indicators.get(Indicator::Captures) == 0
             || profile.lacks_records()
             || is_mostly_cut(profile)
             || !coverage.shows(Leg::Upstream)
@@ -136,7 +136,7 @@ impl Verifications {
             range.add(own);
             is_narrowed |= narrowed;
             is_assumed |=
-                rules.possible.len() > 1 && !Recognition::is_proxy(&resolver.traffic.habits);
+                rules.possible.len() > 1 && !Recognition::is_proxy(&resolver.traffic.features);
             done[rules.applied as usize] +=
                 work[rules.applied].estimate.count().min(work.signatures as f64);
         }

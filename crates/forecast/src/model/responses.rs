@@ -3,7 +3,7 @@
 //! The forecast is an ordinary [`Analysis`] of a reduced Profile, so no size rule is repeated here.
 
 use dnsgauge_algorithms::{Catalogue, Host, Plan};
-use dnsgauge_profile::{Counter, Leg, Metric, PerLeg, Profile, Resolver, ServerKey, Shape, Tally};
+use dnsgauge_profile::{Counter, Layout, Leg, Metric, PerLeg, Profile, Resolver, ServerKey, Tally};
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
@@ -11,8 +11,8 @@ use super::busiest::BusySecond;
 use crate::cpu::{OtherWork, Prices, recognised_resolver};
 use crate::{Analysis, Fetches, KeyFetches, LegForecast, Settings, Verifications};
 
-/// The most shapes that are kept for each leg, counting signed and unsigned responses separately.
-const MAX_SHAPES: usize = 500;
+/// The most layouts that are kept for each leg, counting signed and unsigned responses separately.
+const MAX_LAYOUTS: usize = 500;
 
 /// The sizes of a resolver's responses on both legs, without names, addresses or times.
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
@@ -70,21 +70,22 @@ impl Responses {
     fn of_sizes(whole: &Profile) -> Option<Self> {
         let upstream_queries = whole.timeline.totals()[Counter::On(Leg::Upstream, Metric::Queries)];
         let mut profile = Box::<Profile>::default();
-        let group = |shape: &Shape| (shape.head.leg, shape.signatures() > 0);
-        let mut shapes = Vec::from_iter(whole.shapes.iter());
-        shapes.sort_by_cached_key(|&(shape, _)| {
-            (group(shape), shape.head.delivery, shape.signatures(), shape.size(), shape)
+        let group = |layout: &Layout| (layout.head.leg, layout.signatures() > 0);
+        let mut layouts = Vec::from_iter(whole.layouts.iter());
+        layouts.sort_by_cached_key(|&(layout, _)| {
+            (group(layout), layout.head.delivery, layout.signatures(), layout.size(), layout)
         });
-        for alike in shapes.chunk_by(|a, b| group(a.0) == group(b.0)) {
-            for (shape, tally) in sample(alike) {
-                // Fallbacks depend on the server's habits, and not on who it is.
-                let mut shape = shape.clone();
-                shape.head.server = ServerKey::Unlisted(whole.servers.habits(shape.head.server));
-                shape.head.optional = None;
-                profile.shapes.add(&shape, tally);
+        for alike in layouts.chunk_by(|a, b| group(a.0) == group(b.0)) {
+            for (layout, tally) in sample(alike) {
+                // Fallbacks depend on the server's behaviours, and not on who it is.
+                let mut layout = layout.clone();
+                layout.head.server =
+                    ServerKey::Unlisted(whole.servers.behaviours(layout.head.server));
+                layout.head.optional = None;
+                profile.layouts.add(&layout, tally);
             }
         }
-        profile.observed.response_bytes = profile.shapes.total().bytes;
+        profile.observed.response_bytes = profile.layouts.total().bytes;
         (upstream_queries > 0).then_some(Self {
             upstream_queries,
             resolver: None,
@@ -148,18 +149,19 @@ impl Fallbacks {
     }
 }
 
-/// All shapes if they are few, and otherwise the shape of every n-th response.
+/// All layouts if they are few, and otherwise the layout of every n-th response.
 ///
-/// The shapes are sorted by what decides a fallback, so that shares stay within a few steps.
-fn sample<'a>(shapes: &[(&'a Shape, Tally)]) -> impl Iterator<Item = (&'a Shape, Tally)> {
-    let responses: u64 = shapes.iter().map(|row| row.1.count).sum();
-    let step = if shapes.len() <= MAX_SHAPES { 1 } else { responses.div_ceil(MAX_SHAPES as u64) };
+/// The layouts are sorted by what decides a fallback, so that shares stay within a few steps.
+fn sample<'a>(layouts: &[(&'a Layout, Tally)]) -> impl Iterator<Item = (&'a Layout, Tally)> {
+    let responses: u64 = layouts.iter().map(|row| row.1.count).sum();
+    let step =
+        if layouts.len() <= MAX_LAYOUTS { 1 } else { responses.div_ceil(MAX_LAYOUTS as u64) };
     let (step, mut passed) = (step.max(1), step / 2);
-    shapes.iter().filter_map(move |&(shape, tally)| {
+    layouts.iter().filter_map(move |&(layout, tally)| {
         let count = ((passed + tally.count) / step - passed / step) * step;
         passed += tally.count;
         let bytes = (tally.bytes as f64 * count as f64 / tally.count as f64) as u64;
-        (count > 0).then_some((shape, Tally { count, bytes, folded: 0 }))
+        (count > 0).then_some((layout, Tally { count, bytes, combined: 0 }))
     })
 }
 
@@ -181,13 +183,13 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_sample_of_many_shapes_gives_the_fallbacks_of_them_all() {
+    fn a_sample_of_many_layouts_gives_the_fallbacks_of_them_all() {
         let (mut whole, mut random) = (Profile::default(), fastrand::Rng::with_seed(7));
         for _ in 0..5000 {
-            let mut shape = Shape::default();
-            (shape.head.offer, shape.head.server_limit) = (Some(Bytes(1232)), Bytes(1232));
+            let mut layout = Layout::default();
+            (layout.head.edns_size, layout.head.server_limit) = (Some(Bytes(1232)), Bytes(1232));
             let signatures = random.u16(..3);
-            shape.rrsets.push(RrSet {
+            layout.rrsets.push(RrSet {
                 required: true,
                 data: Bytes(random.u32(20..900)),
                 signatures: Roles { ksk: 0, zsk: signatures },
@@ -195,15 +197,15 @@ mod tests {
                 ..RrSet::default()
             });
             let count = random.u64(1..20);
-            let bytes = count * shape.size().count();
-            whole.shapes.add(&shape, Tally { count, bytes, folded: 0 });
+            let bytes = count * layout.size().count();
+            whole.layouts.add(&layout, Tally { count, bytes, combined: 0 });
         }
         let mut second = Bucket::at(Timestamp::new(1, 0));
-        second.sum[Counter::On(Leg::Upstream, Metric::Queries)] = whole.shapes.total().count;
+        second.sum[Counter::On(Leg::Upstream, Metric::Queries)] = whole.layouts.total().count;
         whole.timeline.add(second);
 
         let sampled = Responses::of_sizes(&whole).unwrap();
-        assert!(sampled.profile.shapes.iter().count() <= 2 * MAX_SHAPES);
+        assert!(sampled.profile.layouts.iter().count() <= 2 * MAX_LAYOUTS);
         let all = Responses { profile: Box::new(whole), ..sampled.clone() };
         let plans =
             ["rsa2048", "falcon512"].map(|it| Plan::parse(it, &Catalogue::builtin()).unwrap());

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use dnsgauge_profile::{Bytes, Content, Delivery, Head, Kind, Leg, Profile, Shape, Tally};
+use dnsgauge_profile::{Bytes, Content, Delivery, Head, Kind, Layout, Leg, Profile, Tally};
 
 use super::ServerRules;
 use super::hurts::ZoneIndex;
@@ -15,15 +15,15 @@ const ENOUGH_FOR_A_SHARE: u128 = 4;
 const LEAST_DROPS: u64 = 10;
 const DROPS_ONE_IN: u64 = 100;
 
-/// Exchanges with the same shape and the same cause of truncation.
+/// Exchanges with the same layout and the same cause of truncation.
 pub(super) struct Alike<'a> {
-    pub shape: &'a Shape,
+    pub layout: &'a Layout,
     pub tally: Tally,
     pub cause: Cause,
 }
 
 /// All exchanges of a leg.
-pub(crate) struct LegShapes<'a> {
+pub(crate) struct LegLayouts<'a> {
     pub(super) leg: Leg,
     pub(super) exchanges: Vec<Alike<'a>>,
     pub(super) zones: ZoneIndex<'a>,
@@ -33,13 +33,13 @@ pub(crate) struct LegShapes<'a> {
     pub(super) dropped: u64,
 }
 
-impl<'a> LegShapes<'a> {
+impl<'a> LegLayouts<'a> {
     pub(crate) fn new(profile: &'a Profile, leg: Leg, servers: &ServerRules<'_>) -> Self {
-        let shapes = profile.shapes.iter().filter(|(shape, _)| shape.head.leg == leg);
-        let mut exchanges = Vec::from_iter(shapes.map(|(shape, tally)| Alike {
-            shape,
+        let layouts = profile.layouts.iter().filter(|(layout, _)| layout.head.leg == leg);
+        let mut exchanges = Vec::from_iter(layouts.map(|(layout, tally)| Alike {
+            layout,
             tally,
-            cause: servers.cause(shape),
+            cause: servers.cause(layout),
         }));
         apportion_rate_limits(&mut exchanges);
         let (hidden_slips, dropped) = hidden_slips_and_drops(profile, leg, &exchanges);
@@ -48,8 +48,8 @@ impl<'a> LegShapes<'a> {
 }
 
 /// Whether the reply over UDP was truncated and empty, as a rate limit's is.
-pub(super) fn may_be_a_slip(shape: &Shape) -> bool {
-    shape.head.delivery == Delivery::Retried && shape.head.truncated <= shape.head.empty_reply()
+pub(super) fn may_be_a_slip(layout: &Layout) -> bool {
+    layout.head.delivery == Delivery::Retried && layout.head.truncated <= layout.head.empty_reply()
 }
 
 /// If every answer that a server limits is too large anyway, only the queries that it drops show the
@@ -66,7 +66,7 @@ fn hidden_slips_and_drops(profile: &Profile, leg: Leg, exchanges: &[Alike<'_>]) 
         return (0, 0);
     }
     let is_notable = dropped >= LEAST_DROPS.max(count(|_| true) / DROPS_ONE_IN);
-    let ambiguous = count(|alike| alike.cause == Cause::Size && may_be_a_slip(alike.shape));
+    let ambiguous = count(|alike| alike.cause == Cause::Size && may_be_a_slip(alike.layout));
     let proven = count(|alike| alike.cause == Cause::RateLimit);
     let expected_slips = if is_notable { dropped + dropped / 4 } else { 0 };
     let hidden = expected_slips.saturating_sub(proven).min(ambiguous);
@@ -83,28 +83,28 @@ fn apportion_rate_limits(exchanges: &mut Vec<Alike<'_>>) {
     if ambiguous.is_empty() {
         return;
     }
-    // A saved Profile holds its shapes in this order, and must give the same result.
-    ambiguous.sort_unstable_by_key(|alike| alike.shape);
+    // A saved Profile holds its layouts in this order, and must give the same result.
+    ambiguous.sort_unstable_by_key(|alike| alike.layout);
     let mut shares: BTreeMap<Class, Share> = BTreeMap::new();
-    for Alike { shape, tally, cause } in exchanges.iter() {
-        if matches!(shape.head.delivery, Delivery::Udp | Delivery::Retried) {
-            for class in classes(shape) {
+    for Alike { layout, tally, cause } in exchanges.iter() {
+        if matches!(layout.head.delivery, Delivery::Udp | Delivery::Retried) {
+            for class in classes(layout) {
                 let share = shares.entry(class).or_default();
                 share.all += u128::from(tally.count);
                 share.limited += if *cause == Cause::RateLimit { tally.count.into() } else { 0 };
             }
         }
     }
-    for Alike { shape, tally, .. } in ambiguous {
-        let [narrow, wide] = classes(shape);
+    for Alike { layout, tally, .. } in ambiguous {
+        let [narrow, wide] = classes(layout);
         let is_known = shares.get(&narrow).is_some_and(|share| share.all >= ENOUGH_FOR_A_SHARE);
         let count =
             shares.entry(if is_known { narrow } else { wide }).or_default().next(tally.count);
         let bytes = tally.bytes / tally.count.max(1) * count;
-        let limited = Tally { count, bytes, folded: 0 };
+        let limited = Tally { count, bytes, combined: 0 };
         let rest = Tally { count: tally.count - count, bytes: tally.bytes - bytes, ..tally };
         for (tally, cause) in [(limited, Cause::RateLimit), (rest, Cause::Size)] {
-            exchanges.extend((tally.count > 0).then_some(Alike { shape, tally, cause }));
+            exchanges.extend((tally.count > 0).then_some(Alike { layout, tally, cause }));
         }
     }
 }
@@ -112,12 +112,12 @@ fn apportion_rate_limits(exchanges: &mut Vec<Alike<'_>>) {
 /// A kind of answer, and for a narrow class the sizes of its question and its first RRset.
 type Class = (Kind, Option<[Bytes; 2]>);
 
-/// Servers limit each answer by itself, and all negative responses of a zone together. A shape has no
+/// Servers limit each answer by itself, and all negative responses of a zone together. A layout has no
 /// names, so sizes stand in for them.
-fn classes(shape: &Shape) -> [Class; 2] {
-    let Head { kind, question, .. } = shape.head;
-    let first = shape.rrsets.iter().find(|set| set.content != Content::Denial);
-    let question = if kind == Kind::Denial { Bytes(0) } else { question };
+fn classes(layout: &Layout) -> [Class; 2] {
+    let Head { kind, question, .. } = layout.head;
+    let first = layout.rrsets.iter().find(|set| set.content != Content::Denial);
+    let question = if kind == Kind::Negative { Bytes(0) } else { question };
     [(kind, Some([question, first.map_or(Bytes(0), |set| set.data)])), (kind, None)]
 }
 

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use dnsgauge_profile::{DomainName, Leg, Profile, Shape, Tally};
+use dnsgauge_profile::{DomainName, Layout, Leg, Profile, Tally};
 use foldhash::{HashMap, HashMapExt};
 use serde::Serialize;
 
@@ -49,28 +49,29 @@ impl Hurt {
 /// The signed exchanges of one leg, grouped by zone once for all plans.
 pub(crate) struct ZoneIndex<'a> {
     zones: Vec<&'a DomainName>,
-    /// The distinct shapes, which are far fewer than their pairs with zones.
-    shapes: Vec<&'a Shape>,
+    /// The distinct layouts, which are far fewer than their pairs with zones.
+    layouts: Vec<&'a Layout>,
     pairs: Vec<(usize, usize, Tally)>,
 }
 
 impl<'a> ZoneIndex<'a> {
     pub(crate) fn new(profile: &'a Profile, leg: Leg) -> Self {
-        let mut index = Self { zones: Vec::new(), shapes: Vec::new(), pairs: Vec::new() };
-        let (mut zones, mut shapes) = (HashMap::new(), HashMap::new());
-        for (key, tally) in profile.zones.iter().filter(|row| row.0.shape.head.leg == leg) {
+        let mut index = Self { zones: Vec::new(), layouts: Vec::new(), pairs: Vec::new() };
+        let (mut zones, mut layouts) = (HashMap::new(), HashMap::new());
+        for (key, tally) in profile.zones.iter().filter(|row| row.0.layout.head.leg == leg) {
             let zone = position(&key.zone, &mut index.zones, &mut zones);
-            let shape = position(&key.shape, &mut index.shapes, &mut shapes);
-            index.pairs.push((zone, shape, tally));
+            let layout = position(&key.layout, &mut index.layouts, &mut layouts);
+            index.pairs.push((zone, layout, tally));
         }
         index
     }
 
     pub(super) fn worst(&self, model: &mut SizeModel<'_>) -> Vec<Hurt> {
-        let outcomes: Vec<Outcome> = self.shapes.iter().map(|shape| model.outcome(shape)).collect();
+        let outcomes: Vec<Outcome> =
+            self.layouts.iter().map(|layout| model.outcome(layout)).collect();
         let mut hurts: Vec<_> = self.zones.iter().map(|&zone| (Hurt::default(), zone)).collect();
-        for &(zone, shape, tally) in &self.pairs {
-            hurts[zone].0.add(&outcomes[shape], tally, exchanges(self.shapes[shape], tally));
+        for &(zone, layout, tally) in &self.pairs {
+            hurts[zone].0.add(&outcomes[layout], tally, exchanges(self.layouts[layout], tally));
         }
         let order = |row: &(Hurt, &'a DomainName)| (row.0.rank(), row.1);
         if hurts.len() > WORST_ZONES {

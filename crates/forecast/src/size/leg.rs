@@ -4,10 +4,10 @@ use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
 use dnsgauge_algorithms::Plan;
-use dnsgauge_profile::{Bytes, Counter, Counters, Delivery, Leg, Metric, Profile, Shape, Tally};
+use dnsgauge_profile::{Bytes, Counter, Counters, Delivery, Layout, Leg, Metric, Profile, Tally};
 use serde::Serialize;
 
-use super::exchanges::{Alike, LegShapes, may_be_a_slip};
+use super::exchanges::{Alike, LegLayouts, may_be_a_slip};
 use super::outcome::{exchanges, is_fragmented};
 use super::ranges::{Ranges, Sums, Unseen};
 use super::resize::resized;
@@ -102,7 +102,7 @@ pub(crate) struct Signs {
     /// Answers that were read only in part, and stay on UDP as far as is known.
     pub may_fall_back: u64,
     /// Answers whose queries were not captured, and that fall back if the EDNS buffer size was small.
-    pub fallbacks_by_offer: u64,
+    pub fallbacks_by_edns_size: u64,
 }
 
 /// The probability of a fallback under the plan, for three classes of exchange: truncated today,
@@ -111,34 +111,38 @@ pub(crate) struct Signs {
 struct Chances([f64; 3]);
 
 impl LegForecast {
-    pub(crate) fn new(profile: &Profile, shapes: &LegShapes<'_>, mut model: SizeModel<'_>) -> Self {
-        let (leg, unseen) = (shapes.leg, unseen(shapes, &model));
+    pub(crate) fn new(
+        profile: &Profile,
+        layouts: &LegLayouts<'_>,
+        mut model: SizeModel<'_>,
+    ) -> Self {
+        let (leg, unseen) = (layouts.leg, unseen(layouts, &model));
         let (mut ranges, mut others, mut ended) = (Ranges::default(), Vec::new(), 0);
         let mut bytes_of_a_slip = Bytes(0);
-        let forecast = |&Alike { shape, tally, cause }| {
+        let forecast = |&Alike { layout, tally, cause }| {
             others.clear();
-            let outcome = model.forecast(shape, cause, Some(&mut others));
-            ranges.add((shape, tally), &outcome, &others, unseen);
+            let outcome = model.forecast(layout, cause, Some(&mut others));
+            ranges.add((layout, tally), &outcome, &others, unseen);
             let ends = !outcome.fallback && others.iter().all(|other| !other.1.fallback);
-            if ends && may_be_a_slip(shape) {
+            if ends && may_be_a_slip(layout) {
                 ended += tally.count;
                 let added =
-                    shape.head.truncated + outcome.complete - outcome.udp.unwrap_or_default();
+                    layout.head.truncated + outcome.complete - outcome.udp.unwrap_or_default();
                 bytes_of_a_slip = bytes_of_a_slip.max(added);
             }
-            Row { shape, tally, outcome }
+            Row { layout, tally, outcome }
         };
-        let rows: Vec<Row<'_>> = shapes.exchanges.iter().map(forecast).collect();
-        ranges.add_slips(shapes.hidden_slips.min(ended), bytes_of_a_slip);
-        if shapes.dropped > 0 && rows.iter().any(|row| row.outcome.changed) {
-            allow_for_drops(&mut ranges, &rows, shapes.dropped, &model);
+        let rows: Vec<Row<'_>> = layouts.exchanges.iter().map(forecast).collect();
+        ranges.add_slips(layouts.hidden_slips.min(ended), bytes_of_a_slip);
+        if layouts.dropped > 0 && rows.iter().any(|row| row.outcome.changed) {
+            allow_for_drops(&mut ranges, &rows, layouts.dropped, &model);
         }
         let sum = |of: &dyn Fn(&Row<'_>) -> u64| rows.iter().map(of).fold(0, u64::saturating_add);
         let count = |wanted: &dyn Fn(&Row<'_>) -> bool| -> u64 {
             rows.iter().filter(|row| wanted(row)).map(Row::exchanges).sum()
         };
         let sizes = |wanted: fn(Delivery) -> bool| {
-            let rows = rows.iter().filter(|row| wanted(row.shape.head.delivery));
+            let rows = rows.iter().filter(|row| wanted(row.layout.head.delivery));
             rows.map(|row| (row.outcome.complete.0, row.exchanges()))
                 .collect::<Distribution>()
                 .into_sizes()
@@ -163,11 +167,11 @@ impl LegForecast {
         let added_each = total.added_bytes as f64 / whole.max(1) as f64;
         let today = TodaysBytes {
             responses: today_bytes,
-            queries: sum(&|row| Outcome::observed(row.shape).query_bytes(row.tally)),
+            queries: sum(&|row| Outcome::observed(row.layout).query_bytes(row.tally)),
         };
         let query_bytes = sum(&|row| row.outcome.query_bytes(row.tally));
         let symmetric =
-            |row: &Row<'_>| sk::options(row.shape, model.plan, model.scope).unwrap_or_default();
+            |row: &Row<'_>| sk::options(row.layout, model.plan, model.scope).unwrap_or_default();
         let macs = sum(&|row| symmetric(row).macs * row.tally.count);
         let requests = sum(&|row| symmetric(row).request.count().saturating_mul(row.tally.count));
         let total_bytes = total.response_bytes.saturating_add(query_bytes).saturating_add(requests);
@@ -197,7 +201,7 @@ impl LegForecast {
             total_bytes_factor,
             amplification: amplification(&rows),
             lower_bounds: count(&|row| {
-                row.shape.head.partial || row.shape.head.delivery == Delivery::Truncated
+                row.layout.head.partial || row.layout.head.delivery == Delivery::Truncated
             }),
             sizes: sizes(|_| true),
             sizes_udp_today: sizes(|delivery| {
@@ -207,12 +211,12 @@ impl LegForecast {
                 matches!(delivery, Delivery::Tcp | Delivery::Retried)
             }),
             kinds: kinds(&rows),
-            zones: shapes.zones.worst(&mut model),
-            remedies: savings(shapes, &total, &model),
+            zones: layouts.zones.worst(&mut model),
+            remedies: savings(layouts, &total, &model),
             signs: Signs {
-                fallbacks_by_offer: ranges.fallbacks_by_offer,
+                fallbacks_by_edns_size: ranges.fallbacks_by_edns_size,
                 may_fall_back: count(&|row| {
-                    row.shape.head.partial && row.outcome.udp.is_some() && !row.outcome.fallback
+                    row.layout.head.partial && row.outcome.udp.is_some() && !row.outcome.fallback
                 }),
             },
             chances,
@@ -284,29 +288,29 @@ impl Chances {
 
 #[derive(Clone, Copy)]
 struct Row<'a> {
-    shape: &'a Shape,
+    layout: &'a Layout,
     tally: Tally,
     outcome: Outcome,
 }
 
 impl Row<'_> {
     fn exchanges(&self) -> u64 {
-        exchanges(self.shape, self.tally)
+        exchanges(self.layout, self.tally)
     }
 
     /// Its index in [`Chances`].
     fn class(&self) -> usize {
-        match self.shape.head.delivery {
+        match self.layout.head.delivery {
             Delivery::Truncated | Delivery::Retried => 0,
-            Delivery::Udp if self.shape.signatures() > 0 => 1,
+            Delivery::Udp if self.layout.signatures() > 0 => 1,
             Delivery::Udp | Delivery::Tcp => 2,
         }
     }
 }
 
 /// Answers that were not captured whole are taken to change as those that were.
-fn unseen(shapes: &LegShapes<'_>, model: &SizeModel<'_>) -> Unseen {
-    let rrsets = shapes.exchanges.iter().flat_map(|alike| &alike.shape.rrsets);
+fn unseen(layouts: &LegLayouts<'_>, model: &SizeModel<'_>) -> Unseen {
+    let rrsets = layouts.exchanges.iter().flat_map(|alike| &alike.layout.rrsets);
     let mut changes = rrsets
         .filter(|set| set.is_dnssec())
         .map(|set| resized(set, model.plan, model.scope).size().cmp(&set.size()));
@@ -325,8 +329,8 @@ fn allow_for_drops(ranges: &mut Ranges, rows: &[Row<'_>], dropped: u64, model: &
     let fallbacks = totals(rows.iter().copied().filter(|row| row.outcome.fallback)).0;
     let mean = |sum: &Hurt| sum.response_bytes / sum.exchanges.max(1);
     ranges.allow_for_drops(dropped, mean(&all).max(mean(&fallbacks)), all.exchanges);
-    for row in rows.iter().filter(|row| model.may_be_limited_as_nodata(row.shape, &row.outcome)) {
-        ranges.allow_for_new_drops(row.shape, row.tally, &row.outcome);
+    for row in rows.iter().filter(|row| model.may_be_limited_as_nodata(row.layout, &row.outcome)) {
+        ranges.allow_for_new_drops(row.layout, row.tally, &row.outcome);
     }
 }
 
@@ -335,7 +339,7 @@ fn totals<'a>(rows: impl Iterator<Item = Row<'a>>) -> (Hurt, u64) {
     let (mut total, mut fragmented) = (Hurt::default(), 0);
     for row in rows {
         total.add(&row.outcome, row.tally, row.exchanges());
-        if is_fragmented(row.shape, &row.outcome) {
+        if is_fragmented(row.layout, &row.outcome) {
             fragmented += row.tally.count;
         }
     }
@@ -345,7 +349,7 @@ fn totals<'a>(rows: impl Iterator<Item = Row<'a>>) -> (Hurt, u64) {
 fn kinds(rows: &[Row<'_>]) -> Vec<Hurt> {
     let mut kinds: BTreeMap<&str, Hurt> = BTreeMap::new();
     for row in rows {
-        kinds.entry(row.shape.head.kind.name()).or_default().add(
+        kinds.entry(row.layout.head.kind.name()).or_default().add(
             &row.outcome,
             row.tally,
             row.exchanges(),
@@ -357,17 +361,17 @@ fn kinds(rows: &[Row<'_>]) -> Vec<Hurt> {
     kinds
 }
 
-fn savings(shapes: &LegShapes<'_>, without: &Hurt, model: &SizeModel<'_>) -> Vec<Saving> {
+fn savings(layouts: &LegLayouts<'_>, without: &Hurt, model: &SizeModel<'_>) -> Vec<Saving> {
     let is_a_change =
         |remedy: &Remedy| remedy.udp_limit().is_none_or(|limit| Some(limit) > model.udp_limit);
     let saving = |remedy| {
         let mut model = model.with(remedy);
-        let row = |&Alike { shape, tally, cause }| Row {
-            shape,
+        let row = |&Alike { layout, tally, cause }| Row {
+            layout,
             tally,
-            outcome: model.expected(shape, cause),
+            outcome: model.expected(layout, cause),
         };
-        let (with, fragmented) = totals(shapes.exchanges.iter().map(row));
+        let (with, fragmented) = totals(layouts.exchanges.iter().map(row));
         Saving {
             remedy,
             tcp_fallbacks_saved: difference(without.tcp_fallbacks, with.tcp_fallbacks),
@@ -381,7 +385,7 @@ fn savings(shapes: &LegShapes<'_>, without: &Hurt, model: &SizeModel<'_>) -> Vec
 fn amplification(rows: &[Row<'_>]) -> Option<Amplification> {
     let (mut asked, mut sent, mut max) = (0u128, 0u128, 0.0f64);
     for row in rows {
-        if let (Some(query @ Bytes(1..)), Some(reply)) = (row.shape.head.query, row.outcome.udp) {
+        if let (Some(query @ Bytes(1..)), Some(reply)) = (row.layout.head.query, row.outcome.udp) {
             asked += u128::from(query.0) * u128::from(row.tally.count);
             sent += u128::from(reply.0) * u128::from(row.tally.count);
             max = max.max(f64::from(reply.0) / f64::from(query.0));

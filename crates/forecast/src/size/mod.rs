@@ -13,7 +13,7 @@ mod resize;
 mod rules;
 mod sk;
 
-pub(crate) use exchanges::LegShapes;
+pub(crate) use exchanges::LegLayouts;
 pub use hurts::Hurt;
 pub use leg::LegForecast;
 pub use model::SizeModel;

@@ -1,7 +1,7 @@
 //! Forecasts one exchange under a plan.
 
 use dnsgauge_algorithms::Plan;
-use dnsgauge_profile::{Bytes, Delivery, Head, Kind, Purpose, RrSet, Shape};
+use dnsgauge_profile::{Bytes, Delivery, Head, Kind, Layout, Purpose, RrSet};
 use dnsgauge_software::{Part, Room, Rules, Truncation};
 
 use super::optional::Learned;
@@ -44,8 +44,8 @@ impl<'a> SizeModel<'a> {
     }
 
     /// What is expected to become of an exchange.
-    pub fn outcome(&mut self, shape: &Shape) -> Outcome {
-        self.expected(shape, self.servers.cause(shape))
+    pub fn outcome(&mut self, layout: &Layout) -> Outcome {
+        self.expected(layout, self.servers.cause(layout))
     }
 
     /// The same model with a remedy applied.
@@ -54,56 +54,56 @@ impl<'a> SizeModel<'a> {
         Self { udp_limit, remedy: Some(remedy), ..self.clone() }
     }
 
-    pub(super) fn expected(&mut self, shape: &Shape, cause: Cause) -> Outcome {
-        self.forecast(shape, cause, None)
+    pub(super) fn expected(&mut self, layout: &Layout, cause: Cause) -> Outcome {
+        self.forecast(layout, cause, None)
     }
 
     /// Returns the expected outcome, and adds to `others` every outcome that the capture also allows.
     pub(super) fn forecast(
         &mut self,
-        shape: &Shape,
+        layout: &Layout,
         cause: Cause,
         others: Option<&mut Vec<(Case, Outcome)>>,
     ) -> Outcome {
-        let head = &shape.head;
-        let Some(options) = sk::options(shape, self.plan, self.scope) else {
+        let head = &layout.head;
+        let Some(options) = sk::options(layout, self.plan, self.scope) else {
             return Outcome { complete: head.empty_reply(), changed: true, ..Outcome::default() };
         };
-        if !shape.is_dnssec() && self.udp_limit.is_none() && self.remedy.is_none() {
-            return Outcome::observed(shape);
+        if !layout.is_dnssec() && self.udp_limit.is_none() && self.remedy.is_none() {
+            return Outcome::observed(layout);
         }
-        let Limits { expected: limit, other: other_limit, .. } = self.servers.limits(shape);
-        let learned = Learned::new(shape, self.servers.optional_records(head), limit);
-        optional::restore(shape, learned, &mut self.rrsets);
-        self.resize(shape);
+        let Limits { expected: limit, other: other_limit, .. } = self.servers.limits(layout);
+        let learned = Learned::new(layout, self.servers.optional_records(head), limit);
+        optional::restore(layout, learned, &mut self.rrsets);
+        self.resize(layout);
         let is_same = self.parts == self.today && options == Options::default();
-        if is_same && (head.delivery == Delivery::Tcp || self.limit(shape, limit) == limit) {
-            return Outcome::observed(shape);
+        if is_same && (head.delivery == Delivery::Tcp || self.limit(layout, limit) == limit) {
+            return Outcome::observed(layout);
         }
-        let mut ways = self.servers.explanations(shape, &self.today, cause);
-        let Some(first) = ways.next() else { return Outcome::observed(shape) };
-        let expected = self.under(shape, first, cause, options);
+        let mut ways = self.servers.explanations(layout, &self.today, cause);
+        let Some(first) = ways.next() else { return Outcome::observed(layout) };
+        let expected = self.under(layout, first, cause, options);
         let Some(others) = others else { return expected };
 
         // A larger limit is ruled out if today's truncated answer would have fitted it.
         let is_possible =
-            |&other: &Bytes| other < limit || !head.delivery.is_fallback() || shape.size() > other;
+            |&other: &Bytes| other < limit || !head.delivery.is_fallback() || layout.size() > other;
         if let Some(limit) = other_limit.filter(is_possible) {
             let way = Explanation { limit, ..first };
-            others.push((Case::Alternative, self.under(shape, way, cause, options)));
+            others.push((Case::Alternative, self.under(layout, way, cause, options)));
         }
-        if head.offer.is_none() && head.delivery != Delivery::Tcp {
-            let least = Explanation { limit: shape.sure_udp_limit(), ..first };
-            others.push((Case::SmallestOffer, self.under(shape, least, cause, options)));
+        if head.edns_size.is_none() && head.delivery != Delivery::Tcp {
+            let least = Explanation { limit: layout.sure_udp_limit(), ..first };
+            others.push((Case::SmallestEdnsSize, self.under(layout, least, cause, options)));
         }
-        others.extend(ways.map(|way| (Case::Alternative, self.under(shape, way, cause, options))));
-        if optional::add_unseen(shape, learned, self.servers.habits(head), &mut self.rrsets) {
-            self.resize(shape);
+        others.extend(ways.map(|way| (Case::Alternative, self.under(layout, way, cause, options))));
+        if optional::add_unseen(layout, learned, self.servers.behaviours(head), &mut self.rrsets) {
+            self.resize(layout);
             let has_servers = self.today.iter().any(|part| part.purpose == Purpose::ZoneServers);
-            let ways = self.servers.explanations(shape, &self.today, cause);
+            let ways = self.servers.explanations(layout, &self.today, cause);
             let ways = ways.filter(|way| way.rules.zone_servers.is_some() || !has_servers);
             others.extend(
-                ways.map(|way| (Case::Alternative, self.under(shape, way, cause, options))),
+                ways.map(|way| (Case::Alternative, self.under(layout, way, cause, options))),
             );
         }
         expected
@@ -111,36 +111,37 @@ impl<'a> SizeModel<'a> {
 
     /// Whether the plan empties a positive reply, so that the server's rate limit may count it with
     /// all of the zone's NODATA responses.
-    pub(super) fn may_be_limited_as_nodata(&self, shape: &Shape, outcome: &Outcome) -> bool {
-        let head = &shape.head;
+    pub(super) fn may_be_limited_as_nodata(&self, layout: &Layout, outcome: &Outcome) -> bool {
+        let head = &layout.head;
         let is_empty =
             |outcome: &Outcome| outcome.fallback && outcome.udp <= Some(head.empty_reply());
         matches!(head.kind, Kind::Positive | Kind::Dnskey)
             && is_empty(outcome)
-            && !is_empty(&Outcome::observed(shape))
+            && !is_empty(&Outcome::observed(layout))
             && self.servers.candidates(head).iter().any(|row| row.rules.limits_empty_as_nodata)
     }
 
     /// Works out the sizes of `rrsets`, today and under the plan.
-    fn resize(&mut self, shape: &Shape) {
+    fn resize(&mut self, layout: &Layout) {
         self.today.clear();
         self.today.extend(self.rrsets.iter().map(part));
         self.parts.clear();
         self.parts.extend(self.rrsets.iter().map(|set| resized(set, self.plan, self.scope)));
-        let has_setting = || self.servers.candidates(&shape.head).first().rules.has_minimal_setting;
+        let has_setting =
+            || self.servers.candidates(&layout.head).first().rules.has_minimal_setting;
         match self.remedy {
             Some(Remedy::MinimalResponses) if !has_setting() => {}
-            Some(remedy) => remedy.apply(&shape.head, &self.rrsets, &mut self.parts),
+            Some(remedy) => remedy.apply(&layout.head, &self.rrsets, &mut self.parts),
             None => {}
         }
     }
 
     /// The outcome under one set of rules and one UDP limit.
-    fn under(&self, shape: &Shape, way: Explanation, cause: Cause, options: Options) -> Outcome {
-        let (head, rules, parts) = (&shape.head, way.rules, &self.parts[..]);
-        let mut room = room(head, self.limit(shape, way.limit));
+    fn under(&self, layout: &Layout, way: Explanation, cause: Cause, options: Options) -> Outcome {
+        let (head, rules, parts) = (&layout.head, way.rules, &self.parts[..]);
+        let mut room = room(head, self.limit(layout, way.limit));
         room.trailer += options.reply;
-        let observed = Outcome::observed(shape);
+        let observed = Outcome::observed(layout);
         let (udp, fallback) = match (head.delivery, cause) {
             (Delivery::Tcp, _) => (None, false),
             // Its complete size is unknown, so nothing shows that it would ever fit.
@@ -148,7 +149,7 @@ impl<'a> SizeModel<'a> {
             (Delivery::Retried, Cause::RateLimit | Cause::Policy) => (observed.udp, true),
             (Delivery::Udp | Delivery::Retried, _) => {
                 let reply = rules.over_udp(parts, room);
-                (Some(padded(shape, reply.size, room.limit)), reply.is_truncated)
+                (Some(padded(layout, reply.size, room.limit)), reply.is_truncated)
             }
         };
         // A server splits a transfer into as many messages as it needs.
@@ -160,11 +161,11 @@ impl<'a> SizeModel<'a> {
             Delivery::Truncated => None,
             Delivery::Udp | Delivery::Retried if !fallback => None,
             _ => {
-                Some(padded(shape, whole.map_or(complete, |reply| reply.size), Bytes::MAX_MESSAGE))
+                Some(padded(layout, whole.map_or(complete, |reply| reply.size), Bytes::MAX_MESSAGE))
             }
         };
         Outcome {
-            complete: padded(shape, complete, Bytes::MAX_MESSAGE),
+            complete: padded(layout, complete, Bytes::MAX_MESSAGE),
             query: observed.query + options.query,
             udp,
             tcp,
@@ -178,13 +179,15 @@ impl<'a> SizeModel<'a> {
     ///
     /// A limit that the user sets replaces the server's. It also replaces the EDNS buffer size of the
     /// operator's own resolver, unless that was 512 or less. Other clients keep their buffer size.
-    pub(super) fn limit(&self, shape: &Shape, today: Bytes) -> Bytes {
-        let head = &shape.head;
-        let offer = head.offer.map_or(Bytes::MAX_MESSAGE, |offer| offer.max(shape.udp_limit()));
+    pub(super) fn limit(&self, layout: &Layout, today: Bytes) -> Bytes {
+        let head = &layout.head;
+        let edns_size = head
+            .edns_size
+            .map_or(Bytes::MAX_MESSAGE, |edns_size| edns_size.max(layout.udp_limit()));
         match self.udp_limit {
             None => today,
-            Some(limit) if head.own_query && offer > Bytes::CLASSIC_UDP => limit,
-            Some(limit) => offer.min(limit),
+            Some(limit) if head.own_query && edns_size > Bytes::CLASSIC_UDP => limit,
+            Some(limit) => edns_size.min(limit),
         }
     }
 }
@@ -200,13 +203,13 @@ fn still_truncated(rules: Rules, parts: &[Part], room: Room) -> Bytes {
 
 /// A padded response is padded anew, to a multiple of the block that today's size shows, and never
 /// past the limit (RFC 7830 §4). Padding that follows no known block keeps its size.
-fn padded(shape: &Shape, size: Bytes, limit: Bytes) -> Bytes {
-    let Head { padding, .. } = shape.head;
+fn padded(layout: &Layout, size: Bytes, limit: Bytes) -> Bytes {
+    let Head { padding, .. } = layout.head;
     if padding == Bytes(0) {
         return size;
     }
     let fits =
-        |block: &u32| shape.size().0.is_multiple_of(*block) && padding.0 < block + OPTION_HEADER.0;
+        |block: &u32| layout.size().0.is_multiple_of(*block) && padding.0 < block + OPTION_HEADER.0;
     let wanted = match PADDING_BLOCKS.into_iter().find(fits) {
         Some(block) => Bytes((size + OPTION_HEADER).0.div_ceil(block).saturating_mul(block)),
         None => size + padding,
@@ -217,7 +220,7 @@ fn padded(shape: &Shape, size: Bytes, limit: Bytes) -> Bytes {
 #[cfg(test)]
 mod tests {
     use dnsgauge_algorithms::Catalogue;
-    use dnsgauge_profile::{Habit, Habits, Profile, Roles, Section, ServerKey};
+    use dnsgauge_profile::{Behaviour, Behaviours, Profile, Roles, Section, ServerKey};
 
     use super::*;
 
@@ -233,35 +236,39 @@ mod tests {
         }
     }
 
-    fn shape(delivery: Delivery, rrsets: &[RrSet]) -> Shape {
+    fn layout(delivery: Delivery, rrsets: &[RrSet]) -> Layout {
         let head = Head {
             delivery,
-            offer: Some(Bytes(1232)),
+            edns_size: Some(Bytes(1232)),
             server_limit: Bytes(4096),
             question: Bytes(29),
             trailer: Bytes(11),
             truncated: Bytes(if delivery == Delivery::Retried { 40 } else { 0 }),
             ..Head::default()
         };
-        Shape { head, rrsets: rrsets.to_vec() }
+        Layout { head, rrsets: rrsets.to_vec() }
     }
 
-    fn outcome(shape: &Shape, plan: &str, udp_limit: Option<u32>) -> Outcome {
+    fn outcome(layout: &Layout, plan: &str, udp_limit: Option<u32>) -> Outcome {
         let (plan, profile) =
             (Plan::parse(plan, &Catalogue::builtin()).unwrap(), Profile::default());
         let servers = ServerRules::new(&profile, &Default::default(), None);
-        SizeModel::new(&plan, Scope::default(), udp_limit.map(Bytes), servers).outcome(shape)
+        SizeModel::new(&plan, Scope::default(), udp_limit.map(Bytes), servers).outcome(layout)
     }
 
     /// The sizes over UDP and TCP, and whether the exchange falls back.
-    fn sent(shape: &Shape, plan: &str, udp_limit: Option<u32>) -> (Option<u32>, Option<u32>, bool) {
-        let outcome = outcome(shape, plan, udp_limit);
+    fn sent(
+        layout: &Layout,
+        plan: &str,
+        udp_limit: Option<u32>,
+    ) -> (Option<u32>, Option<u32>, bool) {
+        let outcome = outcome(layout, plan, udp_limit);
         (outcome.udp.map(|size| size.0), outcome.tcp.map(|size| size.0), outcome.fallback)
     }
 
     #[test]
     fn optional_rrsets_are_dropped_without_truncation() {
-        let answer = shape(Delivery::Udp, &[set(true, 64), set(false, 64), set(false, 64)]);
+        let answer = layout(Delivery::Udp, &[set(true, 64), set(false, 64), set(false, 64)]);
         assert_eq!(sent(&answer, "rsa2048", None), (Some(40 + 3 * 356), None, false));
         assert_eq!(sent(&answer, "rsa3072", None), (Some(40 + 2 * 484), None, false));
         assert_eq!(sent(&answer, "mldsa44", None), (Some(40), Some(40 + 3 * 2520), true));
@@ -269,43 +276,43 @@ mod tests {
 
     #[test]
     fn a_truncated_reply_keeps_the_rrsets_that_fit_unless_the_server_sends_none() {
-        let mut negative = shape(Delivery::Udp, &[set(true, 64), set(true, 64)]);
+        let mut negative = layout(Delivery::Udp, &[set(true, 64), set(true, 64)]);
         assert_eq!(sent(&negative, "rsa4096", None), (Some(40 + 612), Some(40 + 2 * 612), true));
-        negative.head.server = ServerKey::Unlisted(Habits::of(&[Habit::EmptyTruncation]));
+        negative.head.server = ServerKey::Unlisted(Behaviours::of(&[Behaviour::EmptyTruncation]));
         assert_eq!(sent(&negative, "rsa4096", None), (Some(40), Some(40 + 2 * 612), true));
     }
 
     #[test]
     fn tcp_without_truncation_and_truncation_without_retry_keep_their_transport() {
         assert_eq!(
-            sent(&shape(Delivery::Tcp, &[set(true, 64)]), "mldsa44", None),
+            sent(&layout(Delivery::Tcp, &[set(true, 64)]), "mldsa44", None),
             (None, Some(2560), false)
         );
-        let truncated = shape(Delivery::Truncated, &[set(true, 256)]);
+        let truncated = layout(Delivery::Truncated, &[set(true, 256)]);
         assert_eq!(sent(&truncated, "ecdsap256", None), (Some(204), None, true));
         assert_eq!(sent(&truncated, "mldsa44", None), (Some(40), None, true));
     }
 
     #[test]
     fn a_retry_ends_only_if_size_caused_it() {
-        let large = shape(Delivery::Retried, &[set(true, 512), set(true, 512)]);
+        let large = layout(Delivery::Retried, &[set(true, 512), set(true, 512)]);
         assert_eq!(sent(&large, "current", None), (Some(40), Some(1264), true));
         assert_eq!(sent(&large, "ecdsap256", None), (Some(368), None, false));
-        let rate_limited = shape(Delivery::Retried, &[set(true, 256), set(true, 256)]);
+        let rate_limited = layout(Delivery::Retried, &[set(true, 256), set(true, 256)]);
         assert_eq!(sent(&rate_limited, "ecdsap256", None), (Some(40), Some(368), true));
     }
 
     #[test]
     fn a_server_that_truncates_below_its_stated_limit_has_the_usual_one() {
-        let mut answer = shape(Delivery::Retried, &[set(true, 512), set(true, 512)]);
-        answer.head.offer = Some(Bytes(4096));
+        let mut answer = layout(Delivery::Retried, &[set(true, 512), set(true, 512)]);
+        answer.head.edns_size = Some(Bytes(4096));
         assert_eq!(sent(&answer, "rsa2048", None), (Some(752), None, false));
         assert!(sent(&answer, "falcon512", None).2);
     }
 
     #[test]
     fn a_set_limit_raises_only_the_edns_size_of_the_captured_resolver() {
-        let mut answer = shape(Delivery::Udp, &[set(true, 64)]);
+        let mut answer = layout(Delivery::Udp, &[set(true, 64)]);
         assert_eq!(sent(&answer, "mldsa44", Some(4096)), (Some(40), Some(2560), true));
         assert_eq!(sent(&answer, "falcon512", Some(512)), (Some(40), Some(809), true));
         answer.head.own_query = true;
@@ -315,7 +322,7 @@ mod tests {
     #[test]
     fn only_required_rrsets_make_an_answer_undeliverable() {
         for required in [false, true] {
-            let answer = shape(Delivery::Udp, &[set(true, 64), set(required, 64)]);
+            let answer = layout(Delivery::Udp, &[set(true, 64), set(required, 64)]);
             let outcome = outcome(&answer, "picnic", None);
             assert_eq!((outcome.complete, outcome.tcp), (Bytes(68_240), Some(Bytes(34_140))));
             assert_eq!(outcome.undeliverable, required);

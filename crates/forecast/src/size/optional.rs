@@ -1,7 +1,7 @@
 //! Giving an answer back the optional records that did not fit today.
 
 use dnsgauge_profile::{
-    Bytes, Content, Habit, Habits, Kind, OptionalRecords, Purpose, RrSet, Section, Shape,
+    Behaviour, Behaviours, Bytes, Content, Kind, Layout, OptionalRecords, Purpose, RrSet, Section,
 };
 
 /// What an answer is assumed to lack at most: the NS RRset of four servers in the zone, and an A and
@@ -24,11 +24,11 @@ pub(super) struct Learned<'a> {
 
 impl<'a> Learned<'a> {
     /// `limit` is the server's real UDP limit.
-    pub fn new(shape: &Shape, fullest: Option<&'a OptionalRecords>, limit: Bytes) -> Self {
+    pub fn new(layout: &Layout, fullest: Option<&'a OptionalRecords>, limit: Bytes) -> Self {
         // A limit of 512 bytes shows only with the first truncated response. Until then, responses
         // were taken to have had room, so only a list that is too large for UDP is surely complete.
-        let is_lowered = limit == Bytes::CLASSIC_UDP && shape.udp_limit() > limit;
-        let may_lack_records = shape.may_lack_optional_records_under(limit);
+        let is_lowered = limit == Bytes::CLASSIC_UDP && layout.udp_limit() > limit;
+        let may_lack_records = layout.may_lack_optional_records_under(limit);
         let rrsets = fullest.map_or(&[][..], |it| &it.rrsets);
         let is_complete = fullest.is_some_and(|it| it.is_complete)
             && !(is_lowered && rrsets.iter().map(RrSet::size).sum::<Bytes>() <= limit);
@@ -41,12 +41,12 @@ impl<'a> Learned<'a> {
 }
 
 /// Fills `rrsets` with the response's own RRsets, and those that only a fuller response showed.
-pub(super) fn restore(shape: &Shape, learned: Learned<'_>, rrsets: &mut Vec<RrSet>) {
-    rrsets.clone_from(&shape.rrsets);
+pub(super) fn restore(layout: &Layout, learned: Learned<'_>, rrsets: &mut Vec<RrSet>) {
+    rrsets.clone_from(&layout.rrsets);
     let is_optional = |set: &&mut RrSet| set.purpose().is_optional();
     let own = rrsets.iter_mut().filter(is_optional).count();
     rrsets.extend(learned.rrsets.iter().skip(own));
-    let answer = signed_answer(shape).filter(|_| !learned.shows_signatures);
+    let answer = signed_answer(layout).filter(|_| !learned.shows_signatures);
     // Some servers keep addresses and drop their RRSIGs. Glue below a zone cut has none.
     for (index, set) in rrsets.iter_mut().filter(is_optional).enumerate() {
         let model = learned.rrsets.get(index).filter(|it| it.signatures.total() > 0).or(answer);
@@ -58,21 +58,22 @@ pub(super) fn restore(shape: &Shape, learned: Learned<'_>, rrsets: &mut Vec<RrSe
 
 /// Adds what an answer may lack although no response showed it. Returns whether it added any.
 pub(super) fn add_unseen(
-    shape: &Shape,
+    layout: &Layout,
     learned: Learned<'_>,
-    habits: Habits,
+    behaviours: Behaviours,
     rrsets: &mut Vec<RrSet>,
 ) -> bool {
-    if learned.is_complete || !learned.may_lack_records || habits.has(Habit::Recursive) {
+    if learned.is_complete || !learned.may_lack_records || behaviours.has(Behaviour::Recursive) {
         return false;
     }
-    if shape.head.kind == Kind::Referral {
+    if layout.head.kind == Kind::Referral {
         return add_unseen_glue(rrsets);
     }
-    let Some(answer) = signed_answer(shape) else { return false };
+    let Some(answer) = signed_answer(layout) else { return false };
     let count = |purpose| rrsets.iter().filter(|set| set.purpose() == purpose).count();
     let (servers, addresses) = (count(Purpose::ZoneServers), count(Purpose::Additional));
-    let is_minimal = habits.has(Habit::MinimalAnswers) && !habits.has(Habit::SendsZoneServers);
+    let is_minimal =
+        behaviours.has(Behaviour::MinimalAnswers) && !behaviours.has(Behaviour::SendsZoneServers);
     let stands_alone = answer.content != Content::Data || is_minimal;
     if stands_alone && servers + addresses == 0 {
         return false;
@@ -103,9 +104,9 @@ fn add_unseen_glue(rrsets: &mut Vec<RrSet>) -> bool {
 }
 
 /// The last signed RRset of a positive answer, whose zone the optional records belong to.
-fn signed_answer(shape: &Shape) -> Option<&RrSet> {
+fn signed_answer(layout: &Layout) -> Option<&RrSet> {
     let is_signed = |set: &&RrSet| set.purpose() == Purpose::Answer && set.signatures.total() > 0;
-    shape.rrsets.iter().rfind(is_signed).filter(|_| shape.head.kind == Kind::Positive)
+    layout.rrsets.iter().rfind(is_signed).filter(|_| layout.head.kind == Kind::Positive)
 }
 
 fn signed_like(set: &RrSet, model: &RrSet) -> RrSet {

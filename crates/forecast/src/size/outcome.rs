@@ -1,6 +1,6 @@
 //! The sizes and the transport of one exchange, as observed or as forecast.
 
-use dnsgauge_profile::{Bytes, Delivery, Kind, Shape, Tally};
+use dnsgauge_profile::{Bytes, Delivery, Kind, Layout, Tally};
 
 /// The largest UDP payloads that fit an MTU of 1500 bytes, over IPv4 and IPv6.
 const UNFRAGMENTED: [Bytes; 2] = [Bytes(1500 - 20 - 8), Bytes(1500 - 40 - 8)];
@@ -30,7 +30,7 @@ pub(super) enum Case {
     /// The server may just as well do this.
     Alternative,
     /// It would happen if a query that was not captured had the smallest EDNS buffer size.
-    SmallestOffer,
+    SmallestEdnsSize,
 }
 
 impl Outcome {
@@ -46,8 +46,8 @@ impl Outcome {
         (self.query.count() * queries).saturating_mul(tally.count)
     }
 
-    pub(super) fn observed(shape: &Shape) -> Self {
-        let (head, size) = (&shape.head, shape.size());
+    pub(super) fn observed(layout: &Layout) -> Self {
+        let (head, size) = (&layout.head, layout.size());
         let (udp, tcp) = match head.delivery {
             Delivery::Udp | Delivery::Truncated => (Some(size), None),
             Delivery::Tcp => (None, Some(size)),
@@ -64,11 +64,11 @@ impl Outcome {
 }
 
 /// Whether an MTU of 1500 bytes splits the reply over UDP.
-pub(super) fn is_fragmented(shape: &Shape, outcome: &Outcome) -> bool {
-    outcome.udp > Some(UNFRAGMENTED[usize::from(shape.head.ipv6)])
+pub(super) fn is_fragmented(layout: &Layout, outcome: &Outcome) -> bool {
+    outcome.udp > Some(UNFRAGMENTED[usize::from(layout.head.ipv6)])
 }
 
 /// The number of exchanges in a tally. The later messages of a zone transfer do not count.
-pub(crate) fn exchanges(shape: &Shape, tally: Tally) -> u64 {
-    if shape.head.kind == Kind::TransferPart { 0 } else { tally.count }
+pub(crate) fn exchanges(layout: &Layout, tally: Tally) -> u64 {
+    if layout.head.kind == Kind::TransferPart { 0 } else { tally.count }
 }

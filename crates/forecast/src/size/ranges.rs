@@ -1,6 +1,6 @@
 //! The low and high ends of a leg's totals, where the capture leaves several outcomes open.
 
-use dnsgauge_profile::{Bytes, Delivery, Shape, Tally};
+use dnsgauge_profile::{Bytes, Delivery, Layout, Tally};
 
 use super::outcome::{Case, Outcome, is_fragmented};
 
@@ -22,16 +22,16 @@ pub(super) struct Ranges {
     /// As `worst`, but also with the worst case for queries and records that were not captured.
     pub high: Sums,
     /// The exchanges that fall back only if a query that was not captured had a small EDNS size.
-    pub fallbacks_by_offer: u64,
+    pub fallbacks_by_edns_size: u64,
 }
 
 impl Sums {
-    fn of(shape: &Shape, tally: Tally, outcome: &Outcome) -> Self {
+    fn of(layout: &Layout, tally: Tally, outcome: &Outcome) -> Self {
         let count_if = |holds: bool| if holds { tally.count } else { 0 };
         Self {
             tcp_fallbacks: count_if(outcome.fallback),
             undeliverable: count_if(outcome.undeliverable),
-            fragmented: count_if(is_fragmented(shape, outcome)),
+            fragmented: count_if(is_fragmented(layout, outcome)),
             response_bytes: outcome.bytes(tally),
         }
     }
@@ -78,32 +78,32 @@ impl Ranges {
 
     /// Allows for fallbacks that only the plan brings under a rate limit. By default, a server drops
     /// every second response that it limits.
-    pub fn allow_for_new_drops(&mut self, shape: &Shape, tally: Tally, outcome: &Outcome) {
-        let limited = Sums::of(shape, tally, outcome);
+    pub fn allow_for_new_drops(&mut self, layout: &Layout, tally: Tally, outcome: &Outcome) {
+        let limited = Sums::of(layout, tally, outcome);
         self.low =
             self.low.combine(limited, |low, limited| low.saturating_sub(limited.div_ceil(2)));
     }
 
     pub fn add(
         &mut self,
-        (shape, tally): (&Shape, Tally),
+        (layout, tally): (&Layout, Tally),
         expected: &Outcome,
         others: &[(Case, Outcome)],
         unseen: Unseen,
     ) {
-        let expected = Sums::of(shape, tally, expected);
+        let expected = Sums::of(layout, tally, expected);
         let (mut low, mut worst, mut high) = (expected, expected, expected);
         for (case, outcome) in others {
-            let other = Sums::of(shape, tally, outcome);
+            let other = Sums::of(layout, tally, outcome);
             (low, high) = (low.combine(other, u64::min), high.combine(other, u64::max));
-            if *case != Case::SmallestOffer {
+            if *case != Case::SmallestEdnsSize {
                 worst = worst.combine(other, u64::max);
             }
         }
-        self.fallbacks_by_offer += high.tcp_fallbacks - worst.tcp_fallbacks;
-        match shape.head.delivery {
+        self.fallbacks_by_edns_size += high.tcp_fallbacks - worst.tcp_fallbacks;
+        match layout.head.delivery {
             Delivery::Truncated if unseen.may_shrink => low.tcp_fallbacks = 0,
-            Delivery::Udp if shape.head.partial && unseen.may_grow => {
+            Delivery::Udp if layout.head.partial && unseen.may_grow => {
                 high.tcp_fallbacks = tally.count
             }
             _ => {}

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use dnsgauge_profile::{Delivery, Habit, Habits, Leg, Profile};
+use dnsgauge_profile::{Behaviour, Behaviours, Delivery, Leg, Profile};
 use dnsgauge_software::{Candidates, Truncation};
 use serde::Serialize;
 
@@ -35,36 +35,37 @@ pub struct ServerGroup {
     #[serde(skip)]
     rows: Candidates,
     #[serde(skip)]
-    habits: Habits,
+    behaviours: Behaviours,
 }
 
 impl ServerGroup {
     /// The groups of a Profile, by leg and with the busiest first.
     pub(crate) fn all(profile: &Profile, servers: &ServerRules<'_>) -> Vec<Self> {
-        let mut sums: BTreeMap<(Leg, bool, Candidates), (Habits, u64, u64)> = BTreeMap::new();
-        let mut by_habits: BTreeMap<_, u64> = BTreeMap::new();
-        for (shape, tally) in profile.shapes.iter() {
-            let head = &shape.head;
+        let mut sums: BTreeMap<(Leg, bool, Candidates), (Behaviours, u64, u64)> = BTreeMap::new();
+        let mut by_behaviours: BTreeMap<_, u64> = BTreeMap::new();
+        for (layout, tally) in profile.layouts.iter() {
+            let head = &layout.head;
             let has_server = head.server != Default::default()
-                || shape.is_dnssec() && head.delivery != Delivery::Tcp;
+                || layout.is_dnssec() && head.delivery != Delivery::Tcp;
             if has_server {
                 let key = (head.leg, servers.stated(head).is_some(), servers.candidates(head));
-                let (habits, count, rate_limited) = sums.entry(key).or_default();
-                *habits |= servers.habits(head);
-                *by_habits.entry((key, servers.habits(head))).or_default() += tally.count;
-                *count += exchanges(shape, tally);
+                let (behaviours, count, rate_limited) = sums.entry(key).or_default();
+                *behaviours |= servers.behaviours(head);
+                *by_behaviours.entry((key, servers.behaviours(head))).or_default() += tally.count;
+                *count += exchanges(layout, tally);
                 *rate_limited +=
-                    if servers.cause(shape) == Cause::RateLimit { tally.count } else { 0 };
+                    if servers.cause(layout) == Cause::RateLimit { tally.count } else { 0 };
             }
         }
         let groups = sums.into_iter().map(|((leg, is_stated, rows), sum)| {
-            let (mut habits, exchanges, rate_limited) = sum;
+            let (mut behaviours, exchanges, rate_limited) = sum;
             if is_stated {
                 // A server's capture may hold a few lookups of its own, which others answer.
-                let own = by_habits.iter().filter(|((key, _), count)| {
+                let own = by_behaviours.iter().filter(|((key, _), count)| {
                     *key == (leg, is_stated, rows) && **count > exchanges / STRAY_ONE_IN
                 });
-                habits = own.fold(Habits::default(), |all, ((_, habits), _)| all | *habits);
+                behaviours =
+                    own.fold(Behaviours::default(), |all, ((_, behaviours), _)| all | *behaviours);
             }
             let candidates = Vec::from_iter(rows.iter().map(|row| row.name));
             let is_one = candidates.len() == 1 && rows.first().version.is_some();
@@ -73,11 +74,11 @@ impl ServerGroup {
                 software: is_one.then_some(rows.first().name),
                 candidates,
                 is_stated,
-                evidence: Candidates::evidence(habits).iter().map(Habit::title).collect(),
+                evidence: Candidates::evidence(behaviours).iter().map(Behaviour::title).collect(),
                 exchanges,
                 rate_limited,
                 rows,
-                habits,
+                behaviours,
             }
         });
         let mut groups = Vec::from_iter(groups);
@@ -110,10 +111,10 @@ impl ServerGroup {
     /// Says so if the replies contradict the software that the user named.
     pub(crate) fn about_contradiction(&self) -> Option<Warning> {
         let stated = self.rows.first();
-        let against = Candidates::evidence(self.habits).without(stated.habits);
+        let against = Candidates::evidence(self.behaviours).without(stated.behaviours);
         (self.is_stated && against.count() > 0).then(|| Warning::ServerContradicted {
             stated: stated.title,
-            evidence: against.iter().map(Habit::title).collect(),
+            evidence: against.iter().map(Behaviour::title).collect(),
         })
     }
 }

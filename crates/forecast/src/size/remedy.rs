@@ -73,7 +73,7 @@ impl Remedy {
     /// Takes out of an answer what the remedy makes needless.
     pub(super) fn apply(self, head: &Head, rrsets: &[RrSet], parts: &mut [Part]) {
         let kind = head.kind;
-        if !matches!(kind, Kind::Positive | Kind::Dnskey | Kind::Denial | Kind::Referral) {
+        if !matches!(kind, Kind::Positive | Kind::Dnskey | Kind::Negative | Kind::Referral) {
             return;
         }
         let mut proofs = 0;
@@ -86,14 +86,14 @@ impl Remedy {
                 },
                 // The first RRset of a positive answer is what was asked for, even if it is an NSEC.
                 Self::CompactDenial
-                    if set.content == Content::Denial && (index > 0 || kind == Kind::Denial) =>
+                    if set.content == Content::Denial && (index > 0 || kind == Kind::Negative) =>
                 {
                     proofs += 1;
                     if part.size() > Bytes(0) {
                         part.records = COMPACT_NSEC + (head.question - QUESTION_FIELDS);
                     }
                     // An answer from a wildcard is signed as if its name existed, and needs no proof.
-                    proofs > 1 || !matches!(kind, Kind::Denial | Kind::Referral)
+                    proofs > 1 || !matches!(kind, Kind::Negative | Kind::Referral)
                 }
                 _ => false,
             };
@@ -135,7 +135,7 @@ mod tests {
     #[test]
     fn compact_denial_needs_one_proof_and_none_for_a_wildcard() {
         let sets = [(Content::Data, true), (Content::Denial, true), (Content::Denial, true)];
-        assert_eq!(sizes(Remedy::CompactDenial, Kind::Denial, &sets), [1080, 1000 + 33 + 9, 0]);
+        assert_eq!(sizes(Remedy::CompactDenial, Kind::Negative, &sets), [1080, 1000 + 33 + 9, 0]);
         assert_eq!(sizes(Remedy::CompactDenial, Kind::Positive, &sets), [1080, 0, 0]);
     }
 }

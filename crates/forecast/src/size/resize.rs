@@ -102,12 +102,12 @@ fn signature_records(set: &RrSet, scheme: &KeyScheme) -> Bytes {
 #[cfg(test)]
 mod tests {
     use dnsgauge_algorithms::Catalogue;
-    use dnsgauge_profile::{Level, Place};
+    use dnsgauge_profile::{Level, ZoneClass};
 
     use super::*;
 
-    const TLD: Place = Place { level: Level::Tld, chosen: false };
-    const ROOT: Place = Place { level: Level::Root, chosen: false };
+    const TLD: ZoneClass = ZoneClass { level: Level::Tld, chosen: false };
+    const ROOT: ZoneClass = ZoneClass { level: Level::Root, chosen: false };
 
     /// A P-256 DNSKEY set of a TLD, signed by each of its keys.
     fn keys(zsk: u16) -> RrSet {

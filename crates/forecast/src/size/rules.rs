@@ -1,8 +1,8 @@
 //! Which server's rules an exchange follows, and why its reply is truncated today.
 
 use dnsgauge_profile::{
-    Bytes, Delivery, Habit, Habits, Head, Leg, OptionalRecords, Profile, QuestionType, Resolver,
-    RrSet, ServerKey, Shape,
+    Behaviour, Behaviours, Bytes, Delivery, Head, Layout, Leg, OptionalRecords, Profile,
+    QuestionType, Resolver, RrSet, ServerKey,
 };
 use dnsgauge_software::{Candidates, Part, Room, Rules, Server, StatedServer, Truncation};
 
@@ -14,8 +14,8 @@ pub struct ServerRules<'a> {
     profile: &'a Profile,
     stated: Option<StatedServer>,
     resolver: Option<Resolver>,
-    /// The habits of all listed authoritative servers together.
-    authoritative: Habits,
+    /// The behaviours of all listed authoritative servers together.
+    authoritative: Behaviours,
     /// The UDP limit towards clients of the resolver release that the user named, if it is larger
     /// than the resolver advertises.
     unadvertised_limit: Option<Bytes>,
@@ -54,8 +54,12 @@ pub(super) struct Explanation {
 impl<'a> ServerRules<'a> {
     /// `resolver` is the software of the captured resolver, if it is known.
     pub fn new(profile: &'a Profile, settings: &Settings, resolver: Option<Resolver>) -> Self {
-        let listed = profile.servers.listed.values().filter(|habits| !habits.has(Habit::Recursive));
-        let authoritative = listed.fold(Habits::default(), |all, &habits| all | habits);
+        let listed = profile
+            .servers
+            .listed
+            .values()
+            .filter(|behaviours| !behaviours.has(Behaviour::Recursive));
+        let authoritative = listed.fold(Behaviours::default(), |all, &behaviours| all | behaviours);
         let release = resolver.and_then(Server::of_resolver).zip(settings.resolver_version);
         let unadvertised_limit = release
             .and_then(|(latest, version)| latest.at_version(version).rules.unadvertised_limit)
@@ -63,49 +67,60 @@ impl<'a> ServerRules<'a> {
         Self { profile, stated: settings.server, resolver, authoritative, unadvertised_limit }
     }
 
-    pub(super) fn habits(&self, head: &Head) -> Habits {
+    pub(super) fn behaviours(&self, head: &Head) -> Behaviours {
         // Unsigned answers name no server. In a server's own capture, they come from the same ones.
         let is_unnamed =
             head.server == ServerKey::default() && head.leg == Leg::Upstream && !head.own_query;
-        let mut habits =
-            if is_unnamed { self.authoritative } else { self.profile.servers.habits(head.server) };
-        habits.note(Habit::Recursive, head.leg == Leg::Client);
+        let mut behaviours = if is_unnamed {
+            self.authoritative
+        } else {
+            self.profile.servers.behaviours(head.server)
+        };
+        behaviours.note(Behaviour::Recursive, head.leg == Leg::Client);
         // A server that sends such answers whole at other times did not truncate them for their size.
-        let slips = habits.has(Habit::TruncatesBelow1232) && habits.has(Habit::SendsOver512);
-        habits.note(Habit::RateLimits, slips);
-        habits
+        let slips = behaviours.has(Behaviour::TruncatesBelow1232)
+            && behaviours.has(Behaviour::SendsOver512);
+        behaviours.note(Behaviour::RateLimits, slips);
+        behaviours
     }
 
     /// The UDP limit of an exchange. BIND states `edns-udp-size` in its OPT record, and keeps to
     /// `max-udp-size` or `nocookie-udp-size`, which show only in what it truncates.
-    pub(super) fn limits(&self, shape: &Shape) -> Limits {
-        let (stated, habits) = (shape.udp_limit(), self.habits(&shape.head));
+    pub(super) fn limits(&self, layout: &Layout) -> Limits {
+        let (stated, behaviours) = (layout.udp_limit(), self.behaviours(&layout.head));
         let is_proven = |truncates, sends| {
-            habits.has(truncates) && !habits.has(sends) && !habits.has(Habit::RateLimits)
+            behaviours.has(truncates)
+                && !behaviours.has(sends)
+                && !behaviours.has(Behaviour::RateLimits)
         };
         let only = |limit: Bytes| Limits {
             expected: stated.min(limit),
             other: None,
             is_lowered: stated > limit,
         };
-        if is_proven(Habit::TruncatesBelow1232, Habit::SendsOver512) {
+        if is_proven(Behaviour::TruncatesBelow1232, Behaviour::SendsOver512) {
             return only(Bytes::CLASSIC_UDP);
-        } else if is_proven(Habit::TruncatesBelowStatedLimit, Habit::SendsOver1232) {
+        } else if is_proven(Behaviour::TruncatesBelowStatedLimit, Behaviour::SendsOver1232) {
             return only(Bytes::DEFAULT_UDP);
         }
-        let unadvertised = self.unadvertised_limit.filter(|_| shape.head.leg == Leg::Client);
-        let by_default = unadvertised.zip(shape.head.offer).map(|(limit, size)| limit.min(size));
+        let unadvertised = self.unadvertised_limit.filter(|_| layout.head.leg == Leg::Client);
+        let by_default =
+            unadvertised.zip(layout.head.edns_size).map(|(limit, size)| limit.min(size));
         if let Some(expected) = by_default.filter(|&limit| limit > stated) {
             // The operator may have lowered the default.
             return Limits { expected, other: Some(stated), is_lowered: false };
         }
-        let may_be_lower =
-            !habits.has(Habit::SendsOver1232) || habits.has(Habit::TruncatesBelowStatedLimit);
-        let other = match shape.head.offer {
-            Some(_) if may_be_lower && stated > shape.sure_udp_limit() => {
-                Some(shape.sure_udp_limit())
+        let may_be_lower = !behaviours.has(Behaviour::SendsOver1232)
+            || behaviours.has(Behaviour::TruncatesBelowStatedLimit);
+        let other = match layout.head.edns_size {
+            Some(_) if may_be_lower && stated > layout.sure_udp_limit() => {
+                Some(layout.sure_udp_limit())
             }
-            Some(offer) if habits.has(Habit::SendsOverStatedLimit) && offer > stated => Some(offer),
+            Some(edns_size)
+                if behaviours.has(Behaviour::SendsOverStatedLimit) && edns_size > stated =>
+            {
+                Some(edns_size)
+            }
             _ => None,
         };
         Limits { expected: stated, other, is_lowered: false }
@@ -120,7 +135,7 @@ impl<'a> ServerRules<'a> {
         if let Some(stated) = self.stated(head) {
             return Candidates::only(stated.server);
         }
-        let candidates = Candidates::of(self.habits(head));
+        let candidates = Candidates::of(self.behaviours(head));
         let resolver = self.resolver.filter(|_| head.leg == Leg::Client);
         let known = resolver.and_then(|_| candidates.filter(|row| row.resolver == resolver));
         known.unwrap_or(candidates)
@@ -130,26 +145,26 @@ impl<'a> ServerRules<'a> {
         self.profile.servers.optional.get(&head.optional?)
     }
 
-    pub(super) fn cause(&self, shape: &Shape) -> Cause {
-        let head = &shape.head;
+    pub(super) fn cause(&self, layout: &Layout) -> Cause {
+        let head = &layout.head;
         if head.delivery != Delivery::Retried {
             return Cause::Size;
         }
         let is_empty = head.truncated <= head.empty_reply();
-        let sure_limit = shape.sure_udp_limit().min(self.limits(shape).expected);
-        if shape.size() <= sure_limit {
+        let sure_limit = layout.sure_udp_limit().min(self.limits(layout).expected);
+        if layout.size() <= sure_limit {
             let is_slip = is_empty && head.question_type != QuestionType::Any && !head.partial;
             return if is_slip { Cause::RateLimit } else { Cause::Policy };
         }
-        let habits = self.habits(head);
-        if !is_empty || !habits.has(Habit::RateLimits) {
+        let behaviours = self.behaviours(head);
+        if !is_empty || !behaviours.has(Behaviour::RateLimits) {
             return Cause::Size;
         }
-        let parts = Vec::from_iter(shape.rrsets.iter().map(part));
+        let parts = Vec::from_iter(layout.rrsets.iter().map(part));
         let rules = self.candidates(head).first().rules;
         let reply = rules.over_udp(&parts, room(head, sure_limit));
         let would_hold_records = rules.truncation != Truncation::Empty
-            && habits.has(Habit::FilledTruncation)
+            && behaviours.has(Behaviour::FilledTruncation)
             && reply.size > head.empty_reply();
         if !reply.is_truncated || would_hold_records {
             Cause::RateLimit
@@ -162,13 +177,13 @@ impl<'a> ServerRules<'a> {
     /// There is always at least one, and the estimate follows the first.
     pub(super) fn explanations(
         &self,
-        shape: &Shape,
+        layout: &Layout,
         today: &[Part],
         cause: Cause,
     ) -> impl Iterator<Item = Explanation> + use<> {
-        let (head, candidates) = (&shape.head, self.candidates(&shape.head));
-        let Limits { expected, is_lowered, .. } = self.limits(shape);
-        let sure = shape.sure_udp_limit().min(expected);
+        let (head, candidates) = (&layout.head, self.candidates(&layout.head));
+        let Limits { expected, is_lowered, .. } = self.limits(layout);
+        let sure = layout.sure_udp_limit().min(expected);
         // BIND's minimal responses follow the query's EDNS size, and not its own limit.
         let rules_of = move |row: &Server| Rules {
             is_minimal_at_512: row.rules.is_minimal_at_512 && !is_lowered,
@@ -178,7 +193,7 @@ impl<'a> ServerRules<'a> {
             let is_truncated =
                 |rules: &Rules| rules.over_udp(today, room(head, limit)).is_truncated;
             let rows = match (head.delivery, cause) {
-                (Delivery::Udp, _) if today.len() > shape.rrsets.len() => {
+                (Delivery::Udp, _) if today.len() > layout.rrsets.len() => {
                     candidates.filter(|row| !is_truncated(&rules_of(row)))
                 }
                 (Delivery::Retried, Cause::Size | Cause::SizeOrRateLimit) => {
@@ -193,7 +208,7 @@ impl<'a> ServerRules<'a> {
         let unlike_any = found.is_none().then(|| {
             let truncation = candidates.first().rules.truncation;
             let (rules, limit) = match head.delivery {
-                Delivery::Retried if shape.size() > expected => (Rules::STRICT, expected),
+                Delivery::Retried if layout.size() > expected => (Rules::STRICT, expected),
                 Delivery::Retried => (Rules::STRICT, sure),
                 _ => (Rules::LENIENT, expected),
             };
@@ -208,13 +223,13 @@ impl<'a> ServerRules<'a> {
 
 /// Whether a client got TC for an answer that was too large only for a UDP limit below `limit`.
 fn truncates_to_clients_below(profile: &Profile, limit: Bytes) -> bool {
-    profile.shapes.iter().any(|(shape, _)| {
-        let Head { leg, delivery, offer, .. } = shape.head;
-        let fits = offer.is_some_and(|size| shape.size() <= size.min(limit));
+    profile.layouts.iter().any(|(layout, _)| {
+        let Head { leg, delivery, edns_size, .. } = layout.head;
+        let fits = edns_size.is_some_and(|size| layout.size() <= size.min(limit));
         leg == Leg::Client
             && delivery == Delivery::Retried
             && fits
-            && shape.size() > shape.udp_limit()
+            && layout.size() > layout.udp_limit()
     })
 }
 

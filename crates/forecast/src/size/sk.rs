@@ -1,7 +1,7 @@
 //! Sizes under SK-DNSSEC, as docs/research/sk-format.md gives them for the modern suite.
 
 use dnsgauge_algorithms::Plan;
-use dnsgauge_profile::{Bytes, Content, Kind, Leg, Place, RrSet, Shape};
+use dnsgauge_profile::{Bytes, Content, Kind, Layout, Leg, RrSet, ZoneClass};
 
 use crate::Scope;
 
@@ -37,7 +37,7 @@ const MACS_FOR_REQUEST: u64 = 33 + MACS_FOR_GRANT;
 const BOOTSTRAP_KEY: Bytes = Bytes(16 + 4 + 1 + 1184);
 
 /// Whether a zone has MACs in place of signatures.
-pub(super) fn covers(plan: &Plan, scope: Scope, zone: Place) -> bool {
+pub(super) fn covers(plan: &Plan, scope: Scope, zone: ZoneClass) -> bool {
     scope.covers(zone) && plan.is_symmetric_at(zone.level as usize)
 }
 
@@ -63,13 +63,13 @@ pub(super) struct Options {
 }
 
 /// What SK-DNSSEC adds to an exchange. None if the plan makes its query unnecessary.
-pub(super) fn options(shape: &Shape, plan: &Plan, scope: Scope) -> Option<Options> {
-    let head = &shape.head;
+pub(super) fn options(layout: &Layout, plan: &Plan, scope: Scope) -> Option<Options> {
+    let head = &layout.head;
     if !matches!(plan, Plan::Symmetric(_)) || head.leg == Leg::Client {
         return Some(Options::default());
     }
     let is_own = |set: &&RrSet| set.is_dnssec() && covers(plan, scope, set.signer);
-    let mut own = shape.rrsets.iter().filter(is_own);
+    let mut own = layout.rrsets.iter().filter(is_own);
     let Some(set) = own.clone().max_by_key(|set| set.signatures.total() > 0) else {
         return Some(Options::default());
     };

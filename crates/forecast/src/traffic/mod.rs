@@ -9,8 +9,8 @@ mod windows;
 
 use dnsgauge_algorithms::Catalogue;
 use dnsgauge_profile::{
-    Counter, Counters, Counts, Damage, Delivery, Eviction, KeyType, Leg, LegTraffic, Metric,
-    PerLeg, Profile, Shape,
+    Counter, Counters, Counts, Damage, Delivery, Eviction, KeyType, Layout, Leg, LegTraffic,
+    Metric, PerLeg, Profile,
 };
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -187,13 +187,13 @@ impl LegSummary {
     fn new(profile: &Profile, leg: Leg, totals: &Counters, catalogue: &Catalogue) -> Self {
         let traffic = &profile.legs[leg];
         let total = |metric| totals[Counter::On(leg, metric)];
-        let shapes = profile.shapes.iter().filter(|row| row.0.head.leg == leg);
-        let shapes = shapes.map(|(shape, tally)| (shape, exchanges(shape, tally)));
-        let by = |measure: fn(&Shape) -> u32| -> Distribution {
-            shapes.clone().map(|(shape, count)| (measure(shape), count)).collect()
+        let layouts = profile.layouts.iter().filter(|row| row.0.head.leg == leg);
+        let layouts = layouts.map(|(layout, tally)| (layout, exchanges(layout, tally)));
+        let by = |measure: fn(&Layout) -> u32| -> Distribution {
+            layouts.clone().map(|(layout, count)| (measure(layout), count)).collect()
         };
         let deliveries: Counts<Delivery> =
-            shapes.clone().map(|(shape, n)| (shape.head.delivery, n)).collect();
+            layouts.clone().map(|(layout, n)| (layout.head.delivery, n)).collect();
         let algorithms = |counts: &Counts<KeyType>| {
             shares(counts.iter(), |key| mnemonics::key_type(key, catalogue))
         };
@@ -215,7 +215,7 @@ impl LegSummary {
                 total(Metric::SignedResponses),
             ),
             signature_counts: shares(
-                by(Shape::signatures).weights().filter(|row| row.0 > 0),
+                by(Layout::signatures).weights().filter(|row| row.0 > 0),
                 |n| n.to_string(),
             ),
             query_types: shares(traffic.query_types.iter(), mnemonics::rtype),
@@ -226,10 +226,10 @@ impl LegSummary {
             }),
             signature_algorithms: algorithms(&traffic.signatures),
             key_algorithms: algorithms(&traffic.keys),
-            sizes: by(|shape| shape.size().0).into_sizes(),
-            sizes_without_keys_and_signatures: by(|shape| {
-                (shape.size()
-                    - shape.rrsets.iter().map(|set| set.key_fields + set.signature_fields).sum())
+            sizes: by(|layout| layout.size().0).into_sizes(),
+            sizes_without_keys_and_signatures: by(|layout| {
+                (layout.size()
+                    - layout.rrsets.iter().map(|set| set.key_fields + set.signature_fields).sum())
                 .0
             })
             .into_sizes(),

@@ -1,6 +1,6 @@
 //! Where a capture was taken.
 
-use dnsgauge_profile::{Clue, Counter, Leg, Metric, Profile, QueryHabit};
+use dnsgauge_profile::{Counter, Indicator, Leg, Metric, Profile, QueryFeature};
 use dnsgauge_software::Recognition;
 use serde::Serialize;
 
@@ -30,9 +30,9 @@ impl Vantage {
         let [upstream, client] = [Leg::Upstream, Leg::Client]
             .map(|leg| on(leg, Metric::Queries) + on(leg, Metric::Responses));
         let resolvers = profile.resolvers();
-        let habits = || resolvers.iter().map(|it| &it.traffic.habits);
-        let own = habits().map(|it| it.get(QueryHabit::Exchanges)).fold(0, u64::saturating_add);
-        let is_mixed = profile.verifications.clues.get(Clue::MixedCaptures) > 0
+        let features = || resolvers.iter().map(|it| &it.traffic.features);
+        let own = features().map(|it| it.get(QueryFeature::Exchanges)).fold(0, u64::saturating_add);
+        let is_mixed = profile.verifications.indicators.get(Indicator::MixedCaptures) > 0
             || own < on(Leg::Upstream, Metric::Exchanges) / 2;
         if resolvers.is_empty() || own == 0 {
             match on(Leg::Upstream, Metric::Responses) {
@@ -44,7 +44,7 @@ impl Vantage {
             }
         } else if is_mixed {
             Self::Mixed
-        } else if habits().all(|it| Recognition::of(it).is_forwarder) {
+        } else if features().all(|it| Recognition::of(it).is_forwarder) {
             Self::Forwarder
         } else {
             Self::Resolver

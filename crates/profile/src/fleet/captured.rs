@@ -5,8 +5,10 @@ use std::collections::{BTreeSet, HashMap};
 use super::identity::machines;
 use super::pairing::Pairings;
 use super::servers::ServerTraffic;
-use super::{Identity, Pairing, ResolverInView, ResolverTraffic};
-use crate::{Counter, Kind, Metric, PerLeg, Profile, QueryHabit, Resolver, Thousandths, Workload};
+use super::{CapturedResolver, Identity, Pairing, ResolverTraffic};
+use crate::{
+    Counter, Kind, Metric, PerLeg, Profile, QueryFeature, Resolver, Thousandths, Workload,
+};
 
 impl Profile {
     /// Says that all of this traffic is one capture of one server. `sampled` is the sum of the parts
@@ -26,11 +28,11 @@ impl Profile {
             responses: totals[Counter::On(leg, Metric::Responses)],
             ..Pairing::default()
         });
-        for (shape, tally) in self.shapes.iter() {
-            let leg = &mut legs[shape.head.leg];
-            if shape.head.kind == Kind::TransferPart {
+        for (layout, tally) in self.layouts.iter() {
+            let leg = &mut legs[layout.head.leg];
+            if layout.head.kind == Kind::TransferPart {
                 leg.responses = leg.responses.saturating_sub(tally.count);
-            } else if shape.head.own_query {
+            } else if layout.head.own_query {
                 leg.own_exchanges += tally.count;
             }
         }
@@ -48,7 +50,7 @@ impl Profile {
     }
 
     /// The resolvers that the traffic is of, the busiest first.
-    pub fn resolvers(&self) -> Vec<ResolverInView> {
+    pub fn resolvers(&self) -> Vec<CapturedResolver> {
         let servers = self.fleet.servers(&self.timeline);
         let mut seconds_of = HashMap::new();
         for server in servers.iter().filter(|_| servers.len() > 1) {
@@ -69,12 +71,14 @@ impl Profile {
                 let index = programs.iter().position(|&it| Some(it) == key.software);
                 parts[index.unwrap_or(0)].merge(traffic);
             }
-            let in_view = |traffic| ResolverInView { traffic, seconds, is_from_version_1: false };
-            resolvers.extend(parts.into_iter().map(in_view));
+            let captured =
+                |traffic| CapturedResolver { traffic, seconds, is_from_version_1: false };
+            resolvers.extend(parts.into_iter().map(captured));
         }
-        resolvers.sort_by_key(|it| std::cmp::Reverse(it.traffic.habits.get(QueryHabit::Exchanges)));
+        resolvers
+            .sort_by_key(|it| std::cmp::Reverse(it.traffic.features.get(QueryFeature::Exchanges)));
         let rest = self.work_of_version_1(&resolvers);
-        resolvers.extend(rest.map(|traffic| ResolverInView {
+        resolvers.extend(rest.map(|traffic| CapturedResolver {
             traffic,
             seconds: all_seconds,
             is_from_version_1: true,
@@ -83,21 +87,21 @@ impl Profile {
     }
 
     /// The verifications and exchanges that no row accounts for.
-    fn work_of_version_1(&self, known: &[ResolverInView]) -> Option<ResolverTraffic> {
+    fn work_of_version_1(&self, known: &[CapturedResolver]) -> Option<ResolverTraffic> {
         let mut work = self.verifications.total();
         known.iter().for_each(|it| work -= it.traffic.work);
         let is_alone = known.is_empty() && self.has_resolver() && self.server_count().is_none();
         if work == Workload::default() && !is_alone {
             return None;
         }
-        let own = self.shapes.iter().filter(|row| row.0.head.own_query).map(|row| row.1.count);
-        let counted = known.iter().map(|it| it.traffic.habits.get(QueryHabit::Exchanges));
+        let own = self.layouts.iter().filter(|row| row.0.head.own_query).map(|row| row.1.count);
+        let counted = known.iter().map(|it| it.traffic.features.get(QueryFeature::Exchanges));
         let exchanges = counted.fold(own.sum(), u64::saturating_sub);
         let peak = |resolver| {
             let counter = Counter::Verifications(resolver);
             Thousandths(self.timeline.buckets().map(|it| it.max()[counter]).max().unwrap_or(0))
         };
-        let habits = [(QueryHabit::Exchanges, exchanges)].into_iter().collect();
-        Some(ResolverTraffic { habits, work, peaks: Resolver::ALL.map(peak) })
+        let features = [(QueryFeature::Exchanges, exchanges)].into_iter().collect();
+        Some(ResolverTraffic { features, work, peaks: Resolver::ALL.map(peak) })
     }
 }

@@ -20,7 +20,7 @@ use self::identity::machines;
 pub use self::pairing::Pairing;
 pub use self::rates::PerSecond;
 use self::resolvers::ResolverKey;
-pub use self::resolvers::{ResolverInView, ResolverTraffic};
+pub use self::resolvers::{CapturedResolver, ResolverTraffic};
 use self::servers::{ServerTraffic, messages};
 use crate::{Counters, Resolver, Timeline};
 

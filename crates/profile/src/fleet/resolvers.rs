@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::identity::Identity;
-use crate::{Counts, QueryHabit, Resolver, Thousandths, Workload};
+use crate::{Counts, QueryFeature, Resolver, Thousandths, Workload};
 
 /// The software is part of the key, so that two programs that had one address keep their own rows.
 #[derive(Clone, Debug, Default, Deserialize, Eq, Ord, PartialEq, PartialOrd, Serialize)]
@@ -16,7 +16,8 @@ pub(super) struct ResolverKey {
 #[derive(Clone, Debug, Default, Deserialize, Eq, PartialEq, Serialize)]
 pub struct ResolverTraffic {
     /// How it asked.
-    pub habits: Counts<QueryHabit>,
+    #[serde(rename = "habits")]
+    pub features: Counts<QueryFeature>,
     /// What it verified, under the rules of each software.
     pub work: Workload,
     /// The verifications of its busiest second, in the order of [`Resolver::ALL`].
@@ -25,7 +26,7 @@ pub struct ResolverTraffic {
 
 /// One resolver, from all the captures that show it.
 #[derive(Clone, Debug, PartialEq)]
-pub struct ResolverInView {
+pub struct CapturedResolver {
     /// What it did.
     pub traffic: ResolverTraffic,
     /// The time that its means are taken over.
@@ -37,7 +38,7 @@ pub struct ResolverInView {
 impl ResolverTraffic {
     /// Adds what the same resolver did at another time.
     pub fn merge(&mut self, other: &Self) {
-        self.habits.merge(&other.habits);
+        self.features.merge(&other.features);
         self.work += other.work;
         self.peaks = std::array::from_fn(|at| self.peaks[at].max(other.peaks[at]));
     }

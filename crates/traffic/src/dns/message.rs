@@ -89,7 +89,7 @@ pub struct Records {
     /// The offsets in the message of its last record and of its first RRSIG, or 0 if it has none.
     pub last_record_at: u16,
     pub first_signature_at: u16,
-    pub shape: RrSet,
+    pub layout: RrSet,
 }
 
 /// One key or signature of a response.

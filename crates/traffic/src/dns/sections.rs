@@ -36,25 +36,25 @@ pub(super) fn classify(message: &Message, records: &mut [Records], arena: &[u8])
     }
     let is_whole = !message.is_truncated() && message.unread.0 == 0;
     let kind = match message.rcode {
-        NXDOMAIN => Kind::Denial,
+        NXDOMAIN => Kind::Negative,
         1.. => Kind::Other,
-        0 if has_soa => Kind::Denial,
+        0 if has_soa => Kind::Negative,
         0 if asked == Some(Type::DNSKEY) && (has_keys || !is_whole && delegation.is_none()) => {
             Kind::Dnskey
         }
         0 if has_answer => Kind::Positive,
         0 if delegation.is_some() && !message.is_authoritative() => Kind::Referral,
-        0 if is_whole && asked.is_some() => Kind::Denial,
+        0 if is_whole && asked.is_some() => Kind::Negative,
         0 => Kind::Other,
     };
     for set in records {
         match (set.section, set.rtype, delegation) {
-            (Section::Authority, Type::NS, _) => set.shape.required = !has_answer,
+            (Section::Authority, Type::NS, _) => set.layout.required = !has_answer,
             (Section::Additional, Type::A | Type::AAAA, Some(zone)) if kind == Kind::Referral => {
-                set.shape.content = Content::Glue;
-                set.shape.required = set.owner.name(arena).is_within(zone.name(arena));
+                set.layout.content = Content::Glue;
+                set.layout.required = set.owner.name(arena).is_within(zone.name(arena));
             }
-            (Section::Additional, ..) => set.shape.required = false,
+            (Section::Additional, ..) => set.layout.required = false,
             _ => {}
         }
     }

@@ -2,7 +2,7 @@
 
 use dnsgauge_capture::Payload;
 use dnsgauge_profile::{
-    Bytes, Content, Damage, DomainName, KeyType, Level, MAX_RRSETS, Place, RrSet,
+    Bytes, Content, Damage, DomainName, KeyType, Level, MAX_RRSETS, RrSet, ZoneClass,
 };
 use dnsgauge_wire::{HEADER_BYTES, Section, Type, key_tag, skip_name};
 
@@ -193,17 +193,17 @@ impl Walker {
                 let place = self.place(signer, &store.names);
                 let set = &mut store.records[index];
                 if set.signer.is_none() {
-                    (set.signer, set.shape.signer) = (Some(signer), place);
+                    (set.signer, set.layout.signer) = (Some(signer), place);
                     set.first_signature_at = offset;
-                    if set.shape.content != Content::Ds {
-                        set.shape.subject = place;
+                    if set.layout.content != Content::Ds {
+                        set.layout.subject = place;
                     }
                 }
-                set.shape.signatures.zsk += 1;
-                set.shape.more_signature_algorithms =
+                set.layout.signatures.zsk += 1;
+                set.layout.more_signature_algorithms =
                     self.algorithms.note(index - first, true, fields[2]);
-                set.shape.signature_fields += signature;
-                set.shape.signature_headers += size - signature;
+                set.layout.signature_fields += signature;
+                set.layout.signature_headers += size - signature;
                 if covered == Type::DNSKEY {
                     self.key_signatures.push((index, u16::from_be_bytes([fields[16], fields[17]])));
                 }
@@ -218,21 +218,21 @@ impl Walker {
                 let key = Bytes::of(record.end - record.data_start - DNSKEY_FIELDS);
                 let index = self.rrset(store, first, section, owner, record.rtype, record.ttl);
                 store.records[index].last_record_at = offset;
-                let shape = &mut store.records[index].shape;
+                let layout = &mut store.records[index].layout;
                 // Algorithm 0 asks for a DS to be removed, and holds no key (RFC 8078 §4).
                 if algorithm == 0 {
-                    shape.data += size;
+                    layout.data += size;
                     return Some(());
                 }
-                shape.more_record_algorithms =
+                layout.more_record_algorithms =
                     self.algorithms.note(index - first, false, algorithm);
-                shape.data += size - key;
-                shape.key_fields += key;
+                layout.data += size - key;
+                layout.key_fields += key;
                 if flags & 1 == 1 {
-                    shape.keys.ksk += 1;
+                    layout.keys.ksk += 1;
                     self.entry_points.push((index, key_tag(record.data)));
                 } else {
-                    shape.keys.zsk += 1;
+                    layout.keys.zsk += 1;
                 }
                 if record.rtype == Type::DNSKEY {
                     let modulus = key - exponent_bytes(&record.data[DNSKEY_FIELDS..]);
@@ -244,11 +244,11 @@ impl Walker {
                     record.rtype == Type::NSEC3 && record.data.get(1).is_some_and(|f| f & 1 == 1);
                 let index = self.rrset(store, first, section, owner, record.rtype, record.ttl);
                 store.records[index].last_record_at = offset;
-                let shape = &mut store.records[index].shape;
-                shape.data += size;
+                let layout = &mut store.records[index].layout;
+                layout.data += size;
                 if let (Type::DS | Type::CDS, &[_, _, algorithm, ..]) = (record.rtype, record.data)
                 {
-                    shape.more_record_algorithms =
+                    layout.more_record_algorithms =
                         self.algorithms.note(index - first, false, algorithm);
                 }
             }
@@ -282,7 +282,7 @@ impl Walker {
             _ => Content::Data,
         };
         let index = store.records.len();
-        let shape = RrSet { content, required: true, section: section.into(), ..RrSet::default() };
+        let layout = RrSet { content, required: true, section: section.into(), ..RrSet::default() };
         store.records.push(Records {
             owner,
             signer: None,
@@ -293,13 +293,13 @@ impl Walker {
             signature_check: 0,
             last_record_at: 0,
             first_signature_at: 0,
-            shape,
+            layout,
         });
         if content != Content::Data {
             // Keys and DS records may come without signatures, to a query without DO.
-            let shape = &mut store.records[index].shape;
-            shape.subject = self.place(owner, &store.names);
-            shape.signer = shape.subject;
+            let layout = &mut store.records[index].layout;
+            layout.subject = self.place(owner, &store.names);
+            layout.signer = layout.subject;
         }
         index
     }
@@ -333,31 +333,31 @@ impl Walker {
     }
 
     #[inline]
-    fn place(&self, zone: Name, arena: &[u8]) -> Place {
+    fn place(&self, zone: Name, arena: &[u8]) -> ZoneClass {
         let within = |chosen: &DomainName| zone.name(arena).is_within(chosen.name());
-        Place { level: Level::of(zone.labels), chosen: self.chosen_zones.iter().any(within) }
+        ZoneClass { level: Level::of(zone.labels), chosen: self.chosen_zones.iter().any(within) }
     }
 
     /// Works out which signatures over keys were made by a KSK. At least one always was.
     #[inline]
     fn assign_key_roles(&mut self, records: &mut [Records], first: usize) {
         self.entry_points.sort_unstable();
-        for (index, Records { shape, .. }) in records.iter_mut().enumerate().skip(first) {
-            if !matches!(shape.content, Content::Keys | Content::ChildKeys) {
+        for (index, Records { layout, .. }) in records.iter_mut().enumerate().skip(first) {
+            if !matches!(layout.content, Content::Keys | Content::ChildKeys) {
                 continue;
             }
-            let signatures = shape.signatures.total();
+            let signatures = layout.signatures.total();
             let by_entry_point = |signature: &&(usize, u16)| {
                 signature.0 == index && self.entry_points.binary_search(signature).is_ok()
             };
             let mut by_ksk = self.key_signatures.iter().filter(by_entry_point).count() as u16;
             // The SEP flag is only a hint (RFC 4034 §2.1.1). Without it, the keys are combined ones.
-            if shape.keys.ksk == 0 && shape.keys.zsk > 0 {
-                shape.keys.ksk = std::mem::take(&mut shape.keys.zsk);
+            if layout.keys.ksk == 0 && layout.keys.zsk > 0 {
+                layout.keys.ksk = std::mem::take(&mut layout.keys.zsk);
                 by_ksk = signatures;
             }
-            shape.signatures.ksk = by_ksk.max(1).min(signatures);
-            shape.signatures.zsk = signatures - shape.signatures.ksk;
+            layout.signatures.ksk = by_ksk.max(1).min(signatures);
+            layout.signatures.zsk = signatures - layout.signatures.ksk;
         }
         self.entry_points.clear();
         self.key_signatures.clear();

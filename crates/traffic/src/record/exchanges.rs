@@ -5,13 +5,13 @@ use std::time::Duration;
 use dnsgauge_capture::{Address, Expiring};
 use dnsgauge_profile::{
     Bytes, Delivery, DomainName, Eviction, Head, Kind, MAX_RRSETS, Observed, Profile, QuestionType,
-    RrSet, Timestamp, ZoneShape,
+    RrSet, Timestamp, ZoneLayout,
 };
 use dnsgauge_wire::Type;
 
+use super::layouts::Layouts;
 use super::optional_records::OptionalRecordsSeen;
-use super::shapes::Shapes;
-use super::{Response, habits};
+use super::{Response, behaviour};
 use crate::dns::Message;
 
 /// A retry comes at once, but may lose its SYN a few times.
@@ -31,12 +31,12 @@ const SMALLEST_RRSIG: Bytes = Bytes(1 + 10 + 18 + 1 + 41);
 struct Truncated {
     time: Timestamp,
     server: Address,
-    shape: ZoneShape,
+    layout: ZoneLayout,
     observed: Observed,
     details: Option<Box<Details>>,
 }
 
-/// What an export shows of an exchange besides its shape.
+/// What an export shows of an exchange besides its layout.
 pub struct Details {
     pub time: Timestamp,
     pub client: Address,
@@ -47,7 +47,7 @@ pub struct Details {
 
 impl Truncated {
     fn weight(&self) -> usize {
-        4 + self.shape.shape.rrsets.len()
+        4 + self.layout.layout.rrsets.len()
     }
 }
 
@@ -60,11 +60,11 @@ pub struct Exchanges {
     waiting: Observed,
     carried_over: Observed,
     transfers: Expiring<(Address, Address, u64), ()>,
-    scratch: ZoneShape,
-    pub shapes: Shapes,
+    scratch: ZoneLayout,
+    pub layouts: Layouts,
     optional_records: OptionalRecordsSeen,
     /// The exchanges that have ended, if they are wanted.
-    pub ended: Option<Vec<(Details, ZoneShape)>>,
+    pub ended: Option<Vec<(Details, ZoneLayout)>>,
 }
 
 impl Exchanges {
@@ -75,8 +75,8 @@ impl Exchanges {
             waiting: Observed::default(),
             carried_over: Observed::default(),
             transfers: Expiring::new(TRANSFER_LIFETIME, MAX_TRANSFERS),
-            scratch: ZoneShape::default(),
-            shapes: Shapes::new(),
+            scratch: ZoneLayout::default(),
+            layouts: Layouts::new(),
             optional_records: OptionalRecordsSeen::new(),
             ended: None,
         }
@@ -86,22 +86,26 @@ impl Exchanges {
     #[inline]
     pub(super) fn add(&mut self, response: &Response<'_>) -> (Kind, Delivery) {
         let message = response.message;
-        fill_shape(&mut self.scratch, response);
+        fill_layout(&mut self.scratch, response);
         if message.over_tcp {
             self.link_transfer(response);
             self.link_retry(message);
         }
-        let shape = &mut self.scratch.shape;
-        let may_lack_records = shape.may_lack_optional_records()
-            || shape.head.delivery == Delivery::Udp
-                && self.shapes.servers.keeps_to_512(message.server);
-        shape.head.optional = self.optional_records.learn(response, shape, may_lack_records);
-        self.shapes.servers.learn(message, shape, habits::shown(response, shape, may_lack_records));
-        let Head { kind, delivery, .. } = self.scratch.shape.head;
+        let layout = &mut self.scratch.layout;
+        let may_lack_records = layout.may_lack_optional_records()
+            || layout.head.delivery == Delivery::Udp
+                && self.layouts.servers.keeps_to_512(message.server);
+        layout.head.optional = self.optional_records.learn(response, layout, may_lack_records);
+        self.layouts.servers.learn(
+            message,
+            layout,
+            behaviour::shown(response, layout, may_lack_records),
+        );
+        let Head { kind, delivery, .. } = self.scratch.layout.head;
         if delivery == Delivery::Truncated {
             self.wait_for_retry(response);
         } else {
-            self.shapes.add(message.server, &self.scratch);
+            self.layouts.add(message.server, &self.scratch);
             if let Some(ended) = self.ended.as_mut().filter(|_| kind != Kind::TransferPart) {
                 ended.push((details(response), self.scratch.clone()));
             }
@@ -121,7 +125,7 @@ impl Exchanges {
         profile.observed.remove(&self.waiting);
         profile.reading.evictions.add(Eviction::TruncatedReplies, self.truncated.evicted());
         profile.reading.evictions.add(Eviction::Streams, self.transfers.evicted());
-        self.shapes.cut(profile);
+        self.layouts.cut(profile);
         profile.servers.optional = self.optional_records.take_needed();
     }
 
@@ -136,7 +140,7 @@ impl Exchanges {
         let reply = Truncated {
             time: message.time,
             server: message.server,
-            shape: self.scratch.clone(),
+            layout: self.scratch.clone(),
             observed: message.observed(),
             details,
         };
@@ -154,16 +158,16 @@ impl Exchanges {
         for reply in replies {
             self.weight -= reply.weight();
             self.waiting.remove(&reply.observed);
-            self.shapes.add(reply.server, &reply.shape);
+            self.layouts.add(reply.server, &reply.layout);
             if let Some((ended, details)) = self.ended.as_mut().zip(reply.details) {
-                ended.push((*details, reply.shape));
+                ended.push((*details, reply.layout));
             }
         }
     }
 
     /// Joins the answer in `scratch` with the latest truncated reply, from its server if possible.
     fn link_retry(&mut self, message: &Message) {
-        let head = &mut self.scratch.shape.head;
+        let head = &mut self.scratch.layout.head;
         let key = retry_key(message);
         let Some(replies) =
             self.truncated.get_mut(&key).filter(|_| head.kind != Kind::TransferPart)
@@ -179,13 +183,13 @@ impl Exchanges {
         }
         self.weight -= reply.weight();
         self.waiting.remove(&reply.observed);
-        let (truncated, udp) = (reply.shape.shape.size(), reply.shape.shape.head);
-        let Head { query, offer, server_limit, ipv6, .. } = udp;
+        let (truncated, udp) = (reply.layout.layout.size(), reply.layout.layout.head);
+        let Head { query, edns_size, server_limit, ipv6, .. } = udp;
         *head = Head {
             delivery: Delivery::Retried,
             truncated,
             query,
-            offer,
+            edns_size,
             server_limit,
             ipv6,
             ..*head
@@ -194,7 +198,7 @@ impl Exchanges {
 
     /// A transfer answers one query with many messages (RFC 5936 §2.2).
     fn link_transfer(&mut self, response: &Response<'_>) {
-        let (message, head) = (response.message, &mut self.scratch.shape.head);
+        let (message, head) = (response.message, &mut self.scratch.layout.head);
         if head.kind != Kind::Transfer && message.question.is_some() {
             return;
         }
@@ -238,16 +242,16 @@ fn shrink(rrsets: &mut [RrSet], mut excess: Bytes) {
 
 /// Describes one response as if it were a whole exchange.
 #[inline]
-fn fill_shape(key: &mut ZoneShape, response: &Response<'_>) {
+fn fill_layout(key: &mut ZoneLayout, response: &Response<'_>) {
     let Response { message, records, batch, query, leg, own_query } = *response;
-    let rrsets = &mut key.shape.rrsets;
+    let rrsets = &mut key.layout.rrsets;
     rrsets.clear();
     let mut used = message.question_bytes;
     for set in records {
-        used += set.shape.size();
+        used += set.layout.size();
         match rrsets.get_mut(MAX_RRSETS - 1) {
-            Some(last) => last.absorb(&set.shape),
-            None => rrsets.push(set.shape),
+            Some(last) => last.absorb(&set.layout),
+            None => rrsets.push(set.layout),
         }
     }
     if used > message.size {
@@ -285,7 +289,7 @@ fn fill_shape(key: &mut ZoneShape, response: &Response<'_>) {
         head.delivery = if message.is_truncated() { Delivery::Truncated } else { Delivery::Udp };
         head.ipv6 =
             message.server.is_ipv6() || message.server.is_logger() && message.client.is_ipv6();
-        head.offer = match query {
+        head.edns_size = match query {
             Some(query) if query.is_whole || query.edns.is_some() => {
                 Some(stated(query.edns.map_or(0, |edns| edns.size)))
             }
@@ -294,5 +298,5 @@ fn fill_shape(key: &mut ZoneShape, response: &Response<'_>) {
         };
         head.server_limit = message.edns.map_or(Bytes::DEFAULT_UDP, |edns| stated(edns.size));
     }
-    key.shape.head = head;
+    key.layout.head = head;
 }

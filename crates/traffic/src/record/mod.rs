@@ -1,11 +1,12 @@
 //! From summaries of messages to a Profile.
 
+mod behaviour;
 mod cache_hits;
 mod exchanges;
 mod forwarders;
-mod habits;
 mod identity;
 mod latest;
+mod layouts;
 mod legs;
 mod optional_records;
 mod resolvers;
@@ -13,7 +14,6 @@ mod response;
 mod sampled_parts;
 mod seconds;
 mod servers;
-mod shapes;
 mod sketches;
 mod tallies;
 mod top_names;
@@ -24,8 +24,8 @@ use std::mem::{replace, take};
 
 use dnsgauge_capture::Address;
 use dnsgauge_profile::{
-    Clue, Counter, Delivery, Eviction, Head, Identity, Kind, Leg, Metric, Pairing, PerLeg, Profile,
-    Resolver, ResolverTraffic, Timestamp,
+    Counter, Delivery, Eviction, Head, Identity, Indicator, Kind, Leg, Metric, Pairing, PerLeg,
+    Profile, Resolver, ResolverTraffic, Timestamp,
 };
 use dnsgauge_software::Recognition;
 
@@ -107,8 +107,8 @@ impl Recorder {
         if self.legs.all_upstream_is_own() {
             let mark =
                 |head: &mut Head| head.leg == Leg::Upstream && !replace(&mut head.own_query, true);
-            profile.shapes.rewrite(|shape| mark(&mut shape.head));
-            profile.zones.rewrite(|key| mark(&mut key.shape.head));
+            profile.layouts.rewrite(|layout| mark(&mut layout.head));
+            profile.zones.rewrite(|key| mark(&mut key.layout.head));
         }
         let has_resolver = self.legs.has_resolver();
         if !has_resolver {
@@ -118,7 +118,7 @@ impl Recorder {
         if !has_resolver || !(self.legs.has_named() || self.legs.all_upstream_is_own()) {
             profile.timeline.clear(&Resolver::ALL.map(Counter::Verifications));
             profile.verifications = Default::default();
-            profile.verifications.clues.add(Clue::MixedCaptures, has_resolver.into());
+            profile.verifications.indicators.add(Indicator::MixedCaptures, has_resolver.into());
             resolvers.clear();
         }
         self.add_fleet(&resolvers, &mut profile);
@@ -133,7 +133,7 @@ impl Recorder {
         for (group, traffic) in resolvers.iter().filter(|it| it.1 != ResolverTraffic::default()) {
             let mut identity = Identity::default();
             group.addresses.iter().for_each(|&address| identity.add(identity::hash_of(address)));
-            let software = Recognition::certain_software(&traffic.habits);
+            let software = Recognition::certain_software(&traffic.features);
             profile.fleet.add_resolver(identity, software, traffic);
         }
         if !resolvers.is_empty() && self.resolvers.is_full() {

@@ -8,7 +8,7 @@ use std::num::NonZeroU64;
 use std::time::Duration;
 
 use dnsgauge_capture::Expiring;
-use dnsgauge_profile::{Fullness, Kind, OptionalKey, OptionalRecords, Servers, Shape};
+use dnsgauge_profile::{Fullness, Kind, Layout, OptionalKey, OptionalRecords, Servers};
 use dnsgauge_wire::{Section, Type};
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -22,7 +22,7 @@ const MAX_REMEMBERED: usize = 30_000;
 struct Remembered {
     records: OptionalRecords,
     fullness: Fullness,
-    /// Whether a shape of this Profile or an earlier one refers to it.
+    /// Whether a layout of this Profile or an earlier one refers to it.
     is_needed: bool,
 }
 
@@ -42,11 +42,11 @@ impl OptionalRecordsSeen {
     pub fn learn(
         &mut self,
         response: &Response<'_>,
-        shape: &Shape,
+        layout: &Layout,
         may_lack_records: bool,
     ) -> Option<OptionalKey> {
         let message = response.message;
-        let optional = shape.rrsets.iter().filter(|set| set.purpose().is_optional());
+        let optional = layout.rrsets.iter().filter(|set| set.purpose().is_optional());
         let optional = optional.take(OptionalRecords::MAX_RRSETS);
         let is_signed = message.rrsig_records > 0;
         let is_needed = may_lack_records && is_signed;
@@ -89,7 +89,7 @@ impl OptionalRecordsSeen {
         is_needed.then_some(key)
     }
 
-    /// The lists that shapes since the last call refer to, and fuller ones for earlier shapes.
+    /// The lists that layouts since the last call refer to, and fuller ones for earlier layouts.
     pub fn take_needed(&mut self) -> BTreeMap<OptionalKey, OptionalRecords> {
         std::mem::take(&mut self.needed)
     }

@@ -1,4 +1,4 @@
-//! What has been seen of each server: its habits, and its real UDP limit.
+//! What has been seen of each server: its behaviours, and its real UDP limit.
 //!
 //! Some servers send larger UDP responses than their OPT record advertises. For them the limit is the
 //! largest response seen, and at least 1232 bytes.
@@ -7,23 +7,25 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use dnsgauge_capture::{Address, Expiring};
-use dnsgauge_profile::{Bytes, Delivery, Eviction, Habit, Habits, Head, Profile, ServerKey, Shape};
+use dnsgauge_profile::{
+    Behaviour, Behaviours, Bytes, Delivery, Eviction, Head, Layout, Profile, ServerKey,
+};
 use foldhash::fast::RandomState;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::dns::Message;
 
-/// An operator's own addresses fit. Each listed server has shapes of its own, so more cost memory.
+/// An operator's own addresses fit. Each listed server has layouts of its own, so more cost memory.
 const MAX_LISTED: usize = 64;
 const MAX_SERVERS: usize = 100_000;
 
-/// Forgetting the habits of a silent server only widens a range.
+/// Forgetting the behaviours of a silent server only widens a range.
 const LIFETIME: Duration = Duration::from_secs(86_400);
 
 pub struct ServersSeen {
-    habits: Expiring<Address, Habits>,
-    /// The first servers that a shape needed. Their habits are never forgotten.
-    listed: HashMap<Address, Habits, RandomState>,
+    behaviours: Expiring<Address, Behaviours>,
+    /// The first servers that a layout needed. Their behaviours are never forgotten.
+    listed: HashMap<Address, Behaviours, RandomState>,
     /// The largest reply of each server that has sent more than it stated.
     largest: HashMap<Address, Bytes, RandomState>,
     /// Saves a look-up for each response in most captures.
@@ -35,7 +37,7 @@ impl ServersSeen {
     pub fn new() -> Self {
         let (listed, largest) = Default::default();
         Self {
-            habits: Expiring::new(LIFETIME, MAX_SERVERS),
+            behaviours: Expiring::new(LIFETIME, MAX_SERVERS),
             listed,
             largest,
             some_truncate_early: false,
@@ -43,20 +45,20 @@ impl ServersSeen {
         }
     }
 
-    /// Notes a response, and the habits that it showed.
+    /// Notes a response, and the behaviours that it showed.
     #[inline]
-    pub fn learn(&mut self, response: &Message, shape: &Shape, shown: Habits) {
+    pub fn learn(&mut self, response: &Message, layout: &Layout, shown: Behaviours) {
         let server = response.server;
-        if shown != Habits::default() {
-            self.habits.advance(response.time);
-            let known = self.habits.entry(server, Habits::default);
-            if shown.without(*known) != Habits::default() {
+        if shown != Behaviours::default() {
+            self.behaviours.advance(response.time);
+            let known = self.behaviours.entry(server, Behaviours::default);
+            if shown.without(*known) != Behaviours::default() {
                 *known |= shown;
-                self.some_truncate_early |= shown.has(Habit::TruncatesBelow1232);
+                self.some_truncate_early |= shown.has(Behaviour::TruncatesBelow1232);
                 self.listed.entry(server).and_modify(|listed| *listed |= shown);
             }
         }
-        if response.over_tcp || response.size <= shape.head.server_limit {
+        if response.over_tcp || response.size <= layout.head.server_limit {
         } else if self.largest.len() < MAX_SERVERS || self.largest.contains_key(&server) {
             // Its OPT record is evidently wrong, so the limit starts from the common default.
             let largest = self.largest.entry(server).or_insert(Bytes::DEFAULT_UDP);
@@ -69,8 +71,9 @@ impl ServersSeen {
     /// Whether a listed server has truncated answers that should fit, and sent none over 512 bytes.
     #[inline]
     pub fn keeps_to_512(&self, server: Address) -> bool {
-        let keeps = |habits: &Habits| {
-            habits.has(Habit::TruncatesBelow1232) && !habits.has(Habit::SendsOver512)
+        let keeps = |behaviours: &Behaviours| {
+            behaviours.has(Behaviour::TruncatesBelow1232)
+                && !behaviours.has(Behaviour::SendsOver512)
         };
         self.some_truncate_early && self.listed.get(&server).is_some_and(keeps)
     }
@@ -78,12 +81,12 @@ impl ServersSeen {
     /// Lists a server if the table has room.
     pub fn list(&mut self, server: Address) {
         if self.listed.len() < MAX_LISTED {
-            let habits = self.habits.get(&server).copied().unwrap_or_default();
-            self.listed.entry(server).or_insert(habits);
+            let behaviours = self.behaviours.get(&server).copied().unwrap_or_default();
+            self.listed.entry(server).or_insert(behaviours);
         }
     }
 
-    /// Puts what is known of its server into the head of a shape.
+    /// Puts what is known of its server into the head of a layout.
     pub fn describe(&self, server: Address, head: &mut Head) {
         if let Some(&largest) = self.largest.get(&server).filter(|_| head.delivery != Delivery::Tcp)
         {
@@ -91,16 +94,16 @@ impl ServersSeen {
         }
         head.server = match self.listed.contains_key(&server) {
             true => ServerKey::Listed(key_of(server)),
-            false => ServerKey::Unlisted(self.habits.get(&server).copied().unwrap_or_default()),
+            false => ServerKey::Unlisted(self.behaviours.get(&server).copied().unwrap_or_default()),
         };
     }
 
     /// Writes the table into a Profile, and keeps it for the next one.
     pub fn cut(&mut self, profile: &mut Profile) {
         profile.reading.evictions.add(Eviction::Servers, std::mem::take(&mut self.evicted));
-        if profile.shapes.iter().next().is_some() {
-            for (&server, &habits) in &self.listed {
-                *profile.servers.listed.entry(key_of(server)).or_default() |= habits;
+        if profile.layouts.iter().next().is_some() {
+            for (&server, &behaviours) in &self.listed {
+                *profile.servers.listed.entry(key_of(server)).or_default() |= behaviours;
             }
         }
     }

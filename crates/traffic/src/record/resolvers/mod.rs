@@ -1,7 +1,7 @@
 //! The addresses that send upstream queries, and which of them belong to one resolver.
 
 mod asker;
-mod habits;
+mod features;
 mod handovers;
 mod key_order;
 
@@ -9,13 +9,13 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use dnsgauge_capture::Address;
-use dnsgauge_profile::{Counts, Kind, QueryHabit, Timestamp};
+use dnsgauge_profile::{Counts, Kind, QueryFeature, Timestamp};
 use dnsgauge_software::Recognition;
 use foldhash::fast::RandomState;
 
 use self::asker::MAX_ADDRESSES;
 pub use self::asker::{AskerId, MAX_ASKERS};
-use self::habits::Habits;
+use self::features::FeatureCounts;
 use self::handovers::Handovers;
 use self::key_order::KeyOrder;
 use super::legs::LEAST_SERVERS_OF_A_RESOLVER;
@@ -32,7 +32,7 @@ const START_UP: Duration = Duration::from_secs(10);
 
 /// What holds for all addresses of one resolver.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct InView {
+pub struct ResolverFacts {
     /// The first of its addresses, which stands for it.
     pub id: AskerId,
     /// When it got its first response.
@@ -51,17 +51,17 @@ struct Asker {
     servers: Vec<Address>,
     start: Timestamp,
     started_cold: bool,
-    habits: Habits,
-    handed_over: Habits,
-    resolver: InView,
+    features: FeatureCounts,
+    handed_over: FeatureCounts,
+    resolver: ResolverFacts,
 }
 
 /// One resolver, with what it asked since the last Profile was taken.
 pub struct Group {
-    pub resolver: InView,
+    pub resolver: ResolverFacts,
     pub askers: Vec<AskerId>,
     pub addresses: Vec<Address>,
-    pub habits: Counts<QueryHabit>,
+    pub features: Counts<QueryFeature>,
 }
 
 pub struct Resolvers {
@@ -116,9 +116,9 @@ impl Resolvers {
         asker.started_cold |= message.kind == Kind::Dnskey
             && message.question.is_some_and(|question| question.name.labels == 0)
             && asker.start.distance(message.time) < START_UP;
-        asker.habits.add(response, is_new);
+        asker.features.add(response, is_new);
         if let Some(waited) = self.key_order.waited_for_keys(response, asker.resolver.id) {
-            asker.habits.add_key_order(waited);
+            asker.features.add_key_order(waited);
         }
         let has_changed = before != (asker.is_unconfirmed(), asker.started_cold);
         // A log names its resolver, which is better evidence than any other.
@@ -148,7 +148,7 @@ impl Resolvers {
 
     /// The resolver that an address belongs to, as far as is known by now.
     #[inline]
-    pub fn of(&self, asker: AskerId) -> InView {
+    pub fn of(&self, asker: AskerId) -> ResolverFacts {
         self.askers[asker.index()].resolver
     }
 
@@ -165,16 +165,16 @@ impl Resolvers {
             let resolver = asker.resolver;
             let index = groups.iter().position(|it| it.resolver.id == resolver.id);
             let index = index.unwrap_or_else(|| {
-                let (askers, addresses, habits) = Default::default();
-                groups.push(Group { resolver, askers, addresses, habits });
+                let (askers, addresses, features) = Default::default();
+                groups.push(Group { resolver, askers, addresses, features });
                 groups.len() - 1
             });
             let group = &mut groups[index];
             group.askers.push(id);
             // An unconfirmed address may be a client's, of which a Profile holds no trace.
             group.addresses.extend((!asker.is_unconfirmed()).then_some(asker.address));
-            group.habits.merge(&asker.habits.since(&asker.handed_over));
-            asker.handed_over = asker.habits;
+            group.features.merge(&asker.features.since(&asker.handed_over));
+            asker.handed_over = asker.features;
         }
         groups
     }
@@ -194,9 +194,9 @@ impl Resolvers {
             servers: Vec::new(),
             start: message.time,
             started_cold: false,
-            habits: Habits::default(),
-            handed_over: Habits::default(),
-            resolver: InView { id, start: message.time, ..InView::default() },
+            features: FeatureCounts::default(),
+            handed_over: FeatureCounts::default(),
+            resolver: ResolverFacts { id, start: message.time, ..ResolverFacts::default() },
         });
         self.regroup_at = 0;
         id
@@ -222,7 +222,7 @@ impl Resolvers {
                 (is_paired[a.index()], is_paired[b.index()]) = (true, true);
             }
         }
-        let rank = |(_, it): &(usize, &Asker)| (!it.is_unconfirmed(), it.habits.exchanges());
+        let rank = |(_, it): &(usize, &Asker)| (!it.is_unconfirmed(), it.features.exchanges());
         let Some((busiest, main)) = self.askers.iter().enumerate().max_by_key(rank) else { return };
         for (index, asker) in self.askers.iter().enumerate() {
             // Without evidence either way, IPv4 and IPv6 are more often one resolver than two.
@@ -243,15 +243,15 @@ impl Resolvers {
         let mut sums = vec![(false, Counts::default()); firsts.len()];
         for (asker, &first) in self.askers.iter().zip(firsts) {
             sums[first].0 |= asker.started_cold;
-            sums[first].1.merge(&asker.habits.since(&Habits::default()));
+            sums[first].1.merge(&asker.features.since(&FeatureCounts::default()));
         }
         for (index, &first) in firsts.iter().enumerate() {
-            let (started_cold, habits) = &sums[first];
-            self.askers[index].resolver = InView {
+            let (started_cold, features) = &sums[first];
+            self.askers[index].resolver = ResolverFacts {
                 id: AskerId(first as u8),
                 start: self.askers[first].start,
                 started_cold: *started_cold,
-                is_proxy: Recognition::is_proxy(habits),
+                is_proxy: Recognition::is_proxy(features),
             };
         }
     }

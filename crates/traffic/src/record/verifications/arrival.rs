@@ -75,11 +75,11 @@ impl Part {
             (_, Type::NS, _) => Self::NsBesideAnswer,
             (_, Type::DS, _) => Self::ReferralDs,
             (_, _, Kind::Referral) => Self::ReferralProof,
-            (_, _, Kind::Denial) if !message.recursion_available() && ends_a_chain(response) => {
+            (_, _, Kind::Negative) if !message.recursion_available() && ends_a_chain(response) => {
                 return None;
             }
-            (_, _, Kind::Denial) if message.rcode == 0 => Self::NoData,
-            (_, _, Kind::Denial) => Self::NxDomain,
+            (_, _, Kind::Negative) if message.rcode == 0 => Self::NoData,
+            (_, _, Kind::Negative) => Self::NxDomain,
             _ => Self::WildcardProof,
         })
     }
@@ -100,7 +100,7 @@ impl Arrival {
         let (message, signer) = (response.message, set.signer?.key);
         let question = message.question?;
         let is_usable =
-            matches!(message.kind, Kind::Positive | Kind::Dnskey | Kind::Denial | Kind::Referral);
+            matches!(message.kind, Kind::Positive | Kind::Dnskey | Kind::Negative | Kind::Referral);
         if !is_usable || message.is_truncated() {
             return None;
         }
@@ -113,7 +113,7 @@ impl Arrival {
             class,
             asked_type: question.rtype,
             asker,
-            level: set.shape.signer.level,
+            level: set.layout.signer.level,
             part: Part::of(set, question, response)?,
             awaited: false,
         })

@@ -10,7 +10,7 @@ use super::arrival::{Arrival, Part};
 use super::chance::Chance;
 use super::per_resolver::Evidence;
 use super::recently_used::RecentlyUsed;
-use crate::record::resolvers::InView;
+use crate::record::resolvers::ResolverFacts;
 
 /// Two threads may fetch the same answer within this time, without the cache having lost it.
 const RACE: Duration = Duration::from_secs(1);
@@ -43,7 +43,7 @@ pub struct Cache {
 
 impl Cache {
     #[inline]
-    pub fn state(&mut self, arrival: &Arrival, resolver: InView) -> State {
+    pub fn state(&mut self, arrival: &Arrival, resolver: ResolverFacts) -> State {
         let ttl = |seconds: u32| Duration::from_secs(seconds.into());
         let Some(held) = self.held.get(key(arrival, resolver)) else {
             let elapsed = resolver.start.distance(arrival.time);
@@ -64,7 +64,7 @@ impl Cache {
 
     /// Notes that an RRset was verified.
     #[inline]
-    pub fn verified(&mut self, arrival: &Arrival, resolver: InView) {
+    pub fn verified(&mut self, arrival: &Arrival, resolver: ResolverFacts) {
         let &Arrival { time, ttl, signature_check, .. } = arrival;
         let is_alive = |held: &Cached| held.since.distance(time).as_secs() < held.ttl.into();
         let cached = Cached { since: time, ttl, signature_check };
@@ -95,6 +95,6 @@ impl State {
 }
 
 #[inline]
-fn key(arrival: &Arrival, resolver: InView) -> u64 {
+fn key(arrival: &Arrival, resolver: ResolverFacts) -> u64 {
     arrival.identity ^ (resolver.id.index() as u64) << 56
 }

@@ -21,7 +21,7 @@ use std::hash::{Hash, Hasher};
 use std::mem::take;
 
 use dnsgauge_profile::{
-    Clue, Counter, Counts, Eviction, KeyClass, KeyRole, Profile, Resolver, ResolverTraffic,
+    Counter, Counts, Eviction, Indicator, KeyClass, KeyRole, Profile, Resolver, ResolverTraffic,
     Timestamp, Workload,
 };
 use dnsgauge_software::ResolverSoftware;
@@ -37,7 +37,7 @@ use self::waiting::{Waiting, is_for_a_client};
 use self::warmth::Warmth;
 use self::zones::Zones;
 use super::Response;
-use super::resolvers::{AskerId, Group, InView, MAX_ASKERS, Resolvers};
+use super::resolvers::{AskerId, Group, MAX_ASKERS, ResolverFacts, Resolvers};
 use super::seconds::Seconds;
 use crate::dns::Records;
 
@@ -67,7 +67,7 @@ pub struct Inference {
     peaks: Vec<Peaks>,
     rrsets: u64,
     rrsets_of_unknown_zones: u64,
-    handed_over: Counts<Clue>,
+    handed_over: Counts<Indicator>,
 }
 
 impl Inference {
@@ -110,7 +110,7 @@ impl Inference {
             let signed = response.records.iter().filter(|set| set.signer.is_some());
             let arrivals = signed.filter_map(|set| {
                 let class = self.work.entry(class_of(set));
-                let (index, signatures) = (class.index() as u16, set.shape.signatures.total());
+                let (index, signatures) = (class.index() as u16, set.layout.signatures.total());
                 class.or_default().signatures += u64::from(signatures);
                 self.work_of_askers[asker.index()].signatures += u64::from(signatures);
                 Arrival::of(set, response, index, asker)
@@ -156,12 +156,12 @@ impl Inference {
         self.count_due(now.map(|now| now.after(waiting::SKIPPED_DELAY)), resolvers, seconds);
         profile.reading.evictions.add(Eviction::SecureZones, take(&mut self.zones.evicted));
         profile.reading.evictions.add(Eviction::HeldRrsets, take(&mut self.cache.evicted));
-        profile.verifications.clues = self.take_clues(&groups);
+        profile.verifications.indicators = self.take_indicators(&groups);
         profile.verifications.by_key =
             self.work.iter_mut().map(|(key, work)| (key.0, take(work))).collect();
         let part = |group: Group| {
             let mut traffic =
-                ResolverTraffic { habits: group.habits.clone(), ..Default::default() };
+                ResolverTraffic { features: group.features.clone(), ..Default::default() };
             for place in group.askers.iter().map(|asker| asker.index()) {
                 let (work, peaks) =
                     (take(&mut self.work_of_askers[place]), self.peaks[place].take());
@@ -172,28 +172,32 @@ impl Inference {
         groups.into_iter().map(part).collect()
     }
 
-    fn take_clues(&mut self, groups: &[Group]) -> Counts<Clue> {
-        let count = |is_so: &dyn Fn(InView) -> bool| {
+    fn take_indicators(&mut self, groups: &[Group]) -> Counts<Indicator> {
+        let count = |is_so: &dyn Fn(ResolverFacts) -> bool| {
             groups.iter().filter(|group| is_so(group.resolver)).count() as u64
         };
-        let evicts = |it: InView| self.evidence[it.id.index()].eviction_share().is_some();
+        let evicts = |it: ResolverFacts| self.evidence[it.id.index()].eviction_share().is_some();
         let states = [
-            (Clue::Captures, count(&|_| true)),
-            (Clue::WarmCaptures, count(&|it| !it.started_cold && !it.is_proxy)),
-            (Clue::EvictingCaptures, count(&evicts)),
+            (Indicator::Captures, count(&|_| true)),
+            (Indicator::WarmCaptures, count(&|it| !it.started_cold && !it.is_proxy)),
+            (Indicator::EvictingCaptures, count(&evicts)),
         ];
         let sum = |of: fn(&Evidence) -> u64| self.evidence.iter().map(of).sum();
         let totals = [
-            (Clue::SignsOfValidation, self.zones.key_fetches + self.zones.authenticated_answers),
-            (Clue::Rrsets, self.rrsets),
-            (Clue::RrsetsOfUnknownZones, self.rrsets_of_unknown_zones),
-            (Clue::ClientAnswers, sum(|it| it.client_answers)),
-            (Clue::ClientAnswersSeen, sum(|it| it.client_answers_seen)),
-            (Clue::Answers, sum(|it| it.answers)),
-            (Clue::EarlyRefetches, sum(|it| it.early_refetches)),
+            (
+                Indicator::SignsOfValidation,
+                self.zones.key_fetches + self.zones.authenticated_answers,
+            ),
+            (Indicator::Rrsets, self.rrsets),
+            (Indicator::RrsetsOfUnknownZones, self.rrsets_of_unknown_zones),
+            (Indicator::ClientAnswers, sum(|it| it.client_answers)),
+            (Indicator::ClientAnswersSeen, sum(|it| it.client_answers_seen)),
+            (Indicator::Answers, sum(|it| it.answers)),
+            (Indicator::EarlyRefetches, sum(|it| it.early_refetches)),
         ];
         let before = std::mem::replace(&mut self.handed_over, totals.into_iter().collect());
-        let counts = totals.map(|(clue, total)| (clue, total.saturating_sub(before.get(clue))));
+        let counts = totals
+            .map(|(indicator, total)| (indicator, total.saturating_sub(before.get(indicator))));
         states.into_iter().chain(counts).collect()
     }
 
@@ -207,7 +211,7 @@ impl Inference {
         }
     }
 
-    fn count(&mut self, arrival: &Arrival, resolver: InView, seconds: &mut Seconds) {
+    fn count(&mut self, arrival: &Arrival, resolver: ResolverFacts, seconds: &mut Seconds) {
         self.rrsets += 1;
         let secure = match self.zones.security(arrival) {
             Some(Chance::NEVER) => return,
@@ -236,7 +240,7 @@ impl Inference {
 
     /// The probability that a resolver which validates on demand verifies this RRset.
     #[inline]
-    fn on_demand(&mut self, arrival: &Arrival, resolver: InView, state: State) -> Chance {
+    fn on_demand(&mut self, arrival: &Arrival, resolver: ResolverFacts, state: State) -> Chance {
         let evidence = &mut self.evidence[resolver.id.index()];
         // The resolver would have answered its own query from the cache, so this is a prefetch.
         let is_prefetch = state == State::Held && !arrival.part.is_incidental();
@@ -259,5 +263,5 @@ impl Inference {
 #[inline]
 fn class_of(set: &Records) -> Class {
     let role = if set.rtype == Type::DNSKEY { KeyRole::Ksk } else { KeyRole::Zsk };
-    Class(KeyClass { zone: set.shape.signer, role, key: set.key_type })
+    Class(KeyClass { zone: set.layout.signer, role, key: set.key_type })
 }

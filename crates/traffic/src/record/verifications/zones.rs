@@ -90,12 +90,12 @@ impl Zones {
                 self.note(parent, Indication::KeysFetched);
             }
         } else if !is_whole {
-        } else if message.kind == Kind::Denial && question.rtype == Type::DS {
+        } else if message.kind == Kind::Negative && question.rtype == Type::DS {
             self.note(question.name.key, Indication::NoDs);
         } else if message.kind == Kind::Referral
             && let Some(Records { owner, .. }) = find(|set| set.rtype == Type::NS)
         {
-            if find(|set| set.shape.content == Content::Denial).is_some() {
+            if find(|set| set.layout.content == Content::Denial).is_some() {
                 self.note(owner.key, Indication::NoDs);
             } else if owner.labels > 1 && message.edns.is_some_and(|edns| edns.dnssec_ok) {
                 self.note(owner.key, Indication::UnsignedReferral);
@@ -125,7 +125,7 @@ impl Zones {
             && signers.all(|other| other == Some(zone))
             // Proofs under opt-out lack AD even in a secure zone (RFC 5155 §9.2).
             && !message.has_opt_out
-            && matches!(message.kind, Kind::Positive | Kind::Denial)
+            && matches!(message.kind, Kind::Positive | Kind::Negative)
             && !message.checking_disabled()
             && self.validators.contains(&message.server)
         {
@@ -135,7 +135,7 @@ impl Zones {
 
     /// Notes that a client was told that this zone's data is authentic.
     pub fn authenticated(&mut self, zone: u64, kind: Kind) {
-        let is_negative = kind == Kind::Denial;
+        let is_negative = kind == Kind::Negative;
         self.note(
             zone,
             if is_negative { Indication::AuthenticatedNegative } else { Indication::Authenticated },

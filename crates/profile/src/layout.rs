@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::rrset::is_default;
 use crate::{Bytes, DomainName, Leg, OptionalKey, Purpose, RrSet, ServerKey};
 
-/// The most RRsets that a shape tells apart. The last one stands for all that follow.
+/// The most RRsets that a layout tells apart. The last one stands for all that follow.
 pub const MAX_RRSETS: usize = 256;
 
 /// What sort of answer was given.
@@ -19,7 +19,8 @@ pub enum Kind {
     /// A delegation.
     Referral,
     /// NXDOMAIN or NODATA.
-    Denial,
+    #[serde(rename = "denial")]
+    Negative,
     /// A zone's keys.
     Dnskey,
     /// An error, another opcode, or a reply too short to tell.
@@ -37,7 +38,7 @@ impl Kind {
         match self {
             Self::Positive => "positive",
             Self::Referral => "referral",
-            Self::Denial => "denial",
+            Self::Negative => "denial",
             Self::Dnskey => "dnskey",
             Self::Other => "other",
             Self::Transfer | Self::TransferPart => "transfer",
@@ -54,7 +55,7 @@ pub enum Delivery {
     Udp,
     /// Over TCP, with no truncated reply in the capture.
     Tcp,
-    /// Truncated, with no retry in the capture. The shape is that of the truncated reply.
+    /// Truncated, with no retry in the capture. The layout is that of the truncated reply.
     Truncated,
     /// Truncated, then whole over TCP.
     Retried,
@@ -98,7 +99,8 @@ pub struct Head {
     /// The size of the query, if it was seen. After a retry, it is that of the UDP query.
     pub query: Option<Bytes>,
     /// The query's EDNS buffer size, or 512 without EDNS. None if the query was not seen.
-    pub offer: Option<Bytes>,
+    #[serde(rename = "offer")]
+    pub edns_size: Option<Bytes>,
     /// The largest UDP reply that the server sends.
     pub server_limit: Bytes,
     /// The size of the truncated reply that came before a retry.
@@ -131,14 +133,14 @@ impl Head {
 
 /// All that a size forecast needs to know about an exchange.
 #[derive(Clone, Debug, Default, Deserialize, Eq, Hash, Ord, PartialEq, PartialOrd, Serialize)]
-pub struct Shape {
+pub struct Layout {
     /// The facts that belong to no RRset.
     pub head: Head,
     /// The RRsets of the final answer, in order.
     pub rrsets: Vec<RrSet>,
 }
 
-impl Shape {
+impl Layout {
     /// The size of the final answer.
     pub fn size(&self) -> Bytes {
         self.head.question + self.head.trailer + self.rrsets.iter().map(RrSet::size).sum()
@@ -152,15 +154,16 @@ impl Shape {
 
     /// The largest reply that could have been sent over UDP.
     pub fn udp_limit(&self) -> Bytes {
-        let offer = self.head.offer.unwrap_or(Bytes::MAX_MESSAGE);
+        let edns_size = self.head.edns_size.unwrap_or(Bytes::MAX_MESSAGE);
         // What did get through was evidently allowed.
-        offer.min(self.head.server_limit).max(self.udp_reply()).max(Bytes::CLASSIC_UDP)
+        edns_size.min(self.head.server_limit).max(self.udp_reply()).max(Bytes::CLASSIC_UDP)
     }
 
     /// A size that surely fitted. A query that was not seen may have allowed only 512, and servers
     /// may state a larger limit than they keep to.
     pub fn sure_udp_limit(&self) -> Bytes {
-        let sure = if self.head.offer.is_some() { Bytes::DEFAULT_UDP } else { Bytes::CLASSIC_UDP };
+        let sure =
+            if self.head.edns_size.is_some() { Bytes::DEFAULT_UDP } else { Bytes::CLASSIC_UDP };
         self.udp_limit().min(sure.max(self.udp_reply()))
     }
 
@@ -184,7 +187,7 @@ impl Shape {
             sets.map(RrSet::signature_size).max().unwrap_or_default()
         };
         // NSD adds nothing optional past 1,232 bytes, and BIND nothing at all at 512.
-        let limit = match self.head.offer {
+        let limit = match self.head.edns_size {
             None if self.size() <= Bytes::CLASSIC_UDP => Bytes::CLASSIC_UDP,
             _ => limit.min(Bytes::DEFAULT_UDP),
         };
@@ -208,13 +211,14 @@ impl Shape {
     }
 }
 
-/// The shape of a signed answer, with the zone that signed it.
+/// The layout of a signed answer, with the zone that signed it.
 #[derive(Clone, Debug, Default, Deserialize, Eq, Hash, Ord, PartialEq, PartialOrd, Serialize)]
-pub struct ZoneShape {
+pub struct ZoneLayout {
     /// The signer of the first signed RRset.
     pub zone: DomainName,
-    /// The shape.
-    pub shape: Shape,
+    /// The layout.
+    #[serde(rename = "shape")]
+    pub layout: Layout,
 }
 
 // Packed into words, like an RRset. All fields must take part: see `Fingerprint`.
@@ -229,7 +233,7 @@ impl Hash for Head {
             ipv6,
             own_query,
             query,
-            offer,
+            edns_size,
             server_limit,
             truncated,
             question,
@@ -240,15 +244,15 @@ impl Hash for Head {
             optional,
         } = *self;
         let pair = |low: Bytes, high: Bytes| low.count() | high.count() << 32;
-        let flags = [partial, ipv6, own_query, query.is_some(), offer.is_some()].map(u8::from);
-        state.write_u64(pair(query.unwrap_or_default(), offer.unwrap_or_default()));
+        let flags = [partial, ipv6, own_query, query.is_some(), edns_size.is_some()].map(u8::from);
+        state.write_u64(pair(query.unwrap_or_default(), edns_size.unwrap_or_default()));
         state.write_u64(pair(server_limit, truncated));
         state.write_u64(pair(question, trailer));
         let [a, b, c, d, e] = flags;
         state.write_u64(u64::from_le_bytes([leg as u8, kind as u8, delivery as u8, a, b, c, d, e]));
         let (is_listed, server) = match server {
             ServerKey::Listed(key) => (1, key),
-            ServerKey::Unlisted(habits) => (0, habits.0),
+            ServerKey::Unlisted(behaviours) => (0, behaviours.0),
         };
         // Padding fits 17 bits, as it is the length of one option.
         let rest = padding.count() << 8 | (question_type as u64) << 1 | is_listed;

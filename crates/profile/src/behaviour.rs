@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 /// Something that one reply can show about its server. Profiles store these numbers.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
-pub enum Habit {
+pub enum Behaviour {
     /// It answered RD with RA, so it is a resolver.
     Recursive = 0,
     /// In an NXDOMAIN response, the SOA follows all NSEC or NSEC3 records.
@@ -51,8 +51,8 @@ pub enum Habit {
     SendsOverStatedLimit = 20,
 }
 
-impl Habit {
-    /// Every habit.
+impl Behaviour {
+    /// Every behaviour.
     pub const ALL: [Self; 21] = [
         Self::Recursive,
         Self::SoaAfterProofs,
@@ -105,31 +105,31 @@ impl Habit {
     }
 }
 
-/// A set of habits.
+/// A set of behaviours.
 #[derive(
     Clone, Copy, Debug, Default, Deserialize, Eq, Hash, Ord, PartialEq, PartialOrd, Serialize,
 )]
-pub struct Habits(pub(crate) u32);
+pub struct Behaviours(pub(crate) u32);
 
-impl Habits {
-    /// The set of these habits.
-    pub const fn of(habits: &[Habit]) -> Self {
-        match habits {
+impl Behaviours {
+    /// The set of these behaviours.
+    pub const fn of(behaviours: &[Behaviour]) -> Self {
+        match behaviours {
             [] => Self(0),
             [first, rest @ ..] => Self(1 << *first as u32 | Self::of(rest).0),
         }
     }
 
-    /// Whether it holds `habit`.
+    /// Whether it holds `behaviour`.
     #[inline]
-    pub fn has(self, habit: Habit) -> bool {
-        self.0 >> habit as u32 & 1 == 1
+    pub fn has(self, behaviour: Behaviour) -> bool {
+        self.0 >> behaviour as u32 & 1 == 1
     }
 
-    /// Adds `habit` if it `is_shown`.
+    /// Adds `behaviour` if it `is_shown`.
     #[inline]
-    pub fn note(&mut self, habit: Habit, is_shown: bool) {
-        self.0 |= u32::from(is_shown) << habit as u32;
+    pub fn note(&mut self, behaviour: Behaviour, is_shown: bool) {
+        self.0 |= u32::from(is_shown) << behaviour as u32;
     }
 
     /// Those that are not in `other`.
@@ -144,13 +144,13 @@ impl Habits {
         self.0.count_ones()
     }
 
-    /// Each habit in the set.
-    pub fn iter(self) -> impl Iterator<Item = Habit> {
-        Habit::ALL.into_iter().filter(move |&habit| self.has(habit))
+    /// Each behaviour in the set.
+    pub fn iter(self) -> impl Iterator<Item = Behaviour> {
+        Behaviour::ALL.into_iter().filter(move |&behaviour| self.has(behaviour))
     }
 }
 
-impl BitOr for Habits {
+impl BitOr for Behaviours {
     type Output = Self;
     #[inline]
     fn bitor(self, other: Self) -> Self {
@@ -158,7 +158,7 @@ impl BitOr for Habits {
     }
 }
 
-impl BitOrAssign for Habits {
+impl BitOrAssign for Behaviours {
     #[inline]
     fn bitor_assign(&mut self, other: Self) {
         self.0 |= other.0;
