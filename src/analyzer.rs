@@ -178,6 +178,7 @@ impl Analyzer {
 
     /// Reports progress to this monitor, and stops when it is cancelled.
     pub fn monitor(mut self, monitor: Monitor) -> Self {
+        self.reading.cancel = monitor.is_cancelled.clone();
         self.monitor = monitor;
         self
     }

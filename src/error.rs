@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 use dnsgauge_algorithms::{CatalogueError, Host, HostError, PlanError};
-use dnsgauge_capture::ReadError;
+use dnsgauge_capture::{NoDnsReason, ReadError, ReadErrorKind};
 use dnsgauge_files::FileError;
 use dnsgauge_forecast::ThresholdError;
 use dnsgauge_forecast::model::{FitError, Model, ModelError, WindowError};
@@ -241,6 +241,19 @@ impl Error {
     pub fn setting(&self) -> Option<Setting> {
         Some(match self {
             Self::Scope { .. } | Self::OtherZones(_) => Setting::Scope,
+            Self::Input { cause: InputError::Merge(MergeError::Zones(..)), .. } => Setting::Scope,
+            Self::Read(error) => match error.kind {
+                ReadErrorKind::OtherZones { .. } | ReadErrorKind::Merge(MergeError::Zones(..)) => {
+                    Setting::Scope
+                }
+                ReadErrorKind::NoDns {
+                    reason:
+                        NoDnsReason::OtherPort(_) | NoDnsReason::Multicast | NoDnsReason::Unknown,
+                    ..
+                } => Setting::Port,
+                ReadErrorKind::TooManyOverlapping { .. } => Setting::Independent,
+                _ => return None,
+            },
             Self::ResolverVersion(_) => Setting::Resolver,
             Self::OutOfRange { setting, .. } => *setting,
             Self::NoCurrentAlgorithm => Setting::CurrentPlan,
@@ -271,7 +284,10 @@ impl Error {
 
 impl From<ReadError> for Error {
     fn from(error: ReadError) -> Self {
-        Self::Read(error)
+        match error.kind {
+            ReadErrorKind::Cancelled => Self::Cancelled,
+            _ => Self::Read(error),
+        }
     }
 }
 

@@ -50,7 +50,7 @@ mod zone;
 pub use analysis::{Analysis, CpuShare, Forecast, LegForecast, Verdict};
 pub use analyzer::Analyzer;
 pub use dnsgauge_algorithms::{Host, Plan};
-pub use dnsgauge_capture::ReadError;
+pub use dnsgauge_capture::{NoDnsReason, ReadError, ReadErrorKind};
 pub use dnsgauge_files::FileError;
 pub use dnsgauge_forecast::model::{Model, ModelWarning, Order, Split};
 pub use dnsgauge_forecast::{SignerSoftware, SigningWarning, Warning as TrafficWarning};
@@ -72,6 +72,11 @@ pub use signing_time::{SigningTimeForecast, SigningTimeSettings};
 pub use source::Source;
 pub use warning::{Warning, ZoneWarning};
 pub use zone::{ZoneFacts, ZoneFile, ZoneForecast, ZoneKeyFetches, ZonePlanForecast, ZoneSettings};
+
+/// Compiles and runs the examples of the manual's page.
+#[cfg(doctest)]
+#[doc = include_str!("../docs/library.md")]
+struct Manual;
 
 /// The types that hold every figure of a result, and the causes of errors.
 ///

@@ -19,7 +19,7 @@ use crate::error::Error;
 #[derive(Clone, Default)]
 pub struct Monitor {
     callback: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
-    is_cancelled: Arc<AtomicBool>,
+    pub(crate) is_cancelled: Arc<AtomicBool>,
 }
 
 /// How far one stage of the work has come.

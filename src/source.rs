@@ -38,6 +38,13 @@ impl Source {
         Self(Input::Memory(name.into(), bytes.into()))
     }
 
+    /// Any reader, such as a socket or a download. Messages call it by `name`.
+    ///
+    /// It can be read only once, even through a clone of this source.
+    pub fn reader(name: impl Into<String>, reader: impl Read + Send + 'static) -> Self {
+        Self(Input::reader(name, reader))
+    }
+
     /// What messages call this source.
     pub fn name(&self) -> String {
         self.0.name()

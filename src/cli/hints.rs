@@ -1,6 +1,6 @@
 //! The library names no flag. This module adds the right one to its warnings and errors.
 
-use dnsgauge::{Error, Report, Setting, Warning};
+use dnsgauge::{Error, InputError, NoDnsReason, ReadErrorKind, Report, Setting, Warning};
 use dnsgauge_probe::server::CampaignError;
 use dnsgauge_signing::SignError;
 use dnsgauge_zone::dnssec::DenialError;
@@ -17,6 +17,9 @@ pub fn warning(warning: &Warning) -> String {
 
 /// An error, with the flag that is wrong or that would remedy it.
 pub fn error(error: &Error) -> String {
+    if let Some(remedy) = remedy(error) {
+        return format!("{error}; {remedy}");
+    }
     match (error, error.setting().map(flag)) {
         (Error::Scope { .. }, Some(flag)) => format!("{flag} {error}"),
         (Error::OutOfRange { .. } | Error::ResolverVersion(_), Some(flag)) => {
@@ -60,6 +63,30 @@ pub fn signing(error: &SignError) -> String {
         SignError::Key(_) | SignError::KeyTooLarge(_) => return error.to_string(),
     };
     format!("{error} (see {flag})")
+}
+
+/// What to type, where the name of one flag would not be enough.
+fn remedy(error: &Error) -> Option<String> {
+    Some(match error {
+        Error::Read(error) => match error.kind {
+            ReadErrorKind::NoDns { reason: NoDnsReason::OtherPort(port), .. } => {
+                format!("try --port {port}")
+            }
+            ReadErrorKind::NoDns { reason: NoDnsReason::Multicast, .. } => {
+                "--port 5353 would read it".into()
+            }
+            ReadErrorKind::NotAProfile
+            | ReadErrorKind::JsonReport
+            | ReadErrorKind::TooManyFiles { .. } => {
+                "make a Profile with `dnsgauge analyze FILE --save PROFILE`".into()
+            }
+            _ => return None,
+        },
+        Error::Input { cause: InputError::Model(_), .. } => {
+            "`dnsgauge model fit --save` writes a Model".into()
+        }
+        _ => return None,
+    })
 }
 
 fn flag(setting: Setting) -> &'static str {

@@ -12,6 +12,7 @@ mod duplicates;
 mod exchanges;
 mod hosts;
 mod intervals;
+mod library;
 mod logged;
 mod logs_and_tables;
 mod models;

@@ -35,9 +35,9 @@ fn zones_for_only_must_be_named_when_the_capture_is_read() {
             "{flags}"
         );
     }
-    scratch.run("analyze alfa --only kilo.").refused(&["alfa", "--only alfa.", "again"]);
-    scratch.run("analyze whole --only kilo.").refused(&["whole", "no --only ZONE"]);
-    scratch.run("merge whole alfa -o both").refused(&["alfa", "the same --only"]);
+    scratch.run("analyze alfa --only kilo.").refused(&["only alfa. selected", "again", "--only"]);
+    scratch.run("analyze whole --only kilo.").refused(&["whole", "no zone", "--only"]);
+    scratch.run("merge whole alfa -o both").refused(&["alfa", "the same zones", "--only"]);
 }
 
 #[test]
