@@ -18,8 +18,12 @@ export CARGO_ZIGBUILD_CACHE_DIR="$folder/cache" ZIG_GLOBAL_CACHE_DIR="$folder/ca
 # The object files are never used, so optimising them would only take time.
 export CFLAGS="-O0 -g0"
 
+# For macOS, mimalloc's C code needs a header that only Apple's SDK has, so it is not compiled.
+skip_mimalloc='target.aarch64-apple-darwin.mimalloc.rustc-link-lib=[]'
+
 for target in $targets; do
     rustup target add "$target"
-    cargo-zigbuild check --locked --target "$target" --target-dir "$folder" "$@"
+    cargo-zigbuild check --locked --target "$target" --target-dir "$folder" \
+        --config "$skip_mimalloc" "$@"
     echo "ok   $target"
 done
