@@ -25,7 +25,7 @@ fn without(set: &RrSet, is_dropped: impl Fn(&[u8]) -> bool) -> RrSet {
 }
 
 #[test]
-fn answers_and_denials_are_kept_for_their_ttl_and_never_past_their_signatures() {
+fn positive_and_negative_answers_are_cached_for_their_ttl_and_never_past_their_signatures() {
     let resolver = plain(&Denial::Nsec);
     let at = |seconds, name| {
         resolver.runtime().now.set(START + seconds);
@@ -57,7 +57,7 @@ fn an_answer_outlives_the_keys_that_proved_it() {
 }
 
 #[test]
-fn an_alias_without_its_signature_is_bogus_and_no_loop() {
+fn a_cname_without_its_signature_is_bogus_and_no_loop() {
     let resolver = plain(&Denial::Nsec);
     *resolver.runtime().tamper.borrow_mut() = Some(Box::new(|response| {
         let aliases = response.answer.iter_mut().filter(|set| set.records.rtype == Type::CNAME);
@@ -101,7 +101,7 @@ fn lost_queries_are_sent_again_and_failures_are_kept_briefly() {
 }
 
 #[test]
-fn replies_to_other_queries_are_not_taken() {
+fn responses_to_other_queries_are_not_taken() {
     let changes: [fn(&mut Response); 3] = [
         |it| it.id += 1,
         |it| it.flags &= !flag::QR,
@@ -211,7 +211,7 @@ fn keys_with_one_tag_and_many_signatures_cost_four_verifications() {
 }
 
 #[test]
-fn denials_with_too_many_iterations_are_insecure() {
+fn negative_responses_with_too_many_iterations_are_insecure() {
     for (iterations, is_secure) in [(50, true), (51, false)] {
         let (resolver, long) = (plain(&nsec3(iterations)), "a.".repeat(120) + "z.tld");
         assert_eq!(
@@ -260,7 +260,7 @@ fn only_allowed_clients_are_served() {
 }
 
 #[test]
-fn damaged_replies_never_make_a_wrong_answer_secure() {
+fn damaged_responses_never_make_a_wrong_answer_secure() {
     for denial in [Denial::Nsec, nsec3(0)] {
         let questions = [WWW, "alias.z.tld", "no.z.tld", "x.wild.z.tld", "real.wild.z.tld"];
         let mut failures = 0;
@@ -286,7 +286,7 @@ fn damaged_replies_never_make_a_wrong_answer_secure() {
 }
 
 #[test]
-fn damaged_queries_get_small_replies_or_none() {
+fn damaged_queries_get_small_responses_or_none() {
     let (resolver, mut random, mut out) =
         (plain(&nsec3(0)), fastrand::Rng::with_seed(2), Vec::new());
     for _ in 0..20_000 {

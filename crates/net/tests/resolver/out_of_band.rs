@@ -7,12 +7,10 @@ use std::rc::Rc;
 
 use dnsgauge_algorithms::{Catalogue, Plan};
 use dnsgauge_net::resolver::{Counter, Resolver, Settings};
-use dnsgauge_net::server::Server;
 use dnsgauge_out_of_band::*;
-use dnsgauge_signing::{Key, Signer};
+use dnsgauge_signing::Key;
 use dnsgauge_web::{Got, Url};
 use dnsgauge_wire::*;
-use dnsgauge_zone::Zone;
 use dnsgauge_zone::dnssec::*;
 use dnsgauge_zone::out_of_band::*;
 
@@ -43,31 +41,14 @@ fn keys(plan: &str, folders: &[&str]) -> Vec<Key> {
 fn with_keys(all: [Vec<Key>; 3], spare: &[Vec<u8>]) -> Setting {
     let files = all.iter().flatten().filter_map(|key| key.file.clone());
     let files = Rc::new(HashMap::from_iter(files.map(|file| (key_file_name(&file), file))));
-    let (mut servers, mut ds, mut below) = (Vec::new(), Vec::new(), LEAF.to_string());
-    for ((origin, address), keys) in [("z.tld.", 2), ("tld.", 1), (".", 0)].into_iter().zip(&all) {
-        let cut = format!("$ORIGIN {origin}\n@ NS ns\nns A 192.0.2.{address}\n");
-        let text = format!("{cut}@ SOA ns a 1 1 1 1 60\n{below}");
-        let (mut zone, _) = Zone::new([records(&text), ds].concat(), None).unwrap();
-        let validity = Validity { inception: START, expiration: START + 10_000, jitter: 0 };
-        let (signer, stripped) = (Signer::new(zone.origin(), keys, validity), strip(&mut zone));
-        signer
-            .prepare(&mut zone, &stripped, if address == 2 { spare } else { &[] }, &Denial::Nsec)
-            .unwrap();
-        signer.sign(&mut zone, &mut |_| {}).unwrap();
-        let record = |key: &Key| {
-            let data = key.dnskey().ds(zone.origin(), 2).unwrap().into();
-            Record { owner: zone.origin().to_buf(), rtype: Type::DS, ttl: 300, data }
-        };
-        (ds, below) = (keys.iter().filter(|key| key.role.signs(true)).map(record).collect(), cut);
-        servers.insert(0, Server::new(true, 1232));
-        servers[0].add(zone, None).unwrap();
-    }
+    let (mut servers, anchors) = signed_tree(&all, LEAF, spare, &Denial::Nsec, 10_000);
     let mut hosted = KeyFiles::default();
     files.values().for_each(|file| hosted.add(file.clone()));
     let host: NameBuf = "chunks.z.tld".parse().unwrap();
     servers[2].add(hosted.zone(host.name()).unwrap(), None).unwrap();
     let allowed_key_servers = vec!["192.0.2.0/24".parse().unwrap()];
-    let resolver = over(servers, &ds, Settings { allowed_key_servers, ..Settings::default() });
+    let resolver =
+        over(servers, &anchors[2], Settings { allowed_key_servers, ..Settings::default() });
     let setting = Setting { resolver, files };
     setting.web(|_, file| Some(Ok(Got::File(file))));
     setting
@@ -136,7 +117,7 @@ fn queries_go_on_to_their_answers_and_share_a_stalled_fetch() {
         for _ in 0..500 {
             tokio::task::yield_now().await;
         }
-        // Three sets of keys and three questions each. Only the root's key is vouched for so far.
+        // Three sets of keys and three questions each. Only the root's key has a validated reference so far.
         assert_eq!((it.resolver.count(Counter::UpstreamUdp), it.fetches().len()), (9, 1));
         is_open.set(true);
     };
@@ -147,7 +128,7 @@ fn queries_go_on_to_their_answers_and_share_a_stalled_fetch() {
 }
 
 #[test]
-fn nothing_is_fetched_that_was_not_vouched_for() {
+fn nothing_is_fetched_before_its_reference_is_validated() {
     let it = at_the_leaf("oob:ksk=p256,zsk=p256", &[HINTED]);
     it.resolver.tamper(Type::DNSKEY, |response| {
         let set = response.answer.iter_mut().find(|set| set.owner.name().labels() == 2);
@@ -202,7 +183,7 @@ fn the_next_address_and_the_next_url_are_tried() {
 }
 
 #[test]
-fn a_key_at_hand_is_not_kept_waiting_by_one_that_stalls() {
+fn a_cached_key_is_not_kept_waiting_by_one_that_stalls() {
     let it = at_the_leaf("falcon512+oob:p256", &[HINTED]);
     it.web(|_, _| None);
     assert!(it.is_secure());

@@ -127,7 +127,7 @@ fn option_of(query: &[u8]) -> Option<&[u8]> {
     Query::read(query)?.ok()?.sk
 }
 
-/// The reply of a server to a query with a credential, and what the credential makes of it.
+/// The response of a server to a query with a credential, and what the credential makes of it.
 fn exchange(
     server: &Server,
     credential: &Credential,
@@ -188,10 +188,10 @@ fn every_kind_of_child_gets_the_security_that_its_parent_states() {
 }
 
 #[test]
-fn no_flipped_bit_of_a_query_or_a_reply_is_taken_or_kept() {
+fn no_flipped_bit_of_a_query_or_a_response_is_taken_or_kept() {
     for suite in [Suite::Modern, Suite::Paper] {
         let resolver = Tree::new(false, suite).resolver(true);
-        // An answer, a denial and a referral.
+        // An answer, a negative response and a referral.
         for (asked, outcome) in
             [(WWW, SECURE), ("no.z.tld", (Rcode::NXDOMAIN, true)), ("www.sub.z.tld", SECURE)]
         {
@@ -226,7 +226,7 @@ fn no_flipped_bit_of_a_query_or_a_reply_is_taken_or_kept() {
 }
 
 #[test]
-fn a_datagram_with_a_bad_mac_does_not_end_the_wait_for_the_true_reply() {
+fn a_datagram_with_a_bad_mac_does_not_end_the_wait_for_the_true_response() {
     let wrong_mac: fn(&mut Vec<u8>) = |reply| *reply.last_mut().unwrap() ^= 1;
     let refusal: fn(&mut Vec<u8>) = |reply| {
         let mut response = Response::read(reply).unwrap();
@@ -383,12 +383,12 @@ fn without_the_roots_bootstrap_key_nothing_is_asked() {
     let resolver = over(Tree::new(false, Suite::Modern).servers(), &other, Settings::default());
     assert_eq!(unchecked(&resolver, WWW), Rcode::SERVFAIL);
     assert_eq!(resolver.count(Counter::UpstreamUdp), 1);
-    // The reply ends with the extended error 9, DNSKEY Missing (RFC 8914 §4.10).
+    // The response ends with the extended error 9, DNSKEY Missing (RFC 8914 §4.10).
     assert!(resolver.send(&query(WWW, Type::A, flag::RD)).ends_with(&[0, 15, 0, 2, 0, 9]));
 }
 
 #[test]
-fn a_forged_reply_without_a_mac_does_no_lasting_harm() {
+fn a_forged_response_without_a_mac_does_no_lasting_harm() {
     let answer_for_the_child: fn(&mut Response) = |response| {
         if response.authority.iter().any(|it| it.is(name("z.tld").name(), Type::DS)) {
             response.flags |= flag::AA;
@@ -469,7 +469,7 @@ fn a_child_with_another_master_key_is_bogus_until_it_has_the_right_one() {
 }
 
 #[test]
-fn old_certificates_work_through_the_overlap_of_a_roll() {
+fn old_certificates_work_through_the_overlap_of_a_rollover() {
     let mut files = vec![master("z.tld.", Suite::Modern, 0, 0)];
     let issue = |files: &[String], now| {
         keyring(files).issue(name("z.tld").name(), [1; 8], now, START + DAY, seeded).unwrap()
@@ -573,7 +573,7 @@ fn the_root_certificate_is_asked_for_once_and_renewed_before_it_ends() {
 }
 
 #[test]
-fn requests_are_limited_and_nobody_draws_a_large_reply() {
+fn requests_are_limited_and_nobody_draws_a_large_response() {
     let tree = Tree { requests_per_second: 2, ..Tree::new(false, Suite::Modern) };
     let (root, key) = (
         tree.servers().remove(0),

@@ -27,15 +27,15 @@ type Web = Box<dyn Fn(&Url, IpAddr) -> Option<io::Result<Got>>>;
 
 pub struct World {
     pub servers: RefCell<Vec<Server>>,
-    /// Changes the bytes of a query, and then of its reply, given the query as it was sent.
+    /// Changes the bytes of a query, and then of its response, given the query as it was sent.
     pub edits: RefCell<[Option<Edit>; 2]>,
     pub now: Cell<u32>,
     pub tamper: RefCell<Option<Tamper>>,
     /// Flips bits of messages.
     pub noise: RefCell<Option<fastrand::Rng>>,
-    /// Makes a datagram of each true reply over UDP, which then arrives before it.
+    /// Turns each real UDP response into a forged one, which arrives first.
     pub forger: RefCell<Option<Edit>>,
-    /// This many queries get no reply.
+    /// This many queries get no response.
     pub losses: Cell<u32>,
     pub web: RefCell<Web>,
     /// The host and the address of each fetch so far.
@@ -56,7 +56,7 @@ pub fn set(line: &str) -> ReceivedRrSet {
     ReceivedRrSet { owner, records: RrSet::new(rtype, ttl, [data]), signatures: None }
 }
 
-/// `z.tld.` has this plan and denial, and these keys that are only published.
+/// `z.tld.` has this plan, this kind of denial of existence, and these keys that are only published.
 pub fn resolver(
     plan: &str,
     denial: &Denial,
@@ -79,30 +79,32 @@ fn signed(
     denial: &Denial,
     spare: impl Fn(&Key) -> Vec<Vec<u8>>,
 ) -> (Vec<Server>, Vec<Vec<Record>>) {
-    let (mut servers, mut ds, mut below) = (Vec::new(), Vec::new(), LEAF.to_string());
+    let keys = [plan, "p256", "p256"].map(|plan| {
+        let plan = Plan::parse(plan, &Catalogue::builtin()).unwrap();
+        Key::generate_all(&plan, &[], &Default::default()).unwrap()
+    });
+    signed_tree(&keys, LEAF, &spare(&keys[0][1]), denial, 1000)
+}
+
+/// Signs `z.tld.`, `tld.` and the root with these keys, for `seconds`. The first has the records
+/// of `leaf`, publishes the `spare` keys too, and uses `denial`.
+pub fn signed_tree(
+    keys: &[Vec<Key>; 3],
+    leaf: &str,
+    spare: &[Vec<u8>],
+    denial: &Denial,
+    seconds: u32,
+) -> (Vec<Server>, Vec<Vec<Record>>) {
+    let (mut servers, mut ds, mut below) = (Vec::new(), Vec::new(), leaf.to_string());
     let mut anchors = Vec::new();
-    for (origin, address, plan, denial) in [
-        ("z.tld.", 2, plan, denial),
-        ("tld.", 1, "p256", &Denial::Nsec),
-        (".", 0, "p256", &Denial::Nsec),
-    ] {
+    for ((origin, address), keys) in [("z.tld.", 2), ("tld.", 1), (".", 0)].into_iter().zip(keys) {
         let cut = format!("$ORIGIN {origin}\n@ NS ns\nns A 192.0.2.{address}\n");
         let text = format!("{cut}@ SOA ns a 1 1 1 1 60\n{below}");
         let (mut zone, _) = Zone::new([records(&text), ds].concat(), None).unwrap();
-        let keys = Key::generate_all(
-            &Plan::parse(plan, &Catalogue::builtin()).unwrap(),
-            &[],
-            &Default::default(),
-        )
-        .unwrap();
-        let signer = Signer::new(
-            zone.origin(),
-            &keys,
-            Validity { inception: START, expiration: START + 1000, jitter: 0 },
-        );
-        let (stripped, others) =
-            (strip(&mut zone), if address == 2 { spare(&keys[1]) } else { Vec::new() });
-        signer.prepare(&mut zone, &stripped, &others, denial).unwrap();
+        let validity = Validity { inception: START, expiration: START + seconds, jitter: 0 };
+        let (signer, stripped) = (Signer::new(zone.origin(), keys, validity), strip(&mut zone));
+        let (spare, denial) = if address == 2 { (spare, denial) } else { (&[][..], &Denial::Nsec) };
+        signer.prepare(&mut zone, &stripped, spare, denial).unwrap();
         signer.sign(&mut zone, &mut |_| {}).unwrap();
         let record = |key: &Key| {
             let data = key.dnskey().ds(zone.origin(), 2).unwrap().into();
