@@ -1,7 +1,8 @@
 //! What SK-DNSSEC and keys out of band cost a resolver beside its verifications.
 //!
 //! A Host has no rates for this work, so it is assumed as a multiple of the Host's P-256
-//! verification. docs/verifications.md gives the measurements behind the multiples.
+//! verification. docs/research/sk.md and docs/research/out-of-band.md give the measurements behind
+//! the multiples.
 
 use dnsgauge_profile::KeyType;
 

@@ -1,7 +1,7 @@
 //! What one signature costs in each signer: the cryptography of its library, and its own work.
 //!
 //! The figures here are multiples of the time that OpenSSL takes for one P-256 signature, so that
-//! they follow the speed of a Host. docs/zone-forecasts.md says how they were measured.
+//! they follow the speed of a Host. docs/signing-time.md says how they were measured.
 
 use std::sync::LazyLock;
 
