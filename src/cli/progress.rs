@@ -60,7 +60,8 @@ impl Bar {
         self.show(&template, done as u64, Some(total as u64));
     }
 
-    fn bytes(&mut self, done: u64, total: Option<u64>) {
+    /// Shows how many bytes have been read.
+    pub fn bytes(&mut self, done: u64, total: Option<u64>) {
         let template = match total {
             Some(_) => "reading {wide_bar} {bytes} of {total_bytes}, {eta} left",
             None => "reading {bytes} at {bytes_per_sec}",

@@ -16,7 +16,8 @@ use crate::logged::{LoggedMessage, Role};
 use crate::logs::{self, Logs};
 use crate::packets::{Packets, ProxiedClients};
 use crate::payload::{Sink, Through};
-use crate::tap::{Clock, ClockStep, Order};
+use crate::tap::{Clock, Order};
+use crate::warning::{ClockStep, ReadWarning};
 
 /// Each sender of a log has a clock of its own. Further senders share the last.
 const MAX_CLOCKS: usize = 64;
@@ -101,7 +102,9 @@ impl Decoder {
         self.order.release(now, &mut last);
         reading.packets += std::mem::take(&mut self.count);
         reading.duplicates += self.packets.duplicates.take_dropped();
-        self.steps.drain(..).for_each(|step| reading.note(step.warning()));
+        self.steps
+            .drain(..)
+            .for_each(|step| reading.note(ReadWarning::ClockStep(step).to_string()));
     }
 
     /// Returns the most likely reason why an input with these totals showed no DNS.

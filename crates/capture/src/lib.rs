@@ -28,6 +28,7 @@ mod packets;
 mod payload;
 mod recent;
 mod tap;
+mod warning;
 
 pub use address::{Address, AddressBook, AddressEntry, Route};
 pub use captured::{Captured, Packet};
@@ -42,3 +43,4 @@ pub use input::{
 pub use logged::LoggedMessage;
 pub use messages::{RawMessage, read_messages};
 pub use payload::{Metadata, Payload, Sink};
+pub use warning::{ClockStep, EarlyEnd, FileFault, ReadWarning};

@@ -27,7 +27,9 @@ pub fn file(data: &[u8]) {
 /// Whatever is read must be saved, opened again and forecast.
 pub fn analysis(data: &[u8]) {
     let inputs = [Input::Memory(String::new(), data.into())];
-    if let Ok(Exchanges { profile, .. }) = Exchanges::new(&inputs, &ReadSettings::default()) {
+    if let Ok(Exchanges { profile, .. }) =
+        Exchanges::new(&inputs, &ReadSettings::default(), &mut |_| {})
+    {
         let mut json = Vec::new();
         profile.write_json(&mut json).expect("memory takes it");
         forecast(&Profile::from_json(&json[..]).expect("what was saved can be opened"));

@@ -40,9 +40,13 @@ pub struct Exchanges<'a> {
 
 impl<'a> Exchanges<'a> {
     /// Makes the first pass. The inputs must be files or memory, as they are read twice.
-    pub fn new(inputs: &'a [Input], settings: &ReadSettings) -> Result<Self, ReadError> {
+    pub fn new(
+        inputs: &'a [Input],
+        settings: &ReadSettings,
+        progress: &mut dyn FnMut(Progress),
+    ) -> Result<Self, ReadError> {
         let pipeline = Pipeline::new(settings);
-        let (profile, first_pass) = pass(inputs, settings, pipeline, &mut |_| {}, |_, _| {})?;
+        let (profile, first_pass) = pass(inputs, settings, pipeline, progress, |_, _| {})?;
         Ok(Self { inputs, settings: settings.clone(), first_pass, profile })
     }
 
@@ -86,7 +90,7 @@ fn pass(
                 observe(recorder, batch);
                 progress(Progress { done: meter.bytes(), total: found.bytes });
             })?;
-        found.warnings.into_iter().for_each(|warning| profile.reading.note(warning));
+        found.warnings.into_iter().for_each(|warning| profile.reading.note(warning.to_string()));
         Ok((profile, recorder))
     });
     meter.check_cancelled().and(result)

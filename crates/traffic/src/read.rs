@@ -1,6 +1,8 @@
 //! Reads any mix of captures, logs and saved Profiles into one Profile.
 
-use dnsgauge_capture::{Input, Meter, Progress, ReadError, ReadErrorKind, Source, discover};
+use dnsgauge_capture::{
+    Input, Meter, Progress, ReadError, ReadErrorKind, ReadWarning, Source, discover,
+};
 use dnsgauge_profile::Profile;
 
 use crate::pipeline::Pipeline;
@@ -45,9 +47,7 @@ fn read_all(
             return Err(ReadErrorKind::OtherZones { saved_with }.of(&name));
         }
         if !settings.ports.is_empty() || !settings.resolver_addresses.is_empty() {
-            warnings.push(format!(
-                "{name}: ports and resolver addresses do not change a saved Profile"
-            ));
+            warnings.push(ReadWarning::SettingsIgnored(name.clone()));
         }
         sum.add(profile, &name)?;
         report();
@@ -71,7 +71,7 @@ fn read_all(
     if settings.is_independent {
         profile.fleet.bridge_missing_files();
     }
-    warnings.into_iter().for_each(|warning| profile.reading.note(warning));
+    warnings.into_iter().for_each(|warning| profile.reading.note(warning.to_string()));
     Ok(profile)
 }
 
@@ -147,7 +147,7 @@ fn read_each(
         return Err(first.unwrap_or(ReadErrorKind::EmptyFolder.of("the list of inputs")));
     };
     for failure in failures {
-        sum.reading.note(format!("{}: skipped, as {}", failure.input, failure.kind));
+        sum.reading.note(ReadWarning::Skipped(failure).to_string());
     }
     Ok(())
 }

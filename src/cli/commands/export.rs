@@ -16,7 +16,7 @@ use crate::export::{Export, Format};
 use crate::flags::forecast::{CaptureFlags, UserAlgorithms};
 use crate::hints;
 use crate::output::tell;
-use crate::progress::{during, during_output};
+use crate::progress::{Bar, during_output};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -79,13 +79,12 @@ pub fn run(arguments: Arguments) -> Result<(), Error> {
         (input, None) => input,
     };
     let inputs = Vec::from_iter(arguments.inputs.iter().zip(&copies).map(input));
-    let exchanges = during("reading", || Exchanges::new(&inputs, analyzer.read_settings()));
-    let exchanges = exchanges?;
+    let mut bar = Bar::new();
+    let exchanges = Exchanges::new(&inputs, analyzer.read_settings(), &mut |progress| {
+        bar.bytes(progress.done, progress.total);
+    })?;
+    drop(bar);
     let profile = &exchanges.profile;
-    if profile.observed.queries + profile.observed.responses == 0 {
-        // This says why.
-        dnsgauge_traffic::read(&inputs, analyzer.read_settings(), &mut |_| {})?;
-    }
     let plans = &analyzer.plans();
     let settings = analyzer.settings_for(profile)?;
     let export = Export::new(&exchanges, plans, &settings, arguments.client_addresses);

@@ -12,6 +12,7 @@ use super::reader::{MessageReader, Stop, fill_header};
 use crate::error::ReadErrorKind;
 use crate::logged::{LoggedMessage, Role, socket_address};
 use crate::payload::Metadata;
+use crate::warning::FileFault;
 
 const CONTENT_TYPE: &[u8] = b"protobuf:dnstap.Dnstap";
 
@@ -202,11 +203,9 @@ impl MessageReader for Dnstap {
         }
     }
 
-    fn warning(&self) -> Option<String> {
+    fn warning(&self) -> Option<FileFault> {
         let skipped = self.damaged + self.empty;
-        (skipped > 0).then(|| {
-            format!("frames skipped, as they are damaged or hold no DNS message: {skipped}")
-        })
+        (skipped > 0).then_some(FileFault::SkippedFrames(skipped))
     }
 
     fn why_empty(&self) -> Option<ReadErrorKind> {

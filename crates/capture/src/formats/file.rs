@@ -10,6 +10,7 @@ use super::table::{Format, Reader};
 use crate::captured::{Captured, Packet};
 use crate::error::ReadErrorKind;
 use crate::logged::LoggedMessage;
+use crate::warning::{EarlyEnd, FileFault};
 
 /// How far a dnstap file is read ahead, to see which server wrote it.
 const FRAMES_AHEAD: usize = 4096;
@@ -135,26 +136,20 @@ impl CaptureFile {
         next.map_err(|stop| self.stop = Some(stop)).ok()
     }
 
-    /// Returns the warnings about the contents of the file, and about how it ended.
-    pub fn warnings(&self) -> impl Iterator<Item = String> + use<> {
+    /// Returns what was wrong with the contents of the file, and with how it ended.
+    pub fn into_faults(self) -> impl Iterator<Item = FileFault> {
         let (about_contents, unit) = match &self.reader {
             Reader::Messages(reader) => (reader.warning(), "message"),
             _ => (None, "packet"),
         };
-        about_contents.into_iter().chain(self.warning_about_end(unit))
-    }
-
-    fn warning_about_end(&self, unit: &str) -> Option<String> {
-        let problem = match self.stop.as_ref()? {
-            Stop::End => return None,
-            Stop::Cut => format!("the file is cut short in the middle of a {unit}"),
-            Stop::Damaged(why) => format!("the file is damaged ({why})"),
-            Stop::Unreadable(error) => format!("the file is cut short or damaged ({error})"),
+        let cause = match self.stop {
+            None | Some(Stop::End) => None,
+            Some(Stop::Cut) => Some(EarlyEnd::Cut(unit)),
+            Some(Stop::Damaged(why)) => Some(EarlyEnd::Damaged(why)),
+            Some(Stop::Unreadable(error)) => Some(EarlyEnd::Unreadable(error)),
         };
-        Some(format!(
-            "{problem} at byte {}; the {} {unit}s before that were analysed",
-            self.buffer.offset(),
-            self.records_read
-        ))
+        let (offset, records) = (self.buffer.offset(), self.records_read);
+        let about_end = cause.map(|cause| FileFault::EndsEarly { cause, offset, records, unit });
+        about_contents.into_iter().chain(about_end)
     }
 }

@@ -8,6 +8,7 @@ use dnsgauge_profile::Timestamp;
 use super::buffer::Buffer;
 use crate::error::ReadErrorKind;
 use crate::logged::LoggedMessage;
+use crate::warning::FileFault;
 
 /// Reads a format that holds packets.
 pub trait PacketReader: Send {
@@ -21,7 +22,7 @@ pub trait MessageReader: Send {
     fn next(&mut self, buffer: &mut Buffer) -> Result<LoggedMessage, Stop>;
 
     /// Returns a warning about the contents so far, such as the number of skipped frames.
-    fn warning(&self) -> Option<String>;
+    fn warning(&self) -> Option<FileFault>;
 
     /// Explains why a file ended without any message, if the reason is known.
     fn why_empty(&self) -> Option<ReadErrorKind> {

@@ -10,6 +10,7 @@ use super::location::Input;
 use super::meter::Meter;
 use super::open::{CHUNKS_OF_NEXT, Contents, open, open_with};
 use crate::error::{ReadError, ReadErrorKind};
+use crate::warning::ReadWarning;
 
 const MAX_FILES: usize = 1_000_000;
 
@@ -65,7 +66,7 @@ pub struct Discovered {
     /// The size of all inputs, unless any of them is a pipe or a reader.
     pub bytes: Option<u64>,
     /// Warnings about files that were skipped.
-    pub warnings: Vec<String>,
+    pub warnings: Vec<ReadWarning>,
     seen: HashSet<PathBuf>,
 }
 
@@ -78,7 +79,7 @@ pub fn discover(
     meter: &Meter,
     is_lenient: bool,
 ) -> Result<Discovered, ReadError> {
-    let (mut found, mut failure) = (Discovered { bytes: Some(0), ..Discovered::default() }, None);
+    let mut found = Discovered { bytes: Some(0), ..Discovered::default() };
     for input in inputs {
         meter.check_cancelled()?;
         if let Input::Path(path) = input
@@ -89,11 +90,13 @@ pub fn discover(
             if !is_lenient || matches!(kind, ReadErrorKind::Io(_) | ReadErrorKind::AlreadyRead) {
                 return Err(kind.of(&input.name()));
             }
-            found.warnings.push(format!("{}: skipped, as {kind}", input.name()));
-            failure.get_or_insert(kind.of(&input.name()));
+            found.warnings.push(ReadWarning::Skipped(kind.of(&input.name())));
         }
     }
-    if let Some(failure) = failure.filter(|_| found.captures.len() + found.profiles.len() == 0) {
+    if found.captures.is_empty()
+        && found.profiles.is_empty()
+        && let Some(failure) = found.take_first_failure(0)
+    {
         return Err(failure);
     }
     found.captures.sort_by(|a, b| (a.start, &a.name).cmp(&(b.start, &b.name)));
@@ -109,6 +112,14 @@ impl Discovered {
         }
     }
 
+    /// Returns why the first unusable input was skipped, among the warnings from `start` on.
+    fn take_first_failure(&mut self, start: usize) -> Option<ReadError> {
+        self.warnings.drain(start..).find_map(|warning| match warning {
+            ReadWarning::Skipped(error) => Some(error),
+            _ => None,
+        })
+    }
+
     fn add(&mut self, input: Input, meter: &Meter) -> Result<(), ReadErrorKind> {
         let name = input.name();
         let (size, identity) = match &input {
@@ -121,7 +132,7 @@ impl Discovered {
             Input::Memory(_, bytes) => (Some(bytes.len() as u64), None),
         };
         if identity.is_some_and(|identity| !self.seen.insert(identity)) {
-            self.warnings.push(format!("{name}: it was given twice, and is counted once"));
+            self.warnings.push(ReadWarning::GivenTwice(name));
             return Ok(());
         }
         let contents = open(&input, size.is_none().then_some(meter))?;
@@ -144,21 +155,18 @@ impl Discovered {
         let (captures, profiles, seen) =
             (self.captures.len(), self.profiles.len(), self.seen.len());
         let files = files_below(folder)?;
-        let (all_seen, mut first_failure) = (!files.is_empty(), None);
+        let (has_files, warnings) = (!files.is_empty(), self.warnings.len());
         for path in files {
             meter.check_cancelled()?;
             let name = path.display().to_string();
             match self.add(Input::Path(path), meter) {
                 Ok(()) => {}
                 Err(ReadErrorKind::UnknownFormat { .. } | ReadErrorKind::JsonReport) => {
-                    self.warnings.push(format!("{name}: skipped, as it is not a capture"));
+                    self.warnings.push(ReadWarning::NotACapture(name));
                 }
-                Err(ReadErrorKind::Empty) => {
-                    self.warnings.push(format!("{name}: skipped, as it is empty"))
-                }
+                Err(ReadErrorKind::Empty) => self.warnings.push(ReadWarning::Empty(name)),
                 Err(kind) if is_lenient || kind.is_skipped_in_folder() => {
-                    self.warnings.push(format!("{name}: skipped, as {kind}"));
-                    first_failure.get_or_insert(kind.of(&name));
+                    self.warnings.push(ReadWarning::Skipped(kind.of(&name)));
                 }
                 Err(kind) => return Err(kind.of(&name)),
             }
@@ -166,12 +174,11 @@ impl Discovered {
         if self.captures.len() > captures {
             // A Profile beside captures was most likely made from them.
             for Source { name, .. } in self.profiles.drain(profiles..) {
-                self.warnings.push(format!(
-                    "{name}: skipped, as a Profile among captures may repeat them; name it to count it"
-                ));
+                self.warnings.push(ReadWarning::ProfileAmongCaptures(name));
             }
-        } else if self.profiles.len() == profiles && !(all_seen && self.seen.len() == seen) {
-            return Err(first_failure
+        } else if self.profiles.len() == profiles && !(has_files && self.seen.len() == seen) {
+            return Err(self
+                .take_first_failure(warnings)
                 .unwrap_or(ReadErrorKind::EmptyFolder.of(&folder.display().to_string())));
         }
         Ok(())

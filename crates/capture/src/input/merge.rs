@@ -11,6 +11,7 @@ use super::senders::Senders;
 use crate::captured::Captured;
 use crate::error::{ReadError, ReadErrorKind};
 use crate::formats::CaptureFile;
+use crate::warning::ReadWarning;
 
 /// The most captures that are open at once, each with its decompressor.
 const MAX_OVERLAPPING: usize = 64;
@@ -26,7 +27,7 @@ pub fn read_in_time_order(
     sources: Vec<Source>,
     meter: &Meter,
     mut each: impl FnMut(Captured<'_>),
-) -> Result<Vec<String>, ReadError> {
+) -> Result<Vec<ReadWarning>, ReadError> {
     let mut waiting = VecDeque::from(sources);
     let mut open: Vec<(String, Box<CaptureFile>)> = Vec::new();
     let (mut warnings, cores) =
@@ -36,7 +37,8 @@ pub fn read_in_time_order(
     loop {
         meter.check_cancelled()?;
         for (name, ended) in open.extract_if(.., |(_, capture)| capture.time().is_none()) {
-            warnings.extend(ended.warnings().map(|warning| format!("{name}: {warning}")));
+            warnings
+                .extend(ended.into_faults().map(|fault| ReadWarning::File(name.clone(), fault)));
         }
         open.sort_by_key(|(_, capture)| capture.time());
         let now = open.first().and_then(|(_, capture)| capture.time());

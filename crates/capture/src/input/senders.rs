@@ -8,6 +8,7 @@ use dnsgauge_profile::Timestamp;
 
 use crate::formats::CaptureFile;
 use crate::logged::{LoggedMessage, Role};
+use crate::warning::ReadWarning;
 
 /// A server's threads write in batches, so its rotated files overlap a little.
 const MAX_OVERLAP: Duration = Duration::from_secs(3);
@@ -46,15 +47,9 @@ impl Senders {
         file.set_sender(number);
     }
 
-    /// What the user should know, if there was more than one.
-    pub fn warning(&self) -> Option<String> {
-        (self.0.len() > 1).then(|| {
-            format!(
-                "files of dnstap without an identity are taken as those of {} servers, as they \
-                 overlap in time or have different addresses; have each server send its identity",
-                self.0.len()
-            )
-        })
+    /// Returns a warning if there was more than one server.
+    pub fn warning(&self) -> Option<ReadWarning> {
+        (self.0.len() > 1).then_some(ReadWarning::SendersWithoutIdentity(self.0.len()))
     }
 }
 

@@ -8,6 +8,7 @@ use std::time::Duration;
 use dnsgauge_profile::Timestamp;
 
 use crate::captured::{Captured, OwnedCaptured};
+use crate::warning::ClockStep;
 
 /// Less than this is not looked into: a shorter pause, or a shorter way back. Interfaces and
 /// threads are written out in batches, and C-DNS stores an unanswered query when it times out.
@@ -34,14 +35,6 @@ const MAX_INFERRED_STEP: Duration = Duration::from_secs(2 * 3600);
 const BUSY_PACKETS: u64 = 500;
 const BUSY_TIME: Duration = Duration::from_secs(2);
 const PAUSES_IN_A_GAP: u32 = 10;
-
-/// A step of the clock.
-pub struct ClockStep {
-    /// When it happened, by the steady clock.
-    pub time: Timestamp,
-    pub is_forward: bool,
-    pub size: Duration,
-}
 
 /// Its times are as they were captured, except for `start`.
 #[derive(Default)]
@@ -191,21 +184,6 @@ impl Clock {
 
     fn is_full(&self) -> bool {
         self.held.len() >= LOOKAHEAD_PACKETS || self.held_bytes >= LOOKAHEAD_BYTES
-    }
-}
-
-impl ClockStep {
-    /// What the user is told.
-    pub fn warning(&self) -> String {
-        let (seconds, time) = (self.size.as_secs_f64(), self.time.second());
-        let what = match self.is_forward {
-            true => format!("the clock was set forward by {seconds:.0} s, or capturing paused,"),
-            false => format!("the clock was set back by {seconds:.0} s"),
-        };
-        format!(
-            "{what} at {time} seconds since 1970; the step was taken out of all later times, \
-             so that rates are right"
-        )
     }
 }
 

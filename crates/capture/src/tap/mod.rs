@@ -6,6 +6,6 @@ mod duplicates;
 mod order;
 mod skew;
 
-pub use clock::{Clock, ClockStep};
+pub use clock::Clock;
 pub use duplicates::Duplicates;
 pub use order::Order;

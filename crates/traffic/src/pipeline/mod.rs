@@ -70,7 +70,7 @@ impl Pipeline {
             let add = |captured: Captured<'_>| summariser.add(captured, hand_over);
             let warnings = read_in_time_order(sources, meter, add)?;
             let mut reading = summariser.flush(None, hand_over);
-            warnings.into_iter().for_each(|warning| reading.note(warning));
+            warnings.into_iter().for_each(|warning| reading.note(warning.to_string()));
             Ok((summariser.decoder.explain_no_dns(&reading), reading))
         };
         let record = |batch: &mut Paired| {

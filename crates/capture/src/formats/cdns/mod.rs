@@ -14,6 +14,7 @@ use super::buffer::Buffer;
 use super::reader::{MessageReader, Stop, fill_header};
 use crate::error::ReadErrorKind;
 use crate::logged::LoggedMessage;
+use crate::warning::FileFault;
 
 /// The name of the format, as a CBOR string.
 const MAGIC: &[u8] = b"\x65C-DNS";
@@ -133,20 +134,9 @@ impl MessageReader for Cdns {
         }
     }
 
-    fn warning(&self) -> Option<String> {
+    fn warning(&self) -> Option<FileFault> {
         let Anomalies { unusable, without_size } = self.anomalies;
-        let counts = [
-            (
-                unusable,
-                "messages skipped, as qr-dns-flags or qr-transport-flags are not stored, or fields contradict each other",
-            ),
-            (
-                without_size,
-                "responses stored without their size, which is taken as the least that it can be",
-            ),
-        ];
-        let texts =
-            counts.iter().filter(|it| it.0 > 0).map(|(count, what)| format!("{what}: {count}"));
-        texts.reduce(|a, b| format!("{a}; {b}"))
+        (unusable + without_size > 0)
+            .then_some(FileFault::IncompleteItems { unusable, without_size })
     }
 }
