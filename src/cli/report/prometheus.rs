@@ -1,10 +1,15 @@
-//! A rolling forecast in Prometheus's text format. What is unknown has no sample.
+//! A rolling forecast in Prometheus's text format. An unknown value has no sample.
 
-use std::fmt::Write;
+use std::fmt;
 
 use dnsgauge::Analysis;
 use dnsgauge_forecast::{Forecast, LegForecast, Verdict};
 use dnsgauge_profile::Profile;
+use prometheus_client::collector::Collector;
+use prometheus_client::encoding::{DescriptorEncoder, prometheus_text};
+use prometheus_client::metrics::MetricType;
+use prometheus_client::metrics::counter::ConstCounter;
+use prometheus_client::registry::Registry;
 
 /// All that `watch` has seen.
 #[derive(Clone, Copy, Default)]
@@ -14,7 +19,7 @@ pub struct Totals {
     responses: u64,
     dropped: u64,
     pub failed_saves: u64,
-    /// What standard output's reader was too slow for.
+    /// The forecasts that were dropped because standard output was read too slowly.
     pub unprinted: u64,
 }
 
@@ -28,79 +33,94 @@ impl Totals {
     }
 }
 
-fn metric(
-    page: &mut String,
-    name: &str,
-    help: &str,
-    samples: impl IntoIterator<Item = (String, Option<f64>)>,
-) {
-    let kind = if name.ends_with("_total") { "counter" } else { "gauge" };
-    _ = writeln!(page, "# HELP dnsgauge_{name} {help}\n# TYPE dnsgauge_{name} {kind}");
-    for (labels, value) in samples {
-        value.into_iter().for_each(|value| _ = writeln!(page, "dnsgauge_{name}{labels} {value}"));
+/// Returns the page of metrics.
+pub fn prometheus(totals: &Totals, analysis: Option<&Analysis>) -> String {
+    let mut registry = Registry::with_prefix("dnsgauge");
+    for (name, help, count) in [
+        ("watch_intervals", "Intervals that have ended", totals.intervals),
+        ("watch_queries", "Queries that were seen", totals.queries),
+        ("watch_responses", "Responses that were seen", totals.responses),
+        ("watch_dropped", "Packets or frames that were lost", totals.dropped),
+        ("watch_failed_saves", "Profiles that could not be written", totals.failed_saves),
+        ("watch_unprinted", "Forecasts dropped from an unread standard output", totals.unprinted),
+    ] {
+        registry.register(name, help, ConstCounter::new(count));
+    }
+    for gauge in analysis.into_iter().flat_map(gauges) {
+        registry.register_collector(Box::new(gauge));
+    }
+    let mut page = String::new();
+    // Writing to a string cannot fail.
+    _ = prometheus_text::encode(&mut page, &registry);
+    page
+}
+
+type Labels = Vec<(&'static str, String)>;
+
+/// A gauge whose samples keep their order, which the library's `Family` would shuffle.
+#[derive(Debug)]
+struct Gauge {
+    name: &'static str,
+    help: String,
+    samples: Vec<(Labels, f64)>,
+}
+
+impl Collector for Gauge {
+    fn encode(&self, mut encoder: DescriptorEncoder) -> fmt::Result {
+        let mut gauge =
+            encoder.encode_descriptor(self.name, &self.help, None, MetricType::Gauge)?;
+        let mut samples = self.samples.iter();
+        samples.try_for_each(|(labels, value)| gauge.encode_family(labels)?.encode_gauge(value))
     }
 }
 
-/// Plans hold nothing that a label would have to escape.
-pub fn prometheus(totals: &Totals, analysis: Option<&Analysis>) -> String {
-    let mut page = String::new();
-    for (name, help, count) in [
-        ("watch_intervals_total", "Intervals that have ended.", totals.intervals),
-        ("watch_queries_total", "Queries that were seen.", totals.queries),
-        ("watch_responses_total", "Responses that were seen.", totals.responses),
-        ("watch_dropped_total", "Packets or frames that were lost.", totals.dropped),
-        ("watch_failed_saves_total", "Profiles that could not be written.", totals.failed_saves),
-        (
-            "watch_unprinted_total",
-            "Texts dropped from an unread standard output.",
-            totals.unprinted,
-        ),
-    ] {
-        metric(&mut page, name, help, [(String::new(), Some(count as f64))]);
-    }
-    let Some(analysis) = analysis else { return page };
-    let (plans, analysis) = (analysis.labelled_details(), analysis.details());
-    let mut by_leg = |name, help, value: fn(&LegForecast) -> Option<f64>| {
-        let samples = plans.iter().flat_map(|(plan, it)| {
-            analysis.legs().into_iter().map(move |leg| {
-                (format!("{{plan=\"{plan}\",leg=\"{}\"}}", leg.name()), value(&it.legs[leg]))
+fn gauges(analysis: &Analysis) -> [Gauge; 9] {
+    let (plans, legs) = (analysis.labelled_details(), analysis.details().legs());
+    let by_leg = |name, help: &str, value: fn(&LegForecast) -> Option<f64>| {
+        let samples = plans.iter().flat_map(|(plan, forecast)| {
+            legs.iter().filter_map(move |&leg| {
+                let labels = vec![("plan", plan.to_string()), ("leg", leg.name().into())];
+                Some((labels, value(&forecast.legs[leg])?))
             })
         });
-        metric(
-            &mut page,
-            name,
-            &format!("{help} Measured for the plan `today`, and else forecast."),
-            samples,
-        );
+        let help = format!("{help} Measured for the plan `today`, and forecast for the others.");
+        Gauge { name, help, samples: samples.collect() }
     };
-    by_leg("exchanges", "Exchanges in the window.", |it| Some(it.exchanges as f64));
-    by_leg("tcp_fallback_share", "The share that falls back to TCP.", |it| it.tcp_fallback_share);
-    by_leg("undeliverable", "Those that fit no message.", |it| Some(it.undeliverable as f64));
-    by_leg("response_bytes_per_second", "The mean bandwidth of replies.", |it| {
-        it.response_bytes_per_second.mean
-    });
-    by_leg("bytes_factor", "Bytes as a multiple of today's.", |it| it.bytes_factor);
-    let mut by_plan = |name, help, value: fn(&Forecast) -> Option<f64>| {
-        metric(
-            &mut page,
-            name,
-            help,
-            plans.iter().map(|(plan, it)| (format!("{{plan=\"{plan}\"}}"), value(it))),
-        );
+    let by_plan = |name, help: &str, value: fn(&Forecast) -> Option<f64>| {
+        let samples = plans.iter().filter_map(|(plan, forecast)| {
+            Some((vec![("plan", plan.to_string())], value(forecast)?))
+        });
+        Gauge { name, help: help.into(), samples: samples.collect() }
     };
-    by_plan("verifications", "Verifications in the window, inferred.", |it| {
-        it.verifications.map(|it| it as f64)
-    });
-    by_plan("cpu_mean_share", "The resolver's mean CPU, inferred.", |it| it.cpu.mean_share);
-    by_plan("cpu_peak_share", "The same in the busiest second.", |it| it.cpu.peak_share);
-    let verdicts = plans.iter().flat_map(|(plan, it)| {
+    let verdicts = plans.iter().flat_map(|(plan, forecast)| {
         [Verdict::Ok, Verdict::Caution, Verdict::Unknown, Verdict::Critical].map(|verdict| {
-            (
-                format!("{{plan=\"{plan}\",verdict=\"{}\"}}", verdict.name()),
-                Some(u8::from(verdict == it.judgement.verdict).into()),
-            )
+            let labels = vec![("plan", plan.to_string()), ("verdict", verdict.name().into())];
+            (labels, u8::from(verdict == forecast.judgement.verdict).into())
         })
     });
-    metric(&mut page, "verdict", "1 for the verdict that a plan has.", verdicts);
-    page
+    [
+        by_leg("exchanges", "Exchanges in the window.", |leg| Some(leg.exchanges as f64)),
+        by_leg("tcp_fallback_share", "The share that falls back to TCP.", |leg| {
+            leg.tcp_fallback_share
+        }),
+        by_leg("undeliverable", "Responses too large for any DNS message.", |leg| {
+            Some(leg.undeliverable as f64)
+        }),
+        by_leg("response_bytes_per_second", "The mean bandwidth of responses.", |leg| {
+            leg.response_bytes_per_second.mean
+        }),
+        by_leg("bytes_factor", "Bytes as a multiple of today's.", |leg| leg.bytes_factor),
+        by_plan("verifications", "Verifications in the window, inferred.", |plan| {
+            plan.verifications.map(|count| count as f64)
+        }),
+        by_plan("cpu_mean_share", "The resolver's mean CPU, inferred.", |plan| plan.cpu.mean_share),
+        by_plan("cpu_peak_share", "The resolver's CPU in its busiest second, inferred.", |plan| {
+            plan.cpu.peak_share
+        }),
+        Gauge {
+            name: "verdict",
+            help: "1 for the verdict that a plan has.".into(),
+            samples: verdicts.collect(),
+        },
+    ]
 }
