@@ -18,7 +18,7 @@ const ZONE: &str =
     ". SOA ns a 1 1 1 1 1\n. NS ns\nns A 192.0.2.1\nchild NS ns\n*.x CNAME y\nd DNAME x\n";
 const NOW: u32 = 1_800_000_000;
 
-/// A server of SK-DNSSEC, with a request and a certificate that it takes.
+/// An SK-DNSSEC server, with a request and a certificate that it accepts.
 static SERVER: LazyLock<(Server, [Credential; 2])> =
     LazyLock::new(|| serve().expect("the keys are made"));
 
@@ -42,7 +42,7 @@ fn serve() -> Option<(Server, [Credential; 2])> {
     Some((server, [request, Credential::of(ticket)?]))
 }
 
-/// The two functions change the option on its way there, and on its way back.
+/// Makes one exchange. `there` changes the option of the query, and `back` that of the response.
 fn ask(
     server: &Server,
     credential: &Credential,
@@ -68,11 +68,12 @@ fn ask(
     credential.check(&query, &reply, &option)
 }
 
-/// The bytes are laid over a valid option, as the search cannot find one. A changed one must fail.
-pub fn symmetric(data: &[u8]) {
+/// XORs the bytes into a valid SK-DNSSEC option, as a search could never find one. The resolver must
+/// reject a response whose option was changed.
+pub fn symmetric(data: &[u8]) -> bool {
     let Some((&[choice, cut], mask)) = data.split_first_chunk().filter(|it| it.1.len() < 2000)
     else {
-        return;
+        return false;
     };
     let change = |option: &mut Vec<u8>| {
         option.resize(
@@ -81,8 +82,10 @@ pub fn symmetric(data: &[u8]) {
         );
         option.iter_mut().zip(mask).for_each(|(byte, mask)| *byte ^= mask);
     };
-    let (has_changed, name) =
-        (std::cell::Cell::new(false), "a.child".parse::<NameBuf>().expect("it is a name"));
+    // A request is only opened if it asks for the zone's own name.
+let name = if choice & 1 == 0 { "." } else { "a.child" };
+let name = name.parse::<NameBuf>().expect("it is a name");
+let has_changed = std::cell::Cell::new(false);
     let watched = |option: &mut Vec<u8>| {
         let before = option.clone();
         change(option);
@@ -90,31 +93,34 @@ pub fn symmetric(data: &[u8]) {
     };
     let (server, credential) = (&SERVER.0, &SERVER.1[usize::from(choice & 1)]);
     if choice & 2 == 0 {
-        ask(server, credential, name.name(), change, |_| {});
+        let status = ask(server, credential, name.name(), watched, |_| {});
+        assert!(status.is_some() || has_changed.get());
     } else {
-        let word = ask(server, credential, name.name(), |_| {}, watched);
-        assert!(word.is_none() || !has_changed.get());
+        let status = ask(server, credential, name.name(), |_| {}, watched);
+        assert_eq!(status.is_none(), has_changed.get());
     }
+    true
 }
 
-pub fn message(data: &[u8]) {
-    Response::read(data);
+pub fn message(data: &[u8]) -> bool {
+    let is_read = Response::read(data).is_some() || matches!(Query::read(data), Some(Ok(_)));
     let mut reply = Vec::new();
     if SERVER.0.answer(data, Transport::Udp, || NOW, &mut reply) {
         assert!(reply.len() <= 1232);
     }
     crate::traffic::datagram(data);
+    is_read
 }
 
 /// A reference and its URLs must be read back as they were written.
-pub fn reference(data: &[u8]) {
+pub fn reference(data: &[u8]) -> bool {
     read_chunk(data);
     let record = [&[1, 1, 3, 253], data].concat();
     let Some(key) = Dnskey::new(&record).filter(|_| record.len() <= u16::MAX.into()) else {
-        return;
+        return false;
     };
     _ = (DecodedKey::of(key), dnsgauge_signing::is_supported(key));
-    let Some(reference) = key.reference() else { return };
+    let Some(reference) = key.reference() else { return false };
     assert!(
         reference.field().eq_ignore_ascii_case(data)
             && FetchedKey::open(&reference, data).is_none()
@@ -123,4 +129,5 @@ pub fn reference(data: &[u8]) {
         assert_eq!(url.to_string().parse(), Ok(url.clone()));
         reference.locations.iter().for_each(|it| _ = url.join(&it.url));
     }
+    true
 }

@@ -1,13 +1,16 @@
-//! One function for each parser. None may panic or hang, whatever it is given.
+//! One fuzz target for each parser. None may panic or hang, whatever it is given.
+//!
+//! `seeds/` has valid inputs to start a search from, and `found/` has the inputs that once made a
+//! target fail. The name of each file starts with that of its target.
 
 mod dns;
 mod text;
 mod traffic;
 
-/// Takes any bytes.
-pub type Target = fn(&[u8]);
+/// Takes any bytes, and returns whether the parser got past its first checks and read something.
+pub type Target = fn(&[u8]) -> bool;
 
-/// Each with its name.
+/// All targets, each with its name.
 pub const TARGETS: [(&str, Target); 11] = [
     ("packets", traffic::file),
     ("tcp", traffic::tcp),

@@ -9,17 +9,19 @@ use dnsgauge_zone::Zone;
 use dnsgauge_zone::answer::{Authority, Style};
 use dnsgauge_zone::text::{NoIncludes, check_transfer, read_records, write_record};
 
-/// More come only from `$GENERATE`, and would slow the search down.
+/// Only `$GENERATE` can make more records than this, and they would slow the search down.
 const MAX_RECORDS: usize = 500;
 
 /// Every record must be read back as it was written.
-pub fn zone(data: &[u8]) {
+pub fn zone(data: &[u8]) -> bool {
     _ = check_transfer(data);
     let metadata = String::from_utf8_lossy(data);
-    _ = Timing::read("", "Private-key-format: v1.3", Some(&metadata))
+    let timing = Timing::read("", "Private-key-format: v1.3", Some(&metadata))
         .map(|it| it.at(1 << 30, true));
     let read = |text: &[u8]| read_records("", text, Some(Name::ROOT), Some(0), &mut NoIncludes);
-    let Some(records) = read(data).ok().filter(|it| it.len() <= MAX_RECORDS) else { return };
+    let Some(records) = read(data).ok().filter(|it| it.len() <= MAX_RECORDS) else {
+        return timing.is_ok_and(|_| metadata.contains("Active:"));
+    };
     let mut text = String::new();
     records
         .iter()
@@ -36,29 +38,31 @@ pub fn zone(data: &[u8]) {
             authority.answer(name.name(), Type::A, Style { dnssec: true, minimal: false });
         }
     }
+    !records.is_empty()
 }
 
 /// The first byte chooses the reader.
-pub fn log(data: &[u8]) {
-    let Some((choice, data)) = data.split_first() else { return };
+pub fn log(data: &[u8]) -> bool {
+    let Some((choice, data)) = data.split_first() else { return false };
     let text = String::from_utf8_lossy(data);
     match choice % 6 {
-        0 => _ = QueryLog::default().read(data),
-        1 => _ = read_signer_log(data),
-        2 => _ = read_counts(&text, None),
-        3 => _ = read_series(&text),
-        4 => _ = read_tlds(&text),
+        0 => QueryLog::default().read(data).is_ok_and(|lines| lines.queries > 0),
+        1 => read_signer_log(data).is_ok(),
+        2 => matches!(read_counts(&text, None), Ok(Some(_))),
+        3 => matches!(read_series(&text), Ok(Some(_))),
+        4 => read_tlds(&text).is_ok(),
         _ => campaign(&text),
     }
 }
 
-fn campaign(text: &str) {
+fn campaign(text: &str) -> bool {
     let (mut networks, mut trials) = (Networks::default(), Trials::default());
-    _ = networks.add_table(text);
-    // The search cannot find checksums.
+    let mut is_read = networks.add_table(text).is_ok() && !text.trim().is_empty();
+    // A search could never find the checksums, so they are added here.
     for line in text.lines().map(|line| format!("{line} {:08x}", crc32fast::hash(line.as_bytes())))
     {
-        _ = Event::parse(&line).map(|event| trials.add(&event));
+        is_read |= Event::parse(&line).map(|event| trials.add(&event)).is_ok();
     }
     trials.summary(&networks, &PublicResolvers::default());
+    is_read
 }

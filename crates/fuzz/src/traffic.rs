@@ -8,7 +8,7 @@ use dnsgauge_algorithms::{Catalogue, Host, Plan};
 use dnsgauge_capture::{Input, read_messages, receive_dnstap};
 use dnsgauge_forecast::{Analysis, Settings};
 use dnsgauge_profile::{Profile, Timestamp};
-use dnsgauge_traffic::{Exchanges, ReadSettings, Stream};
+use dnsgauge_traffic::{ReadSettings, Stream};
 
 fn forecast(profile: &Profile) {
     static FIXED: LazyLock<(Vec<Plan>, Host)> = LazyLock::new(|| {
@@ -19,38 +19,40 @@ fn forecast(profile: &Profile) {
     Analysis::new(profile, &FIXED.0, &FIXED.1, &Settings::default());
 }
 
-/// The readers alone, which is many times as quick as all that follows them.
-pub fn file(data: &[u8]) {
-    _ = read_messages(&[Input::Memory(String::new(), data.into())], &[], |_| {});
+/// Runs only the readers of formats, which is many times faster than a whole analysis.
+pub fn file(data: &[u8]) -> bool {
+    let mut has_message = false;
+    _ = read_messages(&[Input::Memory(String::new(), data.into())], &[], |_| has_message = true);
+    has_message
 }
 
-/// Whatever is read must be saved, opened again and forecast.
-pub fn analysis(data: &[u8]) {
-    let inputs = [Input::Memory(String::new(), data.into())];
-    if let Ok(Exchanges { profile, .. }) =
-        Exchanges::new(&inputs, &ReadSettings::default(), &mut |_| {})
-    {
-        let mut json = Vec::new();
-        profile.write_json(&mut json).expect("memory takes it");
-        forecast(&Profile::from_json(&json[..]).expect("what was saved can be opened"));
-    }
+/// Whatever can be read must also be saved, opened again and forecast.
+pub fn analysis(data: &[u8]) -> bool {
+    let (inputs, settings) = ([Input::Memory(String::new(), data.into())], ReadSettings::default());
+    let Ok(profile) = dnsgauge_traffic::read(&inputs, &settings, &mut |_| {}) else { return false };
+    let mut json = Vec::new();
+    profile.write_json(&mut json).expect("writing to memory cannot fail");
+    forecast(&Profile::from_json(&json[..]).expect("a saved Profile can be opened"));
+    true
 }
 
-pub fn dnstap(data: &[u8]) {
-    _ = receive_dnstap(Cursor::new(data.to_vec()), sink(), drop);
-    file(data);
+/// Reads the bytes both as a connection and as a file.
+pub fn dnstap(data: &[u8]) -> bool {
+    let mut has_message = false;
+    _ = receive_dnstap(Cursor::new(data.to_vec()), sink(), |it| has_message |= it.is_some());
+    file(data) && has_message
 }
 
-pub fn profile(data: &[u8]) {
-    if let Ok(mut profile) = Profile::from_json(data) {
+pub fn profile(data: &[u8]) -> bool {
+    let Ok(mut profile) = Profile::from_json(data) else { return false };
+    forecast(&profile);
+    if profile.merge(&profile.clone()).is_ok() {
         forecast(&profile);
-        if profile.merge(&profile.clone()).is_ok() {
-            forecast(&profile);
-        }
     }
+    true
 }
 
-/// An IPv4 packet from port 53, of TCP with a sequence number and flags, or else of UDP.
+/// Returns an IPv4 packet from port 53. It is TCP if a sequence number and flags are given.
 fn packet(tcp: Option<(u32, u8)>, payload: &[u8]) -> Vec<u8> {
     let mut transport = vec![0, 53, 4, 0];
     match tcp {
@@ -61,32 +63,13 @@ fn packet(tcp: Option<(u32, u8)>, payload: &[u8]) -> Vec<u8> {
             .extend((payload.len() as u16).wrapping_add(8).to_be_bytes().into_iter().chain([0, 0])),
     }
     let [high, low] = ((20 + transport.len() + payload.len()) as u16).to_be_bytes();
-    let header = [
-        0x45,
-        0,
-        high,
-        low,
-        0,
-        0,
-        0,
-        0,
-        64,
-        if tcp.is_some() { 6 } else { 17 },
-        0,
-        0,
-        192,
-        0,
-        2,
-        1,
-        192,
-        0,
-        2,
-        2,
-    ];
-    [&header[..], &transport, payload].concat()
+    let protocol = if tcp.is_some() { 6 } else { 17 };
+    let header =
+        [[0x45, 0, high, low], [0; 4], [64, protocol, 0, 0], [192, 0, 2, 1], [192, 0, 2, 2]];
+    [header.as_flattened(), &transport, payload].concat()
 }
 
-/// A new stream is dear, so one serves many datagrams.
+/// Making a `Stream` is slow, so one serves many datagrams.
 pub fn datagram(payload: &[u8]) {
     thread_local!(static STREAM: RefCell<(Stream, u32)> = (Stream::new(&ReadSettings::default()), 0).into());
     STREAM.with_borrow_mut(|(stream, count)| {
@@ -98,8 +81,9 @@ pub fn datagram(payload: &[u8]) {
     });
 }
 
-/// Each segment is a step in the sequence, flags, a pause and a length, and then its data.
-pub fn tcp(mut data: &[u8]) {
+/// Reads TCP segments. Each has a jump of the sequence number in two bytes, then one byte each for
+/// its flags, a pause and its length, and then its data.
+pub fn tcp(mut data: &[u8]) -> bool {
     let (mut stream, mut sequence, mut second) =
         (Stream::new(&ReadSettings::default()), u32::MAX - 99, 0);
     while let Some((&[high, low, flags, pause, length], rest)) = data.split_first_chunk() {
@@ -111,5 +95,6 @@ pub fn tcp(mut data: &[u8]) {
         stream.packet(Timestamp::new(second, 0), &packet(Some((sequence, flags)), payload));
         sequence = sequence.wrapping_add(payload.len() as u32);
     }
-    stream.cut(None);
+    let observed = stream.cut(None).observed;
+    observed.queries + observed.responses > 0
 }
