@@ -23,7 +23,7 @@ use crate::warning::{ClockStep, ReadWarning};
 const MAX_CLOCKS: usize = 64;
 
 /// The most steps of clocks that one Profile warns of.
-const MAX_STEPS_TOLD: usize = 10;
+const MAX_STEP_WARNINGS: usize = 10;
 
 /// A query that has waited longer than this when the clock jumps was lost, and proves nothing.
 const MAX_TIME_IN_FLIGHT: Duration = Duration::from_secs(5);
@@ -45,7 +45,7 @@ impl Ports<'_> {
 
 /// Turns what was captured or logged into DNS messages.
 pub struct Decoder {
-    /// The first is that of packets, and the others are those of `senders`.
+    /// The first clock is for packets. The others belong to `senders`, in order.
     clocks: Vec<Clock>,
     senders: Vec<u32>,
     steps: Vec<ClockStep>,
@@ -112,8 +112,8 @@ impl Decoder {
         self.packets.unrecognised.explain(reading, &self.packets.ports)
     }
 
-    /// What a time of this machine is by the steady clock. A step may have been of this machine's
-    /// clock or only of a sender's, so the reading that lies nearest to the traffic is taken.
+    /// Converts a time of this machine to the steady clock. A step may have affected this machine or
+    /// only a sender, so the candidate that is nearest to the latest traffic is taken.
     pub fn steady_time(&self, now: Timestamp) -> Timestamp {
         let latest = self.clocks.iter().map(Clock::latest).max().unwrap_or(now);
         let readings = self.clocks.iter().map(|clock| clock.steady(now)).chain([now]);
@@ -160,7 +160,7 @@ impl Decoder {
     fn explain_jump(&mut self, clock: usize, next: Option<Timestamp>, sink: &mut impl Sink) {
         let is_spanned = self.is_jump_spanned(clock);
         let (held, step) = self.clocks[clock].explain(next, is_spanned);
-        self.steps.extend(step.filter(|_| self.steps.len() < MAX_STEPS_TOLD));
+        self.steps.extend(step.filter(|_| self.steps.len() < MAX_STEP_WARNINGS));
         for kept in held {
             self.pass(&kept.borrow(), self.clocks[clock].steady(kept.time()), sink);
         }

@@ -9,7 +9,7 @@ use crate::address::{Address, Route};
 pub const TCP: u8 = 6;
 pub const UDP: u8 = 17;
 
-/// A stretch of a packet, of which only the start may have been captured.
+/// A part of a packet, of which only the start may have been captured.
 #[derive(Clone, Copy)]
 pub struct Span<'a> {
     pub data: &'a [u8],
@@ -24,7 +24,7 @@ impl Span<'_> {
         Some(Self { data: self.data.get(header..)?, length: self.length - header })
     }
 
-    /// Believes a header about the length, which drops padding and check sequences.
+    /// Takes the length that a header states, which drops padding and frame check sequences.
     #[inline]
     pub fn with_length(self, length: usize) -> Self {
         Self { data: &self.data[..length.min(self.data.len())], length }

@@ -13,8 +13,8 @@ use crate::recent::{RecentKeys, sibling};
 const MAX_WAIT: Duration = Duration::from_secs(30);
 
 pub struct Logs {
-    /// Queries that had a frame of their own are under their conversation. Those that were taken
-    /// from a response's frame are under its sibling.
+    /// The recent queries, so that one which is logged twice counts once. A query with a frame of its
+    /// own is stored under its conversation, and one from a response's frame under the sibling key.
     queries: RecentKeys,
     /// A resolver's queries that were logged with ID 0, by their server and question.
     without_id: Option<RecentKeys>,
@@ -79,7 +79,7 @@ impl Logs {
     }
 }
 
-/// A logged message as it stands. The resolver that wrote it has one address on both its legs.
+/// Returns a logged message as a payload. The resolver that logged it has one address on both legs.
 pub fn payload_of(message: &LoggedMessage) -> Payload<'_> {
     let LoggedMessage { time, client, server, role, metadata, length, ref data, .. } = *message;
     let logger = Address::logger(message.sender);

@@ -8,7 +8,7 @@ use dnsgauge_wire::Type;
 
 use crate::dns::{Batch, Edns, Message, QueryStyle};
 
-/// Longer than resolvers and stubs wait.
+/// This is longer than resolvers and stubs wait for a response.
 const LIFETIME: Duration = Duration::from_secs(15);
 const MAX_QUERIES: usize = 200_000;
 
@@ -19,7 +19,7 @@ pub struct Query {
     pub size: Bytes,
     pub rtype: Option<Type>,
     pub edns: Option<Edns>,
-    /// Whether it was read to its end, where OPT would be.
+    /// Whether it was read to its end. If not, it may have had an OPT record.
     pub is_whole: bool,
     pub recursion_desired: bool,
     pub style: QueryStyle,
@@ -117,7 +117,7 @@ impl Pending {
         }
     }
 
-    /// Takes out one copy of the query that a response answers.
+    /// Takes out the query that a response answers. If it was sent several times, the rest stay.
     #[inline]
     fn answer(&mut self, response: &Message) -> Option<Query> {
         let asked = response.question.map(|question| question.check);

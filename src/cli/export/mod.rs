@@ -16,7 +16,7 @@ pub enum Format {
     Csv,
 }
 
-/// One cell. Every one of a column is of the same kind.
+/// One cell. All cells of a column are of the same kind.
 enum Cell {
     Time(Timestamp),
     Text(Option<String>),
@@ -27,7 +27,7 @@ enum Cell {
 pub struct Export<'a> {
     exchanges: &'a Exchanges<'a>,
     has_clients: bool,
-    /// What was observed, and each plan, with what their columns start with.
+    /// The size models of today's traffic and of each plan, with the prefixes of their columns.
     models: Vec<(String, SizeModel<'a>)>,
 }
 
@@ -137,7 +137,7 @@ impl<'a> Export<'a> {
             Cell::Number(number) => number.map(|it| it.to_string()).unwrap_or_default(),
             Cell::Flag(flag) => flag.to_string(),
         };
-        // A closed pipe must stay one.
+        // The kind of an I/O error is kept, so that the caller can recognise a closed pipe.
         let plain = |error: csv::Error| match error.into_kind() {
             csv::ErrorKind::Io(error) => error,
             other => io::Error::other(format!("{other:?}")),

@@ -16,7 +16,7 @@ use super::Cell;
 const GROUP_ROWS: usize = 1 << 16;
 
 pub struct Writer<'a> {
-    /// Its bytes are passed on after each group, as the library wants a sink that can change threads.
+    /// Its bytes are passed on after each group, as the library needs a sink that is `Send`.
     file: SerializedFileWriter<Vec<u8>>,
     out: &'a mut dyn Write,
     columns: Vec<Column>,

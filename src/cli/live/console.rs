@@ -15,7 +15,7 @@ use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 
 use super::Stop;
 
-/// What may wait for each reader. Beyond it, the oldest texts are dropped.
+/// The most text that may wait for each reader. Beyond it, the oldest texts are dropped.
 const MAX_WAITING_BYTES: usize = 4 << 20;
 
 /// Both streams. Clones share them.
@@ -36,7 +36,7 @@ struct Printer {
 struct Backlog {
     texts: VecDeque<String>,
     bytes: usize,
-    /// What comes before the next text, and is never dropped.
+    /// This is written before the next text, and is never dropped.
     header: String,
     is_writing: bool,
     dropped: u64,
@@ -97,10 +97,10 @@ impl Console {
         self.results.lock().dropped
     }
 
-    /// Waits at most `patience` for standard output, and returns whether it has taken everything.
+    /// Waits at most `timeout` for standard output, and returns whether it has taken everything.
     /// A closed pipe is no error: its reader has seen enough, as `head` does.
-    pub fn flush_results(&self, patience: Duration) -> io::Result<bool> {
-        let mut backlog = self.results.wait_until_idle(patience);
+    pub fn flush_results(&self, timeout: Duration) -> io::Result<bool> {
+        let mut backlog = self.results.wait_until_idle(timeout);
         match &mut backlog.error {
             Some(error) if error.kind() != io::ErrorKind::BrokenPipe => {
                 Err(std::mem::replace(error, error.kind().into()))
@@ -109,9 +109,9 @@ impl Console {
         }
     }
 
-    /// The same for standard error, whose failure nobody can be told of.
-    pub fn flush_messages(&self, patience: Duration) -> bool {
-        self.messages.wait_until_idle(patience).is_idle()
+    /// The same for standard error, whose failure cannot be reported anywhere.
+    pub fn flush_messages(&self, timeout: Duration) -> bool {
+        self.messages.wait_until_idle(timeout).is_idle()
     }
 }
 
@@ -185,8 +185,8 @@ impl Printer {
         }
     }
 
-    fn wait_until_idle(&self, patience: Duration) -> MutexGuard<'_, Backlog> {
-        let waited = self.changed.wait_timeout_while(self.lock(), patience, |it| !it.is_idle());
+    fn wait_until_idle(&self, timeout: Duration) -> MutexGuard<'_, Backlog> {
+        let waited = self.changed.wait_timeout_while(self.lock(), timeout, |it| !it.is_idle());
         waited.unwrap_or_else(PoisonError::into_inner).0
     }
 

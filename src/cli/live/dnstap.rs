@@ -16,28 +16,28 @@ use nix::sys::socket::{getsockopt, sockopt::PeerCredentials};
 use super::{Console, Feed, Item};
 use crate::error::Error;
 
-/// Unbound and Knot connect once, and other servers once for each thread.
+/// Some servers connect once for each of their threads.
 const MAX_CONNECTIONS: usize = 256;
 
 /// What tells senders without an identity apart: their address over TCP, or else their program. A
 /// connection would not do, as one resolver may open one for each of its threads.
 type Origin = Vec<u8>;
 
-/// Removes its file when it is dropped.
+/// A listening socket. Dropping it removes its file.
 pub struct DnstapSocket(Option<PathBuf>);
 
 impl DnstapSocket {
     /// Listens on a path, or over TCP on an address and port, until the process ends.
-    pub fn listen(place: &Path, mode: u32, feed: Feed, console: Console) -> Result<Self, Error> {
+    pub fn listen(endpoint: &Path, mode: u32, feed: Feed, console: Console) -> Result<Self, Error> {
         let failed = |error: io::Error| {
             Error::about(
-                place,
+                endpoint,
                 format!(
                     "cannot be listened on ({error}); choose a free path in a folder that you may write to, or ADDR:PORT"
                 ),
             )
         };
-        if let Some(address) = place.to_str().and_then(|it| it.parse::<SocketAddr>().ok()) {
+        if let Some(address) = endpoint.to_str().and_then(|it| it.parse::<SocketAddr>().ok()) {
             let listener = TcpListener::bind(address).map_err(failed)?;
             serve(
                 move || {
@@ -50,17 +50,17 @@ impl DnstapSocket {
             );
             return Ok(Self(None));
         }
-        // One that a kill left behind is replaced, and nothing else is.
-        let is_socket = fs::symlink_metadata(place).is_ok_and(|it| it.file_type().is_socket());
+        // A socket that a killed process left behind is replaced. Any other file is left alone.
+        let is_socket = fs::symlink_metadata(endpoint).is_ok_and(|it| it.file_type().is_socket());
         if is_socket
-            && UnixStream::connect(place)
+            && UnixStream::connect(endpoint)
                 .is_err_and(|it| it.kind() == io::ErrorKind::ConnectionRefused)
         {
-            fs::remove_file(place).map_err(failed)?;
+            fs::remove_file(endpoint).map_err(failed)?;
         }
         let (listener, socket) =
-            (UnixListener::bind(place).map_err(failed)?, Self(Some(place.into())));
-        fs::set_permissions(place, fs::Permissions::from_mode(mode)).map_err(failed)?;
+            (UnixListener::bind(endpoint).map_err(failed)?, Self(Some(endpoint.into())));
+        fs::set_permissions(endpoint, fs::Permissions::from_mode(mode)).map_err(failed)?;
         serve(
             move || {
                 listener.accept().and_then(|(it, _)| {
@@ -122,7 +122,7 @@ fn serve<S: Read + Write + Send + 'static>(
     thread::spawn(move || {
         loop {
             let Ok((source, replies, origin)) = accept() else {
-                // Out of descriptors, trying again at once would spin.
+                // If file descriptors have run out, trying again at once would spin.
                 thread::sleep(Duration::from_millis(10));
                 continue;
             };

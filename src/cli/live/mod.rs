@@ -34,7 +34,7 @@ pub fn capture(name: &str, _: &[u16], _: Feed, _: Console) -> Result<(), crate::
     Err(crate::error::Error::Input(format!("--interface {name}"), fault.into()))
 }
 
-/// What may wait between the sources and the analysis. It leaves room within 256 MB for a full
+/// The most traffic that may wait between the sources and the analysis. It leaves room within 256 MB for a full
 /// interval and a full sum of the window.
 const MAX_QUEUED_BYTES: usize = 32 << 20;
 const ITEM_BYTES: usize = 160;
@@ -59,7 +59,7 @@ struct Shared {
 #[derive(Clone)]
 pub struct Feed(Sender<(Item, usize)>, Arc<Shared>);
 
-/// The other end.
+/// The analysis's end of the queue.
 pub struct Queue(Receiver<(Item, usize)>, Arc<Shared>);
 
 pub fn queue() -> (Feed, Queue) {
@@ -73,7 +73,7 @@ impl Feed {
             return self.count_dropped(1);
         }
         self.1.queued_bytes.fetch_add(ITEM_BYTES + bytes, Ordering::Relaxed);
-        // The analysis has ended.
+        // This fails only once the analysis has ended.
         _ = self.0.send((item, ITEM_BYTES + bytes));
     }
 
@@ -84,8 +84,8 @@ impl Feed {
 
 impl Queue {
     /// Passes one item on, and returns whether one came in time.
-    pub fn pass_on(&self, stream: &mut Stream, patience: Duration) -> bool {
-        let Ok((item, bytes)) = self.0.recv_timeout(patience) else { return false };
+    pub fn pass_on(&self, stream: &mut Stream, timeout: Duration) -> bool {
+        let Ok((item, bytes)) = self.0.recv_timeout(timeout) else { return false };
         self.1.queued_bytes.fetch_sub(bytes, Ordering::Relaxed);
         match item {
             Item::Packet(time, data) => stream.packet(time, &data),

@@ -1,4 +1,4 @@
-//! Profiles that wait on disk, compressed, in files without a name. Not even a kill leaves any.
+//! Profiles that wait on disk, compressed, in files without a name. Even a killed process leaves none.
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, BufWriter, Write};
@@ -66,8 +66,8 @@ impl Spool {
     }
 }
 
-/// The first line is the Profile without its layouts, and each layout has a line after that. Layouts
-/// are most of a large Profile, and can so be added to a sum one by one.
+/// The first line is the Profile without its response layouts, and each layout has a line after that.
+/// Layouts are most of a large Profile, and this lets them be added to a sum one by one.
 fn compress(mut profile: Profile) -> io::Result<Vec<u8>> {
     let layouts = std::mem::take(&mut profile.layouts);
     let mut lines = BufWriter::new(zstd::Encoder::new(Vec::new(), 1)?);

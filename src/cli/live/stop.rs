@@ -18,7 +18,7 @@ const GRACE: Duration = Duration::from_secs(2);
 pub struct Stop(Arc<AtomicBool>);
 
 impl Stop {
-    /// One that SIGINT or SIGTERM makes, and SIGHUP unless that is ignored, as under `nohup`.
+    /// Stops on SIGINT and SIGTERM, and on SIGHUP unless that is ignored, as under `nohup`.
     /// Another signal after [`GRACE`] ends the process at once.
     pub fn on_signals() -> io::Result<Self> {
         let hangup = (!dnsgauge_files::is_ignored(SIGHUP)).then_some(SIGHUP);

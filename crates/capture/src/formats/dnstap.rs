@@ -23,7 +23,7 @@ const STOP: u32 = 3;
 const READY: u32 = 4;
 const FINISH: u32 = 5;
 
-/// Two messages of the largest size fit this many times over.
+/// This is far more than a query and a response of the largest size need.
 const MAX_FRAME: usize = 1 << 20;
 const MAX_CONTROL_FRAME: usize = 512;
 
@@ -79,7 +79,7 @@ struct Message {
 
 #[derive(Default)]
 pub struct Dnstap {
-    /// For a frame without a time.
+    /// The time of the last frame, which a frame without a time also gets.
     last: Timestamp,
     /// Whether a message has come since the last control frame.
     has_given_message: bool,
@@ -101,7 +101,7 @@ fn word(bytes: &[u8], at: usize) -> usize {
 impl Dnstap {
     pub fn is_at(start: &[u8]) -> bool {
         let is_control = word(start, 0) == 0 && (4..=MAX_CONTROL_FRAME).contains(&word(start, 4));
-        // The content type may be left out, and other contents are not ours.
+        // The content type may be left out, but if it is there it must name dnstap.
         is_control
             && word(start, 8) == START as usize
             && (word(start, 4) == 4 || start.windows(6).any(|it| it == b"dnstap"))
@@ -218,8 +218,8 @@ impl MessageReader for Dnstap {
     }
 }
 
-/// Takes the messages of one connection, with or without the handshake, until its sender stops.
-/// `each` gets none for a frame that holds no message.
+/// Receives the messages of one connection, with or without the handshake, until its sender stops.
+/// `each` gets `None` for a frame that holds no message.
 pub fn receive_dnstap(
     source: impl Read + Send + 'static,
     mut replies: impl Write,

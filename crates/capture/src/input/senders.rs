@@ -17,7 +17,7 @@ const MAX_OVERLAP: Duration = Duration::from_secs(3);
 const MAX_SENDERS: usize = 250;
 const MAX_ADDRESSES: usize = 256;
 
-/// The addresses of each server so far. Its place in the list is its number.
+/// The addresses of each server so far. A server's number is its index.
 #[derive(Default)]
 pub struct Senders(Vec<BTreeSet<IpAddr>>);
 
@@ -29,10 +29,10 @@ impl Senders {
         file: &mut CaptureFile,
         open: impl Iterator<Item = &'a mut CaptureFile>,
     ) {
-        let (Some(start), Some(new)) = (file.time(), Outlook::of(file)) else { return };
+        let (Some(start), Some(new)) = (file.time(), Preview::of(file)) else { return };
         let mut busy = Vec::new();
         for other in open {
-            if Outlook::of(other).is_some_and(|it| it.is_beside(&new, start)) {
+            if Preview::of(other).is_some_and(|it| it.overlaps(&new, start)) {
                 busy.push(other.sender());
             }
         }
@@ -54,17 +54,17 @@ impl Senders {
 }
 
 /// What the next messages of a file show of the server that wrote it.
-struct Outlook {
-    /// Where a resolver listens, and where it asks from.
+struct Preview {
+    /// The addresses that a resolver listens on and sends queries from.
     addresses: BTreeSet<IpAddr>,
-    /// The parts that it plays in responses. One server may have a file for each type of frame.
+    /// Its roles in the responses. One server may have a file for each type of frame.
     roles: Vec<Role>,
     /// The time of the file's last message, if that is near.
     end: Option<Timestamp>,
 }
 
-impl Outlook {
-    /// None unless the file is dnstap, and has frames without an identity.
+impl Preview {
+    /// Returns `None` unless the file is dnstap and has frames without an identity.
     fn of(file: &mut CaptureFile) -> Option<Self> {
         let (mut messages, is_all) = file.look_ahead()?;
         let end = messages.iter().map(|it| it.time).max().filter(|_| is_all);
@@ -80,8 +80,8 @@ impl Outlook {
         (!messages.is_empty()).then(|| Self { addresses: addresses.collect(), roles, end })
     }
 
-    /// Whether this file goes on beside one that begins at `start`, with the same types of frame.
-    fn is_beside(&self, other: &Self, start: Timestamp) -> bool {
+    /// Whether this file overlaps one that begins at `start` and has the same types of frame.
+    fn overlaps(&self, other: &Self, start: Timestamp) -> bool {
         self.end.is_none_or(|end| end > start && end.distance(start) > MAX_OVERLAP)
             && self.roles.iter().any(|role| other.roles.contains(role))
     }

@@ -1,4 +1,4 @@
-//! From packets to messages: opens tunnels, leaves out copies, and reassembles fragments and streams.
+//! From packets to messages: opens tunnels, drops duplicates, and reassembles fragments and streams.
 
 mod fragments;
 mod framer;
@@ -69,7 +69,7 @@ impl Packets {
         }
     }
 
-    /// The message of a packet that holds one whole over UDP. Looking changes nothing.
+    /// Returns the message of an unfragmented UDP packet, without changing any state.
     pub fn peek<'a>(&self, packet: &Packet<'a>) -> Option<Payload<'a>> {
         let mut layer = Layer::of_link_type(packet.link_type)?;
         let mut span = Span { data: packet.data, length: packet.length };
@@ -119,7 +119,7 @@ impl Packets {
                     None => return Some(()),
                 },
                 Peeled::Fragment(fragment, span) => {
-                    if self.duplicates.is_fragment_copy(time, &fragment, span) {
+                    if self.duplicates.is_fragment_duplicate(time, &fragment, span) {
                         return Some(());
                     }
                     match self.fragments.add(time, &fragment, span, &self.ports, sink) {
@@ -175,7 +175,7 @@ impl Packets {
                 self.unrecognised.search(route, message, length);
             }
             return Some(());
-        } else if self.duplicates.is_tcp_copy(time, datagram, header.slice(), span.length) {
+        } else if self.duplicates.is_tcp_duplicate(time, datagram, header.slice(), span.length) {
             return Some(());
         }
         if header.rst() {

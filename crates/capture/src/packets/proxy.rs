@@ -23,7 +23,7 @@ const MAX_QUERIES: usize = 50_000;
 
 pub struct ProxyHeader {
     pub length: usize,
-    /// None if the proxy speaks for itself, as in a health check.
+    /// `None` if the query is the proxy's own, such as a health check.
     pub client: Option<IpAddr>,
 }
 

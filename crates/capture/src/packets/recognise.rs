@@ -5,7 +5,8 @@ use dnsgauge_wire::{HEADER_BYTES, Type, read_u16, skip_name};
 /// Looking further would make searching a stream quadratic, and adds no certainty that matters.
 const RECORDS_CHECKED: usize = 4;
 
-/// Whether a message of `length` bytes with one question starts here; `None` if more is needed.
+/// Whether a message of `length` bytes with one question starts here. Returns `None` if more bytes
+/// are needed to tell.
 pub fn looks_like_dns(data: &[u8], length: usize) -> Option<bool> {
     if length < HEADER_BYTES {
         return Some(false);

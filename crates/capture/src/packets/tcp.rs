@@ -12,13 +12,13 @@ use crate::payload::Sink;
 
 /// How long a stream may be idle, and how long its end is remembered.
 const LIFETIME: Duration = Duration::from_secs(60);
-/// This few are kept however old they are, as resolvers leave connections idle for hours.
+/// Below this number, streams never expire, as resolvers leave connections idle for hours.
 const FEW_STREAMS: usize = 1024;
 const MAX_STREAMS: usize = 100_000;
 const MAX_BYTES: usize = 32 << 20;
 const MAX_ENDED_STREAMS: usize = 50_000;
 
-/// A hole is given up when this much has arrived behind it, or it is this old.
+/// Missing data is given up when this much has arrived after it, or after this long.
 const MAX_HELD_SEGMENTS: usize = 512;
 const MAX_HELD_BYTES: usize = 1 << 20;
 const MAX_WAIT: Duration = Duration::from_secs(10);
@@ -33,7 +33,7 @@ pub struct Segment<'a> {
     pub span: Span<'a>,
 }
 
-/// A segment that came before its turn.
+/// A segment that arrived before an earlier one.
 struct Held {
     time: Timestamp,
     sequence: u32,

@@ -12,8 +12,8 @@ use crate::recent::{RecentKeys, sibling};
 /// once a second.
 pub const HOLD: Duration = Duration::from_secs(2);
 
-/// When so many messages in a row have lacked their cause, and no cause came late, the capture
-/// simply does not hold them.
+/// After this many messages in a row whose cause never came, the capture is assumed not to hold such
+/// causes, and nothing waits for them.
 const MAX_WAITS_IN_VAIN: u32 = 64;
 
 /// How one message follows from another.
@@ -21,7 +21,7 @@ const MAX_WAITS_IN_VAIN: u32 = 64;
 pub enum Link {
     /// A response follows its query.
     Answer,
-    /// A query over TCP follows the truncated reply to the same question.
+    /// A query over TCP follows the truncated response to the same question.
     Retry,
 }
 
@@ -51,10 +51,11 @@ pub struct Arrived {
     pub time: Timestamp,
 }
 
-/// Causes wait under their key, and early effects under its sibling, each with its serial number.
+/// The messages whose counterpart has not arrived. A cause is stored under its key, and an effect
+/// that came too early under the sibling of that key.
 pub struct Causes {
     waiting: RecentKeys,
-    /// By [`Link`].
+    /// Indexed by [`Link`].
     waits_in_vain: [u32; 2],
 }
 
@@ -63,7 +64,7 @@ impl Causes {
         Self { waiting: RecentKeys::new(), waits_in_vain: [0; 2] }
     }
 
-    /// Notes a query or a truncated reply. Returns its effect, if that has already arrived.
+    /// Notes a query or a truncated response. Returns its effect, if that has already arrived.
     #[inline]
     pub fn add_cause(&mut self, link: Link, cause: &Payload<'_>, serial: u32) -> Option<Arrived> {
         let key = key(link, cause);

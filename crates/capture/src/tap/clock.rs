@@ -1,4 +1,4 @@
-//! Takes steps out of a capture's clock.
+//! Removes the steps that occur when a capture's clock is set. The result is the steady clock.
 //!
 //! When time jumps, the next few packets are held back until they show what happened: a step of the
 //! clock, a stray timestamp, a real silence, or the start of another capture.
@@ -10,36 +10,36 @@ use dnsgauge_profile::Timestamp;
 use crate::captured::{Captured, OwnedCaptured};
 use crate::warning::ClockStep;
 
-/// Less than this is not looked into: a shorter pause, or a shorter way back. Interfaces and
-/// threads are written out in batches, and C-DNS stores an unanswered query when it times out.
-const MAX_PLAIN_PAUSE: Duration = Duration::from_secs(5);
+/// Time may go forward or back by this much without counting as a jump. Interfaces and threads are
+/// written out in batches, and C-DNS stores an unanswered query only when it times out.
+const MAX_ORDINARY_PAUSE: Duration = Duration::from_secs(5);
 const MAX_DISORDER_OF_PACKETS: Duration = Duration::from_secs(2);
 const MAX_DISORDER_OF_LOGS: Duration = Duration::from_secs(10);
 
-/// How much is held after a jump.
+/// How much traffic is held back after a jump.
 const LOOKAHEAD_PACKETS: usize = 32;
 const LOOKAHEAD_BYTES: usize = 64 << 10;
 
-/// A longer jump parts two captures, which keep their dates.
+/// A longer jump separates two captures, which keep their dates.
 const MAX_STEP: Duration = Duration::from_secs(2 * 86_400);
 
 /// No server answers later than this, and no resolver waits so long.
 const MAX_RESPONSE_TIME: Duration = Duration::from_secs(60);
 
-/// Where no exchange spans a gap, only a gap of this length in busy traffic is taken for a step.
+/// If no exchange spans a gap, the gap counts as a step only in busy traffic and within these limits.
 const MIN_INFERRED_STEP: Duration = Duration::from_secs(20);
 const MAX_INFERRED_STEP: Duration = Duration::from_secs(2 * 3600);
 
-/// Traffic is busy if it has gone on for so many packets and so long, and if the gap is so many
-/// times longer than any pause before it.
+/// Traffic is busy once it has this many packets and has lasted this long. A step must also be
+/// `PAUSES_IN_A_GAP` times as long as any pause before it.
 const BUSY_PACKETS: u64 = 500;
 const BUSY_TIME: Duration = Duration::from_secs(2);
 const PAUSES_IN_A_GAP: u32 = 10;
 
-/// Its times are as they were captured, except for `start`.
+/// Follows one clock. Its fields hold times as they were captured, except for `start`.
 #[derive(Default)]
 pub struct Clock {
-    /// What makes a captured time steady, in microseconds.
+    /// The microseconds to add to a captured time to get the steady time.
     offset: i64,
     latest: Timestamp,
     /// The first packet of this capture, by the steady clock.
@@ -54,7 +54,7 @@ pub struct Clock {
     held: Vec<OwnedCaptured>,
     held_bytes: usize,
     /// Whether that jump is at the start of a file.
-    is_at_border: bool,
+    is_at_file_start: bool,
 }
 
 impl Clock {
@@ -68,7 +68,7 @@ impl Clock {
             self.start_capture(time);
         }
         let distance = self.latest.distance(time);
-        if time >= self.latest && distance <= MAX_PLAIN_PAUSE {
+        if time >= self.latest && distance <= MAX_ORDINARY_PAUSE {
             self.longest_pause = self.longest_pause.max(distance);
             self.latest = time;
         } else if time > self.latest || distance > max_disorder(captured) {
@@ -88,7 +88,7 @@ impl Clock {
                 return false;
             }
         } else {
-            self.is_at_border = captured.starts_file();
+            self.is_at_file_start = captured.starts_file();
         }
         self.held_bytes += captured.bytes();
         self.held.push(captured.into());
@@ -119,7 +119,7 @@ impl Clock {
         let held = std::mem::take(&mut self.held);
         self.held_bytes = 0;
         if next.is_some_and(|next| next.distance(self.latest) < next.distance(last) / 2) {
-            // The clock runs on where it was, so these times were strays.
+            // The clock runs on where it was, so these timestamps were simply wrong.
             return (held, None);
         }
         let (size, is_forward) = (self.latest.distance(first), first > self.latest);
@@ -144,7 +144,7 @@ impl Clock {
         (held, step)
     }
 
-    /// What a captured time is by the steady clock.
+    /// Converts a captured time to the steady clock.
     #[inline]
     pub fn steady(&self, time: Timestamp) -> Timestamp {
         Timestamp::new(0, time.micros().saturating_add_signed(self.offset))
@@ -155,13 +155,13 @@ impl Clock {
             && self.run_packets >= BUSY_PACKETS
             && self.run_start.distance(self.latest) >= BUSY_TIME;
         if is_spanned {
-            return gap > MAX_RESPONSE_TIME || is_busy && !self.is_at_border;
+            return gap > MAX_RESPONSE_TIME || is_busy && !self.is_at_file_start;
         }
-        // Clocks are seldom set, so gaps of one length are the rhythm of the traffic itself.
-        let is_rhythm = gap.abs_diff(self.inferred_step) < gap / 4;
+        // Clocks are seldom set, so repeated gaps of one length belong to the traffic itself.
+        let is_periodic = gap.abs_diff(self.inferred_step) < gap / 4;
         let is_step = is_busy
-            && !self.is_at_border
-            && !is_rhythm
+            && !self.is_at_file_start
+            && !is_periodic
             && gap >= self.longest_pause * PAUSES_IN_A_GAP
             && (MIN_INFERRED_STEP..=MAX_INFERRED_STEP).contains(&gap);
         if is_step {
@@ -174,7 +174,7 @@ impl Clock {
     fn starts_another_capture(&self, time: Timestamp) -> bool {
         let is_near =
             |start: Timestamp| start.distance(self.steady(time)) < self.latest.distance(time) / 50;
-        self.is_at_border || self.start.is_some_and(is_near)
+        self.is_at_file_start || self.start.is_some_and(is_near)
     }
 
     fn start_capture(&mut self, time: Timestamp) {

@@ -1,9 +1,9 @@
-//! Tells the copies that a tap makes from packets that were really sent again.
+//! Tells the duplicate packets that a tap makes from packets that were really sent again.
 //!
 //! A mirror port, or `-i any` on a bridge or a router, shows a packet twice within moments. Only
 //! the link header, the TTL and the checksums may differ. Networks and hasty clients also repeat a
-//! packet now and then, and the server answers both. So repeats count as copies only while they are
-//! a steady share of the traffic.
+//! packet now and then, and the server answers both. So a repeated packet counts as a duplicate
+//! only while such repeats are a steady share of the traffic.
 
 use std::time::Duration;
 
@@ -13,41 +13,42 @@ use crate::layers::{Datagram, Fragment, Span};
 use crate::payload::{OwnedPayload, Payload, Sink};
 use crate::recent::RecentKeys;
 
-/// A packet that is sent again gets a new IP ID, so one with the same ID may be this far behind.
+/// A packet that is sent again gets a new IP ID, so a repeat with the same ID is a duplicate
+/// even if it comes this much later.
 const MAX_DELAY_WITH_ID: Duration = Duration::from_millis(100);
 /// IPv6 has no ID, and IPv4 may leave it zero (RFC 6864 §4.1). No client retries this soon.
 const MAX_DELAY_WITHOUT_ID: Duration = Duration::from_millis(10);
 /// The time that it takes to cross one machine or switch.
-const PROMPT: Duration = Duration::from_micros(500);
+const MAX_PROMPT_DELAY: Duration = Duration::from_micros(500);
 
 /// A packet that is repeated more often than this is part of a flood or a replay.
-const MAX_COPIES: u32 = 7;
+const MAX_REPEATS: u32 = 7;
 
 /// The shares of repeats are halved at this many packets, so that they follow the traffic.
-const MEMORY: u32 = 4096;
+const HALVE_AT: u32 = 4096;
 
-/// Until this many packets were seen, repeats are set aside for up to `PATIENCE`.
+/// Until this many packets were seen, repeats are set aside for up to `MAX_WAIT`.
 const ENOUGH_PACKETS: u32 = 1024;
-const PATIENCE: Duration = Duration::from_secs(1);
+const MAX_WAIT: Duration = Duration::from_secs(1);
 const MAX_UNDECIDED_BYTES: usize = 1 << 20;
 
-/// How much of a message is compared, and how much once the snap length has cut that short. A VLAN
-/// tag moves the cut, so then the DNS header and the first label must do.
+/// How many bytes of a message are compared, normally and if the snap length has cut it shorter. A
+/// VLAN tag moves the cut, so in that case only the DNS header and the first label are compared.
 const COMPARED_BYTES: usize = 64;
 const COMPARED_BYTES_IF_CUT: usize = 20;
 
-/// How much a repeat says about the tap.
+/// How strongly a repeated packet suggests that the tap made it.
 #[derive(Clone, Copy)]
 enum Repeat {
     /// It has the same IP ID, or came promptly.
-    Telling,
-    /// It has no IP ID and came later, as from a remote mirror, but also from a load generator.
-    Doubtful,
+    Prompt,
+    /// It has no IP ID and came later. A remote mirror causes this, but so does a load generator.
+    Delayed,
 }
 
 enum Verdict {
     Original,
-    Copy,
+    Duplicate,
     Undecided(Repeat),
 }
 
@@ -79,7 +80,7 @@ impl Duplicates {
         }
     }
 
-    /// Passes on the message of a UDP datagram, unless it is a copy.
+    /// Passes on the message of a UDP datagram, unless it is a duplicate.
     #[inline]
     pub fn pass_udp(&mut self, ip_id: u16, payload: Payload<'_>, sink: &mut impl Sink) {
         let Payload { time, route, data, length, .. } = payload;
@@ -89,13 +90,13 @@ impl Duplicates {
         let key = route.hash((ip_id, length as u16, compared));
         match self.judge(time, key, ip_id != 0) {
             Verdict::Original => sink.payload(payload),
-            Verdict::Copy => self.dropped += 1,
+            Verdict::Duplicate => self.dropped += 1,
             Verdict::Undecided(repeat) => self.set_aside(time, repeat, Some(payload.into())),
         }
     }
 
-    /// Whether a TCP segment is a copy. One in doubt may go on, as reassembly takes each byte once.
-    pub fn is_tcp_copy(
+    /// Whether a TCP segment is a duplicate. If in doubt it is not, as reassembly takes each byte once.
+    pub fn is_tcp_duplicate(
         &mut self,
         time: Timestamp,
         datagram: Datagram,
@@ -106,7 +107,7 @@ impl Duplicates {
         let key = datagram.route(0, 0).hash((datagram.id, length, before_checksum, options));
         match self.judge(time, key, datagram.id != 0) {
             Verdict::Original => return false,
-            Verdict::Copy => self.dropped += 1,
+            Verdict::Duplicate => self.dropped += 1,
             Verdict::Undecided(repeat) => {
                 self.set_aside(time, repeat, None);
                 return false;
@@ -115,8 +116,8 @@ impl Duplicates {
         true
     }
 
-    /// Whether a fragment is a copy. No sender uses a fragment's ID again so soon (RFC 6864 §4.3).
-    pub fn is_fragment_copy(
+    /// Whether a fragment is a duplicate. No sender reuses a fragment's ID so soon (RFC 6864 §4.3).
+    pub fn is_fragment_duplicate(
         &mut self,
         time: Timestamp,
         fragment: &Fragment,
@@ -124,14 +125,14 @@ impl Duplicates {
     ) -> bool {
         let place = (fragment.id, fragment.offset.value(), span.length);
         let key = fragment.datagram.route(0, 0).hash((place, first_bytes(span.data)));
-        let is_copy =
+        let is_duplicate =
             self.seen.find(key).is_some_and(|it| it.time.distance(time) < MAX_DELAY_WITH_ID);
-        if is_copy {
+        if is_duplicate {
             self.dropped += 1;
         } else {
             self.seen.insert(key, time, 0);
         }
-        is_copy
+        is_duplicate
     }
 
     /// Decides on the repeats that were set aside, once there is enough to go by. Without a time,
@@ -139,7 +140,7 @@ impl Duplicates {
     #[inline]
     pub fn decide(&mut self, now: Option<Timestamp>, sink: &mut impl Sink) {
         if !self.undecided.is_empty()
-            && (now.is_none_or(|now| self.undecided_since.distance(now) > PATIENCE)
+            && (now.is_none_or(|now| self.undecided_since.distance(now) > MAX_WAIT)
                 || self.packets >= ENOUGH_PACKETS
                 || self.undecided_bytes > MAX_UNDECIDED_BYTES)
         {
@@ -147,7 +148,7 @@ impl Duplicates {
         }
     }
 
-    /// How many copies were left out since this was last called.
+    /// Returns how many duplicates were left out since the last call.
     pub fn take_dropped(&mut self) -> u64 {
         std::mem::take(&mut self.dropped)
     }
@@ -155,7 +156,7 @@ impl Duplicates {
     #[inline]
     fn judge(&mut self, time: Timestamp, key: u64, has_id: bool) -> Verdict {
         self.packets += 1;
-        if self.packets == MEMORY {
+        if self.packets == HALVE_AT {
             self.packets /= 2;
             self.repeats = self.repeats.map(|count| count / 2);
         }
@@ -174,29 +175,30 @@ impl Duplicates {
             (original.time, original.value) = (time, 0);
             return Verdict::Original;
         }
-        let repeat = if has_id || delay <= PROMPT { Repeat::Telling } else { Repeat::Doubtful };
+        let repeat =
+            if has_id || delay <= MAX_PROMPT_DELAY { Repeat::Prompt } else { Repeat::Delayed };
         original.value = original.value.saturating_add(1);
         let count = &mut self.repeats[repeat as usize];
-        if original.value > MAX_COPIES {
-            // Its first repeat said nothing about the tap after all.
-            *count = count.saturating_sub((original.value == MAX_COPIES + 1).into());
+        if original.value > MAX_REPEATS {
+            // This is a flood, so its first repeat is no evidence about the tap.
+            *count = count.saturating_sub((original.value == MAX_REPEATS + 1).into());
             original.time = time;
             return Verdict::Original;
         }
         *count += u32::from(original.value == 1);
         match self.is_from_tap(repeat) {
             _ if self.packets < ENOUGH_PACKETS => Verdict::Undecided(repeat),
-            true => Verdict::Copy,
+            true => Verdict::Duplicate,
             false => Verdict::Original,
         }
     }
 
-    /// A root server's real traffic had 0.1% of telling repeats. A tap that doubles one direction
+    /// A root server's real traffic had 0.1% of prompt repeats. A tap that doubles one direction
     /// makes a third of the packets repeats.
     fn is_from_tap(&self, repeat: Repeat) -> bool {
         let [telling, doubtful] = self.repeats;
         telling >= 2.max(self.packets / 100)
-            || matches!(repeat, Repeat::Doubtful) && doubtful >= 8.max(self.packets / 4)
+            || matches!(repeat, Repeat::Delayed) && doubtful >= 8.max(self.packets / 4)
     }
 
     #[cold]

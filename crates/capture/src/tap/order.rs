@@ -12,7 +12,7 @@ use super::causes::{Arrived, Cause, Causes, HOLD, Link};
 use super::skew::Skew;
 use crate::payload::{OwnedPayload, Payload, Sink, Stage};
 
-/// Past this, the earlier half of the messages goes on before its time.
+/// If more than this is held, the earlier half of the messages is released early.
 const MAX_HELD_BYTES: usize = 12 << 20;
 
 /// A message this far back belongs to another capture, or to a sender with another clock.
@@ -34,7 +34,8 @@ struct Position {
     /// clients come after all that it has learned upstream.
     is_last_in_tick: bool,
     arrival: usize,
-    /// How many links it lies behind the message whose position it had to take.
+    /// A message that is earlier than its cause takes the position of that cause. This counts the
+    /// links between them, so that it still sorts after it.
     links: u8,
 }
 
@@ -45,7 +46,7 @@ pub struct Order {
     /// In the order of arrival.
     held: Vec<Held>,
     held_bytes: usize,
-    /// Messages are held if they are earlier than this, or if others are.
+    /// A message is held if it is earlier than this, or if any other message is held.
     hold_until: Timestamp,
     next_release: Timestamp,
 }
@@ -82,7 +83,7 @@ impl Order {
         }
     }
 
-    /// Passes on what has waited long enough by `now`; without a time, everything.
+    /// Passes on what has waited long enough by `now`, or everything if there is no time.
     pub fn release(&mut self, now: Option<Timestamp>, sink: &mut impl Sink) {
         // What lies far ahead is on another clock, and would wait for ever.
         let is_waiting = |time: Timestamp| {
@@ -177,7 +178,7 @@ impl Order {
         self.held.retain(|_| stays.next() == Some(true));
     }
 
-    /// The longest chain of causes is a query, its truncated reply, the retry and its response.
+    /// The longest chain of causes is a query, its truncated response, the retry and its response.
     fn position(&self, at: usize) -> Position {
         let payload = self.held[at].payload.borrow();
         let is_last_in_tick =

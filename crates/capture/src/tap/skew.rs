@@ -1,8 +1,8 @@
 //! Measures how far the clocks of two taps differ, from queries that are later than their responses.
 //!
-//! The quickest exchanges take almost no time, so the most that queries are late by is the
-//! difference of the clocks. Moving only the queries that are seen to be late would not do: a
-//! client that waited for the resolver would seem to have been answered at once, from the cache.
+//! The quickest exchanges take almost no time, so the largest lateness of a query is the difference
+//! between the clocks. All messages of the late tap are moved by it. If only the visibly late queries
+//! were moved, a client that waited for the resolver would seem to have been answered from the cache.
 
 use std::collections::{HashMap, VecDeque};
 use std::time::Duration;
@@ -12,18 +12,18 @@ use foldhash::fast::RandomState;
 
 use crate::payload::Payload;
 
-/// The estimate is of this many of the latest late queries, so that it follows a drifting clock.
+/// The estimate uses this many of the latest late queries, so that it follows a drifting clock.
 const SAMPLES: usize = 256;
 
-/// The highest one in so many is passed over, as a retransmission may pass for a late query.
+/// The highest 2% of the samples are ignored, as a retransmission can look like a late query.
 const OUTLIERS_ONE_IN: usize = 50;
 
-/// The estimate falls short by the time of the quickest exchange. A resolver may pass an answer on
-/// in less, so what it receives is moved this much further.
+/// The estimate is too small by the duration of the quickest exchange. A resolver may pass an answer
+/// on in less time than that, so the messages that it receives are moved this much earlier still.
 const QUICKEST_ANSWER: Duration = Duration::from_micros(100);
 
 /// Tallies are halved past this many responses.
-const MEMORY: u64 = 4096;
+const HALVE_AT: u64 = 4096;
 
 /// How many responses there were, and how many of them came too early.
 #[derive(Clone, Copy, Default)]
@@ -37,8 +37,8 @@ impl Tally {
         self.early >= 3.max(self.responses / 20)
     }
 
-    fn fade(&mut self) {
-        while self.responses > MEMORY {
+    fn halve_if_full(&mut self) {
+        while self.responses > HALVE_AT {
             *self = Self { responses: self.responses / 2, early: self.early / 2 };
         }
     }
@@ -59,7 +59,7 @@ enum LateTap {
 #[derive(Default)]
 pub struct Skew {
     lateness: VecDeque<Duration>,
-    /// Responses that are earlier than their queries, without and with RD.
+    /// The responses without and with the RD flag, and how many were earlier than their queries.
     upstream: Tally,
     client: Tally,
     /// Responses from upstream, and those that a client was given before they arrived.
@@ -92,7 +92,9 @@ impl Skew {
 
     /// Brings the estimate up to date. `held` are the latest messages, in the order of arrival.
     pub fn estimate<'a>(&mut self, held: impl Iterator<Item = Payload<'a>>) {
-        [&mut self.upstream, &mut self.client, &mut self.relayed].into_iter().for_each(Tally::fade);
+        [&mut self.upstream, &mut self.client, &mut self.relayed]
+            .into_iter()
+            .for_each(Tally::halve_if_full);
         let mut highest = Vec::from_iter(self.lateness.iter().copied());
         highest.sort_unstable_by(|a, b| b.cmp(a));
         self.amount = highest.get(highest.len() / OUTLIERS_ONE_IN).copied().unwrap_or_default();

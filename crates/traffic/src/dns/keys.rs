@@ -26,7 +26,8 @@ impl Algorithms {
         self.0.clear();
     }
 
-    /// Returns how many there are beyond the first. No two assigned numbers are equal modulo 32.
+    /// Notes an algorithm, and returns how many the RRset has beyond its first. One bit for each is
+    /// enough, as no two assigned numbers are equal modulo 32.
     #[inline]
     pub fn note(&mut self, set: usize, of_signature: bool, number: u8) -> u8 {
         self.0.resize(self.0.len().max(set + 1), [0; 2]);

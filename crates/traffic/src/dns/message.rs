@@ -28,19 +28,19 @@ pub struct Message {
     pub time: Timestamp,
     pub client: Address,
     pub server: Address,
-    /// The ports, the ID and the transport, which with the addresses pair it with its counterpart.
+    /// The ports, the ID and the transport, which together with the addresses pair a query with its response.
     pub conversation: u64,
-    /// Or over anything else that never truncates.
+    /// Whether it went over TCP, or over another transport that never truncates.
     pub over_tcp: bool,
     pub is_encrypted: bool,
     pub size: Bytes,
     pub flags: u16,
-    /// With the upper bits from OPT (RFC 6891 §6.1.3).
+    /// The response code, with the upper bits from OPT (RFC 6891 §6.1.3).
     pub rcode: u16,
     pub question: Option<Question>,
     pub edns: Option<Edns>,
     pub kind: Kind,
-    /// Read only in queries with the DO bit.
+    /// This is filled in only for queries with the DO bit.
     pub style: QueryStyle,
     /// The size of the header and the question.
     pub question_bytes: Bytes,
@@ -60,10 +60,10 @@ pub struct Message {
 
 #[derive(Clone, Copy, Debug)]
 pub struct Question {
-    /// Read only in responses.
+    /// This is filled in only for responses.
     pub name: Name,
     pub rtype: Type,
-    /// Equal for equal questions, and seldom otherwise.
+    /// A cheap hash of the question.
     pub check: u32,
 }
 
@@ -82,9 +82,9 @@ pub struct Records {
     pub rtype: Type,
     pub section: Section,
     pub ttl: u32,
-    /// The algorithm of its RRSIGs; of several, the one with the highest number and largest key.
+    /// The algorithm of its RRSIGs. If they differ, this has the highest number and the largest key.
     pub key_type: KeyType,
-    /// Differs when the RRset is signed anew.
+    /// A checksum of its signatures, which changes when the RRset is signed again.
     pub signature_check: u32,
     /// The offsets in the message of its last record and of its first RRSIG, or 0 if it has none.
     pub last_record_at: u16,

@@ -1,7 +1,7 @@
 //! From the bytes of DNS messages to summaries of them.
 //!
-//! The walk is our own because it needs only sizes and a few fields, and a full parser is six
-//! times slower.
+//! This is a second reader beside that of `dnsgauge-wire`. It needs only sizes and a few fields, and
+//! a full parser is six times slower.
 
 mod keys;
 mod message;

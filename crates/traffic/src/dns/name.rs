@@ -2,7 +2,7 @@
 
 use xxhash_rust::xxh3::xxh3_64;
 
-/// No name has more labels than this, so none needs more pointers.
+/// No name has more labels than this, so none needs more compression pointers.
 const MAX_POINTERS: u8 = 127;
 
 /// A name whose bytes lie in a batch.

@@ -1,11 +1,11 @@
-//! What sort of answer a response is, and which of its RRsets it cannot do without.
+//! Classifies a response, and marks which of its RRsets are required.
 
 use dnsgauge_profile::{Content, Kind};
-use dnsgauge_wire::{Section, Type};
+use dnsgauge_wire::{Rcode, Section, Type};
 
 use super::{Message, Records};
 
-const NXDOMAIN: u16 = 3;
+const NXDOMAIN: u16 = Rcode::NXDOMAIN.0;
 
 /// Returns the kind of a response, and marks the RRsets that a server may drop without setting TC.
 ///

@@ -1,16 +1,17 @@
-//! The marks in a query by which a resolver's software is recognised.
+//! The features of a query by which a resolver's software is recognised.
 
 use dnsgauge_wire::{HEADER_BYTES, edns_options, option};
 
-/// Letter case is read from the start of the name, where a random one shows as well as anywhere.
+/// Randomised letter case shows in any part of a name, so only this many bytes are checked.
 const CASE_BYTES: usize = 16;
 
-/// What a query with the DO bit shows beyond its question. It takes one byte, as very many wait.
+/// What a query with the DO bit shows beyond its question. It takes only one byte, because
+/// very many queries may be waiting for a response.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct QueryStyle(u8);
 
 impl QueryStyle {
-    /// From a whole query, the offset after its question, and the data of its OPT record.
+    /// Takes a whole query, the offset after its question, and the data of its OPT record.
     #[inline]
     pub(super) fn of(query: &[u8], question_end: usize, options: &[u8]) -> Self {
         let checking_disabled = query.get(3).is_some_and(|flags| flags & 0x10 != 0);

@@ -4,18 +4,17 @@ use dnsgauge_capture::Payload;
 use dnsgauge_profile::{
     Bytes, Content, Damage, DomainName, KeyType, Level, MAX_RRSETS, RrSet, ZoneClass,
 };
-use dnsgauge_wire::{HEADER_BYTES, Section, Type, key_tag, skip_name};
+use dnsgauge_wire::{HEADER_BYTES, Section, Type, flag, key_tag, skip_name};
 
 use super::keys::{Algorithms, exponent_bytes, key_type};
 use super::message::Store;
-
 use super::padding::padding;
 use super::record::Record;
 use super::sections::classify;
 use super::style::QueryStyle;
 use super::{Batch, Edns, Material, Message, Name, Question, Records};
 
-/// Without options (RFC 6891 §6.1.2).
+/// The size of an OPT record without options (RFC 6891 §6.1.2).
 const OPT_BYTES: Bytes = Bytes(11);
 
 /// The fields of an RRSIG before its signer's name (RFC 4034 §3.1).
@@ -55,7 +54,7 @@ impl Walker {
         let Batch { messages, store } = batch;
         let (route, flags) = (payload.route, word(2));
         let ends = [(route.source, route.source_port), (route.destination, route.destination_port)];
-        let [client, server] = if flags & 0x8000 == 0 { ends } else { [ends[1], ends[0]] };
+        let [client, server] = if flags & flag::QR == 0 { ends } else { [ends[1], ends[0]] };
         let (records, materials) = (store.records.len(), store.materials.len());
         // Built in place: copying it right after its fields were written would stall the processor.
         messages.push(Message {
@@ -70,7 +69,7 @@ impl Walker {
             is_encrypted: payload.metadata.is_encrypted,
             size: Bytes::of(payload.length),
             flags,
-            rcode: flags & 15,
+            rcode: flags & flag::RCODE,
             question_bytes: Bytes::of(HEADER_BYTES),
             records: records as u32..records as u32,
             ..Message::default()
@@ -129,7 +128,7 @@ impl Walker {
             message.question_bytes = Bytes::of(*at);
         }
         let [answers, authorities, additionals] = counts.map(u32::from);
-        // A message that was written again from a log may be longer than it was.
+        // A message that was rebuilt from C-DNS may be longer than the one that was sent.
         let sent = payload.length.max(payload.data.len());
         for index in 0..answers + authorities + additionals {
             let section = match index {

@@ -94,7 +94,7 @@ impl<'a> Forecasts<'a> {
         Ok(totals)
     }
 
-    /// None if the window has no DNS.
+    /// Returns `None` if the window has no DNS.
     fn forecast(&mut self) -> Result<Option<Analysis>, Error> {
         let mut sum = self.window.sum()?;
         if sum.observed.queries + sum.observed.responses == 0 {

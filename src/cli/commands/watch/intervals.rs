@@ -21,12 +21,12 @@ pub struct Interval {
     dropped: u64,
 }
 
-/// One that is ready for the window.
+/// An interval that is ready for the window.
 pub struct Saved {
     pub start: Timestamp,
     pub end: Timestamp,
     pub profile: Result<Spooled, Error>,
-    /// Of this interval and all before it.
+    /// The totals of this interval and all before it.
     pub totals: Totals,
 }
 
@@ -49,7 +49,7 @@ pub fn read(
             queue.pass_on(&mut stream, TICK);
         }
         is_last = is_over();
-        // What has arrived still counts, unless it keeps coming.
+        // Traffic that is already queued still counts, but draining it has a time limit.
         let drained = Instant::now() + 20 * TICK;
         while is_last && Instant::now() < drained && queue.pass_on(&mut stream, Duration::ZERO) {}
         let (end, dropped) = (stream.steady_time(live::now()), queue.take_dropped());

@@ -30,7 +30,7 @@ use crate::output::Output;
 const TICK: Duration = Duration::from_millis(50);
 
 /// How long each stream's reader may take for the last output, once a stop was requested.
-const LAST_OUTPUT_PATIENCE: Duration = Duration::from_secs(5);
+const LAST_OUTPUT_TIMEOUT: Duration = Duration::from_secs(5);
 
 #[derive(Args)]
 #[command(group(ArgGroup::new("source").required(true)))]
@@ -89,7 +89,7 @@ pub fn run(arguments: Arguments) -> Result<Status, Error> {
         Error::Input("standard output".into(), fault)
     });
 
-    // The caller would wait for ever to tell errors to a standard error that nobody reads.
+    // Errors are reported here, as the caller would block if nobody reads standard error.
     let errors = Vec::from_iter([watched, printed].into_iter().filter_map(Result::err));
     errors.iter().for_each(|error| console.tell("error", &error.to_string()));
     _ = flush(&stop, || Ok(console.flush_messages(TICK)));
@@ -110,10 +110,10 @@ fn watch(
     }
     let (feed, queue) = live::queue();
     let mut _socket = None;
-    if let Some(place) = &arguments.dnstap {
+    if let Some(endpoint) = &arguments.dnstap {
         let mode = arguments.socket_mode;
-        _socket = Some(DnstapSocket::listen(place, mode, feed.clone(), console.clone())?);
-        console.tell("listening", &place.display().to_string());
+        _socket = Some(DnstapSocket::listen(endpoint, mode, feed.clone(), console.clone())?);
+        console.tell("listening", &endpoint.display().to_string());
     } else if let Some(name) = &arguments.interface {
         let ports = analyzer.read_settings().ports_with_tunnels();
         live::capture(name, &ports, feed.clone(), console.clone())?;
@@ -142,7 +142,7 @@ fn flush(stop: &Stop, is_flushed: impl Fn() -> io::Result<bool>) -> io::Result<(
     let mut stopped = None;
     while !is_flushed()? {
         if stop.is_requested()
-            && stopped.get_or_insert_with(Instant::now).elapsed() >= LAST_OUTPUT_PATIENCE
+            && stopped.get_or_insert_with(Instant::now).elapsed() >= LAST_OUTPUT_TIMEOUT
         {
             return Err(io::ErrorKind::TimedOut.into());
         }

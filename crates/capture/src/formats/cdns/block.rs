@@ -23,7 +23,7 @@ const RECORDS: usize = 7;
 /// In all tables and items of a block.
 const MAX_ENTRIES: usize = 4_000_000;
 
-/// A map that is longer is padded with keys that would be passed over again at each use.
+/// A longer map can only be padded with unknown keys, which would be skipped again at each use.
 const MAX_MAP_BYTES: usize = 512;
 
 /// How many earlier names a compression pointer may refer to.
@@ -43,11 +43,11 @@ pub struct Block {
     version: Version,
     has_all_records: bool,
     tables: [Vec<Range<u32>>; 8],
-    /// Each message that is left, the earliest last: its time, its item, and whether it is the response.
+    /// The remaining messages, latest first. Each has its time, its item, and whether it is a response.
     messages: Vec<(Timestamp, Range<u32>, bool)>,
 }
 
-/// What was odd about the messages so far.
+/// Counts the messages that were not stored in full.
 #[derive(Default)]
 pub struct Anomalies {
     pub unusable: u64,
@@ -80,28 +80,28 @@ impl Block {
             Timestamp::new(0, micros.clamp(0, u64::MAX.into()) as u64)
         };
         let mut room = MAX_ENTRIES;
-        let mut places = |list: Value<'_>| {
-            let place = |it: Value<'_>| {
+        let mut ranges = |list: Value<'_>| {
+            let range = |it: Value<'_>| {
                 let start = (it.0.as_ptr().addr() - bytes.as_ptr().addr()) as u32;
                 start..start + it.0.len() as u32
             };
-            let places = Vec::from_iter(list.elements().take(room).map(place));
-            room -= places.len();
-            places
+            let ranges = Vec::from_iter(list.elements().take(room).map(range));
+            room -= ranges.len();
+            ranges
         };
         let mut block = Self {
             version,
             has_all_records: storage.has_all_records,
-            tables: tables.fields().map(&mut places),
+            tables: tables.fields().map(&mut ranges),
             ..Self::default()
         };
-        let items = places(items);
+        let items = ranges(items);
         if room == 0 {
             return Err("a block has more than the limit of 4,000,000 entries");
         }
         block.bytes = bytes;
-        for place in items {
-            let item = version.item(block.at(&place));
+        for range in items {
+            let item = version.item(block.at(&range));
             let has = block
                 .signature(&item)
                 .and_then(|it| it.has)
@@ -109,30 +109,30 @@ impl Block {
             let asked = i128::from(item.time.unwrap_or(0));
             // A capture may show a response before its query, which must still find it.
             let answered = asked + i128::from(item.delay.filter(|_| has[0]).unwrap_or(0).max(0));
-            block.messages.extend(has[0].then(|| (time(asked), place.clone(), false)));
-            block.messages.extend(has[1].then(|| (time(answered), place, true)));
+            block.messages.extend(has[0].then(|| (time(asked), range.clone(), false)));
+            block.messages.extend(has[1].then(|| (time(answered), range, true)));
         }
         block.messages.sort_by_key(|it| it.0);
         block.messages.reverse();
         Ok(block)
     }
 
-    /// The next message in time.
+    /// Takes out the earliest remaining message.
     pub fn pop(&mut self, anomalies: &mut Anomalies) -> Option<LoggedMessage> {
         loop {
-            let (time, place, is_response) = self.messages.pop()?;
-            match self.message(time, &place, is_response, anomalies) {
+            let (time, range, is_response) = self.messages.pop()?;
+            match self.message(time, &range, is_response, anomalies) {
                 None => anomalies.unusable += 1,
                 message => return message,
             }
         }
     }
 
-    fn at(&self, place: &Range<u32>) -> Value<'_> {
-        Value(&self.bytes[place.start as usize..place.end as usize])
+    fn at(&self, range: &Range<u32>) -> Value<'_> {
+        Value(&self.bytes[range.start as usize..range.end as usize])
     }
 
-    /// The draft counts from 1.
+    /// Returns an entry of a table. The draft numbers entries from 1, and the RFC from 0.
     fn entry(&self, table: usize, index: Value<'_>) -> Option<Value<'_>> {
         let index = usize::try_from(index.int()?)
             .ok()?
@@ -163,11 +163,11 @@ impl Block {
     fn message(
         &self,
         time: Timestamp,
-        place: &Range<u32>,
+        range: &Range<u32>,
         is_response: bool,
         anomalies: &mut Anomalies,
     ) -> Option<LoggedMessage> {
-        let (item, side) = (self.version.item(self.at(place)), usize::from(is_response));
+        let (item, side) = (self.version.item(self.at(range)), usize::from(is_response));
         let signature = self.signature(&item)?;
         // The bits from CD to AA are in the order of the header.
         let bits = signature.dns_flags >> (8 * side) & 0x7f;
@@ -175,8 +175,8 @@ impl Block {
             | (signature.opcode & 15) << 11
             | bits << 4
             | signature.rcodes[side] & 15;
-        // Without an ID, the item's place pairs the two.
-        let id = item.id.unwrap_or(place.start.into()) as u16;
+        // If no ID was stored, the item's offset pairs the query with its response.
+        let id = item.id.unwrap_or(range.start.into()) as u16;
         let mut data = Vec::with_capacity(512);
         let mut writer = MessageWriter::new(&mut data, id, flags as u16, None)
             .with_max_targets(MAX_POINTER_TARGETS);
@@ -201,7 +201,7 @@ impl Block {
             check_room(&writer, &[])?;
             writer.opt(size as u16, ((signature.dns_flags & DNSSEC_OK) << 8) as u32, &[]);
         }
-        // What is left of a whole one is padding, or compression that the server did not use.
+        // If a complete message was longer, it had padding or used less compression.
         let length = size.unwrap_or(writer.size());
         if lacks_records {
             writer.count_record(Section::Additional);
@@ -234,7 +234,7 @@ impl Block {
         })
     }
 
-    /// Those after the first.
+    /// Writes the questions after the first.
     fn questions<'a>(&'a self, lists: Value<'_>, writer: &mut MessageWriter<'a>) -> Option<()> {
         let [questions] = lists.fields();
         for index in self
@@ -250,7 +250,7 @@ impl Block {
         Some(())
     }
 
-    /// None at the first record that was not stored whole.
+    /// Writes the records. Returns `None` at the first one that was not stored whole.
     fn records<'a>(&'a self, lists: Value<'_>, writer: &mut MessageWriter<'a>) -> Option<()> {
         let [_, sections @ ..] = lists.is_there().then(|| lists.fields::<4>())?;
         let order = [Section::Answer, Section::Authority, Section::Additional];

@@ -9,7 +9,7 @@ use crate::formats::reader::Stop;
 /// The compactor's usual block of 5,000 items takes 2% of this.
 const MAX_ITEM_BYTES: usize = 32 << 20;
 
-/// Bytes that start with a value. They are empty for one that is absent.
+/// The bytes that start with a CBOR value. They are empty if the value is absent.
 #[derive(Clone, Copy, Default)]
 pub struct Value<'a>(pub &'a [u8]);
 
@@ -43,7 +43,7 @@ impl<'a> Value<'a> {
         })
     }
 
-    /// The values of a map for the keys from 0.
+    /// Returns the values of a map for the keys 0 to N - 1.
     pub fn fields<const N: usize>(self) -> [Value<'a>; N] {
         let (mut fields, mut elements) = ([Value::default(); N], self.elements());
         while let Some((key, value)) = elements.next().zip(elements.next()) {
@@ -57,7 +57,7 @@ impl<'a> Value<'a> {
     }
 }
 
-/// Takes what `read` passes over from a stream, however much of it must be read for that.
+/// Consumes and returns the bytes that `read` decodes, and refills the buffer as often as needed.
 pub fn take<T>(
     buffer: &mut Buffer,
     read: impl Fn(&mut Decoder<'_>) -> Result<T, minicbor::decode::Error>,

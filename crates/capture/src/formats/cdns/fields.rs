@@ -19,12 +19,12 @@ pub struct Item<'a> {
     pub signature: Value<'a>,
     pub delay: Option<i64>,
     pub name: Value<'a>,
-    /// Of the query and of the response.
+    /// The sizes of the query and of the response.
     pub sizes: [Option<i64>; 2],
     pub sections: [Value<'a>; 2],
 }
 
-/// What many items share (§7.3.2.3.2).
+/// The fields that many items share (§7.3.2.3.2).
 pub struct Signature<'a> {
     pub server: Value<'a>,
     pub port: Option<i64>,
@@ -67,7 +67,7 @@ impl Version {
         }
     }
 
-    /// None without the flags that show truncation and TCP.
+    /// Returns `None` if the flags that show truncation and TCP were not stored.
     pub fn signature(self, value: Value<'_>) -> Option<Signature<'_>> {
         let is_rfc = self == Self::Rfc;
         let keys = if is_rfc {

@@ -35,7 +35,7 @@ const NEEDED_TYPES: [RecordType; 5] =
 pub struct Cdns {
     version: Version,
     storages: Vec<Storage>,
-    /// None if a break ends them.
+    /// `None` if the list of blocks has an indefinite length.
     blocks_left: Option<u64>,
     block: Block,
     has_given_message: bool,
@@ -46,7 +46,7 @@ fn has_all(bits: Value<'_>, wanted: i64) -> bool {
     bits.int().is_none_or(|bits| bits & wanted == wanted)
 }
 
-/// How many of the needed types a list has, unless it is empty.
+/// Counts the needed types in a list. Returns `None` for an empty list.
 fn needed_in(list: Value<'_>) -> Option<usize> {
     let has = |rtype: &&RecordType| list.elements().any(|it| it.int() == Some(rtype.0.into()));
     list.elements().next().map(|_| NEEDED_TYPES.iter().filter(has).count())
@@ -97,10 +97,10 @@ impl Cdns {
         Ok(Self { version, storages, blocks_left, ..Self::default() })
     }
 
-    /// Goes on with a file that was joined to this one.
+    /// Continues with a file that was appended to this one.
     fn next_file(&mut self, buffer: &mut Buffer) -> Result<(), Stop> {
         buffer.fill(3 + MAGIC.len())?;
-        // Of the list of blocks, and of the file.
+        // The list of blocks and the file may each end with a break code.
         buffer.consume(buffer.unread().iter().take(2).take_while(|&&it| it == BREAK).count());
         fill_header(buffer, 1)?;
         let next = Self::is_at(buffer.unread()).then(|| Self::open(buffer).ok()).flatten();
@@ -129,7 +129,7 @@ impl MessageReader for Cdns {
                         Block::new(bytes, self.version, &self.storages).map_err(Stop::Damaged)?;
                     self.blocks_left = self.blocks_left.map(|left| left - 1);
                 }
-                _ => return Err(Stop::Damaged("a block is no map")),
+                _ => return Err(Stop::Damaged("a block is not a CBOR map")),
             }
         }
     }
