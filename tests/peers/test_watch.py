@@ -110,14 +110,14 @@ def test_senders_without_an_identity_are_known_by_their_command(configs, tmp_pat
 
 def test_connections_that_cannot_be_told_apart_draw_a_warning(tmp_path):
     with (
-        running(WATCH, tmp_path, "listening:") as watch,
+        running([*WATCH, "--interval=0.2"], tmp_path, "listening:") as watch,
         socket.socket(socket.AF_UNIX) as first,
         socket.socket(socket.AF_UNIX) as second,
     ):
         for sender in (first, second):
             sender.connect(str(tmp_path / "tap"))
             sender.sendall(unnamed_log())
-        assert any("taken as one server" in line for line in watch.stderr)
+        assert any("taken as one resolver" in line for line in watch.stderr)
 
 
 def test_two_signals_at_once_lose_nothing(report, tmp_path):

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use dnsgauge_profile::Timestamp;
 use foldhash::quality::FixedState;
-use xxhash_rust::xxh3::xxh3_64;
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use crate::expiring::Expiring;
 
@@ -23,6 +23,11 @@ impl Address {
     /// it sends from and listens on.
     pub(crate) fn logger(name: u32) -> Self {
         Self(1 << 32 | u64::from(name))
+    }
+
+    /// Returns the address for another resolver whose log looks like that of this one.
+    pub fn further_logger(self, number: u8) -> Self {
+        Self::logger(xxh3_64_with_seed(&[number], self.0) as u32)
     }
 
     /// Whether this stands for a resolver that wrote a log.

@@ -40,7 +40,7 @@ pub use input::{
     Discovered, Input, Meter, Progress, SharedReader, Sniffed, Source, discover, files_below,
     is_capture, read_in_time_order, read_profile, sniff,
 };
-pub use logged::LoggedMessage;
+pub use logged::{LoggedMessage, MAX_CONNECTION_NUMBER};
 pub use messages::{RawMessage, read_messages};
 pub use payload::{Metadata, Payload, Sink};
 pub use warning::{ClockStep, EarlyEnd, FileFault, ReadWarning};

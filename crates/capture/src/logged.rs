@@ -7,6 +7,9 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::payload::Metadata;
 
+/// Connections with a higher number share this one.
+pub const MAX_CONNECTION_NUMBER: u8 = 64;
+
 /// One message of dnstap or C-DNS.
 #[derive(Clone, Debug)]
 pub struct LoggedMessage {
@@ -56,6 +59,12 @@ impl LoggedMessage {
         if !self.has_identity {
             self.sender = xxh3_64_with_seed(origin, self.sender.into()) as u32;
         }
+    }
+
+    /// Says which of the open connections of its origin a message without an identity came over.
+    /// The numbers start at 1.
+    pub fn set_connection(&mut self, number: u8) {
+        self.metadata.connection = number.min(MAX_CONNECTION_NUMBER);
     }
 
     /// Attributes a message without an identity to the server with this number. Number 0 changes

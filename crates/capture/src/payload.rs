@@ -36,6 +36,8 @@ pub struct Metadata {
     pub lacks_records: bool,
     /// It may have had an OPT record that was not stored.
     pub lacks_edns: bool,
+    /// The number of the connection on which a sender without an identity logged it, or else 0.
+    pub connection: u8,
 }
 
 /// Receives the repaired traffic: each message once, no response before its query, and on a clock

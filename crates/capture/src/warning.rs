@@ -38,6 +38,13 @@ pub enum ReadWarning {
          overlap in time or have different addresses; have each server send its identity"
     )]
     SendersWithoutIdentity(usize),
+    /// It is not known whether the connections of one sender are one resolver.
+    #[error(
+        "several dnstap connections without an identity do not show whether they share a cache; \
+         they are taken as one resolver, and the range of verifications also holds the case that \
+         each is its own, so have each server send its identity"
+    )]
+    UndecidedConnections,
     /// The clock of the capture was set while it ran.
     #[error(transparent)]
     ClockStep(ClockStep),

@@ -4,6 +4,7 @@
 //! nothing of plans or costs either. One `pipeline` serves its three entry points: [`read`] for
 //! files, [`Stream`] for live traffic, and [`Exchanges`] for an export.
 
+mod connections;
 mod dns;
 mod export;
 mod live;

@@ -1,12 +1,12 @@
 //! Messages from servers that connect to a socket.
 
-use std::collections::HashMap;
+use std::collections::BTreeSet;
 use std::io::{self, Read, Write};
 use std::net::{SocketAddr, TcpListener};
 use std::os::unix::fs::{FileTypeExt, PermissionsExt};
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 use std::{fs, thread};
 
@@ -19,8 +19,8 @@ use crate::error::Error;
 /// Some servers connect once for each of their threads.
 const MAX_CONNECTIONS: usize = 256;
 
-/// What tells senders without an identity apart: their address over TCP, or else their program. A
-/// connection would not do, as one resolver may open one for each of its threads.
+/// Where a sender without an identity comes from: its address over TCP, or else its program. One
+/// origin may be several resolvers, which only their traffic can show.
 type Origin = Vec<u8>;
 
 /// A listening socket. Dropping it removes its file.
@@ -90,26 +90,19 @@ fn program_of(peer: &UnixStream) -> io::Result<Origin> {
     Ok([&peer.uid().to_le_bytes()[..], &command].concat())
 }
 
-/// The origins from which connections without an identity are open.
+/// Numbers the open connections that send no identity, for each origin by itself.
 #[derive(Default)]
-struct Unnamed(Mutex<HashMap<Origin, Weak<()>>>);
+struct ConnectionNumbers(Mutex<BTreeSet<(Origin, u8)>>);
 
-impl Unnamed {
-    /// Counts a connection for as long as the result is kept, and warns of the second of an origin.
-    fn join(&self, origin: &Origin, console: &Console) -> Arc<()> {
-        let mut origins = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        origins.retain(|_, connections| connections.strong_count() > 0);
-        let connection = origins.get(origin).and_then(Weak::upgrade).unwrap_or_default();
-        origins.insert(origin.clone(), Arc::downgrade(&connection));
-        if Arc::strong_count(&connection) == 2 {
-            console.tell(
-                "warning",
-                "several connections of one program or host send no identity, and are taken as one \
-                 server; if they are several resolvers, verifications are too low, so have each \
-                 send an identity of its own",
-            );
-        }
-        connection
+impl ConnectionNumbers {
+    /// Takes the lowest free number, so that a server which connects again gets its old one.
+    fn take(&self, origin: &Origin) -> u8 {
+        let mut taken = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        (1..u8::MAX).find(|&number| taken.insert((origin.clone(), number))).unwrap_or(u8::MAX)
+    }
+
+    fn release(&self, origin: Origin, number: u8) {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).remove(&(origin, number));
     }
 }
 
@@ -118,7 +111,7 @@ fn serve<S: Read + Write + Send + 'static>(
     feed: Feed,
     console: Console,
 ) {
-    let (open, unnamed) = (Arc::new(()), Arc::new(Unnamed::default()));
+    let (open, numbers) = (Arc::new(()), Arc::new(ConnectionNumbers::default()));
     thread::spawn(move || {
         loop {
             let Ok((source, replies, origin)) = accept() else {
@@ -134,14 +127,16 @@ fn serve<S: Read + Write + Send + 'static>(
                 continue;
             }
             let (feed, console, held) = (feed.clone(), console.clone(), open.clone());
-            let unnamed = unnamed.clone();
+            let numbers = numbers.clone();
             thread::spawn(move || {
                 console.tell("dnstap", "a server has connected");
-                let mut joined = None;
+                let mut number = None;
                 let received = receive_dnstap(source, replies, |message| match message {
                     Some(mut message) => {
                         if !message.has_identity() {
-                            joined.get_or_insert_with(|| unnamed.join(&origin, &console));
+                            message.set_connection(
+                                *number.get_or_insert_with(|| numbers.take(&origin)),
+                            );
                             message.set_origin(&origin);
                         }
                         let bytes = message.bytes();
@@ -149,7 +144,9 @@ fn serve<S: Read + Write + Send + 'static>(
                     }
                     None => feed.count_dropped(1),
                 });
-                drop(joined);
+                if let Some(number) = number {
+                    numbers.release(origin, number);
+                }
                 match received {
                     Ok(()) => console.tell("dnstap", "a server has left"),
                     Err(error) => {

@@ -33,6 +33,8 @@ pub struct Message {
     /// Whether it went over TCP, or over another transport that never truncates.
     pub over_tcp: bool,
     pub is_encrypted: bool,
+    /// The number of its dnstap connection, if that may be a resolver of its own. Otherwise 0.
+    pub connection: u8,
     pub size: Bytes,
     pub flags: u16,
     /// The response code, with the upper bits from OPT (RFC 6891 §6.1.3).

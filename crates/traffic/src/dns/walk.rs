@@ -67,6 +67,7 @@ impl Walker {
                 | u64::from(payload.over_tcp) << 48,
             over_tcp: payload.over_tcp,
             is_encrypted: payload.metadata.is_encrypted,
+            connection: payload.metadata.connection,
             size: Bytes::of(payload.length),
             flags,
             rcode: flags & flag::RCODE,

@@ -12,10 +12,11 @@
 mod summariser;
 mod threads;
 
-use dnsgauge_capture::{Captured, Meter, ReadError, Source, read_in_time_order};
+use dnsgauge_capture::{Captured, Meter, ReadError, ReadWarning, Source, read_in_time_order};
 use dnsgauge_profile::{Profile, Reading, Timestamp};
 
 use self::summariser::Summariser;
+use crate::connections::Connections;
 use crate::pairing::Paired;
 use crate::record::{Recorder, Sketches};
 use crate::settings::ReadSettings;
@@ -23,6 +24,8 @@ use crate::settings::ReadSettings;
 /// All stages, with what they have learned so far.
 pub struct Pipeline {
     pub summariser: Summariser,
+    /// Only live traffic has connections.
+    connections: Connections,
     pub recorder: Recorder,
     sketches: Sketches,
     settings: ReadSettings,
@@ -33,6 +36,7 @@ impl Pipeline {
         let resolvers = settings.resolver_addresses.iter().map(|&address| address.into());
         Self {
             summariser: Summariser::new(settings),
+            connections: Connections::default(),
             recorder: Recorder::new(resolvers.collect()),
             sketches: Sketches::default(),
             settings: settings.clone(),
@@ -41,14 +45,18 @@ impl Pipeline {
 
     /// Runs the stages on this thread for one packet or logged message.
     pub fn add(&mut self, captured: Captured<'_>) {
-        self.summariser.add(captured, &mut in_turn(&mut self.recorder, &mut self.sketches));
+        let mut hand_over = in_turn(&mut self.connections, &mut self.recorder, &mut self.sketches);
+        self.summariser.add(captured, &mut hand_over);
     }
 
     /// Returns the Profile of what was added since the last cut. Whatever still waits at `now`
     /// counts in a later Profile. Without a time, the traffic has ended and nothing waits.
     pub fn cut(&mut self, now: Option<Timestamp>) -> Profile {
-        let reading =
-            self.summariser.flush(now, &mut in_turn(&mut self.recorder, &mut self.sketches));
+        let hand_over = in_turn(&mut self.connections, &mut self.recorder, &mut self.sketches);
+        let mut reading = self.summariser.flush(now, &mut { hand_over });
+        if self.connections.take_undecided() {
+            reading.note(ReadWarning::UndecidedConnections.to_string());
+        }
         let sketches = std::mem::take(&mut self.sketches);
         complete(self.recorder.cut(now), sketches, &reading, &self.settings)
     }
@@ -100,8 +108,13 @@ fn complete(
 }
 
 /// Returns a hand-over that runs the later stages at once, on the calling thread.
-fn in_turn(recorder: &mut Recorder, sketches: &mut Sketches) -> impl FnMut(&mut Paired) {
+fn in_turn(
+    connections: &mut Connections,
+    recorder: &mut Recorder,
+    sketches: &mut Sketches,
+) -> impl FnMut(&mut Paired) {
     |batch| {
+        connections.separate(&mut batch.batch);
         recorder.add(batch);
         sketches.add(batch);
     }

@@ -50,6 +50,8 @@ pub struct Arrival {
     pub asked_type: Type,
     /// The address that it was sent to.
     pub asker: AskerId,
+    /// The number of its dnstap connection, if that may have a cache of its own. Otherwise 0.
+    pub connection: u8,
     pub level: Level,
     pub part: Part,
     /// Whether a client was seen waiting for it.
@@ -113,6 +115,7 @@ impl Arrival {
             class,
             asked_type: question.rtype,
             asker,
+            connection: message.connection,
             level: set.layout.signer.level,
             part: Part::of(set, question, response)?,
             awaited: false,

@@ -222,7 +222,10 @@ impl Inference {
             }
         };
         let state = self.cache.state(arrival, resolver);
-        let on_demand = self.on_demand(arrival, resolver, state);
+        let mut on_demand = self.on_demand(arrival, resolver, state);
+        if arrival.connection > 0 {
+            on_demand.high = on_demand.high.max(self.high_with_own_cache(arrival, resolver));
+        }
         let is_repeated_ds =
             arrival.part == Part::ReferralDs && matches!(state, State::Held | State::Fresh);
         let (mut work, counters) = (Workload::default(), seconds.at(arrival.time));
@@ -236,6 +239,20 @@ impl Inference {
         self.work[usize::from(arrival.class)] += work;
         self.work_of_askers[arrival.asker.index()] += work;
         self.peaks[resolver.id.index()].add(arrival.time, &work);
+    }
+
+    /// The upper bound of `on_demand` if the RRset's connection is a resolver of its own.
+    #[cold]
+    fn high_with_own_cache(&mut self, arrival: &Arrival, resolver: ResolverFacts) -> f32 {
+        let identity = arrival.identity ^ u64::from(arrival.connection) << 48;
+        let own = Arrival { identity, ..*arrival };
+        let evidence = &self.evidence[resolver.id.index()];
+        let state = self.cache.state(&own, resolver);
+        let verified = state.needs_work(&own, evidence, self.warmth.held_before());
+        if verified.estimate >= 0.5 {
+            self.cache.verified(&own, resolver);
+        }
+        verified.high
     }
 
     /// The probability that a resolver which validates on demand verifies this RRset.
