@@ -83,9 +83,9 @@ pub fn symmetric(data: &[u8]) -> bool {
         option.iter_mut().zip(mask).for_each(|(byte, mask)| *byte ^= mask);
     };
     // A request is only opened if it asks for the zone's own name.
-let name = if choice & 1 == 0 { "." } else { "a.child" };
-let name = name.parse::<NameBuf>().expect("it is a name");
-let has_changed = std::cell::Cell::new(false);
+    let name = if choice & 1 == 0 { "." } else { "a.child" };
+    let name = name.parse::<NameBuf>().expect("it is a name");
+    let has_changed = std::cell::Cell::new(false);
     let watched = |option: &mut Vec<u8>| {
         let before = option.clone();
         change(option);

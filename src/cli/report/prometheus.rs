@@ -74,7 +74,7 @@ impl Collector for Gauge {
     }
 }
 
-fn gauges(analysis: &Analysis) -> [Gauge; 9] {
+fn gauges(analysis: &Analysis) -> [Gauge; 10] {
     let (plans, legs) = (analysis.labelled_details(), analysis.details().legs());
     let by_leg = |name, help: &str, value: fn(&LegForecast) -> Option<f64>| {
         let samples = plans.iter().flat_map(|(plan, forecast)| {
@@ -117,6 +117,11 @@ fn gauges(analysis: &Analysis) -> [Gauge; 9] {
         by_plan("cpu_peak_share", "The resolver's CPU in its busiest second, inferred.", |plan| {
             plan.cpu.peak_share
         }),
+        by_plan(
+            "cpu_burst_share",
+            "The resolver's CPU in the busiest span of one second, inferred.",
+            |plan| plan.cpu.burst_share,
+        ),
         Gauge {
             name: "verdict",
             help: "1 for the verdict that a plan has.".into(),
