@@ -9,6 +9,9 @@ use crate::resolvers::{Asking, Expected, ResolverSoftware};
 /// A capture with fewer exchanges of a resolver is not trusted to show that its software changed.
 const LEAST_EXCHANGES_TO_BE_SURE: u64 = 100;
 
+/// Once an operator has changed this many settings, further changes are no less likely.
+const MANY_CHANGES: usize = 2;
+
 /// A feature is judged only from this many queries that could have shown it.
 const LEAST_QUERIES: u64 = 10;
 
@@ -81,8 +84,8 @@ pub struct Recognition {
 }
 
 impl Recognition {
-    /// Software is ruled out if no setting could make it query like this. Of the rest, software
-    /// that does so by default is preferred. If there is none, all the rest remain candidates.
+    /// Software is ruled out if no setting could make it query like this. Of the rest, the
+    /// candidates are those that need the fewest changes to their defaults.
     pub fn of(counts: &Counts<QueryFeature>) -> Self {
         let is_common = |feature, among| counts.get(feature) > counts.get(among) / 2;
         let is_forwarder = is_common(QueryFeature::Forwarded, QueryFeature::Exchanges);
@@ -98,13 +101,13 @@ impl Recognition {
         let judged = tests.filter(|it| counts.get(it.among) >= LEAST_QUERIES);
         let shown = Vec::from_iter(judged.map(|it| (it, is_common(it.feature, it.among))));
 
-        let needs_settings = Resolver::ALL.map(|resolver| {
+        let changes = Resolver::ALL.map(|resolver| {
             let asking = asking(resolver);
             let each = shown.iter().map(|&(it, has)| changes_for((it.expected)(asking), has));
-            each.sum::<Option<usize>>().map(|changes| changes > 0)
+            each.sum::<Option<usize>>().map(|changes| changes.min(MANY_CHANGES))
         });
-        let fewest = needs_settings.into_iter().flatten().min();
-        let best = Resolver::ALL.into_iter().filter(|&it| needs_settings[it as usize] == fewest);
+        let fewest = changes.into_iter().flatten().min();
+        let best = Resolver::ALL.into_iter().filter(|&it| changes[it as usize] == fewest);
         let words = shown.iter().map(|&(it, has)| if has { Some(it.words.0) } else { it.words.1 });
         Self { candidates: best.collect(), features: words.flatten().collect(), is_forwarder }
     }
