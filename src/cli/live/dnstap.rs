@@ -11,7 +11,6 @@ use std::time::Duration;
 use std::{fs, thread};
 
 use dnsgauge_capture::receive_dnstap;
-use nix::sys::socket::{getsockopt, sockopt::PeerCredentials};
 
 use super::{Console, Feed, Item};
 use crate::error::Error;
@@ -83,11 +82,19 @@ impl Drop for DnstapSocket {
 
 /// The peer's user and command line. Unlike the ID of its process, they are the same for all workers
 /// of one server, and after a restart.
+#[cfg(target_os = "linux")]
 fn program_of(peer: &UnixStream) -> io::Result<Origin> {
+    use nix::sys::socket::{getsockopt, sockopt::PeerCredentials};
     let peer = getsockopt(peer, PeerCredentials)?;
     // A process in another container may be hidden.
     let command = fs::read(format!("/proc/{}/cmdline", peer.pid())).unwrap_or_default();
     Ok([&peer.uid().to_le_bytes()[..], &command].concat())
+}
+
+/// Without /proc, only the peer's user is known.
+#[cfg(not(target_os = "linux"))]
+fn program_of(peer: &UnixStream) -> io::Result<Origin> {
+    Ok(nix::unistd::getpeereid(peer)?.0.as_raw().to_le_bytes().into())
 }
 
 /// Numbers the open connections that send no identity, for each origin by itself.
