@@ -1,27 +1,22 @@
 //! One row for each exchange.
 
+mod cell;
 mod parquet;
 
 use std::io::{self, Write};
 
 use dnsgauge_algorithms::Plan;
 use dnsgauge_forecast::{ServerRules, Settings, SizeModel, mnemonics, recognised_resolver};
-use dnsgauge_profile::{DomainName, Timestamp};
+use dnsgauge_profile::DomainName;
 use dnsgauge_render::csv_text;
 use dnsgauge_traffic::{Exchange, Exchanges};
+
+use self::cell::Cell;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Format {
     Parquet,
     Csv,
-}
-
-/// One cell. All cells of a column are of the same kind.
-enum Cell {
-    Time(Timestamp),
-    Text(Option<String>),
-    Number(Option<i64>),
-    Flag(bool),
 }
 
 pub struct Export<'a> {

@@ -11,7 +11,7 @@ use parquet::file::properties::WriterProperties;
 use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::parser::parse_message_type;
 
-use super::Cell;
+use super::cell::Cell;
 
 const GROUP_ROWS: usize = 1 << 16;
 

@@ -13,7 +13,7 @@ use dnsgauge_render as render;
 use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 
-use super::Stop;
+use super::stop::Stop;
 
 /// The most text that may wait for each reader. Beyond it, the oldest texts are dropped.
 const MAX_WAITING_BYTES: usize = 4 << 20;

@@ -12,7 +12,8 @@ use std::{fs, thread};
 
 use dnsgauge_capture::receive_dnstap;
 
-use super::{Console, Feed, Item};
+use super::console::Console;
+use super::queue::{Feed, Item};
 use crate::error::Error;
 
 /// Some servers connect once for each of their threads.

@@ -13,7 +13,9 @@ use nix::sys::socket::{
 };
 use socket2::SockRef;
 
-use super::{Console, Feed, Item, filter, now};
+use super::console::Console;
+use super::filter;
+use super::queue::{Feed, Item, now};
 use crate::error::Error;
 
 const SOCKET_BUFFER_BYTES: usize = 32 << 20;

@@ -6,7 +6,7 @@ use dnsgauge_capture::Address;
 use dnsgauge_profile::{Bytes, KeyType, Kind, Observed, RrSet, Timestamp};
 use dnsgauge_wire::{Section, Type, flag};
 
-use super::{Name, QueryStyle};
+use super::{BatchName, QueryStyle};
 
 /// Summaries of consecutive messages, with the storage that they point into.
 #[derive(Default)]
@@ -63,7 +63,7 @@ pub struct Message {
 #[derive(Clone, Copy, Debug)]
 pub struct Question {
     /// This is filled in only for responses.
-    pub name: Name,
+    pub name: BatchName,
     pub rtype: Type,
     /// A cheap hash of the question.
     pub check: u32,
@@ -78,9 +78,9 @@ pub struct Edns {
 /// One RRset of a response, with its RRSIGs.
 #[derive(Clone, Copy, Debug)]
 pub struct Records {
-    pub owner: Name,
+    pub owner: BatchName,
     /// The signer that its first RRSIG names.
-    pub signer: Option<Name>,
+    pub signer: Option<BatchName>,
     pub rtype: Type,
     pub section: Section,
     pub ttl: u32,
@@ -133,13 +133,13 @@ impl Batch {
 
     /// A name in a response.
     #[inline]
-    pub fn name(&self, name: Name) -> dnsgauge_wire::Name<'_> {
+    pub fn name(&self, name: BatchName) -> dnsgauge_wire::Name<'_> {
         name.name(&self.store.names)
     }
 
     /// The lower-case wire form of a name in a response.
     #[inline]
-    pub fn wire(&self, name: Name) -> &[u8] {
+    pub fn wire(&self, name: BatchName) -> &[u8] {
         name.wire(&self.store.names)
     }
 }

@@ -13,6 +13,6 @@ mod style;
 mod walk;
 
 pub use message::{Batch, Edns, Material, Message, Question, Records};
-pub use name::{Name, name_key};
+pub use name::{BatchName, name_key};
 pub use style::QueryStyle;
 pub use walk::Walker;

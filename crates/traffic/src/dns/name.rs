@@ -7,7 +7,7 @@ const MAX_POINTERS: u8 = 127;
 
 /// A name whose bytes lie in a batch.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Name {
+pub struct BatchName {
     /// Equal for equal names. Profiles store it, so the hash must never change.
     pub key: u64,
     pub(super) start: u32,
@@ -29,7 +29,7 @@ pub fn name_key(wire: &[u8]) -> u64 {
     xxh3_64(&block)
 }
 
-impl Name {
+impl BatchName {
     /// Appends the name at `at` to `arena`, and returns it with the offset after it.
     #[inline(always)]
     pub(super) fn read(message: &[u8], at: usize, arena: &mut Vec<u8>) -> Option<(Self, usize)> {
@@ -111,7 +111,7 @@ mod tests {
     #[test]
     fn compression_and_case_do_not_change_a_name() {
         let mut arena = Vec::new();
-        let (name, end) = Name::read(b"\x02NL\0\x03WwW\xc0\0", 4, &mut arena).unwrap();
+        let (name, end) = BatchName::read(b"\x02NL\0\x03WwW\xc0\0", 4, &mut arena).unwrap();
         assert_eq!((name.wire(&arena), name.labels, end), (&b"\x03www\x02nl\0"[..], 2, 10));
         assert_eq!(name.key, name_key(b"\x03www\x02nl\0"));
     }
@@ -123,7 +123,7 @@ mod tests {
             let followed = [&wire[..], &[b'Y'; 40]].concat();
             for message in [&wire, &followed] {
                 let mut arena = Vec::new();
-                let (name, end) = Name::read(message, 0, &mut arena).unwrap();
+                let (name, end) = BatchName::read(message, 0, &mut arena).unwrap();
                 let lower = wire.to_ascii_lowercase();
                 assert_eq!(
                     (name.wire(&arena), name.key, end),
@@ -137,7 +137,7 @@ mod tests {
     fn loops_and_overlong_names_are_refused() {
         let long = [&[63; 64][..]; 4].concat().into_iter().chain([0]).collect::<Vec<u8>>();
         for message in [&b"\xc0\0"[..], b"\x01a\xc0\0", b"\x05ab", b"\x80", &long] {
-            assert!(Name::read(message, 0, &mut Vec::new()).is_none());
+            assert!(BatchName::read(message, 0, &mut Vec::new()).is_none());
         }
     }
 }

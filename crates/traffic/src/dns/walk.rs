@@ -12,10 +12,10 @@ use super::padding::padding;
 use super::record::Record;
 use super::sections::classify;
 use super::style::QueryStyle;
-use super::{Batch, Edns, Material, Message, Name, Question, Records};
+use super::{Batch, BatchName, Edns, Material, Message, Question, Records};
 
 /// The size of an OPT record without options (RFC 6891 §6.1.2).
-const OPT_BYTES: Bytes = Bytes(11);
+const OPT_BYTES: Bytes = Bytes(dnsgauge_wire::OPT_BYTES as u32);
 
 /// The fields of an RRSIG before its signer's name (RFC 4034 §3.1).
 const RRSIG_FIELDS: usize = 18;
@@ -30,11 +30,11 @@ const KNOWN_NAMES: usize = 16;
 #[derive(Default)]
 pub struct Walker {
     chosen_zones: Vec<DomainName>,
-    known_names: Vec<(usize, Name)>,
+    known_names: Vec<(usize, BatchName)>,
     /// The RRset and key tag of each secure entry point, and of each RRSIG over a DNSKEY set.
     entry_points: Vec<(usize, u16)>,
     key_signatures: Vec<(usize, u16)>,
-    last_signer: Option<Name>,
+    last_signer: Option<BatchName>,
     algorithms: Algorithms,
 }
 
@@ -115,8 +115,10 @@ impl Walker {
         self.algorithms.clear();
         for _ in 0..questions {
             let (name, end) = match message.question {
-                None if message.is_response() => Name::read(payload.data, *at, &mut store.names)?,
-                _ => (Name::default(), skip_name(payload.data, *at)?),
+                None if message.is_response() => {
+                    BatchName::read(payload.data, *at, &mut store.names)?
+                }
+                _ => (BatchName::default(), skip_name(payload.data, *at)?),
             };
             let [high, low, _, _] = *payload.data.get(end..)?.first_chunk()?;
             if message.question.is_none() {
@@ -263,7 +265,7 @@ impl Walker {
         store: &mut Store,
         first: usize,
         section: Section,
-        owner: Name,
+        owner: BatchName,
         rtype: Type,
         ttl: u32,
     ) -> usize {
@@ -305,7 +307,7 @@ impl Walker {
     }
 
     #[inline]
-    fn owner(&mut self, wire: &[u8], at: usize, arena: &mut Vec<u8>) -> Option<Name> {
+    fn owner(&mut self, wire: &[u8], at: usize, arena: &mut Vec<u8>) -> Option<BatchName> {
         let target = match wire.get(at..)? {
             [high @ 0xc0..=0xff, low, ..] => usize::from(high & 0x3f) << 8 | usize::from(*low),
             _ => at,
@@ -313,7 +315,7 @@ impl Walker {
         if let Some(&(_, name)) = self.known_names.iter().find(|known| known.0 == target) {
             return Some(name);
         }
-        let (name, _) = Name::read(wire, target, arena)?;
+        let (name, _) = BatchName::read(wire, target, arena)?;
         if self.known_names.len() < KNOWN_NAMES {
             self.known_names.push((target, name));
         }
@@ -321,19 +323,24 @@ impl Walker {
     }
 
     #[inline]
-    fn signer(&mut self, wire: &[u8], at: usize, arena: &mut Vec<u8>) -> Option<(Name, usize)> {
+    fn signer(
+        &mut self,
+        wire: &[u8],
+        at: usize,
+        arena: &mut Vec<u8>,
+    ) -> Option<(BatchName, usize)> {
         if let Some(last) = self.last_signer
             && wire.get(at..)?.starts_with(last.wire(arena))
         {
             return Some((last, at + usize::from(last.length)));
         }
-        let (name, end) = Name::read(wire, at, arena)?;
+        let (name, end) = BatchName::read(wire, at, arena)?;
         self.last_signer = Some(name);
         Some((name, end))
     }
 
     #[inline]
-    fn place(&self, zone: Name, arena: &[u8]) -> ZoneClass {
+    fn place(&self, zone: BatchName, arena: &[u8]) -> ZoneClass {
         let within = |chosen: &DomainName| zone.name(arena).is_within(chosen.name());
         ZoneClass { level: Level::of(zone.labels), chosen: self.chosen_zones.iter().any(within) }
     }

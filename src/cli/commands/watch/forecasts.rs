@@ -9,11 +9,11 @@ use dnsgauge::{Analysis, Analyzer};
 use dnsgauge_profile::{Bucket, Timestamp};
 use dnsgauge_render::Report;
 
-use super::Arguments;
 use super::intervals::Saved;
 use crate::error::Error;
 use crate::hints;
 use crate::live::{Console, Window};
+use crate::output::Output;
 use crate::report::{Totals, prometheus};
 
 /// No server holds its log back for longer.
@@ -38,7 +38,9 @@ impl MetricsPage {
 }
 
 pub struct Forecasts<'a> {
-    arguments: &'a Arguments,
+    output: &'a Output,
+    /// The number of intervals in a full window.
+    length: usize,
     analyzer: &'a Analyzer,
     console: &'a Console,
     page: MetricsPage,
@@ -50,14 +52,16 @@ pub struct Forecasts<'a> {
 
 impl<'a> Forecasts<'a> {
     pub fn new(
-        arguments: &'a Arguments,
+        output: &'a Output,
+        length: u16,
         analyzer: &'a Analyzer,
         console: &'a Console,
         page: MetricsPage,
         window: Window,
     ) -> Self {
         Self {
-            arguments,
+            output,
+            length: length.into(),
             analyzer,
             console,
             page,
@@ -87,7 +91,7 @@ impl<'a> Forecasts<'a> {
 
     fn add(&mut self, Saved { start, end, profile, totals }: Saved) -> Result<Totals, Error> {
         self.window.push(profile?);
-        if self.times.len() == usize::from(self.arguments.window) {
+        if self.times.len() == self.length {
             self.times.pop_front();
         }
         self.times.push_back([start, end]);
@@ -111,7 +115,7 @@ impl<'a> Forecasts<'a> {
 
     fn print(&mut self, analysis: &Analysis) -> Result<(), Error> {
         let report = hints::report(analysis);
-        let (header, text) = self.arguments.output.one_of_series(&report)?;
+        let (header, text) = self.output.one_of_series(&report)?;
         if !std::mem::replace(&mut self.has_printed, true) {
             self.console.print_header(header);
         }

@@ -8,10 +8,12 @@ use dnsgauge::{Analyzer, Profile};
 use dnsgauge_profile::Timestamp;
 use dnsgauge_traffic::Stream;
 
-use super::{Arguments, TICK};
 use crate::error::Error;
 use crate::live::{self, Console, Queue, Spool, Spooled, Stop};
 use crate::report::Totals;
+
+/// How soon a request to stop is noticed.
+pub const TICK: Duration = Duration::from_millis(50);
 
 /// An interval that has just ended.
 pub struct Interval {
@@ -32,15 +34,15 @@ pub struct Saved {
 
 /// Cuts the traffic into intervals until it is told to stop.
 pub fn read(
-    arguments: &Arguments,
+    interval: Duration,
+    duration: Option<Duration>,
     analyzer: &Analyzer,
     queue: &Queue,
     stop: &Stop,
     to_save: SyncSender<Interval>,
 ) {
-    let (mut stream, interval) =
-        (Stream::live(analyzer.read_settings()), Duration::from_secs_f64(arguments.interval));
-    let last = arguments.duration.map(|seconds| Instant::now() + Duration::from_secs_f64(seconds));
+    let mut stream = Stream::live(analyzer.read_settings());
+    let last = duration.map(|duration| Instant::now() + duration);
     let is_over = || stop.is_requested() || last.is_some_and(|last| Instant::now() >= last);
     let (mut is_last, mut start) = (false, live::now());
     while !is_last {

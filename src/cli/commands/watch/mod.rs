@@ -19,15 +19,13 @@ use dnsgauge_net::sockets::spawn_metrics;
 use dnsgauge_web::Scheme;
 
 use self::forecasts::{Forecasts, MetricsPage};
+use self::intervals::TICK;
 use crate::error::{Error, Status};
 use crate::flags::forecast::ForecastFlags;
 use crate::flags::values::number_from;
 use crate::flags::web;
 use crate::live::{self, Console, DnstapSocket, Spool, Stop, Window};
 use crate::output::Output;
-
-/// How soon a request to stop is noticed.
-const TICK: Duration = Duration::from_millis(50);
 
 /// How long each stream's reader may take for the last output, once a stop was requested.
 const LAST_OUTPUT_TIMEOUT: Duration = Duration::from_secs(5);
@@ -123,13 +121,16 @@ fn watch(
     // Profiles are large, so none waits here. What waits for a forecast is on disk.
     let (to_save, unsaved) = sync_channel(0);
     let (to_forecast, saved) = channel();
-    let forecasts = Forecasts::new(arguments, analyzer, console, page, window);
+    let forecasts =
+        Forecasts::new(&arguments.output, arguments.window, analyzer, console, page, window);
     thread::scope(|scope| {
         let folder = arguments.save.as_deref();
         let saving =
             scope.spawn(move || intervals::save_all(unsaved, folder, spool, to_forecast, console));
         let forecasting = scope.spawn(|| forecasts.run(saved).inspect_err(|_| stop.request()));
-        intervals::read(arguments, analyzer, &queue, stop, to_save);
+        let interval = Duration::from_secs_f64(arguments.interval);
+        let duration = arguments.duration.map(Duration::from_secs_f64);
+        intervals::read(interval, duration, analyzer, &queue, stop, to_save);
         let [saved, forecast] = [saving, forecasting]
             .map(|it| it.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
         forecast.and(saved)

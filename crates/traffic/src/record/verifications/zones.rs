@@ -13,7 +13,7 @@ use super::Response;
 use super::arrival::Arrival;
 use super::chance::Chance;
 use super::recently_used::RecentlyUsed;
-use crate::dns::{Name, Records};
+use crate::dns::{BatchName, Records};
 
 /// Longer chains of trust are taken as secure from there on.
 const MAX_DEPTH: usize = 8;
@@ -118,7 +118,7 @@ impl Zones {
             return;
         }
         let covered = response.records.iter().filter(|set| set.section != Section::Additional);
-        let mut signers = covered.map(|set| set.signer.map(|name: Name| name.key));
+        let mut signers = covered.map(|set| set.signer.map(|name: BatchName| name.key));
         if message.is_authenticated() {
             signers.flatten().for_each(|zone| self.authenticated(zone, message.kind));
         } else if let Some(Some(zone)) = signers.next()

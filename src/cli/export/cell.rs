@@ -1,0 +1,11 @@
+//! The values of a row, whichever format it is written in.
+
+use dnsgauge_profile::Timestamp;
+
+/// One cell. All cells of a column are of the same kind.
+pub enum Cell {
+    Time(Timestamp),
+    Text(Option<String>),
+    Number(Option<i64>),
+    Flag(bool),
+}
