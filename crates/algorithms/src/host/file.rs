@@ -183,11 +183,11 @@ mod tests {
             (good.replace("host/1", "model/1"), 1, "a Host starts with"),
             (String::new(), 1, "a Host starts with"),
             (good.replace("1000", "0"), 7, "0.0 is not a plausible figure"),
-            (good.replace("1000", "-5"), 7, "no possible figure"),
-            (good.replace("1000", "nan"), 7, "no possible figure"),
-            (good.replace("1000", "inf"), 7, "no possible figure"),
+            (good.replace("1000", "-5"), 7, "not a plausible figure"),
+            (good.replace("1000", "nan"), 7, "not a plausible figure"),
+            (good.replace("1000", "inf"), 7, "not a plausible figure"),
             (good.replace("1000", "1,000"), 7, "correct it"),
-            (good.replace("1000", "1, deviation = -1"), 7, "no standard deviation"),
+            (good.replace("1000", "1, deviation = -1"), 7, "not a valid standard deviation"),
             (good.replace("{ per_second = 1000 }", "1000"), 7, "{ per_second = 1234.5 }"),
             (good.replace("00 }\n", ""), 7, "correct it"),
             (good.replace("assumed", "guessed"), 6, "`published`"),
@@ -195,7 +195,7 @@ mod tests {
             (good.replace("verify", "#"), 3, "has no figure"),
             (good.replace(COST, ""), 2, "without a [[cost]]"),
             (good.clone() + &COST.replace("p256", "13"), 8, "listed twice"),
-            (good.clone() + "[tcp_fallback]\nseconds = 0\nsource = 'assumed'", 9, "no possible"),
+            (good.clone() + "[tcp_fallback]\nseconds = 0\nsource = 'assumed'", 9, "plausible"),
         ] {
             let error = Host::parse(&text).unwrap_err();
             assert!(error.line == line && error.message.contains(expected), "{error}");
