@@ -5,7 +5,7 @@ use std::net::IpAddr;
 use std::time::Duration;
 
 use dnsgauge_signing::FetchedKey;
-use dnsgauge_web::{Got, Host, Scheme, Url};
+use dnsgauge_web::{Download, Host, Scheme, Url};
 use dnsgauge_wire::{ExtendedError, Name, Response, Type};
 use dnsgauge_zone::out_of_band::{Location, MAX_HINTS, Reference};
 use futures_util::{StreamExt, TryStreamExt, stream};
@@ -48,7 +48,7 @@ pub trait KeyNetwork {
         url: &Url,
         address: IpAddr,
         limit: usize,
-    ) -> impl Future<Output = io::Result<Got>>;
+    ) -> impl Future<Output = io::Result<Download>>;
 }
 
 /// Fetches a key, following redirects, and checks it against its reference.
@@ -113,18 +113,18 @@ async fn get(
                 reason = more_telling(reason, ExtendedError::KEY_REFUSED);
                 continue;
             }
-            let got = match url.scheme {
+            let result = match url.scheme {
                 Scheme::Dns => get_chunks(network, url, address, length).await,
                 _ => network.download(url, address, length).await,
             };
-            match got.map_err(|error| error.kind()) {
-                Ok(Got::Moved(next)) => return Ok(Reached::Redirect(next)),
-                Ok(Got::File(file)) => match FetchedKey::open(reference, &file) {
+            match result.map_err(|error| error.kind()) {
+                Ok(Download::Redirect(next)) => return Ok(Reached::Redirect(next)),
+                Ok(Download::File(file)) => match FetchedKey::open(reference, &file) {
                     Some(key) => return Ok(Reached::Key(key)),
                     None => reason = ExtendedError::WRONG_KEY,
                 },
                 Err(io::ErrorKind::FileTooLarge) => reason = ExtendedError::WRONG_KEY,
-                Ok(Got::Nothing) | Err(_) => {}
+                Ok(Download::Unavailable) | Err(_) => {}
             }
         }
     }
@@ -136,7 +136,7 @@ async fn get_chunks(
     url: &Url,
     server: IpAddr,
     length: usize,
-) -> io::Result<Got> {
+) -> io::Result<Download> {
     let host = host_name(url).ok_or(io::ErrorKind::InvalidInput)?;
     let chunk = async |number: usize| {
         let name =
@@ -159,5 +159,5 @@ async fn get_chunks(
     let mut file = chunk(0).await?;
     let rest = stream::iter(1..length.div_ceil(CHUNK_BYTES)).map(&chunk).buffered(PARALLEL_CHUNKS);
     file.extend(rest.try_concat().await?);
-    Ok(Got::File(file))
+    Ok(Download::File(file))
 }

@@ -15,7 +15,7 @@ mod url;
 
 pub use bytes::Bytes;
 
-pub use self::client::{Client, Got};
+pub use self::client::{Client, Download};
 pub use self::idle::IdleConnections;
 pub use self::server::{Handler, Listener, Request, Response};
 pub use self::socket::{accept, connect, listen, open_socket};

@@ -48,7 +48,7 @@ fn serve(scheme: Scheme, issued: &Issued) -> String {
     url
 }
 
-async fn get(client: &Client, url: &str, limit: usize) -> io::Result<Got> {
+async fn get(client: &Client, url: &str, limit: usize) -> io::Result<Download> {
     client.get(&url.parse().unwrap(), HERE, limit, PATIENCE).await
 }
 
@@ -62,14 +62,17 @@ fn every_scheme_gives_the_file_or_says_why_not() {
             for _ in 0..2 {
                 assert_eq!(
                     get(&client, &format!("{url}/key"), LENGTH).await.unwrap(),
-                    Got::File(file())
+                    Download::File(file())
                 );
             }
-            assert_eq!(get(&client, &format!("{url}/none"), LENGTH).await.unwrap(), Got::Nothing);
+            assert_eq!(
+                get(&client, &format!("{url}/none"), LENGTH).await.unwrap(),
+                Download::Unavailable
+            );
             let error = get(&client, &format!("{url}/key"), LENGTH - 1).await.unwrap_err();
             assert_eq!(error.kind(), ErrorKind::FileTooLarge, "{url}");
             if scheme != Scheme::Ftp {
-                let moved = Got::Moved(format!("{url}/key").parse().unwrap());
+                let moved = Download::Redirect(format!("{url}/key").parse().unwrap());
                 assert_eq!(get(&client, &format!("{url}/moved"), LENGTH).await.unwrap(), moved);
             }
         }
@@ -127,7 +130,7 @@ fn a_connection_is_used_again() {
             scripted("http", "HTTP/1.1 200 OK\r\nContent-Length: 1\r\n\r\nk", "").await;
         let client = Client::new(&Roots::default(), Vec::new());
         for _ in 0..3 {
-            assert_eq!(get(&client, &url, 1).await.unwrap(), Got::File(b"k".into()));
+            assert_eq!(get(&client, &url, 1).await.unwrap(), Download::File(b"k".into()));
         }
         assert_eq!(connections.get(), 1);
     });

@@ -28,7 +28,7 @@ pub struct Rebuilt {
     pub hierarchy: Hierarchy,
     /// Its questions. Those to servers name their zone.
     pub questions: Vec<Question>,
-    /// Responses that could not be read, or are of no ordinary query.
+    /// Responses that could not be read, or that answer no ordinary query.
     pub skipped: u64,
     /// Responses with padding, which the lab does not add.
     pub padded: usize,

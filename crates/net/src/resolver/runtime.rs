@@ -4,7 +4,7 @@ use std::io;
 use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
 
-use dnsgauge_web::{Got, Url};
+use dnsgauge_web::{Download, Url};
 use dnsgauge_wire::Transport;
 
 /// Everything that a resolver needs from its surroundings. Tests supply one with a clock that they
@@ -34,5 +34,5 @@ pub trait Runtime {
         address: IpAddr,
         limit: usize,
         timeout: Duration,
-    ) -> impl Future<Output = io::Result<Got>>;
+    ) -> impl Future<Output = io::Result<Download>>;
 }

@@ -7,7 +7,7 @@ use std::net::{IpAddr, SocketAddr};
 use std::rc::{Rc, Weak};
 use std::time::{Duration, Instant, SystemTime};
 
-use dnsgauge_web::{Client, Got, IdleConnections, Roots, Url, connect, open_socket};
+use dnsgauge_web::{Client, Download, IdleConnections, Roots, Url, connect, open_socket};
 use dnsgauge_wire::Transport;
 use dnsgauge_wire::tcp::frame;
 use socket2::Type;
@@ -156,9 +156,9 @@ impl Runtime for Upstream {
         address: IpAddr,
         limit: usize,
         timeout: Duration,
-    ) -> io::Result<Got> {
-        let got = self.web.get(url, address, limit, timeout).await;
-        got.map_err(|error| self.shortages.check(error))
+    ) -> io::Result<Download> {
+        let result = self.web.get(url, address, limit, timeout).await;
+        result.map_err(|error| self.shortages.check(error))
     }
 
     async fn exchange<T>(

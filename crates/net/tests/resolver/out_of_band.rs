@@ -9,7 +9,7 @@ use dnsgauge_algorithms::{Catalogue, Plan};
 use dnsgauge_net::resolver::{Counter, Resolver, Settings};
 use dnsgauge_out_of_band::*;
 use dnsgauge_signing::Key;
-use dnsgauge_web::{Got, Url};
+use dnsgauge_web::{Download, Url};
 use dnsgauge_wire::*;
 use dnsgauge_zone::dnssec::*;
 use dnsgauge_zone::out_of_band::*;
@@ -50,7 +50,7 @@ fn with_keys(all: [Vec<Key>; 3], spare: &[Vec<u8>]) -> Setting {
     let resolver =
         over(servers, &anchors[2], Settings { allowed_key_servers, ..Settings::default() });
     let setting = Setting { resolver, files };
-    setting.web(|_, file| Some(Ok(Got::File(file))));
+    setting.web(|_, file| Some(Ok(Download::File(file))));
     setting
 }
 
@@ -64,7 +64,7 @@ fn at_the_leaf(plan: &str, folders: &[&str]) -> Setting {
 
 impl Setting {
     /// `answer` gets the host with the address, and the right file.
-    fn web(&self, answer: impl Fn(&str, Vec<u8>) -> Option<io::Result<Got>> + 'static) {
+    fn web(&self, answer: impl Fn(&str, Vec<u8>) -> Option<io::Result<Download>> + 'static) {
         let files = self.files.clone();
         *self.resolver.runtime().web.borrow_mut() = Box::new(move |url: &Url, address| {
             let file = files.get(url.file_name()).cloned().unwrap_or_default();
@@ -110,7 +110,7 @@ fn each_key_is_fetched_once_whatever_the_ttl() {
 fn queries_go_on_to_their_answers_and_share_a_stalled_fetch() {
     let (it, is_open) = (everywhere("oob:p256", &[HINTED]), Rc::new(Cell::new(false)));
     let gate = is_open.clone();
-    it.web(move |_, file| gate.get().then_some(Ok(Got::File(file))));
+    it.web(move |_, file| gate.get().then_some(Ok(Download::File(file))));
     let queries = ["www.z.tld", "web.z.tld"].map(|name| query(name, Type::A, flag::RD));
     let answer = |at: usize| it.resolver.answer(&queries[at], Transport::Tcp);
     let open = async {
@@ -153,7 +153,7 @@ fn nothing_is_fetched_before_its_reference_is_validated() {
 fn a_wrong_key_is_bogus_and_is_asked_for_again_only_later() {
     let it = at_the_leaf("oob:p256", &[HINTED]);
     // The key itself is right, and only its padding is not.
-    it.web(|_, file| Some(Ok(Got::File([&file[..4999], &[1]].concat()))));
+    it.web(|_, file| Some(Ok(Download::File([&file[..4999], &[1]].concat()))));
     for _ in 0..3 {
         it.fails_with(ExtendedError::WRONG_KEY);
         it.wait(10);
@@ -161,7 +161,7 @@ fn a_wrong_key_is_bogus_and_is_asked_for_again_only_later() {
     assert_eq!(it.fetches(), ["keys.z.tld 192.0.2.9", "keys.z.tld 192.0.2.7"]);
     let unchecked = it.resolver.send(&query("web.z.tld", Type::A, flag::RD | flag::CD));
     assert_eq!(Response::read(&unchecked).unwrap().answer.len(), 1);
-    it.web(|_, file| Some(Ok(Got::File(file))));
+    it.web(|_, file| Some(Ok(Download::File(file))));
     it.wait(30);
     assert!(it.is_secure());
 }
@@ -171,9 +171,9 @@ fn the_next_address_and_the_next_url_are_tried() {
     let folders = ["gopher://old.tld", "http://wrong.tld,192.0.2.8", "ftp://keys.z.tld,192.0.2.9"];
     let it = at_the_leaf("oob:p256", &folders);
     it.web(|place, file| match place {
-        "wrong.tld 192.0.2.8" => Some(Ok(Got::File(vec![0; 5000]))),
-        "keys.z.tld 192.0.2.7" => Some(Ok(Got::File(file))),
-        _ => Some(Ok(Got::Nothing)),
+        "wrong.tld 192.0.2.8" => Some(Ok(Download::File(vec![0; 5000]))),
+        "keys.z.tld 192.0.2.7" => Some(Ok(Download::File(file))),
+        _ => Some(Ok(Download::Unavailable)),
     });
     assert!(it.is_secure());
     assert_eq!(
@@ -217,10 +217,10 @@ fn a_zone_cannot_spoil_the_key_of_another() {
     // The good place answers only after the bad one has.
     let has_failed = Cell::new(false);
     both.web(move |place, file| match place {
-        "good.tld 192.0.2.7" => has_failed.get().then_some(Ok(Got::File(file))),
+        "good.tld 192.0.2.7" => has_failed.get().then_some(Ok(Download::File(file))),
         _ => {
             has_failed.set(true);
-            Some(Ok(Got::Nothing))
+            Some(Ok(Download::Unavailable))
         }
     });
     // With an anchor of its own, the child is validated without its parent.
@@ -291,7 +291,7 @@ fn addresses_that_are_not_public_are_refused_however_they_come() {
         ("https://keys.z.tld/again", ExtendedError::KEY_UNREACHABLE, 4),
     ] {
         let it = at_the_leaf("oob:p256", &[HINTED]);
-        it.web(|_, _| Some(Ok(Got::Moved(target.parse().unwrap()))));
+        it.web(|_, _| Some(Ok(Download::Redirect(target.parse().unwrap()))));
         it.fails_with(reason);
         assert_eq!(it.fetches(), vec!["keys.z.tld 192.0.2.9"; count]);
     }

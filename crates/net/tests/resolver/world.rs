@@ -9,7 +9,7 @@ use dnsgauge_algorithms::{Catalogue, Plan};
 use dnsgauge_net::resolver::{Counter, Resolver, Runtime, Settings};
 use dnsgauge_net::server::Server;
 use dnsgauge_signing::{Key, Signer};
-use dnsgauge_web::{Got, Url};
+use dnsgauge_web::{Download, Url};
 use dnsgauge_wire::*;
 use dnsgauge_zone::Zone;
 use dnsgauge_zone::dnssec::{Denial, strip};
@@ -23,7 +23,7 @@ const LEAF: &str = "www A 192.0.2.80\nalias CNAME www\n*.wild A 192.0.2.81\nreal
 type Tamper = Box<dyn Fn(&mut Response)>;
 type Edit = Box<dyn Fn(&[u8], &mut Vec<u8>)>;
 /// None while the server stalls.
-type Web = Box<dyn Fn(&Url, IpAddr) -> Option<io::Result<Got>>>;
+type Web = Box<dyn Fn(&Url, IpAddr) -> Option<io::Result<Download>>>;
 
 pub struct World {
     pub servers: RefCell<Vec<Server>>,
@@ -127,7 +127,7 @@ pub fn over(servers: Vec<Server>, anchor: &[Record], settings: Settings) -> Reso
         noise: None.into(),
         forger: None.into(),
         losses: 0.into(),
-        web: RefCell::new(Box::new(|_, _| Some(Ok(Got::Nothing)))),
+        web: RefCell::new(Box::new(|_, _| Some(Ok(Download::Unavailable)))),
         fetches: RefCell::default(),
     };
     Resolver::new(world, settings, &records(HINTS), anchor).unwrap()
@@ -169,7 +169,13 @@ impl Runtime for World {
         if bytes.len() == 2 { bytes.fill(7) } else { seeded(bytes) }
     }
 
-    async fn fetch(&self, url: &Url, address: IpAddr, _: usize, _: Duration) -> io::Result<Got> {
+    async fn fetch(
+        &self,
+        url: &Url,
+        address: IpAddr,
+        _: usize,
+        _: Duration,
+    ) -> io::Result<Download> {
         self.fetches.borrow_mut().push(format!("{} {address}", url.host));
         for _ in 0..10_000 {
             tokio::task::yield_now().await;

@@ -5,7 +5,7 @@ use std::io;
 use tokio::io::AsyncReadExt;
 use tokio::net::TcpStream;
 
-use super::transfer::Got;
+use super::transfer::Download;
 use crate::ftp::Control;
 use crate::{Url, connect};
 
@@ -26,7 +26,7 @@ pub async fn open(stream: TcpStream) -> io::Result<Connection> {
 }
 
 impl Connection {
-    pub async fn get(&mut self, url: &Url, limit: usize) -> io::Result<Got> {
+    pub async fn get(&mut self, url: &Url, limit: usize) -> io::Result<Download> {
         let port = match extended_port(&self.ask("EPSV").await?) {
             None => classic_port(&self.ask("PASV").await?),
             port => port,
@@ -38,13 +38,17 @@ impl Connection {
         self.0.write(&format!("RETR {}", &url.path[1..])).await?;
         let data = connect(Some(own.ip()), server).await;
         if !self.reply().await?.starts_with('1') {
-            return Ok(Got::Nothing);
+            return Ok(Download::Unavailable);
         }
         let mut file = Vec::new();
         if data?.take(limit as u64 + 1).read_to_end(&mut file).await? > limit {
             return Err(io::ErrorKind::FileTooLarge.into());
         }
-        Ok(if self.reply().await?.starts_with('2') { Got::File(file) } else { Got::Nothing })
+        Ok(if self.reply().await?.starts_with('2') {
+            Download::File(file)
+        } else {
+            Download::Unavailable
+        })
     }
 
     async fn ask(&mut self, command: &str) -> io::Result<String> {

@@ -9,7 +9,7 @@ use hyper::client::conn::http1::{Builder, SendRequest};
 use hyper_util::rt::TokioIo;
 use tokio::io::{AsyncRead, AsyncWrite};
 
-use super::transfer::{Got, MAX_HEADER_BYTES, append, request, result_of_headers};
+use super::transfer::{Download, MAX_HEADER_BYTES, append, request, result_of_headers};
 use crate::Url;
 use crate::task::Task;
 
@@ -29,7 +29,7 @@ pub async fn open(stream: impl AsyncRead + AsyncWrite + Unpin + 'static) -> io::
 }
 
 impl Connection {
-    pub async fn get(&mut self, url: &Url, limit: usize) -> io::Result<Got> {
+    pub async fn get(&mut self, url: &Url, limit: usize) -> io::Result<Download> {
         let request = request(url.path.clone()).header(HOST, url.authority()).body(Empty::new());
         self.sender.ready().await.map_err(io::Error::other)?;
         let response = self.sender.send_request(request.map_err(io::Error::other)?);
@@ -39,7 +39,7 @@ impl Connection {
         }
         let mut file = Vec::new();
         for _ in 0..64 + limit / MIN_MEAN_PART_BYTES {
-            let Some(frame) = response.frame().await else { return Ok(Got::File(file)) };
+            let Some(frame) = response.frame().await else { return Ok(Download::File(file)) };
             let part = frame.map_err(io::Error::other)?.into_data().unwrap_or_default();
             append(&mut file, &part, limit)?;
         }

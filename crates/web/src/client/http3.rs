@@ -10,7 +10,7 @@ use bytes::{Buf, Bytes};
 use quinn::crypto::rustls::QuicClientConfig;
 use quinn::{ClientConfig, Endpoint};
 
-use super::transfer::{Got, MAX_HEADER_BYTES, append, request, result_of_headers};
+use super::transfer::{Download, MAX_HEADER_BYTES, append, request, result_of_headers};
 use crate::task::Task;
 use crate::{Url, quic};
 
@@ -54,7 +54,7 @@ pub async fn open(
 }
 
 impl Connection {
-    pub async fn get(&mut self, url: &Url, limit: usize) -> io::Result<Got> {
+    pub async fn get(&mut self, url: &Url, limit: usize) -> io::Result<Download> {
         let allowed = self.quic.stats().udp_rx.bytes + SLACK_BYTES + 2 * limit as u64;
         self.allowed.set(allowed);
         let get = async {
@@ -71,7 +71,7 @@ impl Connection {
             while let Some(mut part) = stream.recv_data().await.map_err(io::Error::other)? {
                 append(&mut file, &part.copy_to_bytes(part.remaining()), limit)?;
             }
-            Ok(Got::File(file))
+            Ok(Download::File(file))
         };
         quic::with_receive_limit(&self.quic, |_| allowed, get).await
     }

@@ -14,7 +14,7 @@ use rustls::ClientConfig;
 use tokio::time::timeout;
 use tokio_rustls::TlsConnector;
 
-pub use self::transfer::Got;
+pub use self::transfer::Download;
 use crate::{Host, IdleConnections, Roots, Scheme, Url, connect, quic};
 
 /// Limits on the connections that are kept for the next file, to all servers together.
@@ -65,7 +65,7 @@ impl Client {
         address: IpAddr,
         limit: usize,
         time: Duration,
-    ) -> io::Result<Got> {
+    ) -> io::Result<Download> {
         let origin = (url.scheme, url.host.clone(), SocketAddr::new(address, url.port));
         let get = async {
             if let Some(mut kept) = self.idle.take(&origin) {
@@ -80,7 +80,7 @@ impl Client {
         };
         let (connection, got) = timeout(time, get).await??;
         // After any other result, the server may still be sending a body.
-        if matches!(got, Got::File(_)) {
+        if matches!(got, Download::File(_)) {
             self.idle.keep(origin, connection);
         }
         Ok(got)
@@ -109,7 +109,7 @@ impl Client {
 }
 
 impl Connection {
-    async fn get(&mut self, url: &Url, limit: usize) -> io::Result<Got> {
+    async fn get(&mut self, url: &Url, limit: usize) -> io::Result<Download> {
         match self {
             Self::Http1(connection) => connection.get(url, limit).await,
             Self::Http3(connection) => connection.get(url, limit).await,

@@ -10,13 +10,13 @@ pub const MAX_HEADER_BYTES: usize = 32 << 10;
 
 /// What a server answered.
 #[derive(Debug, Eq, PartialEq)]
-pub enum Got {
+pub enum Download {
     /// The file.
     File(Vec<u8>),
     /// A redirect to this URL.
-    Moved(Url),
+    Redirect(Url),
     /// An error status, or a redirect that must not be followed.
-    Nothing,
+    Unavailable,
 }
 
 pub fn request(target: String) -> http::request::Builder {
@@ -28,16 +28,18 @@ pub fn result_of_headers<B>(
     url: &Url,
     response: &http::Response<B>,
     limit: usize,
-) -> io::Result<Option<Got>> {
+) -> io::Result<Option<Download>> {
     let header = |name| response.headers().get(name)?.to_str().ok();
     let length = header(CONTENT_LENGTH).and_then(|it| it.parse::<u64>().ok());
     Ok(match response.status().as_u16() {
         200 if length > Some(limit as u64) => return Err(io::ErrorKind::FileTooLarge.into()),
         200 => None,
-        301..=303 | 307 | 308 => {
-            Some(header(LOCATION).and_then(|it| url.join(it)).map_or(Got::Nothing, Got::Moved))
-        }
-        _ => Some(Got::Nothing),
+        301..=303 | 307 | 308 => Some(
+            header(LOCATION)
+                .and_then(|it| url.join(it))
+                .map_or(Download::Unavailable, Download::Redirect),
+        ),
+        _ => Some(Download::Unavailable),
     })
 }
 

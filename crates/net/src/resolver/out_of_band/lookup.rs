@@ -8,7 +8,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use dnsgauge_out_of_band::KeyNetwork;
-use dnsgauge_web::{Got, Url};
+use dnsgauge_web::{Download, Url};
 use dnsgauge_wire::{ExtendedError, Name, Response, Type};
 use ipnet::IpNet;
 
@@ -73,7 +73,7 @@ impl<R: Runtime> KeyNetwork for FetchNetwork<'_, R> {
         }
     }
 
-    async fn download(&self, url: &Url, address: IpAddr, limit: usize) -> io::Result<Got> {
+    async fn download(&self, url: &Url, address: IpAddr, limit: usize) -> io::Result<Download> {
         self.resolver.runtime.fetch(url, address, limit, self.time_left()).await
     }
 }
