@@ -88,5 +88,7 @@ pub mod details {
     pub use dnsgauge_logs as logs;
     pub use dnsgauge_profile as profile;
     pub use dnsgauge_render as render;
+    pub use dnsgauge_traffic as traffic;
+    pub use dnsgauge_wire as wire;
     pub use dnsgauge_zone as zone;
 }

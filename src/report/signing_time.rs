@@ -35,8 +35,8 @@ impl Report for SigningTimeForecast {
         });
         let mut text = vec![
             format!(
-                "Logged runs with {}: {}, of which {} signed the whole zone. The largest run made {} \
-                 signatures, and its signing time was {}.",
+                "Logged runs with {}: {}, of which {} are seen to sign the whole zone. The largest run \
+                 made {} signatures, and its signing time was {}.",
                 report.current,
                 count(report.runs as u64),
                 count(report.full_runs as u64),

@@ -13,7 +13,7 @@ use crate::support::*;
 const DEMO: &[u8] = include_bytes!("../../assets/demo.pcap.zst");
 const ZONE: &[u8] = include_bytes!("../data/example.zone");
 const SIGNER_LOG: &[u8] = include_bytes!("../data/cases/knot-incremental.log");
-const TLDS: &[u8] = include_bytes!("../data/cases/duptld.csv");
+const TLDS: &[u8] = b"tld,domains,signed_share\ncom,160000000,4.5%\nnl,6200000,\n";
 
 fn reader(bytes: &'static [u8]) -> Source {
     Source::reader("standard input", bytes)
