@@ -104,7 +104,7 @@ fn replies_that_fit_two_servers_give_a_range_and_its_worse_verdict() {
     assert!(warns(&analyze(&capture, "--server knot"), "the NS RRset beside answers"));
     assert!(warns(
         &analyze(DEMO, "--server knot --plan sk"),
-        "--server is for a capture of an auth"
+        "each server is recognised from its replies (see --server)"
     ));
     scratch
         .run("analyze --demo --server unbound")
