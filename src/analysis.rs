@@ -63,8 +63,8 @@ pub struct CpuShare {
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 #[non_exhaustive]
 pub struct LegForecast {
-    /// Whether the capture has this leg's queries without their responses. The figures below are
-    /// then unknown, and must not be taken as zero.
+    /// Whether the capture has this leg's queries without their responses. A plan's figures are
+    /// then unknown, and must not be taken as zero. Today's are always those of the capture.
     pub is_unknown: bool,
     /// Questions with their final answers.
     pub exchanges: u64,

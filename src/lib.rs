@@ -55,6 +55,7 @@ pub use dnsgauge_files::FileError;
 pub use dnsgauge_forecast::model::{Model, ModelWarning, Order, Split};
 pub use dnsgauge_forecast::{SignerSoftware, SigningWarning, Warning as TrafficWarning};
 pub use dnsgauge_logs::{CounterKind, LogWarning};
+pub use dnsgauge_profile::InputProblem;
 pub use dnsgauge_wire::NameBuf;
 pub use dnsgauge_zone::dnssec::{Denial, Nsec3Parameters};
 pub use dnsgauge_zone::out_of_band::Location as KeyLocation;

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use dnsgauge_capture::{Input, read_profile};
 use dnsgauge_files as files;
+use dnsgauge_profile::InputProblem;
 
 use crate::analyzer::Analyzer;
 use crate::error::Error;
@@ -112,7 +113,7 @@ impl Analyzer {
     /// Reads the built-in capture of lab traffic.
     pub fn read_demo(&self) -> Result<Profile, Error> {
         let mut profile = self.read([Source::bytes("the demo", DEMO)])?;
-        profile.0.reading.note(DEMO_NOTE.into());
+        profile.0.reading.note(InputProblem::Demo, DEMO_NOTE.into());
         Ok(profile)
     }
 

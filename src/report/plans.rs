@@ -1,6 +1,6 @@
 //! The parts of an analysis that compare plans.
 
-use dnsgauge_forecast::{Analysis, Basis, Hurt, LegForecast, SizeSummary};
+use dnsgauge_forecast::{Analysis, Basis, Impact, LegForecast, SizeSummary};
 use dnsgauge_profile::Leg;
 use dnsgauge_render::number::{bandwidth, bytes, count, decimal, factor, percent};
 use dnsgauge_render::{Cell, Chart, Scale, Section, Series, Table, Unit, labelled};
@@ -133,17 +133,18 @@ fn volume(plans: &Plans<'_>) -> Table {
     Table::new("Bandwidth of responses", header, rows)
 }
 
-fn worst(title: &str, what: &str, plans: &Plans<'_>, pick: fn(&LegForecast) -> &[Hurt]) -> Table {
+fn worst(title: &str, what: &str, plans: &Plans<'_>, pick: fn(&LegForecast) -> &[Impact]) -> Table {
     let header = ["Plan", what, "Exchanges", "TCP fallbacks", "Undeliverable", "Added bytes"];
     let rows = plans.iter().flat_map(|&(label, plan)| {
-        let hurts = pick(plan).iter().filter(|hurt| hurt.tcp_fallbacks > 0 || hurt.added_bytes > 0);
-        hurts.take(WORST).enumerate().map(move |(rank, hurt)| {
-            let counts = [hurt.exchanges, hurt.tcp_fallbacks, hurt.undeliverable].map(count);
+        let impacts =
+            pick(plan).iter().filter(|impact| impact.tcp_fallbacks > 0 || impact.added_bytes > 0);
+        impacts.take(WORST).enumerate().map(move |(rank, impact)| {
+            let counts = [impact.exchanges, impact.tcp_fallbacks, impact.undeliverable].map(count);
             let numbers =
-                counts.into_iter().chain([bytes(hurt.added_bytes as f64)]).map(Cell::number);
+                counts.into_iter().chain([bytes(impact.added_bytes as f64)]).map(Cell::number);
             labelled(
                 if rank == 0 { label } else { "" },
-                [Cell::text(&hurt.name)].into_iter().chain(numbers),
+                [Cell::text(&impact.name)].into_iter().chain(numbers),
             )
         })
     });

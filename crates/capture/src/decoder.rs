@@ -102,9 +102,7 @@ impl Decoder {
         self.order.release(now, &mut last);
         reading.packets += std::mem::take(&mut self.count);
         reading.duplicates += self.packets.duplicates.take_dropped();
-        self.steps
-            .drain(..)
-            .for_each(|step| reading.note(ReadWarning::ClockStep(step).to_string()));
+        self.steps.drain(..).for_each(|step| ReadWarning::ClockStep(step).note_in(reading));
     }
 
     /// Returns the most likely reason why an input with these totals showed no DNS.

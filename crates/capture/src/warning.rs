@@ -3,11 +3,11 @@
 use std::io;
 use std::time::Duration;
 
-use dnsgauge_profile::Timestamp;
+use dnsgauge_profile::{InputProblem, Reading, Timestamp};
 
 use crate::error::ReadError;
 
-/// A warning about an input. A Profile stores its text, so that a saved one still shows it.
+/// A warning about an input. A Profile stores its kind and its text, so that a saved one still shows it.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum ReadWarning {
@@ -48,6 +48,27 @@ pub enum ReadWarning {
     /// The clock of the capture was set while it ran.
     #[error(transparent)]
     ClockStep(ClockStep),
+}
+
+impl ReadWarning {
+    /// Keeps this warning in the record that a Profile stores.
+    pub fn note_in(self, reading: &mut Reading) {
+        let problem = match &self {
+            Self::GivenTwice(_) => InputProblem::GivenTwice,
+            Self::Skipped(_)
+            | Self::NotACapture(_)
+            | Self::Empty(_)
+            | Self::ProfileAmongCaptures(_) => InputProblem::Skipped,
+            Self::SettingsIgnored(_) => InputProblem::SettingsIgnored,
+            Self::File(_, FileFault::EndsEarly { .. }) => InputProblem::EndsEarly,
+            Self::File(..) => InputProblem::IncompleteMessages,
+            Self::SendersWithoutIdentity(_) | Self::UndecidedConnections => {
+                InputProblem::ResolversUncertain
+            }
+            Self::ClockStep(_) => InputProblem::ClockStep,
+        };
+        reading.note(problem, self.to_string());
+    }
 }
 
 /// What was wrong with a part of a file.

@@ -13,8 +13,8 @@ use crate::forecast::Forecaster;
 use crate::out_of_band::{RIVAL, about_key_sizes};
 use crate::size::LegLayouts;
 use crate::{
-    Basis, Coverage, Forecast, HostInUse, LegForecast, ResolverSummary, ServerGroup, ServerRules,
-    Settings, Thresholds, Traffic, Verifications, Warning, caveats, recognised_resolver,
+    Basis, Coverage, Forecast, HostInUse, ResolverSummary, ServerGroup, ServerRules, Settings,
+    Thresholds, Traffic, Verifications, Warning, caveats, recognised_resolver,
 };
 
 /// Today's traffic, and what each plan would make of it.
@@ -193,8 +193,9 @@ impl Analysis {
 
     /// The legs that have exchanges, and whose responses were captured.
     pub fn legs(&self) -> Vec<Leg> {
-        let is_known = |it: &LegForecast| it.exchanges > 0 && !it.is_unknown;
-        Leg::ALL.into_iter().filter(|&leg| is_known(&self.today.legs[leg])).collect()
+        let has_only_queries = self.traffic.coverage.has_only_queries;
+        let is_known = |&leg: &Leg| self.today.legs[leg].exchanges > 0 && !has_only_queries[leg];
+        Leg::ALL.into_iter().filter(is_known).collect()
     }
 }
 

@@ -17,7 +17,8 @@ pub fn about_reading(profile: &Profile) -> Vec<Warning> {
     let reading = &profile.reading;
     let damaged = reading.damage.iter().map(|(cause, count)| Warning::Damaged { cause, count });
     let evicted = reading.evictions.iter().map(|(table, count)| Warning::Evicted { table, count });
-    reading.notes().map(Warning::Input).chain(damaged).chain(evicted).collect()
+    let inputs = reading.notes().map(|(problem, message)| Warning::Input { problem, message });
+    inputs.chain(damaged).chain(evicted).collect()
 }
 
 fn about_capture(profile: &Profile, scope: Scope) -> Vec<Warning> {

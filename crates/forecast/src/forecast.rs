@@ -49,7 +49,9 @@ impl Forecaster<'_> {
     pub fn legs(&self, plan: &Plan, udp_limit: Option<Bytes>) -> PerLeg<LegForecast> {
         let model = SizeModel::new(plan, self.settings.scope, udp_limit, self.servers);
         PerLeg::from_fn(|leg| {
-            let forecast = LegForecast::new(self.profile, &self.layouts[leg], model.clone());
+            let mut forecast = LegForecast::new(self.profile, &self.layouts[leg], model.clone());
+            // Today's counts are those of the capture, and add up to what was observed.
+            forecast.is_unknown = *plan != Plan::Current && self.coverage.has_only_queries[leg];
             self.coverage.qualify(leg, forecast)
         })
     }

@@ -36,7 +36,7 @@ pub use signing::{
     Run, RunForecast, Schedule, SignerSoftware, SigningCost, SigningTime, SigningWarning,
     WholeZoneBasis,
 };
-pub use size::{Hurt, LegForecast, Outcome, Remedy, Saving, ServerGroup, ServerRules, SizeModel};
+pub use size::{Impact, LegForecast, Outcome, Remedy, Saving, ServerGroup, ServerRules, SizeModel};
 pub use thresholds::{Threshold, ThresholdError, Thresholds};
 pub use traffic::{Coverage, Gap, Rate, Vantage};
 pub use traffic::{LegSummary, Share, Traffic, Window, mnemonics, windows};

@@ -3,7 +3,7 @@
 //! The messages name no flag. Where a setting is the remedy, [`Warning::setting`] says which, and
 //! the caller names it in its own terms.
 
-use dnsgauge_profile::{Damage, Eviction, Fleet, Leg, Resolver};
+use dnsgauge_profile::{Damage, Eviction, Fleet, InputProblem, Leg, Resolver};
 use serde::{Serialize, Serializer};
 
 /// A setting that would remove the cause of a [`Warning`].
@@ -27,9 +27,9 @@ pub enum Setting {
 #[allow(missing_docs, reason = "each message explains its variant")]
 pub enum Warning {
     // Reading
-    /// About an input itself, such as a file that ends early. A Profile stores these as text.
-    #[error("{0}")]
-    Input(String),
+    /// About an input itself, such as a file that ends early.
+    #[error("{message}")]
+    Input { problem: InputProblem, message: String },
     #[error("{}: {count}", damaged(*cause))]
     Damaged { cause: Damage, count: u64 },
     #[error("the table of {} was full and evicted {count}; {}", evicted(*table).0, evicted(*table).1)]
@@ -339,7 +339,9 @@ impl Warning {
                 Setting::Server
             }
             Self::ResolverContradicted { .. } | Self::ResolverUnrecognised => Setting::Resolver,
-            Self::ResolverMixedWithOthers | Self::ProfilesLeftOut => Setting::ResolverAddress,
+            Self::Input { problem: InputProblem::UnnamedAddresses, .. }
+            | Self::ResolverMixedWithOthers
+            | Self::ProfilesLeftOut => Setting::ResolverAddress,
             _ => return None,
         })
     }

@@ -95,6 +95,12 @@ pub struct Tally {
 }
 
 impl Tally {
+    /// The tally of one exchange with this layout.
+    #[inline]
+    pub fn of_one(layout: &Layout) -> Self {
+        Self { count: 1, bytes: (layout.size() + layout.head.truncated).count(), combined: 0 }
+    }
+
     /// Adds `other` to this tally.
     pub fn merge(&mut self, other: Self) {
         self.count = self.count.saturating_add(other.count);

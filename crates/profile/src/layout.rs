@@ -124,6 +124,11 @@ pub struct Head {
 }
 
 impl Head {
+    /// Whether only a part of the answer was captured, so that its size is a lower bound.
+    pub fn is_lower_bound(&self) -> bool {
+        self.partial || self.delivery == Delivery::Truncated
+    }
+
     /// The size of a reply without records.
     #[inline]
     pub fn empty_reply(&self) -> Bytes {

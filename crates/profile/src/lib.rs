@@ -35,7 +35,7 @@ pub use leg::{Leg, PerLeg};
 pub use name::DomainName;
 pub use profile::{LegTraffic, MergeError, Observed, Profile};
 pub use query_features::QueryFeature;
-pub use reading::{Damage, Eviction, Reading};
+pub use reading::{Damage, Eviction, InputProblem, Reading};
 pub use rrset::{Content, Level, Purpose, Roles, RrSet, Section, ZoneClass};
 pub use series::{Period, Rates, SignerRun};
 pub use servers::{Fullness, OptionalKey, OptionalRecords, ServerKey, Servers};

@@ -1,8 +1,8 @@
 //! What went wrong, or was left out, while traffic was read.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::Counts;
 
@@ -56,6 +56,35 @@ pub enum Eviction {
     HeldRrsets,
 }
 
+/// What a warning about an input says, for programs that must not depend on its wording.
+#[derive(Clone, Copy, Debug, Deserialize, Eq, Ord, PartialEq, PartialOrd, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum InputProblem {
+    /// It comes from a Profile of version 1, which stores only the text.
+    Unrecorded,
+    /// A file was left out.
+    Skipped,
+    /// A file was listed twice, and counted once.
+    GivenTwice,
+    /// A file is cut short or damaged, and only its start was read.
+    EndsEarly,
+    /// Some dnstap frames or C-DNS items were skipped or incomplete.
+    IncompleteMessages,
+    /// Settings for reading captures had no effect on a saved Profile.
+    SettingsIgnored,
+    /// The resolvers could not be told apart for certain.
+    ResolversUncertain,
+    /// Much of the traffic involves none of the addresses that were named.
+    UnnamedAddresses,
+    /// The clock was set during the capture.
+    ClockStep,
+    /// The input is the built-in demo.
+    Demo,
+    /// There were more warnings than are kept.
+    TooMany,
+}
+
 /// The record of how traffic was read.
 #[derive(Clone, Debug, Default, Deserialize, Eq, PartialEq, Serialize)]
 pub struct Reading {
@@ -69,7 +98,8 @@ pub struct Reading {
     /// Entries that full tables lost, by table.
     pub evictions: Counts<Eviction>,
     /// Warnings about the inputs themselves.
-    notes: BTreeSet<String>,
+    #[serde(deserialize_with = "notes_of_any_version")]
+    notes: BTreeMap<String, InputProblem>,
     /// Whether warnings were dropped.
     more_notes: bool,
 }
@@ -79,8 +109,9 @@ impl Reading {
     pub const MAX_NOTES: usize = 1000;
 
     /// Keeps a warning about an input.
-    pub fn note(&mut self, warning: String) {
-        self.notes.insert(warning);
+    pub fn note(&mut self, problem: InputProblem, message: String) {
+        let known = self.notes.entry(message).or_insert(problem);
+        *known = problem.max(*known);
         if self.notes.len() > Self::MAX_NOTES {
             self.notes.pop_last();
             self.more_notes = true;
@@ -88,11 +119,13 @@ impl Reading {
     }
 
     /// The warnings about inputs.
-    pub fn notes(&self) -> impl Iterator<Item = String> + '_ {
+    pub fn notes(&self) -> impl Iterator<Item = (InputProblem, String)> + '_ {
         let more = self.more_notes.then(|| {
-            format!("only the first {} warnings about input files are shown", Self::MAX_NOTES)
+            let message =
+                format!("only the first {} warnings about input files are shown", Self::MAX_NOTES);
+            (InputProblem::TooMany, message)
         });
-        self.notes.iter().cloned().chain(more)
+        self.notes.iter().map(|(message, &problem)| (problem, message.clone())).chain(more)
     }
 
     /// Adds the record of `other`.
@@ -102,6 +135,40 @@ impl Reading {
         self.damage.merge(&other.damage);
         self.evictions.merge(&other.evictions);
         self.more_notes |= other.more_notes;
-        other.notes.iter().for_each(|note| self.note(note.clone()));
+        other.notes.iter().for_each(|(message, &problem)| self.note(problem, message.clone()));
+    }
+}
+
+fn notes_of_any_version<'de, D: Deserializer<'de>>(
+    stored: D,
+) -> Result<BTreeMap<String, InputProblem>, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(untagged)]
+    enum Notes {
+        Typed(BTreeMap<String, InputProblem>),
+        Version1(Vec<String>),
+    }
+    Ok(match Notes::deserialize(stored)? {
+        Notes::Typed(notes) => notes,
+        Notes::Version1(messages) => {
+            messages.into_iter().map(|message| (message, InputProblem::Unrecorded)).collect()
+        }
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn notes_keep_their_problem_when_stored_and_those_of_version_1_their_text() {
+        let mut reading = Reading::default();
+        reading.note(InputProblem::EndsEarly, "a: cut".into());
+        let mut stored = serde_json::to_value(&reading).unwrap();
+        assert_eq!(Reading::deserialize(&stored).unwrap(), reading);
+        stored["notes"] = serde_json::json!(["a: cut", "b: skipped"]);
+        reading.merge(&Reading::deserialize(&stored).unwrap());
+        let problems = Vec::from_iter(reading.notes().map(|note| note.0));
+        assert_eq!(problems, [InputProblem::EndsEarly, InputProblem::Unrecorded]);
     }
 }

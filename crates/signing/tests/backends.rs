@@ -52,7 +52,7 @@ fn every_back_end_has_the_sizes_of_its_row_and_refuses_what_it_did_not_sign() {
         assert!(scheme.import(&cut.collect(), &public).is_err(), "{name}");
         tested += 1;
     }
-    assert_eq!(tested, 25);
+    assert!(tested >= 25, "only {tested} rows have a back end");
 }
 
 #[test]

@@ -1,7 +1,11 @@
 //! The table of servers: what each does when a response outgrows the UDP limit.
 //!
 //! To add a server, or earlier releases of one, write a `Server` constant that cites its source, and
-//! list it in `SERVERS`.
+//! list it in `SERVERS`, which can hold 32 rows. Then add it to the expected candidates in the tests
+//! of `recognise_server.rs`, to the help of `--server`, and to docs/server-rules.md.
+//!
+//! To recognise a server by something new, add a `Behaviour` in the profile crate, and observe it in
+//! `record/behaviour.rs` of the traffic crate.
 //!
 //! The rows were measured by asking each server the same 4,000 questions under four algorithms;
 //! docs/accuracy.md has the errors. Of the resolvers, only the truncated replies were measured.

@@ -16,10 +16,17 @@ pub struct StatedServer {
 /// Text that names no server.
 #[derive(Debug, thiserror::Error)]
 #[error(
-    "no server is called {0:?}; the choices are nsd, knot, bind and pdns, with or without a \
-     version, as in bind:9.18"
+    "no server is called {0:?}; the choices are {choices}, with or without a version, as in \
+     bind:9.18",
+    choices = choices()
 )]
 pub struct UnknownServer(String);
+
+fn choices() -> String {
+    let mut names = Vec::from_iter(Server::authoritative().map(|row| row.name));
+    let last = names.pop().unwrap_or_default();
+    format!("{} and {last}", names.join(", "))
+}
 
 impl StatedServer {
     /// Says which rules the stated version gets, unless they are simply the measured ones.

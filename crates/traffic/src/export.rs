@@ -90,7 +90,7 @@ fn pass(
                 observe(recorder, batch);
                 progress(Progress { done: meter.bytes(), total: found.bytes });
             })?;
-        found.warnings.into_iter().for_each(|warning| profile.reading.note(warning.to_string()));
+        found.warnings.into_iter().for_each(|warning| warning.note_in(&mut profile.reading));
         Ok((profile, recorder))
     });
     meter.check_cancelled().and(result)

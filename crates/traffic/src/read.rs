@@ -71,7 +71,7 @@ fn read_all(
     if settings.is_independent {
         profile.fleet.bridge_missing_files();
     }
-    warnings.into_iter().for_each(|warning| profile.reading.note(warning.to_string()));
+    warnings.into_iter().for_each(|warning| warning.note_in(&mut profile.reading));
     Ok(profile)
 }
 
@@ -147,7 +147,7 @@ fn read_each(
         return Err(first.unwrap_or(ReadErrorKind::EmptyFolder.of("the list of inputs")));
     };
     for failure in failures {
-        sum.reading.note(ReadWarning::Skipped(failure).to_string());
+        ReadWarning::Skipped(failure).note_in(&mut sum.reading);
     }
     Ok(())
 }

@@ -113,7 +113,7 @@ fn verifications(profile: &Profile) -> Span {
 }
 
 fn is_undecided(profile: &Profile) -> bool {
-    profile.reading.notes().any(|note| note.contains("taken as one resolver"))
+    profile.reading.notes().any(|note| note.1.contains("taken as one resolver"))
 }
 
 /// The log, and that of a second resolver whose clients ask the same some time later.

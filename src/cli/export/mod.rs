@@ -7,7 +7,7 @@ use std::io::{self, Write};
 
 use dnsgauge_algorithms::Plan;
 use dnsgauge_forecast::{ServerRules, Settings, SizeModel, mnemonics, recognised_resolver};
-use dnsgauge_profile::DomainName;
+use dnsgauge_profile::{DomainName, Tally};
 use dnsgauge_render::csv_text;
 use dnsgauge_traffic::{Exchange, Exchanges};
 
@@ -88,13 +88,9 @@ impl<'a> Export<'a> {
             text(mnemonics::delivery(head.delivery)),
             Cell::Text((layout.signatures() > 0).then(|| name(&it.layout.zone))),
             Cell::Number((!head.partial).then(|| layout.signatures().into())),
-            Cell::Flag(head.partial || head.delivery == dnsgauge_profile::Delivery::Truncated),
+            Cell::Flag(head.is_lower_bound()),
         ]);
-        let tally = dnsgauge_profile::Tally {
-            count: 1,
-            bytes: (layout.size() + head.truncated).count(),
-            combined: 0,
-        };
+        let tally = Tally::of_one(layout);
         for (_, model) in &mut self.models {
             let outcome = model.outcome(layout);
             row.extend(

@@ -69,8 +69,14 @@ impl Collector for Gauge {
     fn encode(&self, mut encoder: DescriptorEncoder) -> fmt::Result {
         let mut gauge =
             encoder.encode_descriptor(self.name, &self.help, None, MetricType::Gauge)?;
-        let mut samples = self.samples.iter();
-        samples.try_for_each(|(labels, value)| gauge.encode_family(labels)?.encode_gauge(value))
+        self.samples.iter().try_for_each(|(labels, value)| {
+            let mut sample = gauge.encode_family(labels)?;
+            // A count has no decimal point, so that a script can read it as an integer.
+            match *value as i64 {
+                whole if whole as f64 == *value => sample.encode_gauge(&whole),
+                _ => sample.encode_gauge(value),
+            }
+        })
     }
 }
 

@@ -7,6 +7,7 @@
 //!    messages, as `dnstap` does.
 //! 2. Add a row to `FORMATS` in `table.rs`.
 //! 3. Add a target and a sample to `crates/fuzz`.
+//! 4. Name it in the help of `analyze` and `export`, and in docs/captures.md.
 //!
 //! Every command then reads the format, compressed or not, from files, folders and pipes.
 

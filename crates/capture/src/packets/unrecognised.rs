@@ -46,7 +46,7 @@ impl Unrecognised {
         let reason = match (self.unknown_link_type, busiest) {
             (Some(link_type), None) => return ReadErrorKind::UnknownLinkType(link_type),
             _ if reading.packets == 0 => {
-                let notes = reading.notes().take(2).reduce(|a, b| a + "; " + &b);
+                let notes = reading.notes().map(|note| note.1).take(2).reduce(|a, b| a + "; " + &b);
                 return notes.map_or(ReadErrorKind::NoPackets, ReadErrorKind::NothingUsable);
             }
             (_, Some((MULTICAST_DNS, _))) => NoDnsReason::Multicast,
@@ -57,7 +57,7 @@ impl Unrecognised {
             }
             _ => NoDnsReason::Unknown,
         };
-        let warning = reading.notes().next();
+        let warning = reading.notes().map(|note| note.1).next();
         ReadErrorKind::NoDns { ports: ports.into(), packets: reading.packets, reason, warning }
     }
 }

@@ -196,9 +196,9 @@ impl Duplicates {
     /// A root server's real traffic had 0.1% of prompt repeats. A tap that doubles one direction
     /// makes a third of the packets repeats.
     fn is_from_tap(&self, repeat: Repeat) -> bool {
-        let [telling, doubtful] = self.repeats;
-        telling >= 2.max(self.packets / 100)
-            || matches!(repeat, Repeat::Delayed) && doubtful >= 8.max(self.packets / 4)
+        let [prompt, delayed] = self.repeats;
+        prompt >= 2.max(self.packets / 100)
+            || matches!(repeat, Repeat::Delayed) && delayed >= 8.max(self.packets / 4)
     }
 
     #[cold]

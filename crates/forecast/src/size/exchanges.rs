@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use dnsgauge_profile::{Bytes, Content, Delivery, Head, Kind, Layout, Leg, Profile, Tally};
 
 use super::ServerRules;
-use super::hurts::ZoneIndex;
+use super::impact::ZoneIndex;
 use super::rules::Cause;
 
 /// A narrow class with fewer exchanges than this takes the share of its wide class.

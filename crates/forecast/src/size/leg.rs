@@ -11,7 +11,7 @@ use super::exchanges::{Alike, LegLayouts, may_be_a_slip};
 use super::outcome::{exchanges, is_fragmented};
 use super::ranges::{Ranges, Sums, Unseen};
 use super::resize::resized;
-use super::{Hurt, Outcome, Remedy, Saving, SizeModel, sk};
+use super::{Impact, Outcome, Remedy, Saving, SizeModel, sk};
 use crate::{Distribution, Rate, SizeSummary, difference, ratio};
 
 /// What a plan does to one leg.
@@ -57,9 +57,9 @@ pub struct LegForecast {
     /// The same, for exchanges that end over TCP today.
     pub sizes_tcp_today: Option<SizeSummary>,
     /// Each kind of answer, the worst first.
-    pub kinds: Vec<Hurt>,
-    /// The zones that are hurt most.
-    pub zones: Vec<Hurt>,
+    pub kinds: Vec<Impact>,
+    /// The zones that are affected most.
+    pub zones: Vec<Impact>,
     /// The changes of configuration that would help, and what each would save.
     pub remedies: Vec<Saving>,
     #[serde(skip)]
@@ -74,7 +74,7 @@ pub struct LegForecast {
     /// The resolver's work under SK-DNSSEC, in MACs.
     #[serde(skip)]
     pub macs: u64,
-    /// Whether the capture has this leg's queries without their responses. Every figure here is then
+    /// Whether the capture has this leg's queries without their responses. A plan's figures are then
     /// unknown, and null in JSON.
     #[serde(skip)]
     pub is_unknown: bool,
@@ -200,9 +200,7 @@ impl LegForecast {
             },
             total_bytes_factor,
             amplification: amplification(&rows),
-            lower_bounds: count(&|row| {
-                row.layout.head.partial || row.layout.head.delivery == Delivery::Truncated
-            }),
+            lower_bounds: count(&|row| row.layout.head.is_lower_bound()),
             sizes: sizes(|_| true),
             sizes_udp_today: sizes(|delivery| {
                 matches!(delivery, Delivery::Udp | Delivery::Truncated)
@@ -327,7 +325,7 @@ fn allow_for_drops(ranges: &mut Ranges, rows: &[Row<'_>], dropped: u64, model: &
     // The dropped queries are like those that the limit truncates, which are among the fallbacks.
     let all = totals(rows.iter().copied()).0;
     let fallbacks = totals(rows.iter().copied().filter(|row| row.outcome.fallback)).0;
-    let mean = |sum: &Hurt| sum.response_bytes / sum.exchanges.max(1);
+    let mean = |sum: &Impact| sum.response_bytes / sum.exchanges.max(1);
     ranges.allow_for_drops(dropped, mean(&all).max(mean(&fallbacks)), all.exchanges);
     for row in rows.iter().filter(|row| model.may_be_limited_as_nodata(row.layout, &row.outcome)) {
         ranges.allow_for_new_drops(row.layout, row.tally, &row.outcome);
@@ -335,8 +333,8 @@ fn allow_for_drops(ranges: &mut Ranges, rows: &[Row<'_>], dropped: u64, model: &
 }
 
 /// The sum of all rows, and how many datagrams are fragmented.
-fn totals<'a>(rows: impl Iterator<Item = Row<'a>>) -> (Hurt, u64) {
-    let (mut total, mut fragmented) = (Hurt::default(), 0);
+fn totals<'a>(rows: impl Iterator<Item = Row<'a>>) -> (Impact, u64) {
+    let (mut total, mut fragmented) = (Impact::default(), 0);
     for row in rows {
         total.add(&row.outcome, row.tally, row.exchanges());
         if is_fragmented(row.layout, &row.outcome) {
@@ -346,8 +344,8 @@ fn totals<'a>(rows: impl Iterator<Item = Row<'a>>) -> (Hurt, u64) {
     (total, fragmented)
 }
 
-fn kinds(rows: &[Row<'_>]) -> Vec<Hurt> {
-    let mut kinds: BTreeMap<&str, Hurt> = BTreeMap::new();
+fn kinds(rows: &[Row<'_>]) -> Vec<Impact> {
+    let mut kinds: BTreeMap<&str, Impact> = BTreeMap::new();
     for row in rows {
         kinds.entry(row.layout.head.kind.name()).or_default().add(
             &row.outcome,
@@ -356,12 +354,12 @@ fn kinds(rows: &[Row<'_>]) -> Vec<Hurt> {
         );
     }
     let mut kinds: Vec<_> =
-        kinds.into_iter().map(|(name, hurt)| Hurt { name: name.into(), ..hurt }).collect();
-    kinds.sort_by_key(Hurt::rank);
+        kinds.into_iter().map(|(name, impact)| Impact { name: name.into(), ..impact }).collect();
+    kinds.sort_by_key(Impact::rank);
     kinds
 }
 
-fn savings(layouts: &LegLayouts<'_>, without: &Hurt, model: &SizeModel<'_>) -> Vec<Saving> {
+fn savings(layouts: &LegLayouts<'_>, without: &Impact, model: &SizeModel<'_>) -> Vec<Saving> {
     let is_a_change =
         |remedy: &Remedy| remedy.udp_limit().is_none_or(|limit| Some(limit) > model.udp_limit);
     let saving = |remedy| {

@@ -1,7 +1,7 @@
 //! What a plan does to the size and the delivery of each answer.
 
 mod exchanges;
-mod hurts;
+mod impact;
 mod leg;
 mod model;
 mod optional;
@@ -14,7 +14,7 @@ mod rules;
 mod sk;
 
 pub(crate) use exchanges::LegLayouts;
-pub use hurts::Hurt;
+pub use impact::Impact;
 pub use leg::LegForecast;
 pub use model::SizeModel;
 pub use outcome::Outcome;

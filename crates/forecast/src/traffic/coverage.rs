@@ -61,6 +61,9 @@ pub struct Coverage {
     /// How the responses of each leg are missing, if they are.
     #[serde(skip)]
     missing: PerLeg<Option<MissingResponses>>,
+    /// Whether each leg has many queries and next to no responses.
+    #[serde(skip)]
+    pub(crate) has_only_queries: PerLeg<bool>,
     /// Whether some of the captures are whole and others are not.
     #[serde(skip)]
     is_uneven: bool,
@@ -160,13 +163,13 @@ impl Coverage {
         let is_enough = |legs: &&PerLeg<Pairing>| {
             Leg::ALL.iter().any(|&leg| legs[leg].queries.max(legs[leg].responses) >= LEAST_MESSAGES)
         };
-        let parts = profile.pairings_of_parts();
+        let (whole, parts) = (profile.pairing(), profile.pairings_of_parts());
         let mut findings = Vec::from_iter(parts.iter().filter(is_enough).map(Finding::of));
         let is_uneven = findings.iter().any(|it| it.is_whole && !it.has_gap())
             && findings.iter().any(Finding::has_gap);
         // The sum of unlike parts would only blur what they show.
         if !findings.iter().any(Finding::has_gap) {
-            findings.push(Finding::of(&profile.pairing()));
+            findings.push(Finding::of(&whole));
         }
         let missing = PerLeg::from_fn(|leg| findings.iter().find_map(|it| it.missing[leg]));
         let sampled = Vec::from_iter(findings.iter().filter_map(|it| it.sampled));
@@ -183,10 +186,16 @@ impl Coverage {
             sample_rate: sample_rate.filter(|rate| rate.get() > 1 && gap != Some(Gap::Sampled)),
             estimated_sample_rate: busiest.and_then(|leg| ratio(leg.responses, leg.pairs)),
             missing,
+            has_only_queries: PerLeg::from_fn(|leg| {
+                let Pairing { queries, responses, .. } = whole[leg];
+                missing[leg].is_some()
+                    && queries >= LEAST_MESSAGES
+                    && responses <= queries / QUERIES_PER_RESPONSE
+            }),
             is_uneven,
             may_be_sampled: sample_rate.is_none()
                 && findings.iter().any(|it| it.has_only_responses),
-            unanswered: unanswered_share(profile.pairing().upstream)
+            unanswered: unanswered_share(whole.upstream)
                 .filter(|_| gap.is_none() && sample_rate.is_none()),
         }
     }
@@ -246,7 +255,6 @@ impl Coverage {
             forecast.tcp_fallbacks_range = grown(forecast.tcp_fallbacks_range, 1.0);
             forecast.response_bytes_range = grown(forecast.response_bytes_range, large);
         }
-        forecast.is_unknown = self.missing[leg] == Some(MissingResponses::All);
         if !self.shows(leg) {
             forecast.tcp_fallbacks_per_second.forget();
             forecast.response_bytes_per_second.forget();

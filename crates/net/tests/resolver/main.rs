@@ -1,4 +1,5 @@
-//! What takes a clock or a hostile wire. tests/peers compares the rest with Unbound and NSD.
+//! Tests that move the clock or tamper with responses. Those in tests/peers compare the resolver with
+//! Unbound and NSD.
 #![allow(clippy::unwrap_used)]
 
 mod out_of_band;

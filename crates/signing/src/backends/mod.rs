@@ -2,7 +2,8 @@
 //!
 //! To add signing code for an algorithm, implement the traits of `interface.rs` in a new file here,
 //! as `ed448.rs` does, and add one line to [`of`]. The tests then check it against the sizes in its
-//! row of the catalogue.
+//! row of the catalogue. Give its library an `opt-level` in the workspace's Cargo.toml, so that the
+//! tests stay quick, and add its measured cost to `hosts/reference.toml` in the algorithms crate.
 
 mod aws_lc;
 mod ed448;

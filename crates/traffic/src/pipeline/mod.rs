@@ -55,7 +55,7 @@ impl Pipeline {
         let hand_over = in_turn(&mut self.connections, &mut self.recorder, &mut self.sketches);
         let mut reading = self.summariser.flush(now, &mut { hand_over });
         if self.connections.take_undecided() {
-            reading.note(ReadWarning::UndecidedConnections.to_string());
+            ReadWarning::UndecidedConnections.note_in(&mut reading);
         }
         let sketches = std::mem::take(&mut self.sketches);
         complete(self.recorder.cut(now), sketches, &reading, &self.settings)
@@ -78,7 +78,7 @@ impl Pipeline {
             let add = |captured: Captured<'_>| summariser.add(captured, hand_over);
             let warnings = read_in_time_order(sources, meter, add)?;
             let mut reading = summariser.flush(None, hand_over);
-            warnings.into_iter().for_each(|warning| reading.note(warning.to_string()));
+            warnings.into_iter().for_each(|warning| warning.note_in(&mut reading));
             Ok((summariser.decoder.explain_no_dns(&reading), reading))
         };
         let record = |batch: &mut Paired| {

@@ -3,13 +3,11 @@
 use dnsgauge_profile::{
     Behaviour, Behaviours, Bytes, Content, Delivery, Kind, Layout, Purpose, QuestionType, RrSet,
 };
-use dnsgauge_wire::{Section, Type};
+use dnsgauge_wire::{Rcode, Section, Type};
 
 use super::Response;
 use super::optional_records::is_ordinary_answer;
 use crate::dns::Records;
-
-const NXDOMAIN: u16 = 3;
 
 /// `layout` is the response's, joined with the truncated reply before it if there was one.
 #[inline]
@@ -47,7 +45,7 @@ pub(super) fn shown(
         return behaviours;
     }
     if message.rrsig_records > 0 {
-        behaviours |= of_order(response.records, message.rcode == NXDOMAIN);
+        behaviours |= of_order(response.records, message.rcode == Rcode::NXDOMAIN.0);
     }
     if head.kind == Kind::Positive && message.is_authoritative() && !message.is_truncated() {
         let has_servers = layout.rrsets.iter().any(|set| set.purpose() == Purpose::ZoneServers);

@@ -39,8 +39,7 @@ impl Layouts {
     #[inline]
     pub fn add(&mut self, server: Address, key: &ZoneLayout) {
         let head = &key.layout.head;
-        let tally =
-            Tally { count: 1, bytes: (key.layout.size() + head.truncated).count(), combined: 0 };
+        let tally = Tally::of_one(&key.layout);
         let layout = Fingerprint::of(&key.layout);
         if !key.layout.is_dnssec() && !head.delivery.is_fallback() {
             self.layouts.add_known(&key.layout, layout, tally);

@@ -24,8 +24,8 @@ use std::mem::{replace, take};
 
 use dnsgauge_capture::Address;
 use dnsgauge_profile::{
-    Counter, Delivery, Eviction, Head, Identity, Indicator, Kind, Leg, Metric, Pairing, PerLeg,
-    Profile, Resolver, ResolverTraffic, Timestamp,
+    Counter, Delivery, Eviction, Head, Identity, Indicator, InputProblem, Kind, Leg, Metric,
+    Pairing, PerLeg, Profile, Resolver, ResolverTraffic, Timestamp,
 };
 use dnsgauge_software::Recognition;
 
@@ -137,11 +137,10 @@ impl Recorder {
             profile.fleet.add_resolver(identity, software, traffic);
         }
         if !resolvers.is_empty() && self.resolvers.is_full() {
-            profile.reading.note(String::from(
-                "too many addresses resolve here to tell all apart, and the last ones are taken as \
-                 one resolver with one cache; if they are not, verifications are too low, so \
-                 capture fewer at a time and merge their Profiles",
-            ));
+            let message = "the capture has too many resolver addresses to tell apart, so the last ones \
+                are taken as one resolver with one cache; if they are not, verifications are too low, \
+                so capture fewer at a time and merge their Profiles";
+            profile.reading.note(InputProblem::ResolversUncertain, message.into());
         }
     }
 

@@ -1,6 +1,6 @@
 //! Notices when much of a capture involves none of the addresses that the user named.
 
-use dnsgauge_profile::Reading;
+use dnsgauge_profile::{InputProblem, Reading};
 
 /// Smaller shares of the responses change no conclusion.
 const NOTABLE_ONE_IN: u64 = 20;
@@ -23,11 +23,10 @@ impl UnnamedAddresses {
     pub fn finish(self, reading: &mut Reading) {
         let Self { responses, between_others } = self;
         if between_others > responses / NOTABLE_ONE_IN {
-            reading.note(String::from(
-                "over 5% of the responses involve no address that was named as the resolver's, and still \
-                 count in sizes, fallbacks and their CPU; name every address of the resolver, or filter \
-                 the capture"
-            ));
+            let message = "over 5% of the responses involve no address that was named as the \
+                resolver's, and still count in sizes, fallbacks and their CPU; name every address of \
+                the resolver, or filter the capture";
+            reading.note(InputProblem::UnnamedAddresses, message.into());
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Which zones and kinds of answer a plan hurts most.
+//! Which zones and kinds of answer a plan affects most.
 
 use std::cmp::Reverse;
 
@@ -15,7 +15,7 @@ const WORST_ZONES: usize = 10;
 
 /// What a plan does to one zone or kind of answer.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
-pub struct Hurt {
+pub struct Impact {
     /// The zone or the kind.
     pub name: String,
     /// Its exchanges; for a zone, the signed ones.
@@ -30,7 +30,7 @@ pub struct Hurt {
     pub added_bytes: i64,
 }
 
-impl Hurt {
+impl Impact {
     pub(super) fn add(&mut self, outcome: &Outcome, tally: Tally, exchanges: u64) {
         let bytes = outcome.bytes(tally);
         self.exchanges += exchanges;
@@ -66,20 +66,24 @@ impl<'a> ZoneIndex<'a> {
         index
     }
 
-    pub(super) fn worst(&self, model: &mut SizeModel<'_>) -> Vec<Hurt> {
+    pub(super) fn worst(&self, model: &mut SizeModel<'_>) -> Vec<Impact> {
         let outcomes: Vec<Outcome> =
             self.layouts.iter().map(|layout| model.outcome(layout)).collect();
-        let mut hurts: Vec<_> = self.zones.iter().map(|&zone| (Hurt::default(), zone)).collect();
+        let mut impacts: Vec<_> =
+            self.zones.iter().map(|&zone| (Impact::default(), zone)).collect();
         for &(zone, layout, tally) in &self.pairs {
-            hurts[zone].0.add(&outcomes[layout], tally, exchanges(self.layouts[layout], tally));
+            impacts[zone].0.add(&outcomes[layout], tally, exchanges(self.layouts[layout], tally));
         }
-        let order = |row: &(Hurt, &'a DomainName)| (row.0.rank(), row.1);
-        if hurts.len() > WORST_ZONES {
-            hurts.select_nth_unstable_by_key(WORST_ZONES, order);
-            hurts.truncate(WORST_ZONES);
+        let order = |row: &(Impact, &'a DomainName)| (row.0.rank(), row.1);
+        if impacts.len() > WORST_ZONES {
+            impacts.select_nth_unstable_by_key(WORST_ZONES, order);
+            impacts.truncate(WORST_ZONES);
         }
-        hurts.sort_unstable_by_key(order);
-        hurts.into_iter().map(|(hurt, zone)| Hurt { name: zone.to_string(), ..hurt }).collect()
+        impacts.sort_unstable_by_key(order);
+        impacts
+            .into_iter()
+            .map(|(impact, zone)| Impact { name: zone.to_string(), ..impact })
+            .collect()
     }
 }
 
