@@ -120,7 +120,7 @@ fn the_samples_of_tunnels_and_firewall_logs_are_read() {
 
 /// Shows that the captures which these tests build are what their names say.
 #[test]
-fn tshark_reads_the_built_captures_as_we_do() {
+fn slow_tshark_reads_the_built_captures_as_we_do() {
     let script = in_repository("scripts/tshark_counts.py");
     let (scratch, frames) = (Scratch::new(), short_demo());
     let mut files: Vec<_> = wrappings()
