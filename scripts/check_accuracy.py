@@ -71,10 +71,12 @@ def without_start(run: Run, seconds: int) -> tuple[bytes, int]:
 def check_verifications(checks: Checks, run: Run, cut_seconds: int) -> None:
     capture, truth = without_start(run, cut_seconds)
     analysis = report("analyze", "-", "--plan", "current", capture=capture)
-    found, software = analysis["verifications"], [it["software"] for it in analysis["resolvers"]]
+    found, (resolver,) = analysis["verifications"], analysis["resolvers"]
     estimate, low, high = found["estimate"], found["low"], found["high"]
     passed = low <= truth <= high <= min(found["all_signatures"], 6 * low)
-    passed &= software == [run.meta["resolver"]]
+    # A warm cache may hide what tells two programs apart.
+    software = resolver["candidates"] if cut_seconds else [resolver["software"]]
+    passed &= run.meta["resolver"] in software
     if "cache-size" not in run.meta["extra_config"]:
         passed &= abs(estimate / truth - 1) <= (0.15 if cut_seconds else 0.06)
         passed &= cut_seconds > 0 or 0.85 * estimate <= low <= high <= 1.15 * estimate

@@ -37,15 +37,20 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("source", type=Path, help="a capture of IPv4 from one of the recorders")
     parser.add_argument("output", type=Path)
+    parser.add_argument(
+        "--keep-ids",
+        action="store_true",
+        help="for a capture that will be cut, where a reused ID can pair the wrong messages",
+    )
     arguments = parser.parse_args()
-    shrunk = shrink(bytearray(pcap.read(arguments.source)))
+    shrunk = shrink(bytearray(pcap.read(arguments.source)), arguments.keep_ids)
     # No field of a packet is aligned, so the compressor should not go by position (pb).
     settings = {"id": lzma.FILTER_LZMA2, "preset": 7, "nice_len": 273, "pb": 0, "lc": 4}
     arguments.output.write_bytes(lzma.compress(shrunk, filters=[settings]))
 
 
-def shrink(capture: bytearray) -> bytes:
-    rewriter, kept = Rewriter(), [(0, pcap.FILE_HEADER_BYTES)]
+def shrink(capture: bytearray, keep_ids: bool) -> bytes:
+    rewriter, kept = Rewriter(keep_ids), [(0, pcap.FILE_HEADER_BYTES)]
     for (second, start, end), packet in zip(
         pcap.records(capture), pcap.ip_packets(capture), strict=True
     ):
@@ -60,7 +65,8 @@ def shrink(capture: bytearray) -> bytes:
 class Rewriter:
     """Changes packets in place. A message that spans several is changed by `finish`."""
 
-    def __init__(self) -> None:
+    def __init__(self, keep_ids: bool) -> None:
+        self.keep_ids = keep_ids
         self.datagrams: dict[bytes, Parts] = defaultdict(list)
         self.streams: list[tuple[bytes, Parts]] = []
         self.open_streams: dict[bytes, tuple[int, Parts]] = {}
@@ -97,9 +103,11 @@ class Rewriter:
             write_back(whole, parts)
 
     def renumber(self, flow: bytes, message: memoryview, second: int) -> None:
-        if len(message) > 12 and message[2] & QR:
+        if self.keep_ids or len(message) <= 12:
+            return
+        if message[2] & QR:
             message[:2] = self.ids[reverse(flow)].of_response(bytes(message[:2]))
-        elif len(message) > 12:
+        else:
             message[:2] = self.ids[flow].of_query(bytes(message), second)
 
     def segment(self, flow: bytes, tcp: memoryview) -> bool:

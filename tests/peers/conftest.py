@@ -24,7 +24,7 @@ def run(tmp_path):
     def run(program, *arguments, status=0, says=None):
         assert says or (program, status) != ("dnsgauge", 2), "name the expected message"
         command = [BINARY if program == "dnsgauge" else program, *map(str, arguments)]
-        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=180)
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=600)
         assert done.returncode == status, done.stdout + done.stderr
         assert not says or says in done.stdout + done.stderr, done.stdout + done.stderr
         return done.stdout

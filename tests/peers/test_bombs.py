@@ -55,7 +55,7 @@ def bomb(compressor, start, filling):
         ("analyze", PCAPNG, struct.pack("<3I", 99, 12, 12), RATIO),
         full("analyze", DNSTAP, b"\0\0\0\2\x78\1", RATIO),
         ("analyze", CDNS, b"\xa0", "no preamble"),
-        ("analyze", CDNS + b"\xa1\3", b"\x9f", "32 MiB"),
+        full("analyze", CDNS + b"\xa1\3", b"\x9f", "32 MiB"),
         full("analyze", CDNS + b"\xa1\3\x9f", b"\xa0", "32 MiB"),
         ("analyze", PROFILE, b" ", RATIO),
         ("analyze", PROFILE, b"[", "Profile is damaged"),
@@ -72,7 +72,8 @@ def test_a_bomb_is_refused(tmp_path, command, start, filling, cause):
     assert_refused(tmp_path, command, bomb("zstd", start, filling), cause)
 
 
-@pytest.mark.parametrize("compressor", [full("bzip2"), "gzip", full("xz"), full("zstd")])
+@pytest.mark.full
+@pytest.mark.parametrize("compressor", COMPRESSORS)
 def test_no_compressor_hides_one(tmp_path, compressor):
     data = bomb(compressor, DNSTAP, b"\0\0\0\2\x78\1")
     assert_refused(tmp_path, "analyze", data, RATIO)

@@ -51,7 +51,7 @@ def test_sums_equal_those_of_analyze(run, report, sql, corpus, name, only):
     for column, it in zip(columns, [found["today"], *found["forecasts"]], strict=True):
         sums = f"count(*), count_if({column}_fallback), sum({column}_bytes)"
         keys = ["exchanges", "tcp_fallbacks", "response_bytes"]
-        expected = tuple(it["upstream"][key] + it["client"][key] for key in keys)
+        expected = tuple((it["upstream"][key] or 0) + (it["client"][key] or 0) for key in keys)
         assert sql(f"SELECT {sums} FROM 'dns.parquet'") == [expected], column
 
 
@@ -79,6 +79,7 @@ def test_rows_are_those_of_tshark_with_clients_only_if_asked(run, sql, corpus, t
         assert expected[0][1] not in str(sql(f"SELECT * EXCLUDE time FROM '{name}'"))
 
 
+@pytest.mark.full
 def test_many_groups_of_rows_come_through_a_pipe(sql):
     packets = subprocess.check_output(["zstd", "-dc", DEMO])
     data = packets + packets[24:] * 9

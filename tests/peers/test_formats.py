@@ -7,10 +7,11 @@ import subprocess
 import pytest
 from daemons import BINARY, EXAMPLE, ROOT
 from labs import outcomes
+from matrices import full
 
 FIRST = ROOT / "tests" / "data" / "formats" / "1"
 SECOND = FIRST.with_name("2")
-KEYS = "rsa2048 ecdsap256 ed25519 ed448 mldsa44 falcon512 slhdsa128f sqisign1 mayo1-r2 oob"
+KEYS = "rsa2048 ecdsap256 ed25519 ed448 mldsa44 falcon512 mayo1-r2 oob"
 
 
 def holds(new, old):
@@ -56,7 +57,7 @@ def test_a_probe_log_gives_its_user(report):
     assert [it["supporting"] for it in found["results"]] == [1, 0, 1, 1, 1]
 
 
-@pytest.mark.parametrize("name", KEYS.split())
+@pytest.mark.parametrize("name", [*KEYS.split(), full("slhdsa128f"), full("sqisign1")])
 def test_keys_sign_what_their_ds_vouches_for(run, report, name):
     folder = FIRST / "keys" / name
     run("dnsgauge", "zone", "sign", EXAMPLE, "--key-dir", folder, "-o", "signed")

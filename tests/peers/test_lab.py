@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from daemons import BINARY, EXAMPLE, ROOT
 from labs import DIG, QUESTIONS, outcomes, results
-from matrices import matrix
+from matrices import full, matrix
 
 CLASSIC = ["rsasha1-nsec3", "rsa2048", "rsasha512", "p256", "p384", "ed25519", "ed448"]
 
@@ -59,7 +59,7 @@ def test_resolvers_validate_what_we_serve(run, lab, resolver, plan, denial):
     [
         "--plan mldsa44",
         "--plan falcon512 --servers nsd --full-responses",
-        "--plan slhdsa128f",
+        full("--plan slhdsa128f"),
         "--resolver knot",
         "--resolver pdns --servers nsd",
     ],
@@ -170,7 +170,7 @@ def test_without_user_namespaces_it_says_what_to_do(lab):
     assert "sysctl" in printed
 
 
-@pytest.mark.parametrize("flags", [[], ["--servers", "nsd", "--full-responses"]])
+@pytest.mark.parametrize("flags", [[], full(["--servers", "nsd", "--full-responses"])])
 def test_forecasts_of_post_quantum_plans_come_true(report, tmp_path, flags):
     found = report("lab", "run", "check-forecast", "--repeats", 1, "--html", "html", *flags)
     assert len(found["results"]) == 10 == 2 * (tmp_path / "html").read_text().count("<svg")
@@ -178,6 +178,7 @@ def test_forecasts_of_post_quantum_plans_come_true(report, tmp_path, flags):
         assert result["mean"] > 100 and abs(result["error"]) <= 0.05, result
 
 
+@pytest.mark.full
 def test_a_replay_gives_what_nsd_really_sent(run, refused, report):
     demo = ROOT / "assets" / "demo.pcap.zst"
     found = results(report("lab", "run", "replay", demo, "--plan", "mldsa44", "--repeats", 1))
@@ -187,12 +188,14 @@ def test_a_replay_gives_what_nsd_really_sent(run, refused, report):
     refused("lab", "run", "replay", "profile", says="is a Profile")
 
 
+@pytest.mark.full
 def test_a_root_server_is_replayed(report, corpus):
     capture = corpus / "captures" / "root-server-nsd-2016-60s.pcapng.xz"
     found = report("lab", "run", "replay", capture, "--plan", "mldsa44", "--repeats", 1)["results"]
     assert len(found) == 2 and all(abs(it["error"]) < 0.03 for it in found)
 
 
+@pytest.mark.full
 def test_the_timed_experiments_measure_every_plan(report, tmp_path):
     small = ["--queries", 200, "--repeats", 2, "--plan", "p384"]
     times = results(report("lab", "run", "validation-time", *small))
@@ -213,6 +216,7 @@ def test_the_timed_experiments_measure_every_plan(report, tmp_path):
     assert json.dumps(rates).count('"Unbound ') == 1
 
 
+@pytest.mark.full
 def test_every_missing_name_costs_a_verification(report):
     flags = ["--plan=ed25519", "--plan=sk", "--queries=2000", "--repeats=1"]
     found = report("lab", "run", "cpu-starvation", *flags)

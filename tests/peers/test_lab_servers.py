@@ -6,7 +6,7 @@ import subprocess
 import pytest
 from daemons import BINARY, EXAMPLE
 from labs import DIG, QUESTIONS, outcomes, results
-from matrices import matrix
+from matrices import full, matrix
 from server_captures import record
 
 SERVERS = ["nsd", "knot", "bind", "pdns"]
@@ -82,7 +82,7 @@ def test_only_bind_truncates_an_address_under_falcon(lab, server):
     ]
 
 
-@pytest.mark.parametrize("server", SERVERS)
+@pytest.mark.parametrize("server", ["nsd", *map(full, ["knot", "bind", "pdns"])])
 def test_a_capture_of_each_holds_what_its_client_counted(report, tmp_path, server):
     counts = record(server, "falcon512", tmp_path / "pcap")
     observed = report("analyze", "pcap")["observed"]
@@ -90,7 +90,7 @@ def test_a_capture_of_each_holds_what_its_client_counted(report, tmp_path, serve
     assert observed["response_bytes"] == counts["response_bytes"] and counts["tcp_fallbacks"] > 100
 
 
-@pytest.mark.parametrize("server", SERVERS)
+@pytest.mark.parametrize("server", ["pdns", *map(full, ["nsd", "knot", "bind"])])
 def test_experiments_take_each(report, tmp_path, server):
     (tmp_path / "mine").write_text('kind = "check-forecast"\nservers = "nsd"\nzones = 4')
     small = ["--plan=mldsa44", "--queries=100", "--repeats=1"]

@@ -19,6 +19,7 @@ import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from daemons import EXAMPLE, ROOT, free_port, nsd, ours, running
 from labs import DIG, outcomes
+from matrices import full
 
 UOV_BYTES = 66_576
 ZONE = "$TTL 60\n. SOA ns. a. 1 1 1 1 60\n. NS ns.\nns. A 127.0.0.1\nwww. A 192.0.2.1\n"
@@ -74,10 +75,10 @@ def third_party(folder, scheme, port):
 @pytest.mark.parametrize(
     ("transport", "carrier"),
     [
-        ("http1", "tcp.srcport == 80"),
-        ("https", "tcp.srcport == 443"),
+        full("http1", "tcp.srcport == 80"),
+        full("https", "tcp.srcport == 443"),
         ("http3", "quic && udp.srcport == 443"),
-        ("ftp", "tcp.srcport > 1023"),
+        full("ftp", "tcp.srcport > 1023"),
         ("chunks", "dns.txt"),
     ],
 )
@@ -113,7 +114,9 @@ def test_keys_come_from_servers_of_others(sign, tmp_path, scheme):
     ("scheme", "path", "expected"),
     [("https", "old", "AD"), ("http", "away", "not allowed"), ("h3", "endless", "does not match")],
 )
-def test_redirects_are_checked_and_endless_responses_are_cut_off(sign, tmp_path, scheme, path, expected):
+def test_redirects_are_checked_and_endless_responses_are_cut_off(
+    sign, tmp_path, scheme, path, expected
+):
     port = free_port()
     sign(f"{scheme}://keys:{port}/{path}", plan="oob:p256")
     with third_party(tmp_path, scheme, port) as server:
@@ -192,6 +195,7 @@ def test_unbound_treats_the_zone_as_insecure(run, tmp_path):
             assert [ask(port, "."), ask(port, "z0.")] == [("NOERROR", True), ("NOERROR", False)]
 
 
+@pytest.mark.full
 def test_stalled_fetches_hold_up_nobody_else(run, tmp_path):
     with ExitStack() as stack:
         silent, port = (

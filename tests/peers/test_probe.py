@@ -70,6 +70,7 @@ def test_each_resolver_is_classified_correctly(lab, flags, expected, downgraded)
         assert results["ed25519"]["tcp"] is False
 
 
+@pytest.mark.full
 def test_every_algorithm_that_can_sign_can_be_probed(lab, report):
     found = json.loads(lab(PROBE + " --timeout 20", "--probe-algorithm=all", "--accept-any-path"))
     signers = [it["name"] for it in report("algorithms")["algorithms"] if it["implementation"]]
@@ -151,6 +152,7 @@ def test_a_fetch_of_keys_counts_only_if_the_control_has_none(report, fetches_all
     assert result["outcome"] == outcome
 
 
+@pytest.mark.full
 def test_a_population_is_classified_exactly(report):
     found = report("lab", "run", "support", "--queries=2", "--save=probe.log")
     assert found["is_exact"] and found["warnings"] == []
@@ -312,6 +314,7 @@ def test_it_truncates_rather_than_amplify(tmp_path):
     assert log.count(" limited ") == 2 and log.count("\n") < 330
 
 
+@pytest.mark.full
 def test_signing_is_bounded(tmp_path):
     with campaign(tmp_path, "--algorithm=slhdsa128s") as server:
         replies = (server.ask(f"{it:016x}-slhdsa128s-good.", "A") for it in range(200))

@@ -13,6 +13,7 @@ import dns.query
 import pytest
 from daemons import ours, program_id
 from labs import DIG, outcomes
+from matrices import full
 
 ROOT = "$TTL 60\n. SOA ns. a. 1 1 1 1 60\n. NS ns.\nns. {}\nwww. A 192.0.2.1\n"
 
@@ -27,12 +28,13 @@ def outcome(resolver, name):
     return "AD" if reply.flags & dns.flags.AD else reply.rcode().name
 
 
-def test_answers_agree_with_unbound(run):
+@pytest.mark.parametrize("count", [600, full(3000)])
+def test_answers_agree_with_unbound(run, count):
     script = Path(__file__).with_name("hierarchy.py")
-    found = json.loads(run("dnsgauge", "lab", "exec", "--", sys.executable, "-B", script, 3000))
+    found = json.loads(run("dnsgauge", "lab", "exec", "--", sys.executable, "-B", script, count))
     assert found["differences"] == []
     assert found["kinds"].keys() == {"0 True", "0 False", "2 False", "3 True", "3 False"}
-    assert min(found["kinds"].values()) > 200
+    assert min(found["kinds"].values()) > (200 if count == 3000 else 0)
 
 
 @pytest.mark.parametrize(("address", "record"), [("127.0.0.1", "A 127.0.0.1"), ("::1", "AAAA ::1")])
@@ -101,7 +103,7 @@ def test_a_classical_path_alone_counts_only_if_asked_for(run, tmp_path, flags, e
 def test_the_lab_can_still_try_a_classical_zsk_under_a_post_quantum_ksk(lab):
     plan = "--plan=ksk=mldsa44,zsk=ecdsap256"
     assert outcomes(lab(DIG, plan)) == [("NOERROR", True)]
-    lab(DIG, plan, "--require-post-quantum", status=2)
+    lab(DIG, plan, "--require-post-quantum", status=2, says="does not validate")
 
 
 def test_it_says_once_that_descriptors_have_run_out(tmp_path):

@@ -5,6 +5,7 @@ import sys
 
 import pytest
 from daemons import BINARY
+from matrices import full
 from server_captures import record
 
 SERVERS = ["nsd", "knot", "bind", "pdns"]
@@ -28,7 +29,7 @@ print(json.dumps(found))
 """
 
 
-@pytest.mark.parametrize("server", SERVERS)
+@pytest.mark.parametrize("server", ["bind", *map(full, ["nsd", "knot", "pdns"])])
 def test_falcon_is_forecast_by_each_servers_rules(report, tmp_path, server):
     record(server, "ecdsap256", tmp_path / "today.pcap")
     real = record(server, "falcon512", tmp_path / "falcon.pcap")

@@ -337,6 +337,7 @@ def test_sizes_are_forecast_from_a_capture(report):
     assert found["sk", "verifications"]["mean"] == found["sk", "verifications"]["forecast"] == 0
 
 
+@pytest.mark.full
 def test_the_comparison_measures_every_quantity_and_needs_no_tcp(report, tmp_path):
     flags = ["--plan", "sk", "--hosts", 300, "--repeats", 1, "--rtt", 5, "--html", "html"]
     whole = report("lab", "run", "compare", *flags)

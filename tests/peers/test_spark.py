@@ -104,7 +104,9 @@ def test_a_cluster_gives_what_merge_gives_despite_a_killed_worker_and_bad_files(
 @pytest.mark.parametrize(
     ("packets", "verifications"), [(3500, [1405, 762, 2145]), (700, [1493, 452, 2662])]
 )
-def test_reading_files_independently_loses_what_the_manual_says(run, report, tmp_path, packets, verifications):
+def test_reading_files_independently_loses_what_the_manual_says(
+    run, report, tmp_path, packets, verifications
+):
     split(run, tmp_path, "-c", packets)
     flags = ["--plan=mldsa44", "--resolver=unbound"]
     whole, rotated, apart = (

@@ -362,6 +362,7 @@ def logged_messages(capture):
         yield b"".join(field(*it) for it in fields.items()) + fixed
 
 
+@pytest.mark.full
 def test_a_root_servers_intervals_open_and_equal_its_whole_log(report, corpus, tmp_path):
     capture = corpus / "captures" / "root-server-nsd-2016-60s.pcapng.xz"
     messages = list(logged_messages(lzma.decompress(capture.read_bytes())))
