@@ -307,6 +307,6 @@ fn traffic_of_other_addresses_is_pointed_out() {
     let capture = raw(exchange(&query(1), &answer(1, 10)));
     assert!(warns(
         &analyze(&capture, "--resolver-address 10.9.9.9"),
-        "involve no --resolver-address"
+        "involve no address that was named"
     ));
 }

@@ -123,7 +123,7 @@ fn software_that_the_capture_does_not_show_gives_a_range_over_all_that_fit() {
         [&found["estimate"], &found["low"]],
         [&by["pdns"]["estimate"], &by["unbound"]["low"]]
     );
-    assert!(warns(&report, "name it with --resolver"));
+    assert!(warns(&report, "name the software (see --resolver)"));
 }
 
 #[test]

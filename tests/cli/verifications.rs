@@ -59,7 +59,7 @@ fn the_upstream_leg_alone_gives_a_range_that_holds_the_true_count() {
     let report = analyze(&pcap(RAW_IP, &upstream), "--plan current --resolver unbound");
     let [low, estimate, high] = range(&report);
     assert!((low..high).contains(&1451.0) && (estimate / 1451.0 - 1.0).abs() < 0.1, "{estimate}");
-    assert!(warns(&report, "client was not in view"));
+    assert!(warns(&report, "client's query was not captured"));
 }
 
 #[test]
@@ -67,7 +67,7 @@ fn the_client_leg_alone_and_a_cut_capture_have_unknown_verifications() {
     let snapped: Vec<_> = demo().iter().map(|frame| frame.snapped(96)).collect();
     let recursive = Message::new(1, RESPONSE | RD | RA, "a.", A);
     for (capture, why) in [
-        (raw([udp(SERVER, CLIENT, &recursive.0)]), "no resolver is in view"),
+        (raw([udp(SERVER, CLIENT, &recursive.0)]), "no queries of a resolver's own"),
         (pcap(RAW_IP, &snapped), "snap length cut most"),
     ] {
         let report = analyze(&capture, "--plan mldsa44");

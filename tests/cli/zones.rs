@@ -127,7 +127,7 @@ fn bad_zone_text_is_named_by_line_and_column() {
         ("x TXT ( a\n b", "line 3, column 7", "never ends"),
         ("x TXT \"a\nb\"", "line 3, column 7", "not closed"),
         ("x DNSKEY 256 3 13 (\n AAAA\n A?AA )", "line 5, column 2", "base64"),
-        (r"x TYPE1 \# 3 000000", "line 3, column 12", "no A record"),
+        (r"x TYPE1 \# 3 000000", "line 3, column 12", "not a valid A record"),
         ("$GENERATE 0-4294967295 x$ A 192.0.2.1", "line 3, column 11", "limit of 10000000"),
         ("$GENERATE 250-260 x$ A 192.0.2.$", "line 3, column 11", "for 256"),
         ("$INCLUDE absent", "line 3, column 10", "is no file"),
