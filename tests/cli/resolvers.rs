@@ -206,7 +206,7 @@ fn more_resolvers_than_the_limit_are_all_counted_and_say_so() {
     let rows = many["resolvers"].as_array().unwrap();
     let exchanges: u64 = rows.iter().map(|row| count(&row["exchanges"])).sum();
     assert_eq!((rows.len(), exchanges), (251, 260 * count(&one["resolvers"][0]["exchanges"])));
-    assert!(warns(&many, "too many addresses") && !warns(&one, "too many addresses"));
+    assert!(warns(&many, "too many resolver") && !warns(&one, "too many resolver"));
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Serialize};
 
 use crate::Counts;
 
@@ -98,8 +98,8 @@ pub struct Reading {
     /// Entries that full tables lost, by table.
     pub evictions: Counts<Eviction>,
     /// Warnings about the inputs themselves.
-    #[serde(deserialize_with = "notes_of_any_version")]
-    notes: BTreeMap<String, InputProblem>,
+    #[serde(flatten)]
+    notes: Notes,
     /// Whether warnings were dropped.
     more_notes: bool,
 }
@@ -110,10 +110,10 @@ impl Reading {
 
     /// Keeps a warning about an input.
     pub fn note(&mut self, problem: InputProblem, message: String) {
-        let known = self.notes.entry(message).or_insert(problem);
+        let known = self.notes.0.entry(message).or_insert(problem);
         *known = problem.max(*known);
-        if self.notes.len() > Self::MAX_NOTES {
-            self.notes.pop_last();
+        if self.notes.0.len() > Self::MAX_NOTES {
+            self.notes.0.pop_last();
             self.more_notes = true;
         }
     }
@@ -125,7 +125,7 @@ impl Reading {
                 format!("only the first {} warnings about input files are shown", Self::MAX_NOTES);
             (InputProblem::TooMany, message)
         });
-        self.notes.iter().map(|(message, &problem)| (problem, message.clone())).chain(more)
+        self.notes.0.iter().map(|(message, &problem)| (problem, message.clone())).chain(more)
     }
 
     /// Adds the record of `other`.
@@ -135,25 +135,35 @@ impl Reading {
         self.damage.merge(&other.damage);
         self.evictions.merge(&other.evictions);
         self.more_notes |= other.more_notes;
-        other.notes.iter().for_each(|(message, &problem)| self.note(problem, message.clone()));
+        other.notes.0.iter().for_each(|(message, &problem)| self.note(problem, message.clone()));
     }
 }
 
-fn notes_of_any_version<'de, D: Deserializer<'de>>(
-    stored: D,
-) -> Result<BTreeMap<String, InputProblem>, D::Error> {
-    #[derive(Deserialize)]
-    #[serde(untagged)]
-    enum Notes {
-        Typed(BTreeMap<String, InputProblem>),
-        Version1(Vec<String>),
+/// The problem of each message.
+#[derive(Clone, Debug, Default, Deserialize, Eq, PartialEq, Serialize)]
+#[serde(from = "StoredNotes", into = "StoredNotes")]
+struct Notes(BTreeMap<String, InputProblem>);
+
+/// Two lists in the same order. Version 1 has only the first.
+#[derive(Deserialize, Serialize)]
+struct StoredNotes {
+    notes: Vec<String>,
+    #[serde(default)]
+    note_problems: Vec<InputProblem>,
+}
+
+impl From<StoredNotes> for Notes {
+    fn from(StoredNotes { notes, note_problems }: StoredNotes) -> Self {
+        let problems = note_problems.into_iter().chain(std::iter::repeat(InputProblem::Unrecorded));
+        Self(notes.into_iter().zip(problems).collect())
     }
-    Ok(match Notes::deserialize(stored)? {
-        Notes::Typed(notes) => notes,
-        Notes::Version1(messages) => {
-            messages.into_iter().map(|message| (message, InputProblem::Unrecorded)).collect()
-        }
-    })
+}
+
+impl From<Notes> for StoredNotes {
+    fn from(Notes(by_message): Notes) -> Self {
+        let (notes, note_problems) = by_message.into_iter().unzip();
+        Self { notes, note_problems }
+    }
 }
 
 #[cfg(test)]
@@ -166,6 +176,7 @@ mod tests {
         reading.note(InputProblem::EndsEarly, "a: cut".into());
         let mut stored = serde_json::to_value(&reading).unwrap();
         assert_eq!(Reading::deserialize(&stored).unwrap(), reading);
+        stored.as_object_mut().unwrap().remove("note_problems");
         stored["notes"] = serde_json::json!(["a: cut", "b: skipped"]);
         reading.merge(&Reading::deserialize(&stored).unwrap());
         let problems = Vec::from_iter(reading.notes().map(|note| note.0));
