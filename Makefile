@@ -14,7 +14,7 @@ WITH_CORPUS := $(if $(wildcard $(DNSGAUGE_CORPUS)/expected.tsv),--include-ignore
 test:
 	$(MAKE) --no-print-directory -j2 test-programs test-tools
 	$(MAKE) --no-print-directory lint
-	cargo test --workspace --locked --tests -- $(WITH_CORPUS) --skip ::slow_
+	cargo test --workspace --locked --tests -- $(WITH_CORPUS) --skip slow_
 	$(PYTEST) -m 'not full'
 
 # Everything that `make test` leaves out, and nothing that it runs.
@@ -22,7 +22,7 @@ test-full:
 	$(MAKE) --no-print-directory -j2 test-programs full-tools
 	$(PYTHON) -m mypy spark
 	cargo clippy --locked --no-default-features -- -D warnings
-	cargo test --workspace --locked --tests -- $(WITH_CORPUS) ::slow_
+	cargo test --workspace --locked --tests -- $(WITH_CORPUS) slow_
 	cargo test --workspace --locked --doc
 	$(PYTEST) -m full
 

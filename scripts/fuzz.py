@@ -7,7 +7,6 @@ your own to crates/fuzz/found.
 """
 
 import argparse
-import base64
 import os
 import re
 import subprocess
@@ -22,7 +21,9 @@ WORK = ROOT / "target" / "fuzz"
 PROGRAM = ROOT / "target" / "debug" / "examples" / "fuzz"
 FORMATS = ROOT / "tests" / "data" / "formats"
 CASES = ROOT / "tests" / "data" / "cases"
-TARGETS = "packets tcp messages dnstap cdns analysis zones logs profiles sk references"
+SEEDS = ROOT / "crates" / "fuzz" / "seeds"
+# A test in crates/fuzz makes sure that every target has a seed, named TARGET-WHAT.
+TARGETS = sorted({path.name.split("-")[0] for path in SEEDS.iterdir()})
 MAX_BYTES = 16_384
 
 
@@ -51,13 +52,11 @@ def segments(message: bytes) -> bytes:
 
 
 def seeds(target: str) -> list[bytes]:
+    """Further seeds, which are too many or too large to keep in crates/fuzz."""
     if target == "analysis":
         return seeds("packets") + seeds("dnstap") + seeds("cdns")
     if target == "profiles":
         return [subprocess.check_output(["zstd", "-dc", ROOT / "tests" / "data" / "small.profile"])]
-    if target == "references":
-        page = (ROOT / "docs" / "research" / "out-of-band-format.md").read_text()
-        return [base64.b64decode(re.findall(r"DNSKEY 257 3 253([^=]+=)", page)[0])]
     if target == "logs":
         events = re.sub(r"(?m) \w{8}$", "", (FORMATS / "1" / "probe.log").read_text())
         tables = [
@@ -81,15 +80,14 @@ def seeds(target: str) -> list[bytes]:
             *files(ROOT / "tests" / "data", "*.zone"),
             b"Algorithm: 13\nKSK: yes\nActive: 20000101000000 (x)\nDSState: rumoured\n",
         ],
-        "sk": lambda: (bytes([choice, 0]) for choice in range(8)),
     }
-    return list(found[target]())
+    return list(found.get(target, list)())
 
 
 def fuzz(target: str, seconds: int) -> tuple[bool, str]:
     folder = WORK / target
     folder.mkdir(parents=True, exist_ok=True)
-    for number, seed in enumerate(seeds(target)):
+    for number, seed in enumerate([*files(SEEDS, f"{target}-*"), *seeds(target)]):
         (folder / f"seed-{number}").write_bytes(seed)
     flags = [f"-max_total_time={seconds}", "-rss_limit_mb=1000", "-timeout=20"]
     flags += [f"-max_len={2 * MAX_BYTES}", f"-artifact_prefix={WORK}/{target}-"]
@@ -104,14 +102,14 @@ def fuzz(target: str, seconds: int) -> tuple[bool, str]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--target", action="append", choices=TARGETS.split(), help="default: all")
+    parser.add_argument("--target", action="append", choices=TARGETS, help="default: all")
     parser.add_argument("--seconds", type=int, default=300, help="for each target")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     arguments = parser.parse_args()
     build = "cargo build --locked --workspace --example fuzz --features dnsgauge-fuzz/libfuzzer"
     wrapper = {"RUSTC_WORKSPACE_WRAPPER": str(ROOT / "scripts" / "instrument.sh")}
     subprocess.run(build.split(), cwd=ROOT, env=os.environ | wrapper, check=True)
-    checks, targets = Checks(), arguments.target or TARGETS.split()
+    checks, targets = Checks(), arguments.target or TARGETS
     with ThreadPoolExecutor(arguments.jobs) as pool:
         for result in pool.map(lambda target: fuzz(target, arguments.seconds), targets):
             checks.add(*result)

@@ -20,8 +20,9 @@ fn observed_counts_equal_those_of_tshark() {
         for key in OBSERVED_KEYS {
             assert_eq!(report["observed"][key].to_string(), row[key], "{key} of {}", row["file"]);
         }
-        let bytes = bytes_of_both_legs(&report["forecasts"][0]);
-        assert_eq!(bytes.to_string(), row["response_bytes"], "{}", row["file"]);
+        let bytes =
+            ["upstream", "client"].map(|leg| count(&report["forecasts"][0][leg]["response_bytes"]));
+        assert_eq!((bytes[0] + bytes[1]).to_string(), row["response_bytes"], "{}", row["file"]);
     }
 }
 

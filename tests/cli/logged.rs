@@ -20,7 +20,8 @@ fn each_sample(mut check: impl FnMut(&[u8], [u64; 8], &str)) {
 
 fn observed(bytes: &[u8]) -> [u64; 8] {
     let report = analyze(bytes, "--plan current");
-    assert_eq!(bytes_of_both_legs(&report["today"]), report["observed"]["response_bytes"]);
+    let legs = ["upstream", "client"].map(|leg| count(&report["today"][leg]["response_bytes"]));
+    assert_eq!(legs[0] + legs[1], report["observed"]["response_bytes"]);
     OBSERVED_KEYS.map(|key| count(&report["observed"][key]))
 }
 

@@ -13,7 +13,6 @@ import dns.query
 import pytest
 from daemons import ours, program_id
 from labs import DIG, outcomes
-from matrices import full
 
 ROOT = "$TTL 60\n. SOA ns. a. 1 1 1 1 60\n. NS ns.\nns. {}\nwww. A 192.0.2.1\n"
 
@@ -28,13 +27,13 @@ def outcome(resolver, name):
     return "AD" if reply.flags & dns.flags.AD else reply.rcode().name
 
 
-@pytest.mark.parametrize("count", [600, full(3000)])
-def test_answers_agree_with_unbound(run, count):
+@pytest.mark.full
+def test_answers_agree_with_unbound(run):
     script = Path(__file__).with_name("hierarchy.py")
-    found = json.loads(run("dnsgauge", "lab", "exec", "--", sys.executable, "-B", script, count))
+    found = json.loads(run("dnsgauge", "lab", "exec", "--", sys.executable, "-B", script, 3000))
     assert found["differences"] == []
     assert found["kinds"].keys() == {"0 True", "0 False", "2 False", "3 True", "3 False"}
-    assert min(found["kinds"].values()) > (200 if count == 3000 else 0)
+    assert min(found["kinds"].values()) > 200
 
 
 @pytest.mark.parametrize(("address", "record"), [("127.0.0.1", "A 127.0.0.1"), ("::1", "AAAA ::1")])

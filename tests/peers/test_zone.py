@@ -100,9 +100,9 @@ def test_we_accept_the_nsec3_chains_of_bind(run, tmp_path, flags):
     run("dnsgauge", "zone", "verify", "by-bind")
     (tmp_path / "log").write_text(made)
     count = re.search(r"Signatures generated: +(\d+)", made)[1]
-    assert f"made {count} signatures" in run(
-        "dnsgauge", "zone", "signing-time", "log", "--current", "p256"
-    )
+    flags = ["--current=p256", "--host=reference"]
+    report = run("dnsgauge", "zone", "signing-time", "log", *flags)
+    assert f"made {count} signatures" in " ".join(report.split())
 
 
 def size(port, name, rtype):

@@ -14,7 +14,7 @@ fn base64(text: &str) -> Vec<u8> {
 }
 
 #[test]
-fn every_back_end_has_the_sizes_of_its_row_and_refuses_what_it_did_not_sign() {
+fn slow_every_back_end_has_the_sizes_of_its_row_and_refuses_what_it_did_not_sign() {
     let (catalogue, mut tested) = (Catalogue::builtin(), 0);
     for algorithm in catalogue.rows().iter().chain([&row("rsasha1-1024"), &row("rsa1280")]) {
         let Ok(scheme) = Scheme::of(algorithm) else { continue };

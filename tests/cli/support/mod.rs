@@ -128,11 +128,6 @@ pub fn number(value: &Value) -> f64 {
     value.as_f64().unwrap_or_else(|| panic!("{value} is no number"))
 }
 
-/// The response bytes of both legs under a plan. A leg whose responses were not captured has none.
-pub fn bytes_of_both_legs(forecast: &Value) -> u64 {
-    ["upstream", "client"].iter().filter_map(|leg| forecast[leg]["response_bytes"].as_u64()).sum()
-}
-
 pub fn warns(report: &Value, part: &str) -> bool {
     report["warnings"]
         .as_array()

@@ -188,7 +188,7 @@ fn every_kind_of_child_gets_the_security_that_its_parent_states() {
 }
 
 #[test]
-fn no_flipped_bit_of_a_query_or_a_response_is_taken_or_kept() {
+fn slow_no_flipped_bit_of_a_query_or_a_response_is_taken_or_kept() {
     for suite in [Suite::Modern, Suite::Paper] {
         let resolver = Tree::new(false, suite).resolver(true);
         // An answer, a negative response and a referral.
