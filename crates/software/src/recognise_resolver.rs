@@ -131,6 +131,7 @@ impl Recognition {
 fn changes_for(expected: Expected, has_feature: bool) -> Option<usize> {
     match (expected, has_feature) {
         (Expected::Always, false) | (Expected::Never, true) => None,
+        (Expected::NearlyAlways, false) => Some(MANY_CHANGES),
         (Expected::Usually, false) | (Expected::Seldom, true) => Some(1),
         _ => Some(0),
     }
@@ -144,13 +145,15 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_order_of_keys_and_data_outweighs_every_setting() {
+    fn the_order_of_keys_and_data_outweighs_all_but_the_whole_of_knots_defaults() {
         for settings in [&[][..], &[MixedCase], &[NsProbes], &[MixedCase, NsProbes]] {
             for (waits, expected) in [(0, Unbound), (100, Knot)] {
                 let common = [Exchanges, DnssecOk, CheckingDisabled, Referrals, NewSignedZones];
                 let counts = common.iter().chain(settings).map(|&it| (it, 100));
                 let found = Recognition::of(&counts.chain([(KeysBeforeData, waits)]).collect());
-                assert_eq!(Vec::from_iter(found.candidates), [expected], "{settings:?}");
+                let is_tie = expected == Unbound && settings.len() == 2;
+                let expected = if is_tie { vec![Unbound, Knot] } else { vec![expected] };
+                assert_eq!(Vec::from_iter(found.candidates), expected, "{settings:?}");
             }
         }
     }

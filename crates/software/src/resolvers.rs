@@ -10,6 +10,8 @@ use dnsgauge_profile::Resolver;
 pub enum Expected {
     /// Under every configuration.
     Always,
+    /// No setting turns it off, but a fault of the capture can hide it.
+    NearlyAlways,
     /// Unless a setting or another version changes that.
     Usually,
     /// It depends on the version or on the traffic.
@@ -70,7 +72,7 @@ pub struct ResolverSoftware {
     pub verifying: Verifying,
 }
 
-use Expected::{Always, Either, Never, Seldom, Usually};
+use Expected::{Always, Either, NearlyAlways, Never, Seldom, Usually};
 
 /// A forwarder gets no referrals and must ask for each DS, so those tell nothing apart.
 const FORWARDER: Asking = Asking {
@@ -147,9 +149,9 @@ const KNOT: ResolverSoftware = ResolverSoftware {
         ns_probes: Usually,
         address_probes: Never,
         ds_queries: Either,
-        keys_before_data: Always,
+        keys_before_data: NearlyAlways,
     },
-    forwarding: Asking { mixed_case: Usually, keys_before_data: Always, ..FORWARDER },
+    forwarding: Asking { mixed_case: Usually, keys_before_data: NearlyAlways, ..FORWARDER },
     verifying: Verifying {
         on_demand: false,
         ns_beside_answer: Some(true),

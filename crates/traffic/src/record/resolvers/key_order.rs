@@ -57,6 +57,9 @@ impl KeyOrder {
         }
         first.is_judged = true;
         let asked = response.query?.time;
-        (first.time.distance(asked) < WINDOW).then_some(first.holds_keys && asked >= first.time)
+        // The order of two responses holds on any tap. A query that seems to precede the keys'
+        // response shows nothing, as queries and responses may be stamped by different clocks.
+        let is_ambiguous = first.holds_keys && asked < first.time;
+        (first.time.distance(asked) < WINDOW && !is_ambiguous).then_some(first.holds_keys)
     }
 }
