@@ -105,7 +105,8 @@ fn summary(analysis: &Analysis) -> Section {
     });
     let has_burst = analysis.forecasts.iter().any(|it| it.cpu.burst_share > it.cpu.peak_share);
     let burst = has_burst.then(|| {
-        "Peak CPU runs from the busiest second of the clock to the busiest span of one second."
+        "Peak CPU is first for the busiest second that starts on a full second, and then for the \
+         busiest that starts at any moment. The verdict goes by the higher figure."
             .to_owned()
     });
     Section {

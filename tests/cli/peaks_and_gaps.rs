@@ -101,3 +101,30 @@ fn a_leg_without_its_responses_has_no_counts() {
     let csv = scratch.pipe("analyze - --plan mldsa44 --format csv", &pcap(RAW_IP, &outbound)).ok();
     assert!(csv.contains("mldsa44,upstream,") && !csv.lines().nth(1).unwrap().contains(",0,"));
 }
+
+#[test]
+fn a_loss_in_the_busiest_seconds_gives_no_ok() {
+    let whole = &demo()[2000..];
+    assert_eq!(forecast(whole, "--threshold fallbacks=20%,50%")["limited_by"], "cpu");
+    let is_upstream = |it: &Frame| it.data[20..22] == [0, 53] && it.data[16..20] == RESOLVER;
+    let is_within = |it: &Frame, seconds: u64| it.micros < whole[0].micros + seconds * 1_000_000;
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut damaged = [whole.to_vec(), whole.to_vec()];
+    damaged[0].retain(|it| !(is_upstream(it) && is_within(it, 1)));
+    // As when the capture buffer overflows.
+    damaged[1].retain(|it| !is_within(it, 2) || random.u32(..10) == 0);
+    for frames in damaged {
+        assert_eq!(forecast(&frames, "--threshold fallbacks=20%,50%")["verdict"], "unknown");
+    }
+}
+
+#[test]
+fn knot_resolver_is_recognised_when_responses_are_stamped_late() {
+    let frames = Recording::resolver("knot-p256").frames();
+    let is_response = |it: &Frame| it.data[20..22] == [0, 53];
+    let late = frames
+        .into_iter()
+        .map(|it| Frame { micros: it.micros + if is_response(&it) { 3000 } else { 0 }, ..it });
+    let report = analyze(&pcap(RAW_IP, &by_time(late)), "--plan current");
+    assert_eq!(report["resolvers"][0]["software"], "knot");
+}

@@ -67,7 +67,7 @@ fn the_client_leg_alone_and_a_cut_capture_have_unknown_verifications() {
     let snapped: Vec<_> = demo().iter().map(|frame| frame.snapped(96)).collect();
     let recursive = Message::new(1, RESPONSE | RD | RA, "a.", A);
     for (capture, why) in [
-        (raw([udp(SERVER, CLIENT, &recursive.0)]), "no queries of a resolver's own"),
+        (raw([udp(SERVER, CLIENT, &recursive.0)]), "no resolver's upstream queries"),
         (pcap(RAW_IP, &snapped), "snap length cut most"),
     ] {
         let report = analyze(&capture, "--plan mldsa44");

@@ -124,7 +124,9 @@ impl Evidence<'_> {
         let peak = self.verifications.map_or(1.0, |it| it.peak_per_second.max(1.0));
         let chance = SAMPLING_ERRORS * ((1.0 - factor.recip()) / peak).sqrt();
         let most = self.cpu.judged_share().map(|share| share * factor * (1.0 + chance));
-        self.thresholds.cpu.judge(most) > verdict
+        // The loss may also lie in a few seconds. In a scaled sample, chance would look like that.
+        let local = self.cpu.burst_if_answered.filter(|_| self.coverage.sample_rate.is_none());
+        [most, local].into_iter().any(|share| self.thresholds.cpu.judge(share) > verdict)
     }
 
     /// Whether the traffic that a scaled sample stands for may call for caution.

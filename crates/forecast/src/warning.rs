@@ -163,19 +163,19 @@ pub enum Warning {
 
     // Servers
     #[error(
-        "the server was named as {stated}, but the capture shows {}, which that does not send; name \
-         no server to forecast by the replies",
+        "the server was named as {stated}, but the capture shows {}, which that software does not \
+         send; leave the setting out, and the forecast goes by the captured replies",
         evidence.join(" and ")
     )]
     ServerContradicted { stated: &'static str, evidence: Vec<&'static str> },
     #[error(
-        "a server was named, but this is no capture of an authoritative server; each server is \
+        "a server was named, but this capture is not of an authoritative server; each server is \
          recognised from its replies"
     )]
     ServerIgnored,
     #[error(
-        "rate limiting is in use: {replies} replies were truncated for a reason other than their \
-         size; they fall back under every plan, and queries that were dropped are no exchanges"
+        "rate limiting is in use; replies that were truncated for a reason other than their size: \
+         {replies}. They fall back under every plan, and dropped queries do not count as exchanges"
     )]
     RateLimiting { replies: u64 },
     #[error(
@@ -192,7 +192,7 @@ pub enum Warning {
     // Which resolver it is
     #[error(
         "the resolver was named as {}, but one in the capture asks as {candidates} does (it {}); \
-         name none to have each resolver recognised",
+         leave the setting out, and each resolver is recognised from its queries",
         stated.title(),
         evidence.join(", ")
     )]
@@ -209,8 +209,8 @@ pub enum Warning {
     )]
     ResolverUnrecognised,
     #[error(
-        "a Profile of version 1 does not say which resolvers it is of, nor how they ask; read its \
-         capture again to get the software and a row for each"
+        "a Profile of version 1 does not say which resolvers it is of, nor how they ask, and may \
+         understate a burst of CPU; read its capture again to get the software and a row for each"
     )]
     Version1LacksResolvers,
 
@@ -233,8 +233,8 @@ pub enum Warning {
     )]
     ResolverMixedWithOthers,
     #[error(
-        "the capture holds no queries of a resolver's own, so there are no verifications and no CPU \
-         to forecast"
+        "the capture shows no resolver's upstream queries, so there are no verifications and no CPU to \
+         forecast; if its client is a validating forwarder, name that address"
     )]
     NoResolver,
 
@@ -299,8 +299,8 @@ pub enum Warning {
     )]
     RelativeCosts { host: String },
     #[error(
-        "Host {host} has no cost for {}; CPU is unknown where that is over {}% of verifications, and \
-         a smaller part is priced like the rest",
+        "Host {host} has no cost for {}; a plan's CPU is unknown if that affects over {}% of its \
+         verifications, and otherwise those count at the mean cost of the rest",
         algorithms.join(", "),
         100.0 * tolerated_share
     )]
@@ -340,6 +340,7 @@ impl Warning {
             }
             Self::ResolverContradicted { .. } | Self::ResolverUnrecognised => Setting::Resolver,
             Self::Input { problem: InputProblem::UnnamedAddresses, .. }
+            | Self::NoResolver
             | Self::ResolverMixedWithOthers
             | Self::ProfilesLeftOut => Setting::ResolverAddress,
             _ => return None,

@@ -3,12 +3,17 @@
 use std::collections::BTreeMap;
 
 use dnsgauge_algorithms::Plan;
-use dnsgauge_profile::{Counters, KeyClass, KeyRole, Leg, Level, PerLeg, Profile, Workload};
+use dnsgauge_profile::{
+    Counter, Counters, KeyClass, KeyRole, Leg, Level, Metric, PerLeg, Profile, Workload,
+};
 use serde::Serialize;
 
 use super::prices::{Bill, Prices};
 use super::{OtherWork, Verifications};
 use crate::{LegForecast, Scope};
+
+/// Fewer queries without a response in one second may simply be on their way.
+const LEAST_UNANSWERED: u64 = 30;
 
 /// What verifications and TCP fallbacks cost. Shares are fractions of all cores.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -32,6 +37,9 @@ pub struct Cpu {
     pub verification_factor: Option<f64>,
     /// The most that combined keys below the TLDs could save.
     pub combined_key_saving: Option<KeySaving>,
+    /// The burst, had every unanswered upstream query of its second been answered by another path.
+    #[serde(skip)]
+    pub(crate) burst_if_answered: Option<f64>,
     /// The share that one verification and one fallback in a second take.
     #[serde(skip)]
     each: (f64, f64),
@@ -143,6 +151,7 @@ impl CpuModel<'_> {
             peak = peak.map(|part| part * growth);
         }
         let burst = verification.and_then(|_| self.profile.burst(&both));
+        cpu.burst_if_answered = burst.and_then(|_| self.burst_if_answered(&both));
         cpu.burst_share = burst.map(|burst| burst.max(peak[0] + peak[1]));
         let part = |known: Option<f64>, index: usize| Shares {
             mean_share: known.map(|_| mean[index]),
@@ -153,6 +162,21 @@ impl CpuModel<'_> {
         cpu.peak_share = verification.map(|_| peak[0] + peak[1]);
         cpu.is_lower_bound = verification.is_some() && fallback.is_none();
         cpu.headroom = cpu.peak_share.filter(|&share| share > 0.0).map(f64::recip);
+    }
+
+    fn burst_if_answered(&self, share: &dyn Fn(&Counters) -> f64) -> Option<f64> {
+        let count = |of: &Counters, metric| of[Counter::On(Leg::Upstream, metric)];
+        let per_response = |of: &Counters| share(of) / count(of, Metric::Responses).max(1) as f64;
+        let mean = per_response(&self.profile.timeline.totals());
+        self.profile.burst(&|counters| {
+            let (queries, responses) = (Metric::Queries, Metric::Responses);
+            match count(counters, queries).saturating_sub(count(counters, responses)) {
+                ..LEAST_UNANSWERED => share(counters),
+                unanswered => {
+                    share(counters) + unanswered as f64 * per_response(counters).max(mean)
+                }
+            }
+        })
     }
 
     fn bill(&mut self, plan: &Plan, wanted: impl Fn(&KeyClass) -> bool) -> Bill {

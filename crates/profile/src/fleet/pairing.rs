@@ -4,15 +4,12 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Leg, PerLeg};
 
-/// A capture is thinly sampled if at least this many responses, and over half of all, lack their query.
-/// The start of a file or an interval does not cause that.
-const LEAST_UNPAIRED_RESPONSES: u64 = 100;
+/// A capture, or a part of one, counts as sampled only with this many responses that lack their
+/// query. The start of a file leaves fewer.
+const LEAST_UNPAIRED_RESPONSES: u64 = 30;
 
-/// A sampled part of a capture counts if it has this many responses without their queries.
-const LEAST_IN_A_SAMPLED_PART: u64 = 30;
-
-/// It must also lack over one in this many of the capture's responses. Less changes no forecast.
-const NOTABLE_LOSS_ONE_IN: u64 = 50;
+/// A part must also lack over one in this many of the capture's responses.
+const NOTABLE_LOSS_ONE_IN: u64 = 100;
 
 /// The rest of a capture is whole if at most one in this many of its responses lacks its query.
 const WHOLE_ONE_IN: u64 = 10;
@@ -78,7 +75,7 @@ impl Pairings {
         // A response keeps its query as often as a packet is kept, which gives the rate.
         let lost = part.unpaired_responses().saturating_mul(part.responses) / part.pairs.max(1);
         let rest = whole.without(part);
-        let stands_out = part.unpaired_responses() >= LEAST_IN_A_SAMPLED_PART
+        let stands_out = part.unpaired_responses() >= LEAST_UNPAIRED_RESPONSES
             && lost > whole.responses / NOTABLE_LOSS_ONE_IN
             && rest.unpaired_responses() <= rest.responses / WHOLE_ONE_IN;
         let thin = if stands_out { sampled } else { PerLeg::default() };

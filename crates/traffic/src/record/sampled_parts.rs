@@ -1,7 +1,7 @@
 //! Finds the parts of a capture that are sampled, when the rest is whole.
 //!
 //! A sample has few messages, so it hardly shows in the totals. Each captured machine's traffic is
-//! therefore judged a few seconds at a time.
+//! therefore judged in blocks of one second.
 
 use dnsgauge_capture::Address;
 use dnsgauge_profile::{Leg, Pairing, PerLeg, Timestamp};
@@ -9,10 +9,8 @@ use dnsgauge_profile::{Leg, Pairing, PerLeg, Timestamp};
 /// Machines are told apart by a hash of their address, of this many bits.
 const ADDRESS_BITS: u32 = 8;
 
-const BLOCK_SECONDS: u64 = 8;
-
 /// A query is known to be unanswered up to two minutes after it was sent.
-const OPEN_BLOCKS: usize = 16;
+const OPEN_BLOCKS: usize = 128;
 
 /// Blocks are joined until they hold this many responses, and then judged together.
 const LEAST_RESPONSES: u64 = 50;
@@ -20,10 +18,10 @@ const LEAST_RESPONSES: u64 = 50;
 /// A part is sampled if over one in this many of both its queries and its responses are unpaired.
 const UNPAIRED_ONE_IN: u64 = 4;
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Default)]
 struct Machine {
-    /// Each with its number, which counts from 1970.
-    open: [(u64, Pairing); OPEN_BLOCKS],
+    /// Each with its second. It is empty until the first message.
+    open: Vec<(u64, Pairing)>,
     /// The closed blocks that are too few to judge yet.
     joined: Pairing,
 }
@@ -44,10 +42,13 @@ impl SampledParts {
     pub fn add(&mut self, leg: Leg, address: Address, time: Timestamp, messages: Pairing) {
         let hash = address.0.wrapping_mul(0x9e37_79b9_7f4a_7c15);
         let machine = &mut self.machines[leg][(hash >> (u64::BITS - ADDRESS_BITS)) as usize];
-        let number = time.second() / BLOCK_SECONDS;
-        let index = number as usize % OPEN_BLOCKS;
-        if machine.open[index].0 != number {
-            let (_, closed) = std::mem::replace(&mut machine.open[index], (number, messages));
+        let second = time.second();
+        let index = second as usize % OPEN_BLOCKS;
+        if machine.open.is_empty() {
+            machine.open = vec![Default::default(); OPEN_BLOCKS];
+        }
+        if machine.open[index].0 != second {
+            let (_, closed) = std::mem::replace(&mut machine.open[index], (second, messages));
             machine.close(closed, &mut self.sampled[leg]);
         } else {
             machine.open[index].1.add(messages);
@@ -58,7 +59,7 @@ impl SampledParts {
     pub fn finish(mut self) -> PerLeg<Pairing> {
         for leg in Leg::ALL {
             for machine in &mut self.machines[leg] {
-                let mut open = machine.open;
+                let mut open = std::mem::take(&mut machine.open);
                 open.sort_by_key(|block| block.0);
                 open.into_iter().for_each(|block| machine.close(block.1, &mut self.sampled[leg]));
                 machine.judge(&mut self.sampled[leg]);
