@@ -124,17 +124,21 @@ impl<'a> KeySet<'a> {
 
     /// The number and the size of the DNSKEY records.
     pub fn dnskey_records(&self) -> Tally {
-        let start = format!("{}\t{}\tIN\tDNSKEY\t256 3 13 \n", self.origin, self.ttl).len() as u64;
-        let own =
-            self.keys.iter().map(|(_, key)| DNSKEY_FIELDS + u64::from(key.dnskey_field_bytes()));
-        let record = |data: u64| Tally {
-            records: 1,
-            wire_bytes: self.origin.wire().len() as u64 + RECORD_FIELDS + data,
-            text_bytes: start + base64_length(data - DNSKEY_FIELDS),
+        let record = |data: u64, algorithm: u8| {
+            let start = format!("{}\t{}\tIN\tDNSKEY\t256 3 {algorithm} \n", self.origin, self.ttl);
+            Tally {
+                records: 1,
+                wire_bytes: self.origin.wire().len() as u64 + RECORD_FIELDS + data,
+                text_bytes: start.len() as u64 + base64_length(data - DNSKEY_FIELDS),
+            }
         };
-        own.chain(self.others.iter().copied())
-            .map(record)
-            .fold(Tally::default(), |sum, it| sum + it)
+        let own = self.keys.iter().map(|(_, key)| {
+            let data = DNSKEY_FIELDS + u64::from(key.dnskey_field_bytes());
+            record(data, key.number_in_records().unwrap_or(u8::MAX))
+        });
+        // Only the sizes of other signers' keys are kept, so their algorithm is taken as P-256.
+        let others = self.others.iter().map(|&data| record(data, 13));
+        own.chain(others).fold(Tally::default(), |sum, it| sum + it)
     }
 
     pub fn sizes(&self) -> Vec<KeySizes> {

@@ -106,9 +106,7 @@ fn forecast_sizes_equal_encoded_sizes() {
             assert_eq!(forecast.records, zone.count(|_| true), "{case}");
             assert_eq!(forecast.signatures, zone.count(|rtype| rtype == Type::RRSIG), "{case}");
             assert_eq!(forecast.wire_bytes, Outline::wire_bytes(zone), "{case}");
-            // The forecast allows two digits for the algorithm number of each DNSKEY record.
-            let error = forecast.text_bytes.abs_diff(file.len() as u64);
-            assert!(error <= forecast.keys.len() as u64, "{case}: {error} bytes");
+            assert_eq!(forecast.text_bytes, file.len() as u64, "{case}");
 
             let dnskey_response = response_bytes(&signed, zone.origin(), Type::DNSKEY);
             assert_eq!(forecast.dnskey_answers[0].bytes, dnskey_response, "{case}");
