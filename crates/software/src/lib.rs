@@ -10,6 +10,7 @@
 //! This crate knows nothing of plans, files or packets. The evidence that it judges is in a Profile.
 
 mod fit;
+mod program;
 mod recognise_resolver;
 mod recognise_server;
 mod resolvers;
@@ -19,6 +20,7 @@ mod stated;
 mod version;
 
 pub use fit::{Part, Reply, Room};
+pub use program::Program;
 pub use recognise_resolver::Recognition;
 pub use recognise_server::Candidates;
 pub use resolvers::{ResolverSoftware, Verifying};
