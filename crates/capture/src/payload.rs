@@ -40,6 +40,21 @@ pub struct Metadata {
     pub connection: u8,
 }
 
+/// The header of a TCP segment to or from a port of DNS.
+#[derive(Clone, Copy, Debug)]
+pub struct TcpSegment {
+    /// When it was seen.
+    pub time: Timestamp,
+    /// The route from the client to the server, whichever of them sent this.
+    pub route: Route,
+    /// Whether the client sent it.
+    pub is_from_client: bool,
+    /// Whether it has SYN set.
+    pub opens: bool,
+    /// Whether it has FIN or RST set.
+    pub closes: bool,
+}
+
 /// Receives the repaired traffic: each message once, no response before its query, and on a clock
 /// without steps.
 pub trait Sink {
@@ -48,6 +63,9 @@ pub trait Sink {
 
     /// Counts a packet or a message that could not be read whole.
     fn damage(&mut self, cause: Damage);
+
+    /// Takes a TCP segment, with or without data. Its data comes as payloads.
+    fn tcp_segment(&mut self, _segment: TcpSegment) {}
 
     /// Takes an entry for an [`AddressBook`](crate::AddressBook). It is called only after
     /// [`Decoder::report_ip_addresses`](crate::Decoder::report_ip_addresses).
@@ -70,6 +88,10 @@ impl<T: Stage, S: Sink> Sink for Through<'_, T, S> {
 
     fn damage(&mut self, cause: Damage) {
         self.1.damage(cause);
+    }
+
+    fn tcp_segment(&mut self, segment: TcpSegment) {
+        self.1.tcp_segment(segment);
     }
 
     fn ip_address(&mut self, entry: AddressEntry) {

@@ -114,14 +114,17 @@ impl Profile {
                 && layout.head.padding <= layout.head.trailer
                 && layout.size().max(layout.head.truncated) <= Bytes::MAX_MESSAGE
         };
-        let mut layouts =
-            self.layouts.iter().map(|row| row.0).chain(self.zones.iter().map(|row| &row.0.layout));
+        let zones = self.zones.iter().map(|row| &row.0.layout);
+        let traced = self.service.trace.layouts();
+        let mut layouts = self.layouts.iter().map(|row| row.0).chain(zones).chain(traced);
         if self.largest_count() > MAX_COUNT {
             Err("a count is impossibly large")
         } else if !layouts.all(possible) {
             Err("a layout is larger than any DNS message")
         } else if !self.servers.is_within_limits() {
             Err("its table of servers is impossibly large")
+        } else if !self.service.is_consistent() {
+            Err("its trace or its sample of requests is impossible")
         } else if self.layouts.total().bytes.checked_add_signed(self.bytes_without_layouts)
             != Some(self.observed.response_bytes)
         {

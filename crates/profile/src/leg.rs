@@ -29,7 +29,7 @@ impl Leg {
 }
 
 /// A value for each leg.
-#[derive(Clone, Copy, Debug, Default, Deserialize, Eq, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, Deserialize, Eq, Ord, PartialEq, PartialOrd, Serialize)]
 pub struct PerLeg<T> {
     /// A resolver asking servers.
     pub upstream: T,

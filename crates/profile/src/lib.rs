@@ -18,6 +18,7 @@ mod reading;
 mod rrset;
 mod series;
 mod servers;
+mod service;
 mod sketch;
 mod timeline;
 mod units;
@@ -39,6 +40,11 @@ pub use reading::{Damage, Eviction, InputProblem, Reading};
 pub use rrset::{Content, Level, Purpose, Roles, RrSet, Section, ZoneClass};
 pub use series::{Period, Rates, SignerRun};
 pub use servers::{Fullness, OptionalKey, OptionalRecords, ServerKey, Servers};
+pub use service::{
+    Answer, CacheKey, CachedRrSet, ColdStart, Durations, Lookups, Micros, Ranks, Request,
+    RequestKind, Requests, Retries, Service, Stretch, Trace, TracedExchange, TracedLookup,
+    TracedServer, Transport,
+};
 pub use sketch::{NameCounts, Sample, TopNames, Ttls};
 pub use timeline::{Bucket, Timeline};
 pub use units::{Bytes, Timestamp};

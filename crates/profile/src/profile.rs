@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Counts, DomainName, Fleet, Head, Histogram, KeyType, Layout, Leg, NameCounts, PerLeg, Reading,
-    ServerKey, Servers, Timeline, TopNames, Ttls, Verifications, ZoneLayout,
+    ServerKey, Servers, Service, Timeline, TopNames, Ttls, Verifications, ZoneLayout,
 };
 
 /// The largest count that a Profile holds. It leaves room for sums and products in 64 bits.
@@ -43,6 +43,9 @@ pub struct Profile {
     /// The servers and resolvers that were captured.
     #[serde(default)]
     pub fleet: Fleet,
+    /// The evidence about connections, lookups and caches.
+    #[serde(default)]
+    pub service: Service,
 }
 
 /// Counts of DNS messages and their records, over both legs.
@@ -118,6 +121,7 @@ impl Profile {
         Leg::ALL.into_iter().for_each(|leg| self.legs[leg].merge(&other.legs[leg]));
         self.layouts.merge(&other.layouts);
         self.zones.merge(&other.zones);
+        self.service.merge(&other.service);
         self.merge_servers(&other.servers);
         self.timeline.merge(&other.timeline);
         self.verifications.merge(&other.verifications);
@@ -126,17 +130,25 @@ impl Profile {
     }
 
     /// The traffic that this is a sample of, if one packet in `rate` was captured. The counts of
-    /// what was read stay as they are.
+    /// what was read stay as they are, and so does the evidence about the service.
     pub fn scaled(&self, rate: NonZeroU32) -> Result<Self, MergeError> {
         // Doubling by merges keeps every table consistent with the others.
-        let mut sum = self.clone();
+        let one = Self { service: Service::default(), ..self.clone() };
+        let mut sum = one.clone();
         for bit in (0..rate.ilog2()).rev() {
             sum.merge(&sum.clone())?;
             if rate.get() >> bit & 1 == 1 {
-                sum.merge(self)?;
+                sum.merge(&one)?;
             }
         }
-        Ok(Self { observed: self.observed, reading: self.reading.clone(), ..sum })
+        let (reading, service) = (self.reading.clone(), self.service.clone());
+        Ok(Self { observed: self.observed, reading, service, ..sum })
+    }
+
+    /// The evidence about the service, unless a Profile of version 1 is part of the traffic.
+    pub fn whole_service(&self) -> Option<&Service> {
+        let is_whole = self.service.responses >= self.observed.responses;
+        Some(&self.service).filter(|_| is_whole)
     }
 
     /// The chosen zones in words, for messages.
@@ -160,6 +172,7 @@ impl Profile {
     /// Gives its servers keys of their own if `others` has seen other behaviours at one of their
     /// addresses. Anycast sites share an address, and need not share their software.
     pub fn set_servers_apart_from(&mut self, others: &Self) {
+        self.service.requests.set_apart_from(&others.service.requests);
         let Some(salt) = self.servers.set_apart_from(&others.servers) else { return };
         let rekey = |head: &mut Head| {
             let before = *head;
@@ -169,6 +182,7 @@ impl Profile {
         };
         self.layouts.rewrite(|layout| rekey(&mut layout.head));
         self.zones.rewrite(|key| rekey(&mut key.layout.head));
+        self.service.trace.layouts_mut().for_each(|layout| _ = rekey(&mut layout.head));
     }
 
     /// The layouts of a server that drops out of the table keep its behaviours.
@@ -183,6 +197,7 @@ impl Profile {
         if !dropped.is_empty() {
             self.layouts.rewrite(unlist);
             self.zones.rewrite(|key| unlist(&mut key.layout));
+            self.service.trace.layouts_mut().for_each(|layout| _ = unlist(layout));
         }
     }
 

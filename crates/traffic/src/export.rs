@@ -1,6 +1,7 @@
 //! The exchanges of a capture, one by one.
 
 use std::net::IpAddr;
+use std::time::Duration;
 
 use dnsgauge_capture::{AddressBook, Input, Meter, Progress, ReadError, discover};
 use dnsgauge_profile::{DomainName, Profile, Timestamp, ZoneLayout};
@@ -11,6 +12,7 @@ use crate::record::Recorder;
 use crate::settings::ReadSettings;
 
 /// One question and its final response.
+#[derive(Default)]
 pub struct Exchange {
     /// When the response was seen.
     pub time: Timestamp,
@@ -22,6 +24,12 @@ pub struct Exchange {
     pub question: Option<(DomainName, u16)>,
     /// The response code.
     pub rcode: u16,
+    /// The time from the first query to the first response, if that query was captured.
+    pub round_trip: Option<Duration>,
+    /// The EDNS buffer size of that query, if it was captured and had an OPT record.
+    pub edns_size: Option<u16>,
+    /// Whether that query had the DO bit, if it was captured.
+    pub dnssec_ok: Option<bool>,
     /// The layout of the response, with its signer if it has one.
     pub layout: ZoneLayout,
 }
@@ -63,8 +71,17 @@ impl<'a> Exchanges<'a> {
             for (details, mut layout) in ended {
                 servers.describe(details.server, &mut layout.layout.head);
                 let [client, server] = addresses.look_up(details.client, details.server);
-                let (time, question, rcode) = (details.time, details.question, details.rcode);
-                each(Exchange { time, client, server, question, rcode, layout });
+                each(Exchange {
+                    time: details.time,
+                    client,
+                    server,
+                    question: details.question,
+                    rcode: details.rcode,
+                    round_trip: details.round_trip,
+                    edns_size: details.edns.flatten().map(|edns| edns.size),
+                    dnssec_ok: details.edns.map(|edns| edns.is_some_and(|it| it.dnssec_ok)),
+                    layout,
+                });
             }
         };
         let (_, mut recorder) =

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use dnsgauge_capture::{Address, AddressEntry, Expiring};
+use dnsgauge_capture::{Address, AddressEntry, Expiring, TcpSegment};
 use dnsgauge_profile::{Bytes, Leg, Timestamp};
 use dnsgauge_wire::Type;
 
@@ -40,6 +40,8 @@ pub struct Paired {
     pub recorded: Vec<(Leg, bool)>,
     /// The IP addresses behind the hashes in the messages. Only an export asks for them.
     pub ip_addresses: Vec<AddressEntry>,
+    /// The TCP segments that were seen in the same time.
+    pub segments: Vec<TcpSegment>,
 }
 
 impl Paired {
@@ -48,6 +50,7 @@ impl Paired {
         self.queries.clear();
         self.recorded.clear();
         self.ip_addresses.clear();
+        self.segments.clear();
         // One expiry can be large, and batches are used again.
         self.unanswered = Vec::new();
     }

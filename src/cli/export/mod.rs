@@ -61,11 +61,7 @@ impl<'a> Export<'a> {
             ["size", "bytes", "fallback", "undeliverable"].map(|what| format!("{}_{what}", it.0))
         });
         let names = Vec::from_iter(fixed.chain(own));
-        let (time, client, server, question, rcode, layout) = Default::default();
-        names
-            .into_iter()
-            .zip(self.row(&Exchange { time, client, server, question, rcode, layout }))
-            .collect()
+        names.into_iter().zip(self.row(&Exchange::default())).collect()
     }
 
     fn row(&mut self, it: &Exchange) -> Vec<Cell> {

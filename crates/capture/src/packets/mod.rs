@@ -19,7 +19,7 @@ use self::unrecognised::Unrecognised;
 use crate::address::{Address, AddressEntry, Route};
 use crate::captured::Packet;
 use crate::layers::{Datagram, Layer, Peeled, Span};
-use crate::payload::{Metadata, Payload, Sink};
+use crate::payload::{Metadata, Payload, Sink, TcpSegment};
 use crate::tap::Duplicates;
 
 /// Tunnels may nest up to this many headers.
@@ -178,6 +178,14 @@ impl Packets {
         } else if self.duplicates.is_tcp_duplicate(time, datagram, header.slice(), span.length) {
             return Some(());
         }
+        let is_from_client = self.ports.contains(&route.destination_port);
+        sink.tcp_segment(TcpSegment {
+            time,
+            route: if is_from_client { route } else { route.reversed() },
+            is_from_client,
+            opens: header.syn(),
+            closes: header.fin() || header.rst(),
+        });
         if header.rst() {
             self.streams.end(route, time);
             self.streams.end(route.reversed(), time);

@@ -64,6 +64,8 @@ impl Profile {
             let rows = Vec::from_iter(indices.into_iter().map(|index| rows[index]));
             let mut keys = rows.iter().flat_map(|row| row.0.identity.keys());
             let seconds = keys.find_map(|key| seconds_of.get(&key).copied()).unwrap_or(all_seconds);
+            let addresses = rows.iter().flat_map(|row| row.0.identity.keys());
+            let addresses = Vec::from_iter(addresses.map(|(_, hash)| hash));
             let programs = BTreeSet::from_iter(rows.iter().filter_map(|row| row.0.software));
             let programs = Vec::from_iter(programs);
             let mut parts = vec![ResolverTraffic::default(); programs.len().max(1)];
@@ -71,8 +73,12 @@ impl Profile {
                 let index = programs.iter().position(|&it| Some(it) == key.software);
                 parts[index.unwrap_or(0)].merge(traffic);
             }
-            let captured =
-                |traffic| CapturedResolver { traffic, seconds, is_from_version_1: false };
+            let captured = |traffic| CapturedResolver {
+                traffic,
+                seconds,
+                is_from_version_1: false,
+                addresses: addresses.clone(),
+            };
             resolvers.extend(parts.into_iter().map(captured));
         }
         resolvers
@@ -82,6 +88,7 @@ impl Profile {
             traffic,
             seconds: all_seconds,
             is_from_version_1: true,
+            addresses: Vec::new(),
         }));
         resolvers
     }

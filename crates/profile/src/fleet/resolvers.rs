@@ -33,6 +33,8 @@ pub struct CapturedResolver {
     pub seconds: f64,
     /// Whether it stands for Profiles of version 1, which hold nothing but the sum of their work.
     pub is_from_version_1: bool,
+    /// The hashes of its addresses.
+    pub addresses: Vec<u32>,
 }
 
 impl ResolverTraffic {

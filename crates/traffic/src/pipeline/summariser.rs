@@ -3,7 +3,7 @@
 //! It makes no inference about servers or resolvers, and keeps only what reassembly, the repair of
 //! the tap and pairing need.
 
-use dnsgauge_capture::{AddressEntry, Captured, Decoder, Payload, Ports, Sink};
+use dnsgauge_capture::{AddressEntry, Captured, Decoder, Payload, Ports, Sink, TcpSegment};
 use dnsgauge_profile::{Damage, Eviction, Reading, Timestamp};
 
 use crate::dns::Walker;
@@ -13,6 +13,9 @@ use crate::settings::ReadSettings;
 /// A batch is handed over after this many packets even if it is not full. Otherwise a flood of
 /// queries without responses would pile up in it.
 const MAX_PACKETS_PER_BATCH: u32 = 1 << 16;
+
+/// It is also handed over with this many TCP segments, which a flood of SYNs would bring.
+const MAX_SEGMENTS_PER_BATCH: usize = 4096;
 
 /// Its methods take a `hand_over` function, which gets each finished batch. That function may work
 /// on the batch in place or swap it for another; whatever it leaves behind is cleared and reused.
@@ -98,6 +101,13 @@ impl Sink for BatchSink<'_> {
 
     fn damage(&mut self, cause: Damage) {
         self.batcher.reading.damage.add(cause, 1);
+    }
+
+    fn tcp_segment(&mut self, segment: TcpSegment) {
+        self.batcher.paired.segments.push(segment);
+        if self.batcher.paired.segments.len() >= MAX_SEGMENTS_PER_BATCH {
+            self.hand_over();
+        }
     }
 
     fn ip_address(&mut self, entry: AddressEntry) {

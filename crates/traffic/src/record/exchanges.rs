@@ -4,15 +4,15 @@ use std::time::Duration;
 
 use dnsgauge_capture::{Address, Expiring};
 use dnsgauge_profile::{
-    Bytes, Delivery, DomainName, Eviction, Head, Kind, MAX_RRSETS, Observed, Profile, QuestionType,
-    RrSet, Timestamp, ZoneLayout,
+    Bytes, Delivery, DomainName, Eviction, Head, Kind, Layout, MAX_RRSETS, Observed, Profile,
+    QuestionType, RrSet, Timestamp, ZoneLayout,
 };
 use dnsgauge_wire::Type;
 
 use super::layouts::Layouts;
 use super::optional_records::OptionalRecordsSeen;
 use super::{Response, behaviour};
-use crate::dns::Message;
+use crate::dns::{Edns, Message};
 
 /// A retry comes at once, but may lose its SYN a few times.
 const LIFETIME: Duration = Duration::from_secs(10);
@@ -29,11 +29,20 @@ const SMALLEST_RRSIG: Bytes = Bytes(1 + 10 + 18 + 1 + 41);
 
 /// A truncated reply that waits for its retry.
 struct Truncated {
-    time: Timestamp,
+    first_try: FirstTry,
     server: Address,
     layout: ZoneLayout,
     observed: Observed,
     details: Option<Box<Details>>,
+}
+
+/// The query over UDP that got a truncated reply.
+#[derive(Clone, Copy)]
+pub struct FirstTry {
+    /// When it was sent, if it was captured.
+    pub asked: Option<Timestamp>,
+    /// When the reply came.
+    pub answered: Timestamp,
 }
 
 /// What an export shows of an exchange besides its layout.
@@ -43,6 +52,10 @@ pub struct Details {
     pub server: Address,
     pub question: Option<(DomainName, u16)>,
     pub rcode: u16,
+    /// The time from the first query to the first response, if that query was captured.
+    pub round_trip: Option<Duration>,
+    /// The OPT record of the query, if that was captured and had one.
+    pub edns: Option<Option<Edns>>,
 }
 
 impl Truncated {
@@ -61,6 +74,8 @@ pub struct Exchanges {
     carried_over: Observed,
     transfers: Expiring<(Address, Address, u64), ()>,
     scratch: ZoneLayout,
+    /// What the latest response was a retry of.
+    first_try: Option<FirstTry>,
     pub layouts: Layouts,
     optional_records: OptionalRecordsSeen,
     /// The exchanges that have ended, if they are wanted.
@@ -76,6 +91,7 @@ impl Exchanges {
             carried_over: Observed::default(),
             transfers: Expiring::new(TRANSFER_LIFETIME, MAX_TRANSFERS),
             scratch: ZoneLayout::default(),
+            first_try: None,
             layouts: Layouts::new(),
             optional_records: OptionalRecordsSeen::new(),
             ended: None,
@@ -87,9 +103,11 @@ impl Exchanges {
     pub(super) fn add(&mut self, response: &Response<'_>) -> (Kind, Delivery) {
         let message = response.message;
         fill_layout(&mut self.scratch, response);
+        self.first_try = None;
+        let mut first_details = None;
         if message.over_tcp {
             self.link_transfer(response);
-            self.link_retry(message);
+            first_details = self.link_retry(message);
         }
         let layout = &mut self.scratch.layout;
         let may_lack_records = layout.may_lack_optional_records()
@@ -107,10 +125,20 @@ impl Exchanges {
         } else {
             self.layouts.add(message.server, &self.scratch);
             if let Some(ended) = self.ended.as_mut().filter(|_| kind != Kind::TransferPart) {
-                ended.push((details(response), self.scratch.clone()));
+                let mut details = details(response);
+                if let Some(first) = first_details {
+                    (details.round_trip, details.edns) = (first.round_trip, first.edns);
+                }
+                ended.push((details, self.scratch.clone()));
             }
         }
         (kind, delivery)
+    }
+
+    /// The layout of the response that was added last, and the try that it followed if it is a retry.
+    #[inline]
+    pub(super) fn latest(&self) -> (&Layout, Option<FirstTry>) {
+        (&self.scratch.layout, self.first_try)
     }
 
     /// Moves the exchanges that have ended by `now` into the Profile, or all if there is no time.
@@ -138,7 +166,7 @@ impl Exchanges {
         };
         self.give_up(expired.into_iter().flatten().flat_map(|(_, replies)| replies));
         let reply = Truncated {
-            time: message.time,
+            first_try: FirstTry { asked: response.query.map(|it| it.time), answered: message.time },
             server: message.server,
             layout: self.scratch.clone(),
             observed: message.observed(),
@@ -166,17 +194,14 @@ impl Exchanges {
     }
 
     /// Joins the answer in `scratch` with the latest truncated reply, from its server if possible.
-    fn link_retry(&mut self, message: &Message) {
+    /// Returns that reply's details, if an export wants them.
+    fn link_retry(&mut self, message: &Message) -> Option<Box<Details>> {
         let head = &mut self.scratch.layout.head;
         let key = retry_key(message);
-        let Some(replies) =
-            self.truncated.get_mut(&key).filter(|_| head.kind != Kind::TransferPart)
-        else {
-            return;
-        };
-        let recent = |reply: &Truncated| reply.time.distance(message.time) <= LIFETIME;
+        let replies = self.truncated.get_mut(&key).filter(|_| head.kind != Kind::TransferPart)?;
+        let recent = |it: &Truncated| it.first_try.answered.distance(message.time) <= LIFETIME;
         let same_server = replies.iter().rposition(|r| recent(r) && r.server == message.server);
-        let Some(index) = same_server.or_else(|| replies.iter().rposition(recent)) else { return };
+        let index = same_server.or_else(|| replies.iter().rposition(recent))?;
         let reply = replies.remove(index);
         if replies.is_empty() {
             self.truncated.remove(&key);
@@ -194,6 +219,8 @@ impl Exchanges {
             ipv6,
             ..*head
         };
+        self.first_try = Some(reply.first_try);
+        reply.details
     }
 
     /// A transfer answers one query with many messages (RFC 5936 §2.2).
@@ -213,11 +240,13 @@ impl Exchanges {
     }
 }
 
-fn details(Response { message, batch, .. }: &Response<'_>) -> Details {
+fn details(Response { message, batch, query, .. }: &Response<'_>) -> Details {
     let Message { time, client, server, rcode, .. } = **message;
     let question =
         message.question.map(|it| (DomainName::from_wire(batch.wire(it.name)), it.rtype.0));
-    Details { time, client, server, question, rcode }
+    let round_trip = query.map(|query| query.time.distance(time));
+    let edns = query.filter(|it| it.is_whole || it.edns.is_some()).map(|query| query.edns);
+    Details { time, client, server, question, rcode, round_trip, edns }
 }
 
 fn retry_key(message: &Message) -> (Address, u64) {

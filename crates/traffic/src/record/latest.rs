@@ -15,6 +15,22 @@ impl<T: Copy + Default, const SLOTS: usize> Latest<T, SLOTS> {
         (*stored == key).then_some(value)
     }
 
+    #[inline]
+    pub fn get(&self, key: u64) -> Option<&T> {
+        let (stored, value) = &self.0[key as usize % SLOTS];
+        (*stored == key).then_some(value)
+    }
+
+    /// Returns the value for a key, which starts from the default if the table lacks it.
+    #[inline]
+    pub fn entry(&mut self, key: u64) -> &mut T {
+        let slot = &mut self.0[key as usize % SLOTS];
+        if slot.0 != key {
+            *slot = (key, T::default());
+        }
+        &mut slot.1
+    }
+
     /// Returns the earlier value for the same key, if the table still had it.
     #[inline]
     pub fn insert(&mut self, key: u64, value: T) -> Option<T> {

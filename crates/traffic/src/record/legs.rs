@@ -136,6 +136,17 @@ impl Legs {
         }
     }
 
+    /// The leg of a TCP connection, which is opened before any message shows whether it has RD.
+    #[inline]
+    pub fn of_connection(&self, client: Address, server: Address) -> Leg {
+        match self.stated_leg(client, server) {
+            Some(leg) => leg,
+            None if self.named.is_empty() && self.is_forwarded(client, server) => Leg::Upstream,
+            None if self.recursive.contains(&server) => Leg::Client,
+            None => Leg::Upstream,
+        }
+    }
+
     /// Whether an address is known to be that of a captured resolver.
     #[inline]
     pub fn is_own(&self, address: Address) -> bool {

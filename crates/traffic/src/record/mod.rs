@@ -14,6 +14,7 @@ mod response;
 mod sampled_parts;
 mod seconds;
 mod servers;
+mod service;
 mod sketches;
 mod tallies;
 mod top_names;
@@ -37,6 +38,7 @@ use self::resolvers::{Group, Resolvers};
 use self::response::Response;
 use self::sampled_parts::SampledParts;
 use self::seconds::Seconds;
+use self::service::{Observation, ServiceRecorder};
 pub use self::sketches::Sketches;
 use self::tallies::Tallies;
 use self::unnamed_addresses::UnnamedAddresses;
@@ -59,6 +61,7 @@ pub struct Recorder {
     server_addresses: ServerAddresses,
     inference: Inference,
     unnamed_addresses: UnnamedAddresses,
+    service: ServiceRecorder,
 }
 
 impl Recorder {
@@ -77,12 +80,18 @@ impl Recorder {
             server_addresses: ServerAddresses::default(),
             inference: Inference::new(),
             unnamed_addresses: UnnamedAddresses::default(),
+            service: ServiceRecorder::new(),
         }
     }
 
-    pub fn add(&mut self, Paired { batch, queries, unanswered, recorded, .. }: &mut Paired) {
+    pub fn add(&mut self, paired: &mut Paired) {
+        let Paired { batch, queries, unanswered, recorded, segments, .. } = paired;
         self.legs.look_ahead(&batch.messages, queries);
         self.has_resolver = self.legs.has_resolver();
+        for segment in segments {
+            let leg = self.legs.of_connection(segment.route.source, segment.route.destination);
+            self.service.segment(segment, leg);
+        }
         for (message, query) in batch.messages.iter().zip(queries) {
             recorded.push(self.response(message, query.as_ref(), batch));
         }
@@ -104,18 +113,24 @@ impl Recorder {
             PerLeg::from_fn(|leg| replace(&mut self.tallies[leg], Tallies::new()).finish());
         profile.timeline = replace(&mut self.seconds, Seconds::new()).finish();
         self.exchanges.cut(now, &mut profile);
+        // This may yet turn out to be no resolver's capture, in which case there are no groups.
+        let has_groups =
+            self.legs.has_resolver() && (self.legs.has_named() || self.legs.all_upstream_is_own());
+        let groups = Vec::from_iter(resolvers.iter().map(|it| &it.0).filter(|_| has_groups));
+        profile.service = self.service.cut(now, &groups, &self.exchanges.layouts.servers);
         if self.legs.all_upstream_is_own() {
             let mark =
                 |head: &mut Head| head.leg == Leg::Upstream && !replace(&mut head.own_query, true);
             profile.layouts.rewrite(|layout| mark(&mut layout.head));
             profile.zones.rewrite(|key| mark(&mut key.layout.head));
+            profile.service.trace.layouts_mut().for_each(|layout| _ = mark(&mut layout.head));
         }
         let has_resolver = self.legs.has_resolver();
         if !has_resolver {
             // Without the upstream leg, every answer would look like a hit.
             profile.timeline.clear(&[Counter::CacheHits, Counter::CacheMisses]);
         }
-        if !has_resolver || !(self.legs.has_named() || self.legs.all_upstream_is_own()) {
+        if !has_groups {
             profile.timeline.clear(&Resolver::ALL.map(Counter::Verifications));
             profile.verifications = Default::default();
             profile.verifications.indicators.add(Indicator::MixedCaptures, has_resolver.into());
@@ -169,6 +184,7 @@ impl Recorder {
         let leg = self.legs.of_unanswered(client, server, query);
         self.server_addresses.add(server);
         self.count_query(query, leg, query.copies.into());
+        self.service.unanswered(leg, server, query.copies.into());
         self.tallies[leg].unanswered(query.copies.into());
         let messages = Pairing { queries: query.copies.into(), ..Pairing::default() };
         self.count_pairing(leg, [client, server], query.time, messages);
@@ -206,14 +222,16 @@ impl Recorder {
         count(Metric::Exchanges, is_new.into());
         count(Metric::Fallbacks, (delivery == Delivery::Truncated).into());
         count(Metric::SignedOverUdp, (is_signed && delivery == Delivery::Udp).into());
-        match leg {
+        let (asker, waited) = match leg {
             Leg::Upstream => {
                 self.cache_hits.fetched(&response);
-                if (own_query || !self.legs.has_named())
-                    && let Some(asker) = self.resolvers.received(&response, is_new)
-                {
+                let may_be_own = own_query || !self.legs.has_named();
+                let asker =
+                    may_be_own.then(|| self.resolvers.received(&response, is_new)).flatten();
+                if let Some(asker) = asker {
                     self.inference.received(&response, asker, &self.resolvers, &mut self.seconds);
                 }
+                (asker, false)
             }
             Leg::Client => {
                 let outcome = self.cache_hits.outcome(&response);
@@ -223,8 +241,19 @@ impl Recorder {
                 let waited = outcome != Some(Counter::CacheHits);
                 let listener = self.resolvers.answered(&response, waited);
                 self.inference.answered(&response, waited, listener, &self.resolvers);
+                (listener, waited)
             }
-        }
+        };
+        let (layout, first_try) = self.exchanges.latest();
+        let observation = Observation {
+            response: &response,
+            layout,
+            first_try,
+            asker,
+            is_outgoing: leg == Leg::Upstream && asker.is_some() && self.has_resolver,
+            waited,
+        };
+        self.service.add(&observation, &self.resolvers, &self.exchanges.layouts.servers);
         (leg, is_new)
     }
 }

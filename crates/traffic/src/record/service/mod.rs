@@ -1,0 +1,181 @@
+//! Gathers the evidence about a service: its connections, its clients' lookups and its cache.
+
+mod chains;
+mod cold_start;
+mod connections;
+mod domain;
+mod peers;
+mod requests;
+mod retries;
+mod tracer;
+
+use std::mem::take;
+
+use dnsgauge_capture::{Address, TcpSegment};
+use dnsgauge_profile::{
+    Bytes, Delivery, Kind, Layout, Leg, Lookups, Micros, PerLeg, Service, Timestamp,
+};
+
+use self::chains::Chains;
+use self::cold_start::ColdStarts;
+use self::connections::Connections;
+use self::domain::domain_of;
+use self::peers::Peers;
+use self::requests::RequestSampler;
+use self::retries::RetryWatcher;
+use self::tracer::Tracer;
+use super::Response;
+use super::exchanges::FirstTry;
+use super::identity::hash_of;
+use super::resolvers::{AskerId, Group, MAX_ASKERS, Resolvers};
+use super::servers::ServersSeen;
+
+/// A response, with what the other parts of the recorder made of it.
+pub struct Observation<'a> {
+    pub response: &'a Response<'a>,
+    /// Its layout, joined with the truncated reply before it if there was one.
+    pub layout: &'a Layout,
+    pub first_try: Option<FirstTry>,
+    /// The address of a resolver that got it from a server, or that sent it to a client.
+    pub asker: Option<AskerId>,
+    /// Whether it answers a query of a captured resolver.
+    pub is_outgoing: bool,
+    /// Whether its client waited for a server.
+    pub waited: bool,
+}
+
+impl Observation<'_> {
+    /// When its exchange began.
+    #[inline]
+    fn asked(&self) -> Option<Timestamp> {
+        self.first_try.map_or(self.response.query.map(|query| query.time), |first| first.asked)
+    }
+
+    /// Whether it uses TCP today, or may do so under some plan or UDP limit.
+    #[inline]
+    fn may_use_tcp(&self) -> bool {
+        self.layout.head.delivery != Delivery::Udp
+            || self.response.message.size > Bytes::CLASSIC_UDP
+            || self.layout.is_dnssec()
+    }
+}
+
+pub struct ServiceRecorder {
+    responses: u64,
+    connections: Connections,
+    peers: Peers,
+    retries: PerLeg<RetryWatcher>,
+    tracer: Tracer,
+    chains: Chains,
+    lookups: Lookups,
+    cold_starts: ColdStarts,
+    requests: RequestSampler,
+}
+
+impl ServiceRecorder {
+    pub fn new() -> Self {
+        Self {
+            responses: 0,
+            connections: Connections::new(),
+            peers: Peers::new(),
+            retries: PerLeg::default(),
+            tracer: Tracer::new(),
+            chains: Chains::new(),
+            lookups: Lookups::default(),
+            cold_starts: ColdStarts::default(),
+            requests: RequestSampler::new(),
+        }
+    }
+
+    #[inline]
+    pub fn segment(&mut self, segment: &TcpSegment, leg: Leg) {
+        self.connections.add(segment, leg);
+        if segment.opens && leg == Leg::Upstream {
+            self.peers.handshake(segment);
+        }
+    }
+
+    pub fn unanswered(&mut self, leg: Leg, server: Address, copies: u64) {
+        if leg == Leg::Upstream {
+            self.peers.unanswered(server, copies);
+        }
+    }
+
+    #[inline]
+    pub fn add(&mut self, it: &Observation<'_>, resolvers: &Resolvers, servers: &ServersSeen) {
+        self.responses += 1;
+        if it.layout.head.kind == Kind::TransferPart {
+            return;
+        }
+        let (message, may_use_tcp) = (it.response.message, it.may_use_tcp());
+        self.tracer.advance(message.time, servers, &self.peers);
+        let idle_before = it.is_outgoing.then(|| self.peers.answered(message, may_use_tcp));
+        let traced = may_use_tcp.then(|| self.tracer.exchange(it, idle_before.flatten()));
+        let resolver = it.asker.map(|asker| resolvers.of(asker).id);
+        if it.is_outgoing {
+            if it.layout.head.delivery != Delivery::Truncated {
+                self.chains.add(it, resolver, traced);
+                self.requests.fetched(it, resolver.unwrap_or_default());
+            }
+            return;
+        }
+        if may_use_tcp {
+            self.retries[it.response.leg].add(it);
+        }
+        if it.response.leg == Leg::Client && message.is_standard() {
+            self.lookup(it, resolver, traced);
+        }
+    }
+
+    /// Returns the evidence since the last cut. `groups` are the resolvers, if the capture is of any.
+    pub fn cut(
+        &mut self,
+        now: Option<Timestamp>,
+        groups: &[&Group],
+        servers: &ServersSeen,
+    ) -> Service {
+        // Any other asker may be a client, of which a Profile holds no trace.
+        let mut hashes = [None; MAX_ASKERS];
+        for group in groups {
+            let hash = group.addresses.iter().map(|&address| hash_of(address)).min();
+            group.askers.iter().for_each(|asker| hashes[asker.index()] = hash.or(Some(0)));
+        }
+        let mut transport = self.connections.cut(now);
+        transport.upstream.lost_queries = self.peers.take_lost();
+        let end = self.tracer.latest();
+        Leg::ALL.into_iter().for_each(|leg| transport[leg].retries = self.retries[leg].cut(end));
+        Service {
+            responses: take(&mut self.responses),
+            transport,
+            lookups: Lookups { cold_start: self.cold_starts.cut(now), ..take(&mut self.lookups) },
+            trace: self.tracer.cut(servers, &self.peers, &hashes),
+            requests: self.requests.cut(&hashes),
+        }
+    }
+
+    #[inline]
+    fn lookup(&mut self, it: &Observation<'_>, resolver: Option<AskerId>, own: Option<u64>) {
+        let time = it.response.message.time;
+        let Some(question) = it.response.message.question else { return };
+        let domain = domain_of(it.response.batch.name(question.name));
+        self.requests.served(it, domain, resolver.unwrap_or_default());
+        let Some(asked) = it.asked() else { return };
+        let latency = Micros::between(asked, time);
+        if let Some(first) = it.first_try {
+            // The lookup was counted with its truncated reply, and now turns out to take longer.
+            let before = Micros::between(asked, first.answered).into();
+            let Lookups { hits, misses, .. } = &mut self.lookups;
+            let mut classes = if it.waited { [misses, hits] } else { [hits, misses] }.into_iter();
+            classes.find_map(|class| class.remove(before).then(|| class.add(latency.into())));
+            return own.into_iter().for_each(|own| self.tracer.lengthen_lookup(own, latency));
+        }
+        self.cold_starts.add(time, question, domain);
+        let class = if it.waited { &mut self.lookups.misses } else { &mut self.lookups.hits };
+        class.add(latency.into());
+        let chain = if it.waited { self.chains.of(it, asked, resolver) } else { &[] };
+        if own.is_some() || !chain.is_empty() {
+            self.lookups.exposed += 1;
+            self.tracer.lookup(time, latency, chain, own);
+        }
+    }
+}
