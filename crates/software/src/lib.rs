@@ -5,11 +5,15 @@
 //! | A server, or a release of one that behaves differently | A row in `servers.rs` |
 //! | How a resolver truncates responses to its clients | A row in `servers.rs` |
 //! | How a resolver queries, or which RRsets it verifies | A row in `resolvers.rs` |
+//! | A program's default limits on connections and caches | A row in `limits/defaults.rs` |
+//! | A setting that an operator can state | A row in `configuration/settings.rs` |
 //! | A new kind of rule for full responses | A field in `rules.rs`, applied in `fit.rs` |
 //!
 //! This crate knows nothing of plans, files or packets. The evidence that it judges is in a Profile.
 
+mod configuration;
 mod fit;
+mod limits;
 mod program;
 mod recognise_resolver;
 mod recognise_server;
@@ -19,7 +23,9 @@ mod servers;
 mod stated;
 mod version;
 
+pub use configuration::{Configuration, ConfigurationError, ConfigurationFiles, SettingError};
 pub use fit::{Part, Reply, Room};
+pub use limits::{CacheOverhead, Limit, Limits, Reuse, Slots, WhenFull};
 pub use program::Program;
 pub use recognise_resolver::Recognition;
 pub use recognise_server::Candidates;

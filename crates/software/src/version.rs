@@ -15,6 +15,11 @@ pub struct Version([Option<u16>; 3]);
 pub struct VersionError(String);
 
 impl Version {
+    /// One release, such as 9.20.23.
+    pub const fn new(major: u16, minor: u16, patch: u16) -> Self {
+        Self([Some(major), Some(minor), Some(patch)])
+    }
+
     /// Whether it agrees with a major and minor version, in as many numbers as were stated.
     pub fn is_in_series(self, series: [u16; 2]) -> bool {
         self.0.iter().zip(series).all(|(stated, it)| stated.is_none_or(|stated| stated == it))

@@ -1,0 +1,53 @@
+//! What can be wrong with a setting or a configuration file.
+//!
+//! These files hold secrets, so no message quotes anything from them but the path of an include.
+
+use std::io;
+use std::path::PathBuf;
+
+/// A setting that cannot be used, or that is not of the software in question.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message explains its variant")]
+pub enum SettingError {
+    #[error("{0:?} is no setting; write NAME=VALUE, as in outgoing-num-tcp=100")]
+    Malformed(String),
+    #[error(
+        "the setting {name:?} is not one that forecasts use{}\nThe settings are:{known}",
+        .near.map(|near| format!("; did you mean {near}?")).unwrap_or_default()
+    )]
+    Unknown { name: String, near: Option<&'static str>, known: String },
+    #[error("{value:?} is no value for {name}; write {expected}")]
+    BadValue { name: &'static str, value: String, expected: String },
+    #[error(
+        "{what} is for {is_for}, but the software is {candidates}; \
+         leave it out, or state the right software\nThe settings are:{known}"
+    )]
+    OtherProgram { what: String, is_for: String, candidates: String, known: String },
+    #[error(
+        "{what} is for {is_for}, but {other} is for {other_is_for}; \
+         state the settings of one program only"
+    )]
+    Mixed { what: String, is_for: String, other: String, other_is_for: String },
+    #[error(
+        "{}:{line}: {name} depends on Lua that is not evaluated, such as a variable, a call or a \
+         condition; state it as a setting, {name}=VALUE",
+        .path.display()
+    )]
+    NotEvaluated { name: &'static str, path: PathBuf, line: usize },
+}
+
+/// A configuration file that cannot be read.
+#[derive(Debug, thiserror::Error)]
+#[error("{}{}: {fault}", .path.display(), .line.map(|it| format!(":{it}")).unwrap_or_default())]
+pub struct ConfigurationError {
+    pub(super) path: PathBuf,
+    pub(super) line: Option<usize>,
+    pub(super) fault: Fault,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(super) enum Fault {
+    #[error("cannot read it: {0}; check its name, and that you may read it")]
+    Unreadable(io::Error),
+}
