@@ -9,6 +9,7 @@
 //!
 //! This crate knows nothing of plans, files or packets. The evidence that it judges is in a Profile.
 
+mod costs;
 mod fit;
 mod program;
 mod recognise_resolver;
@@ -19,6 +20,7 @@ mod servers;
 mod stated;
 mod version;
 
+pub use costs::{Costs, CryptoLibrary};
 pub use fit::{Part, Reply, Room};
 pub use program::Program;
 pub use recognise_resolver::Recognition;

@@ -159,6 +159,24 @@ impl Cost {
         let name = self.implementation.to_ascii_lowercase();
         name.starts_with("openssl") || name.starts_with("libressl")
     }
+
+    /// Whether the implementation is this library, in any version.
+    pub(super) fn is_by(&self, library: &str) -> bool {
+        let library = library.to_ascii_lowercase();
+        self.implementation.to_ascii_lowercase().starts_with(&library)
+            || (library == "openssl" && self.is_openssl())
+    }
+
+    /// Whether both rows apply to the same algorithms.
+    pub(super) fn is_alternative_to(&self, other: &Self) -> bool {
+        self.algorithm == other.algorithm
+            || (self.modulus_bits.is_some() && self.modulus_bits == other.modulus_bits)
+    }
+
+    /// Whether the row has no figure.
+    pub fn is_empty(&self) -> bool {
+        Operation::ALL.iter().all(|&operation| self.figure(operation).is_none())
+    }
 }
 
 impl Figure {

@@ -70,8 +70,7 @@ impl Host {
         for row in file.cost {
             let (offset, mut cost) = (row.span().start, row.into_inner());
             (cost.algorithm, cost.modulus_bits) = resolve(&cost.algorithm);
-            let is_empty = Operation::ALL.iter().all(|&each| cost.figure(each).is_none());
-            check(offset, &cost.algorithm, Some(&cost.implementation), is_empty)?;
+            check(offset, &cost.algorithm, Some(&cost.implementation), cost.is_empty())?;
             host.costs.push(cost);
         }
         for row in file.relative_cost {

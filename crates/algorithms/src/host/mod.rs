@@ -46,6 +46,25 @@ impl Host {
         self.rate(Operation::Verify, algorithm)
     }
 
+    /// Returns this Host as a resolver that verifies with `library`, such as "GnuTLS", sees it.
+    ///
+    /// Where that library has a rate of verification, the other libraries' rates are left out.
+    pub fn preferring(&self, library: &str) -> Self {
+        let preferred = Vec::from_iter(
+            self.costs
+                .iter()
+                .filter(|it| it.is_by(library) && it.nearest(Operation::Verify).is_some()),
+        );
+        let mut host = self.clone();
+        for cost in host.costs.iter_mut().filter(|cost| !cost.is_by(library)) {
+            if preferred.iter().any(|it| it.is_alternative_to(cost)) {
+                (cost.verify, cost.verify_kept) = (None, None);
+            }
+        }
+        host.costs.retain(|cost| !cost.is_empty());
+        host
+    }
+
     /// Signatures per second.
     pub fn sign_rate(&self, algorithm: &Algorithm) -> Option<Rate> {
         self.rate(Operation::Sign, algorithm)
@@ -132,6 +151,21 @@ mod tests {
         assert_eq!(verify("mldsa44"), Some((5.0, false)));
         assert_eq!(host.sign_rate(&find("rsa2048")).unwrap().implementation, "AWS-LC");
         assert_eq!(host.sign_rate(&find("mldsa44")), None);
+    }
+
+    #[test]
+    fn a_preferred_library_verifies_where_it_has_a_rate() {
+        let gnutls = "[[cost]]\nalgorithm = 'rsasha512'\nimplementation = 'GnuTLS 3.7.9'\n\
+                      source = 'measured'\nverify = { per_second = 7 }";
+        let host = Host::parse(&format!("{SEVERAL}{gnutls}")).unwrap();
+        let rates = |host: &Host| {
+            ["rsa2048", "mldsa44"].map(|name| host.verify_rate(&find(name)).unwrap().per_second)
+        };
+        assert_eq!(rates(&host), [4.0, 5.0]);
+        assert_eq!(rates(&host.preferring("OpenSSL")), [4.0, 5.0]);
+        assert_eq!(rates(&host.preferring("GnuTLS")), [7.0, 5.0]);
+        assert_eq!(host.preferring("GnuTLS").sign_rate(&find("rsa2048")).unwrap().per_second, 1.0);
+        assert_eq!(host.preferring("Botan"), host);
     }
 
     #[test]
