@@ -12,6 +12,7 @@
 //! This crate knows nothing of plans, files or packets. The evidence that it judges is in a Profile.
 
 mod configuration;
+mod costs;
 mod fit;
 mod limits;
 mod program;
@@ -24,6 +25,7 @@ mod stated;
 mod version;
 
 pub use configuration::{Configuration, ConfigurationError, ConfigurationFiles, SettingError};
+pub use costs::{Costs, CryptoLibrary};
 pub use fit::{Part, Reply, Room};
 pub use limits::{CacheOverhead, Limit, Limits, Reuse, Slots, WhenFull};
 pub use program::Program;
