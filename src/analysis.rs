@@ -1,5 +1,7 @@
 //! The forecast for traffic.
 
+use std::time::Duration;
+
 use dnsgauge_algorithms::{Operation, Plan};
 use dnsgauge_forecast::{self as inner, UNIT_OF_WORK, algorithm_of};
 use serde::Serialize;
@@ -42,8 +44,44 @@ pub struct Forecast {
     pub client: LegForecast,
     /// The signatures that the resolver verifies, if the capture holds one. It is inferred.
     pub verifications: Option<u64>,
-    /// The share of its cores that verifications and TCP fallbacks take, if that is known.
+    /// The share of its cores that the resolver or the server uses, if that is known.
     pub cpu: Option<CpuShare>,
+    /// The share of lookups that get no answer or SERVFAIL, if the capture shows it.
+    pub failures: Option<FailedShare>,
+    /// How long a resolver's clients wait, if the capture holds both its legs.
+    pub latency: Option<Latency>,
+    /// The multiple of today's traffic at which the first limit is met, if that is known.
+    pub breaks_at_growth: Option<f64>,
+    /// The software's name for the limit that decides the verdict, if one does.
+    pub limiting_setting: Option<&'static str>,
+}
+
+/// A share of all lookups, with its range.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct FailedShare {
+    /// The estimate.
+    pub share: f64,
+    /// The least.
+    pub low: f64,
+    /// The most.
+    pub high: f64,
+}
+
+/// The time that lookups take at the resolver, cache hits included.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+#[non_exhaustive]
+pub struct Latency {
+    /// The mean.
+    pub mean: Duration,
+    /// The median.
+    pub p50: Duration,
+    /// The 95th percentile.
+    pub p95: Duration,
+    /// The 99th percentile.
+    pub p99: Duration,
+    /// Whether it leaves out the wait at a limit that is passed, or for keys out of band.
+    pub is_lower_bound: bool,
 }
 
 /// A share of all cores, where 1 is all of them.
@@ -80,17 +118,23 @@ pub struct LegForecast {
     pub response_bytes_range: [u64; 2],
     /// The bytes in both directions, with any key fetches.
     pub total_bytes: u64,
+    /// The IP packets in both directions, if that is known.
+    pub packets: Option<u64>,
+    /// The TCP connections that are opened, if that is known.
+    pub connections_opened: Option<u64>,
+    /// The most that are open at once, if that is known.
+    pub peak_connections_open: Option<u64>,
 }
 
 /// How a service would fare under a plan.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 #[non_exhaustive]
 pub enum Verdict {
-    /// No threshold is passed.
+    /// Nothing comes near a limit.
     Ok,
-    /// A threshold for caution is passed.
+    /// Over half of a limit is used, or latency, fallbacks or bytes are clearly worse.
     Caution,
-    /// A critical threshold is passed.
+    /// Something is forecast to break, or a critical threshold that was set is passed.
     Critical,
     /// The capture shows too little to say.
     Unknown,
@@ -102,6 +146,8 @@ impl Analyzer {
         self.monitor.check()?;
         let (profile, plans) = (profile.details(), self.plans());
         let settings = self.settings_for(profile)?;
+        inner::Analysis::check(profile, &settings)
+            .map_err(|error| Error::SoftwareSetting(error.into()))?;
         // MACs and key fetches are priced as multiples of one algorithm's verification.
         let needs_unit =
             |plan: &Plan| matches!(plan, Plan::Symmetric(_)) || plan.has_keys_out_of_band();
@@ -179,6 +225,22 @@ impl Forecast {
             tcp_fallbacks_range: leg.tcp_fallbacks_range,
             response_bytes_range: leg.response_bytes_range,
             total_bytes: leg.total_bytes,
+            packets: leg.packets,
+            connections_opened: leg.connections.opened,
+            peak_connections_open: leg.connections.peak_open,
+        };
+        let (failed, waits) = (&forecast.failures, forecast.latency_ms);
+        let time =
+            |milliseconds: Option<f64>| Duration::try_from_secs_f64(milliseconds? / 1e3).ok();
+        let latency = || {
+            let [mean, p50, p95, p99] = [waits.mean, waits.p50, waits.p95, waits.p99].map(time);
+            Some(Latency {
+                mean: mean?,
+                p50: p50?,
+                p95: p95?,
+                p99: p99?,
+                is_lower_bound: waits.is_lower_bound,
+            })
         };
         Self {
             plan: forecast.plan.clone(),
@@ -191,6 +253,11 @@ impl Forecast {
             upstream: leg(&forecast.legs.upstream),
             client: leg(&forecast.legs.client),
             verifications: forecast.verifications,
+            failures: (failed.share.zip(failed.low).zip(failed.high))
+                .map(|((share, low), high)| FailedShare { share, low, high }),
+            latency: latency(),
+            breaks_at_growth: forecast.breaks_at_growth,
+            limiting_setting: forecast.judgement.limiting_setting,
             cpu: (forecast.cpu.mean_share.zip(forecast.cpu.peak_share))
                 .map(|(mean, peak)| CpuShare { mean, peak, burst: forecast.cpu.burst_share }),
         }

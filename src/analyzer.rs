@@ -9,6 +9,7 @@ use dnsgauge_forecast::Settings;
 use dnsgauge_profile::{Bytes, Resolver};
 use dnsgauge_traffic::ReadSettings;
 
+use crate::configuration::OnDisk;
 use crate::error::{Error, check_range};
 use crate::hosts::HostChoice;
 use crate::monitor::Monitor;
@@ -146,6 +147,7 @@ impl Analyzer {
     /// Sets the machine whose costs are used: a bundled Host, a file, or `here` to measure this one.
     pub fn host(mut self, host: impl AsRef<Path>) -> Result<Self, Error> {
         self.host = Some(HostChoice::load(host.as_ref())?);
+        self.settings.is_host_stated = true;
         Ok(self)
     }
 
@@ -153,7 +155,39 @@ impl Analyzer {
     pub fn cores(mut self, cores: f64) -> Result<Self, Error> {
         check_range(Setting::Cores, cores, 1e-3..=1e6)?;
         self.cores = Some(cores);
-        self.settings.cores = cores;
+        self.settings.cores = Some(cores);
+        Ok(self)
+    }
+
+    /// Reads the limits in a configuration file of the resolver or the server, and in those that it
+    /// includes. Without it, the software's defaults apply.
+    pub fn config(mut self, path: impl AsRef<Path>) -> Result<Self, Error> {
+        self.settings
+            .configuration
+            .read(path.as_ref(), &mut OnDisk)
+            .map_err(Error::Configuration)?;
+        Ok(self)
+    }
+
+    /// States one limit by the software's own name, as in `outgoing-num-tcp=100`. It wins over a file.
+    pub fn set(mut self, setting: &str) -> Result<Self, Error> {
+        self.settings
+            .configuration
+            .set(setting)
+            .map_err(|error| Error::SoftwareSetting(error.into()))?;
+        Ok(self)
+    }
+
+    /// Forecasts the plans for a multiple of the captured traffic.
+    pub fn growth(mut self, growth: f64) -> Result<Self, Error> {
+        check_range(Setting::Growth, growth, 1e-3..=1e6)?;
+        self.settings.growth = growth;
+        Ok(self)
+    }
+
+    /// States the bandwidth that there is in each direction, as in `1Gbit/s`.
+    pub fn link(mut self, rate: &str) -> Result<Self, Error> {
+        self.settings.link = Some(rate.parse().map_err(Error::Link)?);
         Ok(self)
     }
 
@@ -218,7 +252,7 @@ impl Analyzer {
     /// The settings that a Profile would be forecast with. Fails if zones were named that it was
     /// not read with.
     pub fn settings_for(&self, profile: &dnsgauge_profile::Profile) -> Result<Settings, Error> {
-        let mut settings = self.settings;
+        let mut settings = self.settings.clone();
         if settings.scope.chosen && self.reading.chosen_zones != profile.chosen_zones {
             return Err(Error::OtherZones(profile.chosen_zones_text()));
         } else if self.all_zones {

@@ -6,10 +6,11 @@ use std::path::PathBuf;
 use dnsgauge_algorithms::{CatalogueError, Host, HostError, PlanError};
 use dnsgauge_capture::{NoDnsReason, ReadError, ReadErrorKind};
 use dnsgauge_files::FileError;
-use dnsgauge_forecast::ThresholdError;
 use dnsgauge_forecast::model::{FitError, Model, ModelError, WindowError};
+use dnsgauge_forecast::{LinkRateError, ThresholdError};
 use dnsgauge_profile::MergeError;
 use dnsgauge_render::RenderError;
+use dnsgauge_software::{ConfigurationError, SettingError};
 use dnsgauge_software::{UnknownServer, VersionError};
 use dnsgauge_zone::ZoneError;
 use dnsgauge_zone::dnssec::DenialError;
@@ -50,6 +51,15 @@ pub enum Error {
     /// A threshold cannot be parsed.
     #[error(transparent)]
     Threshold(ThresholdError),
+    /// A configuration file cannot be read.
+    #[error(transparent)]
+    Configuration(ConfigurationError),
+    /// A limit is unknown, has a wrong value, or is of other software than the capture.
+    #[error(transparent)]
+    SoftwareSetting(Box<SettingError>),
+    /// A link's bandwidth cannot be parsed.
+    #[error(transparent)]
+    Link(LinkRateError),
     /// The zones that change cannot be parsed.
     #[error("{text:?}: {reason}; the choices are root, tld, all, or a zone such as example.nl.")]
     Scope {
@@ -255,6 +265,7 @@ impl Error {
                 _ => return None,
             },
             Self::ResolverVersion(_) => Setting::Resolver,
+            Self::Link(_) => Setting::Link,
             Self::OutOfRange { setting, .. } => *setting,
             Self::NoCurrentAlgorithm => Setting::CurrentPlan,
             Self::NoUsualAlgorithm(_) => Setting::Plan,

@@ -34,6 +34,7 @@
 
 mod analysis;
 mod analyzer;
+mod configuration;
 mod error;
 pub mod hosts;
 mod model;
@@ -47,7 +48,7 @@ mod warning;
 mod words;
 mod zone;
 
-pub use analysis::{Analysis, CpuShare, Forecast, LegForecast, Verdict};
+pub use analysis::{Analysis, CpuShare, FailedShare, Forecast, Latency, LegForecast, Verdict};
 pub use analyzer::Analyzer;
 pub use dnsgauge_algorithms::{Host, Plan};
 pub use dnsgauge_capture::{NoDnsReason, ReadError, ReadErrorKind};
@@ -89,6 +90,7 @@ pub mod details {
     pub use dnsgauge_logs as logs;
     pub use dnsgauge_profile as profile;
     pub use dnsgauge_render as render;
+    pub use dnsgauge_software as software;
     pub use dnsgauge_traffic as traffic;
     pub use dnsgauge_wire as wire;
     pub use dnsgauge_zone as zone;

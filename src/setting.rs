@@ -14,6 +14,10 @@ pub enum Setting {
     Host,
     /// The number of cores.
     Cores,
+    /// The limits that the operator's software runs with.
+    Limits,
+    /// The bandwidth that there is.
+    Link,
     /// The largest response over UDP.
     UdpLimit,
     /// The ports that carry DNS.
@@ -60,7 +64,7 @@ pub enum Setting {
     Counter,
     /// The number of queries per second.
     Queries,
-    /// The multiple of today's queries.
+    /// The multiple of today's traffic.
     Growth,
     /// The share of responses that are signed.
     SignedShare,

@@ -22,7 +22,7 @@ pub fn error(error: &Error) -> String {
     }
     match (error, error.setting().map(flag)) {
         (Error::Scope { .. }, Some(flag)) => format!("{flag} {error}"),
-        (Error::OutOfRange { .. } | Error::ResolverVersion(_), Some(flag)) => {
+        (Error::OutOfRange { .. } | Error::ResolverVersion(_) | Error::Link(_), Some(flag)) => {
             format!("{flag}: {error}")
         }
         (_, Some(flag)) => format!("{error} (see {flag})"),
@@ -95,6 +95,8 @@ fn flag(setting: Setting) -> &'static str {
         Setting::Scope => "--only",
         Setting::Host => "--host",
         Setting::Cores => "--cores",
+        Setting::Limits => "--config or --set",
+        Setting::Link => "--link",
         Setting::UdpLimit => "--udp-limit",
         Setting::Port => "--port",
         Setting::Resolver => "--resolver",

@@ -87,7 +87,7 @@ impl Analyzer {
     /// If no plan was named, each usual algorithm that the Host has a cost for is compared.
     pub fn predict(&self, model: &Model, settings: &PredictSettings) -> Result<Prediction, Error> {
         self.check_plans_have_signatures()?;
-        let question = settings.question(self.settings.cores)?;
+        let question = settings.question(self.cores.unwrap_or(1.0))?;
         let in_use = model.algorithms.keys().filter_map(|name| self.catalogue.find(name).ok());
         let (host, plans) = host_and_plans(self, DEFAULT_HOST, in_use.collect())?;
         let details = model::Prediction::new(model.clone(), &host, &plans, question)

@@ -1,13 +1,13 @@
 //! The report of `dnsgauge analyze`: its outline, its first screen and its CSV.
 
-use dnsgauge_forecast::{Analysis, Forecast, Judgement, Limit, Threshold};
+use dnsgauge_forecast::{Analysis, Forecast, Limit, Threshold};
 use dnsgauge_profile::Leg;
 use dnsgauge_render::number::{count, duration, factor, moment, percent};
 use dnsgauge_render::{Cell, Document, Row, Section, Table};
 use serde_json::json;
 
-use super::labels::{leg_title, shown, verdict};
-use super::{cpu, key_fetches, plans, resolvers, servers, traffic};
+use super::labels::{is_server, leg_title, shown};
+use super::{consequences, cpu, key_fetches, plans, resolvers, servers, traffic};
 use crate::report::Report;
 use crate::setting::Setting;
 use crate::warning::Warning;
@@ -20,7 +20,9 @@ impl Report for crate::Analysis {
     }
 
     fn assumed_settings(&self) -> Vec<Setting> {
-        Vec::from_iter(servers::is_software_unknown(self.details()).then_some(Setting::Server))
+        let server = servers::is_software_unknown(self.details()).then_some(Setting::Server);
+        let limits = consequences::assumes_limits(self.details()).then_some(Setting::Limits);
+        server.into_iter().chain(limits).collect()
     }
 
     fn document(&self) -> Document {
@@ -29,11 +31,11 @@ impl Report for crate::Analysis {
         servers::add_summary(analysis, &mut first);
         resolvers::add(analysis, &mut first);
         key_fetches::add(analysis, &mut first);
-        let mut sections = vec![first, plans::side_by_side(analysis)];
+        let mut sections =
+            vec![first, consequences::section(analysis), plans::side_by_side(analysis)];
         sections.extend(analysis.legs().into_iter().map(|leg| plans::on_leg(analysis, leg)));
-        if let Some(today) = &analysis.verifications {
-            sections.extend([cpu::forecast(analysis, today), cpu::today(analysis, today)]);
-        }
+        sections.extend(analysis.host.software.map(|_| cpu::forecast(analysis)));
+        sections.extend(analysis.verifications.iter().map(|today| cpu::today(analysis, today)));
         sections.push(traffic::over_time(analysis));
         let with_traffic = Leg::ALL.into_iter().filter(|&leg| {
             let summary = &analysis.traffic.legs[leg];
@@ -71,29 +73,34 @@ fn summary(analysis: &Analysis) -> Section {
             .map(|limit| format!("Plans use a UDP limit of {} bytes.", limit.0)),
     );
 
+    if analysis.settings.growth != 1.0 {
+        text.push(format!("Plans meet {} today's traffic.", factor(analysis.settings.growth)));
+    }
+
     let mut header = vec!["Plan".to_owned()];
     for &leg in &legs {
-        header.extend(["TCP", "bytes"].map(|what| format!("{} {what}", leg_title(leg))));
+        header.extend(["TCP", "bytes"].map(|what| format!("{} {what}", leg_title(analysis, leg))));
     }
-    header.extend(analysis.verifications.iter().map(|_| "Peak CPU".into()));
-    header.extend(["Verdict", "Limited by"].map(String::from));
     let row = |(label, forecast): (&str, &Forecast)| {
         let mut row = vec![Cell::text(label)];
         let is_low = forecast.judgement.limited_by == Some(Limit::PartialAnswers);
         for &leg in &legs {
             row.extend(servers::headline(&forecast.legs[leg], is_low));
         }
-        row.extend(analysis.verifications.iter().map(|_| cpu::peak_to_burst(&forecast.cpu)));
-        row.extend([verdict(forecast.judgement.verdict), Cell::text(limit(&forecast.judgement))]);
         row
     };
-    let exchanges = legs
-        .iter()
-        .map(|&leg| format!("{} {}", count(analysis.today.legs[leg].exchanges), leg.name()));
+    let exchanges = legs.iter().map(|&leg| {
+        let side = if leg == Leg::Upstream && is_server(analysis) {
+            "queries to this server"
+        } else {
+            leg.name()
+        };
+        format!("{} {side}", count(analysis.today.legs[leg].exchanges))
+    });
     let notes = (!legs.is_empty()).then(|| {
         format!(
-            "Today's TCP and bytes are measured, and the rest is forecast. TCP is the share of \
-             exchanges ({}) that fall back to TCP. Bytes are a multiple of today's.",
+            "Today's failures, latency, TCP and bytes are measured, and the rest is inferred. TCP is the \
+             share of exchanges ({}) that fall back to TCP. Bytes are a multiple of today's.",
             exchanges.collect::<Vec<_>>().join(", ")
         )
     });
@@ -103,34 +110,28 @@ fn summary(analysis: &Analysis) -> Section {
          bytes count both directions."
             .to_owned()
     });
-    let has_burst = analysis.forecasts.iter().any(|it| it.cpu.burst_share > it.cpu.peak_share);
-    let burst = has_burst.then(|| {
-        "Peak CPU is first for the busiest second that starts on a full second, and then for the \
-         busiest that starts at any moment. The verdict goes by the higher figure."
-            .to_owned()
-    });
+    let messages =
+        Table::new("", header, shown(analysis).into_iter().filter(|_| !legs.is_empty()).map(row));
     Section {
         text,
-        tables: vec![Table::new("", header, shown(analysis).into_iter().map(row))],
-        notes: notes
-            .into_iter()
+        tables: vec![consequences::headline(analysis), messages],
+        notes: (consequences::explanations(analysis).into_iter())
+            .chain(notes)
             .chain(directions)
-            .chain(burst)
-            .chain(analysis.verifications.iter().map(|v| cpu::basis(analysis, v)))
+            .chain(cpu::basis(analysis))
             .collect(),
         ..Section::new("Verdict")
     }
 }
 
-fn limit(judgement: &Judgement) -> String {
-    let words = [judgement.limited_on.map(Leg::name), judgement.limited_by.map(Limit::title)];
-    words.into_iter().flatten().collect::<Vec<_>>().join(" ")
-}
-
 fn basis(analysis: &Analysis) -> Section {
     let thresholds = &analysis.settings.thresholds;
     let row = |name: &str, Threshold { caution, critical }, format: fn(f64) -> String| {
-        vec![Cell::text(name), Cell::number(format(caution)), Cell::number(format(critical))]
+        vec![
+            Cell::text(name),
+            Cell::number(format(caution)),
+            Cell::number(critical.map_or("never".into(), format)),
+        ]
     };
     let rows = [
         row("undeliverable", thresholds.undeliverable, percent),
@@ -138,6 +139,10 @@ fn basis(analysis: &Analysis) -> Section {
         row("fragments", thresholds.fragments, percent),
         row("bandwidth", thresholds.bandwidth, factor),
         row("cpu", thresholds.cpu, percent),
+        row("connections", thresholds.connections, percent),
+        row("link", thresholds.link, percent),
+        row("failures", thresholds.failures, percent),
+        row("latency", thresholds.latency, factor),
     ];
     Section {
         text: analysis.assumptions.clone(),
@@ -201,5 +206,26 @@ fn csv_row(forecast: &Forecast, leg: Leg) -> Row {
         ("total_bytes", if_known(json!(on_leg.total_bytes))),
         ("total_bytes_factor", if_known(json!(on_leg.total_bytes_factor))),
         ("cpu_burst_share", json!(forecast.cpu.burst_share)),
+        ("cpu_cores_needed", json!(forecast.cpu.cores_needed)),
+        ("limiting_setting", json!(forecast.judgement.limiting_setting)),
+        ("breaks_at_growth", json!(forecast.breaks_at_growth)),
+        ("failures_share", json!(forecast.failures.share)),
+        ("failures_low", json!(forecast.failures.low)),
+        ("failures_high", json!(forecast.failures.high)),
+        ("cold_start_failures_share", json!(forecast.failures.cold_start.share)),
+        ("latency_ms_mean", json!(forecast.latency_ms.mean)),
+        ("latency_ms_p50", json!(forecast.latency_ms.p50)),
+        ("latency_ms_p95", json!(forecast.latency_ms.p95)),
+        ("latency_ms_p99", json!(forecast.latency_ms.p99)),
+        ("cache_bytes", json!(forecast.cache.bytes)),
+        ("cache_hit_ratio", json!(forecast.cache.hit_ratio)),
+        ("link_share", json!(forecast.link_share)),
+        ("packets", if_known(json!(on_leg.packets))),
+        ("bits_per_second_mean", if_known(json!(on_leg.bits_per_second.mean))),
+        ("bits_per_second_peak", if_known(json!(on_leg.bits_per_second.peak))),
+        ("connections_opened", if_known(json!(on_leg.connections.opened))),
+        ("connections_peak_per_second", if_known(json!(on_leg.connections.peak_per_second))),
+        ("connections_peak_open", if_known(json!(on_leg.connections.peak_open))),
+        ("connections_limit", if_known(json!(on_leg.connections.limit))),
     ]
 }

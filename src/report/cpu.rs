@@ -1,4 +1,4 @@
-//! The parts of an analysis that are about a resolver's verifications and CPU.
+//! The parts of an analysis that are about CPU, and about a resolver's verifications.
 
 use dnsgauge_algorithms::Rate;
 use dnsgauge_forecast::{Analysis, Cpu, Forecast, HostInUse, Part, Range, Verifications};
@@ -12,17 +12,23 @@ use crate::hosts::fallback_cost;
 use crate::words::machine;
 
 /// Says what the CPU shares rest on.
-pub(super) fn basis(analysis: &Analysis, today: &Verifications) -> String {
-    let Range { estimate, low, high } = today.range;
-    format!(
-        "CPU is a share of {} of {}. It covers the {} verifications ({} to {}) that are inferred for {}.",
-        cores(analysis.host.cores),
-        machine(&analysis.host.name),
-        count(estimate),
-        count(low),
-        count(high),
-        verifier(analysis, today),
-    )
+pub(super) fn basis(analysis: &Analysis) -> Option<String> {
+    let (host, software) = (&analysis.host, analysis.host.software?.title());
+    let verifications = analysis.verifications.as_ref().map(|today| {
+        let Range { estimate, low, high } = today.range;
+        let [estimate, low, high] = [estimate, low, high].map(count);
+        format!(
+            ", and the {estimate} verifications ({low} to {high}) that are inferred for {}",
+            verifier(analysis, today)
+        )
+    });
+    Some(format!(
+        "CPU is a share of {} of {}, in the busiest second. It covers what {software} spends on \
+         queries and on TCP{}.",
+        cores(host.cores),
+        machine(&host.name),
+        verifications.unwrap_or_default(),
+    ))
 }
 
 /// Who made the verifications.
@@ -37,22 +43,11 @@ fn verifier(analysis: &Analysis, today: &Verifications) -> String {
     }
 }
 
-/// The CPU share of verifications and TCP fallbacks together.
+/// A share of the CPU that holds all parts.
 pub(super) fn total(cpu: &Cpu, share: Option<f64>) -> Cell {
     Cell::maybe(share, |share| {
         format!("{}{}", if cpu.is_lower_bound { "≥" } else { "" }, fine_percent(share))
     })
-}
-
-/// From the busiest second of the clock to the busiest span of one second.
-pub(super) fn peak_to_burst(cpu: &Cpu) -> Cell {
-    let ends = cpu.peak_share.zip(cpu.burst_share).map(|it| [it.0, it.1].map(fine_percent));
-    match ends {
-        Some([peak, burst]) if peak != burst && !cpu.is_lower_bound => {
-            Cell::number(format!("{peak}–{burst}"))
-        }
-        _ => total(cpu, cpu.judged_share()),
-    }
 }
 
 /// Who measured a rate, and how.
@@ -77,38 +72,45 @@ pub(super) fn rate_table(host: &HostInUse) -> Table {
     Table::new("Verifications per second on one core", header, rates)
 }
 
-pub(super) fn forecast(analysis: &Analysis, today: &Verifications) -> Section {
-    let plans = shown(analysis);
-    let host = &analysis.host;
-    let fallback = fallback_cost(host.tcp_fallback);
+pub(super) fn forecast(analysis: &Analysis) -> Section {
+    let (plans, host, today) = (shown(analysis), &analysis.host, analysis.verifications.as_ref());
     let lines = plans.iter().enumerate().filter(|(_, plan)| plan.1.cpu.peak_share.is_some());
     let lines = lines.map(|(colour, &(label, plan))| {
         let shares = analysis.traffic.over_time.iter().map(|window| {
             let parts = plan.cpu.share_among(today, &plan.legs, &window.totals);
-            Some((parts[0] + parts[1]) / window.seconds as f64)
+            Some(parts.iter().sum::<f64>() / window.seconds as f64)
         });
         (label, colour, shares.collect())
     });
-    Section {
-        text: [basis(analysis, today)].into_iter().chain(host.description.clone()).collect(),
+    let mut section = Section {
+        text: basis(analysis).into_iter().chain(host.description.clone()).collect(),
         charts: vec![
             peaks(&plans),
             time_chart(analysis, "CPU over time (estimates)", ("share", Unit::Share), lines),
         ],
-        tables: vec![shares(&plans), verifications(&plans), rate_table(host)],
+        tables: vec![shares(&plans)],
         notes: vec![
-            format!(
-                "{fallback} Headroom is the multiple of today's traffic at which these two costs \
-                 alone would fill the cores in the busiest second of the clock. Burst is the busiest \
-                 span of one second, wherever it begins, and the verdict goes by it."
-            ),
+            "Peak is the busiest second, wherever it begins. Headroom is the multiple of today's \
+             traffic that would fill the cores in it."
+                .into(),
+        ],
+        ..Section::new(if today.is_some() {
+            "Resolver CPU forecast"
+        } else {
+            "Server CPU forecast"
+        })
+    };
+    if today.is_some() {
+        section.tables.extend([verifications(&plans), rate_table(host)]);
+        section.notes.extend(host.tcp_fallback.map(|cost| fallback_cost(Some(cost))));
+        section.notes.push(
             "Combined signing keys could save at most the verifications with KSKs below the TLDs. No \
              plan subtracts that saving, because all four resolvers verify a DNSKEY RRset even when \
              it holds only one key."
                 .into(),
-        ],
-        ..Section::new("Resolver CPU forecast")
+        );
     }
+    section
 }
 
 fn peaks(plans: &[(&str, &Forecast)]) -> Chart {
@@ -126,6 +128,7 @@ fn peaks(plans: &[(&str, &Forecast)]) -> Chart {
         [
             series("verification", 1, |cpu| cpu.verification.peak_share),
             series("TCP fallback", 2, |cpu| cpu.tcp_fallback.peak_share),
+            series("ordinary work", 3, |cpu| cpu.ordinary.peak_share),
         ],
     )
 }
@@ -136,11 +139,10 @@ fn shares(plans: &[(&str, &Forecast)]) -> Table {
         "Mean",
         "Mean verifying",
         "Mean TCP",
+        "Mean ordinary",
         "Peak",
-        "Peak verifying",
-        "Peak TCP",
+        "Cores at peak",
         "Headroom",
-        "Burst",
     ];
     let rows = plans.iter().map(|(label, Forecast { cpu, .. })| {
         let part = |share| Cell::maybe(share, fine_percent);
@@ -153,11 +155,10 @@ fn shares(plans: &[(&str, &Forecast)]) -> Table {
             total(cpu, cpu.mean_share),
             part(cpu.verification.mean_share),
             part(cpu.tcp_fallback.mean_share),
-            total(cpu, cpu.peak_share),
-            part(cpu.verification.peak_share),
-            part(cpu.tcp_fallback.peak_share),
+            part(cpu.ordinary.mean_share),
+            total(cpu, cpu.judged_share()),
+            Cell::maybe(cpu.cores_needed, |cores| format!("{cores:.2}")),
             headroom,
-            total(cpu, cpu.burst_share),
         ];
         labelled(label, cells)
     });

@@ -1,6 +1,7 @@
 //! What each forecast's report says. This module knows nothing of files, flags or terminals.
 
 mod analysis;
+mod consequences;
 mod cpu;
 mod figures;
 mod hosts;

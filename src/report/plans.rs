@@ -18,7 +18,7 @@ pub(super) fn side_by_side(analysis: &Analysis) -> Section {
     let bars = |title: &str, label, unit, value: fn(&LegForecast) -> Option<f64>| {
         let series = analysis.legs().into_iter().map(|leg| {
             Series::bars(
-                leg.name(),
+                leg_title(analysis, leg),
                 1 + leg as usize,
                 plans.iter().map(|plan| value(&plan.1.legs[leg])),
             )
@@ -80,7 +80,7 @@ pub(super) fn on_leg(analysis: &Analysis, leg: Leg) -> Section {
              is applied to every zone and server on this leg that has such a setting."
                 .into(),
         ],
-        ..Section::new(format!("{} forecast", leg_title(leg)))
+        ..Section::new(format!("{} forecast", leg_title(analysis, leg)))
     }
 }
 

@@ -61,7 +61,7 @@ pub(super) fn on_leg(analysis: &Analysis, leg: Leg) -> Section {
         ("as sent", &summary.sizes),
         ("without keys and signatures", &summary.sizes_without_keys_and_signatures),
     ];
-    let mut section = Section::new(format!("{} traffic today", leg_title(leg)));
+    let mut section = Section::new(format!("{} traffic today", leg_title(analysis, leg)));
     let distributions =
         sizes.iter().filter_map(|(name, sizes)| Some((*name, &sizes.as_ref()?.distribution)));
     section.charts.push(size_chart("Size of answers", distributions));

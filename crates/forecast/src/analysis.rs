@@ -1,20 +1,24 @@
 //! Everything that one Profile says about a list of plans.
 
 use std::collections::BTreeMap;
+use std::sync::{Mutex, PoisonError};
 
-use dnsgauge_algorithms::{Catalogue, Host, Plan};
+use dnsgauge_algorithms::{Catalogue, Host, Plan, Source};
 use dnsgauge_profile::{Bytes, Leg, PerLeg, Profile};
+use dnsgauge_software::SettingError;
 use rayon::prelude::*;
 use serde::Serialize;
 
 use crate::assumptions::assumptions;
-use crate::cpu::{self, CpuModel, Prices};
-use crate::forecast::Forecaster;
+use crate::consequences::{Machines, ServiceModel, candidate_programs};
+use crate::cpu::{self, CpuModel, Prices, SignatureCosts};
+use crate::forecast::{Forecaster, Sizes};
 use crate::out_of_band::{RIVAL, about_key_sizes};
 use crate::size::LegLayouts;
 use crate::{
-    Basis, Coverage, Forecast, HostInUse, ResolverSummary, ServerGroup, ServerRules, Settings,
-    Thresholds, Traffic, Verifications, Warning, caveats, recognised_resolver,
+    Basis, Coverage, Forecast, HostInUse, LimitInUse, LinkRate, ResolverSummary, ServerGroup,
+    ServerRules, Settings, Thresholds, Traffic, Vantage, Verifications, Warning, caveats,
+    recognised_resolver,
 };
 
 /// Today's traffic, and what each plan would make of it.
@@ -33,6 +37,8 @@ pub struct Analysis {
     pub servers: Vec<ServerGroup>,
     /// Each captured resolver, the busiest first.
     pub resolvers: Vec<ResolverSummary>,
+    /// The software's limits that the forecasts go by.
+    pub limits: Vec<LimitInUse>,
     /// The machine that CPU shares are of.
     pub host: HostInUse,
     /// What was asked and answered.
@@ -87,12 +93,16 @@ pub struct Applied {
     pub udp_limit: Option<Bytes>,
     /// What verdicts go by.
     pub thresholds: Thresholds,
+    /// The multiple of today's traffic that the plans meet.
+    pub growth: f64,
+    /// The bandwidth that was stated.
+    pub link_bits_per_second: Option<LinkRate>,
 }
 
 impl Analysis {
     /// Forecasts each plan.
     pub fn new(profile: &Profile, plans: &[Plan], host: &Host, settings: &Settings) -> Self {
-        let Settings { scope, udp_limit, thresholds, resolver, cores, .. } = *settings;
+        let Settings { scope, thresholds, resolver, growth, .. } = *settings;
         let (coverage, profile) = Coverage::scale(profile, settings.sample_rate);
         let profile = &*profile;
         let traffic = Traffic::new(profile, coverage);
@@ -104,46 +114,67 @@ impl Analysis {
 
         let resolver = resolver.or_else(|| recognised_resolver(profile));
         let servers = ServerRules::new(profile, settings, resolver);
-        let forecaster = Forecaster {
+        let groups = ServerGroup::all(profile, &servers);
+        let layouts = PerLeg::from_fn(|leg| LegLayouts::new(profile, leg, &servers));
+        let sizes = Sizes { profile, settings, coverage, servers, layouts };
+        let legs_today = sizes.legs(&Plan::Current, None);
+        let machines = Machines::new(profile, settings, &groups);
+        let service =
+            ServiceModel::new((profile, settings, coverage), machines, servers, &legs_today);
+
+        let machine = service.machines.on(Leg::Upstream);
+        let host = &host.preferring(machine.costs.library.name());
+        let stated_threads = machine.limits.threads.is_stated.then_some(machine.threads.into());
+        let cores = settings.cores.or(stated_threads).unwrap_or(1.0);
+        let prices = Mutex::new(Prices::new(host));
+        let is_server = traffic.vantage == Vantage::Authoritative && coverage.shows(Leg::Upstream);
+        let stated_fallback = host
+            .tcp_fallback
+            .filter(|cost| (cost.source, cost.seconds) != (Source::Assumed, USUAL_FALLBACK));
+        let cpu = (verifications.is_some() || is_server).then(|| CpuModel {
             profile,
-            settings,
-            coverage,
-            servers,
-            layouts: PerLeg::from_fn(|leg| LegLayouts::new(profile, leg, &servers)),
+            machines: &service.machines,
+            signatures: verifications.as_ref().map(|today| SignatureCosts {
+                profile,
+                today,
+                prices: &prices,
+                scope,
+            }),
+            stated_fallback: stated_fallback.map(|cost| cost.seconds),
+            cores,
+        });
+        let udp_limit = settings.udp_limit.or_else(|| service.machines.stated_udp_limit(profile));
+        let forecaster = Forecaster {
+            sizes: &sizes,
+            service: &service,
+            cpu,
             verifications: verifications.as_ref(),
+            udp_limit,
             has_signatures: scope.has_signatures(profile),
         };
-        let mut cpu_model = verifications.as_ref().map(|today| CpuModel {
-            profile,
-            today,
-            prices: Prices::new(host),
-            cores,
-            scope,
-        });
-        let mut finish = |(plan, legs)| forecaster.finish(plan, legs, &mut cpu_model);
-        let sized = |plan| (plan, forecaster.legs(plan, udp_limit));
-        let sizes: Vec<_> = plans.par_iter().map(sized).collect();
-        let mut forecasts = Vec::from_iter(sizes.into_iter().map(&mut finish));
+        let today = forecaster.today(legs_today);
+        let mut forecasts: Vec<_> =
+            plans.par_iter().map(|plan| forecaster.forecast(plan, &today)).collect();
         let rival = Self::rival(plans).filter(|_| forecaster.has_signatures);
-        if let Some(rival) = rival.as_ref().map(|rival| finish(sized(rival))) {
+        if let Some(rival) = rival.as_ref().map(|rival| forecaster.forecast(rival, &today)) {
             forecasts.iter_mut().zip(plans).for_each(|(it, plan)| it.compare_with(plan, &rival));
         }
-        let today = finish((&Plan::Current, forecaster.legs(&Plan::Current, None)));
-        let hidden_slips = forecaster.layouts.upstream.hidden_slips;
+        let (hidden_slips, has_cpu) =
+            (sizes.layouts.upstream.hidden_slips, forecaster.cpu.is_some());
 
-        let mut cpu_warnings = match &cpu_model {
-            Some(model) => [
-                cpu::caveats::about_inference(profile, model.today),
-                cpu::caveats::about_prices(&model.prices),
-            ]
-            .concat(),
+        let prices = prices.lock().unwrap_or_else(PoisonError::into_inner);
+        let cpu_warnings = match &verifications {
+            Some(today) => {
+                [cpu::caveats::about_inference(profile, today), cpu::caveats::about_prices(&prices)]
+                    .concat()
+            }
             None => Vec::from_iter(cpu::caveats::about_absence(profile, &traffic)),
         };
-        if forecasts.iter().chain([&today]).any(|forecast| forecast.cpu.is_lower_bound) {
-            cpu_warnings.push(Warning::MissingFallbackCost { host: host.name.clone() });
-        }
-        let host =
-            HostInUse::new(&cpu_model.map_or_else(|| Prices::new(host), |it| it.prices), cores);
+        let host = HostInUse {
+            tcp_fallback: stated_fallback,
+            software: has_cpu.then_some(machine.limits.program),
+            ..HostInUse::new(&prices, cores)
+        };
         let levels = [(scope.root, "root"), (scope.tld, "tld")].into_iter().filter(|level| level.0);
         let chosen = profile.chosen_zones.iter().filter(|_| scope.chosen).map(ToString::to_string);
         let only = levels.map(|level| level.1.into()).chain(chosen).collect();
@@ -151,12 +182,19 @@ impl Analysis {
             observed: Observed::of(profile),
             forecasts,
             today,
-            verifications,
-            servers: ServerGroup::all(profile, &servers),
+            verifications: verifications.clone(),
+            servers: groups,
             resolvers,
+            limits: Vec::new(),
             host,
             traffic,
-            settings: Applied { only, udp_limit, thresholds },
+            settings: Applied {
+                only,
+                udp_limit,
+                thresholds,
+                growth,
+                link_bits_per_second: settings.link,
+            },
             basis: BTreeMap::from(BASIS),
             assumptions: Vec::new(),
             warnings: Vec::new(),
@@ -164,9 +202,13 @@ impl Analysis {
         if coverage.sample_rate.is_some() {
             analysis.basis.extend([("today", Basis::Estimated), ("traffic", Basis::Estimated)]);
         }
-        let (groups, has_cpu) = (&analysis.servers[..], analysis.verifications.is_some());
-        analysis.assumptions =
-            assumptions(profile, plans, settings, (groups, &analysis.legs()), has_cpu);
+        let (groups, legs) = (&analysis.servers[..], analysis.legs());
+        analysis.limits = service.limits(&legs);
+        analysis.basis.extend(service.basis());
+        let applied = &Settings { udp_limit, ..settings.clone() };
+        analysis.assumptions = assumptions(profile, plans, applied, (groups, &legs), has_cpu);
+        analysis.assumptions.extend(service.assumptions());
+        analysis.assumptions.extend(settings.configuration.notes());
         analysis.warnings = [
             caveats::about_traffic(profile, scope),
             caveats::about_plans(plans),
@@ -174,6 +216,7 @@ impl Analysis {
             cpu::caveats::about_fleet(profile, &analysis.resolvers),
             caveats::about_servers(profile, groups, settings, hidden_slips),
             cpu_warnings,
+            service.warnings(),
             plans.iter().filter_map(about_key_sizes).collect(),
             analysis
                 .forecasts
@@ -183,6 +226,16 @@ impl Analysis {
         ]
         .concat();
         analysis
+    }
+
+    /// Fails if the stated configuration is of other software than the capture.
+    pub fn check(profile: &Profile, settings: &Settings) -> Result<(), SettingError> {
+        if settings.configuration.programs().is_empty() || profile.observed.responses == 0 {
+            return Ok(());
+        }
+        let resolver = settings.resolver.or_else(|| recognised_resolver(profile));
+        let groups = ServerGroup::all(profile, &ServerRules::new(profile, settings, resolver));
+        settings.configuration.check(&candidate_programs(profile, settings, &groups))
     }
 
     /// The plan that those with keys out of band are compared with, if there are any.
@@ -199,7 +252,16 @@ impl Analysis {
     }
 }
 
-const BASIS: [(&str, Basis); 20] = [
+/// Hosts of earlier releases hold this assumption, which the software's own cost replaces.
+const USUAL_FALLBACK: f64 = 150e-6;
+
+const BASIS: [(&str, Basis); 26] = [
+    ("today.breaks_at_growth", Basis::Inferred),
+    ("today.first_limit", Basis::Inferred),
+    ("today.cache", Basis::Inferred),
+    ("today.failures.causes", Basis::Inferred),
+    ("today.failures.cold_start", Basis::Inferred),
+    ("today.link_share", Basis::Estimated),
     ("observed", Basis::Measured),
     ("today", Basis::Measured),
     ("today.upstream.remedies", Basis::Inferred),

@@ -11,8 +11,9 @@ const ALWAYS: [&str; 2] = [
     "Every newly truncated reply is retried over TCP, and the path's MTU is 1500 bytes.",
 ];
 
-const CPU: &str = "CPU counts verifications and TCP fallbacks alone, spread evenly over the cores. \
-    Where an RRset has two signatures, the more expensive one is verified.";
+const CPU: &str = "CPU is spread evenly over the cores. All but the cryptography costs what the \
+    software took on the reference machine. Where an RRset has two signatures, the more expensive one \
+    is verified.";
 
 const SK_DNSSEC: &str = "Under SK-DNSSEC every resolver speaks it, and a certificate's name is as \
     long as the question's. Under sk no resolver asks for keys; under hybrid each such question \
@@ -48,6 +49,13 @@ pub(crate) fn assumptions(
             "Every server sends up to {} bytes over UDP{own}. Other clients keep their own EDNS \
              buffer sizes.",
             limit.0
+        ));
+    }
+    if settings.growth != 1.0 {
+        assumed.push(format!(
+            "Plans meet {} times today's traffic on both legs. More clients would also raise a \
+             cache's hit ratio, which is left out.",
+            settings.growth
         ));
     }
     let conditional = [

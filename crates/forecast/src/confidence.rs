@@ -4,7 +4,7 @@ use dnsgauge_profile::{Leg, PerLeg};
 use dnsgauge_statistics::wilson_interval;
 
 use crate::traffic::{Coverage, Gap, SAMPLING_ERRORS};
-use crate::{Cpu, Judgement, LegForecast, Limit, Thresholds, Verdict, Verifications, ratio};
+use crate::{Cpu, Judgement, LegForecast, Limit, Thresholds, Verdict, Verifications};
 
 /// With fewer exchanges, the true share of fallbacks may be near the default threshold even if the
 /// capture has none.
@@ -22,6 +22,7 @@ pub(crate) struct Evidence<'a> {
     pub thresholds: &'a Thresholds,
     pub legs: &'a PerLeg<LegForecast>,
     pub cpu: &'a Cpu,
+    pub findings: &'a [Judgement],
     pub verifications: Option<&'a Verifications>,
 }
 
@@ -62,45 +63,30 @@ impl Evidence<'_> {
         };
         let holds =
             |it: &Judgement| is_whole(it) || it.verdict == Verdict::Critical && self.is_certain(it);
-        let other = self.causes_of(judgement.verdict).filter(holds).max_by_key(|it| it.limited_by);
+        let is_alike =
+            |it: &Judgement| it.verdict == judgement.verdict && it.verdict != Verdict::Unknown;
+        let other = self
+            .findings
+            .iter()
+            .filter(|it| is_alike(it) && holds(it))
+            .max_by_key(|it| it.limited_by)
+            .cloned();
         other.unwrap_or(Judgement::unknown(cause))
-    }
-
-    /// Every measure that by itself calls for caution, or is critical, as `verdict` says.
-    fn causes_of(&self, verdict: Verdict) -> impl Iterator<Item = Judgement> {
-        let limits = self.thresholds;
-        let mut measures = vec![(Limit::Cpu, None, limits.cpu.judge(self.cpu.judged_share()))];
-        for leg in [Leg::Client, Leg::Upstream] {
-            let worst = self.legs[leg].at_worst();
-            let share = |count| ratio(count, worst.exchanges);
-            measures.extend([
-                (Limit::Bandwidth, Some(leg), limits.bandwidth.judge(worst.bytes_factor)),
-                (Limit::Fragments, Some(leg), limits.fragments.judge(share(worst.fragmented))),
-                (Limit::Fallbacks, Some(leg), limits.fallbacks.judge(worst.tcp_fallback_share)),
-                (
-                    Limit::Undeliverable,
-                    Some(leg),
-                    limits.undeliverable.judge(share(worst.undeliverable)),
-                ),
-            ]);
-        }
-        let causes =
-            measures.into_iter().filter(move |it| it.2 == verdict && verdict != Verdict::Ok);
-        causes.map(|(limit, limited_on, verdict)| Judgement {
-            verdict,
-            limited_by: Some(limit),
-            limited_on,
-        })
     }
 
     /// The exchanges of a leg that the capture really holds.
     fn captured(&self, leg: Leg) -> f64 {
-        self.legs[leg].exchanges as f64 / self.coverage.factor()
+        self.legs[leg].exchanges as f64 / self.factor(leg)
+    }
+
+    /// How many of a leg's exchanges each captured one stands for.
+    fn factor(&self, leg: Leg) -> f64 {
+        self.coverage.factor() * self.legs[leg].scale
     }
 
     /// The interval of the share that so many of a leg's exchanges make.
     fn share(&self, leg: Leg, count: u64) -> [f64; 2] {
-        wilson_interval(count as f64 / self.coverage.factor(), self.captured(leg), Z)
+        wilson_interval(count as f64 / self.factor(leg), self.captured(leg), Z)
     }
 
     fn is_certain(&self, critical: &Judgement) -> bool {
@@ -114,11 +100,15 @@ impl Evidence<'_> {
             Some(Limit::Undeliverable) => (forecast.undeliverable, self.thresholds.undeliverable),
             _ => return self.captured(leg) >= ENOUGH_EXCHANGES,
         };
-        self.captured(leg) >= LEAST_EXCHANGES && self.share(leg, count)[0] > threshold.critical
+        self.captured(leg) >= LEAST_EXCHANGES
+            && Some(self.share(leg, count)[0]) > threshold.critical
     }
 
     /// Whether the verdict would be worse, had the unanswered queries been answered by another path.
     fn missed_responses_may_fill_the_cpu(&self, verdict: Verdict) -> bool {
+        if self.verifications.is_none() {
+            return false;
+        }
         let factor = self.coverage.upstream_at_most();
         // The busiest second may have lost more than its share by chance.
         let peak = self.verifications.map_or(1.0, |it| it.peak_per_second.max(1.0));

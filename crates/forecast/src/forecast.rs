@@ -1,17 +1,19 @@
-//! The forecast of one plan: sizes on each leg, then CPU, then the verdict.
+//! The forecast of one plan: sizes on each leg, their consequences, and the verdict.
 
 use dnsgauge_algorithms::Plan;
-use dnsgauge_profile::{Bytes, Leg, PerLeg, Profile};
+use dnsgauge_profile::{Bytes, Counter, Leg, Metric, PerLeg, Profile};
 use serde::ser::{Error as _, SerializeMap as _};
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 
 use crate::confidence::Evidence;
+use crate::consequences::ServiceModel;
 use crate::cpu::{CpuModel, OtherWork};
+use crate::findings::Measures;
 use crate::size::LegLayouts;
 use crate::{
-    Comparison, Coverage, Cpu, Judgement, KeyFetches, LegForecast, ServerRules, Settings, Side,
-    SizeModel, Verifications,
+    CacheUse, Comparison, Coverage, Cpu, Failures, FirstLimit, Judgement, KeyFetches, Latency,
+    LegForecast, ServerRules, Settings, Side, SizeModel, Verifications,
 };
 
 /// What one plan would do.
@@ -22,9 +24,21 @@ pub struct Forecast {
     /// The verdict and its cause.
     #[serde(flatten)]
     pub judgement: Judgement,
+    /// The multiple of today's traffic at which the first limit is met.
+    pub breaks_at_growth: Option<f64>,
+    /// That limit.
+    pub first_limit: Option<FirstLimit>,
+    /// The lookups that fail.
+    pub failures: Failures,
+    /// How long a resolver's clients wait.
+    pub latency_ms: Latency,
+    /// Its cache.
+    pub cache: CacheUse,
+    /// The share of the link that the busiest second fills, if its bandwidth was stated.
+    pub link_share: Option<f64>,
     /// The resolver's verifications, if the capture is of one.
     pub verifications: Option<u64>,
-    /// What they and the fallbacks cost it.
+    /// What the traffic costs the resolver or the server.
     pub cpu: Cpu,
     /// For keys out of band, those that are fetched.
     pub key_fetches: Option<KeyFetches>,
@@ -33,40 +47,66 @@ pub struct Forecast {
     pub legs: PerLeg<LegForecast>,
 }
 
-/// What all plans on one Profile share.
-pub(crate) struct Forecaster<'a> {
+/// The sizes of messages on one Profile, under any plan.
+pub(crate) struct Sizes<'a> {
     pub profile: &'a Profile,
     pub settings: &'a Settings,
     pub coverage: Coverage,
     pub servers: ServerRules<'a>,
     pub layouts: PerLeg<LegLayouts<'a>>,
+}
+
+/// What all plans on one Profile share. Plans can be forecast side by side.
+pub(crate) struct Forecaster<'a> {
+    pub sizes: &'a Sizes<'a>,
+    pub service: &'a ServiceModel<'a>,
+    /// None if the capture does not show all that the machine does.
+    pub cpu: Option<CpuModel<'a>>,
     pub verifications: Option<&'a Verifications>,
+    pub udp_limit: Option<Bytes>,
     pub has_signatures: bool,
 }
 
-impl Forecaster<'_> {
-    /// The sizes under a plan. This is most of the work, and plans can do it in parallel.
+impl<'a> Sizes<'a> {
+    fn model(&self, plan: &'a Plan, udp_limit: Option<Bytes>) -> SizeModel<'a> {
+        SizeModel::new(plan, self.settings.scope, udp_limit, self.servers)
+    }
+
     pub fn legs(&self, plan: &Plan, udp_limit: Option<Bytes>) -> PerLeg<LegForecast> {
-        let model = SizeModel::new(plan, self.settings.scope, udp_limit, self.servers);
         PerLeg::from_fn(|leg| {
-            let mut forecast = LegForecast::new(self.profile, &self.layouts[leg], model.clone());
+            let model = self.model(plan, udp_limit);
+            let mut forecast = LegForecast::new(self.profile, &self.layouts[leg], model);
             // Today's counts are those of the capture, and add up to what was observed.
             forecast.is_unknown = *plan != Plan::Current && self.coverage.has_only_queries[leg];
             self.coverage.qualify(leg, forecast)
         })
     }
+}
 
-    /// Adds the CPU and the verdict. There is a `cpu_model` if verifications are known.
-    pub fn finish(
+impl Forecaster<'_> {
+    /// The traffic as it was captured, from its `legs`.
+    pub fn today(&self, legs: PerLeg<LegForecast>) -> Forecast {
+        self.finish(&Plan::Current, legs, None)
+    }
+
+    pub fn forecast(&self, plan: &Plan, today: &Forecast) -> Forecast {
+        self.finish(plan, self.sizes.legs(plan, self.udp_limit), Some(today))
+    }
+
+    fn finish(
         &self,
         plan: &Plan,
         mut legs: PerLeg<LegForecast>,
-        cpu_model: &mut Option<CpuModel<'_>>,
+        today: Option<&Forecast>,
     ) -> Forecast {
-        let Settings { scope, thresholds, .. } = self.settings;
-        let key_fetches = KeyFetches::new(self.profile, plan, *scope);
+        let Sizes { profile, settings, coverage, .. } = self.sizes;
+        let (growth, udp_limit) = today.map_or((1.0, None), |_| (settings.growth, self.udp_limit));
+        let key_fetches = KeyFetches::new(profile, plan, settings.scope);
         let fetches = key_fetches.as_ref().map(|it| it.estimate);
         fetches.iter().for_each(|it| legs.upstream.add_key_fetches(it.bytes));
+        let sizes = (plan, self.sizes.model(plan, udp_limit));
+        let consequences =
+            self.service.forecast(sizes, today.is_none(), &mut legs, self.added_verifying(plan));
         let work = OtherWork {
             macs: legs.upstream.macs,
             key_fetches: fetches.map_or(0, |it| it.fetches),
@@ -75,23 +115,64 @@ impl Forecaster<'_> {
 
         // The verdict goes by the worse end of each range.
         let worst = PerLeg::from_fn(|leg| legs[leg].at_worst());
-        let mut cpu_of = |legs| cpu_model.as_mut().map(|model| model.forecast(plan, legs, work));
+        let cpu_of = |legs| self.cpu.as_ref().map(|model| model.forecast(plan, legs, work, growth));
         let (verifications, cpu) = cpu_of(&legs).unzip();
         let (_, worst_cpu) = cpu_of(&worst).unzip();
-        let changes = !matches!(plan, Plan::Current | Plan::Unsigned);
-        let judgement =
-            Judgement::new(thresholds, &worst, worst_cpu.as_ref(), changes, self.has_signatures);
-
-        let cpu = cpu.unwrap_or_default();
+        let mut cpu = cpu.unwrap_or_default();
+        cpu.is_lower_bound =
+            cpu.peak_share.is_some() && legs.upstream.signs.may_fall_back > 0 && today.is_some();
+        let is_machine_stated = settings.cores.is_some() || settings.is_host_stated;
+        let cpu_today = today.map_or(&cpu, |today| &today.cpu).judged_share();
+        let link_share =
+            consequences.peak_bits_per_second.zip(settings.link).map(|(bits, link)| bits / link.0);
+        let measures = Measures {
+            thresholds: &settings.thresholds,
+            legs: &worst,
+            cpu: worst_cpu.as_ref(),
+            cpu_seen: cpu_today.filter(|&share| share > 1.0 && !is_machine_stated),
+            consequences: &consequences,
+            today_latency: today.and_then(|today| today.latency_ms.mean),
+            link_share,
+            growth,
+            changes: !matches!(plan, Plan::Current | Plan::Unsigned),
+        };
+        let findings = measures.findings();
+        let is_idle = legs.upstream.exchanges + legs.client.exchanges == 0
+            || measures.changes && !self.has_signatures;
+        let lacks_cost = self.cpu.is_some() && cpu.peak_share.is_none();
         let evidence = Evidence {
-            coverage: &self.coverage,
-            thresholds,
+            coverage,
+            thresholds: &settings.thresholds,
             legs: &legs,
             cpu: &cpu,
+            findings: &findings,
             verifications: self.verifications,
         };
-        let judgement = evidence.qualify(judgement);
-        Forecast { plan: plan.to_string(), judgement, verifications, cpu, key_fetches, legs }
+        let judgement = evidence.qualify(Judgement::worst(&findings, is_idle, lacks_cost));
+        let (breaks_at_growth, first_limit) =
+            measures.first_limit().filter(|_| coverage.gap.is_none() && !is_idle).unzip();
+        Forecast {
+            plan: plan.to_string(),
+            judgement,
+            breaks_at_growth,
+            first_limit,
+            failures: consequences.failures,
+            latency_ms: consequences.latency,
+            cache: consequences.cache,
+            link_share,
+            verifications: verifications.flatten(),
+            cpu,
+            key_fetches,
+            legs,
+        }
+    }
+
+    /// The seconds that a plan adds to verifying one signed answer.
+    fn added_verifying(&self, plan: &Plan) -> f64 {
+        let signed = self.sizes.profile.timeline.totals()
+            [Counter::On(Leg::Upstream, Metric::SignedResponses)];
+        let added = self.cpu.as_ref().and_then(|it| it.signatures.as_ref()?.added_seconds(plan));
+        added.unwrap_or(0.0) / signed.max(1) as f64
     }
 }
 

@@ -6,9 +6,12 @@ mod analysis;
 mod assumptions;
 mod caveats;
 mod confidence;
+mod consequences;
 mod cpu;
 mod distribution;
+mod findings;
 mod forecast;
+mod link;
 pub mod model;
 mod out_of_band;
 mod scope;
@@ -22,13 +25,18 @@ mod warning;
 
 pub use analysis::{Analysis, Observed};
 pub use caveats::{about_reading, about_traffic};
+pub use consequences::{
+    CacheUse, Cause, ColdStart, Connections, Failures, Latency, LimitBasis, LimitInUse,
+};
 pub use cpu::caveats::{about_inference, why_unknown};
 pub use cpu::{
     Cpu, HostInUse, Part, Range, Shares, UNIT_OF_WORK, UsedRate, Verifications, algorithm_of,
 };
 pub use cpu::{ResolverSummary, SoftwareBasis, recognised_resolver};
 pub use distribution::{Distribution, SizeSummary};
+pub use findings::FirstLimit;
 pub use forecast::Forecast;
+pub use link::{LinkRate, LinkRateError};
 pub use out_of_band::{Better, Comparison, Fetches, KeyFetches, Side, about_key_sizes};
 pub use scope::Scope;
 pub use settings::Settings;

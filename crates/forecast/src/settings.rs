@@ -3,12 +3,12 @@
 use std::num::NonZeroU32;
 
 use dnsgauge_profile::{Bytes, Resolver};
-use dnsgauge_software::{StatedServer, Version};
+use dnsgauge_software::{Configuration, StatedServer, Version};
 
-use crate::{Scope, Thresholds};
+use crate::{LinkRate, Scope, Thresholds};
 
 /// The choices that can be made after a capture was read.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct Settings {
     /// The zones that change.
     pub scope: Scope,
@@ -22,8 +22,16 @@ pub struct Settings {
     pub server: Option<StatedServer>,
     /// Its version, if that is known.
     pub resolver_version: Option<Version>,
-    /// How many cores the resolver has.
-    pub cores: f64,
+    /// How many cores the resolver or the server has, if the user said so.
+    pub cores: Option<f64>,
+    /// Whether the user named the Host.
+    pub is_host_stated: bool,
+    /// The limits that the operator's software runs with.
+    pub configuration: Configuration,
+    /// The multiple of today's traffic that the plans meet.
+    pub growth: f64,
+    /// The bandwidth that there is.
+    pub link: Option<LinkRate>,
     /// The capture holds one packet in so many.
     pub sample_rate: Option<NonZeroU32>,
 }
@@ -36,7 +44,11 @@ impl Default for Settings {
             udp_limit,
             thresholds,
             resolver,
-            cores: 1.0,
+            cores: None,
+            is_host_stated: false,
+            configuration: Configuration::default(),
+            growth: 1.0,
+            link: None,
             server: None,
             resolver_version: None,
             sample_rate: None,

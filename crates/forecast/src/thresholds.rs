@@ -7,11 +7,11 @@ use serde::Serialize;
 pub struct Threshold {
     /// Above this, the verdict is caution.
     pub caution: f64,
-    /// Above this, it is critical.
-    pub critical: f64,
+    /// Above this, it is critical. Without it, this measure alone never is.
+    pub critical: Option<f64>,
 }
 
-/// A threshold for each measure. All but `cpu` apply to each leg by itself.
+/// A threshold for each measure. By default, only what breaks is critical.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Thresholds {
     /// A share of exchanges.
@@ -24,6 +24,14 @@ pub struct Thresholds {
     pub bandwidth: Threshold,
     /// A share of all cores, in the busiest second.
     pub cpu: Threshold,
+    /// The traffic as a share of that at which a limit on connections is met.
+    pub connections: Threshold,
+    /// A share of the link's bandwidth, in the busiest second.
+    pub link: Threshold,
+    /// The share of lookups that newly fail for want of TCP, or at a cap of the software.
+    pub failures: Threshold,
+    /// The mean latency as a multiple of today's.
+    pub latency: Threshold,
 }
 
 /// Text that sets no threshold.
@@ -35,12 +43,19 @@ pub struct ThresholdError(String, &'static str);
 
 impl Default for Thresholds {
     fn default() -> Self {
+        let at_most_caution = |caution| Threshold { caution, critical: None };
+        let failing = Threshold { caution: 0.0, critical: Some(0.001) };
+        let of_a_limit = Threshold { caution: 0.5, critical: Some(1.0) };
         Self {
-            undeliverable: Threshold { caution: 0.0, critical: 0.001 },
-            fallbacks: Threshold { caution: 0.05, critical: 0.25 },
-            fragments: Threshold { caution: 0.01, critical: 0.1 },
-            bandwidth: Threshold { caution: 2.0, critical: 10.0 },
-            cpu: Threshold { caution: 0.5, critical: 1.0 },
+            undeliverable: failing,
+            fallbacks: at_most_caution(0.05),
+            fragments: at_most_caution(0.01),
+            bandwidth: at_most_caution(2.0),
+            cpu: of_a_limit,
+            connections: of_a_limit,
+            link: of_a_limit,
+            failures: failing,
+            latency: at_most_caution(1.5),
         }
     }
 }
@@ -56,9 +71,14 @@ impl Thresholds {
             "fragments" => (&mut self.fragments, true),
             "bandwidth" => (&mut self.bandwidth, false),
             "cpu" => (&mut self.cpu, true),
+            "connections" => (&mut self.connections, true),
+            "link" => (&mut self.link, true),
+            "failures" => (&mut self.failures, true),
+            "latency" => (&mut self.latency, false),
             _ => {
                 return Err(failed(
-                    "the names are undeliverable, fallbacks, fragments, bandwidth and cpu",
+                    "the names are undeliverable, fallbacks, fragments, bandwidth, cpu, \
+                     connections, link, failures and latency",
                 ));
             }
         };
@@ -81,7 +101,7 @@ impl Thresholds {
         if caution > critical {
             return Err(failed("the first value is above the second"));
         }
-        *threshold = Threshold { caution, critical };
+        *threshold = Threshold { caution, critical: Some(critical) };
         Ok(())
     }
 }

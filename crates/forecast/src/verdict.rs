@@ -1,21 +1,21 @@
 //! One word for a plan, and what limits it.
 
-use dnsgauge_profile::{Leg, PerLeg};
+use dnsgauge_profile::Leg;
 use serde::Serialize;
 
-use crate::{Cpu, LegForecast, Threshold, Thresholds, ratio};
+use crate::Threshold;
 
 /// How a service would fare under a plan.
 #[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Verdict {
-    /// No threshold is passed.
+    /// Nothing comes near a limit.
     Ok,
-    /// A threshold for caution is passed.
+    /// Over half of a limit is used, or latency, fallbacks or bytes are clearly worse.
     Caution,
     /// The capture shows too little to say.
     Unknown,
-    /// A critical threshold is passed.
+    /// Something is forecast to break, or a critical threshold of the user's is passed.
     Critical,
 }
 
@@ -29,10 +29,26 @@ pub enum Limit {
     Fragments,
     /// The share of exchanges that fall back to TCP.
     Fallbacks,
-    /// The share of the resolver's CPU in the busiest second.
+    /// The mean latency of lookups.
+    Latency,
+    /// The TCP slots of a resolver that starts with an empty cache.
+    ColdStart,
+    /// The bandwidth of the link.
+    Link,
+    /// The share of the cores in the busiest second.
     Cpu,
+    /// Lookups that fail for want of TCP, or at a cap of the software.
+    Failures,
+    /// A limit on TCP connections.
+    Connections,
     /// The share of exchanges that cannot be answered.
     Undeliverable,
+    /// The capture shows that a limit is above its default, but not by how much.
+    UnknownLimit,
+    /// The verdict turns on how long clients hold a connection, which the capture does not show.
+    UnseenConnections,
+    /// A Profile of version 1 does not show what further fallbacks do.
+    OldProfile,
     /// The Host lacks a cost, so the CPU share is unknown.
     UnknownCost,
     /// The verdict turns on the EDNS sizes of queries that were not captured.
@@ -58,6 +74,8 @@ pub struct Judgement {
     pub limited_by: Option<Limit>,
     /// The leg on which that happens, if it is about one.
     pub limited_on: Option<Leg>,
+    /// The software's name for that limit, if it has one.
+    pub limiting_setting: Option<&'static str>,
 }
 
 impl Verdict {
@@ -79,7 +97,15 @@ impl Limit {
             Self::Bandwidth => "bandwidth",
             Self::Fragments => "fragments",
             Self::Fallbacks => "TCP",
+            Self::Latency => "latency",
+            Self::ColdStart => "cold start",
+            Self::Link => "link",
             Self::Cpu => "CPU",
+            Self::Failures => "failed lookups",
+            Self::Connections => "connections",
+            Self::UnknownLimit => "unknown limit",
+            Self::UnseenConnections => "unseen connections",
+            Self::OldProfile => "Profile of version 1",
             Self::Undeliverable => "undeliverable",
             Self::UnknownCost => "no CPU cost",
             Self::UnseenQueries => "unseen queries",
@@ -95,7 +121,9 @@ impl Limit {
 impl Threshold {
     pub(crate) fn judge(self, value: Option<f64>) -> Verdict {
         match value {
-            Some(value) if value > self.critical => Verdict::Critical,
+            Some(value) if self.critical.is_some_and(|critical| value > critical) => {
+                Verdict::Critical
+            }
             Some(value) if value > self.caution => Verdict::Caution,
             _ => Verdict::Ok,
         }
@@ -103,63 +131,29 @@ impl Threshold {
 }
 
 impl Judgement {
-    pub(crate) fn unknown(cause: Limit) -> Self {
-        Self { verdict: Verdict::Unknown, limited_by: Some(cause), limited_on: None }
+    pub(crate) fn of(verdict: Verdict, limit: Limit, leg: Option<Leg>) -> Self {
+        Self { verdict, limited_by: Some(limit), limited_on: leg, limiting_setting: None }
     }
 
-    /// Judges a plan by its worst measure. `changes` says whether the plan changes any algorithm, and
-    /// `has_signatures` whether the capture has anything to change. Only a resolver has a `cpu`.
-    pub(crate) fn new(
-        thresholds: &Thresholds,
-        legs: &PerLeg<LegForecast>,
-        cpu: Option<&Cpu>,
-        changes: bool,
-        has_signatures: bool,
-    ) -> Self {
-        let mut findings = Vec::new();
-        for leg in [Leg::Client, Leg::Upstream] {
-            let forecast = &legs[leg];
-            let share = |count| ratio(count, forecast.exchanges);
-            let known = thresholds.fallbacks.judge(forecast.tcp_fallback_share);
-            let possible = thresholds
-                .fallbacks
-                .judge(share(forecast.tcp_fallbacks + forecast.signs.may_fall_back));
-            let partial = if changes && possible > known { Verdict::Unknown } else { Verdict::Ok };
-            let by_edns_size = forecast.tcp_fallbacks + forecast.signs.fallbacks_by_edns_size;
-            let turns_on_edns_sizes = thresholds.fallbacks.judge(share(by_edns_size)) > known;
-            let judged = [
-                (
-                    if turns_on_edns_sizes { Verdict::Unknown } else { Verdict::Ok },
-                    Limit::UnseenQueries,
-                ),
-                (thresholds.bandwidth.judge(forecast.bytes_factor), Limit::Bandwidth),
-                (thresholds.fragments.judge(share(forecast.fragmented)), Limit::Fragments),
-                (known, Limit::Fallbacks),
-                (
-                    thresholds.undeliverable.judge(share(forecast.undeliverable)),
-                    Limit::Undeliverable,
-                ),
-                (partial, Limit::PartialAnswers),
-            ];
-            findings.extend(judged.map(|(verdict, limit)| (verdict, limit, Some(leg))));
-        }
-        findings
-            .extend(cpu.map(|cpu| (thresholds.cpu.judge(cpu.judged_share()), Limit::Cpu, None)));
-        let has_answers = legs.upstream.exchanges + legs.client.exchanges > 0;
-        let is_cut = findings.iter().any(|finding| finding.0 == Verdict::Unknown);
-        if !has_answers || changes && !has_signatures && !is_cut {
-            findings = vec![(Verdict::Unknown, Limit::NoSignatures, None)];
-        }
-        match findings.into_iter().max_by_key(|&(verdict, limit, _)| (verdict, limit)) {
-            None | Some((Verdict::Ok, ..)) if cpu.is_some_and(|cpu| cpu.peak_share.is_none()) => {
-                Judgement::unknown(Limit::UnknownCost)
-            }
-            None | Some((Verdict::Ok, ..)) => {
-                Judgement { verdict: Verdict::Ok, limited_by: None, limited_on: None }
-            }
-            Some((verdict, limit, leg)) => {
-                Judgement { verdict, limited_by: Some(limit), limited_on: leg }
-            }
+    pub(crate) fn unknown(cause: Limit) -> Self {
+        Self::of(Verdict::Unknown, cause, None)
+    }
+
+    /// The worst finding. `is_idle` says that the plan has nothing to change, and `lacks_cost` that
+    /// a resolver's CPU is unknown.
+    pub(crate) fn worst(findings: &[Self], is_idle: bool, lacks_cost: bool) -> Self {
+        let is_cut =
+            |it: &Self| matches!(it.limited_by, Some(Limit::PartialAnswers | Limit::UnseenQueries));
+        match findings.iter().max_by_key(|it| (it.verdict, it.limited_by)) {
+            _ if is_idle && !findings.iter().any(is_cut) => Self::unknown(Limit::NoSignatures),
+            Some(worst) => worst.clone(),
+            None if lacks_cost => Self::unknown(Limit::UnknownCost),
+            None => Self {
+                verdict: Verdict::Ok,
+                limited_by: None,
+                limited_on: None,
+                limiting_setting: None,
+            },
         }
     }
 }

@@ -307,11 +307,24 @@ pub enum Warning {
     MissingCosts { host: String, algorithms: Vec<String>, tolerated_share: f64 },
     #[error("the cost of {} is interpolated between other sizes", algorithms.join(", "))]
     InterpolatedCosts { algorithms: Vec<String> },
+
+    // Consequences
     #[error(
-        "Host {host} has no cost for a TCP fallback, so CPU shares of plans with fallbacks are lower \
-         bounds; add [tcp_fallback] to its file"
+        "a Profile of version 1 holds nothing about connections, latency or caches, so these are \
+         unknown; save it again from its capture"
     )]
-    MissingFallbackCost { host: String },
+    Version1LacksConsequences,
+    #[error(
+        "the capture is too short to show the cache's working set, which still grows at its end, so \
+         the cache's bytes and any further misses are lower bounds; capture for longer"
+    )]
+    WorkingSetUnseen,
+    #[error(
+        "the capture shows no round trip to a server, so {:.0} ms is assumed for connections and \
+         latency; capture the resolver's queries too",
+        1e3 * seconds
+    )]
+    RoundTripsAssumed { seconds: f64 },
 }
 
 /// Which of a leg's responses a capture lacks.

@@ -29,6 +29,11 @@ fn choices() -> String {
 }
 
 impl StatedServer {
+    /// The version that was named, if any.
+    pub fn version(&self) -> Option<Version> {
+        self.version
+    }
+
     /// Says which rules the stated version gets, unless they are simply the measured ones.
     pub fn about_version(&self) -> Option<String> {
         let (title, stated) = (self.server.title, self.version?);

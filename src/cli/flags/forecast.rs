@@ -22,13 +22,27 @@ pub struct ForecastFlags {
     /// The largest response that servers send over UDP, and your resolver's EDNS buffer size
     #[arg(long, value_name = "BYTES")]
     udp_limit: Option<u32>,
-    /// Change a threshold of the verdict, as in fallbacks=5%,25%; the others are undeliverable,
-    /// fragments, bandwidth and cpu
+    /// Change a threshold of the verdict, as in fallbacks=5%,25%; the others are failures,
+    /// undeliverable, connections, cpu, link, latency, fragments and bandwidth
     #[arg(long = "threshold", value_name = "NAME=CAUTION,CRITICAL")]
     thresholds: Vec<String>,
     /// The capture holds one packet in N, so scale counts and rates up
     #[arg(long, value_name = "N")]
     sample_rate: Option<u32>,
+    /// The configuration of your resolver or server, for its limits: unbound.conf, named.conf,
+    /// nsd.conf, knot.conf or one of PowerDNS; repeatable [default: the software's defaults]
+    #[arg(long = "config", value_name = "FILE")]
+    configs: Vec<PathBuf>,
+    /// One limit by the software's own name, as in outgoing-num-tcp=100 or rrset-cache-size=512k;
+    /// repeatable
+    #[arg(long = "set", value_name = "NAME=VALUE")]
+    limits: Vec<String>,
+    /// Forecast the plans for this multiple of the captured traffic
+    #[arg(long, value_name = "X", allow_negative_numbers = true)]
+    growth: Option<f64>,
+    /// The bandwidth that there is in each direction, as in 100M or 1Gbit/s
+    #[arg(long, value_name = "RATE")]
+    link: Option<String>,
     #[command(flatten)]
     machine: MachineFlags,
     #[command(flatten)]
@@ -44,6 +58,10 @@ impl ForecastFlags {
         analyzer = self.only.iter().try_fold(analyzer, |analyzer, zones| analyzer.only(zones))?;
         analyzer =
             self.thresholds.iter().try_fold(analyzer, |analyzer, text| analyzer.threshold(text))?;
+        analyzer = self.configs.iter().try_fold(analyzer, Analyzer::config)?;
+        analyzer = self.limits.iter().try_fold(analyzer, |analyzer, text| analyzer.set(text))?;
+        analyzer = self.growth.into_iter().try_fold(analyzer, Analyzer::growth)?;
+        analyzer = self.link.as_deref().into_iter().try_fold(analyzer, Analyzer::link)?;
         analyzer = self.udp_limit.into_iter().try_fold(analyzer, Analyzer::udp_limit)?;
         self.sample_rate.into_iter().try_fold(analyzer, Analyzer::sample_rate)
     }
@@ -70,17 +88,19 @@ impl UserAlgorithms {
 #[derive(Args)]
 pub struct MachineFlags {
     /// The machine whose costs are used: a name from `dnsgauge hosts`, a file from `bench --save`,
-    /// or `here` to measure this machine
-    #[arg(long, value_name = "NAME|FILE|here", default_value = "reference")]
-    host: PathBuf,
-    /// The number of cores; CPU shares are of all of them together
-    #[arg(long, value_name = "N", default_value_t = 1.0)]
-    cores: f64,
+    /// or `here` to measure this machine [default: reference]
+    #[arg(long, value_name = "NAME|FILE|here")]
+    host: Option<PathBuf>,
+    /// The number of cores; CPU shares are of all of them together [default: the configured threads,
+    /// or 1]
+    #[arg(long, value_name = "N")]
+    cores: Option<f64>,
 }
 
 impl MachineFlags {
     pub fn apply(&self, analyzer: Analyzer) -> Result<Analyzer, Error> {
-        analyzer.host(&self.host)?.cores(self.cores)
+        let analyzer = self.host.iter().try_fold(analyzer, Analyzer::host)?;
+        self.cores.into_iter().try_fold(analyzer, Analyzer::cores)
     }
 }
 

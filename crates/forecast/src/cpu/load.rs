@@ -1,21 +1,18 @@
-//! The share of a resolver's CPU that DNSSEC takes under a plan.
-
-use std::collections::BTreeMap;
+//! The share of a resolver's or a server's CPU that its traffic takes under a plan.
 
 use dnsgauge_algorithms::Plan;
-use dnsgauge_profile::{
-    Counter, Counters, KeyClass, KeyRole, Leg, Level, Metric, PerLeg, Profile, Workload,
-};
+use dnsgauge_profile::{Counter, Counters, Leg, Metric, PerLeg, Profile};
 use serde::Serialize;
 
-use super::prices::{Bill, Prices};
+use super::signatures::{KeySaving, SignatureCosts, SignatureWork};
 use super::{OtherWork, Verifications};
-use crate::{LegForecast, Scope};
+use crate::LegForecast;
+use crate::consequences::Machines;
 
 /// Fewer queries without a response in one second may simply be on their way.
 const LEAST_UNANSWERED: u64 = 30;
 
-/// What verifications and TCP fallbacks cost. Shares are fractions of all cores.
+/// What the traffic costs. Shares are fractions of all cores.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Cpu {
     /// Over the whole capture.
@@ -25,12 +22,16 @@ pub struct Cpu {
     /// In the busiest span of one second, which may begin at any moment. It is never below
     /// `peak_share`, and a Profile of version 1 does not show it.
     pub burst_share: Option<f64>,
-    /// Whether those shares leave out fallbacks, as the Host has no cost for them.
+    /// Whether those shares leave out answers that were not captured whole.
     pub is_lower_bound: bool,
     /// The part that verifications take, with any MACs and key fetches.
     pub verification: Shares,
-    /// The part that TCP fallbacks take, on both legs.
+    /// The part that retries over TCP take, on both legs.
     pub tcp_fallback: Shares,
+    /// The part that the software spends on every query, exchange, signature and byte.
+    pub ordinary: Shares,
+    /// The cores that the busiest second fills.
+    pub cores_needed: Option<f64>,
     /// The multiple of today's traffic at which the busiest second would fill all cores.
     pub headroom: Option<f64>,
     /// The cost of verifications as a multiple of today's.
@@ -40,9 +41,8 @@ pub struct Cpu {
     /// The burst, had every unanswered upstream query of its second been answered by another path.
     #[serde(skip)]
     pub(crate) burst_if_answered: Option<f64>,
-    /// The share that one verification and one fallback in a second take.
     #[serde(skip)]
-    each: (f64, f64),
+    each: Each,
 }
 
 /// One part of the CPU share.
@@ -50,26 +50,32 @@ pub struct Cpu {
 pub struct Shares {
     /// Over the whole capture.
     pub mean_share: Option<f64>,
-    /// In the second in which the sum of both parts peaks.
+    /// In the second of the clock in which the sum of all parts peaks.
     pub peak_share: Option<f64>,
+    /// In this part's own busiest span of one second.
+    pub burst_share: Option<f64>,
 }
 
-/// The verifications of KSKs below the TLDs, which Hageman (2015, §8.2.1) counts as saved.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-pub struct KeySaving {
-    /// How many they are.
-    pub verifications: u64,
-    /// Their share of the cost of all verifications, if that is known.
-    pub share_of_verification_cost: Option<f64>,
+/// The share that one of today's events in a second takes under the plan.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+struct Each {
+    verification: f64,
+    /// What the software adds to the price of the library's work.
+    around_verification: f64,
+    fallback: PerLeg<f64>,
+    exchange: PerLeg<f64>,
+    byte: PerLeg<f64>,
 }
 
-/// Forecasts the CPU of one resolver on one Host.
+/// Forecasts the CPU of the captured machines on one Host.
 pub(crate) struct CpuModel<'a> {
     pub profile: &'a Profile,
-    pub today: &'a Verifications,
-    pub prices: Prices<'a>,
+    pub machines: &'a Machines,
+    /// None for an authoritative server, which verifies nothing.
+    pub signatures: Option<SignatureCosts<'a>>,
+    /// The cost of a retry in seconds, if the Host states one in place of the software's.
+    pub stated_fallback: Option<f64>,
     pub cores: f64,
-    pub scope: Scope,
 }
 
 impl Cpu {
@@ -78,90 +84,134 @@ impl Cpu {
         self.burst_share.or(self.peak_share)
     }
 
-    /// The share in a second with these counters, as verification and fallback.
+    /// The share in a second with these counters, as verification, fallbacks and ordinary work.
     pub fn share_among(
         &self,
-        today: &Verifications,
+        today: Option<&Verifications>,
         legs: &PerLeg<LegForecast>,
         counters: &Counters,
-    ) -> [f64; 2] {
-        let fallbacks: f64 =
-            Leg::ALL.map(|leg| legs[leg].fallbacks_among(leg, counters)).iter().sum();
-        [today.among(counters) * self.each.0, fallbacks * self.each.1]
+    ) -> [f64; 3] {
+        let (each, verifications) = (&self.each, today.map_or(0.0, |it| it.among(counters)));
+        let fallbacks = |leg: Leg| legs[leg].fallbacks_among(leg, counters) * each.fallback[leg];
+        let ordinary = |leg: Leg| {
+            let on = |metric| counters[Counter::On(leg, metric)] as f64;
+            on(Metric::Exchanges) * each.exchange[leg] + on(Metric::ResponseBytes) * each.byte[leg]
+        };
+        [
+            verifications * each.verification,
+            fallbacks(Leg::Upstream) + fallbacks(Leg::Client),
+            ordinary(Leg::Upstream)
+                + ordinary(Leg::Client)
+                + verifications * each.around_verification,
+        ]
     }
 }
 
 impl CpuModel<'_> {
-    /// The number of verifications under a plan, and its CPU.
+    /// The number of verifications under a plan, and its CPU. The legs hold any `growth` already.
     pub fn forecast(
-        &mut self,
+        &self,
         plan: &Plan,
         legs: &PerLeg<LegForecast>,
         work: OtherWork,
-    ) -> (u64, Cpu) {
-        let (mut bill, today) = (self.bill(plan, |_| true), self.bill(&Plan::Current, |_| true));
-        bill.other = work.cost(&mut self.prices);
-        let scope = self.scope;
-        let keys = self.bill(plan, |class| {
-            class.role == KeyRole::Ksk
-                && class.zone.level == Level::Lower
-                && scope.covers(class.zone)
-        });
-        let share =
-            |part: Bill, whole: Bill| Some(part.total()? / whole.total().filter(|&w| w > 0.0)?);
+        growth: f64,
+    ) -> (Option<u64>, Cpu) {
+        let scale = legs.upstream.scale;
+        let signatures = self.signatures.as_ref().map(|it| it.under(plan, work, scale));
+        let SignatureWork { seconds_each, count_each, factor, saving, .. } =
+            signatures.unwrap_or_default();
+        let verification = if signatures.is_some() { seconds_each } else { Some(0.0) };
+        let around = count_each * self.machines.cost(Leg::Upstream, |it| it.verification_overhead);
+        let prices = PerLeg::from_fn(|leg| self.prices(leg, &legs[leg]).map(|it| it / self.cores));
         let mut cpu = Cpu {
-            verification_factor: share(bill, today),
-            combined_key_saving: Some(KeySaving {
-                verifications: keys.count.round() as u64,
-                share_of_verification_cost: share(keys, bill),
-            }),
+            verification_factor: factor.map(|it| it * scale / growth),
+            combined_key_saving: saving,
+            each: Each {
+                verification: verification.unwrap_or(0.0) * scale / self.cores,
+                around_verification: around * scale / self.cores,
+                fallback: PerLeg::from_fn(|leg| prices[leg][0]),
+                exchange: PerLeg::from_fn(|leg| prices[leg][1]),
+                byte: PerLeg::from_fn(|leg| prices[leg][2]),
+            },
             ..Cpu::default()
         };
-        let seconds = bill.total().filter(|_| !self.prices.host.is_relative());
-        let each =
-            seconds.map(|seconds| if today.count > 0.0 { seconds / today.count } else { 0.0 });
-        self.add_shares(&mut cpu, each, legs);
-        (bill.count.round() as u64, cpu)
+        self.add_shares(&mut cpu, verification.is_some(), legs, growth);
+        (signatures.map(|it| it.count.round() as u64), cpu)
     }
 
-    /// `verification` is the seconds that each of today's verifications takes under the plan.
-    fn add_shares(&self, cpu: &mut Cpu, verification: Option<f64>, legs: &PerLeg<LegForecast>) {
-        let timeline = &self.profile.timeline;
-        let fallbacks = legs.upstream.tcp_fallbacks + legs.client.tcp_fallbacks;
-        let fallback = self.prices.host.tcp_fallback.map(|cost| cost.seconds);
-        let fallback = fallback.or((fallbacks == 0).then_some(0.0));
-        let per_core = |seconds: Option<f64>| seconds.unwrap_or(0.0) / self.cores;
-        cpu.each = (per_core(verification), per_core(fallback));
+    /// The seconds for each fallback of the plan, and for each of today's exchanges and bytes.
+    fn prices(&self, side: Leg, leg: &LegForecast) -> [f64; 3] {
+        let (machines, wire) = (self.machines, &leg.wire);
+        let cost =
+            |of: fn(&dnsgauge_software::Costs) -> std::time::Duration| machines.cost(side, of);
+        let [exchange, new, reused] = match side == Leg::Upstream && machines.asks_upstream {
+            true => [
+                cost(|it| it.upstream_exchange),
+                cost(|it| it.outgoing_tcp),
+                cost(|it| it.outgoing_tcp_reused),
+            ],
+            false => {
+                [cost(|it| it.query), cost(|it| it.incoming_tcp), cost(|it| it.incoming_tcp_reused)]
+            }
+        };
+        let opened = leg
+            .connections
+            .opened
+            .map_or(1.0, |it| (it as f64 / wire.tcp_exchanges.max(1.0)).min(1.0));
+        let stated = self.stated_fallback.filter(|_| side == Leg::Client || machines.asks_upstream);
+        let tcp = stated.unwrap_or(opened * new + (1.0 - opened) * reused);
+        // A resolver retries every truncated reply, whereas some of a server's clients do not.
+        let retried = match side == Leg::Upstream && !machines.asks_upstream {
+            true => wire.retries / (leg.tcp_fallbacks as f64).max(1.0),
+            false => 1.0,
+        };
+        let straight_to_tcp = (wire.tcp_exchanges - wire.retries) / wire.exchanges.max(1.0);
+        let today_bytes = self.profile.timeline.totals()[Counter::On(side, Metric::ResponseBytes)];
+        [
+            tcp * retried,
+            (exchange + straight_to_tcp * (tcp - exchange).max(0.0)) * leg.scale,
+            cost(|it| it.per_kilobyte) / 1000.0 * leg.response_bytes as f64
+                / today_bytes.max(1) as f64,
+        ]
+    }
 
-        let among = |counters: &Counters| cpu.share_among(self.today, legs, counters);
-        let both = |counters: &Counters| among(counters).iter().sum::<f64>();
-        let all_fallbacks = |counters: &Counters| {
-            Leg::ALL.into_iter().map(|leg| legs[leg].fallbacks_among(leg, counters)).sum()
-        };
-        let mean = [
-            self.today.mean_per_second * cpu.each.0,
-            self.profile.per_second(fallbacks as f64, &all_fallbacks).mean * cpu.each.1,
-        ];
-        let seconds = timeline.buckets().map(|bucket| among(bucket.max()));
-        let mut peak = seconds.fold(mean, |a, b| if b[0] + b[1] > a[0] + a[1] { b } else { a });
-        if self.profile.server_count() > Some(1) && peak[0] + peak[1] > 0.0 {
+    fn add_shares(&self, cpu: &mut Cpu, is_priced: bool, legs: &PerLeg<LegForecast>, growth: f64) {
+        let (profile, today) = (self.profile, self.signatures.as_ref().map(|it| it.today));
+        let among = |counters: &Counters| cpu.share_among(today, legs, counters);
+        let (all, sum) =
+            (|it: &Counters| among(it).iter().sum::<f64>(), |it: [f64; 3]| it.iter().sum::<f64>());
+        let totals = profile.timeline.totals();
+        let mut of_totals = among(&totals);
+        // The worse end of a range has more fallbacks than the counters give.
+        of_totals[1] = Leg::ALL
+            .map(|leg| legs[leg].tcp_fallbacks as f64 * cpu.each.fallback[leg])
+            .iter()
+            .sum();
+        let mean: [f64; 3] = std::array::from_fn(|part| {
+            profile.per_second(of_totals[part], &|it| among(it)[part]).mean
+        });
+        let seconds = profile.timeline.buckets().map(|bucket| among(bucket.max()));
+        let mut peak = seconds.fold(mean, |a, b| if sum(b) > sum(a) { b } else { a });
+        if profile.server_count() > Some(1) && sum(peak) > 0.0 {
             // The servers may peak in different seconds, so the busiest one gives only the proportions.
-            let fleet = self.profile.per_second(both(&timeline.totals()), &both).peak;
-            let growth = (fleet / (peak[0] + peak[1])).max(1.0);
-            peak = peak.map(|part| part * growth);
+            let fleet = profile.per_second(all(&totals), &all).peak;
+            let factor = (fleet / sum(peak)).max(1.0);
+            peak = peak.map(|part| part * factor);
         }
-        let burst = verification.and_then(|_| self.profile.burst(&both));
-        cpu.burst_if_answered = burst.and_then(|_| self.burst_if_answered(&both));
-        cpu.burst_share = burst.map(|burst| burst.max(peak[0] + peak[1]));
-        let part = |known: Option<f64>, index: usize| Shares {
-            mean_share: known.map(|_| mean[index]),
-            peak_share: known.map(|_| peak[index]),
-        };
-        (cpu.verification, cpu.tcp_fallback) = (part(verification, 0), part(fallback, 1));
-        cpu.mean_share = verification.map(|_| mean[0] + mean[1]);
-        cpu.peak_share = verification.map(|_| peak[0] + peak[1]);
-        cpu.is_lower_bound = verification.is_some() && fallback.is_none();
-        cpu.headroom = cpu.peak_share.filter(|&share| share > 0.0).map(f64::recip);
+        let burst = profile.burst(&all).filter(|_| is_priced).map(|burst| burst.max(sum(peak)));
+        let [verification, fallback, ordinary] = [0, 1, 2].map(|part| Shares {
+            mean_share: Some(mean[part]),
+            peak_share: Some(peak[part]),
+            burst_share: profile.burst(&|it| among(it)[part]).map(|burst| burst.max(peak[part])),
+        });
+        cpu.burst_if_answered = burst.and(today).and_then(|_| self.burst_if_answered(&all));
+        (cpu.tcp_fallback, cpu.ordinary, cpu.burst_share) = (fallback, ordinary, burst);
+        if is_priced {
+            (cpu.verification, cpu.mean_share, cpu.peak_share) =
+                (verification, Some(sum(mean)), Some(sum(peak)));
+        }
+        cpu.cores_needed = cpu.judged_share().map(|share| share * self.cores);
+        cpu.headroom = cpu.judged_share().filter(|&share| share > 0.0).map(|share| growth / share);
     }
 
     fn burst_if_answered(&self, share: &dyn Fn(&Counters) -> f64) -> Option<f64> {
@@ -177,43 +227,5 @@ impl CpuModel<'_> {
                 }
             }
         })
-    }
-
-    fn bill(&mut self, plan: &Plan, wanted: impl Fn(&KeyClass) -> bool) -> Bill {
-        // Summed first, so that zones which were chosen and are not in scope change no rounding.
-        let mut work: BTreeMap<KeyClass, Workload> = BTreeMap::new();
-        for (&(mut class), &workload) in &self.profile.verifications.by_key {
-            class.zone.chosen &= self.scope.chosen;
-            *work.entry(class).or_default() += workload;
-        }
-        let mut bill = Bill::default();
-        for (class, workload) in work.iter().filter(|row| wanted(row.0)) {
-            let count = self.today.of(workload);
-            let has_macs =
-                self.scope.covers(class.zone) && plan.is_symmetric_at(class.zone.level as usize);
-            if count == 0.0 || has_macs || *plan == Plan::Unsigned && self.loses_its_chain(class) {
-                continue;
-            }
-            bill.add(count, self.price(plan, class));
-        }
-        bill
-    }
-
-    /// Nothing below an unsigned zone is verified (RFC 4035 §5.2).
-    fn loses_its_chain(&self, class: &KeyClass) -> bool {
-        self.scope.covers(class.zone)
-            || self.scope.root
-            || self.scope.tld && class.zone.level == Level::Lower
-    }
-
-    fn price(&mut self, plan: &Plan, class: &KeyClass) -> Option<f64> {
-        if plan.schemes().is_empty() || !self.scope.covers(class.zone) {
-            return self.prices.of_key(class.key);
-        }
-        let signers = plan.schemes().iter().map(|scheme| match class.role {
-            KeyRole::Ksk => scheme.ksk(),
-            KeyRole::Zsk => scheme.zsk(),
-        });
-        self.prices.of_dearest(signers)
     }
 }

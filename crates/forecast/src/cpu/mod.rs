@@ -1,4 +1,4 @@
-//! A resolver's verifications, and what they and its TCP fallbacks cost.
+//! A resolver's verifications, and the CPU that a resolver's or a server's traffic takes.
 
 pub mod caveats;
 mod load;
@@ -7,6 +7,7 @@ mod own_exchanges;
 mod prices;
 mod range;
 mod resolvers;
+mod signatures;
 mod verifications;
 
 pub(crate) use self::load::CpuModel;
@@ -17,4 +18,5 @@ pub(crate) use self::prices::{Bill, Prices};
 pub use self::prices::{HostInUse, UsedRate, algorithm_of};
 pub use self::range::Range;
 pub use self::resolvers::{ResolverSummary, SoftwareBasis, recognised_resolver};
+pub(crate) use self::signatures::SignatureCosts;
 pub use self::verifications::{Part, Verifications};

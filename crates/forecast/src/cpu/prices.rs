@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use dnsgauge_algorithms::{Algorithm, Catalogue, Host, Operation, Rate, TcpCost};
 use dnsgauge_profile::KeyType;
+use dnsgauge_software::Program;
 use serde::Serialize;
 
 /// The RSA sizes that Hosts usually have.
@@ -32,7 +33,9 @@ pub struct HostInUse {
     pub cores: f64,
     /// The rates that were needed.
     pub verify_rates: Vec<UsedRate>,
-    /// The cost of a fallback.
+    /// The software whose measured costs are used for all but the cryptography.
+    pub software: Option<Program>,
+    /// The cost of a fallback, if the Host states one in place of the software's.
     pub tcp_fallback: Option<TcpCost>,
 }
 
@@ -46,6 +49,7 @@ impl HostInUse {
             description: host.description.clone(),
             cores,
             verify_rates: used.collect(),
+            software: None,
             tcp_fallback: host.tcp_fallback,
         }
     }

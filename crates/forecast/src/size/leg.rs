@@ -11,8 +11,8 @@ use super::exchanges::{Alike, LegLayouts, may_be_a_slip};
 use super::outcome::{exchanges, is_fragmented};
 use super::ranges::{Ranges, Sums, Unseen};
 use super::resize::resized;
-use super::{Impact, Outcome, Remedy, Saving, SizeModel, sk};
-use crate::{Distribution, Rate, SizeSummary, difference, ratio};
+use super::{Impact, OnTheWire, Outcome, Remedy, Saving, SizeModel, sk};
+use crate::{Connections, Distribution, Rate, SizeSummary, difference, ratio};
 
 /// What a plan does to one leg.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -41,6 +41,14 @@ pub struct LegForecast {
     pub fragmented: u64,
     /// Bandwidth, without IP, UDP and TCP framing.
     pub response_bytes_per_second: Rate,
+    /// IP packets in both directions, with those of TCP that carry no data.
+    pub packets: Option<u64>,
+    /// The same over time.
+    pub packets_per_second: Rate,
+    /// The bandwidth towards the clients of this leg, with IP, UDP and TCP headers.
+    pub bits_per_second: Rate,
+    /// Its TCP connections.
+    pub connections: Connections,
     /// The bytes of replies as a multiple of today's. For a plan that also changes queries or
     /// fetches keys, it is `total_bytes_factor`.
     pub bytes_factor: Option<f64>,
@@ -68,9 +76,14 @@ pub struct LegForecast {
     chances: Chances,
     /// The totals under the worst rules that the servers may follow.
     #[serde(skip)]
-    worst: Sums,
+    pub(super) worst: Sums,
     #[serde(skip)]
-    today: TodaysBytes,
+    pub(super) today: TodaysBytes,
+    #[serde(skip)]
+    pub(crate) wire: OnTheWire,
+    /// The multiple of the captured exchanges that these totals are of.
+    #[serde(skip)]
+    pub(crate) scale: f64,
     /// The resolver's work under SK-DNSSEC, in MACs.
     #[serde(skip)]
     pub macs: u64,
@@ -82,9 +95,9 @@ pub struct LegForecast {
 
 /// Today's bytes, which the factors are relative to.
 #[derive(Clone, Copy, Debug, PartialEq)]
-struct TodaysBytes {
-    responses: u64,
-    queries: u64,
+pub(super) struct TodaysBytes {
+    pub responses: u64,
+    pub queries: u64,
 }
 
 /// Bytes of reply over UDP for each byte of query.
@@ -176,7 +189,15 @@ impl LegForecast {
         let requests = sum(&|row| symmetric(row).request.count().saturating_mul(row.tally.count));
         let total_bytes = total.response_bytes.saturating_add(query_bytes).saturating_add(requests);
         let total_bytes_factor = today.factor(total_bytes);
+        let mut wire = OnTheWire::default();
+        rows.iter().for_each(|row| wire.add(row.layout, row.tally, &row.outcome));
         Self {
+            packets: None,
+            packets_per_second: Rate::UNKNOWN,
+            bits_per_second: Rate::UNKNOWN,
+            connections: Connections::default(),
+            wire,
+            scale: 1.0,
             exchanges: total.exchanges,
             tcp_fallbacks: total.tcp_fallbacks,
             undeliverable: total.undeliverable,
@@ -265,7 +286,7 @@ impl LegForecast {
 
     /// The fallbacks that are expected among the exchanges that these counters cover.
     pub fn fallbacks_among(&self, leg: Leg, counters: &Counters) -> f64 {
-        self.chances.fallbacks(leg, counters)
+        self.chances.fallbacks(leg, counters) * self.scale
     }
 }
 

@@ -1,6 +1,7 @@
 //! What a plan does to the size and the delivery of each answer.
 
 mod exchanges;
+mod growth;
 mod impact;
 mod leg;
 mod model;
@@ -12,6 +13,7 @@ mod remedy;
 mod resize;
 mod rules;
 mod sk;
+mod wire;
 
 pub(crate) use exchanges::LegLayouts;
 pub use impact::Impact;
@@ -21,4 +23,6 @@ pub use outcome::Outcome;
 pub(crate) use outcome::exchanges;
 pub use recognised::ServerGroup;
 pub use remedy::{Remedy, Saving};
+pub(crate) use resize::resized;
 pub use rules::ServerRules;
+pub(crate) use wire::OnTheWire;

@@ -48,6 +48,14 @@ impl<'a> SizeModel<'a> {
         self.expected(layout, self.servers.cause(layout))
     }
 
+    /// That outcome, and the worst that the server's rules allow.
+    pub(crate) fn expected_and_worst(&mut self, layout: &Layout) -> (Outcome, Outcome) {
+        let mut others = Vec::new();
+        let expected = self.forecast(layout, self.servers.cause(layout), Some(&mut others));
+        let worse = others.into_iter().find(|(case, it)| *case == Case::Alternative && it.fallback);
+        (expected, worse.filter(|_| !expected.fallback).map_or(expected, |it| it.1))
+    }
+
     /// The same model with a remedy applied.
     pub(super) fn with(&self, remedy: Remedy) -> Self {
         let udp_limit = remedy.udp_limit().or(self.udp_limit);

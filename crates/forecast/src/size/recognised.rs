@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use dnsgauge_profile::{Behaviour, Behaviours, Delivery, Leg, Profile};
-use dnsgauge_software::{Candidates, Truncation};
+use dnsgauge_software::{Candidates, Program, Truncation};
 use serde::Serialize;
 
 use super::ServerRules;
@@ -96,6 +96,14 @@ impl ServerGroup {
             }
             only => only.concat(),
         }
+    }
+
+    /// The known programs among their candidates.
+    pub(crate) fn programs(&self) -> Vec<Program> {
+        let mut programs = Vec::from_iter(self.rows.iter().filter_map(Program::of_server));
+        programs.sort_unstable();
+        programs.dedup();
+        programs
     }
 
     /// What the forecast takes their truncated replies to hold.

@@ -12,7 +12,7 @@ use crate::Scope;
 const DNSKEY_OVERHEAD: Bytes = Bytes(2 + 10 + 4);
 
 /// The sizes of an RRset and of its RRSIGs once the zones in `scope` follow `plan`.
-pub(super) fn resized(set: &RrSet, plan: &Plan, scope: Scope) -> Part {
+pub(crate) fn resized(set: &RrSet, plan: &Plan, scope: Scope) -> Part {
     let today = part(set);
     if !set.is_dnssec() {
         return today;

@@ -4,7 +4,7 @@ use dnsgauge_profile::{
     Behaviour, Behaviours, Bytes, Delivery, Head, Layout, Leg, OptionalRecords, Profile,
     QuestionType, Resolver, RrSet, ServerKey,
 };
-use dnsgauge_software::{Candidates, Part, Room, Rules, Server, StatedServer, Truncation};
+use dnsgauge_software::{Candidates, Part, Program, Room, Rules, Server, StatedServer, Truncation};
 
 use crate::Settings;
 
@@ -139,6 +139,13 @@ impl<'a> ServerRules<'a> {
         let resolver = self.resolver.filter(|_| head.leg == Leg::Client);
         let known = resolver.and_then(|_| candidates.filter(|row| row.resolver == resolver));
         known.unwrap_or(candidates)
+    }
+
+    /// The software of an exchange's server, if its replies leave only one.
+    pub(crate) fn program(&self, head: &Head) -> Option<Program> {
+        let mut programs = self.candidates(head).iter().map(Program::of_server);
+        let first = programs.next()?;
+        first.filter(|_| programs.all(|other| other == first))
     }
 
     pub(super) fn optional_records(&self, head: &Head) -> Option<&'a OptionalRecords> {

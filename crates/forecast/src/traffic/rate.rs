@@ -17,6 +17,8 @@ pub struct Rate {
 }
 
 impl Rate {
+    pub(crate) const UNKNOWN: Self = Self { mean: None, peak: None, peak_basis: Basis::Estimated };
+
     /// The rate of some quantity. `total` is its sum, and `among` gives its amount in any counters.
     /// `is_measured` says that these are counts from the capture, and not a forecast.
     pub(crate) fn new(

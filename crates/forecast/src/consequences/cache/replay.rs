@@ -1,0 +1,251 @@
+//! Replays the sample of requests against a cache of any size, with entries of any size.
+
+use dnsgauge_profile::{CacheKey, CachedRrSet, RequestKind, Requests};
+use dnsgauge_wire::Type;
+use foldhash::HashMap;
+
+use super::lru::Lru;
+
+/// A fetch is early if the answer was older than this many seconds, and had a tenth of its TTL and
+/// this many seconds left. Races between threads and prefetching cause the others.
+const RACE: f64 = 1.0;
+const MARGIN: f64 = 3.0;
+
+/// The most levels of referrals and keys that one miss leads to.
+const MAX_DEPTH: usize = 3;
+
+/// The working set is measured at this many moments.
+const MOMENTS: usize = 16;
+
+/// What a cache must hold to answer one question.
+struct Question {
+    entries: Vec<usize>,
+    needed: usize,
+    ttl: f64,
+    is_signed: bool,
+    /// The questions for the referral to its zone, and for the keys that verify it.
+    referral: Option<usize>,
+    keys: Option<usize>,
+}
+
+struct Use {
+    /// In seconds.
+    time: f64,
+    question: usize,
+    /// How many clients got the answer. It is zero for a fetch.
+    lookups: f64,
+}
+
+/// The sample, with numbers in place of hashes.
+pub(super) struct Sample {
+    pub entries: Vec<CachedRrSet>,
+    questions: Vec<Question>,
+    /// The requests of each resolver, with its hash.
+    pub logs: Vec<(u32, Log)>,
+    /// How many domains each of its own stands for.
+    pub weight: f64,
+}
+
+pub(super) struct Log(Vec<Use>);
+
+/// One resolver's cache under one plan.
+#[derive(Clone, Copy)]
+pub(super) struct CacheRules<'a> {
+    pub sizes: &'a [f64],
+    /// In the bytes of the whole cache, and not of the sample.
+    pub capacity: f64,
+    /// An answer whose RRsets take more is not cached.
+    pub largest_answer: f64,
+    /// Whether the keys that verify an answer must be in this cache too.
+    pub holds_keys: bool,
+}
+
+/// The counts of a replay.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Misses {
+    /// All exchanges with servers.
+    pub exchanges: f64,
+    /// The lookups of clients that waited for one.
+    pub lookups: f64,
+    /// Misses of answers that had not expired, and how many of those really were fetched then.
+    pub evicted: f64,
+    pub evicted_and_fetched: f64,
+    /// Real fetches of answers that the cache held, well before they expired.
+    pub early_fetches: f64,
+}
+
+struct Replay<'a> {
+    sample: &'a Sample,
+    rules: CacheRules<'a>,
+    cache: Lru<'a>,
+    /// When the answer to each question was stored.
+    stored: Vec<Option<f64>>,
+    misses: Misses,
+}
+
+impl Sample {
+    pub fn new(requests: &Requests) -> Self {
+        fn numbered<V>(map: &HashMap<CacheKey, V>) -> (Vec<&V>, HashMap<CacheKey, usize>) {
+            let mut rows = Vec::from_iter(map);
+            rows.sort_unstable_by_key(|row| row.0);
+            (
+                rows.iter().map(|row| row.1).collect(),
+                rows.iter().map(|row| *row.0).zip(0..).collect(),
+            )
+        }
+        let (entries, entry_at) = numbered(&requests.rrsets);
+        let (answers, question_at) = numbered(&requests.answers);
+        let questions = answers.iter().enumerate().map(|(index, answer)| {
+            let find = |keys: &[CacheKey]| {
+                Vec::from_iter(keys.iter().filter_map(|key| entry_at.get(key).copied()))
+            };
+            let needed = find(&answer.rrsets[..answer.needed.into()]);
+            let of_zone = |rtype| {
+                question_at
+                    .get(&CacheKey::of(answer.zone, rtype))
+                    .copied()
+                    .filter(|&it| it != index)
+            };
+            Question {
+                entries: find(&answer.rrsets),
+                needed: needed.len(),
+                ttl: needed.iter().map(|&it| entries[it].ttl).min().unwrap_or(0).into(),
+                is_signed: needed.iter().any(|&it| entries[it].layout.signatures.total() > 0),
+                referral: of_zone(CacheKey::REFERRAL),
+                keys: of_zone(Type::DNSKEY.0),
+            }
+        });
+        let logs = requests.log.chunk_by(|a, b| a.resolver == b.resolver).map(|log| {
+            let uses = log.iter().filter_map(|it| {
+                let lookups =
+                    if let RequestKind::Lookups(count) = it.kind { count.into() } else { 0.0 };
+                let time = log[0].time.distance(it.time).as_secs_f64();
+                Some(Use { time, question: *question_at.get(&it.question)?, lookups })
+            });
+            (log[0].resolver, Log(uses.collect()))
+        });
+        Self {
+            questions: questions.collect(),
+            entries: entries.into_iter().copied().collect(),
+            logs: logs.collect(),
+            weight: f64::from(requests.level).exp2(),
+        }
+    }
+
+    /// Replays each log under its own rules. All must have the same sizes.
+    pub fn replay<'a>(&'a self, logs: impl Iterator<Item = (&'a Log, CacheRules<'a>)>) -> Misses {
+        let mut logs = logs.peekable();
+        let Some(&(_, rules)) = logs.peek() else { return Misses::default() };
+        let (cache, stored) = (Lru::new(rules.sizes), vec![None; self.questions.len()]);
+        let mut it = Replay { sample: self, rules, cache, stored, misses: Misses::default() };
+        for (Log(uses), rules) in logs {
+            it.rules = rules;
+            it.cache.reset(rules.capacity / self.weight);
+            it.stored.fill(None);
+            uses.iter().for_each(|request| it.request(request));
+        }
+        it.misses
+    }
+
+    /// The bytes of the entries that have not expired, at even steps through a log.
+    pub fn working_set(&self, Log(uses): &Log, sizes: &[f64]) -> Vec<f64> {
+        let mut expiry: HashMap<usize, f64> = HashMap::default();
+        let at_end_of = |part: &[Use]| {
+            for request in part {
+                let question = &self.questions[request.question];
+                let is_fetch = request.lookups == 0.0;
+                for &entry in &question.entries
+                    [..if is_fetch { question.entries.len() } else { question.needed }]
+                {
+                    let until = expiry.entry(entry).or_insert(f64::NEG_INFINITY);
+                    if is_fetch || *until < request.time {
+                        *until = request.time + f64::from(self.entries[entry].ttl);
+                    }
+                }
+            }
+            let now = part.last().map_or(0.0, |it| it.time);
+            // Whole numbers add up to the same in any order.
+            let live = expiry.iter().filter(|it| *it.1 >= now).map(|it| sizes[*it.0] as u64);
+            live.sum::<u64>() as f64 * self.weight
+        };
+        uses.chunks(uses.len().div_ceil(MOMENTS).max(1)).map(at_end_of).collect()
+    }
+}
+
+impl Log {
+    /// Whether it holds both what clients got and what the resolver fetched.
+    pub fn has_both_legs(&self) -> bool {
+        [true, false].map(|is_fetch| self.0.iter().any(|it| (it.lookups == 0.0) == is_fetch))
+            == [true; 2]
+    }
+}
+
+impl Replay<'_> {
+    fn request(&mut self, &Use { time, question, lookups }: &Use) {
+        let (it, is_fetch) = (&self.sample.questions[question], lookups == 0.0);
+        let Some(stored) = self.stored[question] else {
+            // A client that gets what was never fetched gets it from before the capture began.
+            return if is_fetch {
+                self.fetch(question, time, 0, true)
+            } else {
+                self.store(question, time)
+            };
+        };
+        let (age, is_held) = (time - stored, self.holds(question));
+        let is_fresh = age > RACE && age + MARGIN < 0.9 * it.ttl;
+        if self.is_too_large(question) {
+            // The first of these lookups is the one that a fetch just before was for.
+            let count = if is_fetch { 1.0 } else { lookups - f64::from(u8::from(age < 0.05)) };
+            self.misses.exchanges += count;
+            self.misses.lookups += count;
+            self.stored[question] = Some(if is_fetch { time } else { f64::NEG_INFINITY });
+        } else if is_held && (age <= it.ttl || !is_fetch && age <= RACE) {
+            self.misses.early_fetches += f64::from(u8::from(is_fetch && is_fresh));
+            it.entries[..it.needed].iter().for_each(|&entry| self.cache.touch(entry));
+        } else {
+            self.misses.evicted += f64::from(u8::from(is_fresh));
+            self.misses.evicted_and_fetched += f64::from(u8::from(is_fresh && is_fetch));
+            self.fetch(question, time, 0, true);
+        }
+    }
+
+    fn fetch(&mut self, question: usize, time: f64, depth: usize, is_asked: bool) {
+        let it = &self.sample.questions[question];
+        let keys = it.keys.filter(|_| it.is_signed && self.rules.holds_keys);
+        for other in [it.referral, keys].into_iter().flatten().filter(|_| depth < MAX_DEPTH) {
+            let it = &self.sample.questions[other];
+            if self.stored[other].is_none() || self.is_too_large(other) && depth > 0 {
+                // It is yet to be fetched in the capture, and counts then.
+            } else if self.holds(other) {
+                it.entries[..it.needed].iter().for_each(|&entry| self.cache.touch(entry));
+            } else {
+                self.fetch(other, time, depth + 1, false);
+            }
+        }
+        self.misses.exchanges += 1.0;
+        self.misses.lookups += f64::from(u8::from(is_asked));
+        self.store(question, time);
+    }
+
+    fn store(&mut self, question: usize, time: f64) {
+        self.stored[question] = Some(time);
+        if !self.is_too_large(question) {
+            self.sample.questions[question]
+                .entries
+                .iter()
+                .for_each(|&entry| self.cache.touch(entry));
+        }
+    }
+
+    fn holds(&self, question: usize) -> bool {
+        let it = &self.sample.questions[question];
+        it.entries[..it.needed].iter().all(|&entry| self.cache.holds(entry))
+    }
+
+    fn is_too_large(&self, question: usize) -> bool {
+        let it = &self.sample.questions[question];
+        self.rules.largest_answer.is_finite()
+            && it.entries[..it.needed].iter().map(|&it| self.rules.sizes[it]).sum::<f64>()
+                > self.rules.largest_answer
+    }
+}

@@ -1,0 +1,221 @@
+//! How long clients wait: today as measured, and under a plan by moving a sample of their lookups.
+
+use std::time::Duration;
+
+use dnsgauge_profile::{Bytes, Delivery, Durations, Leg, Lookups};
+use dnsgauge_statistics::median;
+use serde::Serialize;
+
+use super::incoming::STUB_ROUND_TRIP;
+use super::outgoing::{Replays, rounds};
+use super::replay::Fate;
+use super::runs::{Outcomes, Run, Runs, Step};
+use crate::Outcome;
+
+/// A lost SYN is sent again after a second (RFC 6298 §2.1), and lost data after a round trip and
+/// 200 ms, which is Linux's least timeout.
+const SYN_TIMEOUT: f64 = 1.0;
+const DATA_TIMEOUT: f64 = 0.2;
+
+/// A larger share of unanswered queries is the work of rate limits or outages, and not of loss.
+const MAX_LOSS: f64 = 0.05;
+
+/// The time that lookups take at the resolver, in milliseconds. Cache hits are among them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+pub struct Latency {
+    /// The mean.
+    pub mean: Option<f64>,
+    /// The median.
+    pub p50: Option<f64>,
+    /// The 95th percentile.
+    pub p95: Option<f64>,
+    /// The 99th percentile.
+    pub p99: Option<f64>,
+    /// Whether it leaves out the wait at a limit that is passed, or for keys out of band.
+    pub is_lower_bound: bool,
+}
+
+/// What a plan changes for lookups.
+pub(super) struct Change<'a> {
+    /// For today and for the plan.
+    pub outcomes: [&'a [Outcomes]; 2],
+    pub replays: [&'a Replays; 2],
+    /// The seconds that verifying adds to each signed exchange upstream.
+    pub verifying: f64,
+    /// The share of lookups that turn from hits into misses.
+    pub new_misses: f64,
+}
+
+/// What today's traffic shows of latency.
+pub(super) struct LatencyModel<'a> {
+    lookups: &'a Lookups,
+    /// The share of round trips to servers that lose a packet.
+    loss: f64,
+    /// The seconds from a truncated reply to a client until the response to its retry.
+    client_retry: Option<f64>,
+}
+
+/// Weights by bin of [`Durations`], and the sum of the seconds. Moving a lookup takes weight away.
+struct Weights {
+    bins: Vec<f64>,
+    seconds: f64,
+}
+
+/// What a lookup or an exchange adds: a time, and the chances of a lost SYN and of lost data.
+#[derive(Clone, Copy, Default)]
+struct Added {
+    seconds: f64,
+    lost_syn: f64,
+    lost_data: f64,
+    /// The time that lost data costs.
+    timeout: f64,
+}
+
+impl<'a> LatencyModel<'a> {
+    /// None if no client's query was captured with its response.
+    pub fn new(lookups: &'a Lookups, runs: &Runs<'_>, loss: f64) -> Option<Self> {
+        let steps = runs.all.iter().flat_map(|run| run.incoming(Leg::Client));
+        let retried = steps.filter(|step| step.layout.head.delivery == Delivery::Retried);
+        let mut retries = Vec::from_iter(retried.map(|step| step.retry));
+        retries.sort_unstable_by(f64::total_cmp);
+        let model = Self { lookups, loss: loss.min(MAX_LOSS), client_retry: median(&retries) };
+        (lookups.hits.count() > 0 || lookups.misses.count() > 0).then_some(model)
+    }
+
+    /// Whether the time of a client's retry is assumed.
+    pub fn assumes_client_round_trip(&self) -> bool {
+        self.client_retry.is_none()
+    }
+
+    pub fn today(&self) -> Latency {
+        let mut all = Weights::of(&self.lookups.hits);
+        all.add(&Weights::of(&self.lookups.misses), 1.0);
+        all.summary()
+    }
+
+    pub fn under(&self, runs: &Runs<'_>, change: &Change<'_>) -> Latency {
+        let (mut hits, mut misses) =
+            (Weights::of(&self.lookups.hits), Weights::of(&self.lookups.misses));
+        let sampled: usize = runs.all.iter().map(|run| run.lookups.len()).sum();
+        let weight = self.lookups.exposed as f64 / sampled.max(1) as f64;
+        for (number, run) in runs.all.iter().enumerate() {
+            for &(lookup, first) in &run.lookups {
+                let mut chain = lookup.chain.iter().map(|&index| first + usize::from(index));
+                let added = chain.clone().map(|step| self.added(run, number, step, change));
+                let added = added.fold(Added::default(), Added::and);
+                let waited = chain.any(|step| run.steps[step].layout.head.own_query);
+                let class = if waited { &mut misses } else { &mut hits };
+                class.shift(lookup.latency.seconds(), added, weight);
+            }
+        }
+        // The new misses are taken to be like the others.
+        let (hit_count, miss_count) =
+            (self.lookups.hits.count() as f64, self.lookups.misses.count() as f64);
+        let moved = (change.new_misses * (hit_count + miss_count)).clamp(-miss_count, hit_count);
+        let moved = if hit_count.min(miss_count) > 0.0 { moved } else { 0.0 };
+        let mut all = Weights::of(&Durations::default());
+        all.add(&hits, 1.0 - moved / hit_count.max(1.0));
+        all.add(&misses, 1.0 + moved / miss_count.max(1.0));
+        all.summary()
+    }
+
+    /// What one exchange of a chain adds to its lookup.
+    fn added(&self, run: &Run<'_>, number: usize, index: usize, change: &Change<'_>) -> Added {
+        let step = &run.steps[index];
+        let [today, plan] = change.outcomes.map(|outcomes| outcomes[number][step.shape]);
+        if !step.layout.head.own_query {
+            return Added { seconds: self.added_for_client(step, today, plan), ..Added::default() };
+        }
+        let verifying = if step.layout.signatures() > 0 { change.verifying } else { 0.0 };
+        let mut added = Added { seconds: verifying, ..Added::default() };
+        let fate = |replays: &Replays| replays.fates[number][index].filter(|it| !it.has_failed);
+        match change.replays.map(fate) {
+            [Some(today), Some(plan)] => added.seconds += plan.took - today.took,
+            [Some(_), None] => added.seconds -= step.retry,
+            [None, Some(Fate { took, opened, .. })] => {
+                // A loss that later segments reveal is repaired without a timeout.
+                added.seconds += took;
+                (added.lost_syn, added.lost_data) = (self.loss * f64::from(opened), self.loss);
+                added.timeout = DATA_TIMEOUT + run.servers[step.server].round_trip;
+            }
+            [None, None] => {}
+        }
+        added
+    }
+
+    /// A retry takes the client two round trips, as the resolver sees it.
+    fn added_for_client(&self, step: &Step<'_>, today: Outcome, plan: Outcome) -> f64 {
+        let retry = self.client_retry.unwrap_or(2.0 * STUB_ROUND_TRIP);
+        let further = |size: Bytes| (rounds(size) - 1.0) * retry / 2.0;
+        match (today.tcp, plan.tcp) {
+            (None, Some(size)) => retry + further(size),
+            (Some(_), None) => -step.retry,
+            (Some(today), Some(plan)) => further(plan) - further(today),
+            (None, None) => 0.0,
+        }
+    }
+}
+
+impl Added {
+    fn and(self, other: Self) -> Self {
+        Self {
+            seconds: self.seconds + other.seconds,
+            lost_syn: self.lost_syn + other.lost_syn,
+            lost_data: self.lost_data + other.lost_data,
+            timeout: self.timeout.max(other.timeout),
+        }
+    }
+}
+
+impl Weights {
+    fn of(durations: &Durations) -> Self {
+        let mut bins = vec![0.0; Durations::BINS];
+        durations.bins().for_each(|(bin, count)| bins[bin] = count as f64);
+        Self { bins, seconds: durations.total().as_secs_f64() }
+    }
+
+    fn add(&mut self, other: &Self, factor: f64) {
+        self.bins.iter_mut().zip(&other.bins).for_each(|(mine, theirs)| *mine += theirs * factor);
+        self.seconds += other.seconds * factor;
+    }
+
+    fn put(&mut self, seconds: f64, weight: f64) {
+        let duration = Duration::from_micros((seconds * 1e6).round() as u64);
+        self.bins[Durations::bin(duration)] += weight;
+        self.seconds += seconds * weight;
+    }
+
+    fn shift(&mut self, today: f64, added: Added, weight: f64) {
+        if added.seconds == 0.0 && added.lost_data == 0.0 {
+            return;
+        }
+        let (seconds, [syn, data]) = (
+            (today + added.seconds).max(0.0),
+            [added.lost_syn, added.lost_data].map(|it| it.min(0.5)),
+        );
+        self.put(today, -weight);
+        self.put(seconds, weight * (1.0 - syn - data));
+        self.put(seconds + SYN_TIMEOUT, weight * syn);
+        self.put(seconds + added.timeout, weight * data);
+    }
+
+    fn summary(&self) -> Latency {
+        let count: f64 = self.bins.iter().sum();
+        let quantile = |share: f64| {
+            let mut below = 0.0;
+            let bin = self.bins.iter().position(|weight| {
+                below += weight;
+                below >= share * count
+            });
+            bin.map(|bin| Durations::middle(bin).as_micros() as f64 / 1e3)
+        };
+        let mean = Some(1e3 * self.seconds.max(0.0) / count);
+        Latency {
+            mean,
+            p50: quantile(0.5),
+            p95: quantile(0.95),
+            p99: quantile(0.99),
+            is_lower_bound: false,
+        }
+    }
+}

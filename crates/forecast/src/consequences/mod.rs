@@ -1,0 +1,31 @@
+//! What a plan's messages do to a service: its connections, lookups and cache.
+//!
+//! ```text
+//! machines (software, limits) ─┐
+//! trace ─► runs ─► outgoing ─► replay ─► connections ─► packets
+//!             └──► incoming ─────┘   └─► latency, failures, cold start
+//! requests ─► cache ─► further exchanges, which scale all of the above
+//! ```
+
+mod cache;
+mod cold_start;
+mod connections;
+mod failures;
+mod growth;
+mod incoming;
+mod latency;
+mod machines;
+mod model;
+mod outgoing;
+mod packets;
+mod replay;
+mod runs;
+
+pub use self::cache::CacheUse;
+pub use self::cold_start::ColdStart;
+pub use self::connections::Connections;
+pub use self::failures::{Cause, Failures};
+pub use self::latency::Latency;
+pub use self::machines::{LimitBasis, LimitInUse};
+pub(crate) use self::machines::{Machines, candidate_programs};
+pub(crate) use self::model::{Consequences, ServiceModel};

@@ -1,0 +1,266 @@
+//! A resolver's connections to servers: turns a run into jobs, replays them, and sums up.
+
+use std::time::Duration;
+
+use dnsgauge_profile::{Bytes, Leg, Transport};
+use dnsgauge_software::{Configuration, Limits, Program, WhenFull};
+
+use super::connections::Figures;
+use super::growth::least_growth;
+use super::machines::{LimitBasis, Machines};
+use super::replay::{Fate, Job, PoolRules, replay};
+use super::runs::{Outcomes, Run, Runs};
+use crate::{Outcome, ServerRules};
+
+/// Ten segments of an Ethernet path with timestamps (RFC 6928 §2).
+const INITIAL_WINDOW: f64 = 10.0 * 1448.0;
+
+/// A faster replay repeats its run until it lasts this many seconds, or has this many jobs.
+const LEAST_SECONDS: f64 = 1.0;
+const MAX_REPEATED_JOBS: usize = 8192;
+
+/// The most threads of one resolver that are told apart.
+const MAX_THREADS: u32 = 256;
+
+/// A rule for reuse is doubted if it misses the captured connections by a larger share, and there
+/// are at least so many of them. These times of idling are then tried, in seconds.
+const TOLERANCE: f64 = 0.25;
+const LEAST_CONNECTIONS: u64 = 10;
+const IDLE_TIMES: [u64; 8] = [0, 1, 2, 5, 10, 30, 60, 300];
+
+/// The round trips that a response takes on an open connection. Slow start doubles each window.
+pub(super) fn rounds(size: Bytes) -> f64 {
+    (f64::from(size.0) / INITIAL_WINDOW + 1.0).log2().ceil().max(1.0)
+}
+
+/// The queries of one run that need TCP under one plan.
+pub(super) struct Workload {
+    pub jobs: Vec<Job>,
+    /// The step of each job.
+    pub steps: Vec<usize>,
+    pub rules: Vec<PoolRules>,
+    pub seconds: f64,
+}
+
+/// What a replay of all runs gave.
+#[derive(Default)]
+pub(super) struct Replays {
+    pub figures: Figures,
+    /// For each run, the fate of each step that needs TCP.
+    pub fates: Vec<Vec<Option<Fate>>>,
+    /// The first failure, as a run and its step.
+    pub first_failure: Option<(usize, usize)>,
+}
+
+/// The rules of every thread of some resolvers, and the index of the first thread of each.
+pub(super) fn pools(
+    resolvers: &[usize],
+    machines: &Machines,
+) -> (Vec<PoolRules>, Vec<(usize, usize)>) {
+    let (mut rules, mut threads_of) = (Vec::new(), Vec::new());
+    for machine in resolvers.iter().map(|&index| &machines.resolvers[index]) {
+        let Limits { reuse, when_outgoing_is_full: when_full, .. } = machine.limits;
+        let is_split = machine.outgoing.threads > 1 || reuse.is_some_and(|it| it.is_per_thread);
+        let threads = if is_split { machine.threads.min(MAX_THREADS) as usize } else { 1 };
+        threads_of.push((rules.len(), threads));
+        rules.extend(vec![PoolRules { slots: machine.outgoing.each, when_full, reuse }; threads]);
+    }
+    (rules, threads_of)
+}
+
+/// How long each server of a run leaves a connection idle, by the default of its likeliest software.
+pub(super) fn idle_times(run: &Run<'_>, servers: &ServerRules<'_>) -> Vec<f64> {
+    let idle =
+        |it| Limits::of(it, None, &Configuration::default()).incoming_idle.value.as_secs_f64();
+    let known = Program::SERVERS.map(|it| (it, idle(it)));
+    let mut times = vec![None; run.servers.len()];
+    for step in run.outgoing().filter(|step| step.layout.is_dnssec()) {
+        times[step.server].get_or_insert_with(|| {
+            let program = servers.program(&step.layout.head);
+            known.iter().find(|it| Some(it.0) == program).map_or(f64::INFINITY, |it| it.1)
+        });
+    }
+    times.into_iter().map(|time| time.unwrap_or(f64::INFINITY)).collect()
+}
+
+impl Workload {
+    pub fn new(
+        run: &Run<'_>,
+        outcomes: &Outcomes,
+        idle_times: &[f64],
+        machines: &Machines,
+    ) -> Self {
+        let (rules, threads_of) = pools(&run.resolvers, machines);
+        let needs_tcp = |it: &Outcome| it.fallback || it.tcp.is_some();
+        let share = run.outgoing().filter(|it| needs_tcp(&outcomes[it.shape])).count() as f64
+            / run.outgoing().count().max(1) as f64;
+        let (mut jobs, mut steps, mut random) =
+            (Vec::new(), Vec::new(), fastrand::Rng::with_seed(0));
+        // When each step ends: so long after a job's response, or after its lookup began.
+        let mut ends = vec![Job::default(); run.steps.len()];
+        for (index, step) in run.steps.iter().enumerate().filter(|it| it.1.layout.head.own_query) {
+            let (first, threads) = threads_of[step.resolver];
+            let pool = first + random.usize(..threads);
+            let mut job = Job { arrives: step.asked, pool, ..Job::default() };
+            if let Some(after) = step.after.filter(|&it| run.steps[it].layout.head.own_query) {
+                let before = &run.steps[after];
+                job = ends[after];
+                job.delay += (step.asked - before.asked - before.first_try - before.retry).max(0.0);
+                job.pool = if before.resolver == step.resolver { job.pool } else { pool };
+            }
+            job.delay += step.first_try;
+            let (outcome, peer) = (&outcomes[step.shape], run.servers[step.server]);
+            if needs_tcp(outcome) && !peer.traced.refuses_tcp {
+                let idle_before = peer.traced.idle_before.filter(|_| !run.is_first);
+                steps.push(index);
+                jobs.push(Job {
+                    round_trip: peer.round_trip,
+                    rounds: rounds(outcome.complete.min(Bytes::MAX_MESSAGE)),
+                    server: step.server,
+                    server_idle: idle_times[step.server],
+                    earlier_gap: idle_before.map(|it| it.seconds() * threads as f64 / share),
+                    ..job
+                });
+                (job.after, job.delay) = (Some(jobs.len() - 1), 0.0);
+            }
+            ends[index] = job;
+        }
+        Self { jobs, steps, rules, seconds: run.seconds() }
+    }
+
+    /// Whether lookups fail at this multiple of the traffic.
+    pub fn fails_at(&self, speed: f64) -> bool {
+        let wanted = (LEAST_SECONDS * speed / self.seconds).ceil() as usize;
+        let copies = wanted.min(MAX_REPEATED_JOBS / self.jobs.len().max(1)).max(1);
+        let copy = |number: usize| {
+            self.jobs.iter().map(move |job| Job {
+                after: job.after.map(|after| after + number * self.jobs.len()),
+                arrives: job.arrives + number as f64 * self.seconds,
+                ..*job
+            })
+        };
+        let jobs = Vec::from_iter((0..copies).flat_map(copy));
+        replay(&jobs, &self.rules, speed, true).first_failure.is_some()
+    }
+
+    /// The least multiple of the traffic at which lookups fail in any of these.
+    pub fn breaks_at(all: &[Self]) -> Option<f64> {
+        let can_fail = |it: &&Self| {
+            let closes = |it: &PoolRules| it.slots.is_some() && it.when_full != WhenFull::Waits;
+            !it.jobs.is_empty() && it.rules.iter().any(closes)
+        };
+        let all = Vec::from_iter(all.iter().filter(can_fail));
+        least_growth(|speed| all.iter().any(|it| it.fails_at(speed)))
+    }
+}
+
+impl Replays {
+    /// Replays each run at `speed`. Without `has_limits`, there are slots for all.
+    pub fn new(runs: &Runs<'_>, workloads: &[Workload], speed: f64, has_limits: bool) -> Self {
+        let mut sum = Self::default();
+        for (number, (run, workload)) in runs.all.iter().zip(workloads).enumerate() {
+            let lift = |it: &PoolRules| PoolRules { slots: it.slots.filter(|_| has_limits), ..*it };
+            let rules = Vec::from_iter(workload.rules.iter().map(lift));
+            let replayed = replay(&workload.jobs, &rules, speed, false);
+            let (mut fates, mut opened) = (vec![None; run.steps.len()], 0.0);
+            for (&step, fate) in workload.steps.iter().zip(&replayed.fates) {
+                fates[step] = Some(*fate);
+                // More traffic brings more of the same servers, each of which is first met once.
+                let first = f64::from(u8::from(fate.is_first));
+                let count = first + (f64::from(fate.opened) - first) * speed;
+                sum.figures.opened += if run.steps[step].is_sampled { count } else { 0.0 };
+                opened += f64::from(fate.opened);
+            }
+            let mut peaks = Figures::peaks_of(&replayed.lives);
+            let seconds = workload.seconds / speed;
+            peaks.peak_per_second = peaks.peak_per_second.max(opened / seconds);
+            if !run.is_first {
+                // Connections to servers that this run does not ask are still idling.
+                let idle = rules[0].reuse.map_or(0.0, |it| it.idle.value.as_secs_f64());
+                let slots = rules.iter().map(|it| it.slots.map_or(f64::INFINITY, f64::from)).sum();
+                let all = peaks.peak_open + opened / seconds * (idle - seconds).max(0.0);
+                peaks.peak_open = all.min(peaks.peak_open.max(slots));
+            }
+            sum.figures.add_peaks(peaks);
+            let failure = replayed.first_failure.map(|job| (number, workload.steps[job]));
+            sum.first_failure = sum.first_failure.or(failure);
+            sum.fates.push(fates);
+        }
+        sum.figures.opened *= runs.weight[Leg::Upstream];
+        sum
+    }
+}
+
+/// Corrects the defaults for slots and reuse where today's traffic contradicts them. Returns the
+/// time that connections idle, if the capture shows another than the software's.
+pub(super) fn learn(
+    machines: &mut Machines,
+    runs: &Runs<'_>,
+    workloads: impl Fn(&Machines) -> Vec<Workload>,
+    transport: &Transport,
+    is_healthy: bool,
+) -> Option<Duration> {
+    let together = runs.all.iter().map(|run| run.resolvers.len()).max().unwrap_or(1) as u64;
+    let is_uniform = machines
+        .resolvers
+        .iter()
+        .all(|it| it.limits.program == machines.resolvers[0].limits.program);
+    if is_uniform {
+        let seen = transport.peak_established.div_ceil(together);
+        machines.resolvers.iter_mut().for_each(|machine| machine.outgoing.allow(seen));
+    }
+    // A log shows no connections, but it does show a resolver that copes with far more than it should.
+    while transport.segments == 0
+        && is_healthy
+        && workloads(machines).iter().any(|it| it.fails_at(0.5))
+    {
+        let rooms = machines.resolvers.iter_mut().map(|machine| &mut machine.outgoing);
+        let raised = rooms.filter(|it| it.basis != LimitBasis::Stated && it.each < Some(1 << 16));
+        if raised
+            .map(|room| room.total().map(|total| room.allow(4 * total.max(1))))
+            .flatten()
+            .count()
+            == 0
+        {
+            break;
+        }
+    }
+    let current = machines.resolvers[0].limits.reuse;
+    let is_stated = current.is_some_and(|it| it.idle.is_stated);
+    if !is_uniform || !is_healthy || is_stated || transport.opened < LEAST_CONNECTIONS {
+        return None;
+    }
+    let error = |machines: &Machines| {
+        let opened = Replays::new(runs, &workloads(machines), 1.0, true).figures.opened;
+        (opened / transport.opened as f64 - 1.0).abs()
+    };
+    if error(machines) <= TOLERANCE {
+        return None;
+    }
+    let usual = Limits::of(Program::Unbound, None, &Configuration::default()).reuse;
+    let with_idle = |idle: Duration| {
+        let mut changed = machines.clone();
+        let mut reuse = current.or(usual).filter(|_| !idle.is_zero());
+        reuse.iter_mut().for_each(|reuse| reuse.idle.value = idle);
+        changed.resolvers.iter_mut().for_each(|machine| machine.limits.reuse = reuse);
+        (error(&changed), idle, changed)
+    };
+    let tried = IDLE_TIMES.map(Duration::from_secs).into_iter().map(with_idle);
+    let (_, idle, best) =
+        tried.filter(|it| it.0 <= TOLERANCE).min_by(|a, b| a.0.total_cmp(&b.0))?;
+    *machines = best;
+    Some(idle)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_response_beyond_the_first_window_takes_further_round_trips() {
+        assert_eq!(
+            [1, 14_480, 14_481, 43_440, 43_441].map(|it| rounds(Bytes(it))),
+            [1.0, 1.0, 2.0, 2.0, 3.0]
+        );
+    }
+}

@@ -1,0 +1,301 @@
+//! Replays a resolver's queries over TCP, event by event, against its rules for connections.
+//!
+//! Unbound closes its least recently used connection when it has no free slot, even if queries are
+//! waiting on it. Those start again over UDP, are truncated again, and close further connections.
+//! Nothing here assumes a collapse: it follows from that rule.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BinaryHeap};
+
+use dnsgauge_software::{Reuse, WhenFull};
+use foldhash::{HashMap, HashMapExt};
+
+/// One query that needs TCP. Times are in seconds.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Job {
+    /// The job whose response it waits for, which comes earlier in the list.
+    pub after: Option<usize>,
+    /// If it waits for none, when its lookup began. More traffic makes this sooner.
+    pub arrives: f64,
+    /// The time from either until it needs a connection.
+    pub delay: f64,
+    pub round_trip: f64,
+    /// The round trips that its response takes on an open connection.
+    pub rounds: f64,
+    pub server: usize,
+    /// The longest that the server leaves a connection idle.
+    pub server_idle: f64,
+    /// The mean time between queries over TCP to its server before the replay, if there were any.
+    pub earlier_gap: Option<f64>,
+    pub pool: usize,
+}
+
+/// The rules of one thread's connections.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct PoolRules {
+    pub slots: Option<u32>,
+    pub when_full: WhenFull,
+    pub reuse: Option<Reuse>,
+}
+
+/// What became of one job.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Fate {
+    /// The time from its truncated reply to its response.
+    pub took: f64,
+    /// The connections that it opened.
+    pub opened: u32,
+    /// Whether one of them was its thread's first ever to that server.
+    pub is_first: bool,
+    pub has_failed: bool,
+}
+
+/// The result of a replay.
+#[derive(Default)]
+pub(super) struct Replayed {
+    pub fates: Vec<Fate>,
+    /// The job that failed first.
+    pub first_failure: Option<usize>,
+    /// When each connection was opened and closed.
+    pub lives: Vec<(f64, f64)>,
+}
+
+struct Connection {
+    pool: usize,
+    server: usize,
+    opened: f64,
+    ready: f64,
+    idle: f64,
+    closes: f64,
+    queries: u32,
+    /// The jobs that may still wait on it, with the times of their responses.
+    waiting: Vec<(usize, f64)>,
+    /// Its key in its pool's order of use.
+    used: u64,
+}
+
+#[derive(Clone, Copy, Eq, Ord, PartialEq, PartialOrd)]
+enum Event {
+    /// The response to this try of the job arrives.
+    Response(u32),
+    NeedsConnection,
+}
+
+struct Replay<'a> {
+    jobs: &'a [Job],
+    rules: &'a [PoolRules],
+    speed: f64,
+    /// By time in nanoseconds.
+    events: BinaryHeap<Reverse<(i64, Event, usize)>>,
+    connections: Vec<Connection>,
+    by_server: HashMap<(usize, usize), Vec<usize>>,
+    /// The connections of each pool that has a limit, the least recently used first.
+    by_use: Vec<BTreeMap<u64, usize>>,
+    uses: u64,
+    /// When each job first needed a connection, and how many of its tries were cut off.
+    tries: Vec<(f64, u32)>,
+    result: Replayed,
+}
+
+/// Replays the jobs `speed` times as fast as they came. It may stop at the first failure.
+pub(super) fn replay(jobs: &[Job], rules: &[PoolRules], speed: f64, stops_early: bool) -> Replayed {
+    let mut it = Replay {
+        jobs,
+        rules,
+        speed,
+        events: BinaryHeap::new(),
+        connections: Vec::new(),
+        by_server: HashMap::new(),
+        by_use: vec![BTreeMap::new(); rules.len()],
+        uses: 0,
+        tries: vec![(0.0, 0); jobs.len()],
+        result: Replayed::default(),
+    };
+    // A job has failed until its response comes, so those that wait for a failed one fail too.
+    it.result.fates = vec![Fate { has_failed: true, ..Fate::default() }; jobs.len()];
+    let (mut roots, mut followers) = (Vec::new(), Vec::new());
+    for (index, job) in jobs.iter().enumerate() {
+        match job.after {
+            Some(after) => followers.push((after, index)),
+            None => roots.push((nanoseconds(job.arrives / speed + job.delay), index)),
+        }
+    }
+    followers.sort_unstable();
+    roots.sort_unstable();
+    let mut roots = roots.into_iter().peekable();
+    while !(stops_early && it.result.first_failure.is_some()) {
+        let next = it.events.peek().map_or(i64::MAX, |event| event.0.0);
+        let root =
+            roots.next_if(|root| root.0 < next).map(|(at, job)| (at, Event::NeedsConnection, job));
+        let Some((time, event, job)) = root.or_else(|| Some(it.events.pop()?.0)) else { break };
+        let now = time as f64 / 1e9;
+        match event {
+            Event::NeedsConnection => it.send(job, now),
+            Event::Response(tried) if tried == it.tries[job].1 => {
+                let fate = &mut it.result.fates[job];
+                (fate.took, fate.has_failed) = (now - it.tries[job].0, false);
+                let from = followers.partition_point(|it| it.0 < job);
+                for &(_, next) in followers[from..].iter().take_while(|it| it.0 == job) {
+                    it.schedule(now + jobs[next].delay, Event::NeedsConnection, next);
+                }
+            }
+            Event::Response(_) => {}
+        }
+    }
+    it.result.lives = it.connections.iter().map(|it| (it.opened, it.closes)).collect();
+    it.result
+}
+
+fn nanoseconds(seconds: f64) -> i64 {
+    (seconds * 1e9) as i64
+}
+
+impl Replay<'_> {
+    fn schedule(&mut self, time: f64, event: Event, job: usize) {
+        self.events.push(Reverse((nanoseconds(time), event, job)));
+    }
+
+    fn send(&mut self, index: usize, now: f64) {
+        let (job, tried) = (self.jobs[index], self.tries[index].1);
+        if tried == 0 {
+            self.tries[index].0 = now;
+        }
+        let number = self.reusable(&job, now).unwrap_or_else(|| self.open(index, now));
+        let connection = &mut self.connections[number];
+        let answered = connection.ready.max(now) + job.rounds * job.round_trip;
+        connection.queries += 1;
+        connection.closes = connection.closes.max(answered + connection.idle);
+        connection.waiting.push((index, answered));
+        if self.rules[job.pool].slots.is_some() {
+            self.uses += 1;
+            self.by_use[job.pool].remove(&std::mem::replace(&mut connection.used, self.uses));
+            self.by_use[job.pool].insert(self.uses, number);
+        }
+        self.schedule(answered, Event::Response(tried), index);
+    }
+
+    fn reusable(&mut self, job: &Job, now: f64) -> Option<usize> {
+        let reuse = self.rules[job.pool].reuse?;
+        let numbers = self.by_server.get_mut(&(job.pool, job.server))?;
+        let is_spent =
+            |it: &Connection| reuse.max_queries.value.is_some_and(|max| it.queries >= max);
+        numbers.retain(|&it| self.connections[it].closes > now && !is_spent(&self.connections[it]));
+        let most =
+            if reuse.is_pipelined { reuse.max_in_flight.value.unwrap_or(u32::MAX) } else { 1 };
+        numbers.iter().copied().rfind(|&number| {
+            let waiting = &mut self.connections[number].waiting;
+            waiting.retain(|it| it.1 > now);
+            waiting.len() < most as usize
+        })
+    }
+
+    fn open(&mut self, index: usize, now: f64) -> usize {
+        let (job, rules) = (self.jobs[index], self.rules[self.jobs[index].pool]);
+        let idle = rules.reuse.map_or(0.0, |it| it.idle.value.as_secs_f64().min(job.server_idle));
+        let (start, had_room) = self.make_room(job.pool, now);
+        let mut was_open = false;
+        if rules.reuse.is_some() {
+            let is_new = !self.by_server.contains_key(&(job.pool, job.server));
+            self.by_server.entry((job.pool, job.server)).or_default().push(self.connections.len());
+            self.result.fates[index].is_first |= is_new && job.earlier_gap.is_none();
+            // Before the replay, queries are taken to have come at random.
+            let chance = |gap: f64| 1.0 - (-(idle - now).max(0.0) * self.speed / gap).exp();
+            let draw = || fastrand::Rng::with_seed(index as u64).f64();
+            was_open =
+                is_new && had_room && job.earlier_gap.is_some_and(|gap| draw() < chance(gap));
+        }
+        self.result.fates[index].opened += u32::from(!was_open);
+        self.connections.push(Connection {
+            pool: job.pool,
+            server: job.server,
+            opened: if was_open { f64::NEG_INFINITY } else { start },
+            ready: if was_open { now } else { start + job.round_trip },
+            idle,
+            closes: start,
+            queries: 0,
+            waiting: Vec::new(),
+            used: 0,
+        });
+        self.connections.len() - 1
+    }
+
+    /// Frees a slot if none is free. Returns when there is one, and whether there was.
+    fn make_room(&mut self, pool: usize, now: f64) -> (f64, bool) {
+        let PoolRules { slots, when_full, .. } = self.rules[pool];
+        if slots.is_none_or(|slots| self.by_use[pool].len() < slots as usize) {
+            return (now, true);
+        }
+        let Some((_, oldest)) = self.by_use[pool].pop_first() else { return (now, true) };
+        let connection = &mut self.connections[oldest];
+        let WhenFull::ClosesOldest { tries } = when_full else {
+            return (connection.closes.max(now), false);
+        };
+        let had_room = connection.closes <= now;
+        // A connection that is dropped before its handshake ends is reset only when that does.
+        connection.closes = connection.closes.min(now.max(connection.ready));
+        let (waiting, key) =
+            (std::mem::take(&mut connection.waiting), (connection.pool, connection.server));
+        self.by_server.entry(key).and_modify(|numbers| numbers.retain(|&it| it != oldest));
+        for (job, _) in waiting.into_iter().filter(|it| it.1 > now) {
+            self.tries[job].1 += 1;
+            if self.tries[job].1 < tries {
+                self.schedule(now + self.jobs[job].round_trip, Event::NeedsConnection, job);
+            } else {
+                self.result.first_failure.get_or_insert(job);
+            }
+        }
+        (now, had_room)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use dnsgauge_software::{Configuration, Limits, Program};
+
+    use super::*;
+
+    fn rules(program: Program) -> [PoolRules; 1] {
+        let it = Limits::of(program, None, &Configuration::default());
+        [PoolRules {
+            slots: it.outgoing.count.value,
+            when_full: it.when_outgoing_is_full,
+            reuse: it.reuse,
+        }]
+    }
+
+    /// One job every `gap` seconds, to each of `servers` in turn, at a round trip of 20 ms.
+    fn jobs(count: usize, gap: f64, servers: usize) -> Vec<Job> {
+        let base = Job { round_trip: 0.02, rounds: 1.0, server_idle: 120.0, ..Job::default() };
+        (0..count)
+            .map(|at| Job { arrives: at as f64 * gap, server: at % servers, ..base })
+            .collect()
+    }
+
+    #[test]
+    fn a_new_connection_costs_a_handshake_and_an_open_one_does_not() {
+        let took = |program| {
+            let replayed = replay(&jobs(2, 1.0, 1), &rules(program), 1.0, false);
+            Vec::from_iter(replayed.fates.iter().map(|it| ((it.took * 1e3).round(), it.opened)))
+        };
+        assert_eq!(took(Program::Unbound), [(40.0, 1), (20.0, 0)]);
+        assert_eq!(took(Program::Bind), [(40.0, 1), (40.0, 1)]);
+    }
+
+    #[test]
+    fn unbound_fails_once_over_ten_servers_are_asked_within_two_round_trips() {
+        let fails = |gap, servers| {
+            let replayed = replay(&jobs(2000, gap, servers), &rules(Program::Unbound), 1.0, true);
+            replayed.first_failure.is_some()
+        };
+        assert!(!fails(0.0041, 500) && fails(0.0039, 500));
+        assert!(!fails(0.0005, 10));
+    }
+
+    #[test]
+    fn a_job_waits_for_the_one_before_it() {
+        let mut jobs = jobs(2, 0.0, 2);
+        (jobs[1].after, jobs[1].delay) = (Some(0), 0.5);
+        let lives = replay(&jobs, &rules(Program::Bind), 1.0, false).lives;
+        assert!((lives[1].0 - 0.54).abs() < 1e-6, "{lives:?}");
+    }
+}

@@ -1,0 +1,191 @@
+//! Joins the stretches of a trace into unbroken runs, which can be replayed.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use dnsgauge_profile::{
+    Delivery, Layout, Leg, Micros, PerLeg, Stretch, Timestamp, Trace, TracedLookup, TracedServer,
+};
+use dnsgauge_statistics::median;
+
+use super::Machines;
+use crate::{Outcome, SizeModel};
+
+/// A stretch continues a run that ended this shortly before it, as a rotated file does.
+const MAX_PAUSE: Duration = Duration::from_secs(1);
+
+/// The round trip to a server where the capture shows none at all, in seconds.
+pub(super) const ASSUMED_ROUND_TRIP: f64 = 0.03;
+
+/// One exchange of a run. Times are in seconds.
+#[derive(Clone, Copy)]
+pub(super) struct Step<'a> {
+    pub layout: &'a Layout,
+    /// The index of its layout among those of the run.
+    pub shape: usize,
+    /// When it was asked, from the start of the run.
+    pub asked: f64,
+    /// The time to its first response, and from there to the response to its retry.
+    pub first_try: f64,
+    pub retry: f64,
+    pub server: usize,
+    /// The index of its resolver in [`Run::resolvers`].
+    pub resolver: usize,
+    pub after: Option<usize>,
+    /// Whether it belongs to the trace's random sample.
+    pub is_sampled: bool,
+}
+
+/// A server of a run.
+#[derive(Clone, Copy)]
+pub(super) struct Peer {
+    pub traced: TracedServer,
+    /// The shortest that it took to respond, which leaves out a forwarder's own lookups.
+    pub round_trip: f64,
+}
+
+/// Stretches of one capture that follow each other.
+pub(super) struct Run<'a> {
+    pub start: Timestamp,
+    end: Timestamp,
+    /// Whether nothing was captured before it.
+    pub is_first: bool,
+    addresses: &'a [u32],
+    /// The index in [`Machines::resolvers`] of each of its resolvers. There is always one.
+    pub resolvers: Vec<usize>,
+    pub servers: Vec<Peer>,
+    by_key: HashMap<u32, usize>,
+    layouts: Vec<&'a Layout>,
+    pub steps: Vec<Step<'a>>,
+    /// The lookups of the random sample, each with the index that its chain counts from.
+    pub lookups: Vec<(&'a TracedLookup, usize)>,
+}
+
+/// The outcome of each layout of a run under one plan.
+pub(super) type Outcomes = Vec<Outcome>;
+
+/// All runs of a trace.
+pub(super) struct Runs<'a> {
+    pub all: Vec<Run<'a>>,
+    /// How many exchanges of each leg one of the random sample stands for.
+    pub weight: PerLeg<f64>,
+    /// Whether the round trips to servers are assumed.
+    pub lacks_round_trips: bool,
+}
+
+impl<'a> Runs<'a> {
+    pub fn new(trace: &'a Trace, machines: &Machines) -> Self {
+        let mut all: Vec<Run<'a>> = Vec::new();
+        for (stretch, is_sampled) in trace.stretches() {
+            let continues = |run: &Run<'_>| {
+                run.addresses == stretch.resolvers
+                    && (run.end..=run.end.after(MAX_PAUSE)).contains(&stretch.start)
+            };
+            let index = all.iter().position(continues).unwrap_or_else(|| {
+                all.push(Run::at(stretch, machines));
+                all.len() - 1
+            });
+            all[index].extend(stretch, is_sampled);
+        }
+        let peers = || all.iter().flat_map(|run| run.outgoing().map(|it| run.servers[it.server]));
+        let mut known = Vec::from_iter(peers().map(|it| it.round_trip).filter(|it| it.is_finite()));
+        known.sort_unstable_by(f64::total_cmp);
+        let lacks_round_trips = known.is_empty() && peers().next().is_some();
+        let usual = median(&known).unwrap_or(ASSUMED_ROUND_TRIP);
+        for peer in all.iter_mut().flat_map(|run| &mut run.servers) {
+            peer.round_trip = Some(peer.round_trip).filter(|it| it.is_finite()).unwrap_or(usual);
+        }
+        let weight = PerLeg::from_fn(|leg| {
+            let steps = all.iter().flat_map(|run| &run.steps);
+            let sampled = steps.filter(|it| it.is_sampled && it.layout.head.leg == leg).count();
+            trace.exchanges[leg] as f64 / sampled.max(1) as f64
+        });
+        Self { all, weight, lacks_round_trips }
+    }
+
+    /// The expected outcomes in each run, and the worst that the servers' rules allow.
+    pub fn outcomes(&self, model: &mut SizeModel<'_>) -> (Vec<Outcomes>, Vec<Outcomes>) {
+        let of_run =
+            |run: &Run<'_>| run.layouts.iter().map(|it| model.expected_and_worst(it)).unzip();
+        self.all.iter().map(of_run).unzip()
+    }
+}
+
+impl<'a> Run<'a> {
+    /// Its length in seconds. A lone exchange has no rate, so it counts as a second.
+    pub fn seconds(&self) -> f64 {
+        let seconds = self.start.distance(self.end).as_secs_f64();
+        if self.steps.len() < 100 { seconds.max(1.0) } else { seconds.max(1e-3) }
+    }
+
+    /// The exchanges in which a captured resolver asked.
+    pub fn outgoing(&self) -> impl Iterator<Item = &Step<'a>> {
+        self.steps.iter().filter(|step| step.layout.head.own_query)
+    }
+
+    /// The exchanges of a leg in which the captured machine was asked.
+    pub fn incoming(&self, leg: Leg) -> impl Iterator<Item = &Step<'a>> {
+        self.steps.iter().filter(move |it| it.layout.head.leg == leg && !it.layout.head.own_query)
+    }
+
+    fn at(first: &'a Stretch, machines: &Machines) -> Self {
+        let mut resolvers =
+            Vec::from_iter(first.resolvers.iter().map(|&it| machines.resolver_at(it)));
+        resolvers.resize(resolvers.len().max(1), 0);
+        let (servers, by_key, layouts, steps, lookups) = Default::default();
+        let (start, end, is_first, addresses) =
+            (first.start, first.end, first.is_first, &first.resolvers);
+        Self {
+            start,
+            end,
+            is_first,
+            addresses,
+            resolvers,
+            servers,
+            by_key,
+            layouts,
+            steps,
+            lookups,
+        }
+    }
+
+    fn extend(&mut self, stretch: &'a Stretch, is_sampled: bool) {
+        let offset = self.start.distance(stretch.start).as_secs_f64();
+        let (first_step, first_shape) = (self.steps.len(), self.layouts.len());
+        let servers = Vec::from_iter(stretch.servers.iter().map(|&traced| {
+            let index = *self.by_key.entry(traced.key).or_insert_with(|| {
+                self.servers.push(Peer { traced, round_trip: f64::INFINITY });
+                self.servers.len() - 1
+            });
+            // What is known later counts.
+            self.servers[index].traced.refuses_tcp = traced.refuses_tcp;
+            index
+        }));
+        for exchange in &stretch.exchanges {
+            let (layout, server) = (
+                &stretch.layouts[usize::from(exchange.layout)],
+                servers[usize::from(exchange.server)],
+            );
+            let first_try = exchange.round_trip.map(Micros::seconds);
+            let peer = &mut self.servers[server];
+            peer.round_trip = peer.round_trip.min(first_try.unwrap_or(f64::INFINITY));
+            let first_try = first_try.unwrap_or(0.0);
+            let is_tcp = layout.head.delivery == Delivery::Tcp;
+            self.steps.push(Step {
+                layout,
+                shape: first_shape + usize::from(exchange.layout),
+                asked: offset + exchange.answered.seconds() - first_try,
+                first_try: if is_tcp { 0.0 } else { first_try },
+                retry: if is_tcp { first_try } else { exchange.retry.seconds() },
+                server,
+                resolver: exchange.resolver.into(),
+                after: exchange.after.map(|after| first_step + usize::from(after)),
+                is_sampled,
+            });
+        }
+        self.layouts.extend(&stretch.layouts);
+        self.lookups
+            .extend(stretch.lookups.iter().filter(|_| is_sampled).map(|it| (it, first_step)));
+        self.end = stretch.end;
+    }
+}

@@ -1,0 +1,115 @@
+//! What the cryptographic library spends on a resolver's verifications under a plan.
+
+use std::collections::BTreeMap;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use dnsgauge_algorithms::Plan;
+use dnsgauge_profile::{KeyClass, KeyRole, Level, Profile, Workload};
+use serde::Serialize;
+
+use super::prices::{Bill, Prices};
+use super::{OtherWork, Verifications};
+use crate::Scope;
+
+/// The verifications of KSKs below the TLDs, which Hageman (2015, §8.2.1) counts as saved.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct KeySaving {
+    /// How many they are.
+    pub verifications: u64,
+    /// Their share of the cost of all verifications, if that is known.
+    pub share_of_verification_cost: Option<f64>,
+}
+
+/// The verifications of one plan.
+#[derive(Clone, Copy, Default)]
+pub(super) struct SignatureWork {
+    pub count: f64,
+    /// The verifications and the seconds that take the place of one of today's verifications.
+    pub count_each: f64,
+    pub seconds_each: Option<f64>,
+    /// That time as a multiple of today's.
+    pub factor: Option<f64>,
+    pub saving: Option<KeySaving>,
+}
+
+/// Prices the verifications of the captured resolvers. Plans may do so side by side.
+pub(crate) struct SignatureCosts<'a> {
+    pub profile: &'a Profile,
+    pub today: &'a Verifications,
+    pub prices: &'a Mutex<Prices<'a>>,
+    pub scope: Scope,
+}
+
+impl<'a> SignatureCosts<'a> {
+    /// The seconds that a plan adds to all of today's verifications, if that is known.
+    pub fn added_seconds(&self, plan: &Plan) -> Option<f64> {
+        let [plan, today] = [plan, &Plan::Current].map(|plan| self.bill(plan, |_| true).total());
+        Some(plan? - today?).filter(|_| !self.prices().host.is_relative())
+    }
+
+    /// `scale` is the multiple of today's exchanges, which the other `work` holds already.
+    pub(super) fn under(&self, plan: &Plan, work: OtherWork, scale: f64) -> SignatureWork {
+        let (mut bill, today) = (self.bill(plan, |_| true), self.bill(&Plan::Current, |_| true));
+        bill.other = work.cost(&mut self.prices()).map(|cost| cost / scale);
+        let keys = self.bill(plan, |class| {
+            class.role == KeyRole::Ksk
+                && class.zone.level == Level::Lower
+                && self.scope.covers(class.zone)
+        });
+        let share =
+            |part: Bill, whole: Bill| Some(part.total()? / whole.total().filter(|&w| w > 0.0)?);
+        let each = |total: f64| if today.count > 0.0 { total / today.count } else { 0.0 };
+        SignatureWork {
+            count: bill.count * scale,
+            count_each: each(bill.count),
+            seconds_each: bill.total().filter(|_| !self.prices().host.is_relative()).map(each),
+            factor: share(bill, today),
+            saving: Some(KeySaving {
+                verifications: (keys.count * scale).round() as u64,
+                share_of_verification_cost: share(keys, bill),
+            }),
+        }
+    }
+
+    fn prices(&self) -> MutexGuard<'_, Prices<'a>> {
+        self.prices.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn bill(&self, plan: &Plan, wanted: impl Fn(&KeyClass) -> bool) -> Bill {
+        // Summed first, so that zones which were chosen and are not in scope change no rounding.
+        let mut work: BTreeMap<KeyClass, Workload> = BTreeMap::new();
+        for (&(mut class), &workload) in &self.profile.verifications.by_key {
+            class.zone.chosen &= self.scope.chosen;
+            *work.entry(class).or_default() += workload;
+        }
+        let mut bill = Bill::default();
+        for (class, workload) in work.iter().filter(|row| wanted(row.0)) {
+            let count = self.today.of(workload);
+            let has_macs =
+                self.scope.covers(class.zone) && plan.is_symmetric_at(class.zone.level as usize);
+            if count == 0.0 || has_macs || *plan == Plan::Unsigned && self.loses_its_chain(class) {
+                continue;
+            }
+            bill.add(count, self.price(plan, class));
+        }
+        bill
+    }
+
+    /// Nothing below an unsigned zone is verified (RFC 4035 §5.2).
+    fn loses_its_chain(&self, class: &KeyClass) -> bool {
+        self.scope.covers(class.zone)
+            || self.scope.root
+            || self.scope.tld && class.zone.level == Level::Lower
+    }
+
+    fn price(&self, plan: &Plan, class: &KeyClass) -> Option<f64> {
+        if plan.schemes().is_empty() || !self.scope.covers(class.zone) {
+            return self.prices().of_key(class.key);
+        }
+        let signers = plan.schemes().iter().map(|scheme| match class.role {
+            KeyRole::Ksk => scheme.ksk(),
+            KeyRole::Zsk => scheme.zsk(),
+        });
+        self.prices().of_dearest(signers)
+    }
+}

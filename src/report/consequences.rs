@@ -1,0 +1,225 @@
+//! The parts of an analysis that say what a plan does to the service.
+
+use dnsgauge_forecast::{Analysis, Failures, Forecast, LimitBasis, LimitInUse};
+use dnsgauge_profile::Leg;
+use dnsgauge_render::number::{bandwidth, bytes, count, decimal, factor, percent};
+use dnsgauge_render::{Cell, Section, Table, labelled};
+
+use super::cpu;
+use super::labels::{is_server, leg_title, limit, shown, verdict};
+
+type Column<'a> = (String, Box<dyn Fn(&Forecast) -> Cell + 'a>);
+
+/// One row for each plan.
+fn table(analysis: &Analysis, title: &str, columns: Vec<Column<'_>>) -> Table {
+    let header = ["Plan".to_owned()].into_iter().chain(columns.iter().map(|it| it.0.clone()));
+    let row = |(label, plan)| labelled(label, columns.iter().map(|column| column.1(plan)));
+    Table::new(title, header, shown(analysis).into_iter().map(row))
+}
+
+fn column<'a>(title: &str, cell: impl Fn(&Forecast) -> Cell + 'a) -> Column<'a> {
+    (title.into(), Box::new(cell))
+}
+
+/// The table of the first screen. It has the columns that this capture can fill.
+pub(super) fn headline(analysis: &Analysis) -> Table {
+    let any =
+        |is_known: fn(&Forecast) -> bool| shown(analysis).into_iter().any(|it| is_known(it.1));
+    let busiest = analysis.legs().first().copied().unwrap_or_default();
+    let columns = [
+        (any(|it| it.failures.share.is_some()), column("Failed", |it| failed(&it.failures))),
+        (
+            any(|it| it.latency_ms.mean.is_some()),
+            column("Mean latency", |it| latency(it, it.latency_ms.mean)),
+        ),
+        (
+            analysis.today.legs[busiest].connections.peak_open.is_some(),
+            column("TCP open", move |it| open(it, busiest)),
+        ),
+        (
+            analysis.host.software.is_some(),
+            column("Peak CPU", |it| cpu::total(&it.cpu, it.cpu.judged_share())),
+        ),
+        (
+            any(|it| it.link_share.is_some()),
+            column("Link", |it| Cell::maybe(it.link_share, percent)),
+        ),
+        (any(|it| it.breaks_at_growth.is_some()), column("Breaks at", breaks_at)),
+        (true, column("Verdict", |it| verdict(it.judgement.verdict))),
+        (true, column("Limited by", |it| Cell::text(limit(analysis, &it.judgement)))),
+    ];
+    table(analysis, "", columns.into_iter().filter(|it| it.0).map(|it| it.1).collect())
+}
+
+/// What that table means, why lookups fail, and which limits were taken.
+pub(super) fn explanations(analysis: &Analysis) -> Vec<String> {
+    let mut causes: Vec<(String, Vec<&str>)> = Vec::new();
+    for (label, plan) in shown(analysis) {
+        for cause in plan.failures.causes.iter().map(ToString::to_string) {
+            match causes.iter_mut().find(|known| known.0 == cause) {
+                Some(known) => known.1.push(label),
+                None => causes.push((cause, vec![label])),
+            }
+        }
+    }
+    let mut sentences = Vec::from_iter(
+        causes.iter().map(|(cause, plans)| format!("{}: {cause}.", plans.join(", "))),
+    );
+    if shown(analysis).iter().any(|it| it.1.breaks_at_growth.is_some()) {
+        sentences.push(
+            "Failed is the share of lookups that get no answer or SERVFAIL. TCP open is the most \
+             connections at once. Breaks at is the multiple of today's traffic that meets the first limit."
+                .into(),
+        );
+    }
+    sentences.extend(about_limits(&analysis.limits));
+    sentences
+}
+
+/// Whether some limit is taken from the software's defaults or from the capture.
+pub(super) fn assumes_limits(analysis: &Analysis) -> bool {
+    analysis.limits.iter().any(|it| it.basis != LimitBasis::Stated)
+}
+
+fn about_limits(limits: &[LimitInUse]) -> Vec<String> {
+    let sentence = |rows: &[LimitInUse]| {
+        let each = rows.iter().map(|it| {
+            let value =
+                if it.setting.contains("size") { bytes(it.value as f64) } else { count(it.value) };
+            match it.basis {
+                LimitBasis::Stated => format!("{} {value} (stated)", it.setting),
+                LimitBasis::Default => format!("{} {value} (its default)", it.setting),
+                LimitBasis::Inferred => format!("{} about {value} (inferred)", it.setting),
+                LimitBasis::AtLeast => {
+                    format!("{} at least {value} (seen in the capture)", it.setting)
+                }
+            }
+        });
+        format!(
+            "The limits of {} are taken to be: {}.",
+            rows[0].software.title(),
+            Vec::from_iter(each).join(", ")
+        )
+    };
+    limits.chunk_by(|a, b| a.software == b.software).map(sentence).collect()
+}
+
+/// The details.
+pub(super) fn section(analysis: &Analysis) -> Section {
+    let (today, mut tables, mut notes) = (&analysis.today, Vec::new(), Vec::new());
+    if today.failures.share.is_some() {
+        let mut columns = vec![
+            column("Estimate", |it| Cell::maybe(it.failures.share, percent)),
+            column("Least", |it| Cell::maybe(it.failures.low, percent)),
+            column("Most", |it| Cell::maybe(it.failures.high, percent)),
+        ];
+        if today.failures.cold_start.share.is_some() {
+            columns.push(column("After a restart", |it| {
+                Cell::maybe(it.failures.cold_start.share, percent)
+            }));
+            columns.push(column("A restart breaks at", |it| {
+                Cell::number(
+                    it.failures.cold_start.breaks_at_growth.map_or("no limit".into(), factor),
+                )
+            }));
+            notes.push("A restart is taken to come at the busiest moment of the capture, with an empty cache.".into());
+        }
+        tables.push(table(analysis, "Lookups that fail", columns));
+    }
+    if today.latency_ms.mean.is_some() {
+        tables.push(table(
+            analysis,
+            "Latency of lookups at the resolver",
+            vec![
+                column("Mean", |it| latency(it, it.latency_ms.mean)),
+                column("Median", |it| latency(it, it.latency_ms.p50)),
+                column("95%", |it| latency(it, it.latency_ms.p95)),
+                column("99%", |it| latency(it, it.latency_ms.p99)),
+            ],
+        ));
+        notes.push("Latency marked ≥ is that with room for all connections, and without fetching keys out of band.".into());
+    }
+    if today.cache.bytes.is_some() {
+        tables.push(table(
+            analysis,
+            "Cache",
+            vec![
+                column("Working set", |it| {
+                    Cell::maybe(it.cache.bytes, |size| {
+                        format!("{}{}", at_least(it.cache.is_lower_bound), bytes(size as f64))
+                    })
+                }),
+                column("Hit ratio", |it| Cell::maybe(it.cache.hit_ratio, percent)),
+                column("Exchanges against today", |it| {
+                    Cell::maybe(it.cache.exchanges_factor, |times| format!("{times:.2}×"))
+                }),
+            ],
+        ));
+    }
+    let with_connections =
+        analysis.legs().into_iter().filter(|&leg| today.legs[leg].packets.is_some());
+    tables.extend(with_connections.map(|leg| transport(analysis, leg)));
+    Section { tables, notes, ..Section::new("Consequences") }
+}
+
+fn transport(analysis: &Analysis, leg: Leg) -> Table {
+    let title = match is_server(analysis) {
+        true => "Connections and packets of queries to this server".into(),
+        false => format!("{} connections and packets", leg_title(analysis, leg)),
+    };
+    table(
+        analysis,
+        &title,
+        vec![
+            column("Opened", move |it| Cell::maybe(it.legs[leg].connections.opened, count)),
+            column("Peak/s", move |it| {
+                Cell::maybe(it.legs[leg].connections.peak_per_second, decimal)
+            }),
+            column("Peak open", move |it| open(it, leg)),
+            column("Packets/s", move |it| {
+                Cell::maybe(it.legs[leg].packets_per_second.mean, decimal)
+            }),
+            column("Mean with headers", move |it| {
+                Cell::maybe(it.legs[leg].bits_per_second.mean, |bits| bandwidth(bits / 8.0))
+            }),
+            column("Peak with headers", move |it| {
+                Cell::maybe(it.legs[leg].bits_per_second.peak, |bits| bandwidth(bits / 8.0))
+            }),
+        ],
+    )
+}
+
+/// Near a cliff the estimate says less than the range.
+fn failed(failures: &Failures) -> Cell {
+    match failures.low.zip(failures.high).filter(|_| failures.is_cliff) {
+        Some((low, high)) if high > low => {
+            Cell::number(format!("{}–{}", percent(low), percent(high)))
+        }
+        _ => Cell::maybe(failures.share, percent),
+    }
+}
+
+fn latency(plan: &Forecast, milliseconds: Option<f64>) -> Cell {
+    Cell::maybe(milliseconds, |it| {
+        format!("{}{} ms", at_least(plan.latency_ms.is_lower_bound), decimal(it))
+    })
+}
+
+fn open(plan: &Forecast, leg: Leg) -> Cell {
+    let it = plan.legs[leg].connections;
+    let most = it.peak_open_at_most.filter(|&most| Some(most) > it.peak_open);
+    let most = most.map(|most| format!("–{}", count(most))).unwrap_or_default();
+    Cell::maybe(it.peak_open, |open| format!("{}{most}", count(open)))
+}
+
+fn breaks_at(plan: &Forecast) -> Cell {
+    let is_lower_bound = plan.first_limit.is_some_and(|it| it.is_lower_bound);
+    Cell::maybe(plan.breaks_at_growth, |growth| match growth {
+        0.0 => "any load".into(),
+        _ => format!("{}{}", at_least(is_lower_bound), factor(growth)),
+    })
+}
+
+fn at_least(is_lower_bound: bool) -> &'static str {
+    if is_lower_bound { "≥" } else { "" }
+}
