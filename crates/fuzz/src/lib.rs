@@ -3,6 +3,7 @@
 //! `seeds/` has valid inputs to start a search from, and `found/` has the inputs that once made a
 //! target fail. The name of each file starts with that of its target.
 
+mod configuration;
 mod dns;
 mod text;
 mod traffic;
@@ -11,7 +12,7 @@ mod traffic;
 pub type Target = fn(&[u8]) -> bool;
 
 /// All targets, each with its name.
-pub const TARGETS: [(&str, Target); 11] = [
+pub const TARGETS: [(&str, Target); 12] = [
     ("packets", traffic::file),
     ("tcp", traffic::tcp),
     ("messages", dns::message),
@@ -20,6 +21,7 @@ pub const TARGETS: [(&str, Target); 11] = [
     ("analysis", traffic::analysis),
     ("zones", text::zone),
     ("logs", text::log),
+    ("configurations", configuration::file),
     ("profiles", traffic::profile),
     ("sk", dns::symmetric),
     ("references", dns::reference),

@@ -5,6 +5,8 @@
 use std::io;
 use std::path::PathBuf;
 
+use super::files::{MAX_BYTES, MAX_DEPTH, MAX_FILES};
+
 /// A setting that cannot be used, or that is not of the software in question.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -50,4 +52,30 @@ pub struct ConfigurationError {
 pub(super) enum Fault {
     #[error("cannot read it: {0}; check its name, and that you may read it")]
     Unreadable(io::Error),
+    #[error(
+        "cannot read the included {0:?}: {1}; make it readable, or state the limits as settings"
+    )]
+    UnreadableInclude(PathBuf, io::Error),
+    #[error("{0:?} includes itself, here or through other files; remove this include")]
+    IncludeLoop(PathBuf),
+    #[error("includes are nested more than {MAX_DEPTH} deep; look for one that includes itself")]
+    TooDeep,
+    #[error(
+        "the configuration has more than {} MiB or {MAX_FILES} includes; \
+         give only the file with the limits",
+        MAX_BYTES >> 20
+    )]
+    TooLarge,
+    #[error(
+        "it is no configuration of Unbound, BIND, Knot Resolver, PowerDNS Recursor, NSD, Knot DNS \
+         or PowerDNS, or it has only comments; give the file that your software starts with"
+    )]
+    NoConfiguration,
+    #[error("{name} has a value that cannot be read; write {expected}")]
+    BadValue { name: &'static str, expected: String },
+    /// The text says what is wrong and how to mend it.
+    #[error("{0}")]
+    Syntax(&'static str),
+    #[error("it is not valid YAML: {0}; check the indentation and quotes up to this line")]
+    Yaml(String),
 }

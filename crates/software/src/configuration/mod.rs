@@ -2,7 +2,9 @@
 
 mod error;
 mod files;
+mod recognise;
 mod settings;
+mod syntax;
 #[cfg(test)]
 mod tests;
 mod value;
