@@ -37,7 +37,7 @@ impl Syntax {
         let (word, rest) = first_word(first);
         if syntax::named::starts_like_it(text) {
             Some(Self::Named)
-        } else if first.starts_with("---") && is_yaml(lines.clone().nth(1)?)
+        } else if first.trim_end() == "---" && lines.clone().any(is_yaml)
             || first.starts_with('{') && text.trim_end().ends_with('}')
         {
             Some(Self::Yaml)
@@ -190,6 +190,6 @@ fn is_yaml(line: &str) -> bool {
 fn is_lua(line: &str) -> bool {
     let (word, rest) = first_word(line);
     let is_table = rest.strip_prefix('=').is_some_and(|it| it.trim_start().starts_with('{'));
-    is_among(word, LUA_NAMES) && (rest.starts_with(['.', '(', ':']) || is_table)
+    is_among(word, LUA_NAMES) && (rest.starts_with(['.', '(']) || is_table)
         || line.contains("cache.size")
 }

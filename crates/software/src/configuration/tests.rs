@@ -252,7 +252,7 @@ fn knot_resolver_has_lua_and_yaml() {
     let lua = "-- it's Lua\n--[==[ cache.size = 1 ]==]\nnet.listen('::1', 53, { kind = 'dns' })
         if hostname() == 'a' then modules.load('stats') end; print('cache.size = 2', cache.size)
         net.bufsize(1232, 1400); dofile('more.lua')\n";
-    let yaml = "workers: auto\nnetwork:\n  listen:\n    - interface: [lo]\n  edns-buffer-size:\n\
+    let yaml = "---\nrundir: /r\nworkers: auto\nnetwork:\n  listen:\n    - interface: [lo]\n  edns-buffer-size:\n\
         \x20   upstream: 1400B\n    downstream: 1232B\ncache:\n  size-max: 1536M\n";
     for cache in
         ["cache.size = 1.5 * GB", "cache.open((1024 + 512)*MB, 'x')", "cache = { size = 3*GB/2 }"]
@@ -338,6 +338,7 @@ fn other_files_are_no_configuration() {
         "options edns0\n",
         "Private-key-format: v1.3\nAlgorithm: 13\n",
         "PASSWORD=x\n",
+        "My settings\ncache:\n  size-max: 1G\n",
         "{\"plans\": []}",
         "\u{fffd}\u{fffd}\0\u{2}\0",
     ] {
