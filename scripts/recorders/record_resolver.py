@@ -97,7 +97,7 @@ def set_up_network(children: Children, rtt: float, loss: float, seed: int) -> li
         children.start("relay", ["./relay", str(rtt / 2), str(loss), str(seed)])
         wait_until(lambda: len(socket.if_nameindex()) == 3, "the relay")
         holder = str(children.start("far", ["unshare", "--net", "sleep", "3600"]).pid)
-        near = os.readlink("/proc/self/ns/net")
+        near = os.readlink("/proc/thread-self/ns/net")
         wait_until(lambda: os.readlink(f"/proc/{holder}/ns/net") != near, "a second namespace")
         far = ["nsenter", "--net", "--target", holder]
         run("ip", "link", "set", "far", "netns", holder)
@@ -117,12 +117,12 @@ def is_listening(side: list[str], address: str) -> bool:
     return f"{address}:53 " in run(*side, "ss", "--no-header", "-nlt")
 
 
-def start_servers(children: Children, far: list[str], zones: list[Zone]) -> None:
+def start_servers(children: Children, far: list[str], zones: list[Zone], config: str = "") -> None:
     for name, addresses in hierarchy.SERVER_ADDRESSES.items():
         served = [zone for zone in zones if zone.server == name]
         glue = [record.split()[-1] for zone in served for record in zone.glue]
         minimal = "yes" if name == "minimal" else "no"
-        extra = f"rrl-ratelimit: 0\ntcp-count: 1000\nminimal-responses: {minimal}"
+        extra = f"rrl-ratelimit: 0\ntcp-count: 1000\nminimal-responses: {minimal}\n{config}"
         files = {zone.name: zone.file for zone in served}
         children.start(name, far + configs.nsd(name, sorted({*addresses, *glue}), files, extra))
     logs = [Path(f"{name}.log") for name in hierarchy.SERVER_ADDRESSES]

@@ -1,4 +1,4 @@
-"""What the two recorders share: a network namespace, child processes and DNS queries."""
+"""What the recorders share: a network namespace, child processes and DNS queries."""
 
 import os
 import random
@@ -39,10 +39,14 @@ def isolate() -> None:
     if os.environ.get("RECORDER_PID") != str(os.getpid()):
         os.environ["RECORDER_PID"] = str(os.getpid())
         os.execvp("unshare", ["unshare", "--net", sys.executable, *sys.argv])
-    if [name for _, name in socket.if_nameindex()] != ["lo"]:
-        sys.exit("the namespace has an interface other than lo, so nothing was started")
     # An orderly exit stops the children too.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit("terminated"))
+    set_up_loopback()
+
+
+def set_up_loopback() -> None:
+    if [name for _, name in socket.if_nameindex()] != ["lo"]:
+        sys.exit("the namespace has an interface other than lo, so nothing was started")
     for scope in ("all", "default"):
         Path(f"/proc/sys/net/ipv6/conf/{scope}/disable_ipv6").write_text("1")
     # TCP segments should have the size that they have on a wire.

@@ -5,6 +5,8 @@ use std::path::Path;
 use dnsgauge_algorithms::{Algorithm, Host, Operation};
 use dnsgauge_files as files;
 
+#[cfg(feature = "measure")]
+use super::here::measure;
 use crate::error::Error;
 use crate::monitor::Monitor;
 
@@ -44,35 +46,6 @@ impl HostChoice {
             Self::Here => measure(operations, Vec::from_iter(algorithms), monitor),
         }
     }
-}
-
-#[cfg(feature = "measure")]
-fn measure(
-    operations: &[Operation],
-    algorithms: Vec<Algorithm>,
-    monitor: &Monitor,
-) -> Result<Host, Error> {
-    use dnsgauge_algorithms::{Cost, Source};
-    use dnsgauge_signing::bench::{Effort, Workload};
-
-    /// Long enough for a forecast, and short enough not to be noticed.
-    const EFFORT: Effort = Effort { duration: std::time::Duration::from_millis(50), runs: 3 };
-
-    monitor.run(crate::Stage::MeasuringHost, |stage| {
-        let mut host = super::describe::this_machine("here");
-        for (done, algorithm) in algorithms.iter().enumerate() {
-            monitor.check()?;
-            stage.count(done, algorithms.len());
-            let is_new = host.costs.iter().all(|cost| cost.algorithm != algorithm.name);
-            if is_new && let Some(implementation) = dnsgauge_signing::implementation(algorithm) {
-                let mut cost = Cost::new(algorithm, &implementation, Source::Measured);
-                let workload = Workload::new(algorithm).map_err(Error::Measure)?;
-                workload.measure(&mut cost, operations, EFFORT).map_err(Error::Measure)?;
-                host.costs.push(cost);
-            }
-        }
-        Ok(host)
-    })
 }
 
 #[cfg(not(feature = "measure"))]

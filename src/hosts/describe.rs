@@ -1,10 +1,7 @@
 //! Describing a machine.
 
-use dnsgauge_algorithms::{Host, Source, TcpCost};
+use dnsgauge_algorithms::{Host, TcpCost};
 use dnsgauge_render::number::decimal;
-
-/// The middle of the range that Unbound was measured to pay for a fallback on a new connection.
-const USUAL_TCP_COST: TcpCost = TcpCost { seconds: 150e-6, source: Source::Assumed };
 
 /// A Host without rates that describes this machine.
 pub fn this_machine(name: &str) -> Host {
@@ -15,7 +12,6 @@ pub fn this_machine(name: &str) -> Host {
     Host {
         name: name.into(),
         description: Some(format!("One core of a machine with {} ({processor}).", cores())),
-        tcp_fallback: Some(USUAL_TCP_COST),
         ..Host::default()
     }
 }
@@ -27,7 +23,10 @@ pub fn cores() -> usize {
 
 /// One sentence on what a TCP fallback costs a Host.
 pub fn fallback_cost(cost: Option<TcpCost>) -> String {
-    cost.map_or("The cost of a TCP fallback is unknown.".into(), |cost| {
-        format!("A TCP fallback costs {} µs ({}).", decimal(cost.seconds * 1e6), cost.source.name())
-    })
+    let Some(cost) = cost else { return "The Host states no cost for a TCP fallback.".into() };
+    let micros = decimal(cost.seconds * 1e6);
+    match cost == TcpCost::DEFAULT {
+        true => format!("Capacity models assume {micros} µs for a TCP fallback."),
+        false => format!("A TCP fallback costs {micros} µs ({}).", cost.source.name()),
+    }
 }

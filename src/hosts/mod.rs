@@ -3,6 +3,8 @@
 mod choice;
 mod comparison;
 mod describe;
+#[cfg(feature = "measure")]
+mod here;
 
 pub(crate) use self::choice::HostChoice;
 pub use self::comparison::{Comparison, Ratio, Ratios};

@@ -18,6 +18,7 @@ fn a_measured_host_is_saved_and_used() {
     let used = &forecast["host"]["verify_rates"][1];
     assert!((number(&used["per_second"]) / number(&row["verify_per_second"]) - 1.0).abs() < 1e-5);
     assert_eq!(forecast["host"]["name"], "mine");
+    assert!(report["host"]["tcp_fallback"].is_null());
 }
 
 #[test]
@@ -45,6 +46,9 @@ fn an_imported_host_lacks_what_its_file_lacks() {
     assert!(forecasts[0]["cpu"]["is_lower_bound"] == true);
     assert!(forecasts[0]["cpu"]["tcp_fallback"]["mean_share"].is_null());
     assert!(forecasts[1]["cpu"]["mean_share"].is_null() && forecasts[1]["verdict"] == "unknown");
+
+    let stated = scratch.run("bench --import speed --tcp-fallback 150 --format json").json();
+    assert_eq!(stated["host"]["tcp_fallback"]["source"], "stated");
 
     scratch.run("bench --import speed --save speed").refused(&["speed", "an input"]);
     scratch.run("bench ed448 --import speed").refused(&["speed", "ed448"]);

@@ -49,7 +49,8 @@ pub struct Arguments {
     /// Measure nothing, and read another machine's saved `openssl speed` output; repeatable
     #[arg(long, value_name = "FILE", conflicts_with_all = ["openssl", "load", "threads"])]
     import: Vec<PathBuf>,
-    /// The CPU time of one TCP fallback, for the Host [default: 150, and unknown with --import]
+    /// The CPU time of one TCP fallback, for the Host [default: what was measured for each
+    /// program]
     #[arg(long, value_name = "MICROSECONDS", value_parser = number_from(0.001..=1e9))]
     tcp_fallback: Option<f64>,
     /// Save a Host, for --host
@@ -77,7 +78,7 @@ pub fn run(arguments: Arguments) -> Result<(), Error> {
     };
     if let Some(microseconds) = arguments.tcp_fallback {
         report.host.tcp_fallback =
-            Some(TcpCost { seconds: microseconds / 1e6, source: Source::Assumed });
+            Some(TcpCost { seconds: microseconds / 1e6, source: Source::Stated });
     }
     if let Some(path) = save {
         files::write(path, |file| file.write_all(report.to_host().to_toml().as_bytes()))?;

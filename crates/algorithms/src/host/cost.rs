@@ -86,6 +86,8 @@ pub enum Source {
     Imported,
     /// A paper gives it.
     Published,
+    /// The user gave it.
+    Stated,
     /// It is an assumption.
     Assumed,
 }
@@ -211,6 +213,11 @@ impl RelativeCost {
     }
 }
 
+impl TcpCost {
+    /// What capacity models assume, since they do not know the resolver. Saved Hosts may hold it too.
+    pub const DEFAULT: Self = Self { seconds: 150e-6, source: Source::Assumed };
+}
+
 impl Source {
     /// The word used in files and reports.
     pub fn name(self) -> &'static str {
@@ -218,6 +225,7 @@ impl Source {
             Self::Measured => "measured",
             Self::Imported => "imported",
             Self::Published => "published",
+            Self::Stated => "stated",
             Self::Assumed => "assumed",
         }
     }

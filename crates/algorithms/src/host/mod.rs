@@ -3,6 +3,7 @@
 mod bundled;
 mod cost;
 mod file;
+mod scaled;
 
 use serde::Serialize;
 
@@ -63,6 +64,12 @@ impl Host {
         }
         host.costs.retain(|cost| !cost.is_empty());
         host
+    }
+
+    /// The cost of a fallback, unless it is only [the default](TcpCost::DEFAULT), which says nothing
+    /// about the machine or its resolver.
+    pub fn stated_tcp_fallback(&self) -> Option<TcpCost> {
+        self.tcp_fallback.filter(|&cost| cost != TcpCost::DEFAULT)
     }
 
     /// Signatures per second.
@@ -166,6 +173,18 @@ mod tests {
         assert_eq!(rates(&host.preferring("GnuTLS")), [7.0, 5.0]);
         assert_eq!(host.preferring("GnuTLS").sign_rate(&find("rsa2048")).unwrap().per_second, 1.0);
         assert_eq!(host.preferring("Botan"), host);
+    }
+
+    #[test]
+    fn any_cost_of_a_fallback_but_the_default_is_stated() {
+        let stated = |seconds: &str, source: &str| {
+            let text = format!("{SEVERAL}[tcp_fallback]\nseconds = {seconds}\nsource = '{source}'");
+            Host::parse(&text).unwrap().stated_tcp_fallback().map(|cost| cost.seconds)
+        };
+        assert_eq!(stated("0.00015", "assumed"), None);
+        assert_eq!(stated("0.00015", "stated"), Some(150e-6));
+        assert_eq!(stated("0.00008", "assumed"), Some(80e-6));
+        assert_eq!(Host::bundled("reference").unwrap().stated_tcp_fallback(), None);
     }
 
     #[test]

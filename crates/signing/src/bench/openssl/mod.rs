@@ -2,6 +2,7 @@
 
 mod line;
 mod program;
+mod quick;
 mod speed;
 
 pub use program::{OpenSsl, OpenSslError};

@@ -15,7 +15,7 @@ use crate::bench::Effort;
 /// takes ten seconds.
 const MOST_TIMINGS: u32 = 12;
 const PATIENCE: Duration = Duration::from_secs(60);
-const MAX_OUTPUT_BYTES: u64 = 1 << 20;
+pub(super) const MAX_OUTPUT_BYTES: u64 = 1 << 20;
 
 /// An OpenSSL or LibreSSL command.
 pub struct OpenSsl {
@@ -51,6 +51,16 @@ impl OpenSsl {
         &self.version
     }
 
+    pub(super) fn program(&self) -> &Path {
+        &self.program
+    }
+
+    /// Whether it has the flag `-seconds`. Without it, each timing takes ten.
+    pub(super) fn takes_seconds(&self) -> bool {
+        let old = ["OpenSSL 0.", "OpenSSL 1.0", "OpenSSL 1.1.0", "LibreSSL"];
+        !old.iter().any(|start| self.version.starts_with(start))
+    }
+
     /// Runs `openssl speed`, which measures for whole seconds. Returns `None` if the program lacks
     /// the algorithm.
     pub fn measure(
@@ -61,11 +71,11 @@ impl OpenSsl {
         let Some(name) = speed_name(algorithm) else { return Ok(None) };
         let seconds = effort.duration.as_secs_f64().ceil().max(1.0);
         let seconds_text = seconds.to_string();
-        let is_old = ["OpenSSL 0.", "OpenSSL 1.0", "OpenSSL 1.1.0", "LibreSSL"]
-            .iter()
-            .any(|start| self.version.starts_with(start));
-        let arguments: &[&str] =
-            if is_old { &["speed", name] } else { &["speed", "-seconds", &seconds_text, name] };
+        let arguments: &[&str] = if self.takes_seconds() {
+            &["speed", "-seconds", &seconds_text, name]
+        } else {
+            &["speed", name]
+        };
         let patience = PATIENCE + Duration::from_secs_f64(seconds) * MOST_TIMINGS;
         let printed = (0..effort.runs).map(|_| self.run(arguments, patience));
         let printed = printed.collect::<Result<String, _>>()?;
@@ -104,7 +114,7 @@ impl OpenSsl {
 }
 
 /// The name that `openssl speed` takes. It times RSA without a hash, so only the key size matters.
-fn speed_name(algorithm: &Algorithm) -> Option<&'static str> {
+pub(super) fn speed_name(algorithm: &Algorithm) -> Option<&'static str> {
     let name = algorithm.modulus_bits.map_or(algorithm.name.clone(), |bits| format!("rsa{bits}"));
     NAMES.iter().find(|row| row.0 == name).map(|row| row.1[0])
 }

@@ -1,0 +1,99 @@
+//! Estimating the rate of a library that could not be timed on a machine.
+
+use super::{Cost, Figure, Host, Operation, Source};
+
+impl Host {
+    /// Gives `library` a rate of verifying for each algorithm of this Host that lacks one.
+    ///
+    /// The rate is that of the library which this Host has, times the ratio of the two on
+    /// `reference`, and is marked as assumed. Where `reference` lacks either, nothing is added.
+    pub fn add_scaled_rates(&mut self, library: &str, reference: &Self) {
+        for own in self.costs.clone() {
+            let mut verifying = self.costs.iter().filter(|it| verify_rate(it).is_some());
+            if !verifying.any(|it| it.is_by(library) && it.is_alternative_to(&own)) {
+                self.costs.extend(scaled(&own, library, reference));
+            }
+        }
+    }
+}
+
+fn verify_rate(cost: &Cost) -> Option<f64> {
+    Some(cost.nearest(Operation::Verify)?.0.per_second)
+}
+
+fn scaled(own: &Cost, library: &str, reference: &Host) -> Option<Cost> {
+    let own_library =
+        own.implementation.split(' ').next().filter(|_| own.source != Source::Assumed)?;
+    // For RSA, the nearest size of modulus gives the ratio.
+    let on_reference = |library: &str| {
+        let rows = reference.costs.iter().filter(|it| it.is_by(library));
+        let distances = rows.filter_map(|it| match it.modulus_bits.zip(own.modulus_bits) {
+            Some((theirs, ours)) => Some((theirs.abs_diff(ours), it)),
+            None => (it.algorithm == own.algorithm).then_some((0, it)),
+        });
+        distances.min_by_key(|pair| pair.0).map(|pair| pair.1)
+    };
+    let (wanted, operation) = on_reference(library)?.nearest(Operation::Verify)?;
+    let ratio = wanted.per_second / verify_rate(on_reference(own_library)?)?;
+    let mut cost = Cost {
+        implementation: format!("{library}, scaled from {}", own.implementation),
+        source: Source::Assumed,
+        keygen: None,
+        sign: None,
+        verify: None,
+        verify_kept: None,
+        ..own.clone()
+    };
+    *cost.figure_mut(operation) =
+        Some(Figure { per_second: verify_rate(own)? * ratio, deviation: None, runs: None });
+    Some(cost)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Catalogue;
+
+    fn host(rows: &[(&str, &str, f64)]) -> Host {
+        let row = |&(algorithm, implementation, rate): &(&str, &str, f64)| {
+            let algorithm = Catalogue::builtin().find(algorithm).unwrap();
+            let verify = Figure::of_runs(&[rate]);
+            Cost { verify, ..Cost::new(&algorithm, implementation, Source::Measured) }
+        };
+        Host { costs: rows.iter().map(row).collect(), ..Host::default() }
+    }
+
+    #[test]
+    fn only_a_rate_that_is_lacking_is_scaled_and_it_says_so() {
+        let reference = host(&[
+            ("mldsa44", "AWS-LC 5", 100.0),
+            ("mldsa44", "OpenSSL 4", 20.0),
+            ("ed25519", "AWS-LC 5", 100.0),
+            ("ed25519", "OpenSSL 4", 50.0),
+            ("rsa1024", "AWS-LC 5", 100.0),
+            ("rsa1024", "OpenSSL 4", 10.0),
+            ("rsa4096", "AWS-LC 5", 100.0),
+            ("rsa4096", "OpenSSL 4", 200.0),
+            ("falcon512", "fn-dsa 0.3", 100.0),
+        ]);
+        let mut here = host(&[
+            ("mldsa44", "AWS-LC 6", 1000.0),
+            ("ed25519", "AWS-LC 6", 1000.0),
+            ("ed25519", "OpenSSL 3.0", 7.0),
+            ("rsa3072", "AWS-LC 6", 1000.0),
+            ("falcon512", "fn-dsa 0.3", 9.0),
+        ]);
+        here.add_scaled_rates("OpenSSL", &reference);
+        for (name, per_second, implementation, source) in [
+            ("mldsa44", 200.0, "OpenSSL, scaled from AWS-LC 6", Source::Assumed),
+            ("ed25519", 7.0, "OpenSSL 3.0", Source::Measured),
+            ("rsa3072", 2000.0, "OpenSSL, scaled from AWS-LC 6", Source::Assumed),
+            ("falcon512", 9.0, "fn-dsa 0.3", Source::Measured),
+        ] {
+            let rate = here.verify_rate(&Catalogue::builtin().find(name).unwrap()).unwrap();
+            assert_eq!((rate.per_second, rate.source), (per_second, source), "{name}");
+            assert_eq!(rate.implementation, implementation);
+        }
+        assert_eq!(here.costs.len(), 7);
+    }
+}
