@@ -38,6 +38,9 @@ RESOLVER_COSTS = [*SERVER_COSTS, "upstream_exchange", "verification_overhead"]
 RESOLVER_COSTS += ["outgoing_tcp", "outgoing_tcp_reused"]
 GNUTLS_ALGORITHMS = [f"rsa{bits}" for bits in (1024, 2048, 3072, 4096)]
 GNUTLS_ALGORITHMS += ["ecdsap256", "ecdsap384", "ed25519", "ed448"]
+# A resolver's other work can hide these two in the noise, and neither is free. The floors are
+# assumed: a little below Unbound's figure, and below any resolver's for a client's open connection.
+RESOLVER_FLOORS = {"per_kilobyte": 3e-6, "outgoing_tcp_reused": 15e-6}
 MAX_ERROR = 0.3
 MAX_FAILED_SHARE = 0.01
 
@@ -127,6 +130,7 @@ def fit(workloads: Round, names: list[str]) -> dict[str, float]:
     # Each unknown adds to some costs. That of a retry adds to both kinds.
     adds_to = {name: {name, name.removesuffix("_reused")} for name in names}
     unknowns, costs = dict.fromkeys(names, 0.0), dict.fromkeys(names, 0.0)
+    floors = RESOLVER_FLOORS if names == RESOLVER_COSTS else {}
     # Coordinate descent needs no library, and this many passes settle the third digit.
     for _ in range(3000):
         for name, charged in adds_to.items():
@@ -135,7 +139,8 @@ def fit(workloads: Round, names: list[str]) -> dict[str, float]:
                 for it in workloads.values()
             ]
             if weight := sum(count * count for count, _ in pairs):
-                step = max(-unknowns[name], -sum(count * error for count, error in pairs) / weight)
+                best_step = -sum(count * error for count, error in pairs) / weight
+                step = max(best_step, floors.get(name, 0) - unknowns[name])
                 unknowns[name] += step
                 costs |= {each: costs[each] + step for each in charged}
     return costs
@@ -154,7 +159,9 @@ def print_costs(software: str, rounds: list[Round], names: list[str]) -> None:
         figures += f" {it['cpu'] / it['query'] * 1e6:9.1f} {error_of(it, costs):+17.0%}"
         figures += f" {it['failed']:7.0f}"
         if it.get("verification_overhead", 0) > 100:
-            figures += f"  {it['verify_cpu'] / it['verification_overhead'] * 1e6:.0f} µs a signature"
+            figures += (
+                f"  {it['verify_cpu'] / it['verification_overhead'] * 1e6:.0f} µs a signature"
+            )
         print(f"  {name:32} {figures}")
     for name in names:
         micros = sorted(it[name] * 1e6 for it in fits)
@@ -178,7 +185,9 @@ def check(software: str, rounds: list[Round], work: Path, seed: int, checks: Che
         real = median(new["cpu"] / old["cpu"] for new, old in pairs)
         is_sound = all(it["failed"] <= MAX_FAILED_SHARE * it["query"] for it in sum(pairs, ()))
         found = report("analyze", work / "recorded" / "capture.pcap.zst", "--plan", plan)
-        new, old = ((it["cpu"] or {}).get("mean_share") for it in (found["forecasts"][0], found["today"]))
+        new, old = (
+            (it["cpu"] or {}).get("mean_share") for it in (found["forecasts"][0], found["today"])
+        )
         if not is_sound:
             checks.add(False, f"{software} {plan}: too many queries failed; lower --pace")
         elif not new or not old:

@@ -15,14 +15,16 @@ from recording import run, wait_until
 CLIENT = "127.0.9.1"
 ALGORITHMS = ["ecdsap256", "rsa4096", "mldsa44"]
 # Each is an algorithm, and which queries are asked again over TCP.
-WORKLOADS = [(algorithm, mode) for mode in ("truncated", "all", "reused") for algorithm in ALGORITHMS]
+WORKLOADS = [
+    (algorithm, mode) for mode in ("truncated", "all", "reused") for algorithm in ALGORITHMS
+]
 # Queries a second. With ML-DSA-44 they take about two thirds of a core of the Host `reference`.
 RATES = {"nsd": 6500, "knot": 8000, "bind": 2800, "pdns": 3300}
 TURNS = 2
 
 
 def prepare(folder: Path, seed: int) -> tuple[dict[str, dict[str, str]], list[bytes]]:
-    """Returns each algorithm's zone files, which an earlier run may have signed, and the queries."""
+    """Returns each algorithm's zone files, signed now or by an earlier run, and the queries."""
     chance = random.Random(seed)
     (children, tld), (hosts, site) = record_server.make_tld(chance), record_server.make_site(chance)
     files = {}

@@ -9,9 +9,10 @@ pub fn this_machine(name: &str) -> Host {
     let model = cpuinfo.lines().find(|line| line.starts_with("model name"));
     let model = model.and_then(|line| line.split_once(':')).map(|field| field.1.trim());
     let processor = model.unwrap_or(std::env::consts::ARCH);
+    let cores = if cores() == 1 { "1 core".into() } else { format!("{} cores", cores()) };
     Host {
         name: name.into(),
-        description: Some(format!("One core of a machine with {} ({processor}).", cores())),
+        description: Some(format!("One core of a machine with {cores} ({processor}).")),
         ..Host::default()
     }
 }

@@ -1,9 +1,14 @@
 //! The CPU time that each program spends on a query, a TCP connection and a byte.
+//!
+//! `scripts/measure_costs.py` fitted every row to real runs, as docs/costs.md describes. A program
+//! that is seldom idle handles many queries each time that it wakes, so a query over UDP then costs
+//! a fraction of what it does at half load. That is why each program has two rows.
 
 use std::time::Duration;
 
 use serde::Serialize;
 
+use self::CryptoLibrary::{GnuTls, OpenSsl};
 use crate::program::Program;
 
 /// What a program pays on one core of the Host `reference`: user and system time of its whole
@@ -52,8 +57,36 @@ impl CryptoLibrary {
 }
 
 impl Costs {
-    /// The costs of a resolver. An authoritative server gets those of its maker's resolver.
+    /// The costs of a resolver that takes about half a core.
     pub fn of_resolver(program: Program) -> &'static Self {
+        &Rows::of_resolver(program).loaded
+    }
+
+    /// The costs of an authoritative server that takes about half a core.
+    pub fn of_server(program: Program) -> &'static Self {
+        &Rows::of_server(program).loaded
+    }
+
+    /// The costs of a resolver that is never idle. They give the most traffic that a core carries.
+    pub fn of_saturated_resolver(program: Program) -> &'static Self {
+        &Rows::of_resolver(program).saturated
+    }
+
+    /// The costs of an authoritative server that is never idle.
+    pub fn of_saturated_server(program: Program) -> &'static Self {
+        &Rows::of_server(program).saturated
+    }
+}
+
+struct Rows {
+    loaded: Costs,
+    /// From runs with `--saturate`.
+    saturated: Costs,
+}
+
+impl Rows {
+    /// A program that is no resolver gets the rows of its maker's resolver.
+    fn of_resolver(program: Program) -> &'static Self {
         match program {
             Program::Unbound | Program::Nsd => &UNBOUND,
             Program::Bind => &BIND_RESOLVER,
@@ -62,8 +95,8 @@ impl Costs {
         }
     }
 
-    /// The costs of an authoritative server. A resolver gets those of its maker's server.
-    pub fn of_server(program: Program) -> &'static Self {
+    /// A program that is no authoritative server gets the rows of its maker's server.
+    fn of_server(program: Program) -> &'static Self {
         match program {
             Program::Nsd | Program::Unbound => &NSD,
             Program::Bind => &BIND,
@@ -73,41 +106,127 @@ impl Costs {
     }
 }
 
-const fn micros(it: u64) -> Duration {
-    Duration::from_micros(it)
+/// In microseconds: a query, a new connection, an open connection, and a kilobyte.
+const fn server(for_clients: [f64; 4], library: CryptoLibrary) -> Costs {
+    resolver(for_clients, [0.0; 4], library)
 }
 
-// First figures, from single runs at a low rate. Those that the runs did not give are estimates.
+/// `upstream` is an exchange, the overhead of a verification, a new connection, and an open one.
+const fn resolver(for_clients: [f64; 4], upstream: [f64; 4], library: CryptoLibrary) -> Costs {
+    Costs {
+        query: micros(for_clients[0]),
+        incoming_tcp: micros(for_clients[1]),
+        incoming_tcp_reused: micros(for_clients[2]),
+        per_kilobyte: micros(for_clients[3]),
+        upstream_exchange: micros(upstream[0]),
+        verification_overhead: micros(upstream[1]),
+        outgoing_tcp: micros(upstream[2]),
+        outgoing_tcp_reused: micros(upstream[3]),
+        library,
+    }
+}
 
-const NSD: Costs = Costs {
-    query: micros(25),
-    upstream_exchange: Duration::ZERO,
-    verification_overhead: Duration::ZERO,
-    incoming_tcp: micros(77),
-    incoming_tcp_reused: micros(30),
-    outgoing_tcp: Duration::ZERO,
-    outgoing_tcp_reused: Duration::ZERO,
-    per_kilobyte: micros(9),
-    library: CryptoLibrary::OpenSsl,
+const fn micros(it: f64) -> Duration {
+    Duration::from_nanos((it * 1000.0 + 0.5) as u64)
+}
+
+/// NSD 4.6, loaded with 6,500 queries a second.
+const NSD: Rows = Rows {
+    loaded: server([40.0, 38.0, 19.0, 6.3], OpenSsl),
+    saturated: server([2.1, 41.0, 12.0, 10.0], OpenSsl),
 };
-const KNOT: Costs =
-    Costs { query: micros(23), incoming_tcp: micros(51), library: CryptoLibrary::GnuTls, ..NSD };
-const BIND: Costs =
-    Costs { query: micros(72), incoming_tcp: micros(163), incoming_tcp_reused: micros(80), ..NSD };
-const POWERDNS: Costs = Costs { query: micros(58), incoming_tcp: micros(219), ..BIND };
-const UNBOUND: Costs = Costs {
-    upstream_exchange: micros(150),
-    verification_overhead: micros(87),
-    outgoing_tcp: micros(79),
-    outgoing_tcp_reused: micros(48),
-    ..NSD
+
+/// Knot DNS 3.2, loaded with 8,000 queries a second.
+const KNOT: Rows = Rows {
+    loaded: server([41.0, 43.0, 17.0, 6.0], GnuTls),
+    saturated: server([4.7, 36.0, 7.3, 7.4], GnuTls),
 };
-const BIND_RESOLVER: Costs = Costs {
-    upstream_exchange: micros(300),
-    verification_overhead: micros(87),
-    outgoing_tcp: micros(200),
-    outgoing_tcp_reused: micros(100),
-    ..BIND
+
+/// BIND 9.18, loaded with 3,000 queries a second.
+const BIND: Rows = Rows {
+    loaded: server([74.0, 79.0, 39.0, 14.0], OpenSsl),
+    saturated: server([17.0, 71.0, 21.0, 20.0], OpenSsl),
 };
-const KNOT_RESOLVER: Costs = Costs { library: CryptoLibrary::GnuTls, ..UNBOUND };
-const POWERDNS_RECURSOR: Costs = BIND_RESOLVER;
+
+/// PowerDNS 4.7 with the BIND back end and its packet cache, loaded with 3,500 queries a second.
+const POWERDNS: Rows = Rows {
+    loaded: server([88.0, 126.0, 41.0, 6.1], OpenSsl),
+    saturated: server([31.0, 138.0, 44.0, 7.3], OpenSsl),
+};
+
+/// Unbound 1.17, loaded with 2,500 queries a second, or 7,000 from the cache.
+const UNBOUND: Rows = Rows {
+    loaded: resolver([35.0, 45.0, 24.0, 3.6], [134.0, 49.0, 95.0, 38.0], OpenSsl),
+    saturated: resolver([9.4, 59.0, 20.0, 4.0], [86.0, 66.0, 99.0, 64.0], OpenSsl),
+};
+
+/// BIND 9.18, loaded with 1,200 queries a second, or 3,500 from the cache. That release reuses no
+/// connection, so an open one is assumed to cost as much as a new one.
+const BIND_RESOLVER: Rows = Rows {
+    loaded: resolver([74.0, 78.0, 38.0, 8.6], [300.0, 48.0, 123.0, 123.0], OpenSsl),
+    saturated: resolver([15.0, 56.0, 16.0, 3.0], [170.0, 77.0, 134.0, 134.0], OpenSsl),
+};
+
+/// Knot Resolver 5.6, loaded with 1,200 queries a second, or 5,000 from the cache. The kilobyte is
+/// the assumed floor of the fit.
+const KNOT_RESOLVER: Rows = Rows {
+    loaded: resolver([54.0, 67.0, 34.0, 3.0], [170.0, 0.0, 137.0, 39.0], GnuTls),
+    saturated: resolver([12.0, 53.0, 18.0, 3.0], [94.0, 0.0, 222.0, 22.0], GnuTls),
+};
+
+/// PowerDNS Recursor 4.8, loaded with 1,500 queries a second, or 5,000 from the cache. The kilobyte
+/// is the assumed floor of the fit, and so is the open outgoing connection when saturated.
+const POWERDNS_RECURSOR: Rows = Rows {
+    loaded: resolver([42.0, 64.0, 28.0, 3.0], [274.0, 16.0, 72.0, 30.0], OpenSsl),
+    saturated: resolver([13.0, 65.0, 15.0, 3.0], [155.0, 26.0, 64.0, 15.0], OpenSsl),
+};
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_work_is_free_and_an_open_connection_is_never_dearer_than_a_new_one() {
+        let resolvers = Program::RESOLVERS.map(|it| (Rows::of_resolver(it), true));
+        let servers = Program::SERVERS.map(|it| (Rows::of_server(it), false));
+        for (rows, is_resolver) in resolvers.into_iter().chain(servers) {
+            assert!(rows.saturated.query < rows.loaded.query);
+            for it in [rows.loaded, rows.saturated] {
+                let for_clients = [it.query, it.incoming_tcp_reused, it.per_kilobyte];
+                assert!(!for_clients.contains(&Duration::ZERO), "{it:?}");
+                for upstream in [it.upstream_exchange, it.outgoing_tcp_reused] {
+                    assert_eq!(upstream > Duration::ZERO, is_resolver, "{it:?}");
+                }
+                assert!(it.incoming_tcp_reused <= it.incoming_tcp, "{it:?}");
+                assert!(it.outgoing_tcp_reused <= it.outgoing_tcp, "{it:?}");
+            }
+        }
+    }
+
+    #[test]
+    fn the_manual_has_the_same_figures() {
+        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/costs.md");
+        let manual = std::fs::read_to_string(path).unwrap();
+        let columns: [fn(&Costs) -> Duration; 8] = [
+            |it| it.query,
+            |it| it.incoming_tcp,
+            |it| it.incoming_tcp_reused,
+            |it| it.per_kilobyte,
+            |it| it.upstream_exchange,
+            |it| it.verification_overhead,
+            |it| it.outgoing_tcp,
+            |it| it.outgoing_tcp_reused,
+        ];
+        let resolvers = Program::RESOLVERS.map(|it| (Rows::of_resolver(it), &columns[..]));
+        let servers = Program::SERVERS.map(|it| (Rows::of_server(it), &columns[..4]));
+        for (rows, columns) in resolvers.into_iter().chain(servers) {
+            for costs in [rows.loaded, rows.saturated] {
+                let cell = |column: &fn(&Costs) -> Duration| {
+                    format!(" {} |", column(&costs).as_nanos() as f64 / 1000.0)
+                };
+                let cells = String::from_iter(columns.iter().map(cell));
+                assert!(manual.contains(&format!("|{cells}\n")), "{cells}");
+            }
+        }
+    }
+}

@@ -5,6 +5,7 @@
 //! | A server, or a release of one that behaves differently | A row in `servers.rs` |
 //! | How a resolver truncates responses to its clients | A row in `servers.rs` |
 //! | How a resolver queries, or which RRsets it verifies | A row in `resolvers.rs` |
+//! | What a program's work costs in CPU time | Its rows in `costs.rs` |
 //! | A new kind of rule for full responses | A field in `rules.rs`, applied in `fit.rs` |
 //!
 //! This crate knows nothing of plans, files or packets. The evidence that it judges is in a Profile.
