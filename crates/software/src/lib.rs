@@ -7,6 +7,7 @@
 //! | How a resolver queries, or which RRsets it verifies | A row in `resolvers.rs` |
 //! | A program's default limits on connections and caches | A row in `limits/defaults.rs` |
 //! | A setting that an operator can state | A row in `configuration/settings.rs` |
+//! | What a program's work costs in CPU time | Its rows in `costs.rs` |
 //! | A new kind of rule for full responses | A field in `rules.rs`, applied in `fit.rs` |
 //!
 //! This crate knows nothing of plans, files or packets. The evidence that it judges is in a Profile.
