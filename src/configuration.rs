@@ -25,7 +25,7 @@ impl ConfigurationFiles for OnDisk {
             glob::MatchOptions { require_literal_leading_dot: true, ..Default::default() };
         let found =
             glob::glob_with(&pattern.to_string_lossy(), options).map_err(io::Error::other)?;
-        let found = found.map(|path| path.map_err(glob::GlobError::into_error));
+        let found = found.map(|path| path.map_err(io::Error::from));
         found.filter(|path| !path.as_ref().is_ok_and(|path| path.is_dir())).collect()
     }
 }

@@ -30,7 +30,7 @@ pub(super) fn headline(analysis: &Analysis) -> Table {
         (any(|it| it.failures.share.is_some()), column("Failed", |it| failed(&it.failures))),
         (
             any(|it| it.latency_ms.mean.is_some()),
-            column("Mean latency", |it| latency(it, it.latency_ms.mean)),
+            column("Latency", |it| latency(it, it.latency_ms.mean)),
         ),
         (
             analysis.today.legs[busiest].connections.peak_open.is_some(),
@@ -67,7 +67,7 @@ pub(super) fn explanations(analysis: &Analysis) -> Vec<String> {
     );
     if shown(analysis).iter().any(|it| it.1.breaks_at_growth.is_some()) {
         sentences.push(
-            "Failed is the share of lookups that get no answer or SERVFAIL. TCP open is the most \
+            "Failed is the share of lookups that get no answer or SERVFAIL. Latency is their mean. TCP open is the most \
              connections at once. Breaks at is the multiple of today's traffic that meets the first limit."
                 .into(),
         );
@@ -85,7 +85,7 @@ fn about_limits(limits: &[LimitInUse]) -> Vec<String> {
     let sentence = |rows: &[LimitInUse]| {
         let each = rows.iter().map(|it| {
             let value =
-                if it.setting.contains("size") { bytes(it.value as f64) } else { count(it.value) };
+                if it.setting.contains("size") { binary(it.value) } else { count(it.value) };
             match it.basis {
                 LimitBasis::Stated => format!("{} {value} (stated)", it.setting),
                 LimitBasis::Default => format!("{} {value} (its default)", it.setting),
@@ -222,4 +222,12 @@ fn breaks_at(plan: &Forecast) -> Cell {
 
 fn at_least(is_lower_bound: bool) -> &'static str {
     if is_lower_bound { "≥" } else { "" }
+}
+
+/// A size in the units of configuration files.
+fn binary(size: u64) -> String {
+    match size as f64 / 1024.0 {
+        kibibytes @ 1024.0.. => format!("{} MiB", decimal(kibibytes / 1024.0)),
+        kibibytes => format!("{} KiB", decimal(kibibytes)),
+    }
 }

@@ -123,7 +123,7 @@ impl Analysis {
             ServiceModel::new((profile, settings, coverage), machines, servers, &legs_today);
 
         let machine = service.machines.on(Leg::Upstream);
-        let host = &host.preferring(machine.costs.library.name());
+        let host = &host.preferring(machine.costs[0].library.name());
         let stated_threads = machine.limits.threads.is_stated.then_some(machine.threads.into());
         let cores = settings.cores.or(stated_threads).unwrap_or(1.0);
         let prices = Mutex::new(Prices::new(host));

@@ -117,7 +117,7 @@ impl Forecaster<'_> {
         let worst = PerLeg::from_fn(|leg| legs[leg].at_worst());
         let cpu_of = |legs| self.cpu.as_ref().map(|model| model.forecast(plan, legs, work, growth));
         let (verifications, cpu) = cpu_of(&legs).unzip();
-        let (_, worst_cpu) = cpu_of(&worst).unzip();
+        let worst_cpu = if worst == legs { cpu.clone() } else { cpu_of(&worst).map(|it| it.1) };
         let mut cpu = cpu.unwrap_or_default();
         cpu.is_lower_bound =
             cpu.peak_share.is_some() && legs.upstream.signs.may_fall_back > 0 && today.is_some();

@@ -8,7 +8,8 @@ use dnsgauge_profile::{Leg, Transport};
 use super::connections::{Figures, anchored};
 use super::growth::least_growth;
 use super::machines::Machine;
-use super::runs::{Outcomes, Runs};
+use super::runs::{Outcomes, Runs, spread};
+use crate::LegForecast;
 
 /// Holding times are drawn from this many quantiles.
 const QUANTILES: usize = 256;
@@ -23,9 +24,6 @@ const RESOLVER_ROUND_TRIP: f64 = 0.05;
 
 /// Of the known resolvers, Unbound leaves a connection idle for longest, in seconds.
 const LONGEST_IDLE: f64 = 60.0;
-
-/// The inverse of the golden ratio. Its multiples spread evenly, so no seed is needed.
-const SPREAD: f64 = 0.618_033_988_749_895;
 
 /// How the clients of one leg use connections.
 pub(super) struct Clients {
@@ -83,10 +81,22 @@ impl Clients {
         }
     }
 
+    /// The connections of a leg at a multiple of the traffic.
+    pub fn figures(
+        &self,
+        runs: &Runs<'_>,
+        outcomes: &[Outcomes],
+        leg: &LegForecast,
+        speed: f64,
+    ) -> Figures {
+        let peaks = self.peaks(&self.openings(runs, outcomes), speed, None);
+        Figures { opened: leg.wire.tcp_exchanges * self.opened_each, ..peaks }
+    }
+
     pub fn openings(&self, runs: &Runs<'_>, outcomes: &[Outcomes]) -> Openings {
         let of_run = runs.all.iter().zip(outcomes).map(|(run, outcomes)| {
             let over_tcp = run.incoming(self.leg).filter(|it| outcomes[it.shape].tcp.is_some());
-            let opens = |it: &(usize, _)| (it.0 as f64 * SPREAD).fract() < self.opened_each;
+            let opens = |it: &(usize, _)| spread(it.0) < self.opened_each;
             let mut times = Vec::from_iter(over_tcp.enumerate().filter(opens).map(|it| it.1.asked));
             times.sort_unstable_by(f64::total_cmp);
             (times, run.seconds())

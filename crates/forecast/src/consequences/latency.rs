@@ -3,22 +3,16 @@
 use std::time::Duration;
 
 use dnsgauge_profile::{Bytes, Delivery, Durations, Leg, Lookups};
-use dnsgauge_statistics::median;
+use dnsgauge_statistics::{mean, median};
 use serde::Serialize;
 
 use super::incoming::STUB_ROUND_TRIP;
 use super::outgoing::{Replays, rounds};
-use super::replay::Fate;
 use super::runs::{Outcomes, Run, Runs, Step};
 use crate::Outcome;
 
-/// A lost SYN is sent again after a second (RFC 6298 §2.1), and lost data after a round trip and
-/// 200 ms, which is Linux's least timeout.
-const SYN_TIMEOUT: f64 = 1.0;
-const DATA_TIMEOUT: f64 = 0.2;
-
-/// A larger share of unanswered queries is the work of rate limits or outages, and not of loss.
-const MAX_LOSS: f64 = 0.05;
+/// A client's retry that takes this many seconds longer than most has lost a packet.
+const STALLED: f64 = 0.2;
 
 /// The time that lookups take at the resolver, in milliseconds. Cache hits are among them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
@@ -49,8 +43,6 @@ pub(super) struct Change<'a> {
 /// What today's traffic shows of latency.
 pub(super) struct LatencyModel<'a> {
     lookups: &'a Lookups,
-    /// The share of round trips to servers that lose a packet.
-    loss: f64,
     /// The seconds from a truncated reply to a client until the response to its retry.
     client_retry: Option<f64>,
 }
@@ -61,24 +53,16 @@ struct Weights {
     seconds: f64,
 }
 
-/// What a lookup or an exchange adds: a time, and the chances of a lost SYN and of lost data.
-#[derive(Clone, Copy, Default)]
-struct Added {
-    seconds: f64,
-    lost_syn: f64,
-    lost_data: f64,
-    /// The time that lost data costs.
-    timeout: f64,
-}
-
 impl<'a> LatencyModel<'a> {
     /// None if no client's query was captured with its response.
-    pub fn new(lookups: &'a Lookups, runs: &Runs<'_>, loss: f64) -> Option<Self> {
+    pub fn new(lookups: &'a Lookups, runs: &Runs<'_>) -> Option<Self> {
         let steps = runs.all.iter().flat_map(|run| run.incoming(Leg::Client));
         let retried = steps.filter(|step| step.layout.head.delivery == Delivery::Retried);
         let mut retries = Vec::from_iter(retried.map(|step| step.retry));
         retries.sort_unstable_by(f64::total_cmp);
-        let model = Self { lookups, loss: loss.min(MAX_LOSS), client_retry: median(&retries) };
+        let usual = median(&retries).unwrap_or(0.0);
+        retries.retain(|&retry| retry < usual + STALLED);
+        let model = Self { lookups, client_retry: mean(&retries) };
         (lookups.hits.count() > 0 || lookups.misses.count() > 0).then_some(model)
     }
 
@@ -102,7 +86,7 @@ impl<'a> LatencyModel<'a> {
             for &(lookup, first) in &run.lookups {
                 let mut chain = lookup.chain.iter().map(|&index| first + usize::from(index));
                 let added = chain.clone().map(|step| self.added(run, number, step, change));
-                let added = added.fold(Added::default(), Added::and);
+                let added: f64 = added.sum();
                 let waited = chain.any(|step| run.steps[step].layout.head.own_query);
                 let class = if waited { &mut misses } else { &mut hits };
                 class.shift(lookup.latency.seconds(), added, weight);
@@ -119,28 +103,21 @@ impl<'a> LatencyModel<'a> {
         all.summary()
     }
 
-    /// What one exchange of a chain adds to its lookup.
-    fn added(&self, run: &Run<'_>, number: usize, index: usize, change: &Change<'_>) -> Added {
+    /// The seconds that one exchange of a chain adds to its lookup.
+    fn added(&self, run: &Run<'_>, number: usize, index: usize, change: &Change<'_>) -> f64 {
         let step = &run.steps[index];
-        let [today, plan] = change.outcomes.map(|outcomes| outcomes[number][step.shape]);
         if !step.layout.head.own_query {
-            return Added { seconds: self.added_for_client(step, today, plan), ..Added::default() };
+            let [today, plan] = change.outcomes.map(|outcomes| outcomes[number][step.shape]);
+            return self.added_for_client(step, today, plan);
         }
-        let verifying = if step.layout.signatures() > 0 { change.verifying } else { 0.0 };
-        let mut added = Added { seconds: verifying, ..Added::default() };
         let fate = |replays: &Replays| replays.fates[number][index].filter(|it| !it.has_failed);
-        match change.replays.map(fate) {
-            [Some(today), Some(plan)] => added.seconds += plan.took - today.took,
-            [Some(_), None] => added.seconds -= step.retry,
-            [None, Some(Fate { took, opened, .. })] => {
-                // A loss that later segments reveal is repaired without a timeout.
-                added.seconds += took;
-                (added.lost_syn, added.lost_data) = (self.loss * f64::from(opened), self.loss);
-                added.timeout = DATA_TIMEOUT + run.servers[step.server].round_trip;
-            }
-            [None, None] => {}
-        }
-        added
+        let over_tcp = match change.replays.map(fate) {
+            [Some(today), Some(plan)] => plan.took - today.took,
+            [Some(_), None] => -step.retry,
+            [None, Some(plan)] => plan.took,
+            [None, None] => 0.0,
+        };
+        over_tcp + if step.layout.signatures() > 0 { change.verifying } else { 0.0 }
     }
 
     /// A retry takes the client two round trips, as the resolver sees it.
@@ -152,17 +129,6 @@ impl<'a> LatencyModel<'a> {
             (Some(_), None) => -step.retry,
             (Some(today), Some(plan)) => further(plan) - further(today),
             (None, None) => 0.0,
-        }
-    }
-}
-
-impl Added {
-    fn and(self, other: Self) -> Self {
-        Self {
-            seconds: self.seconds + other.seconds,
-            lost_syn: self.lost_syn + other.lost_syn,
-            lost_data: self.lost_data + other.lost_data,
-            timeout: self.timeout.max(other.timeout),
         }
     }
 }
@@ -185,18 +151,11 @@ impl Weights {
         self.seconds += seconds * weight;
     }
 
-    fn shift(&mut self, today: f64, added: Added, weight: f64) {
-        if added.seconds == 0.0 && added.lost_data == 0.0 {
-            return;
+    fn shift(&mut self, today: f64, added: f64, weight: f64) {
+        if added != 0.0 {
+            self.put(today, -weight);
+            self.put((today + added).max(0.0), weight);
         }
-        let (seconds, [syn, data]) = (
-            (today + added.seconds).max(0.0),
-            [added.lost_syn, added.lost_data].map(|it| it.min(0.5)),
-        );
-        self.put(today, -weight);
-        self.put(seconds, weight * (1.0 - syn - data));
-        self.put(seconds + SYN_TIMEOUT, weight * syn);
-        self.put(seconds + added.timeout, weight * data);
     }
 
     fn summary(&self) -> Latency {

@@ -2,7 +2,9 @@
 //!
 //! What the user states comes first, then what the capture shows, and then the software's default.
 
-use dnsgauge_profile::{Bytes, Leg, Profile};
+use std::time::Duration;
+
+use dnsgauge_profile::{Bytes, Leg, Profile, QueryFeature};
 use dnsgauge_software::{Costs, Limit, Limits, Program, Recognition, Slots};
 use serde::Serialize;
 
@@ -55,7 +57,8 @@ pub(crate) struct Room {
 #[derive(Clone, Debug)]
 pub(crate) struct Machine {
     pub limits: Limits,
-    pub costs: &'static Costs,
+    /// Its costs at half of a core, and when it is never idle.
+    pub costs: [&'static Costs; 2],
     pub threads: u32,
     pub incoming: Room,
     pub outgoing: Room,
@@ -111,7 +114,7 @@ fn resolver_candidates(
     let mut rows = Vec::from_iter(profile.resolvers().into_iter().map(|it| {
         let recognised = Recognition::of(&it.traffic.features).candidates;
         let recognised = recognised.into_iter().map(Program::of_resolver).collect();
-        let exchanges = it.traffic.features.get(dnsgauge_profile::QueryFeature::Exchanges);
+        let exchanges = it.traffic.features.get(QueryFeature::Exchanges);
         (stated.clone().unwrap_or(recognised), it.addresses, exchanges)
     }));
     if rows.is_empty() {
@@ -175,14 +178,17 @@ impl Machines {
         stated.map(|size| Bytes(size).clamp(Bytes::CLASSIC_UDP, Bytes::MAX_MESSAGE))
     }
 
-    /// A cost on a leg in seconds. For several resolvers, it is the mean by their exchanges.
-    pub fn cost(&self, leg: Leg, of: impl Fn(&Costs) -> std::time::Duration) -> f64 {
+    /// A cost on a leg in seconds. `saturation` goes from 0 at half of a core to 1 at all of it. For
+    /// several resolvers, it is the mean by their exchanges.
+    pub fn cost(&self, leg: Leg, saturation: f64, of: fn(&Costs) -> Duration) -> f64 {
+        let of = |[loaded, saturated]: [&Costs; 2]| {
+            of(loaded).as_secs_f64() * (1.0 - saturation) + of(saturated).as_secs_f64() * saturation
+        };
         if leg == Leg::Upstream && !self.asks_upstream {
-            return of(self.server.costs).as_secs_f64();
+            return of(self.server.costs);
         }
         let weight = |it: &Machine| it.exchanges.max(1) as f64;
-        let sum: f64 =
-            self.resolvers.iter().map(|it| weight(it) * of(it.costs).as_secs_f64()).sum();
+        let sum: f64 = self.resolvers.iter().map(|it| weight(it) * of(it.costs)).sum();
         sum / self.resolvers.iter().map(weight).sum::<f64>()
     }
 }
@@ -214,10 +220,9 @@ impl Machine {
         };
         Self {
             limits,
-            costs: if is_resolver {
-                Costs::of_resolver(program)
-            } else {
-                Costs::of_server(program)
+            costs: match is_resolver {
+                true => [Costs::of_resolver(program), Costs::of_saturated_resolver(program)],
+                false => [Costs::of_server(program), Costs::of_saturated_server(program)],
             },
             threads: threads.max(1),
             incoming: room(limits.incoming),

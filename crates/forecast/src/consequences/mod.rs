@@ -10,6 +10,7 @@
 mod cache;
 mod cold_start;
 mod connections;
+mod evidence;
 mod failures;
 mod growth;
 mod incoming;
@@ -18,6 +19,8 @@ mod machines;
 mod model;
 mod outgoing;
 mod packets;
+mod plan;
+mod premises;
 mod replay;
 mod runs;
 

@@ -9,11 +9,16 @@ use super::connections::Figures;
 use super::growth::least_growth;
 use super::machines::{LimitBasis, Machines};
 use super::replay::{Fate, Job, PoolRules, replay};
-use super::runs::{Outcomes, Run, Runs};
-use crate::{Outcome, ServerRules};
+use super::runs::{Outcomes, Run, Runs, spread};
+use crate::Outcome;
 
 /// Ten segments of an Ethernet path with timestamps (RFC 6928 §2).
 const INITIAL_WINDOW: f64 = 10.0 * 1448.0;
+
+/// A lost SYN is sent again after a second (RFC 6298 §2.1), and lost data after a round trip and
+/// 200 ms, which is Linux's least timeout.
+const SYN_TIMEOUT: f64 = 1.0;
+const DATA_TIMEOUT: f64 = 0.2;
 
 /// A faster replay repeats its run until it lasts this many seconds, or has this many jobs.
 const LEAST_SECONDS: f64 = 1.0;
@@ -68,28 +73,15 @@ pub(super) fn pools(
     (rules, threads_of)
 }
 
-/// How long each server of a run leaves a connection idle, by the default of its likeliest software.
-pub(super) fn idle_times(run: &Run<'_>, servers: &ServerRules<'_>) -> Vec<f64> {
-    let idle =
-        |it| Limits::of(it, None, &Configuration::default()).incoming_idle.value.as_secs_f64();
-    let known = Program::SERVERS.map(|it| (it, idle(it)));
-    let mut times = vec![None; run.servers.len()];
-    for step in run.outgoing().filter(|step| step.layout.is_dnssec()) {
-        times[step.server].get_or_insert_with(|| {
-            let program = servers.program(&step.layout.head);
-            known.iter().find(|it| Some(it.0) == program).map_or(f64::INFINITY, |it| it.1)
-        });
-    }
-    times.into_iter().map(|time| time.unwrap_or(f64::INFINITY)).collect()
-}
-
 impl Workload {
-    pub fn new(
-        run: &Run<'_>,
-        outcomes: &Outcomes,
-        idle_times: &[f64],
-        machines: &Machines,
-    ) -> Self {
+    /// The workload of each run.
+    pub fn of_all(runs: &Runs<'_>, outcomes: &[Outcomes], machines: &Machines) -> Vec<Self> {
+        let each = runs.all.iter().zip(outcomes);
+        each.map(|(run, outcomes)| Self::new(run, outcomes, runs.loss, machines)).collect()
+    }
+
+    /// `loss` is the share of round trips that lose a packet.
+    fn new(run: &Run<'_>, outcomes: &Outcomes, loss: f64, machines: &Machines) -> Self {
         let (rules, threads_of) = pools(&run.resolvers, machines);
         let needs_tcp = |it: &Outcome| it.fallback || it.tcp.is_some();
         let share = run.outgoing().filter(|it| needs_tcp(&outcomes[it.shape])).count() as f64
@@ -112,12 +104,19 @@ impl Workload {
             let (outcome, peer) = (&outcomes[step.shape], run.servers[step.server]);
             if needs_tcp(outcome) && !peer.traced.refuses_tcp {
                 let idle_before = peer.traced.idle_before.filter(|_| !run.is_first);
+                let round_trip = peer.round_trip_at(step);
                 steps.push(index);
                 jobs.push(Job {
-                    round_trip: peer.round_trip,
+                    round_trip,
+                    lost_syn: if spread(index) < loss { SYN_TIMEOUT } else { 0.0 },
+                    lost_data: if 1.0 - spread(index) < loss {
+                        DATA_TIMEOUT + round_trip
+                    } else {
+                        0.0
+                    },
                     rounds: rounds(outcome.complete.min(Bytes::MAX_MESSAGE)),
                     server: step.server,
-                    server_idle: idle_times[step.server],
+                    server_idle: peer.idle,
                     earlier_gap: idle_before.map(|it| it.seconds() * threads as f64 / share),
                     ..job
                 });
@@ -196,17 +195,17 @@ impl Replays {
 pub(super) fn learn(
     machines: &mut Machines,
     runs: &Runs<'_>,
-    workloads: impl Fn(&Machines) -> Vec<Workload>,
+    outcomes: &[Outcomes],
     transport: &Transport,
     is_healthy: bool,
 ) -> Option<Duration> {
-    let together = runs.all.iter().map(|run| run.resolvers.len()).max().unwrap_or(1) as u64;
+    let workloads = |machines: &Machines| Workload::of_all(runs, outcomes, machines);
     let is_uniform = machines
         .resolvers
         .iter()
         .all(|it| it.limits.program == machines.resolvers[0].limits.program);
     if is_uniform {
-        let seen = transport.peak_established.div_ceil(together);
+        let seen = transport.peak_established.div_ceil(runs.resolvers_together() as u64);
         machines.resolvers.iter_mut().for_each(|machine| machine.outgoing.allow(seen));
     }
     // A log shows no connections, but it does show a resolver that copes with far more than it should.

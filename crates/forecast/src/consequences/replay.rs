@@ -10,6 +10,9 @@ use std::collections::{BTreeMap, BinaryHeap};
 use dnsgauge_software::{Reuse, WhenFull};
 use foldhash::{HashMap, HashMapExt};
 
+/// The mean wait for an acknowledgement that Linux delays by 40 ms unless it has data to send.
+const DELAYED_ACK: f64 = 0.02;
+
 /// One query that needs TCP. Times are in seconds.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Job {
@@ -22,6 +25,9 @@ pub(super) struct Job {
     pub round_trip: f64,
     /// The round trips that its response takes on an open connection.
     pub rounds: f64,
+    /// The timeouts that loss adds to its handshake, and to its response.
+    pub lost_syn: f64,
+    pub lost_data: f64,
     pub server: usize,
     /// The longest that the server leaves a connection idle.
     pub server_idle: f64,
@@ -65,6 +71,8 @@ struct Connection {
     server: usize,
     opened: f64,
     ready: f64,
+    /// When its latest queries go out.
+    sends: f64,
     idle: f64,
     closes: f64,
     queries: u32,
@@ -150,6 +158,23 @@ fn nanoseconds(seconds: f64) -> i64 {
     (seconds * 1e9) as i64
 }
 
+impl Connection {
+    /// Returns when the response arrives.
+    ///
+    /// Under Nagle's algorithm, queries wait until the earlier ones are acknowledged, and then go out
+    /// together. The server holds back all responses but the first of those in the same way.
+    fn send(&mut self, job: &Job, now: f64, uses_nagle: bool) -> f64 {
+        let (earliest, response) = (self.ready.max(now), job.rounds * job.round_trip);
+        if !uses_nagle {
+            return earliest + response;
+        } else if self.sends > earliest {
+            return self.sends + response + job.round_trip + DELAYED_ACK;
+        }
+        self.sends = earliest.max(self.sends + job.round_trip);
+        self.sends + response
+    }
+}
+
 impl Replay<'_> {
     fn schedule(&mut self, time: f64, event: Event, job: usize) {
         self.events.push(Reverse((nanoseconds(time), event, job)));
@@ -162,7 +187,8 @@ impl Replay<'_> {
         }
         let number = self.reusable(&job, now).unwrap_or_else(|| self.open(index, now));
         let connection = &mut self.connections[number];
-        let answered = connection.ready.max(now) + job.rounds * job.round_trip;
+        let uses_nagle = self.rules[job.pool].reuse.is_some_and(|it| it.uses_nagle);
+        let answered = connection.send(&job, now, uses_nagle) + job.lost_data;
         connection.queries += 1;
         connection.closes = connection.closes.max(answered + connection.idle);
         connection.waiting.push((index, answered));
@@ -209,7 +235,8 @@ impl Replay<'_> {
             pool: job.pool,
             server: job.server,
             opened: if was_open { f64::NEG_INFINITY } else { start },
-            ready: if was_open { now } else { start + job.round_trip },
+            ready: if was_open { now } else { start + job.round_trip + job.lost_syn },
+            sends: f64::NEG_INFINITY,
             idle,
             closes: start,
             queries: 0,
@@ -289,6 +316,18 @@ mod tests {
         };
         assert!(!fails(0.0041, 500) && fails(0.0039, 500));
         assert!(!fails(0.0005, 10));
+    }
+
+    #[test]
+    fn queries_on_a_busy_connection_of_unbound_wait_for_acknowledgements() {
+        let mut jobs = jobs(4, 0.001, 1);
+        jobs[0].arrives = -1.0;
+        let took = |program| {
+            let fates = replay(&jobs, &rules(program), 1.0, false).fates;
+            Vec::from_iter(fates[1..].iter().map(|it| (it.took * 1e3).round()))
+        };
+        assert_eq!(took(Program::Unbound), [20.0, 39.0, 78.0]);
+        assert_eq!(took(Program::KnotResolver), [20.0; 3]);
     }
 
     #[test]

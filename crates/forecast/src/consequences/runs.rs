@@ -4,18 +4,29 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use dnsgauge_profile::{
-    Delivery, Layout, Leg, Micros, PerLeg, Stretch, Timestamp, Trace, TracedLookup, TracedServer,
+    Counter, Delivery, Layout, Leg, Metric, Micros, PerLeg, Profile, Stretch, Timestamp,
+    TracedLookup, TracedServer,
 };
+use dnsgauge_software::{Configuration, Limits, Program};
 use dnsgauge_statistics::median;
 
 use super::Machines;
-use crate::{Outcome, SizeModel};
+use crate::{Outcome, ServerRules, SizeModel, ratio};
 
 /// A stretch continues a run that ended this shortly before it, as a rotated file does.
 const MAX_PAUSE: Duration = Duration::from_secs(1);
 
 /// The round trip to a server where the capture shows none at all, in seconds.
 pub(super) const ASSUMED_ROUND_TRIP: f64 = 0.03;
+
+/// A larger share of unanswered queries is the work of rate limits or outages, and not of loss.
+const MAX_LOSS: f64 = 0.05;
+
+/// Spreads indexes evenly from 0 to 1, as the multiples of the golden ratio do, so that a share of
+/// them can be picked without chance.
+pub(super) fn spread(index: usize) -> f64 {
+    (index as f64 * 0.618_033_988_749_895 + 0.5).fract()
+}
 
 /// One exchange of a run. Times are in seconds.
 #[derive(Clone, Copy)]
@@ -40,8 +51,18 @@ pub(super) struct Step<'a> {
 #[derive(Clone, Copy)]
 pub(super) struct Peer {
     pub traced: TracedServer,
-    /// The shortest that it took to respond, which leaves out a forwarder's own lookups.
+    /// The shortest that it took to respond.
     pub round_trip: f64,
+    /// How long it leaves a connection idle, if its software is known.
+    pub idle: f64,
+}
+
+impl Peer {
+    /// The round trip at the time of an exchange. One that took far longer than the shortest waited
+    /// for the server itself, as for a forwarder's own lookup, which its retry does not repeat.
+    pub fn round_trip_at(&self, step: &Step<'_>) -> f64 {
+        step.first_try.clamp(self.round_trip, 1.5 * self.round_trip + 0.005)
+    }
 }
 
 /// Stretches of one capture that follow each other.
@@ -71,10 +92,13 @@ pub(super) struct Runs<'a> {
     pub weight: PerLeg<f64>,
     /// Whether the round trips to servers are assumed.
     pub lacks_round_trips: bool,
+    /// The share of round trips to servers that lose a packet.
+    pub loss: f64,
 }
 
 impl<'a> Runs<'a> {
-    pub fn new(trace: &'a Trace, machines: &Machines) -> Self {
+    pub fn new(profile: &'a Profile, machines: &Machines, rules: &ServerRules<'_>) -> Self {
+        let trace = &profile.service.trace;
         let mut all: Vec<Run<'a>> = Vec::new();
         for (stretch, is_sampled) in trace.stretches() {
             let continues = |run: &Run<'_>| {
@@ -100,7 +124,15 @@ impl<'a> Runs<'a> {
             let sampled = steps.filter(|it| it.is_sampled && it.layout.head.leg == leg).count();
             trace.exchanges[leg] as f64 / sampled.max(1) as f64
         });
-        Self { all, weight, lacks_round_trips }
+        all.iter_mut().for_each(|run| run.find_idle_times(rules));
+        let queries = profile.timeline.totals()[Counter::On(Leg::Upstream, Metric::Queries)];
+        let loss = ratio(profile.service.transport.upstream.lost_queries, queries).unwrap_or(0.0);
+        Self { all, weight, lacks_round_trips, loss: loss.min(MAX_LOSS) }
+    }
+
+    /// The most resolvers that were captured together.
+    pub fn resolvers_together(&self) -> usize {
+        self.all.iter().map(|run| run.resolvers.len()).max().unwrap_or(1)
     }
 
     /// The expected outcomes in each run, and the worst that the servers' rules allow.
@@ -126,6 +158,21 @@ impl<'a> Run<'a> {
     /// The exchanges of a leg in which the captured machine was asked.
     pub fn incoming(&self, leg: Leg) -> impl Iterator<Item = &Step<'a>> {
         self.steps.iter().filter(move |it| it.layout.head.leg == leg && !it.layout.head.own_query)
+    }
+
+    /// Each server is taken to run with its software's default.
+    fn find_idle_times(&mut self, rules: &ServerRules<'_>) {
+        let idle = |it| Limits::of(it, None, &Configuration::default()).incoming_idle.value;
+        let known = Program::SERVERS.map(|it| (Some(it), idle(it).as_secs_f64()));
+        let mut is_done = vec![false; self.servers.len()];
+        for step in self.steps.iter().filter(|it| it.layout.head.own_query && it.layout.is_dnssec())
+        {
+            if !std::mem::replace(&mut is_done[step.server], true) {
+                let program = rules.program(&step.layout.head);
+                self.servers[step.server].idle =
+                    known.iter().find(|it| it.0 == program).map_or(f64::INFINITY, |it| it.1);
+            }
+        }
     }
 
     fn at(first: &'a Stretch, machines: &Machines) -> Self {
@@ -154,7 +201,7 @@ impl<'a> Run<'a> {
         let (first_step, first_shape) = (self.steps.len(), self.layouts.len());
         let servers = Vec::from_iter(stretch.servers.iter().map(|&traced| {
             let index = *self.by_key.entry(traced.key).or_insert_with(|| {
-                self.servers.push(Peer { traced, round_trip: f64::INFINITY });
+                self.servers.push(Peer { traced, round_trip: f64::INFINITY, idle: f64::INFINITY });
                 self.servers.len() - 1
             });
             // What is known later counts.

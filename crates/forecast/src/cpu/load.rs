@@ -30,7 +30,7 @@ pub struct Cpu {
     pub tcp_fallback: Shares,
     /// The part that the software spends on every query, exchange, signature and byte.
     pub ordinary: Shares,
-    /// The cores that the busiest second fills.
+    /// The cores that the busiest second would fill without a moment of idling.
     pub cores_needed: Option<f64>,
     /// The multiple of today's traffic at which the busiest second would fill all cores.
     pub headroom: Option<f64>,
@@ -121,29 +121,47 @@ impl CpuModel<'_> {
         let SignatureWork { seconds_each, count_each, factor, saving, .. } =
             signatures.unwrap_or_default();
         let verification = if signatures.is_some() { seconds_each } else { Some(0.0) };
-        let around = count_each * self.machines.cost(Leg::Upstream, |it| it.verification_overhead);
-        let prices = PerLeg::from_fn(|leg| self.prices(leg, &legs[leg]).map(|it| it / self.cores));
-        let mut cpu = Cpu {
-            verification_factor: factor.map(|it| it * scale / growth),
-            combined_key_saving: saving,
-            each: Each {
+        let each = |saturation| {
+            let around =
+                self.machines.cost(Leg::Upstream, saturation, |it| it.verification_overhead);
+            let prices = PerLeg::from_fn(|leg| {
+                self.prices(leg, &legs[leg], saturation).map(|it| it / self.cores)
+            });
+            Each {
                 verification: verification.unwrap_or(0.0) * scale / self.cores,
-                around_verification: around * scale / self.cores,
+                around_verification: count_each * around * scale / self.cores,
                 fallback: PerLeg::from_fn(|leg| prices[leg][0]),
                 exchange: PerLeg::from_fn(|leg| prices[leg][1]),
                 byte: PerLeg::from_fn(|leg| prices[leg][2]),
-            },
+            }
+        };
+        let [loaded, saturated] = [0.0, 1.0].map(|saturation| self.busiest(each(saturation), legs));
+        let mut cpu = Cpu {
+            verification_factor: factor.map(|it| it * scale / growth),
+            combined_key_saving: saving,
+            cores_needed: verification.map(|_| saturated * self.cores),
+            headroom: verification.filter(|_| saturated > 0.0).map(|_| growth / saturated),
+            each: each(saturation(loaded, saturated)),
             ..Cpu::default()
         };
-        self.add_shares(&mut cpu, verification.is_some(), legs, growth);
+        self.add_shares(&mut cpu, verification.is_some(), legs);
         (signatures.map(|it| it.count.round() as u64), cpu)
     }
 
+    /// The share of the busiest second at these prices.
+    fn busiest(&self, each: Each, legs: &PerLeg<LegForecast>) -> f64 {
+        let (cpu, today) =
+            (Cpu { each, ..Cpu::default() }, self.signatures.as_ref().map(|it| it.today));
+        let all = |counters: &Counters| cpu.share_among(today, legs, counters).iter().sum();
+        let by_the_clock =
+            || self.profile.per_second(all(&self.profile.timeline.totals()), &all).peak;
+        self.profile.burst(&all).unwrap_or_else(by_the_clock)
+    }
+
     /// The seconds for each fallback of the plan, and for each of today's exchanges and bytes.
-    fn prices(&self, side: Leg, leg: &LegForecast) -> [f64; 3] {
+    fn prices(&self, side: Leg, leg: &LegForecast, saturation: f64) -> [f64; 3] {
         let (machines, wire) = (self.machines, &leg.wire);
-        let cost =
-            |of: fn(&dnsgauge_software::Costs) -> std::time::Duration| machines.cost(side, of);
+        let cost = |of| machines.cost(side, saturation, of);
         let [exchange, new, reused] = match side == Leg::Upstream && machines.asks_upstream {
             true => [
                 cost(|it| it.upstream_exchange),
@@ -175,7 +193,7 @@ impl CpuModel<'_> {
         ]
     }
 
-    fn add_shares(&self, cpu: &mut Cpu, is_priced: bool, legs: &PerLeg<LegForecast>, growth: f64) {
+    fn add_shares(&self, cpu: &mut Cpu, is_priced: bool, legs: &PerLeg<LegForecast>) {
         let (profile, today) = (self.profile, self.signatures.as_ref().map(|it| it.today));
         let among = |counters: &Counters| cpu.share_among(today, legs, counters);
         let (all, sum) =
@@ -210,8 +228,6 @@ impl CpuModel<'_> {
             (cpu.verification, cpu.mean_share, cpu.peak_share) =
                 (verification, Some(sum(mean)), Some(sum(peak)));
         }
-        cpu.cores_needed = cpu.judged_share().map(|share| share * self.cores);
-        cpu.headroom = cpu.judged_share().filter(|&share| share > 0.0).map(|share| growth / share);
     }
 
     fn burst_if_answered(&self, share: &dyn Fn(&Counters) -> f64) -> Option<f64> {
@@ -227,5 +243,35 @@ impl CpuModel<'_> {
                 }
             }
         })
+    }
+}
+
+/// How far the costs have moved from those at half load to those of a process that is never idle.
+///
+/// A busy process handles many queries each time that it wakes, so each costs less. Its share is
+/// taken to rise in a straight line from one half to the traffic at which it is saturated.
+fn saturation(loaded: f64, saturated: f64) -> f64 {
+    if saturated >= 1.0 {
+        return 1.0;
+    } else if loaded <= 0.5 || loaded <= saturated {
+        return 0.0;
+    }
+    let (half, full) = (0.5 / loaded, saturated.recip());
+    let share = 0.5 + 0.5 * (1.0 - half) / (full - half);
+    ((loaded - share) / (loaded - saturated)).clamp(0.0, 1.0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_share_rises_steadily_and_reaches_all_cores_at_saturation() {
+        let share = |traffic: f64| {
+            let (loaded, saturated) = (0.1 * traffic, 0.02 * traffic);
+            loaded + (saturated - loaded) * saturation(loaded, saturated)
+        };
+        assert!((1..100).all(|it| share(it.into()) < share((it + 1).into())));
+        assert_eq!([share(5.0), share(50.0)], [0.5, 1.0]);
     }
 }

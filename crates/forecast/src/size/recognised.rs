@@ -113,7 +113,8 @@ impl ServerGroup {
             Truncation::WhatFitted => "keep the records that fit",
             Truncation::Empty => "are empty",
         };
-        format!("Most truncated replies on the {} leg {holds}.", self.leg.name())
+        let senders = if self.leg == Leg::Client { "to clients" } else { "of servers" };
+        format!("Most truncated replies {senders} {holds}.")
     }
 
     /// Says so if the replies contradict the software that the user named.

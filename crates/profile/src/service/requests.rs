@@ -51,6 +51,9 @@ pub struct Answer {
     /// Whether a server was seen to send it.
     #[serde(rename = "fetched")]
     pub is_fetched: bool,
+    /// Whether it is NXDOMAIN or NODATA.
+    #[serde(rename = "denial")]
+    pub is_negative: bool,
     /// The hash of the name of the zone that answers it.
     pub zone: u32,
     /// The RRsets that a cache needs to answer it, and then those that came along.

@@ -63,7 +63,8 @@ fn unbound(settings: &Settings, version: Option<Version>) -> Limits {
             true => WhenFull::ClosesOldest { tries },
             false => WhenFull::Waits,
         },
-        reuse: reuses.then_some(reuse),
+        // `outnet_get_tcp_fd` sets TCP_NODELAY only for TLS.
+        reuse: reuses.then_some(Reuse { uses_nagle: true, ..reuse }),
         cache_bytes: settings.number(Key::CacheBytes, Some(4 * MEBIBYTE)),
         // `ub_rrset_sizefunc`: a key of 136 bytes and data of 64. Each record has a size, a TTL and
         // a pointer of 8 bytes each, and its RDLENGTH.
@@ -98,6 +99,8 @@ fn bind(settings: &Settings, version: Option<Version>) -> Limits {
         cache_bytes: settings.number(Key::CacheBytes, None),
         // It evicts from 7/8 of the size down to 3/4.
         cache_usable_share: 13.0 / 16.0,
+        // `ncache.c`
+        copies_denials: true,
         cache_overhead: CacheOverhead {
             per_rrset: node + header,
             per_signed_rrset: header,
@@ -138,6 +141,7 @@ fn pdns_recursor(settings: &Settings, version: Option<Version>) -> Limits {
         max_queries: settings.count(Key::QueriesPerConnection, None),
         max_in_flight: Limit::fixed(Some(1)),
         is_pipelined: false,
+        uses_nagle: false,
         is_per_thread: true,
         max_idle_per_server: settings.count(Key::IdlePerServer, Some(10)),
         max_idle: settings.count(Key::IdlePerThread, Some(100)),
@@ -148,6 +152,8 @@ fn pdns_recursor(settings: &Settings, version: Option<Version>) -> Limits {
         // `CacheEntry::sizeEstimate` in `recursor_cache.cc`. Records differ by type: this is for an
         // RRSIG, since signatures are what fills an entry.
         cache_overhead: CacheOverhead { per_rrset: 232, per_signed_rrset: 0, per_record: 70 },
+        // `negcache.hh`
+        copies_denials: true,
         largest_cache_entry: cap(Key::LargestCacheEntry, 8192),
         bytes_per_lookup: cap(Key::BytesPerLookup, 100_000),
         ..incoming_only(settings, Some(2), Some(clients), 2_000)
@@ -198,6 +204,7 @@ fn incoming_only(
         cache_usable_share: 1.0,
         cache_entries: Limit::fixed(None),
         cache_overhead: CacheOverhead::default(),
+        copies_denials: false,
         largest_cache_entry: Limit::fixed(None),
         bytes_per_lookup: Limit::fixed(None),
         udp_limit: Limit::fixed(None),
@@ -212,6 +219,7 @@ fn pipelined(idle: Limit<Duration>, max_in_flight: Limit<Option<u32>>) -> Reuse 
         max_queries: Limit::fixed(None),
         max_in_flight,
         is_pipelined: true,
+        uses_nagle: false,
         is_per_thread: true,
         max_idle_per_server: Limit::fixed(None),
         max_idle: Limit::fixed(None),

@@ -50,6 +50,8 @@ pub struct Limits {
     pub cache_entries: Limit<Option<u64>>,
     /// What counts against `cache_bytes` and `largest_cache_entry` beside owner names and RDATA.
     pub cache_overhead: CacheOverhead,
+    /// Whether each negative response is cached with a copy of its own of the SOA and the proofs.
+    pub copies_denials: bool,
     /// An RRset with its signatures, or a negative response, of more bytes is not cached.
     pub largest_cache_entry: Limit<Option<u32>>,
     /// A lookup that has received more bytes fails when it needs a further query.
@@ -96,6 +98,8 @@ pub struct Reuse {
     /// Whether a connection that is busy or still connecting takes further queries. If not, another
     /// is opened.
     pub is_pipelined: bool,
+    /// Whether a query waits for the earlier ones on its connection to be acknowledged (RFC 896).
+    pub uses_nagle: bool,
     /// Whether each thread or process has connections of its own.
     pub is_per_thread: bool,
     /// How many idle connections it keeps to one address.

@@ -38,10 +38,15 @@ struct Use {
 
 /// The sample, with numbers in place of hashes.
 pub(super) struct Sample {
-    pub entries: Vec<CachedRrSet>,
+    /// The first entries of the cache.
+    pub rrsets: Vec<CachedRrSet>,
+    /// The entries that follow: negative responses that hold copies of these RRsets.
+    pub copies: Vec<Vec<usize>>,
+    /// The TTL of every entry, in seconds.
+    ttls: Vec<f64>,
     questions: Vec<Question>,
-    /// The requests of each resolver, with its hash.
-    pub logs: Vec<(u32, Log)>,
+    /// The requests of each resolver.
+    pub logs: Vec<Log>,
     /// How many domains each of its own stands for.
     pub weight: f64,
 }
@@ -70,7 +75,7 @@ pub(super) struct Misses {
     /// Misses of answers that had not expired, and how many of those really were fetched then.
     pub evicted: f64,
     pub evicted_and_fetched: f64,
-    /// Real fetches of answers that the cache held, well before they expired.
+    /// Real fetches of answers well before they expired.
     pub early_fetches: f64,
 }
 
@@ -78,13 +83,15 @@ struct Replay<'a> {
     sample: &'a Sample,
     rules: CacheRules<'a>,
     cache: Lru<'a>,
-    /// When the answer to each question was stored.
+    /// When the answer to each question was last stored in the replay, and fetched in the capture.
     stored: Vec<Option<f64>>,
+    fetched: Vec<Option<f64>>,
     misses: Misses,
 }
 
 impl Sample {
-    pub fn new(requests: &Requests) -> Self {
+    /// The requests of the resolvers that are `wanted`, by the hashes of their addresses.
+    pub fn new(requests: &Requests, wanted: impl Fn(u32) -> bool, copies_denials: bool) -> Self {
         fn numbered<V>(map: &HashMap<CacheKey, V>) -> (Vec<&V>, HashMap<CacheKey, usize>) {
             let mut rows = Vec::from_iter(map);
             rows.sort_unstable_by_key(|row| row.0);
@@ -95,7 +102,9 @@ impl Sample {
         }
         let (entries, entry_at) = numbered(&requests.rrsets);
         let (answers, question_at) = numbered(&requests.answers);
-        let questions = answers.iter().enumerate().map(|(index, answer)| {
+        let (mut ttls, mut copies) =
+            (Vec::from_iter(entries.iter().map(|it| f64::from(it.ttl))), Vec::new());
+        let questions = Vec::from_iter(answers.iter().enumerate().map(|(index, answer)| {
             let find = |keys: &[CacheKey]| {
                 Vec::from_iter(keys.iter().filter_map(|key| entry_at.get(key).copied()))
             };
@@ -106,42 +115,51 @@ impl Sample {
                     .copied()
                     .filter(|&it| it != index)
             };
-            Question {
+            let mut question = Question {
                 entries: find(&answer.rrsets),
                 needed: needed.len(),
                 ttl: needed.iter().map(|&it| entries[it].ttl).min().unwrap_or(0).into(),
                 is_signed: needed.iter().any(|&it| entries[it].layout.signatures.total() > 0),
                 referral: of_zone(CacheKey::REFERRAL),
                 keys: of_zone(Type::DNSKEY.0),
+            };
+            if copies_denials && answer.is_negative && answer.is_fetched {
+                (question.entries, question.needed) = (vec![ttls.len()], 1);
+                ttls.push(question.ttl);
+                copies.push(needed);
             }
-        });
-        let logs = requests.log.chunk_by(|a, b| a.resolver == b.resolver).map(|log| {
+            question
+        }));
+        let logs = requests.log.chunk_by(|a, b| a.resolver == b.resolver);
+        let logs = logs.filter(|log| wanted(log[0].resolver)).map(|log| {
             let uses = log.iter().filter_map(|it| {
                 let lookups =
                     if let RequestKind::Lookups(count) = it.kind { count.into() } else { 0.0 };
                 let time = log[0].time.distance(it.time).as_secs_f64();
                 Some(Use { time, question: *question_at.get(&it.question)?, lookups })
             });
-            (log[0].resolver, Log(uses.collect()))
+            Log(uses.collect())
         });
-        Self {
-            questions: questions.collect(),
-            entries: entries.into_iter().copied().collect(),
-            logs: logs.collect(),
-            weight: f64::from(requests.level).exp2(),
-        }
+        let (rrsets, weight) =
+            (entries.into_iter().copied().collect(), f64::from(requests.level).exp2());
+        Self { rrsets, copies, ttls, questions, logs: logs.collect(), weight }
     }
 
-    /// Replays each log under its own rules. All must have the same sizes.
-    pub fn replay<'a>(&'a self, logs: impl Iterator<Item = (&'a Log, CacheRules<'a>)>) -> Misses {
-        let mut logs = logs.peekable();
-        let Some(&(_, rules)) = logs.peek() else { return Misses::default() };
-        let (cache, stored) = (Lru::new(rules.sizes), vec![None; self.questions.len()]);
-        let mut it = Replay { sample: self, rules, cache, stored, misses: Misses::default() };
-        for (Log(uses), rules) in logs {
-            it.rules = rules;
+    /// Without its clients a resolver shows only its misses, so such a log is left out.
+    pub fn replay(&self, rules: CacheRules<'_>) -> Misses {
+        let (cache, never) = (Lru::new(rules.sizes), vec![None; self.questions.len()]);
+        let mut it = Replay {
+            sample: self,
+            rules,
+            cache,
+            stored: never.clone(),
+            fetched: never,
+            misses: Misses::default(),
+        };
+        for Log(uses) in self.logs.iter().filter(|log| log.has_both_legs()) {
             it.cache.reset(rules.capacity / self.weight);
             it.stored.fill(None);
+            it.fetched.fill(None);
             uses.iter().for_each(|request| it.request(request));
         }
         it.misses
@@ -159,7 +177,7 @@ impl Sample {
                 {
                     let until = expiry.entry(entry).or_insert(f64::NEG_INFINITY);
                     if is_fetch || *until < request.time {
-                        *until = request.time + f64::from(self.entries[entry].ttl);
+                        *until = request.time + self.ttls[entry];
                     }
                 }
             }
@@ -174,7 +192,7 @@ impl Sample {
 
 impl Log {
     /// Whether it holds both what clients got and what the resolver fetched.
-    pub fn has_both_legs(&self) -> bool {
+    fn has_both_legs(&self) -> bool {
         [true, false].map(|is_fetch| self.0.iter().any(|it| (it.lookups == 0.0) == is_fetch))
             == [true; 2]
     }
@@ -183,6 +201,9 @@ impl Log {
 impl Replay<'_> {
     fn request(&mut self, &Use { time, question, lookups }: &Use) {
         let (it, is_fetch) = (&self.sample.questions[question], lookups == 0.0);
+        let is_fresh = |since: f64| time - since > RACE && time - since + MARGIN < 0.9 * it.ttl;
+        let is_early = is_fetch && self.fetched[question].replace(time).is_some_and(is_fresh);
+        self.misses.early_fetches += f64::from(u8::from(is_early));
         let Some(stored) = self.stored[question] else {
             // A client that gets what was never fetched gets it from before the capture began.
             return if is_fetch {
@@ -192,7 +213,7 @@ impl Replay<'_> {
             };
         };
         let (age, is_held) = (time - stored, self.holds(question));
-        let is_fresh = age > RACE && age + MARGIN < 0.9 * it.ttl;
+        let is_fresh = is_fresh(stored);
         if self.is_too_large(question) {
             // The first of these lookups is the one that a fetch just before was for.
             let count = if is_fetch { 1.0 } else { lookups - f64::from(u8::from(age < 0.05)) };
@@ -200,7 +221,6 @@ impl Replay<'_> {
             self.misses.lookups += count;
             self.stored[question] = Some(if is_fetch { time } else { f64::NEG_INFINITY });
         } else if is_held && (age <= it.ttl || !is_fetch && age <= RACE) {
-            self.misses.early_fetches += f64::from(u8::from(is_fetch && is_fresh));
             it.entries[..it.needed].iter().for_each(|&entry| self.cache.touch(entry));
         } else {
             self.misses.evicted += f64::from(u8::from(is_fresh));

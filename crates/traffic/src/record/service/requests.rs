@@ -110,6 +110,8 @@ impl RequestSampler {
         is_fetched: bool,
     ) {
         let needed = records.iter().filter(|set| is_needed(set));
+        let is_negative = needed.clone().all(|set| set.section == Section::Authority)
+            && needed.clone().any(|set| set.rtype == Type::SOA);
         // What comes along in a response to a client is in the cache for other reasons.
         let others = records.iter().filter(|set| is_fetched && !is_needed(set));
         let sets = needed.clone().chain(others).take(Requests::MAX_RRSETS_OF_AN_ANSWER);
@@ -125,7 +127,8 @@ impl RequestSampler {
             key
         }));
         let needed = needed.count().min(rrsets.len()) as u8;
-        self.requests.answers.insert(question, Answer { is_fetched, zone, rrsets, needed });
+        let answer = Answer { is_fetched, is_negative, zone, rrsets, needed };
+        self.requests.answers.insert(question, answer);
     }
 
     #[inline]

@@ -1,0 +1,131 @@
+//! What today's traffic shows, and what the models make of it. All plans start from this.
+
+use std::time::Duration;
+
+use dnsgauge_algorithms::Plan;
+use dnsgauge_profile::{Counter, Delivery, Leg, PerLeg, Profile, Service};
+
+use super::cache::CacheModel;
+use super::cold_start::ColdStartModel;
+use super::connections::Figures;
+use super::failures;
+use super::incoming::Clients;
+use super::latency::LatencyModel;
+use super::machines::{LimitBasis, Machines};
+use super::outgoing::{self, Replays, Workload};
+use super::packets::PacketModel;
+use super::runs::{Outcomes, Runs};
+use crate::{Coverage, LegForecast, ServerRules, Settings, SizeModel, ratio};
+
+/// A resolver that is seen to cope can bear at least this multiple of its traffic.
+const LEAST_ROOM: f64 = 1.1;
+
+/// A resolver copes today if a smaller share of its lookups, and of its retries, fails.
+const HEALTHY: f64 = 0.05;
+
+pub(super) struct Evidence<'a> {
+    pub service: &'a Service,
+    pub runs: Runs<'a>,
+    /// How long the resolver leaves a connection idle, if that is not its software's default.
+    pub learned_idle: Option<Duration>,
+    /// How much more traffic the resolver is seen to bear than the replay allows it.
+    pub leeway: f64,
+    pub outcomes: Vec<Outcomes>,
+    pub replays: Replays,
+    pub clients: PerLeg<Clients>,
+    /// Today's connections, as the model gives them and as they were measured.
+    pub figures: PerLeg<(Figures, Option<Figures>)>,
+    pub packets: PerLeg<PacketModel>,
+    pub cache: Option<CacheModel>,
+    pub latency: Option<LatencyModel<'a>>,
+    pub cold_start: Option<ColdStartModel<'a>>,
+}
+
+impl<'a> Evidence<'a> {
+    pub fn new(
+        (profile, settings, coverage): (&'a Profile, &Settings, Coverage),
+        service: &'a Service,
+        machines: &mut Machines,
+        servers: ServerRules<'a>,
+        today: &PerLeg<LegForecast>,
+    ) -> Self {
+        let (runs, sample) = (Runs::new(profile, machines, &servers), coverage.factor());
+        let (outcomes, _) =
+            runs.outcomes(&mut SizeModel::new(&Plan::Current, settings.scope, None, servers));
+        let (transport, is_whole) = (&service.transport, coverage.shows_cache_hits());
+        let is_healthy = is_whole && is_healthy(profile, &today.upstream);
+        let learned_idle = machines
+            .asks_upstream
+            .then(|| outgoing::learn(machines, &runs, &outcomes, &transport.upstream, is_healthy));
+        let (workloads, room) =
+            (Workload::of_all(&runs, &outcomes, machines), machines.resolvers[0].outgoing);
+        let breaks_at = Workload::breaks_at(&workloads)
+            .filter(|_| is_healthy && room.basis != LimitBasis::Stated);
+        let replays =
+            Replays::new(&runs, &workloads, sample, breaks_at.is_none_or(|growth| growth > 1.0));
+
+        let together = runs.resolvers_together();
+        machines.server.incoming.allow(if machines.asks_upstream {
+            0
+        } else {
+            transport.upstream.peak_established
+        });
+        let seen = transport.client.peak_established.div_ceil(together as u64);
+        machines.resolvers.iter_mut().for_each(|machine| machine.incoming.allow(seen));
+        let clients = PerLeg::from_fn(|leg| {
+            let (exchanges, count) = (
+                today[leg].wire.tcp_exchanges / sample,
+                if leg == Leg::Client { together } else { 1 },
+            );
+            Clients::new(leg, &transport[leg], exchanges as u64, machines.on(leg), count)
+        });
+        let figures = PerLeg::from_fn(|leg| {
+            let model = match leg == Leg::Upstream && machines.asks_upstream {
+                true => replays.figures,
+                false => clients[leg].figures(&runs, &outcomes, &today[leg], sample),
+            };
+            (model, Figures::measured(&transport[leg], model.opened > 0.0, sample))
+        });
+        let packets = PerLeg::from_fn(|leg| {
+            let (model, measured) = figures[leg];
+            let unanswered = if sample == 1.0 { profile.legs[leg].unanswered } else { 0 };
+            PacketModel::new(
+                &today[leg].wire,
+                measured.unwrap_or(model).opened,
+                measured.map(|_| &transport[leg]),
+                unanswered,
+            )
+        });
+        let totals = profile.timeline.totals();
+        let lookups = totals[Counter::CacheHits].saturating_add(totals[Counter::CacheMisses]);
+        let hits = ratio(totals[Counter::CacheHits], lookups).map(|share| (share, lookups as f64));
+        // A plan's latency and a start both follow from the exchanges upstream.
+        let has_both_legs = is_whole && machines.asks_upstream && !profile.lacks_records();
+        Self {
+            service,
+            learned_idle: learned_idle.flatten(),
+            leeway: breaks_at.map_or(1.0, |growth| (LEAST_ROOM / growth).max(1.0)),
+            replays,
+            clients,
+            figures,
+            packets,
+            cache: has_both_legs
+                .then(|| CacheModel::new(&service.requests, machines, settings.scope, hits))
+                .flatten(),
+            latency: LatencyModel::new(&service.lookups, &runs).filter(|_| is_whole),
+            cold_start: has_both_legs.then(|| ColdStartModel::new(profile, &runs)).flatten(),
+            outcomes,
+            runs,
+        }
+    }
+}
+
+/// A collapsed resolver leaves most truncated replies without a retry, and its clients get SERVFAIL.
+fn is_healthy(profile: &Profile, upstream: &LegForecast) -> bool {
+    let own = profile.layouts.iter().filter(|row| row.0.head.own_query);
+    let unretried =
+        own.filter(|row| row.0.head.delivery == Delivery::Truncated).map(|row| row.1.count);
+    let unretried =
+        ratio(unretried.sum(), upstream.exchanges).filter(|_| upstream.wire.tcp_exchanges > 0.0);
+    unretried < Some(HEALTHY) && failures::measured(profile, Leg::Client) < Some(HEALTHY)
+}
