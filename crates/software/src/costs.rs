@@ -76,6 +76,18 @@ impl Costs {
     pub fn of_saturated_server(program: Program) -> &'static Self {
         &Rows::of_server(program).saturated
     }
+
+    /// The share of one core that a resolver takes, given the share that
+    /// [`of_resolver`](Self::of_resolver) and the Host's prices add up to.
+    ///
+    /// A resolver that mostly sleeps does all its work on cold CPU caches. Unbound and BIND paid
+    /// about twice as much up to a tenth of a core, and the excess was gone at half a core.
+    pub fn resolver_share(priced_share: f64) -> f64 {
+        const LIGHT: f64 = 0.1;
+        const LOADED: f64 = 0.5;
+        let fading_excess = LIGHT * (LOADED - priced_share) / (LOADED - LIGHT);
+        priced_share + priced_share.min(fading_excess).max(0.0)
+    }
 }
 
 struct Rows {
@@ -200,6 +212,13 @@ mod tests {
                 assert!(it.incoming_tcp_reused <= it.incoming_tcp, "{it:?}");
                 assert!(it.outgoing_tcp_reused <= it.outgoing_tcp, "{it:?}");
             }
+        }
+    }
+
+    #[test]
+    fn a_light_load_costs_double_and_half_a_core_costs_what_the_table_says() {
+        for (priced, expected) in [(0.0, 0.0), (0.04, 0.08), (0.3, 0.35), (0.5, 0.5), (3.0, 3.0)] {
+            assert!((Costs::resolver_share(priced) - expected).abs() < 1e-12, "{priced}");
         }
     }
 
