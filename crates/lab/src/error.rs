@@ -53,6 +53,11 @@ pub enum LabError {
     KeysTooLarge(String),
     #[error("{0} takes the built-in servers, and no signing on the fly; leave out those settings")]
     SkUnsupported(String),
+    #[error(
+        "responses under ECDSA P-256 cannot be padded to the sizes of {0}; choose a plan with larger \
+         signatures, whose keys are in DNS and fit one message"
+    )]
+    CannotPad(String),
     #[error("only Unbound and BIND send dnstap in the lab; choose one of them")]
     NoDnstap,
     #[error(

@@ -17,7 +17,7 @@ use crate::error::Doing;
 use crate::hierarchy::{Hierarchy, Placement, ServerInstance};
 use crate::names::{KEY_SERVER, METRICS, PROBE_LOG, PROBE_SERVER, PROBE_ZONE, RESOLVER};
 use crate::network::{Impairment, Network, Tap};
-use crate::programs::{Process, probe};
+use crate::programs::{Process, ResolverSetting, probe};
 use crate::stub::{Stub, TIMEOUT, http_get};
 use crate::{
     KeySetup, LabError, Question, ResolverKind, Sandbox, ServerKind, Setup, Totals, Tuning,
@@ -39,6 +39,7 @@ pub struct Lab<'a> {
     servers: Vec<Process>,
     tap: Option<Tap>,
     dnstap: Option<PathBuf>,
+    settings: Vec<ResolverSetting>,
     network: Network,
     folder: PathBuf,
 }
@@ -122,6 +123,7 @@ impl<'a> Lab<'a> {
             servers,
             tap: None,
             dnstap: None,
+            settings: Vec::new(),
             network,
             folder,
         };
@@ -187,6 +189,7 @@ impl<'a> Lab<'a> {
             self.sandbox,
             &self.anchor,
             setup,
+            &self.settings,
             (port, self.dnstap.as_deref()),
             &self.folder,
         )?;
@@ -251,6 +254,11 @@ impl<'a> Lab<'a> {
     /// From its next start, the resolver sends dnstap to `dnstap.sock` in the lab's folder.
     pub fn use_dnstap(&mut self) {
         self.dnstap = Some(self.folder.join("dnstap.sock"));
+    }
+
+    /// From its next start, an installed resolver has these settings.
+    pub fn configure_resolver(&mut self, settings: &[ResolverSetting]) {
+        self.settings = settings.to_vec();
     }
 
     /// Starts to capture every packet.
@@ -323,6 +331,11 @@ impl<'a> Lab<'a> {
             .map_or(Ok(Duration::ZERO), Process::cpu_time)
     }
 
+    /// How long the resolver has waited for a core, if that is known.
+    pub(crate) fn resolver_waited(&self) -> Option<Duration> {
+        self.resolver.as_ref()?.time_waited()
+    }
+
     /// The bytes of all frames between the resolver's side and the servers' so far.
     pub(crate) fn upstream_bytes(&self) -> Result<u64, LabError> {
         let count = || {
@@ -352,7 +365,7 @@ impl<'a> Lab<'a> {
         self.network.near.run(work)
     }
 
-    fn check_running(&mut self) -> Result<(), LabError> {
+    pub(crate) fn check_running(&mut self) -> Result<(), LabError> {
         self.servers.iter_mut().chain(&mut self.resolver).try_for_each(Process::check)
     }
 }

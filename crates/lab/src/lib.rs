@@ -11,6 +11,7 @@ pub mod hierarchy;
 mod lab;
 mod names;
 mod network;
+mod open_loop;
 mod programs;
 mod sandbox;
 mod setup;
@@ -18,6 +19,9 @@ mod stub;
 
 pub use self::error::LabError;
 pub use self::lab::Lab;
+pub use self::network::PacketCounts;
+pub use self::open_loop::Lookups;
+pub use self::programs::ResolverSetting;
 pub use self::sandbox::{Entered, Sandbox};
 pub use self::setup::{KeySetup, KeyTransport, ResolverKind, ServerKind, Setup, Tuning};
 pub use self::stub::{Question, Totals};

@@ -38,6 +38,8 @@ pub struct Setup {
     pub tuning: Tuning,
     /// Whether DNS over TCP to the servers is dropped.
     pub blocks_tcp: bool,
+    /// Whether zones are signed with ECDSA P-256, and padded to the plan's sizes.
+    pub is_padded: bool,
 }
 
 impl Setup {

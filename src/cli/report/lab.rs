@@ -41,7 +41,8 @@ struct Outcome {
     worst_error: Option<f64>,
 }
 
-fn error((forecast, measured): (f64, f64)) -> Option<f64> {
+/// The error of a forecast, as a share of the measurement.
+pub(super) fn error((forecast, measured): (f64, f64)) -> Option<f64> {
     if forecast == measured {
         Some(0.0)
     } else {
@@ -101,7 +102,7 @@ impl LabReport {
             Kind::ValidationTime => format!("Each run asks for {} new names, one after another.", count(self.settings.queries as u64)),
             Kind::CpuStarvation => format!("Each run asks {} questions from a cold cache. In the SK-DNSSEC paper, queries for missing names lowered the rate of RSA-1024 by a fifth, and left those of plain DNS and SK-DNSSEC unchanged. The load generator and the servers share this machine's cores.", count(self.settings.queries as u64)),
             Kind::Compare => format!("Each zone has {} hosts. The round trip applies only when latency is measured. The load generator and the servers share this machine's cores.", count(self.settings.hosts as u64)),
-            Kind::OutOfBand | Kind::Support => String::new(),
+            Kind::OutOfBand | Kind::Support | Kind::Consequences => String::new(),
             Kind::Calibrate => "The costs of a fallback and of a verification are inferred, as differences of measured CPU time.".into(),
         }
     }

@@ -7,6 +7,8 @@ mod hosts;
 mod key_delay;
 #[cfg(target_os = "linux")]
 mod lab;
+#[cfg(target_os = "linux")]
+mod lab_consequences;
 mod probe;
 mod prometheus;
 mod sk;
@@ -16,6 +18,8 @@ mod zone_verify;
 pub use self::algorithms::AlgorithmList;
 pub use self::bench::{Benchmark, BenchmarkRow};
 pub use self::hosts::HostList;
+#[cfg(target_os = "linux")]
+pub use self::lab_consequences::{Check, Comparison, ConsequenceReport, Quantity, Ramp, Tolerance};
 pub use self::probe::{CampaignReport, ResolverReport};
 pub use self::prometheus::{Totals, prometheus};
 pub use self::sk::SkReport;

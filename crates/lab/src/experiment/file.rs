@@ -4,10 +4,11 @@ use std::fmt::Display;
 use std::ops::RangeInclusive;
 
 use dnsgauge_zone::out_of_band::MAX_KEY_BYTES;
+use indexmap::IndexMap;
 use serde::Deserialize;
 
-use super::settings::{Experiment, Kind};
-use crate::{KeyTransport, ResolverKind, ServerKind};
+use super::settings::{Experiment, Kind, Load, MAX_RATE, MIN_RATE};
+use crate::{KeyTransport, ResolverKind, ResolverSetting, ServerKind};
 
 const SCHEMA: &str = "dnsgauge.experiment/1";
 
@@ -15,12 +16,15 @@ const SCHEMA: &str = "dnsgauge.experiment/1";
 const MAX_NAMES: usize = 1_000_000;
 const MAX_ZONES: usize = 10_000;
 
+/// Where each zone's server has an address of its own, each takes sockets and a thread.
+const MAX_SPREAD_ZONES: usize = 2000;
+
 macro_rules! built_in {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../../experiments/", $name, ".toml")))),*] };
 }
 
 /// The name and the file of each built-in experiment, in the order of [`Kind`].
-pub fn built_in() -> [(&'static str, &'static str); 8] {
+pub fn built_in() -> [(&'static str, &'static str); 9] {
     built_in!(
         "check-forecast",
         "replay",
@@ -29,7 +33,8 @@ pub fn built_in() -> [(&'static str, &'static str); 8] {
         "calibrate",
         "compare",
         "out-of-band",
-        "support"
+        "support",
+        "consequences"
     )
 }
 
@@ -83,6 +88,16 @@ pub struct Choices {
     pub queries: Option<usize>,
     /// The runs of each measurement.
     pub repeats: Option<usize>,
+    /// The queries per second.
+    pub rate: Option<f64>,
+    /// How long they are sent, unless their number is given.
+    pub seconds: Option<f64>,
+    /// The TTL of the records that are asked for.
+    pub ttl: Option<u32>,
+    /// The resolver's own settings.
+    pub set: Option<Vec<ResolverSetting>>,
+    /// Whether the rate is then changed until the resolver collapses.
+    pub ramp: Option<bool>,
 }
 
 /// Why an experiment's file or settings cannot be used.
@@ -115,6 +130,15 @@ pub enum SettingsError {
     NoFullResponses(&'static str),
     #[error("signing on the fly takes the built-in servers, and zones that are all signed")]
     CannotSignOnTheFly,
+    #[error("only consequences takes a rate, seconds, a TTL, settings or a ramp; leave those out")]
+    NoLoad,
+    #[error("`queries` and `seconds` both say how long a run is; keep one of them")]
+    QueriesAndSeconds,
+    #[error(
+        "consequences takes an installed resolver, and no signing on the fly; choose unbound, bind, \
+         knot or pdns"
+    )]
+    NeedsInstalledResolver,
 }
 
 fn within<T: PartialOrd + Display>(
@@ -152,7 +176,7 @@ impl Choices {
     }
 
     /// Fills in what is unset here from `others`.
-    pub fn or(self, mut others: Self) -> Self {
+    pub fn or(mut self, mut others: Self) -> Self {
         // Each of these pairs makes one choice.
         if self.server.is_some() || self.servers.is_some() {
             (others.server, others.servers) = (None, None);
@@ -160,10 +184,17 @@ impl Choices {
         if self.full_responses.is_some() || self.minimal_responses.is_some() {
             (others.full_responses, others.minimal_responses) = (None, None);
         }
+        if self.queries.is_some() || self.seconds.is_some() {
+            (others.queries, others.seconds) = (None, None);
+        }
+        // Later settings replace earlier ones of the same name.
+        if let Some((set, earlier)) = self.set.as_mut().zip(others.set.as_ref()) {
+            set.splice(..0, earlier.iter().cloned());
+        }
         macro_rules! merged {
             ($($field:ident)*) => { Self { $($field: self.$field.or(others.$field)),* } };
         }
-        merged!(schema kind from plans resolver server servers rtt_ms loss sign_on_the_fly full_responses minimal_responses sk_paper_suite key_transports key_rtts_ms key_bytes full seed zones hosts signed_share queries repeats)
+        merged!(schema kind from plans resolver server servers rtt_ms loss sign_on_the_fly full_responses minimal_responses sk_paper_suite key_transports key_rtts_ms key_bytes full seed zones hosts signed_share queries repeats rate seconds ttl set ramp)
     }
 
     /// The numbers of zones and hosts that give each query a host, as far as they are not chosen.
@@ -172,6 +203,32 @@ impl Choices {
         let zones = self.zones.or(self.hosts.map(|it| share_of(it).clamp(1, MAX_ZONES)));
         let zones = zones.unwrap_or(1);
         (zones, share_of(zones).min(MAX_NAMES / zones.max(1)).max(1))
+    }
+
+    /// The load of `consequences`, and the number of queries that it gives.
+    fn load(&self) -> Result<(Option<Load>, Option<usize>), SettingsError> {
+        let Self { rate, seconds, ttl, ramp, queries, .. } = *self;
+        if self.kind != Some(Kind::Consequences) {
+            let is_given = rate.or(seconds).is_some() || ttl.is_some() || ramp.is_some();
+            return match is_given || self.set.is_some() {
+                true => Err(SettingsError::NoLoad),
+                false => Ok((None, queries)),
+            };
+        } else if queries.is_some() && seconds.is_some() {
+            return Err(SettingsError::QueriesAndSeconds);
+        } else if self.resolver.unwrap_or_default() == ResolverKind::Builtin
+            || self.sign_on_the_fly == Some(true)
+        {
+            return Err(SettingsError::NeedsInstalledResolver);
+        }
+        within("zones", self.zones.unwrap_or(1), 1..=MAX_SPREAD_ZONES)?;
+        let rate = within("the rate", rate.unwrap_or(MIN_RATE), MIN_RATE..=MAX_RATE)?;
+        let ttl = within("the TTL", ttl.unwrap_or(1), 1..=86_400)?;
+        let seconds = seconds.map(|it| within("seconds", it, 1.0..=3600.0)).transpose()?;
+        let by_name = self.set.iter().flatten().map(|it| (&it.name, it.clone()));
+        let set = IndexMap::<_, _>::from_iter(by_name).into_values().collect();
+        let load = Load { rate, ttl, set, ramp: ramp.unwrap_or_default() };
+        Ok((Some(load), queries.or(seconds.map(|it| (it * rate).round() as usize))))
     }
 
     /// Fills in the defaults, and checks the limits.
@@ -193,7 +250,9 @@ impl Choices {
         } else if full_responses && minimal_responses {
             return Err(SettingsError::FullAndMinimal);
         }
+        let (load, queries) = self.load()?;
         let it = Experiment {
+            load,
             full,
             sk_paper_suite: self.sk_paper_suite.unwrap_or_default(),
             key_transports: self.key_transports.unwrap_or_default(),
@@ -215,7 +274,7 @@ impl Choices {
             zones: within("zones", self.zones.unwrap_or(zones), 1..=MAX_ZONES)?,
             hosts: within("hosts", self.hosts.unwrap_or(hosts), 1..=MAX_NAMES)?,
             signed_share: within("the signed share", self.signed_share.unwrap_or(1.0), 0.0..=1.0)?,
-            queries: within("queries", self.queries.unwrap_or(1), 1..=MAX_NAMES)?,
+            queries: within("queries", queries.unwrap_or(1), 1..=MAX_NAMES)?,
             repeats: within("repeats", self.repeats.unwrap_or(repeats), 1..=100)?,
         };
         within("zones times hosts", it.zones * it.hosts, 1..=MAX_NAMES)?;

@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::hierarchy::{Hierarchy, HierarchySpec, normal_mix};
 use crate::{
-    KeySetup, KeyTransport, Lab, LabError, ResolverKind, Sandbox, ServerKind, Setup, Totals, Tuning,
+    KeySetup, KeyTransport, Lab, LabError, ResolverKind, ResolverSetting, Sandbox, ServerKind,
+    Setup, Totals, Tuning,
 };
 
 /// Called with the steps that are done, and their number.
@@ -27,6 +28,7 @@ pub enum Kind {
     Compare,
     OutOfBand,
     Support,
+    Consequences,
 }
 
 /// Every setting of one experiment. The fields are those of [`Choices`].
@@ -55,6 +57,26 @@ pub struct Experiment {
     pub signed_share: f64,
     pub queries: usize,
     pub repeats: usize,
+    /// Only `consequences` has this.
+    #[serde(flatten)]
+    pub load: Option<Load>,
+}
+
+/// The lowest and the highest rate of a [`Load`], in queries per second.
+pub(super) const MIN_RATE: f64 = 1.0;
+pub(super) const MAX_RATE: f64 = 5000.0;
+
+/// Queries at a set rate, and the settings of the resolver that gets them.
+#[derive(Clone, Debug, Serialize)]
+pub struct Load {
+    /// Queries per second.
+    pub rate: f64,
+    /// The TTL of the records that are asked for, in seconds.
+    pub ttl: u32,
+    /// The resolver's settings, each name once.
+    pub set: Vec<ResolverSetting>,
+    /// Whether the rate is then changed until the resolver collapses.
+    pub ramp: bool,
 }
 
 /// What a normal mix of queries did in one lab.
@@ -85,6 +107,7 @@ impl Experiment {
             udp_limit: USUAL_UDP_LIMIT,
             tuning: Tuning::default(),
             blocks_tcp: false,
+            is_padded: false,
             keys: KeySetup {
                 transport: self.key_transports.first().copied().unwrap_or_default(),
                 round_trip: self.key_rtts_ms.first().map(|ms| Duration::from_secs_f64(ms / 1000.0)),

@@ -20,6 +20,9 @@ const WITH_FULL_RESPONSES: Classes = 0xf0;
 /// The addresses of one server. If a name server has more A records, they repeat these.
 const MAX_ADDRESSES: u8 = 4;
 
+/// The first of the addresses that name servers have to themselves.
+const FIRST_OWN_ADDRESS: Ipv4Addr = Ipv4Addr::new(198, 18, 16, 1);
+
 /// One server process.
 pub struct ServerInstance {
     pub addresses: Vec<Ipv4Addr>,
@@ -67,6 +70,7 @@ impl Hierarchy {
             hosts.iter().for_each(|host| *served.entry(host.clone()).or_default() |= class);
         }
         self.readdress(&hosts, &served);
+        let own = if self.is_spread { self.give_own_addresses(&served) } else { Vec::new() };
 
         let mut sites: BTreeMap<Classes, BTreeSet<usize>> = BTreeMap::new();
         for (at, hosts) in hosts.iter().enumerate() {
@@ -75,7 +79,10 @@ impl Hierarchy {
         }
         let origins = Vec::from_iter(self.zones.keys().cloned());
         let sites = sites.into_iter().map(|(classes, zones)| ServerInstance {
-            addresses: (0..MAX_ADDRESSES).map(|number| address(classes, number)).collect(),
+            addresses: (0..MAX_ADDRESSES)
+                .map(|number| address(classes, number))
+                .chain(own.iter().filter(|it| it.0 == classes).map(|it| it.1))
+                .collect(),
             origins: zones.into_iter().map(|at| origins[at].clone()).collect(),
             is_minimal: classes & WITH_FULL_RESPONSES == 0,
         });
@@ -89,6 +96,24 @@ impl Hierarchy {
             hints: hints.records,
             classes: origins.iter().cloned().zip(classes).collect(),
         }
+    }
+
+    /// Moves each name server below the TLDs to an address of its own, and returns those addresses.
+    fn give_own_addresses(
+        &mut self,
+        served: &IndexMap<NameBuf, Classes>,
+    ) -> Vec<(Classes, Ipv4Addr)> {
+        let hosts = served.iter().filter(|(host, _)| host.name().labels() > 2);
+        let own: IndexMap<&NameBuf, (Classes, Ipv4Addr)> = hosts
+            .zip(FIRST_OWN_ADDRESS.to_bits()..)
+            .map(|((host, &classes), bits)| (host, (classes, Ipv4Addr::from_bits(bits))))
+            .collect();
+        for record in self.zones.values_mut().flat_map(|draft| &mut draft.records) {
+            if let Some((_, address)) = own.get(&record.owner).filter(|_| record.rtype == Type::A) {
+                record.data = address.octets().into();
+            }
+        }
+        own.into_values().collect()
     }
 
     /// Adds the zones, SOA and NS records that it takes to reach every zone. Returns the names of

@@ -16,6 +16,7 @@ use dnsgauge_zone::dnssec::digest_type::SHA256;
 use dnsgauge_zone::dnssec::{Dnskey, Role, strip};
 use dnsgauge_zone::out_of_band::{Hosting, key_file_name};
 
+use super::pad::{check_paddable, p256, pad};
 use super::zones::{Hierarchy, TTL, UnsignedZone};
 use crate::error::Doing;
 use crate::names::KEY_FOLDER;
@@ -101,6 +102,9 @@ impl Hierarchy {
         now: u32,
         folder: &Path,
     ) -> Result<(Vec<Record>, Keyring), LabError> {
+        let padded_to = setup.is_padded.then_some(plan);
+        padded_to.map(check_paddable).transpose()?;
+        let plan = &if setup.is_padded { p256()? } else { plan.clone() };
         let suite = if setup.sk_paper_suite { Suite::Paper } else { Suite::Modern };
         let keyring = self.make_sk_keys(plan, suite, folder)?;
         let counts = Vec::from_iter(self.zones.values().filter_map(|draft| draft.keys));
@@ -163,6 +167,10 @@ impl Hierarchy {
             let signer = Signer::new(origin.name(), signing, validity);
             if let Some(denial) = draft.denial.as_ref().filter(|_| !signing.is_empty()) {
                 signer.prepare(&mut zone, &stripped, spare, denial)?;
+                if let Some(larger) = padded_to {
+                    signer.sign(&mut zone, &mut |_| ()).map_err(SignError::Key)?;
+                    pad(&mut zone, signing, larger)?;
+                }
             }
             let write = || {
                 let mut file = BufWriter::new(File::create(folder.join(self.file_name(origin)))?);

@@ -59,6 +59,8 @@ pub struct Hierarchy {
     /// A question whose answer is secure unless the plan is `unsigned`.
     pub(crate) check: (NameBuf, Type),
     pub(super) ttl: Option<u32>,
+    /// Whether each name server below the TLDs has an address of its own.
+    pub(super) is_spread: bool,
     /// The algorithms that the lab's probe campaign tests, if it has one.
     pub(crate) probe: Option<Vec<String>>,
     /// The DS records of zones that are served by others.
@@ -105,7 +107,7 @@ impl Hierarchy {
     }
 
     pub(super) fn new(zones: IndexMap<NameBuf, UnsignedZone>, check: (NameBuf, Type)) -> Self {
-        Self { zones, check, ttl: None, probe: None, external_ds: Vec::new() }
+        Self { zones, check, ttl: None, is_spread: false, probe: None, external_ds: Vec::new() }
     }
 
     /// Lets every server add the NS set and addresses to its answers.
@@ -134,6 +136,19 @@ impl Hierarchy {
     /// Gives one TTL to every record, those that are added later too.
     pub(crate) fn with_ttl(self, seconds: u32) -> Self {
         Self { ttl: Some(seconds), ..self }
+    }
+
+    /// Gives one TTL to the records that clients ask for. Delegations, keys and denials keep theirs.
+    pub(crate) fn with_answer_ttl(mut self, seconds: u32) -> Self {
+        let records = self.zones.values_mut().flat_map(|draft| &mut draft.records);
+        records.filter(|it| it.rtype != Type::NS).for_each(|record| record.ttl = seconds);
+        self
+    }
+
+    /// Gives each name server below the TLDs an address of its own. A resolver then needs a TCP
+    /// connection for each, as it does on the Internet.
+    pub(crate) fn spread(self) -> Self {
+        Self { is_spread: true, ..self }
     }
 
     /// Adds a campaign of `probe serve`, for these algorithms or the usual ones.

@@ -7,6 +7,7 @@
 //!
 //! Without delay or loss, `near0` and `far0` are joined directly.
 
+mod counts;
 mod frames;
 mod netlink;
 mod relay;
@@ -22,6 +23,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use nix::sched::{CloneFlags, setns, unshare};
 
+pub use self::counts::PacketCounts;
 use self::netlink::Netlink;
 pub use self::relay::Impairment;
 pub use self::tap::Tap;

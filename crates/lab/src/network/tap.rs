@@ -18,6 +18,9 @@ const TICK: Duration = Duration::from_millis(5);
 const MAGIC: u32 = 0xa1b2_3c4d;
 const ETHERNET: u32 = 1;
 
+const FILE_HEADER_BYTES: usize = 24;
+const RECORD_HEADER_BYTES: usize = 16;
+
 pub struct Tap(Worker<io::Result<(Vec<u8>, u64)>>);
 
 impl Tap {
@@ -57,4 +60,17 @@ impl Tap {
     pub fn finish(mut self) -> io::Result<(Vec<u8>, u64)> {
         self.0.finish().unwrap_or_else(|| Err(io::ErrorKind::Interrupted.into()))
     }
+}
+
+/// The frames of a file that a [`Tap`] wrote, each with its time.
+pub fn frames(file: &[u8]) -> impl Iterator<Item = (Duration, &[u8])> {
+    let mut rest = file.get(FILE_HEADER_BYTES..).unwrap_or_default();
+    std::iter::from_fn(move || {
+        let (header, after) = rest.split_first_chunk::<RECORD_HEADER_BYTES>()?;
+        let field = |at: usize| header[at..].first_chunk().copied().map(u32::from_le_bytes);
+        let (time, length) = (Duration::new(field(0)?.into(), field(4)?), field(8)?);
+        let frame;
+        (frame, rest) = after.split_at_checked(length as usize)?;
+        Some((time, frame))
+    })
 }

@@ -4,6 +4,7 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
+use super::ResolverSetting;
 use super::process::{find, output_of};
 use super::version::Version;
 use crate::LabError;
@@ -16,13 +17,15 @@ const FIRST_WITH_YAML: Version = Version([6, 0, 0]);
 pub fn config(
     version: Option<Version>,
     anchors: &[String],
+    settings: &[ResolverSetting],
     port: u16,
     folder: &Path,
 ) -> Result<String, LabError> {
     // Its cache is a file, which the next start would find.
     _ = fs::remove_file(folder.join("data.mdb"));
     _ = fs::remove_file(folder.join("lock.mdb"));
-    let (here, script) = (folder.display(), script(anchors));
+    let (here, mut script) = (folder.display(), script(anchors));
+    script.extend(settings.iter().map(ResolverSetting::for_knot));
     if version.is_some_and(|it| it < FIRST_WITH_YAML) {
         return Ok(format!(
             "log_target('stderr')\nnet.ipv6 = false\nnet.listen('{RESOLVER}', {port})\n\

@@ -8,6 +8,8 @@ pub mod probe;
 mod process;
 mod resolvers;
 mod servers;
+mod setting;
 mod version;
 
 pub use self::process::{Process, find};
+pub use self::setting::ResolverSetting;

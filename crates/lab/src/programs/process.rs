@@ -96,6 +96,16 @@ impl Process {
             .doing("read a program's CPU time")
     }
 
+    /// How long its threads have waited for a core, if the kernel says.
+    pub fn time_waited(&self) -> Option<Duration> {
+        let threads = fs::read_dir(format!("/proc/{}/task", self.id())).ok()?;
+        let waited = |thread: io::Result<fs::DirEntry>| {
+            let text = fs::read_to_string(thread.ok()?.path().join("schedstat")).ok()?;
+            Some(Duration::from_nanos(text.split_whitespace().nth(1)?.parse().ok()?))
+        };
+        threads.map(waited).sum()
+    }
+
     fn id(&self) -> Pid {
         Pid::from_raw(self.child.id() as i32)
     }

@@ -1,7 +1,7 @@
 //! How each resolver is started.
 //!
 //! Each has one thread, the lab's root, no telemetry and no built-in local zones. All other
-//! settings keep their defaults.
+//! settings keep their defaults, unless the user gives them.
 
 use std::fs;
 use std::net::SocketAddrV4;
@@ -15,7 +15,7 @@ use dnsgauge_zone::text::record_without_ttl;
 use super::certificate::AUTHORITY;
 use super::process::find;
 use super::version::Version;
-use super::{knot_resolver, pdns_recursor};
+use super::{ResolverSetting, knot_resolver, pdns_recursor};
 use crate::error::Doing;
 use crate::names::{KEY_SERVER, METRICS, PROBE_SERVER, RESOLVER};
 use crate::{LabError, ResolverKind, Sandbox, Setup};
@@ -38,6 +38,12 @@ impl ResolverKind {
         Ok(Version::find(&String::from_utf8_lossy(&[output.stdout, output.stderr].concat())))
     }
 
+    /// Its name in settings, with its version if that is known, as in `bind:9.18.49`.
+    pub fn release(self, sandbox: &Sandbox) -> Result<String, LabError> {
+        let name = self.name();
+        Ok(self.version(sandbox)?.map_or(name.into(), |version| format!("{name}:{version}")))
+    }
+
     /// Its name with its version.
     pub fn title(self, sandbox: &Sandbox) -> Result<String, LabError> {
         let name =
@@ -51,6 +57,7 @@ impl ResolverKind {
         sandbox: &Sandbox,
         anchor: &[Record],
         setup: Setup,
+        settings: &[ResolverSetting],
         (port, dnstap): (u16, Option<&Path>),
         folder: &Path,
     ) -> Result<Command, LabError> {
@@ -102,12 +109,13 @@ impl ResolverKind {
                         .is_ok_and(|it| it.status.success());
                 let no_discard = if discards { "discard-timeout: 0\n" } else { "" };
                 let tcp = if tuning.lacks_tcp { "no" } else { "yes" };
+                let given = String::from_iter(settings.iter().map(ResolverSetting::for_unbound));
                 let config = format!(
                     "server:\nport: {port}\ndo-tcp: {tcp}\ninterface: {RESOLVER}\naccess-control: {RESOLVER} allow\ndo-ip6: no\n\
                      username: \"\"\nchroot: \"\"\ndirectory: \"{here}\"\npidfile: \"\"\nuse-syslog: no\n\
                      root-hints: root.hints\n{anchors}trust-anchor-signaling: no\n\
                      unblock-lan-zones: yes\n{special}{no_discard}\
-                     module-config: \"validator iterator\"\nremote-control:\ncontrol-enable: no\n"
+                     module-config: \"validator iterator\"\n{given}remote-control:\ncontrol-enable: no\n"
                 );
                 (config, "-d -c recursor.conf".into())
             }
@@ -120,8 +128,9 @@ impl ResolverKind {
                     .disabled_algorithm
                     .map(|it| format!("disable-algorithms . {{ {it}; }};"));
                 let disabled = disabled.unwrap_or_default();
+                let given = String::from_iter(settings.iter().map(ResolverSetting::for_bind));
                 let config = format!(
-                    "options {{ {disabled} directory \"{here}\"; pid-file none; session-keyfile none;\n\
+                    "options {{ {given}{disabled} directory \"{here}\"; pid-file none; session-keyfile none;\n\
                      listen-on port {port} {{ {RESOLVER}; }}; listen-on-v6 {{ none; }}; allow-recursion {{ any; }};\n\
                      dnssec-validation {validates}; trust-anchor-telemetry no; empty-zones-enable no; }};\n\
                      controls {{ }};\n{anchors}zone \".\" {{ type hint; file \"root.hints\"; }};\n"
@@ -129,12 +138,13 @@ impl ResolverKind {
                 (config, "-g -4 -n 1 -c recursor.conf".into())
             }
             Self::Knot => (
-                knot_resolver::config(self.version(sandbox)?, &anchors, port, folder)?,
+                knot_resolver::config(self.version(sandbox)?, &anchors, settings, port, folder)?,
                 "-n -c recursor.conf .".into(),
             ),
             Self::Pdns => (
                 pdns_recursor::config(self.version(sandbox)?, &anchors, port, folder)?,
-                "--config-dir=.".into(),
+                // The command line takes the old-style names, whatever the file's syntax.
+                settings.iter().fold("--config-dir=.".into(), |all, it| format!("{all} --{it}")),
             ),
         };
         let config = match (self, dnstap.map(Path::display)) {

@@ -9,7 +9,7 @@ use dnsgauge_algorithms::Catalogue;
 use dnsgauge_files as files;
 use dnsgauge_lab::experiment::Choices;
 use dnsgauge_lab::hierarchy::Hierarchy;
-use dnsgauge_lab::{Lab, ResolverKind, Sandbox, Tuning};
+use dnsgauge_lab::{Lab, ResolverKind, ResolverSetting, Sandbox, Tuning};
 use dnsgauge_wire::NameBuf;
 
 use super::flags::{LabFlags, NO_KEYS_OUT_OF_BAND};
@@ -27,6 +27,12 @@ pub struct Arguments {
     /// What every zone is signed with [default: ecdsap256, and oob:uov1s with a flag for keys out of band]
     #[arg(long, value_name = "PLAN")]
     plan: Option<String>,
+    /// Sign with ecdsap256 and pad every RRset to the plan's size, so that any resolver validates it
+    #[arg(long, requires = "plan", conflicts_with = "sign_on_the_fly")]
+    padded: bool,
+    /// One of an installed resolver's own settings, as outgoing-num-tcp=100; repeatable
+    #[arg(long, value_name = "NAME=VALUE")]
+    set: Vec<ResolverSetting>,
     /// Keep the keys out of band off their server, so that fetching them fails
     #[arg(long, alias = "withhold-key")]
     withhold_keys: bool,
@@ -103,6 +109,7 @@ pub fn run(sandbox: &Sandbox, arguments: Arguments) -> Result<Status, Error> {
     };
     let mut setup = settings.setup();
     setup.keys.is_withheld = arguments.withhold_keys;
+    setup.is_padded = arguments.padded;
     setup.blocks_tcp = arguments.block_tcp;
     let disabled = arguments.disable_algorithm.map(|name| Catalogue::builtin().find(&name));
     // A post-quantum KSK over a classical ZSK leaves no post-quantum path to any data.
@@ -116,6 +123,10 @@ pub fn run(sandbox: &Sandbox, arguments: Arguments) -> Result<Status, Error> {
     };
     if setup.tuning.disabled_algorithm.is_some() && setup.resolver != ResolverKind::Bind {
         return Err(Error::Usage("only BIND can disable an algorithm; add --resolver bind"));
+    } else if !arguments.set.is_empty() && setup.resolver == ResolverKind::Builtin {
+        return Err(Error::Usage(
+            "only an installed resolver takes --set; name one with --resolver",
+        ));
     } else if arguments.require_post_quantum && setup.resolver != ResolverKind::Builtin {
         return Err(Error::Usage(
             "only the built-in resolver can require that; leave out --resolver",
@@ -130,6 +141,7 @@ pub fn run(sandbox: &Sandbox, arguments: Arguments) -> Result<Status, Error> {
     if arguments.dnstap {
         lab.use_dnstap();
     }
+    lab.configure_resolver(&arguments.set);
     lab.restart_resolver()?;
     let status = lab.run(Command::new(&arguments.command[0]).args(&arguments.command[1..]))?;
     if let Some(path) = &arguments.capture {

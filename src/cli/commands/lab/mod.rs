@@ -1,5 +1,6 @@
 //! `dnsgauge lab`
 
+mod consequences;
 mod exec;
 mod flags;
 mod run;
@@ -14,7 +15,7 @@ pub enum Command {
     /// Run a command inside a private hierarchy of signed zones, servers and a resolver
     #[command(after_help = exec::ABOUT_ENVIRONMENT)]
     Exec(exec::Arguments),
-    /// Run an experiment: check-forecast, replay, validation-time, cpu-starvation, calibrate, compare, out-of-band, support or a file
+    /// Run an experiment: consequences, check-forecast, replay, validation-time, cpu-starvation, calibrate, compare, out-of-band, support or a file
     Run(run::Arguments),
 }
 

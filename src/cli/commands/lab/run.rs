@@ -7,21 +7,22 @@ use dnsgauge::hosts;
 use dnsgauge_algorithms::{Cost, Figure, Host, KeyScheme, Plan, Source, TcpCost};
 use dnsgauge_files as files;
 use dnsgauge_lab::experiment::{self, Calibration, Choices, Experiment, Kind, built_in};
-use dnsgauge_lab::{ResolverKind, Sandbox};
+use dnsgauge_lab::{ResolverKind, ResolverSetting, Sandbox};
 
+use super::consequences;
 use super::flags::{LabFlags, NO_KEYS_OUT_OF_BAND};
 use crate::error::{Error, Status};
 use crate::experiments;
 use crate::flags::values::parse_lab_plan;
 use crate::output::FullOutput;
 use crate::progress::Bar;
-use crate::report::{KeyDelayReport, LabReport, PopulationReport};
+use crate::report::{ConsequenceReport, KeyDelayReport, LabReport, PopulationReport};
 
 const MAX_FILE_MIB: u64 = 1;
 
 #[derive(Args)]
 pub struct Arguments {
-    /// check-forecast, replay, validation-time, cpu-starvation, calibrate, compare, out-of-band, support, or a TOML file
+    /// consequences, check-forecast, replay, validation-time, cpu-starvation, calibrate, compare, out-of-band, support, or a TOML file
     #[arg(value_name = "EXPERIMENT")]
     experiment: PathBuf,
     /// For replay: captures, or folders of them
@@ -39,6 +40,21 @@ pub struct Arguments {
     /// How often each measurement is repeated
     #[arg(long, value_name = "N")]
     repeats: Option<usize>,
+    /// For consequences: the queries per second
+    #[arg(long, value_name = "N")]
+    rate: Option<f64>,
+    /// For consequences: how long each plan gets that rate
+    #[arg(long, value_name = "SECONDS", conflicts_with = "queries")]
+    seconds: Option<f64>,
+    /// For consequences: the TTL of the records that are asked for
+    #[arg(long, value_name = "SECONDS")]
+    ttl: Option<u32>,
+    /// For consequences: one of the resolver's own settings, as outgoing-num-tcp=100; repeatable
+    #[arg(long, value_name = "NAME=VALUE")]
+    set: Vec<ResolverSetting>,
+    /// For consequences: also find the rate at which lookups begin to fail
+    #[arg(long)]
+    ramp: bool,
     /// For compare: use the SK-DNSSEC paper's sizes and times, which take about an hour
     #[arg(long)]
     full: bool,
@@ -48,6 +64,9 @@ pub struct Arguments {
     /// For calibrate: save a Host, for --host; for support: the log, for `probe report`
     #[arg(long, value_name = "FILE", help_heading = "Output")]
     save: Option<PathBuf>,
+    /// For consequences: keep the capture that the forecast is made from, for `analyze`
+    #[arg(long, value_name = "FILE", help_heading = "Output")]
+    capture: Option<PathBuf>,
     #[command(flatten)]
     lab: LabFlags,
     #[command(flatten)]
@@ -68,6 +87,7 @@ pub fn run(sandbox: &Sandbox, arguments: Arguments) -> Result<Status, Error> {
     );
     check_usage(&arguments, experiment.kind, &plans).map_err(Error::Usage)?;
     output.check(captures.iter().chain([&arguments.experiment]), save.as_deref())?;
+    arguments.capture.as_deref().map(files::check_capture_writable).transpose()?;
     let (resolver, mut bar) = (experiment.resolver.title(sandbox)?, Bar::new());
     let progress = &mut |done, total| bar.steps(done, total);
     let mut results = match experiment.kind {
@@ -98,6 +118,17 @@ pub fn run(sandbox: &Sandbox, arguments: Arguments) -> Result<Status, Error> {
             let report = PopulationReport::new(population);
             output.print(&report, save.as_deref())?;
             return Ok(if report.is_exact { Status::Done } else { Status::CheckFailed });
+        }
+        Kind::Consequences => {
+            let found = consequences::run(sandbox, &experiment, &plans, progress)?;
+            drop(bar);
+            if let Some((path, capture)) = arguments.capture.as_ref().zip(found.capture) {
+                files::write_capture(path, &capture)?;
+            }
+            let report =
+                ConsequenceReport::new(experiment, resolver, found.comparisons, found.warnings);
+            output.print(&report, None)?;
+            return Ok(Status::Done);
         }
         Kind::Calibrate => {
             let (results, calibration) =
@@ -131,7 +162,7 @@ fn settle(arguments: &Arguments) -> Result<(Experiment, Vec<String>), Error> {
         }
     };
     let file = Choices::parse(&text).map_err(|error| Error::about(path, error))?;
-    let Arguments { queries, repeats, .. } = *arguments;
+    let Arguments { queries, repeats, rate, seconds, ttl, .. } = *arguments;
     let (plans, from) =
         (Some(arguments.plan.clone()).filter(|plans| !plans.is_empty()), arguments.from.clone());
     let flags = Choices {
@@ -139,12 +170,18 @@ fn settle(arguments: &Arguments) -> Result<(Experiment, Vec<String>), Error> {
         from,
         queries,
         repeats,
+        rate,
+        seconds,
+        ttl,
+        set: Some(arguments.set.clone()).filter(|set| !set.is_empty()),
+        ramp: arguments.ramp.then_some(true),
         full: arguments.full.then_some(true),
         ..arguments.lab.choices()
     };
     let (mut experiment, mut warnings) = (flags.or(file).check()?, Vec::new());
-    if known.is_some() && arguments.plan.is_empty() && experiment.resolver != ResolverKind::Builtin
-    {
+    let needs_known_algorithms =
+        experiment.resolver != ResolverKind::Builtin && experiment.kind != Kind::Consequences;
+    if known.is_some() && arguments.plan.is_empty() && needs_known_algorithms {
         let is_classic = |plan: &String| {
             parse_lab_plan(plan).is_ok_and(|it| it.algorithms().all(|it| !it.post_quantum))
         };
@@ -168,7 +205,14 @@ fn check_usage(arguments: &Arguments, kind: Kind, plans: &[Plan]) -> Result<(), 
             NO_KEYS_OUT_OF_BAND,
         ),
         (
-            !matches!(kind, Kind::CheckForecast | Kind::CpuStarvation)
+            kind == Kind::Consequences
+                && plans
+                    .iter()
+                    .any(|it| it.has_keys_out_of_band() || matches!(it, Plan::Symmetric(_))),
+            "no installed resolver knows SK-DNSSEC or keys out of band; choose another plan, or check-forecast",
+        ),
+        (
+            !matches!(kind, Kind::CheckForecast | Kind::CpuStarvation | Kind::Consequences)
                 && (zones.is_some()
                     || hosts.is_some() && kind != Kind::Compare
                     || signed_share.is_some()),
@@ -199,6 +243,14 @@ fn check_usage(arguments: &Arguments, kind: Kind, plans: &[Plan]) -> Result<(), 
         (
             !matches!(kind, Kind::Calibrate | Kind::Support) && arguments.save.is_some(),
             "only calibrate and support have something to save; leave out --save",
+        ),
+        (
+            kind != Kind::Consequences && arguments.capture.is_some(),
+            "only consequences keeps its capture; leave out --capture",
+        ),
+        (
+            arguments.capture.as_deref().is_some_and(files::is_dash),
+            "standard output belongs to the report; give --capture a file",
         ),
         (
             kind == Kind::Support && (plans.len() > 1 || arguments.lab.resolver.is_some()),
