@@ -22,8 +22,12 @@ impl ResolverSetting {
         format!("{} {}; ", self.name, self.value)
     }
 
-    /// A line of Lua, which has constants in place of the suffixes of sizes.
+    /// A line of Lua. Only the cache's size is assigned, since assigning to a name that Knot
+    /// Resolver does not know would pass without an error. The other settings are functions.
     pub(super) fn for_knot(&self) -> String {
+        if self.name != "cache.size" {
+            return format!("{}({})", self.name, self.value);
+        }
         let lower = self.value.to_ascii_lowercase();
         let size =
             [("k", "kB"), ("m", "MB"), ("g", "GB")].into_iter().find_map(|(suffix, unit)| {

@@ -209,7 +209,7 @@ fn added_cpu(before: &PlanRun, after: &PlanRun, analysis: &Analysis, forecast: &
             share -= forecast.cpu.verification.mean_share?;
             share += today.cpu.verification.mean_share? * exchanges(forecast) / exchanges(today);
         }
-        Some(share * /*DURATION*/25.0)
+        Some(share * analysis.details().traffic.seconds)
     };
     let microseconds_each = |seconds: f64| seconds * 1e6 / after.resolver.lookups.count() as f64;
     let measured = microseconds_each(after.cpu.as_secs_f64() - before.cpu.as_secs_f64());
