@@ -102,7 +102,7 @@ def test_unbound_collapses_until_it_has_more_slots(report):
     today, plan = report(*load)["results"]
     assert not today["has_collapsed"] and plan["has_collapsed"]
     assert (plan["verdict"], plan["verdict_agrees"]) == ("critical", True)
-    assert "outgoing-num-tcp" in plan["causes"]
+    assert plan["limiting_setting"] == "outgoing-num-tcp"
     assert all(it["within"] is None for it in plan["checks"])
 
     slots = ["--set", "outgoing-num-tcp=500", "--set", "incoming-num-tcp=200"]

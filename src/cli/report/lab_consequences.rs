@@ -38,8 +38,10 @@ pub struct Comparison {
     pub authenticated: usize,
     pub has_collapsed: bool,
     pub verdict: Verdict,
-    /// The settings that the forecast names as causes of failed lookups.
+    /// The forecast's sentences on why lookups fail.
     pub causes: Vec<String>,
+    /// The resolver's name for the limit that decides the verdict.
+    pub limiting_setting: Option<&'static str>,
     /// Whether the verdict is critical exactly if the resolver collapsed, where the lab can tell.
     pub verdict_agrees: Option<bool>,
     pub checks: Vec<Check>,
@@ -184,9 +186,7 @@ impl Comparison {
                 decimal(COLLAPSE_SHARE * 100.0)
             ));
         }
-        if !self.causes.is_empty() {
-            notes.push(format!("Under {plan} the forecast blames {}.", self.causes.join(" and ")));
-        }
+        notes.extend(self.causes.iter().map(|it| format!("The forecast for {plan} says: {it}.")));
         notes.extend(self.ramp.iter().map(|ramp| {
             let step =
                 |it: &RampStep| format!("{} at {}", percent(it.failed_share), decimal(it.rate));

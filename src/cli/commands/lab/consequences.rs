@@ -3,6 +3,7 @@
 
 use dnsgauge::details::forecast::{Forecast, Limit, Verdict};
 use dnsgauge::details::profile::Leg;
+use dnsgauge::details::software::{Configuration, Program, SettingError};
 use dnsgauge::{Analysis, Analyzer, Source};
 use dnsgauge_algorithms::Plan;
 use dnsgauge_lab::Sandbox;
@@ -33,8 +34,7 @@ pub fn run(
 ) -> Result<Findings, Error> {
     let load = experiment.load.as_ref().ok_or(Error::Usage("the experiment has no rate"))?;
     let analyzer = Analyzer::new().parsed_plans(plans.to_vec());
-    let of_resolver = analyzer.clone().resolver(&experiment.resolver.release(sandbox)?)?;
-    //SET
+    let of_resolver = configured(analyzer.clone(), experiment, load, sandbox)?;
     let (from, steps, mut findings) = (p256()?, plans.len() + 1, Findings::default());
     for repeat in 0..experiment.repeats {
         let workload = Workload::new(sandbox, experiment, load, repeat);
@@ -68,6 +68,26 @@ pub fn run(
         findings.capture.get_or_insert(before.resolver.capture);
     }
     Ok(findings)
+}
+
+/// Tells the forecast what the lab's resolver is, and refuses settings that it would not follow.
+fn configured(
+    analyzer: Analyzer,
+    experiment: &Experiment,
+    load: &Load,
+    sandbox: &Sandbox,
+) -> Result<Analyzer, Error> {
+    let mut analyzer = analyzer.resolver(&experiment.resolver.release(sandbox)?)?;
+    let refused = |error: SettingError| Error::Input("--set".into(), error.to_string());
+    let mut configuration = Configuration::default();
+    for setting in load.set.iter().map(ToString::to_string) {
+        configuration.set(&setting).map_err(refused)?;
+        analyzer = analyzer.set(&setting)?;
+    }
+    // The analysis would find a setting of another program too, but only after the first run.
+    let program = Program::RESOLVERS.into_iter().find(|it| it.name() == experiment.resolver.name());
+    configuration.check(program.as_slice()).map_err(refused)?;
+    Ok(analyzer)
 }
 
 fn analyze(analyzer: &Analyzer, observation: &Observation) -> Result<Analysis, Error> {
@@ -113,12 +133,13 @@ fn compare(
         authenticated: lookups.authenticated(),
         has_collapsed,
         verdict,
-        causes: /*CAUSES*/Vec::new(),
+        causes: forecast.failures.causes.iter().map(ToString::to_string).collect(),
+        limiting_setting: forecast.judgement.limiting_setting,
         verdict_agrees: (!is_beyond_lab).then_some(agrees),
         checks: vec![
-            Check::new(FAILED, Some(lookups.failed_share()), /*forecast.failures.share*/None, None),
-            within(MEAN, lookups.mean_ms(), /*forecast.latency_ms.mean*/None, shares[0]),
-            within(P95, lookups.quantile_ms(0.95), /*forecast.latency_ms.p95*/None, shares[1]),
+            Check::new(FAILED, Some(lookups.failed_share()), forecast.failures.share, None),
+            within(MEAN, lookups.mean_ms(), forecast.latency_ms.mean, shares[0]),
+            within(P95, lookups.quantile_ms(0.95), forecast.latency_ms.p95, shares[1]),
         ],
         ramp: None,
     }
@@ -155,25 +176,25 @@ fn planned(seed: u64, plan: &Plan, run: &PlanRun, forecast: &Forecast) -> Compar
         counted(
             ("upstream_packets", "Upstream packets"),
             servers.packets,
-            /*upstream.packets*/ None,
+            upstream.packets,
             Some(0.15),
         ),
         counted(
             ("upstream_connections_opened", "Upstream connections opened"),
             servers.connections,
-            /*upstream.connections.opened*/ None,
+            upstream.connections.opened,
             Some(0.2),
         ),
         counted(
             ("upstream_connections_peak_open", "Upstream connections at once"),
             servers.peak_open,
-            /*upstream.connections.peak_open*/ None,
+            upstream.connections.peak_open,
             Some(0.35),
         ),
         counted(
             ("client_connections_opened", "Client connections opened"),
             clients.connections,
-            /*client.connections.opened*/ None,
+            client.connections.opened,
             Some(0.2),
         ),
     ]);
@@ -183,16 +204,11 @@ fn planned(seed: u64, plan: &Plan, run: &PlanRun, forecast: &Forecast) -> Compar
 fn server(observation: &Observation, forecast: &Forecast) -> [Check; 2] {
     let (counts, leg) = (observation.servers, &forecast.legs[Leg::Upstream]);
     [
-        counted(
-            ("server_packets", "Server: packets"),
-            counts.packets,
-            /*leg.packets*/ None,
-            Some(0.15),
-        ),
+        counted(("server_packets", "Server: packets"), counts.packets, leg.packets, Some(0.15)),
         counted(
             ("server_connections_opened", "Server: connections opened"),
             counts.connections,
-            /*leg.connections.opened*/ None,
+            leg.connections.opened,
             Some(0.2),
         ),
     ]
@@ -209,7 +225,7 @@ fn added_cpu(before: &PlanRun, after: &PlanRun, analysis: &Analysis, forecast: &
             share -= forecast.cpu.verification.mean_share?;
             share += today.cpu.verification.mean_share? * exchanges(forecast) / exchanges(today);
         }
-        Some(share * analysis.details().traffic.seconds)
+        Some(share * analysis.details().host.cores * analysis.details().traffic.seconds)
     };
     let microseconds_each = |seconds: f64| seconds * 1e6 / after.resolver.lookups.count() as f64;
     let measured = microseconds_each(after.cpu.as_secs_f64() - before.cpu.as_secs_f64());
@@ -220,7 +236,7 @@ fn added_cpu(before: &PlanRun, after: &PlanRun, analysis: &Analysis, forecast: &
 fn ramp(load: &Load, run: &PlanRun, forecast: &Forecast) -> Ramp {
     let [highest_carried, lowest_collapsed] = bracket(&run.ramp);
     let measured = highest_carried.zip(lowest_collapsed).map(|(low, high)| (low * high).sqrt());
-    let rate = /*forecast.breaks_at_growth*/None::<f64>.map(|growth| growth * load.rate);
+    let rate = forecast.breaks_at_growth.map(|growth| growth * load.rate);
     let quantity = ("collapse_queries_per_second", "Collapses at, in queries a second");
     let check = Check::new(quantity, measured, rate, Some(Tolerance::Factor(1.5)));
     Ramp { steps: run.ramp.clone(), highest_carried, lowest_collapsed, check }
