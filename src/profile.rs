@@ -14,7 +14,7 @@ use crate::source::{self, Source};
 
 const DEMO: &[u8] = include_bytes!("../assets/demo.pcap.zst");
 const DEMO_NOTE: &str = "this is lab traffic: Unbound 1.17 resolving generated zones signed with \
-                         ECDSA P-256; forecast your own service from its own capture";
+                         ECDSA P-256, from a cold start and 20 ms away; forecast your own service from its own capture";
 
 /// Everything that a forecast needs from traffic, in bounded space and without client addresses.
 ///

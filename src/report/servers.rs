@@ -85,7 +85,7 @@ pub(super) fn section(analysis: &Analysis) -> Option<Section> {
     let header = ["Leg", "Software", "Exchanges", "Rate-limited", "What the responses show"];
     let rows = analysis.servers.iter().map(|group| {
         vec![
-            Cell::text(group.leg.name()),
+            Cell::text(super::labels::leg_title(analysis, group.leg)),
             Cell::text(group.title() + if group.is_stated { " (stated)" } else { "" }),
             Cell::number(count(group.exchanges)),
             Cell::number(count(group.rate_limited)),

@@ -17,7 +17,11 @@ pub(super) fn over_time(analysis: &Analysis) -> Section {
         let asked =
             Leg::ALL.into_iter().filter(|&leg| windows.iter().any(|w| value(w, leg) > Some(0.0)));
         let lines = asked.map(|leg| {
-            (leg.name(), 1 + leg as usize, windows.iter().map(|w| value(w, leg)).collect())
+            (
+                leg_title(analysis, leg),
+                1 + leg as usize,
+                windows.iter().map(|w| value(w, leg)).collect(),
+            )
         });
         time_chart(analysis, title, (label, Unit::Plain), lines)
     };

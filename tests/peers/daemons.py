@@ -11,7 +11,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 TARGET = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target"))
 BINARY = Path(os.environ.get("DNSGAUGE", TARGET / "debug" / "dnsgauge")).resolve()
-DEMO = ROOT / "assets" / "demo.pcap.zst"
+DEMO = ROOT / "tests/data/runs/resolvers/unbound-p256/capture.pcap.zst"
 EXAMPLE = ROOT / "tests" / "data" / "example.zone"
 
 # Each process of pytest has its own ports, below those that the kernel hands out by itself.

@@ -180,7 +180,7 @@ def test_forecasts_of_post_quantum_plans_come_true(report, tmp_path, flags):
 
 @pytest.mark.full
 def test_a_replay_gives_what_nsd_really_sent(run, refused, report):
-    demo = ROOT / "assets" / "demo.pcap.zst"
+    demo = ROOT / "tests/data/runs/resolvers/unbound-p256/capture.pcap.zst"
     found = results(report("lab", "run", "replay", demo, "--plan", "mldsa44", "--repeats", 1))
     assert found["mldsa44", "upstream_tcp_fallbacks"]["mean"] == pytest.approx(1911, rel=0.01)
     assert len(found) == 4 and all(abs(it["error"]) < 0.03 for it in found.values())

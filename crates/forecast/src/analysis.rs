@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Mutex, PoisonError};
 
-use dnsgauge_algorithms::{Catalogue, Host, Plan, Source};
+use dnsgauge_algorithms::{Catalogue, Host, Plan};
 use dnsgauge_profile::{Bytes, Leg, PerLeg, Profile};
 use dnsgauge_software::SettingError;
 use rayon::prelude::*;
@@ -128,9 +128,7 @@ impl Analysis {
         let cores = settings.cores.or(stated_threads).unwrap_or(1.0);
         let prices = Mutex::new(Prices::new(host));
         let is_server = traffic.vantage == Vantage::Authoritative && coverage.shows(Leg::Upstream);
-        let stated_fallback = host
-            .tcp_fallback
-            .filter(|cost| (cost.source, cost.seconds) != (Source::Assumed, USUAL_FALLBACK));
+        let stated_fallback = host.stated_tcp_fallback();
         let cpu = (verifications.is_some() || is_server).then(|| CpuModel {
             profile,
             machines: &service.machines,
@@ -251,9 +249,6 @@ impl Analysis {
         Leg::ALL.into_iter().filter(is_known).collect()
     }
 }
-
-/// Hosts of earlier releases hold this assumption, which the software's own cost replaces.
-const USUAL_FALLBACK: f64 = 150e-6;
 
 const BASIS: [(&str, Basis); 26] = [
     ("today.breaks_at_growth", Basis::Inferred),

@@ -5,7 +5,7 @@ use std::io;
 use std::path::PathBuf;
 
 use clap::Args;
-use dnsgauge::{Source, Warning};
+use dnsgauge::{Analyzer, Source, Warning};
 use dnsgauge_capture::Input;
 use dnsgauge_files::{self as files, FileError, UnnamedFile};
 use dnsgauge_forecast::about_traffic;
@@ -32,6 +32,13 @@ pub struct Arguments {
     /// Add a column with the address of each client, and keep reverse names whole
     #[arg(long)]
     client_addresses: bool,
+    /// In place of the exchanges, list the /24 and /48 prefixes whose clients never retry over TCP
+    #[arg(long, conflicts_with = "client_addresses")]
+    clients_without_tcp: bool,
+    /// The largest response that servers send over UDP under the plans, and your resolver's EDNS
+    /// buffer size
+    #[arg(long, value_name = "BYTES")]
+    udp_limit: Option<u32>,
     #[command(flatten)]
     algorithms: UserAlgorithms,
     #[command(flatten)]
@@ -61,6 +68,7 @@ pub fn run(arguments: Arguments) -> Result<(), Error> {
     let analyzer = arguments.capture.apply(arguments.algorithms.with_plans(&arguments.plans)?)?;
     let analyzer =
         arguments.only.iter().try_fold(analyzer, |analyzer, zones| analyzer.only(zones))?;
+    let analyzer = arguments.udp_limit.into_iter().try_fold(analyzer, Analyzer::udp_limit)?;
     files::check_writable(output)?;
     arguments
         .inputs
@@ -88,7 +96,8 @@ pub fn run(arguments: Arguments) -> Result<(), Error> {
     let plans = &analyzer.plans();
     let settings = analyzer.settings_for(profile)?;
     let export = Export::new(&exchanges, plans, &settings, arguments.client_addresses);
-    during_output(output, || files::write(output, |out| export.write(format, out)))?;
+    let write = if arguments.clients_without_tcp { Export::write_without_tcp } else { Export::write };
+    during_output(output, || files::write(output, |out| write(export, format, out)))?;
     about_traffic(profile, settings.scope)
         .into_iter()
         .for_each(|it| tell("warning", &hints::warning(&Warning::Traffic(it))));

@@ -7,5 +7,7 @@ pub enum Cell {
     Time(Timestamp),
     Text(Option<String>),
     Number(Option<i64>),
+    Real(Option<f64>),
     Flag(bool),
+    OptionalFlag(Option<bool>),
 }

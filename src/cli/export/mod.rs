@@ -2,22 +2,19 @@
 
 mod cell;
 mod parquet;
+mod table;
+mod without_tcp;
 
 use std::io::{self, Write};
 
 use dnsgauge_algorithms::Plan;
 use dnsgauge_forecast::{ServerRules, Settings, SizeModel, mnemonics, recognised_resolver};
 use dnsgauge_profile::{DomainName, Tally};
-use dnsgauge_render::csv_text;
 use dnsgauge_traffic::{Exchange, Exchanges};
 
 use self::cell::Cell;
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-pub enum Format {
-    Parquet,
-    Csv,
-}
+pub use self::table::Format;
+use self::without_tcp::ClientsWithoutTcp;
 
 pub struct Export<'a> {
     exchanges: &'a Exchanges<'a>,
@@ -40,12 +37,12 @@ impl<'a> Export<'a> {
     ) -> Self {
         let resolver = settings.resolver.or_else(|| recognised_resolver(&exchanges.profile));
         let servers = ServerRules::new(&exchanges.profile, settings, resolver);
-        let models_of = |plan| SizeModel::new(plan, settings.scope, None, servers);
-        let mut models = vec![("observed".to_owned(), models_of(&Plan::Current))];
-        for plan in plans.iter().filter(|&plan| *plan != Plan::Current) {
+        let model = |plan, udp_limit| SizeModel::new(plan, settings.scope, udp_limit, servers);
+        let mut models = vec![("observed".to_owned(), model(&Plan::Current, None))];
+        for plan in plans.iter().filter(|&it| *it != Plan::Current || settings.udp_limit.is_some()) {
             let name = column_name(plan);
             if models.iter().all(|known| known.0 != name) {
-                models.push((name, models_of(plan)));
+                models.push((name, model(plan, settings.udp_limit)));
             }
         }
         Self { exchanges, has_clients, models }
@@ -60,7 +57,8 @@ impl<'a> Export<'a> {
         let own = self.models.iter().flat_map(|it| {
             ["size", "bytes", "fallback", "undeliverable"].map(|what| format!("{}_{what}", it.0))
         });
-        let names = Vec::from_iter(fixed.chain(own));
+        let of_query = ["round_trip_ms", "edns_size", "dnssec_ok"].map(String::from);
+        let names = Vec::from_iter(fixed.chain(own).chain(of_query));
         names.into_iter().zip(self.row(&Exchange::default())).collect()
     }
 
@@ -95,43 +93,38 @@ impl<'a> Export<'a> {
             );
             row.extend([outcome.fallback, outcome.undeliverable].map(Cell::Flag));
         }
+        row.extend([
+            Cell::Real(it.round_trip.map(|time| time.as_micros() as f64 / 1e3)),
+            Cell::Number(it.edns_size.map(i64::from)),
+            Cell::OptionalFlag(it.dnssec_ok),
+        ]);
         row
     }
 
-    /// Passes on each row until that fails.
-    fn for_each(&mut self, mut write: impl FnMut(Vec<Cell>) -> io::Result<()>) -> io::Result<()> {
-        let (exchanges, mut written) = (self.exchanges, Ok(()));
+    /// Passes on each exchange until that fails.
+    fn for_each(&mut self, mut take: impl FnMut(&mut Self, &Exchange) -> io::Result<()>) -> io::Result<()> {
+        let (exchanges, mut taken) = (self.exchanges, Ok(()));
         let read = exchanges.for_each(|exchange| {
-            if written.is_ok() {
-                written = write(self.row(&exchange));
+            if taken.is_ok() {
+                taken = take(self, &exchange);
             }
         });
-        read.map_err(io::Error::other).and(written)
+        read.map_err(io::Error::other).and(taken)
     }
 
     pub fn write(mut self, format: Format, out: &mut dyn Write) -> io::Result<()> {
         let columns = self.columns();
-        if let Format::Parquet = format {
-            let mut writer = parquet::Writer::new(&columns, out)?;
-            self.for_each(|row| writer.add(row))?;
-            return writer.finish();
-        }
-        let field = |cell| match cell {
-            Cell::Time(time) => jiff::Timestamp::from_microsecond(time.micros() as i64)
-                .map(|it| format!("{it:.6}"))
-                .unwrap_or_default(),
-            Cell::Text(text) => csv_text(&text.unwrap_or_default()),
-            Cell::Number(number) => number.map(|it| it.to_string()).unwrap_or_default(),
-            Cell::Flag(flag) => flag.to_string(),
-        };
-        // The kind of an I/O error is kept, so that the caller can recognise a closed pipe.
-        let plain = |error: csv::Error| match error.into_kind() {
-            csv::ErrorKind::Io(error) => error,
-            other => io::Error::other(format!("{other:?}")),
-        };
-        let mut writer = csv::Writer::from_writer(out);
-        writer.write_record(columns.iter().map(|column| &column.0)).map_err(plain)?;
-        self.for_each(|row| writer.write_record(row.into_iter().map(field)).map_err(plain))?;
-        writer.flush()
+        table::write(format, &columns, out, |sink| self.for_each(|export, it| sink(export.row(it))))
+    }
+
+    /// Writes the prefixes whose clients never retry over TCP, in place of the exchanges.
+    pub fn write_without_tcp(mut self, format: Format, out: &mut dyn Write) -> io::Result<()> {
+        let mut clients = ClientsWithoutTcp::default();
+        self.for_each(|export, it| {
+            let models = export.models.iter_mut();
+            clients.add(it, models.map(|(_, model)| model.outcome(&it.layout.layout).fallback))
+        })?;
+        let columns = ClientsWithoutTcp::columns(self.models.iter().map(|it| it.0.as_str()));
+        table::write(format, &columns, out, |sink| clients.rows().try_for_each(sink))
     }
 }

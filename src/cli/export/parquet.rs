@@ -27,6 +27,7 @@ pub struct Writer<'a> {
 #[derive(Default)]
 struct Column {
     numbers: Vec<i64>,
+    reals: Vec<f64>,
     flags: Vec<bool>,
     texts: Vec<ByteArray>,
     /// 1 for each value, and 0 for each null.
@@ -39,7 +40,9 @@ impl<'a> Writer<'a> {
             Cell::Time(_) => format!("required int64 {name} (TIMESTAMP(MICROS,true));"),
             Cell::Text(_) => format!("optional binary {name} (STRING);"),
             Cell::Number(_) => format!("optional int64 {name};"),
+            Cell::Real(_) => format!("optional double {name};"),
             Cell::Flag(_) => format!("required boolean {name};"),
+            Cell::OptionalFlag(_) => format!("optional boolean {name};"),
         };
         let schema = parse_message_type(&format!(
             "message exchange {{ {} }}",
@@ -63,7 +66,15 @@ impl<'a> Writer<'a> {
                     column.levels.push(number.is_some().into());
                     column.numbers.extend(number);
                 }
+                Cell::Real(number) => {
+                    column.levels.push(number.is_some().into());
+                    column.reals.extend(number);
+                }
                 Cell::Flag(flag) => column.flags.push(flag),
+                Cell::OptionalFlag(flag) => {
+                    column.levels.push(flag.is_some().into());
+                    column.flags.extend(flag);
+                }
                 Cell::Text(text) => {
                     column.levels.push(text.is_some().into());
                     column.texts.extend(text.map(|it| it.into_bytes().into()));
@@ -90,7 +101,8 @@ impl<'a> Writer<'a> {
                 ColumnWriter::Int64ColumnWriter(it) => {
                     it.write_batch(&column.numbers, levels, None)
                 }
-                ColumnWriter::BoolColumnWriter(it) => it.write_batch(&column.flags, None, None),
+                ColumnWriter::BoolColumnWriter(it) => it.write_batch(&column.flags, levels, None),
+                ColumnWriter::DoubleColumnWriter(it) => it.write_batch(&column.reals, levels, None),
                 ColumnWriter::ByteArrayColumnWriter(it) => {
                     it.write_batch(&column.texts, levels, None)
                 }

@@ -80,7 +80,7 @@ impl Collector for Gauge {
     }
 }
 
-fn gauges(analysis: &Analysis) -> [Gauge; 10] {
+fn gauges(analysis: &Analysis) -> Vec<Gauge> {
     let (plans, legs) = (analysis.labelled_details(), analysis.details().legs());
     let by_leg = |name, help: &str, value: fn(&LegForecast) -> Option<f64>| {
         let samples = plans.iter().flat_map(|(plan, forecast)| {
@@ -104,7 +104,12 @@ fn gauges(analysis: &Analysis) -> [Gauge; 10] {
             (labels, u8::from(verdict == forecast.judgement.verdict).into())
         })
     });
-    [
+    let quantiles = plans.iter().flat_map(|(plan, Forecast { latency_ms: it, .. })| {
+        [("50", it.p50), ("95", it.p95), ("99", it.p99)].into_iter().filter_map(move |(rank, it)| {
+            Some((vec![("plan", plan.to_string()), ("percentile", rank.into())], it? / 1e3))
+        })
+    });
+    vec![
         by_leg("exchanges", "Exchanges in the window.", |leg| Some(leg.exchanges as f64)),
         by_leg("tcp_fallback_share", "The share that falls back to TCP.", |leg| {
             leg.tcp_fallback_share
@@ -116,16 +121,40 @@ fn gauges(analysis: &Analysis) -> [Gauge; 10] {
             leg.response_bytes_per_second.mean
         }),
         by_leg("bytes_factor", "Bytes as a multiple of today's.", |leg| leg.bytes_factor),
+        by_leg("packets_per_second", "The mean rate of IP packets.", |leg| leg.packets_per_second.mean),
+        by_leg("connections_per_second", "The mean rate of new TCP connections.", |leg| leg.connections.mean_per_second),
+        by_leg("connections_peak_per_second", "The most TCP connections opened in a second.", |leg| leg.connections.peak_per_second),
+        by_leg("connections_peak_open", "The most TCP connections open at once.", |leg| {
+            leg.connections.peak_open.map(|count| count as f64)
+        }),
+        Gauge {
+            help: "The limit on TCP connections that the verdict goes by.".into(),
+            ..by_leg("connections_limit", "", |leg| leg.connections.limit.map(|count| count as f64))
+        },
+        by_plan("failures_share", "The share of lookups that fail; for today, measured.", |plan| plan.failures.share),
+        by_plan("failures_low_share", "The least that this share may be.", |plan| plan.failures.low),
+        by_plan("failures_high_share", "The most that this share may be.", |plan| plan.failures.high),
+        by_plan("cold_start_failures_share", "The share that fails after a restart, inferred.", |plan| plan.failures.cold_start.share),
+        by_plan("latency_mean_seconds", "The mean time of a lookup; for today, measured.", |plan| plan.latency_ms.mean.map(|it| it / 1e3)),
+        Gauge {
+            name: "latency_seconds",
+            help: "Percentiles of the time of a lookup; for today, measured.".into(),
+            samples: quantiles.collect(),
+        },
+        by_plan("cache_bytes", "What the cache's working set takes, inferred.", |plan| plan.cache.bytes.map(|it| it as f64)),
+        by_plan("cache_hit_ratio", "The share of lookups that wait for no server, inferred.", |plan| plan.cache.hit_ratio),
+        by_plan("link_share", "The share of the link in the busiest second, estimated.", |plan| plan.link_share),
+        by_plan("breaks_at_growth", "The multiple of this traffic that meets the first limit, inferred.", |plan| plan.breaks_at_growth),
         by_plan("verifications", "Verifications in the window, inferred.", |plan| {
             plan.verifications.map(|count| count as f64)
         }),
-        by_plan("cpu_mean_share", "The resolver's mean CPU, inferred.", |plan| plan.cpu.mean_share),
-        by_plan("cpu_peak_share", "The resolver's CPU in its busiest second, inferred.", |plan| {
+        by_plan("cpu_mean_share", "The mean CPU, inferred.", |plan| plan.cpu.mean_share),
+        by_plan("cpu_peak_share", "The CPU in the busiest second, inferred.", |plan| {
             plan.cpu.peak_share
         }),
         by_plan(
             "cpu_burst_share",
-            "The resolver's CPU in the busiest span of one second, inferred.",
+            "The CPU in the busiest span of one second, inferred.",
             |plan| plan.cpu.burst_share,
         ),
         Gauge {

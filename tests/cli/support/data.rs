@@ -34,7 +34,8 @@ impl Recording {
 
     pub fn capture(&self) -> PathBuf {
         match self.name() {
-            "unbound-p256" => in_repository("assets/demo.pcap.zst"),
+            "unbound-default-300qps-p256" => in_repository("assets/demo.pcap.zst"),
+            "unbound-p256" => self.file("capture.pcap.zst"),
             _ => self.file("capture.pcap.xz"),
         }
     }

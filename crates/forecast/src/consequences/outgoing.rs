@@ -7,7 +7,7 @@ use dnsgauge_software::{Configuration, Limits, Program, WhenFull};
 
 use super::connections::Figures;
 use super::growth::least_growth;
-use super::machines::{LimitBasis, Machines};
+use super::machines::{LimitBasis, Machines, Room};
 use super::replay::{Fate, Job, PoolRules, replay};
 use super::runs::{Outcomes, Run, Runs, spread};
 use crate::Outcome;
@@ -26,6 +26,9 @@ const MAX_REPEATED_JOBS: usize = 8192;
 
 /// The most threads of one resolver that are told apart.
 const MAX_THREADS: u32 = 256;
+
+/// A default that the capture contradicts is raised no further than this.
+const MAX_SLOTS: u32 = 1 << 16;
 
 /// A rule for reuse is doubted if it misses the captured connections by a larger share, and there
 /// are at least so many of them. These times of idling are then tried, in seconds.
@@ -214,15 +217,13 @@ pub(super) fn learn(
         && workloads(machines).iter().any(|it| it.fails_at(0.5))
     {
         let rooms = machines.resolvers.iter_mut().map(|machine| &mut machine.outgoing);
-        let raised = rooms.filter(|it| it.basis != LimitBasis::Stated && it.each < Some(1 << 16));
-        if raised
-            .map(|room| room.total().map(|total| room.allow(4 * total.max(1))))
-            .flatten()
-            .count()
-            == 0
-        {
+        let raisable = |it: &&mut Room| it.basis != LimitBasis::Stated && it.each < Some(MAX_SLOTS);
+        let mut rooms =
+            rooms.filter(raisable).filter_map(|room| Some((room.total()?, room))).peekable();
+        if rooms.peek().is_none() {
             break;
         }
+        rooms.for_each(|(total, room)| room.allow(4 * total.max(1)));
     }
     let current = machines.resolvers[0].limits.reuse;
     let is_stated = current.is_some_and(|it| it.idle.is_stated);

@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use dnsgauge_profile::{Leg, PerLeg};
+use dnsgauge_profile::{Kind, Leg, PerLeg};
 
 use super::cache::CacheEffect;
 use super::connections::anchored;
 use super::evidence::Evidence;
-use super::failures::{self, Chains, Loss};
+use super::failures::{self, Chains, Link, Loss};
 use super::latency::Change;
 use super::machines::LimitBasis;
 use super::model::ServiceModel;
@@ -116,10 +116,13 @@ impl PlanForecast<'_> {
             lookups.misses.count(),
             lookups.misses.count().saturating_add(lookups.hits.count()),
         );
-        let needing_tcp =
-            chains.share_with(|it| it.step.layout.head.own_query && it.outcome.fallback);
-        let estimate =
-            (from_then_on * needing_tcp / misses.unwrap_or(1.0).max(1e-9)).min(from_then_on);
+        // Lookups that need TCP fail at once. Other signed ones fail if their keys are not cached,
+        // which is taken to be so for half of them.
+        let upstream = |test: fn(&Link<'_>) -> bool| chains.share_with(|it| it.step.layout.head.own_query && test(it));
+        let lacks_keys = chains.share_with(|it| it.outcome.fallback && it.step.layout.head.kind == Kind::Dnskey) > 0.0;
+        let needing_tcp = upstream(|it| it.outcome.fallback);
+        let signed = if lacks_keys { upstream(|it| it.step.layout.is_dnssec()) } else { needing_tcp };
+        let estimate = from_then_on * ((needing_tcp + signed) / 2.0 / misses.unwrap_or(1.0).max(1e-9)).min(1.0);
         [failed, estimate.max(failed), from_then_on.max(failed)]
     }
 

@@ -2,6 +2,7 @@
 
 use dnsgauge_algorithms::Plan;
 use dnsgauge_profile::{Counter, Counters, Leg, Metric, PerLeg, Profile};
+use dnsgauge_software::Costs;
 use serde::Serialize;
 
 use super::signatures::{KeySaving, SignatureCosts, SignatureWork};
@@ -78,6 +79,22 @@ pub(crate) struct CpuModel<'a> {
     pub cores: f64,
 }
 
+impl Each {
+    /// Raises all prices by a share. That of a verification stays the Host's, and so does a stated
+    /// one of a fallback.
+    fn with_excess(self, excess: f64, keeps_fallback: bool) -> Self {
+        let raised = |prices: PerLeg<f64>| PerLeg::from_fn(|leg| prices[leg] * (1.0 + excess));
+        Self {
+            verification: self.verification,
+            around_verification: self.around_verification * (1.0 + excess)
+                + self.verification * excess,
+            fallback: if keeps_fallback { self.fallback } else { raised(self.fallback) },
+            exchange: raised(self.exchange),
+            byte: raised(self.byte),
+        }
+    }
+}
+
 impl Cpu {
     /// The share that the verdict goes by. The clock's seconds can split a burst in two.
     pub fn judged_share(&self) -> Option<f64> {
@@ -121,7 +138,7 @@ impl CpuModel<'_> {
         let SignatureWork { seconds_each, count_each, factor, saving, .. } =
             signatures.unwrap_or_default();
         let verification = if signatures.is_some() { seconds_each } else { Some(0.0) };
-        let each = |saturation| {
+        let priced = |saturation| {
             let around =
                 self.machines.cost(Leg::Upstream, saturation, |it| it.verification_overhead);
             let prices = PerLeg::from_fn(|leg| {
@@ -135,6 +152,11 @@ impl CpuModel<'_> {
                 byte: PerLeg::from_fn(|leg| prices[leg][2]),
             }
         };
+        let idling = self.idling(priced(0.0), legs, growth);
+        let each = |saturation: f64| {
+            priced(saturation)
+                .with_excess(idling * (1.0 - saturation), self.stated_fallback.is_some())
+        };
         let [loaded, saturated] = [0.0, 1.0].map(|saturation| self.busiest(each(saturation), legs));
         let mut cpu = Cpu {
             verification_factor: factor.map(|it| it * scale / growth),
@@ -146,6 +168,17 @@ impl CpuModel<'_> {
         };
         self.add_shares(&mut cpu, verification.is_some(), legs);
         (signatures.map(|it| it.count.round() as u64), cpu)
+    }
+
+    /// The share by which a resolver's work costs more, as it sleeps between queries at the captured
+    /// load. It is kept under growth, so that a share below one half stays in proportion.
+    fn idling(&self, each: Each, legs: &PerLeg<LegForecast>, growth: f64) -> f64 {
+        let Some(signatures) = &self.signatures else { return 0.0 };
+        let cpu = Cpu { each, ..Cpu::default() };
+        let all = |it: &Counters| cpu.share_among(Some(signatures.today), legs, it).iter().sum();
+        let mean = self.profile.per_second(all(&self.profile.timeline.totals()), &all).mean;
+        let load = mean * self.cores / growth / self.machines.resolvers.len() as f64;
+        if load > 0.0 { Costs::resolver_share(load) / load - 1.0 } else { 0.0 }
     }
 
     /// The share of the busiest second at these prices.

@@ -46,6 +46,9 @@ use self::verifications::Inference;
 use crate::dns::{Batch, Message};
 use crate::pairing::{Paired, Query};
 
+/// The first batches may not yet show whether the capture is of a resolver.
+const UNDECIDED_RESPONSES: u64 = 1024;
+
 /// Counts messages and exchanges.
 pub struct Recorder {
     profile: Profile,
@@ -250,7 +253,11 @@ impl Recorder {
             layout,
             first_try,
             asker,
-            is_outgoing: leg == Leg::Upstream && asker.is_some() && self.has_resolver,
+            is_outgoing: match leg == Leg::Upstream && asker.is_some() {
+                true if self.has_resolver => Some(true),
+                true if self.profile.observed.responses < UNDECIDED_RESPONSES => None,
+                _ => Some(false),
+            },
             waited,
         };
         self.service.add(&observation, &self.resolvers, &self.exchanges.layouts.servers);

@@ -38,8 +38,8 @@ pub struct Observation<'a> {
     pub first_try: Option<FirstTry>,
     /// The address of a resolver that got it from a server, or that sent it to a client.
     pub asker: Option<AskerId>,
-    /// Whether it answers a query of a captured resolver.
-    pub is_outgoing: bool,
+    /// Whether it answers a query of a captured resolver. That is unknown at the start of a capture.
+    pub is_outgoing: Option<bool>,
     /// Whether its client waited for a server.
     pub waited: bool,
 }
@@ -109,17 +109,15 @@ impl ServiceRecorder {
         }
         let (message, may_use_tcp) = (it.response.message, it.may_use_tcp());
         self.tracer.advance(message.time, servers, &self.peers);
-        let idle_before = it.is_outgoing.then(|| self.peers.answered(message, may_use_tcp));
+        let may_be_outgoing = it.is_outgoing != Some(false);
+        let idle_before = may_be_outgoing.then(|| self.peers.answered(message, may_use_tcp));
         let traced = may_use_tcp.then(|| self.tracer.exchange(it, idle_before.flatten()));
         let resolver = it.asker.map(|asker| resolvers.of(asker).id);
-        if it.is_outgoing {
-            if it.layout.head.delivery != Delivery::Truncated {
-                self.chains.add(it, resolver, traced);
-                self.requests.fetched(it, resolver.unwrap_or_default());
-            }
-            return;
+        if may_be_outgoing && it.layout.head.delivery != Delivery::Truncated {
+            self.chains.add(it, resolver, traced);
+            self.requests.fetched(it, resolver.unwrap_or_default());
         }
-        if may_use_tcp {
+        if may_use_tcp && it.is_outgoing != Some(true) {
             self.retries[it.response.leg].add(it);
         }
         if it.response.leg == Leg::Client && message.is_standard() {
