@@ -225,8 +225,8 @@ fn dropped_queries_show_a_rate_limit_even_if_retries_do_not() {
     let dropped = (500..560).map(|id| vec![udp(CLIENT, SERVER, &query(id).edns(1232).0)]);
     let packets = (0..400).map(|id| retried(id, 1100, [1232; 2])).chain(dropped).flatten();
     let report = analyze(&raw(packets), "--plan unsigned");
-    // The limit may have truncated 75 replies, and may truncate the 60 that it dropped.
-    assert_eq!(report["forecasts"][0]["upstream"]["tcp_fallbacks_range"], json!([0, 135]));
+    // The limit may have truncated 75 replies, and chance may add 154 where it dropped 60.
+    assert_eq!(report["forecasts"][0]["upstream"]["tcp_fallbacks_range"], json!([0, 229]));
     assert!(warns(&report, "as rate limiting does"));
 }
 
@@ -253,4 +253,75 @@ fn independent_sites_at_one_address_keep_their_own_rules() {
     let report = scratch.run("analyze sites --independent --plan rsa4096 --format json").json();
     // The sum of what the four truncated.
     assert_eq!(report["forecasts"][0]["upstream"]["tcp_fallbacks"], 1584 + 1584 + 2148 + 1804);
+}
+
+/// A signed referral with in-domain glue, whose DS RRset has this many bytes.
+fn referral(id: u16, child: &str, ds: usize, has_glue: bool) -> Message {
+    let server = format!("ns.{child}");
+    let referral = Message::new(id, RESPONSE, child, A)
+        .record(AUTHORITY, child, NS, &wire(&server))
+        .signed(AUTHORITY, child, 43, &vec![0; ds], "example.");
+    if has_glue { referral.record(ADDITIONAL, &server, A, &[0; 4]) } else { referral }
+}
+
+#[test]
+fn the_range_spans_both_releases_of_bind_unless_a_referral_tells_them_apart() {
+    // The size of a DS RRset that leaves one byte of 512 for glue, with signatures that much longer.
+    let ds = |growth: u64| {
+        (511 - growth - referral(0, "a.example.", 0, false).edns(1232).len()) as usize
+    };
+    let asked = |id, child, size| Message::new(id, 0, child, A).edns(size);
+    let over_udp = |id, child, size, response: Message| {
+        vec![
+            udp(CLIENT, SERVER, &asked(id, child, size).0),
+            udp(SERVER, CLIENT, &response.edns(1232).0),
+        ]
+    };
+    let whole = |id| referral(id, "b.example.", ds(0), true);
+    let omitted = [
+        over_udp(900, "b.example.", 1232, whole(900)),
+        over_udp(901, "b.example.", 512, referral(901, "b.example.", ds(0), false)),
+    ];
+    let truncated = [
+        over_udp(900, "b.example.", 512, Message::new(900, RESPONSE | TC, "b.example.", A)),
+        vec![tcp(CLIENT, SERVER, 1, false, &asked(900, "b.example.", 512).framed())],
+        vec![tcp(SERVER, CLIENT, 1, false, &whole(900).edns(1232).framed())],
+    ];
+    // RSA-2048 adds 192 bytes. The referrals that tell the releases apart then overflow 512 bytes.
+    for (others, server, range) in [
+        (vec![], "bind", [0, 200]),
+        (vec![], "bind:9.20", [200, 200]),
+        (omitted.concat(), "bind", [1, 1]),
+        (truncated.concat(), "bind", [201, 201]),
+    ] {
+        let usual = |id| over_udp(id, "a.example.", 512, referral(id, "a.example.", ds(192), true));
+        let capture = raw((0..200).flat_map(usual).chain(others));
+        let report = analyze(&capture, &format!("--plan rsa2048 --server {server}"));
+        assert_eq!(report["forecasts"][0]["upstream"]["tcp_fallbacks_range"], json!(range));
+    }
+}
+
+#[test]
+fn the_ranges_hold_what_bind_9_18_did_without_its_name() {
+    for (from, to) in [("p256", "rsa2048"), ("p256", "rsa4096"), ("rsa4096", "rsa2048")] {
+        let [from, to] = [from, to].map(|algorithm| format!("bind-{algorithm}"));
+        let range =
+            &check(&from, &to, [0.01, 0.01])["forecasts"][0]["upstream"]["tcp_fallbacks_range"];
+        let truth = count(&Recording::server(&to).meta()["truncated"]);
+        assert!((count(&range[0])..=count(&range[1])).contains(&truth), "{to}: {truth} in {range}");
+    }
+}
+
+#[test]
+fn a_few_dropped_queries_leave_room_for_many_more() {
+    let range = |dropped: u16| {
+        let dropped =
+            (0..dropped).map(|id| vec![udp(CLIENT, SERVER, &query(5000 + id).edns(1232).0)]);
+        let answered = (0..2000).map(|id| whole(id, 10, [1232; 2]));
+        let packets = answered.chain([retried(3000, 1100, [1232; 2])]).chain(dropped).flatten();
+        let upstream = &analyze(&raw(packets), "--plan mldsa44")["forecasts"][0]["upstream"];
+        number(&upstream["response_bytes_range"][0]) / number(&upstream["response_bytes"])
+    };
+    assert_eq!(range(0), 1.0);
+    assert!(range(9) < 0.975, "{}", range(9));
 }

@@ -2,7 +2,7 @@
 
 use dnsgauge_profile::{Behaviour, Behaviours};
 
-use crate::rules::Overflow;
+use crate::rules::{Glue, Overflow};
 use crate::servers::{SERVERS, Server};
 
 /// These come from a role or a setting, and so rule no software out.
@@ -68,6 +68,28 @@ impl Candidates {
         Self { first, rows: 1 << first }
     }
 
+    /// Adds the earlier releases of these programs that are still common. They differ in whether
+    /// glue sets TC, so if the server's referrals show that, only the releases that agree stay.
+    pub fn with_releases(self, truncates_for_glue: Option<bool>) -> Self {
+        let mut all = self;
+        let is_common = |row: &Server| row.earlier.as_ref().is_some_and(|it| it.are_common);
+        for (earlier, release) in SERVERS.iter().enumerate().filter(|it| is_common(it.1)) {
+            let Some(latest) = self.rows().find(|&row| SERVERS[row].is_same_program(release))
+            else {
+                continue;
+            };
+            match truncates_for_glue.map(|it| it == (release.rules.required_glue != Glue::None)) {
+                None => all.rows |= 1 << earlier,
+                Some(false) => {}
+                Some(true) => {
+                    all.rows = all.rows & !(1 << latest) | 1 << earlier;
+                    all.first = if all.first == latest { earlier } else { all.first };
+                }
+            }
+        }
+        all
+    }
+
     /// The behaviours that tell one software from another.
     pub fn evidence(behaviours: Behaviours) -> Behaviours {
         match behaviours.has(Behaviour::RateLimits) || behaviours.has(Behaviour::TruncatesBelow1232)
@@ -81,7 +103,10 @@ impl Candidates {
     pub fn filter(self, mut passes: impl FnMut(&'static Server) -> bool) -> Option<Self> {
         let mut kept = self.rows().filter(|&row| passes(&SERVERS[row]));
         let first = kept.next()?;
-        Some(Self { first, rows: kept.fold(1 << first, |rows, row| rows | 1 << row) })
+        let rest = Self { first, rows: kept.fold(1 << first, |rows, row| rows | 1 << row) };
+        // Another release of the likeliest program is likelier than another program.
+        let same = rest.rows().find(|&row| SERVERS[row].is_same_program(self.first()));
+        Some(Self { first: same.unwrap_or(first), ..rest })
     }
 
     /// The row that the estimate follows.
@@ -124,6 +149,22 @@ mod tests {
     fn a_server_that_agrees_with_no_row_may_follow_any() {
         let mixed = [SoaAfterProofs, AuthoritySignaturesLast, PartialTruncation];
         assert_eq!(names(&mixed), "knot other nsd bind pdns");
+    }
+
+    #[test]
+    fn both_releases_of_bind_stay_unless_its_referrals_tell_them_apart() {
+        let candidates = Candidates::of(Behaviours::of(&[SendsZoneServers]));
+        let glue = |rows: Candidates| {
+            assert_eq!(rows.first().name, "bind");
+            Vec::from_iter(
+                rows.iter().filter(|it| it.name == "bind").map(|it| it.rules.required_glue),
+            )
+        };
+        assert_eq!(glue(candidates.with_releases(None)), [Glue::FirstInDomain, Glue::None]);
+        assert_eq!(glue(candidates.with_releases(Some(true))), [Glue::FirstInDomain]);
+        assert_eq!(glue(candidates.with_releases(Some(false))), [Glue::None]);
+        let rest = candidates.with_releases(None).filter(|it| it != candidates.first());
+        assert_eq!(glue(rest.unwrap()), [Glue::None]);
     }
 
     #[test]

@@ -36,13 +36,16 @@ pub struct Server {
     pub behaviours: Behaviours,
 }
 
-/// The releases of a server from before a change of its rules. Only a stated version selects them.
+/// The releases of a server from before a change of its rules.
 #[derive(Debug, Eq, PartialEq)]
 pub struct EarlierReleases {
     /// The first release that has the change.
     pub before: [u16; 3],
     /// How they differ from that release, as the end of a sentence that starts with "it".
     pub difference: &'static str,
+    /// Whether they are still so common that ranges span them. Otherwise only a stated version
+    /// selects them.
+    pub are_common: bool,
 }
 
 impl Server {
@@ -58,10 +61,14 @@ impl Server {
         SERVERS.iter().find(|row| row.resolver == Some(resolver))
     }
 
+    /// Whether both rows are of one program, in whichever releases.
+    pub fn is_same_program(&self, other: &Self) -> bool {
+        self.name == other.name && self.resolver == other.resolver
+    }
+
     /// The row for one release of this software.
     pub fn at_version(&'static self, version: Version) -> &'static Self {
-        let rows =
-            SERVERS.iter().filter(|row| row.name == self.name && row.resolver == self.resolver);
+        let rows = SERVERS.iter().filter(|row| row.is_same_program(self));
         let changes = rows.filter_map(|row| Some((row.earlier.as_ref()?.before, row)));
         let next_change = changes.filter(|it| version.is_before(it.0)).min_by_key(|it| it.0);
         next_change.map_or(self, |(_, row)| row)
@@ -69,7 +76,7 @@ impl Server {
 
     /// If this row is for earlier releases, a sentence that says how the `stated` one differs.
     pub fn about_earlier_release(&self, stated: Version) -> Option<String> {
-        let EarlierReleases { before: [major, minor, patch], difference } =
+        let EarlierReleases { before: [major, minor, patch], difference, .. } =
             self.earlier.as_ref()?;
         Some(format!(
             "{} {stated} follows the rules of releases before {major}.{minor}.{patch}: it \
@@ -176,7 +183,7 @@ const POWERDNS: Server = Server {
 // responses and minimal answers to ANY have changed too, but need no row: a capture shows them.
 
 const fn before(release: [u16; 3], difference: &'static str) -> Option<EarlierReleases> {
-    Some(EarlierReleases { before: release, difference })
+    Some(EarlierReleases { before: release, difference, are_common: false })
 }
 
 /// IPV4_MINIMAL_RESPONSE_SIZE in packet.h, and doc/RELNOTES for 4.3.4.
@@ -223,7 +230,11 @@ const KNOT_2_2_0: Server = Server {
 
 /// The release notes for 9.19.6 (change 5977). The branches 9.16 and 9.18 lack that change.
 const BIND_9_18: Server = Server {
-    earlier: before([9, 19, 6], "never sets TC for glue"),
+    earlier: Some(EarlierReleases {
+        before: [9, 19, 6],
+        difference: "never sets TC for glue",
+        are_common: true,
+    }),
     rules: Rules { required_glue: Glue::None, ..BIND.rules },
     ..BIND
 };

@@ -29,6 +29,11 @@ fn choices() -> String {
 }
 
 impl StatedServer {
+    /// Whether the user named a release too.
+    pub fn has_version(&self) -> bool {
+        self.version.is_some()
+    }
+
     /// Says which rules the stated version gets, unless they are simply the measured ones.
     pub fn about_version(&self) -> Option<String> {
         let (title, stated) = (self.server.title, self.version?);

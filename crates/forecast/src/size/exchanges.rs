@@ -15,6 +15,9 @@ const ENOUGH_FOR_A_SHARE: u128 = 4;
 const LEAST_DROPS: u64 = 10;
 const DROPS_ONE_IN: u64 = 100;
 
+/// From this many, they may yet be the work of a limit that the traffic only just reaches.
+const FEWEST_DROPS: u64 = 3;
+
 /// Exchanges with the same layout and the same cause of truncation.
 pub(super) struct Alike<'a> {
     pub layout: &'a Layout,
@@ -71,7 +74,8 @@ fn hidden_slips_and_drops(profile: &Profile, leg: Leg, exchanges: &[Alike<'_>]) 
     let expected_slips = if is_notable { dropped + dropped / 4 } else { 0 };
     let hidden = expected_slips.saturating_sub(proven).min(ambiguous);
     // A limit truncates some responses. Without any that could be its work, the cause is loss.
-    (hidden, if proven + hidden > 0 { dropped } else { 0 })
+    let may_be_limited = proven > 0 || ambiguous > 0 && dropped >= FEWEST_DROPS;
+    (hidden, if may_be_limited { dropped } else { 0 })
 }
 
 /// An empty truncated reply may be caused by size or by a rate limit. Such replies are split in the

@@ -1,6 +1,7 @@
 //! What a plan does to the size and the delivery of each answer.
 
 mod exchanges;
+mod glue;
 mod impact;
 mod leg;
 mod model;

@@ -4,6 +4,10 @@ use dnsgauge_profile::{Bytes, Delivery, Layout, Tally};
 
 use super::outcome::{Case, Outcome, is_fragmented};
 
+/// Near its threshold, a rate limit drops queries only in bursts, so their number varies far more than
+/// a count of independent events. Runs of one load have differed by 11 times its square root.
+const DROPS_VARY_BY: u64 = 20;
+
 /// Sums over exchanges.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(super) struct Sums {
@@ -66,10 +70,12 @@ impl Ranges {
     }
 
     /// A rate limit drops queries by their timing, which a plan changes through the retries that it
-    /// causes. The ranges allow for anything from no drops to twice as many as today.
+    /// causes. The ranges allow for anything from no drops to twice as many as today, and for more
+    /// if there are few today.
     pub fn allow_for_drops(&mut self, dropped: u64, bytes_each: u64, exchanges: u64) {
-        let response_bytes = dropped.saturating_mul(bytes_each);
-        let change = Sums { tcp_fallbacks: dropped, response_bytes, ..Sums::default() };
+        let count = dropped.max(dropped.saturating_mul(DROPS_VARY_BY.pow(2)).isqrt());
+        let response_bytes = count.saturating_mul(bytes_each);
+        let change = Sums { tcp_fallbacks: count, response_bytes, ..Sums::default() };
         self.low = self.low.combine(change, u64::saturating_sub);
         self.high = self.high.combine(change, u64::saturating_add);
         // Shares are of today's exchanges, and must not pass 100%.

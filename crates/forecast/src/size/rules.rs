@@ -6,6 +6,7 @@ use dnsgauge_profile::{
 };
 use dnsgauge_software::{Candidates, Part, Room, Rules, Server, StatedServer, Truncation};
 
+use super::glue::GlueRules;
 use crate::Settings;
 
 /// What the user stated and what the capture shows of each server.
@@ -19,6 +20,7 @@ pub struct ServerRules<'a> {
     /// The UDP limit towards clients of the resolver release that the user named, if it is larger
     /// than the resolver advertises.
     unadvertised_limit: Option<Bytes>,
+    glue: GlueRules,
 }
 
 /// Why a reply over UDP has TC set today.
@@ -64,7 +66,8 @@ impl<'a> ServerRules<'a> {
         let unadvertised_limit = release
             .and_then(|(latest, version)| latest.at_version(version).rules.unadvertised_limit)
             .filter(|&limit| !truncates_to_clients_below(profile, limit));
-        Self { profile, stated: settings.server, resolver, authoritative, unadvertised_limit }
+        let glue = GlueRules::of(profile);
+        Self { profile, stated: settings.server, resolver, authoritative, unadvertised_limit, glue }
     }
 
     pub(super) fn behaviours(&self, head: &Head) -> Behaviours {
@@ -131,6 +134,15 @@ impl<'a> ServerRules<'a> {
         self.stated.filter(|_| head.leg == Leg::Upstream && !head.own_query)
     }
 
+    /// The releases that the server may be, of every program that it may be.
+    fn releases(&self, head: &Head) -> Candidates {
+        match self.stated(head) {
+            Some(stated) if stated.has_version() => self.candidates(head),
+            _ => self.candidates(head).with_releases(self.glue.truncates(head)),
+        }
+    }
+
+    /// The programs that the server may be, each with one row.
     pub(super) fn candidates(&self, head: &Head) -> Candidates {
         if let Some(stated) = self.stated(head) {
             return Candidates::only(stated.server);
@@ -161,7 +173,7 @@ impl<'a> ServerRules<'a> {
             return Cause::Size;
         }
         let parts = Vec::from_iter(layout.rrsets.iter().map(part));
-        let rules = self.candidates(head).first().rules;
+        let rules = self.releases(head).first().rules;
         let reply = rules.over_udp(&parts, room(head, sure_limit));
         let would_hold_records = rules.truncation != Truncation::Empty
             && behaviours.has(Behaviour::FilledTruncation)
@@ -181,7 +193,7 @@ impl<'a> ServerRules<'a> {
         today: &[Part],
         cause: Cause,
     ) -> impl Iterator<Item = Explanation> + use<> {
-        let (head, candidates) = (&layout.head, self.candidates(&layout.head));
+        let (head, candidates) = (&layout.head, self.releases(&layout.head));
         let Limits { expected, is_lowered, .. } = self.limits(layout);
         let sure = layout.sure_udp_limit().min(expected);
         // BIND's minimal responses follow the query's EDNS size, and not its own limit.
