@@ -364,3 +364,52 @@ fn intervals_of_live_traffic_keep_two_resolvers_apart_and_average_over_time() {
         assert_near(resolver.verifications.unwrap() as f64, COUNTED, 0.02);
     }
 }
+
+const FORWARDER: [u8; 4] = [198, 19, 0, 53];
+
+/// What the recorded forwarder exchanged with the resolver that it asks.
+fn forwarded() -> Vec<Frame> {
+    let mut frames = Recording::resolver("unbound-forwarder-p256").frames();
+    frames.retain(|frame| ends(frame).contains(&[198, 18, 0, 53]));
+    frames
+}
+
+#[test]
+fn a_validating_forwarder_is_recognised_without_its_clients() {
+    let frames = forwarded();
+    for frames in [&frames[..], &frames[frames.len() / 2..]] {
+        let named = analyze(&pcap(RAW_IP, frames), "--plan mldsa44 --resolver-address 198.19.0.53");
+        let report = report_of(frames);
+        assert_eq!(report["traffic"]["vantage"], "forwarder");
+        assert!(report["forecasts"] == named["forecasts"]);
+    }
+    let counted = number(&Recording::resolver("unbound-forwarder-p256").meta()["verifications"]);
+    assert_near(estimate(&report_of(&frames)), counted, 0.08);
+}
+
+#[test]
+fn stubs_tools_and_a_resolvers_validating_clients_are_no_forwarder() {
+    let stub = Vec::from_iter(demo().into_iter().filter(|frame| ends(frame).contains(&STUB)));
+    let mut dig = forwarded();
+    for query in dig.iter_mut().filter(|it| it.data[9] == 17 && ends(it)[0] == FORWARDER) {
+        // AD, and neither CD nor any other flag of that byte.
+        query.data[31] = 0x20;
+    }
+    let others = starting_at(moved(&stub, RESOLVER, |_| Some([198, 18, 0, 53])), dig[0].micros);
+    let among_others = together([forwarded(), others]);
+    for (name, frames) in [("stub", stub), ("dig", dig), ("among others", among_others)] {
+        assert_eq!(report_of(&frames)["traffic"]["vantage"], "clients", "{name}");
+    }
+}
+
+#[test]
+fn a_load_generator_that_asks_for_keys_is_no_forwarder() {
+    use crate::support::message::{Message, RA, RD, RESPONSE};
+    let mut random = fastrand::Rng::with_seed(1);
+    let exchange = |id| {
+        let (name, rtype) = (format!("zone{}.", random.u8(..20)), [1, 43, 48][random.usize(..3)]);
+        let message = |flags| Message::new(id, flags, &name, rtype).edns(1232).0;
+        [udp(CLIENT, SERVER, &message(RD)), udp(SERVER, CLIENT, &message(RESPONSE | RD | RA))]
+    };
+    assert_eq!(report_of(&timed((0..2000).flat_map(exchange)))["traffic"]["vantage"], "clients");
+}

@@ -24,6 +24,8 @@ pub struct Packet<'a> {
     pub length: usize,
     /// Whether a file header came just before it.
     pub starts_file: bool,
+    /// Which of the files that are read together it came from.
+    pub file: u16,
 }
 
 /// A packet or a message that outlives the buffer that it was read from.
@@ -36,7 +38,7 @@ impl<'a> Packet<'a> {
     /// Returns a whole IPv4 or IPv6 packet that has no link header.
     pub fn raw_ip(time: Timestamp, data: &'a [u8]) -> Self {
         const RAW_IP: u32 = 101;
-        Self { time, link_type: RAW_IP, data, length: data.len(), starts_file: false }
+        Self { time, link_type: RAW_IP, data, length: data.len(), starts_file: false, file: 0 }
     }
 }
 
@@ -80,9 +82,9 @@ impl OwnedCaptured {
 impl From<&Captured<'_>> for OwnedCaptured {
     fn from(captured: &Captured<'_>) -> Self {
         match *captured {
-            Captured::Packet(Packet { time, link_type, data, length, starts_file }) => {
+            Captured::Packet(Packet { time, link_type, data, length, starts_file, file }) => {
                 Self::Packet(
-                    Packet { time, link_type, data: &[], length, starts_file },
+                    Packet { time, link_type, data: &[], length, starts_file, file },
                     data.into(),
                 )
             }

@@ -15,7 +15,7 @@ use crate::layers::Layer;
 use crate::logged::{LoggedMessage, Role};
 use crate::logs::{self, Logs};
 use crate::packets::{Packets, ProxiedClients};
-use crate::payload::{Sink, Through};
+use crate::payload::{FromFile, Sink, Through};
 use crate::tap::{Clock, Order};
 use crate::warning::{ClockStep, ReadWarning};
 
@@ -123,7 +123,9 @@ impl Decoder {
         let mut last = Through(&mut self.proxied, sink);
         let sink = &mut Through(&mut self.order, &mut last);
         match captured {
-            Captured::Packet(packet) => self.packets.add(packet, time, sink),
+            Captured::Packet(packet) => {
+                self.packets.add(packet, time, &mut Through(&mut FromFile(packet.file), sink))
+            }
             Captured::Message(message) => {
                 if self.packets.reports_ip_addresses {
                     report_ip_addresses(message, time, sink);
@@ -172,12 +174,12 @@ impl Decoder {
             Captured::Message(message) => Some(logs::payload_of(message)),
         });
         for message in messages {
-            let conversation = message.conversation();
+            let transaction = message.transaction();
             if !message.is_response() {
-                asked_again.push(conversation);
-            } else if let Some(asked) = self.order.unanswered(conversation)
+                asked_again.push(transaction);
+            } else if let Some(asked) = self.order.unanswered(transaction)
                 && asked.distance(clock.latest()) <= MAX_TIME_IN_FLIGHT
-                && !asked_again.contains(&conversation)
+                && !asked_again.contains(&transaction)
             {
                 return true;
             }

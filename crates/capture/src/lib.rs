@@ -42,5 +42,5 @@ pub use input::{
 };
 pub use logged::{LoggedMessage, MAX_CONNECTION_NUMBER};
 pub use messages::{RawMessage, read_messages};
-pub use payload::{Metadata, Payload, Sink};
+pub use payload::{Metadata, Payload, Sink, question_hash};
 pub use warning::{ClockStep, EarlyEnd, FileFault, ReadWarning};

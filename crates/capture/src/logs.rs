@@ -14,7 +14,7 @@ const MAX_WAIT: Duration = Duration::from_secs(30);
 
 pub struct Logs {
     /// The recent queries, so that one which is logged twice counts once. A query with a frame of its
-    /// own is stored under its conversation, and one from a response's frame under the sibling key.
+    /// own is stored under its transaction, and one from a response's frame under the sibling key.
     queries: RecentKeys,
     /// A resolver's queries that were logged with ID 0, by their server and question.
     without_id: Option<RecentKeys>,
@@ -28,20 +28,26 @@ impl Logs {
     /// Passes on a message, after its query if only this frame holds that.
     pub fn pass(&mut self, message: &LoggedMessage, time: Timestamp, sink: &mut impl Sink) {
         let payload = Payload { time, ..payload_of(message) };
-        let conversation = payload.conversation();
+        // A response may lack the question, so a query in the same frame gives the key.
+        let transaction = match &message.query {
+            Some((_, query)) => {
+                Payload { data: query, route: payload.route_of_query(), ..payload }.transaction()
+            }
+            None => payload.transaction(),
+        };
         if !payload.is_response() {
-            let taken = self.queries.take(sibling(conversation));
+            let taken = self.queries.take(sibling(transaction));
             if !taken.is_some_and(|it| time <= it.time && it.time.distance(time) <= MAX_WAIT) {
-                self.queries.insert(conversation, time, 0);
+                self.queries.insert(transaction, time, 0);
                 self.pass_with_id(payload, sink);
             }
             return;
         }
-        let logged = self.queries.take(conversation);
+        let logged = self.queries.take(transaction);
         if let Some((asked, query)) = &message.query
             && logged.is_none_or(|it| it.time.distance(time) > MAX_WAIT)
         {
-            self.queries.insert(sibling(conversation), time, 0);
+            self.queries.insert(sibling(transaction), time, 0);
             let waited = message.time.micros().saturating_sub(asked.micros());
             let query = Payload {
                 time: Timestamp::new(0, time.micros().saturating_sub(waited)),

@@ -2,7 +2,6 @@
 
 use dnsgauge_profile::{Damage, Timestamp};
 use dnsgauge_wire::HEADER_BYTES;
-use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use crate::address::{Address, AddressEntry, Route};
 
@@ -38,6 +37,8 @@ pub struct Metadata {
     pub lacks_edns: bool,
     /// The number of the connection on which a sender without an identity logged it, or else 0.
     pub connection: u8,
+    /// Which of the files that are read together it came from.
+    pub file: u16,
 }
 
 /// Receives the repaired traffic: each message once, no response before its query, and on a clock
@@ -57,6 +58,17 @@ pub trait Sink {
 /// A step on the way to a sink, which may change messages or hold them back.
 pub trait Stage {
     fn pass(&mut self, payload: Payload<'_>, sink: &mut impl Sink);
+}
+
+/// Marks the messages of a packet with the number of its file.
+pub struct FromFile(pub u16);
+
+impl Stage for FromFile {
+    #[inline]
+    fn pass(&mut self, mut payload: Payload<'_>, sink: &mut impl Sink) {
+        payload.metadata.file = self.0;
+        sink.payload(payload);
+    }
 }
 
 /// A stage and the sink behind it, which together are a sink.
@@ -107,21 +119,50 @@ impl Payload<'_> {
         self.route_of_query().hash((id, self.over_tcp))
     }
 
+    /// The same with the question, for clients that reuse their port and ID (RFC 5452 §9.1).
+    #[inline]
+    pub(crate) fn transaction(&self) -> u64 {
+        let id = self.data.first_chunk().map_or(0, |&id| u16::from_be_bytes(id));
+        self.route_of_query().hash((id, self.over_tcp, self.question()))
+    }
+
+    /// Errors such as FORMERR, and the later messages of a zone transfer, may have no question.
+    #[inline]
+    pub(crate) fn has_question(&self) -> bool {
+        self.data.get(4..6) != Some(&[0, 0])
+    }
+
     /// A hash of the question's name and type, whatever the case of the name.
+    #[inline]
     pub fn question(&self) -> u64 {
         let rest = self.data.get(HEADER_BYTES..).unwrap_or_default();
-        let mut name = [0; 255];
-        let length = rest.iter().take(name.len()).take_while(|&&byte| byte != 0).count();
-        name[..length].copy_from_slice(&rest[..length]);
-        name[..length].make_ascii_lowercase();
-        let rtype = rest.get(length + 1..length + 3).unwrap_or_default();
-        xxh3_64_with_seed(&name[..length], xxh3_64(rtype))
+        let mut end = 0;
+        while let Some(length @ 1..64) = rest.get(end).copied() {
+            end += 1 + usize::from(length);
+        }
+        let (name, after) = rest.split_at(rest.len().min(end + 1));
+        question_hash(name, after.first_chunk().map_or(0, |&it| u16::from_be_bytes(it)))
     }
 
     #[inline]
     fn has_flag(&self, bit: u8) -> bool {
         self.data.get(2).is_some_and(|flags| flags & bit != 0)
     }
+}
+
+/// A hash of a name in wire form and a type, which ignores letter case. It is quick enough for every
+/// message, and its upper half is the better one.
+#[inline]
+pub fn question_hash(name: &[u8], rtype: u16) -> u64 {
+    let mix =
+        |hash: u64, word: u64| (hash.rotate_left(23) ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    let last = match name.last_chunk() {
+        Some(&bytes) => u64::from_le_bytes(bytes),
+        None => name.iter().fold(0, |word, &byte| word << 8 | u64::from(byte)),
+    };
+    let words = name.as_chunks().0.iter().map(|&bytes| u64::from_le_bytes(bytes)).chain([last]);
+    let start = mix(0, (name.len() as u64) << 16 | u64::from(rtype));
+    words.fold(start, |hash, word| mix(hash, word | 0x2020_2020_2020_2020))
 }
 
 /// A payload that outlives the buffer that it was read from.

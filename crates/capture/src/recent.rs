@@ -40,6 +40,13 @@ impl RecentKeys {
         self.find(key).map(std::mem::take)
     }
 
+    /// Takes out the entry for `key` whose time is nearest to `time`.
+    #[inline]
+    pub fn take_nearest(&mut self, key: u64, time: Timestamp) -> Option<Entry> {
+        let entries = self.bucket(key).iter_mut().filter(|entry| entry.check == check(key));
+        entries.min_by_key(|entry| entry.time.micros().abs_diff(time.micros())).map(std::mem::take)
+    }
+
     #[inline]
     pub fn insert(&mut self, key: u64, time: Timestamp, value: u32) {
         let mut moving = Entry { check: check(key), value, time };

@@ -80,6 +80,17 @@ pub enum Warning {
     )]
     PartlySampled,
     #[error(
+        "the tap lost packets of both directions in what may have been the busiest second, so rates, \
+         verifications and CPU are unknown; capture again with a larger buffer, or state a sample \
+         rate of 1 to take the capture as whole"
+    )]
+    PeakMayBeLost,
+    #[error(
+        "the tap lost packets of both directions in some seconds, with an estimated {responses} \
+         responses or more, which no figure includes; capture with a larger buffer"
+    )]
+    BriefLoss { responses: u64 },
+    #[error(
         "the capture is sampled, at about one packet in {one_in:.0}, so rates, verifications and CPU \
          are unknown; state the true sample rate, or capture every packet"
     )]
@@ -331,6 +342,7 @@ impl Warning {
         Some(match self {
             Self::NoSignatures { is_scoped: true } => Setting::Scope,
             Self::PartlySampled
+            | Self::PeakMayBeLost
             | Self::Sampled { .. }
             | Self::PacketsMissing { .. }
             | Self::NothingPairs

@@ -27,7 +27,9 @@ pub use behaviour::{Behaviour, Behaviours};
 pub use bursts::TICKS_PER_SECOND;
 pub use counters::{Counter, Counters, Metric};
 pub use counts::Counts;
-pub use fleet::{CapturedResolver, Fleet, Identity, Pairing, PerSecond, ResolverTraffic};
+pub use fleet::{
+    BriefLoss, CapturedResolver, Fleet, Identity, Losses, Pairing, PerSecond, ResolverTraffic,
+};
 pub use format::{FormatError, VERSION, looks_like_profile};
 pub use histogram::{Fingerprint, Histogram, LayoutKey, Tally};
 pub use layout::{Delivery, Head, Kind, Layout, MAX_RRSETS, QuestionType, ZoneLayout};

@@ -16,6 +16,7 @@ const MAX_QUERIES: usize = 200_000;
 #[derive(Clone, Copy)]
 pub struct Query {
     pub time: Timestamp,
+    pub file: u16,
     pub size: Bytes,
     pub rtype: Option<Type>,
     pub edns: Option<Edns>,
@@ -99,6 +100,7 @@ impl Pending {
     fn add(&mut self, message: &Message) {
         let query = Query {
             time: message.time,
+            file: message.file,
             size: message.size,
             rtype: message.question.map(|question| question.rtype),
             edns: message.edns,
@@ -139,5 +141,6 @@ impl Pending {
 
 #[inline]
 fn key(message: &Message, question: u32) -> Key {
-    (message.client, message.server, message.conversation ^ u64::from(question) << 49)
+    let question = u64::from(question).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    (message.client, message.server, message.conversation ^ question)
 }

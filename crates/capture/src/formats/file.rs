@@ -30,6 +30,8 @@ pub struct CaptureFile {
     records_read: u64,
     /// Which of the servers without an identity wrote the file.
     sender: usize,
+    /// Its number among the files that are read together.
+    pub number: u16,
 }
 
 impl CaptureFile {
@@ -44,6 +46,7 @@ impl CaptureFile {
             stop: None,
             records_read: 0,
             sender: 0,
+            number: 0,
         };
         file.current = PacketRecord { starts_file: true, ..file.next().unwrap_or_default() };
         if file.buffer.offset() == 0 {
@@ -73,14 +76,18 @@ impl CaptureFile {
             }
             let PacketRecord { time, link_type, data, length, starts_file } = record;
             let data = self.buffer.consumed(data);
-            each(match &self.message {
-                Some(message) => Captured::Message(message),
+            each(match &mut self.message {
+                Some(message) => {
+                    message.metadata.file = self.number;
+                    Captured::Message(message)
+                }
                 None => Captured::Packet(Packet {
                     time,
                     link_type,
                     data,
                     length: length.max(data.len()),
                     starts_file,
+                    file: self.number,
                 }),
             });
             next = self.next();

@@ -33,7 +33,7 @@ pub fn read_in_time_order(
     let (mut warnings, cores) =
         (Vec::new(), std::thread::available_parallelism().map_or(1, usize::from));
     let ahead = (cores - 1).min(MAX_AHEAD);
-    let mut senders = Senders::default();
+    let (mut senders, mut opened) = (Senders::default(), 0u16);
     loop {
         meter.check_cancelled()?;
         for (name, ended) in open.extract_if(.., |(_, capture)| capture.time().is_none()) {
@@ -52,6 +52,7 @@ pub fn read_in_time_order(
             match source.open(meter)? {
                 Contents::Capture(mut capture) => {
                     senders.assign(&mut capture, open.iter_mut().map(|other| &mut *other.1));
+                    (capture.number, opened) = (opened, opened.wrapping_add(1));
                     open.push((name, capture));
                 }
                 Contents::Profile(_) => return Err(ReadErrorKind::BadFileHeader.of(&name)),

@@ -92,9 +92,9 @@ impl Order {
         self.release_where(|_, time| !is_waiting(time), sink);
     }
 
-    /// When the query of a conversation was sent, if it has not been answered.
-    pub fn unanswered(&mut self, conversation: u64) -> Option<Timestamp> {
-        self.causes.unanswered(conversation)
+    /// When the query of a transaction was sent, if it has not been answered.
+    pub fn unanswered(&mut self, transaction: u64) -> Option<Timestamp> {
+        self.causes.unanswered(transaction)
     }
 
     /// Links a message to those before it, and returns its cause.

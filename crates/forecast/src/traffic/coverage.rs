@@ -8,7 +8,7 @@
 use std::borrow::Cow;
 use std::num::NonZeroU32;
 
-use dnsgauge_profile::{Leg, Pairing, PerLeg, Profile};
+use dnsgauge_profile::{BriefLoss, Leg, Pairing, PerLeg, Profile};
 use serde::Serialize;
 
 use crate::{LegForecast, MissingResponses, Warning, ratio};
@@ -74,6 +74,9 @@ pub struct Coverage {
     /// the servers never answered, or the responses took a path that was not captured.
     #[serde(skip)]
     unanswered: Option<f64>,
+    /// What the tap lost in some seconds, if it is notable and the capture has no other gap.
+    #[serde(skip)]
+    brief_loss: Option<BriefLoss>,
 }
 
 /// What the messages of one server, or of all, show.
@@ -105,6 +108,24 @@ impl Finding {
             is_whole: ratio(pairs, all / 2) > Some(1.0 - UNPAIRED_SHARE),
             has_only_responses: is_own(Leg::Upstream) && queries <= all / QUERIES_PER_RESPONSE,
         }
+    }
+
+    /// None if the messages are too few to say.
+    fn of_enough(legs: &PerLeg<Pairing>) -> Option<Self> {
+        let is_enough = |&leg: &Leg| legs[leg].queries.max(legs[leg].responses) >= LEAST_MESSAGES;
+        Leg::ALL.iter().any(is_enough).then(|| Self::of(legs))
+    }
+
+    /// For captures that looked sampled when they were read. If their legs are too small to be
+    /// judged one by one, both together show it.
+    fn of_thin(legs: &PerLeg<Pairing>) -> Option<Self> {
+        let both = Pairing::of_both(legs);
+        let by_leg = Self::of_enough(legs);
+        if by_leg.as_ref().is_some_and(Self::has_gap) || !both.is_thin_sample() {
+            return by_leg;
+        }
+        let missing = PerLeg::default();
+        Some(Self { sampled: Some(both), missing, is_whole: false, has_only_responses: false })
     }
 
     fn has_gap(&self) -> bool {
@@ -160,11 +181,11 @@ fn fits(leg: Pairing, rate: NonZeroU32) -> bool {
 impl Coverage {
     /// Judges a Profile, of which the user may have stated that it holds one packet in so many.
     pub fn of(profile: &Profile, sample_rate: Option<NonZeroU32>) -> Self {
-        let is_enough = |legs: &&PerLeg<Pairing>| {
-            Leg::ALL.iter().any(|&leg| legs[leg].queries.max(legs[leg].responses) >= LEAST_MESSAGES)
-        };
         let (whole, parts) = (profile.pairing(), profile.pairings_of_parts());
-        let mut findings = Vec::from_iter(parts.iter().filter(is_enough).map(Finding::of));
+        let of_parts = parts
+            .iter()
+            .flat_map(|[thin, others]| [Finding::of_thin(thin), Finding::of_enough(others)]);
+        let mut findings = Vec::from_iter(of_parts.flatten());
         let is_uneven = findings.iter().any(|it| it.is_whole && !it.has_gap())
             && findings.iter().any(Finding::has_gap);
         // The sum of unlike parts would only blur what they show.
@@ -180,6 +201,14 @@ impl Coverage {
             true => (missing != PerLeg::default()).then_some(Gap::OneWay),
             false => Some(Gap::Sampled),
         };
+        let brief_loss = Some(profile.brief_loss()).filter(|it| {
+            gap.is_none()
+                && sampled.is_empty()
+                && (it.may_hide_peak || it.responses >= LEAST_MESSAGES)
+        });
+        let is_stated_whole = sample_rate.is_some_and(|rate| rate.get() == 1);
+        let hides_peak = brief_loss.is_some_and(|it| it.may_hide_peak) && !is_stated_whole;
+        let gap = gap.or(hides_peak.then_some(Gap::Sampled));
         let busiest = sampled.iter().max_by_key(|leg| leg.responses);
         Self {
             gap,
@@ -197,6 +226,7 @@ impl Coverage {
                 && findings.iter().any(|it| it.has_only_responses),
             unanswered: unanswered_share(whole.upstream)
                 .filter(|_| gap.is_none() && sample_rate.is_none()),
+            brief_loss,
         }
     }
 
@@ -265,6 +295,7 @@ impl Coverage {
     /// What a reader must know about this.
     pub fn warning(&self) -> Option<Warning> {
         Some(match (self.gap, self.estimated_sample_rate, self.sample_rate) {
+            (Some(Gap::Sampled), ..) if self.brief_loss.is_some() => Warning::PeakMayBeLost,
             (Some(Gap::Sampled), ..) if self.is_uneven => Warning::PartlySampled,
             (Some(Gap::Sampled), Some(one_in @ 1.5..), _) => Warning::Sampled { one_in },
             (Some(Gap::Sampled), Some(rate), _) => {
@@ -280,7 +311,10 @@ impl Coverage {
             },
             (None, _, Some(rate)) => Warning::ScaledUp { one_in: rate.get() },
             (None, _, None) if self.may_be_sampled => Warning::OnlyResponses,
-            (None, _, None) => Warning::QueriesUnanswered { share: self.unanswered? },
+            (None, _, None) => match self.unanswered {
+                Some(share) => Warning::QueriesUnanswered { share },
+                None => Warning::BriefLoss { responses: self.brief_loss?.responses },
+            },
         })
     }
 }

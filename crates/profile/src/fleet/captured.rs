@@ -5,17 +5,16 @@ use std::collections::{BTreeSet, HashMap};
 use super::identity::machines;
 use super::pairing::Pairings;
 use super::servers::ServerTraffic;
-use super::{CapturedResolver, Identity, Pairing, ResolverTraffic};
+use super::{BriefLoss, CapturedResolver, Identity, Losses, Pairing, ResolverTraffic};
 use crate::{
     Counter, Kind, Metric, PerLeg, Profile, QueryFeature, Resolver, Thousandths, Workload,
 };
 
 impl Profile {
-    /// Says that all of this traffic is one capture of one server. `sampled` is the sum of the parts
-    /// of it in which many queries and many responses are unpaired.
-    pub fn set_server(&mut self, identity: Identity, sampled: PerLeg<Pairing>) {
+    /// Says that all of this traffic is one capture of one server, and what that was found to lack.
+    pub fn set_server(&mut self, identity: Identity, losses: Losses) {
         if self.timeline.buckets().next().is_some() {
-            let pairings = Pairings::of(self.pairing(), sampled);
+            let pairings = Pairings::of(self.pairing(), &losses, &self.timeline);
             self.fleet.servers = [(identity, ServerTraffic::of(&self.timeline, pairings))].into();
         }
     }
@@ -42,11 +41,17 @@ impl Profile {
         })
     }
 
-    /// The same for each server, in two parts if some of its captures stand out from the others.
-    pub fn pairings_of_parts(&self) -> Vec<PerLeg<Pairing>> {
+    /// The same for each server in two parts: the captures that look sampled, and the others.
+    pub fn pairings_of_parts(&self) -> Vec<[PerLeg<Pairing>; 2]> {
         let servers = self.fleet.machines().into_iter().map(|server| server.traffic.pairings);
-        let parts = servers.flat_map(|it| [it.thin, it.others]);
-        parts.filter(|part| *part != PerLeg::default()).collect()
+        servers.map(|it| [it.thin, it.others]).collect()
+    }
+
+    /// What the taps lost in single seconds.
+    pub fn brief_loss(&self) -> BriefLoss {
+        let mut sum = BriefLoss::default();
+        self.fleet.servers.values().for_each(|server| sum.merge(server.pairings.brief_loss));
+        sum
     }
 
     /// The resolvers that the traffic is of, the busiest first.

@@ -6,6 +6,7 @@
 mod captured;
 mod identity;
 mod independent;
+mod losses;
 mod pairing;
 mod rates;
 mod resolvers;
@@ -17,6 +18,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::identity::Identity;
 use self::identity::machines;
+pub use self::losses::{BriefLoss, Losses};
 pub use self::pairing::Pairing;
 pub use self::rates::PerSecond;
 use self::resolvers::ResolverKey;

@@ -35,6 +35,8 @@ pub struct Message {
     pub is_encrypted: bool,
     /// The number of its dnstap connection, if that may be a resolver of its own. Otherwise 0.
     pub connection: u8,
+    /// Which of the files that are read together it came from.
+    pub file: u16,
     pub size: Bytes,
     pub flags: u16,
     /// The response code, with the upper bits from OPT (RFC 6891 §6.1.3).

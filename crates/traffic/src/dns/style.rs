@@ -15,12 +15,16 @@ impl QueryStyle {
     #[inline]
     pub(super) fn of(query: &[u8], question_end: usize, options: &[u8]) -> Self {
         let checking_disabled = query.get(3).is_some_and(|flags| flags & 0x10 != 0);
+        let asks_for_ad = query.get(3).is_some_and(|flags| flags & 0x20 != 0);
         // The question ends in its type and class. Length bytes are below 64, and so no letters.
         let name = query.get(HEADER_BYTES..question_end.saturating_sub(4)).unwrap_or_default();
         let has_mixed_case = name.iter().take(CASE_BYTES).any(u8::is_ascii_uppercase);
         let has_cookie = edns_options(options).any(|it| it.code == option::COOKIE);
         Self(
-            u8::from(checking_disabled) | u8::from(has_cookie) << 1 | u8::from(has_mixed_case) << 2,
+            u8::from(checking_disabled)
+                | u8::from(has_cookie) << 1
+                | u8::from(has_mixed_case) << 2
+                | u8::from(asks_for_ad) << 3,
         )
     }
 
@@ -34,5 +38,10 @@ impl QueryStyle {
 
     pub fn has_mixed_case(self) -> bool {
         self.0 & 4 != 0
+    }
+
+    /// Whether AD is set, which asks the server to say if it validated (RFC 6840 §5.7).
+    pub fn asks_for_ad(self) -> bool {
+        self.0 & 8 != 0
     }
 }

@@ -1,6 +1,6 @@
 //! One pass over a message (RFC 1035 §4.1).
 
-use dnsgauge_capture::Payload;
+use dnsgauge_capture::{Payload, question_hash};
 use dnsgauge_profile::{
     Bytes, Content, Damage, DomainName, KeyType, Level, MAX_RRSETS, RrSet, ZoneClass,
 };
@@ -68,6 +68,7 @@ impl Walker {
             over_tcp: payload.over_tcp,
             is_encrypted: payload.metadata.is_encrypted,
             connection: payload.metadata.connection,
+            file: payload.metadata.file,
             size: Bytes::of(payload.length),
             flags,
             rcode: flags & flag::RCODE,
@@ -371,12 +372,8 @@ impl Walker {
     }
 }
 
-/// Mixes the type, the length of the name and its first bytes, in any letter case. Addresses, ports
-/// and ID already pair a response with its query, so hashing all of the name would gain nothing.
+/// Tells apart the questions of a client that reuses its port and ID.
 #[inline]
 fn question_check(name: &[u8], rtype: Type) -> u32 {
-    let start =
-        name.first_chunk().map_or(0, |&bytes| u64::from_le_bytes(bytes) | 0x2020_2020_2020_2020);
-    let mixed = start.wrapping_add(u64::from(rtype.0) << 24).wrapping_add(name.len() as u64);
-    (mixed.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as u32
+    (question_hash(name, rtype.0) >> 32) as u32
 }

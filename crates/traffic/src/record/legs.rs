@@ -8,6 +8,7 @@ use foldhash::fast::RandomState;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::forwarders::Forwarders;
+use super::lone_forwarder::LoneForwarder;
 use crate::dns::Message;
 use crate::pairing::Query;
 
@@ -45,6 +46,7 @@ pub struct Legs {
     /// Those of them that are seen to ask other servers in turn.
     resolving: HashSet<Address, RandomState>,
     forwarders: Forwarders,
+    lone_forwarder: LoneForwarder,
     evicted: u64,
     upstream_askers: Distinct,
     upstream_servers: Distinct,
@@ -62,6 +64,7 @@ impl Legs {
             last_recursive: None,
             resolving: HashSet::default(),
             forwarders: Forwarders::new(),
+            lone_forwarder: LoneForwarder::new(),
             evicted: 0,
             upstream_askers: Distinct::default(),
             upstream_servers: Distinct::default(),
@@ -94,6 +97,9 @@ impl Legs {
             let asking = responses.iter().filter(|it| it.client != it.server).map(|it| it.client);
             self.resolving.extend(asking.filter(|client| self.recursive.contains(client)));
         }
+        if !self.has_named() {
+            self.lone_forwarder.learn(responses, queries, |it| self.recursive.contains(&it));
+        }
     }
 
     /// The leg of a response, and whether its asker is known to be a captured resolver.
@@ -103,7 +109,7 @@ impl Legs {
         let desired = is_desired(response, query);
         let leg = match self.stated_leg(client, server) {
             Some(leg) => leg,
-            None if !desired => Leg::Upstream,
+            None if !desired || self.lone_forwarder.has_address(client) => Leg::Upstream,
             None if self.may_have_forwarder() && self.is_forwarded(client, server) => Leg::Upstream,
             None if response.recursion_available() || self.recursive.contains(&server) => {
                 Leg::Client
@@ -141,7 +147,11 @@ impl Legs {
     pub fn is_own(&self, address: Address) -> bool {
         match self.named.is_empty() {
             _ if address.is_logger() => true,
-            true => self.recursive.contains(&address) || self.forwarders.contains(address),
+            true => {
+                self.recursive.contains(&address)
+                    || self.forwarders.contains(address)
+                    || self.lone_forwarder.has_address(address)
+            }
             false => self.named.contains(&address),
         }
     }

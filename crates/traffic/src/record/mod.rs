@@ -8,6 +8,7 @@ mod identity;
 mod latest;
 mod layouts;
 mod legs;
+mod lone_forwarder;
 mod optional_records;
 mod resolvers;
 mod response;
@@ -158,11 +159,11 @@ impl Recorder {
         &mut self,
         leg: Leg,
         [client, server]: [Address; 2],
-        time: Timestamp,
+        seen: (Timestamp, u16),
         messages: Pairing,
     ) {
         let captured = if leg == Leg::Upstream && self.has_resolver { client } else { server };
-        self.sampled_parts.add(leg, captured, time, messages);
+        self.sampled_parts.add(leg, captured, seen, messages);
     }
 
     fn unanswered(&mut self, client: Address, server: Address, query: &Query) {
@@ -171,7 +172,7 @@ impl Recorder {
         self.count_query(query, leg, query.copies.into());
         self.tallies[leg].unanswered(query.copies.into());
         let messages = Pairing { queries: query.copies.into(), ..Pairing::default() };
-        self.count_pairing(leg, [client, server], query.time, messages);
+        self.count_pairing(leg, [client, server], (query.time, query.file), messages);
     }
 
     /// Counts a response. Returns its leg, and whether it starts an exchange.
@@ -194,7 +195,12 @@ impl Recorder {
         if kind != Kind::TransferPart {
             let pairs = query.is_some().into();
             let messages = Pairing { queries: pairs, responses: 1, pairs, own_exchanges: 0 };
-            self.count_pairing(leg, [message.client, message.server], message.time, messages);
+            self.count_pairing(
+                leg,
+                [message.client, message.server],
+                (message.time, message.file),
+                messages,
+            );
         }
 
         let counters = self.seconds.at(message.time);

@@ -224,6 +224,7 @@ impl Block {
                 is_logged: true,
                 proxied_client: None,
                 connection: 0,
+                file: 0,
                 is_encrypted: signature.transport > 1,
                 lacks_records,
                 lacks_edns: !is_response && signature.may_have_edns && signature.udp_size.is_none(),
