@@ -16,6 +16,7 @@ mod library;
 mod logged;
 mod logs_and_tables;
 mod losses;
+mod model_bursts;
 mod models;
 mod outputs;
 mod peaks_and_gaps;

@@ -222,53 +222,6 @@ fn fallbacks_of_both_legs(analysis: &Value) -> f64 {
 }
 
 #[test]
-fn a_model_and_an_analysis_agree_on_the_rate_that_fills_a_core() {
-    let scratch = Scratch::new();
-    scratch.write("capture", DEMO).write("host", HOST);
-    let plans = "--host host --plan p256 --plan mldsa44 --plan csk=p256 --plan csk=mldsa44";
-    for resolver in ["", "--resolver unbound"] {
-        json(&scratch, &format!("fit capture {resolver} --save model"));
-        let predicted = json(&scratch, &format!("predict --model model {plans}"));
-        let analysis =
-            scratch.run(&format!("analyze capture {resolver} {plans} --format json")).json();
-        let traffic = &analysis["traffic"];
-        let peak = number(&traffic["upstream"]["peak_queries_per_second"]);
-        let mean = number(&traffic["upstream"]["queries"]) / number(&traffic["seconds"]);
-        let limits = [0, 1, 2, 3].map(|at| {
-            let limit = &predicted["scenarios"][at]["max_queries_per_second"];
-            let cpu = &analysis["forecasts"][at]["cpu"];
-            within(0.15, limit, peak * number(&cpu["headroom"]));
-            // Traffic without bursts would go further, and the interval holds that rate.
-            let steady = mean / number(&cpu["mean_share"]);
-            let interval = &predicted["scenarios"][at]["max_queries_interval"];
-            assert!((number(&interval[0])..=number(&interval[1])).contains(&steady), "{interval}");
-            number(limit)
-        });
-        assert!(limits[1] < 0.7 * limits[0] && limits[2] == limits[0], "{limits:?}");
-        assert_eq!(predicted["counts_tcp_fallbacks"], true);
-    }
-}
-
-#[test]
-fn a_model_gives_the_headroom_of_an_analysis_for_any_window() {
-    let scratch = Scratch::new();
-    let runs = ["knot-p256", "unbound-512-tcp100-p256", "unbound-cache-512k-p256", "unbound-p256"];
-    let plans = "--host reference --plan p256 --plan mldsa44 --plan oob:uov1s";
-    for capture in runs.map(|run| Recording::resolver(run).capture()) {
-        scratch.write("capture", std::fs::read(capture).unwrap());
-        let analysis = scratch.run(&format!("analyze capture {plans} --format json")).json();
-        for window in [1, 5] {
-            json(&scratch, &format!("fit capture --window {window} --holdout 0 --save model"));
-            let predicted = json(&scratch, &format!("predict --model model {plans}"));
-            for at in 0..3 {
-                let headroom = number(&analysis["forecasts"][at]["cpu"]["headroom"]);
-                within(0.1, &predicted["scenarios"][at]["max_growth"], headroom);
-            }
-        }
-    }
-}
-
-#[test]
 fn fallbacks_follow_queries_and_signed_responses_and_a_model_holds_no_name() {
     let scratch = Scratch::new();
     json(scratch.write("capture", DEMO), "fit capture --save model");

@@ -74,7 +74,7 @@ impl Bursts {
     }
 
     /// The sums of the spans of one second that start at a tick, each with the second it starts in.
-    fn spans(&self) -> impl Iterator<Item = (u64, Counters)> {
+    pub fn spans(&self) -> impl Iterator<Item = (u64, Counters)> {
         let (mut ahead, mut sum) = (self.ticks().peekable(), Counters::default());
         self.ticks().map(move |(start, first)| {
             while let Some((_, next)) = ahead.next_if(|(tick, _)| tick - start < TICKS_PER_SECOND) {

@@ -48,6 +48,7 @@ impl Report for crate::Prediction {
                 ("peak_today_cpu_share", json!(scenario.peak_today_cpu_share)),
                 ("tcp_fallbacks_per_second", json!(scenario.tcp_fallbacks_per_second)),
                 ("counts_tcp_fallbacks", json!(prediction.counts_tcp_fallbacks)),
+                ("counts_bursts", json!(prediction.counts_bursts)),
             ]
         };
         prediction.scenarios.iter().map(row).collect()
@@ -99,7 +100,7 @@ fn summary(prediction: &Prediction) -> Section {
     Section {
         text: vec![
             match prediction.counts_tcp_fallbacks {
-                true => "CPU covers verifications and TCP fallbacks in the busiest second, as in `analyze`.".into(),
+                true => "CPU covers verifications and TCP fallbacks in the busiest second.".into(),
                 false => "CPU covers verifications alone. Large signatures also cost TCP \
                           fallbacks, so their true capacity is lower."
                     .into(),

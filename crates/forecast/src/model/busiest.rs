@@ -1,7 +1,8 @@
 //! The busiest seconds of the traffic that a Model was fitted to.
 //!
 //! A fitted line describes a typical window, but the cores fill first in a burst. A window averages
-//! the burst away, and a cold cache verifies more for each query during it.
+//! the burst away, and a cold cache verifies more for each query during it. The seconds may begin at
+//! any moment, as those of the clock can split a burst in two.
 
 use dnsgauge_profile::{Counter, Counters, Leg, Metric, PerLeg, Profile};
 use serde::{Deserialize, Serialize};
@@ -26,10 +27,13 @@ impl BusySecond {
     /// Which second is the busiest depends on the plan and the Host, so there is one for each kind
     /// of work. `correction` multiplies the inferred verifications.
     pub fn all(profile: &Profile, today: &Verifications, correction: f64) -> Vec<Self> {
-        let counters = || profile.timeline.buckets().map(|bucket| bucket.max());
+        let of_clock = profile.timeline.buckets().map(|bucket| *bucket.max());
+        let seconds = Vec::from_iter(of_clock.chain(profile.busy_spans()));
+        let counters = || seconds.iter();
         // The peaks of servers that were captured at different times add up.
         let most = counters().map(|it| today.among(it)).fold(0.0, f64::max);
-        let fleet = if most > 0.0 { (today.peak_per_second / most).max(1.0) } else { 1.0 };
+        let peak = profile.burst(&|it| today.among(it)).unwrap_or(today.peak_per_second);
+        let fleet = if most > 0.0 { (peak / most).max(1.0) } else { 1.0 };
         let second = |counters: &Counters| {
             let on = |leg| METRICS.map(|it| (counters[Counter::On(leg, it)] as f64 * fleet) as u64);
             Self {

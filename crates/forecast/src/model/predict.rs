@@ -56,6 +56,8 @@ pub struct Prediction {
     /// Whether their CPU counts TCP fallbacks, which takes a Model with responses and a Host with
     /// their cost. Otherwise it is that of verifications alone.
     pub counts_tcp_fallbacks: bool,
+    /// Whether their CPU is that of the busiest span of one second, wherever it begins.
+    pub counts_bursts: bool,
     /// The upstream queries that they are for.
     pub queries_per_second: f64,
     /// The share of responses that are signed.
@@ -243,11 +245,12 @@ impl Prediction {
             let load = Load::new(&model, plan, fallbacks, &mut prices, cores);
             Scenario::new(plan, load, &model, question, share)
         }));
-        model.responses = None;
+        let counts_bursts = model.responses.take().is_some_and(|responses| responses.has_bursts);
         let saved = model.ksk_share_or_published().below_tlds;
         let mut prediction = Self {
             scenarios,
             counts_tcp_fallbacks: fallbacks.is_some() && host.tcp_fallback.is_some(),
+            counts_bursts,
             queries_per_second: question.queries.unwrap_or(model.peak_queries_per_second) * growth,
             signed_share: share.unwrap_or(model.stages[1].slope),
             deployment,
@@ -298,6 +301,7 @@ impl Prediction {
         let splits_keys =
             plans.iter().flat_map(Plan::schemes).any(|it| matches!(it, KeyScheme::Split { .. }));
         let caveats = [
+            (!self.counts_bursts && model.basis != ModelBasis::Published, BurstsUnknown),
             (is_outside, QueriesExtrapolated { queries, peak }),
             (!far.is_empty(), TippingPointExtrapolated { plans: far }),
             (predicted > FAR * fitted, SignedShareExtrapolated { fitted, predicted }),

@@ -31,6 +31,9 @@ pub struct Responses {
     /// Its busiest seconds.
     #[serde(default)]
     busiest: Vec<BusySecond>,
+    /// Whether those may begin at any moment. Otherwise they are seconds of the clock.
+    #[serde(default)]
+    pub(super) has_bursts: bool,
     /// In the stored form of a Profile, which has a version of its own.
     #[serde(serialize_with = "write_profile", deserialize_with = "read_profile")]
     profile: Box<Profile>,
@@ -63,6 +66,7 @@ impl Responses {
             verifications: today.of(&whole.verifications.total()) * correction,
             key_fetches: key_fetches(whole).unwrap_or(0),
             busiest: BusySecond::all(whole, today, correction),
+            has_bursts: whole.burst(&|counters| today.among(counters)).is_some(),
             ..Self::of_sizes(whole)?
         })
     }
@@ -92,6 +96,7 @@ impl Responses {
             verifications: 0.0,
             key_fetches: 0,
             busiest: Vec::new(),
+            has_bursts: false,
             profile,
         })
     }

@@ -54,6 +54,11 @@ pub enum ModelWarning {
     #[error("CPU covers verifications alone and no TCP fallback, as {0}")]
     FallbacksNotCounted(NoFallbacks),
     #[error(
+        "this Model lacks the burst of its traffic, which is the busiest second that starts at any \
+         moment, so CPU may be too low and capacity too high; fit it again, to a capture"
+    )]
+    BurstsUnknown,
+    #[error(
         "{queries:.0} queries a second is far outside the model's data, whose peak is {peak:.0}; \
          this extrapolates, and a cache behaves differently at other loads"
     )]

@@ -44,6 +44,12 @@ impl Profile {
         Some(self.rate(amount(&self.timeline.totals()), amount, &peak_of).peak)
     }
 
+    /// The counters of the spans of one second that [`Self::burst`] chooses from, besides the clock's
+    /// own seconds.
+    pub fn busy_spans(&self) -> impl Iterator<Item = Counters> {
+        self.timeline.bursts.spans().map(|(_, span)| span)
+    }
+
     fn rate(
         &self,
         total: f64,
