@@ -27,7 +27,7 @@ class Run:
 
     @property
     def capture(self) -> Path:
-        if self.folder.name == "unbound-p256":
+        if self.folder.name == "unbound-default-300qps-p256":
             return ROOT / "assets" / "demo.pcap.zst"
         return next(self.folder.glob("capture.pcap.*"))
 

@@ -5,7 +5,7 @@ use dnsgauge_capture::Input;
 use dnsgauge_forecast::{Scope, ServerRules, SizeModel};
 use dnsgauge_profile::Leg;
 
-use crate::support::capture::DEMO;
+use crate::support::capture::LAB_RUN;
 use crate::support::*;
 
 #[test]
@@ -50,7 +50,7 @@ fn every_upstream_mldsa44_size_is_what_nsd_sent() {
 #[test]
 fn rsa_forecasts_match_the_real_rsa_runs() {
     for plan in ["rsa2048", "rsa4096"] {
-        let report = analyze(DEMO, &format!("--plan {plan}"));
+        let report = analyze(LAB_RUN, &format!("--plan {plan}"));
         let real = Recording::resolver(&format!("unbound-{plan}")).meta();
         for leg in ["upstream", "client"] {
             let (forecast, real) = (&report["forecasts"][0][leg], &real[leg]);

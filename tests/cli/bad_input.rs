@@ -12,7 +12,7 @@ use crate::support::*;
 fn unusable_files_are_refused() {
     let web = tcp(CLIENT, (SERVER.0, 443), 1, false, b"GET / HTTP/1.1\r\n\r\n");
     let moved = udp(CLIENT, (SERVER.0, 5300), &query(1).0);
-    let frames = short_demo();
+    let frames = short_run();
     for (bytes, parts) in [
         (vec![], ["empty", "tcpdump -w"]),
         (zstd::encode_all(&[][..], 1).unwrap(), ["empty", "tcpdump -w"]),
@@ -48,7 +48,7 @@ fn what_is_not_unpacked_is_named_also_in_a_folder() {
         encoder.write_all(&bytes).unwrap();
         encoder.finish().unwrap()
     };
-    let capture = pcap(RAW_IP, &short_demo());
+    let capture = pcap(RAW_IP, &short_run());
     assert!(analyze(&(0..3).fold(capture.clone(), gzip), "") == analyze(&capture, ""));
     let tar = [&b"dns.pcap"[..], &[0; 249], b"ustar\0", &[0; 249], &capture].concat();
     // The header of a stream, and that of a block with a dictionary of 512 MiB.
@@ -90,7 +90,7 @@ fn bad_flags_are_refused() {
 
 #[test]
 fn a_file_cut_anywhere_is_analysed_up_to_the_cut() {
-    let frames = &short_demo()[..41];
+    let frames = &short_run()[..41];
     for build in
         [|frames: &[Frame]| pcap(RAW_IP, frames), |frames: &[Frame]| pcapng(RAW_IP, frames, false)]
     {
@@ -135,10 +135,10 @@ fn damage_is_counted_by_cause_and_costs_no_other_packet() {
 #[test]
 fn a_capture_is_never_overwritten() {
     let scratch = Scratch::new();
-    scratch.write("a.pcap", DEMO).write("b.pcap", DEMO);
+    scratch.write("a.pcap", LAB_RUN).write("b.pcap", LAB_RUN);
     scratch.run("analyze --save a.pcap b.pcap").refused(&["a.pcap", "destroy a capture"]);
     scratch.run("analyze a.pcap --html ./a.pcap").refused(&["destroy a capture"]);
-    assert!(scratch.read("a.pcap") == DEMO);
+    assert!(scratch.read("a.pcap") == LAB_RUN);
 }
 
 #[test]

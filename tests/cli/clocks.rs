@@ -58,7 +58,7 @@ fn assert_undisturbed(found: &Value, original: &Value, what: &str) {
 
 #[test]
 fn two_taps_with_their_own_clocks_give_the_undisturbed_result() {
-    let frames = &demo()[..8000];
+    let frames = &lab_run()[..8000];
     let original = report(frames);
     let resolver =
         frames.iter().find(|it| is_query(it) && it.data[9] == 17 && it.data[30] & 1 == 1);
@@ -81,7 +81,7 @@ fn two_taps_with_their_own_clocks_give_the_undisturbed_result() {
 
 #[test]
 fn packets_that_were_written_out_of_order_give_the_undisturbed_result() {
-    let mut frames = demo()[..8000].to_vec();
+    let mut frames = lab_run()[..8000].to_vec();
     let original = report(&frames);
     // As from a card with two queues: some queries are written after the packet that follows them.
     let mut random = fastrand::Rng::with_seed(2);
@@ -111,7 +111,7 @@ fn a_retry_that_was_captured_ahead_of_its_truncated_reply_is_joined_to_it() {
 
 #[test]
 fn a_step_of_the_clock_is_taken_out_and_named() {
-    let frames = &demo()[..8000];
+    let frames = &lab_run()[..8000];
     let original = report(frames);
     for (at, seconds) in
         [(4000, -3600), (4001, 1800), (4002, 45), (1500, -4), (7000, 3600), (90, -86_400)]
@@ -127,7 +127,7 @@ fn a_step_of_the_clock_is_taken_out_and_named() {
 
 #[test]
 fn a_step_in_one_rotated_file_holds_for_the_next() {
-    let (scratch, frames) = (Scratch::new(), &demo()[..8000]);
+    let (scratch, frames) = (Scratch::new(), &lab_run()[..8000]);
     for (index, part) in stepped(frames, 4000, 1800).chunks(3000).enumerate() {
         scratch.write(&format!("ring/{index}"), pcap(RAW_IP, part));
     }
@@ -162,7 +162,7 @@ fn short_bursts_between_silences_are_not_taken_for_clock_steps() {
 
 #[test]
 fn separate_captures_keep_their_times() {
-    let (scratch, frames) = (Scratch::new(), &demo()[..3000]);
+    let (scratch, frames) = (Scratch::new(), &lab_run()[..3000]);
     let later = |seconds| stepped(frames, 0, seconds);
     let joined = |seconds| [pcap(RAW_IP, frames), pcap(RAW_IP, &later(seconds))].concat();
     let appended = |seconds| pcap(RAW_IP, &[frames, &later(seconds)].concat());
@@ -186,7 +186,7 @@ fn separate_captures_keep_their_times() {
 
 #[test]
 fn one_stray_timestamp_moves_no_other() {
-    let mut frames = demo()[..3000].to_vec();
+    let mut frames = lab_run()[..3000].to_vec();
     let original = report(&frames);
     frames[2000] = moved(&frames[2000], -5000 * SECOND);
     let found = report(&frames);
@@ -195,7 +195,7 @@ fn one_stray_timestamp_moves_no_other() {
 
 #[test]
 fn live_traffic_is_repaired_as_a_file_is() {
-    let frames = &demo()[..6000];
+    let frames = &lab_run()[..6000];
     let late = by_time(frames.iter().map(|it| moved(it, if is_query(it) { 30_000 } else { 0 })));
     let (mut stream, mut sum) = (Stream::new(&Default::default()), Profile::default());
     for (index, frame) in stepped(&late, 3100, -3600).iter().enumerate() {

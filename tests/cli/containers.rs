@@ -100,7 +100,7 @@ fn wrapped(frames: &[Frame], link_type: u32, wrap: &Wrap) -> Vec<u8> {
 
 #[test]
 fn every_link_type_and_tunnel_gives_the_same_result() {
-    let frames = short_demo();
+    let frames = short_run();
     let plain = analyze(&pcap(RAW_IP, &frames), "");
     assert!(
         count(&plain["observed"]["responses_tcp"]) > 0
@@ -122,7 +122,7 @@ fn the_samples_of_tunnels_and_firewall_logs_are_read() {
 #[test]
 fn slow_tshark_reads_the_built_captures_as_we_do() {
     let script = in_repository("scripts/tshark_counts.py");
-    let (scratch, frames) = (Scratch::new(), short_demo());
+    let (scratch, frames) = (Scratch::new(), short_run());
     let mut files: Vec<_> = wrappings()
         .iter()
         .map(|(name, link, wrap)| (*name, wrapped(&frames, *link, wrap)))
@@ -170,7 +170,7 @@ fn compressors() -> [Compress; 5] {
 
 #[test]
 fn every_container_and_compression_gives_the_same_result() {
-    let frames = short_demo();
+    let frames = short_run();
     let (file, (first, second)) = (pcap(RAW_IP, &frames), frames.split_at(77));
     let mut files = vec![
         pcap_as(RAW_IP, &frames, true, false),
@@ -190,7 +190,7 @@ fn every_container_and_compression_gives_the_same_result() {
 
 #[test]
 fn a_cut_compressed_file_is_analysed_up_to_the_cut() {
-    let file = pcap(RAW_IP, &demo()[..8000]);
+    let file = pcap(RAW_IP, &lab_run()[..8000]);
     for compress in compressors() {
         let whole = compress(&file);
         let report = analyze(&whole[..whole.len() / 2], "");
@@ -201,7 +201,7 @@ fn a_cut_compressed_file_is_analysed_up_to_the_cut() {
 
 #[test]
 fn rotated_and_overlapping_files_are_one_capture() {
-    let (scratch, frames) = (Scratch::new(), demo());
+    let (scratch, frames) = (Scratch::new(), lab_run());
     let whole = analyze(&pcap(RAW_IP, &frames), "");
     // Names in the wrong order, as from a ring buffer, and files that end inside exchanges.
     let names = [("ring/9", 1), ("ring/10", 3), ("ring/sub/2", 4), ("ring/1", 1)];
@@ -222,7 +222,7 @@ fn rotated_and_overlapping_files_are_one_capture() {
 fn other_files_in_a_folder_are_named_and_skipped() {
     let scratch = Scratch::new();
     scratch
-        .write("day/a.pcap", pcap(RAW_IP, &short_demo()))
+        .write("day/a.pcap", pcap(RAW_IP, &short_run()))
         .write("day/notes", "text")
         .write("day/b.pcap", "");
     let alone = scratch.run("analyze day/a.pcap --save day/saved --format json").json();

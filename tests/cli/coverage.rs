@@ -16,7 +16,7 @@ fn is_response(frame: &Frame) -> bool {
 }
 
 fn demo_where(mut is_kept: impl FnMut(&Frame) -> bool) -> Vec<u8> {
-    pcap(RAW_IP, &Vec::from_iter(demo().into_iter().filter(|frame| is_kept(frame))))
+    pcap(RAW_IP, &Vec::from_iter(lab_run().into_iter().filter(|frame| is_kept(frame))))
 }
 
 fn sampled(one_in: u32, seed: u64) -> Vec<u8> {
@@ -31,7 +31,7 @@ fn verdicts(report: &Value) -> Vec<&str> {
 
 #[test]
 fn a_sampled_capture_has_no_rates_and_only_a_certain_verdict() {
-    assert_eq!(verdicts(&analyze(DEMO, PLANS)), ["ok", "caution", "critical"]);
+    assert_eq!(verdicts(&analyze(LAB_RUN, PLANS)), ["ok", "caution", "critical"]);
     for (one_in, flags) in [(2, ""), (10, ""), (10, "--sample-rate 2")] {
         let report = analyze(&sampled(one_in, 1), &format!("{PLANS} {flags}"));
         assert_eq!(verdicts(&report), ["unknown", "unknown", "critical"]);
@@ -54,7 +54,7 @@ fn a_sampled_capture_has_no_rates_and_only_a_certain_verdict() {
 
 #[test]
 fn a_stated_sample_rate_scales_counts_and_rates() {
-    let whole = analyze(DEMO, PLANS);
+    let whole = analyze(LAB_RUN, PLANS);
     for seed in 0..3 {
         let report = analyze(&sampled(10, seed), &format!("{PLANS} --sample-rate 10"));
         for (key, tolerance) in [
@@ -98,7 +98,7 @@ fn either_direction_alone_is_named_as_one_way() {
 #[test]
 fn a_partial_capture_is_not_hidden_by_a_whole_one() {
     let scratch = Scratch::new();
-    scratch.write("whole", DEMO).write("sampled", sampled(20, 1));
+    scratch.write("whole", LAB_RUN).write("sampled", sampled(20, 1));
     scratch.write("one-way", demo_where(|frame| frame.data[12..16] == RESOLVER));
     for name in ["whole", "sampled", "one-way"] {
         scratch.run(&format!("analyze {name} --plan current --save {name}.profile")).ok();
@@ -117,7 +117,7 @@ fn a_partial_capture_is_not_hidden_by_a_whole_one() {
         assert_eq!(report["forecasts"][1]["limited_by"], cause, "{inputs}");
         assert!(warns(&report, "of the captures"), "{inputs}");
     }
-    for (at, part) in demo().chunks(700).enumerate() {
+    for (at, part) in lab_run().chunks(700).enumerate() {
         scratch.write(&format!("rotated/{at}"), pcap(RAW_IP, part));
     }
     let rotated = scratch.run("analyze rotated --independent --plan current --format json").json();

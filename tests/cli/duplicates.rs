@@ -46,7 +46,7 @@ fn assert_only_duplicates_differ(mut found: Value, original: &Value) {
 
 #[test]
 fn duplicate_packets_are_counted_and_change_nothing_else() {
-    let ipv4 = by_time(demo().into_iter().take(3000));
+    let ipv4 = by_time(lab_run().into_iter().take(3000));
     for frames in [over_ipv6(&ipv4), ipv4] {
         let original = report(&frames);
         assert!(count(&original["observed"]["responses_tcp"]) > 0);
@@ -67,7 +67,7 @@ fn duplicate_packets_are_counted_and_change_nothing_else() {
 
 #[test]
 fn a_duplicate_may_have_another_link_header_and_be_cut_elsewhere() {
-    let frames = &demo()[..200];
+    let frames = &lab_run()[..200];
     let framed = |frame: &Frame, tags: &[u8]| {
         Frame::new(frame.micros, [&[tags.len() as u8; 12], tags, &[8, 0], &frame.data].concat())
     };

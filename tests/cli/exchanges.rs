@@ -133,7 +133,7 @@ fn a_forwarder_has_two_legs_with_and_without_its_address() {
 
 #[test]
 fn responses_alone_give_the_same_legs_and_forecast() {
-    let frames = demo();
+    let frames = lab_run();
     let responses: Vec<_> =
         frames.iter().filter(|frame| frame.data[20..22] == [0, 53]).cloned().collect();
     let [whole, half] =
@@ -154,7 +154,7 @@ fn responses_alone_give_the_same_legs_and_forecast() {
 #[test]
 fn the_zones_that_only_selects_add_up_to_the_whole_change() {
     let added = |flags: &str| {
-        let report = analyze(DEMO, &format!("--plan mldsa44 {flags}"));
+        let report = analyze(LAB_RUN, &format!("--plan mldsa44 {flags}"));
         let upstream = |key: &Value| {
             count(&key["upstream"]["sizes"]["count"]) as f64
                 * number(&key["upstream"]["sizes"]["mean"])
@@ -173,7 +173,7 @@ fn the_zones_that_only_selects_add_up_to_the_whole_change() {
 
 #[test]
 fn huge_keys_make_every_dnskey_answer_undeliverable() {
-    let report = analyze(DEMO, "--plan uov1s --plan rainbow1a");
+    let report = analyze(LAB_RUN, "--plan uov1s --plan rainbow1a");
     let forecast = &report["forecasts"][0];
     let worst = &forecast["upstream"]["kinds"][0];
     assert_eq!(
@@ -187,7 +187,7 @@ fn huge_keys_make_every_dnskey_answer_undeliverable() {
 #[test]
 fn a_remedy_saves_what_setting_it_would() {
     let [usual, larger] =
-        ["", "--udp-limit 4096"].map(|flags| analyze(DEMO, &format!("--plan falcon512 {flags}")));
+        ["", "--udp-limit 4096"].map(|flags| analyze(LAB_RUN, &format!("--plan falcon512 {flags}")));
     let remedies = usual["forecasts"][0]["upstream"]["remedies"].as_array().unwrap();
     let remedy = remedies.last().unwrap();
     assert_eq!(remedy["remedy"], "udp_limit_4096");
@@ -206,7 +206,7 @@ fn thresholds_decide_the_verdict() {
         ("--threshold fallbacks=50%,90%", "critical", "bandwidth"),
         ("--threshold fallbacks=40%,90% --threshold bandwidth=20,30", "caution", "fallbacks"),
     ] {
-        let forecast = &analyze(DEMO, &format!("--plan mldsa44 {flags}"))["forecasts"][0];
+        let forecast = &analyze(LAB_RUN, &format!("--plan mldsa44 {flags}"))["forecasts"][0];
         assert_eq!([&forecast["verdict"], &forecast["limited_by"]], [verdict, limit]);
     }
 }
@@ -226,7 +226,7 @@ fn unsigned_traffic_gives_no_verdict_on_a_plan() {
 
 #[test]
 fn todays_traffic_matches_how_the_demo_was_made() {
-    let traffic = &analyze(DEMO, "")["traffic"];
+    let traffic = &analyze(LAB_RUN, "")["traffic"];
     let find = |list: &str, name: &str| {
         let rows = traffic["client"][list].as_array().unwrap();
         count(&rows.iter().find(|row| row["name"] == name).unwrap()["count"])

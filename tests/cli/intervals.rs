@@ -41,7 +41,7 @@ fn totals(profile: &Profile) -> Vec<(u64, u64)> {
 
 #[test]
 fn intervals_cut_anywhere_merge_to_the_totals_of_the_whole() {
-    let frames = demo();
+    let frames = lab_run();
     let is_truncated = |frame: &Frame| frame.data[9] == 17 && frame.data[30] & 0x82 == 0x82;
     let truncated = Vec::from_iter((100..frames.len()).filter(|&at| is_truncated(&frames[at])));
     for seed in 0..12 {

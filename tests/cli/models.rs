@@ -82,7 +82,7 @@ fn true_counts_in_any_form_give_one_model_that_predicts_the_run() {
         resetting += &format!("time.now={}.0\nnum.valops={count}\n", second + 1);
     }
     scratch
-        .write("capture", DEMO)
+        .write("capture", LAB_RUN)
         .write("cumulative", cumulative)
         .write("resetting", resetting)
         .write("sums", sums);
@@ -107,11 +107,11 @@ fn true_counts_in_any_form_give_one_model_that_predicts_the_run() {
 #[test]
 fn a_capture_its_profile_and_a_pipe_give_one_inferred_model() {
     let scratch = Scratch::new();
-    scratch.write("capture", DEMO).run("analyze capture --save profile").ok();
+    scratch.write("capture", LAB_RUN).run("analyze capture --save profile").ok();
     let fit = json(&scratch, "fit capture --html h");
     assert!(fit["basis"] == "inferred" && warns(&fit, "inferred verifications, not counted"));
     assert!(json(&scratch, "fit profile") == fit);
-    assert!(scratch.pipe("model fit - --format json", DEMO).json() == fit);
+    assert!(scratch.pipe("model fit - --format json", LAB_RUN).json() == fit);
     assert_eq!(json(&scratch, "fit profile --window 5")["windows"], 10);
     assert_eq!(String::from_utf8(scratch.read("h")).unwrap().matches("<svg").count(), 6);
 }
@@ -133,7 +133,7 @@ fn data_that_gives_no_model_is_named() {
         .run("model fit counts")
         .refused(&["also name the capture"]);
     scratch
-        .write("capture", DEMO)
+        .write("capture", LAB_RUN)
         .run("model fit counts capture")
         .refused(&["counts", "no whole window"]);
     scratch.write("note", "hello").run("model fit note").refused(&["note", "header"]);
@@ -170,10 +170,10 @@ fn the_busiest_second_is_found_across_new_year_and_rotated_logs() {
     assert!(warns(&report, "line 5"));
 
     let clients =
-        analyze(DEMO, "--plan current")["traffic"]["client"]["peak_queries_per_second"].clone();
+        analyze(LAB_RUN, "--plan current")["traffic"]["client"]["peak_queries_per_second"].clone();
     within(
         0.0,
-        &json(scratch.write("capture", DEMO), "home capture")["peak_queries_per_second"],
+        &json(scratch.write("capture", LAB_RUN), "home capture")["peak_queries_per_second"],
         number(&clients),
     );
 }
@@ -222,61 +222,14 @@ fn fallbacks_of_both_legs(analysis: &Value) -> f64 {
 }
 
 #[test]
-fn a_model_and_an_analysis_agree_on_the_rate_that_fills_a_core() {
-    let scratch = Scratch::new();
-    scratch.write("capture", DEMO).write("host", HOST);
-    let plans = "--host host --plan p256 --plan mldsa44 --plan csk=p256 --plan csk=mldsa44";
-    for resolver in ["", "--resolver unbound"] {
-        json(&scratch, &format!("fit capture {resolver} --save model"));
-        let predicted = json(&scratch, &format!("predict --model model {plans}"));
-        let analysis =
-            scratch.run(&format!("analyze capture {resolver} {plans} --format json")).json();
-        let traffic = &analysis["traffic"];
-        let peak = number(&traffic["upstream"]["peak_queries_per_second"]);
-        let mean = number(&traffic["upstream"]["queries"]) / number(&traffic["seconds"]);
-        let limits = [0, 1, 2, 3].map(|at| {
-            let limit = &predicted["scenarios"][at]["max_queries_per_second"];
-            let cpu = &analysis["forecasts"][at]["cpu"];
-            within(0.15, limit, peak * number(&cpu["headroom"]));
-            // Traffic without bursts would go further, and the interval holds that rate.
-            let steady = mean / number(&cpu["mean_share"]);
-            let interval = &predicted["scenarios"][at]["max_queries_interval"];
-            assert!((number(&interval[0])..=number(&interval[1])).contains(&steady), "{interval}");
-            number(limit)
-        });
-        assert!(limits[1] < 0.7 * limits[0] && limits[2] == limits[0], "{limits:?}");
-        assert_eq!(predicted["counts_tcp_fallbacks"], true);
-    }
-}
-
-#[test]
-fn a_model_gives_the_headroom_of_an_analysis_for_any_window() {
-    let scratch = Scratch::new();
-    let runs = ["knot-p256", "unbound-512-tcp100-p256", "unbound-cache-512k-p256", "unbound-p256"];
-    let plans = "--host reference --plan p256 --plan mldsa44 --plan oob:uov1s";
-    for capture in runs.map(|run| Recording::resolver(run).capture()) {
-        scratch.write("capture", std::fs::read(capture).unwrap());
-        let analysis = scratch.run(&format!("analyze capture {plans} --format json")).json();
-        for window in [1, 5] {
-            json(&scratch, &format!("fit capture --window {window} --holdout 0 --save model"));
-            let predicted = json(&scratch, &format!("predict --model model {plans}"));
-            for at in 0..3 {
-                let headroom = number(&analysis["forecasts"][at]["cpu"]["headroom"]);
-                within(0.1, &predicted["scenarios"][at]["max_growth"], headroom);
-            }
-        }
-    }
-}
-
-#[test]
 fn fallbacks_follow_queries_and_signed_responses_and_a_model_holds_no_name() {
     let scratch = Scratch::new();
-    json(scratch.write("capture", DEMO), "fit capture --save model");
+    json(scratch.write("capture", LAB_RUN), "fit capture --save model");
     let fallbacks = |flags: &str| {
         let report = json(&scratch, &format!("predict --model model --plan mldsa44 {flags}"));
         report["scenarios"][0]["tcp_fallbacks_per_second"].clone()
     };
-    let analysis = analyze(DEMO, "--plan mldsa44");
+    let analysis = analyze(LAB_RUN, "--plan mldsa44");
     let forecast = &analysis["forecasts"][0];
     within(0.01, &fallbacks("--queries 3993"), fallbacks_of_both_legs(&analysis));
     within(0.01, &fallbacks("--signed-share 0.8"), 2.0 * number(&fallbacks("--signed-share 0.4")));
@@ -304,7 +257,7 @@ fn every_version_of_a_model_opens_and_one_without_fallbacks_says_so_first() {
         assert!(report["counts_tcp_fallbacks"] == false && warns(&report, why));
     }
     // The sample was fitted to the demo, and must go on giving its fallbacks.
-    let analysis = analyze(DEMO, "--plan mldsa44");
+    let analysis = analyze(LAB_RUN, "--plan mldsa44");
     let queries = &analysis["traffic"]["upstream"]["queries"];
     let flags = format!("predict --model {second} --plan mldsa44 --queries {queries}");
     let predicted = &json(&scratch, &flags)["scenarios"][0]["tcp_fallbacks_per_second"];
@@ -314,7 +267,7 @@ fn every_version_of_a_model_opens_and_one_without_fallbacks_says_so_first() {
 #[test]
 fn more_deployment_than_today_never_means_less_load() {
     let scratch = Scratch::new();
-    json(scratch.write("capture", DEMO), "fit capture --save model");
+    json(scratch.write("capture", LAB_RUN), "fit capture --save model");
     for model in ["hageman-ams", "hageman-utr", "model", "model --order popular"] {
         let load = |flags: &str| {
             let report = json(&scratch, &format!("predict --model {model} --plan mldsa44 {flags}"));

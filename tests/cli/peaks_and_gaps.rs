@@ -9,7 +9,7 @@ const RESOLVER: [u8; 4] = [127, 0, 0, 53];
 
 /// The demo, later by some microseconds, with another last byte in the resolver's address.
 fn demo_at(micros: u64, last_byte: u8) -> Vec<Frame> {
-    let mut frames = demo();
+    let mut frames = lab_run();
     for frame in &mut frames {
         frame.micros += micros;
         for at in [12, 16] {
@@ -56,7 +56,7 @@ fn a_sampled_file_is_not_hidden_by_a_whole_one_that_is_read_with_it() {
             let mut sample = demo_at(micros, last_byte);
             sample.retain(|_| random.u32(..one_in) == 0);
             let scratch = Scratch::new();
-            scratch.write("whole", DEMO).write("sample", pcap(RAW_IP, &sample));
+            scratch.write("whole", LAB_RUN).write("sample", pcap(RAW_IP, &sample));
             let report = scratch.run("analyze whole sample --plan ed25519 --format json").json();
             let found = &report["forecasts"][0]["limited_by"];
             assert_eq!(found, "sampled_capture", "one in {one_in}, {micros} µs later");
@@ -66,13 +66,13 @@ fn a_sampled_file_is_not_hidden_by_a_whole_one_that_is_read_with_it() {
 
 #[test]
 fn responses_that_took_another_path_are_within_the_ranges_and_give_no_false_ok() {
-    let whole = analyze(DEMO, "--plan sqisign1 --plan mldsa44");
+    let whole = analyze(LAB_RUN, "--plan sqisign1 --plan mldsa44");
     // The whole capture just calls for caution.
     let caution = 0.98 * number(&whole["forecasts"][0]["cpu"]["burst_share"]);
     for percent in [10, 20, 30] {
         let mut random = fastrand::Rng::with_seed(percent.into());
         let is_upstream = |it: &Frame| it.data[20..22] == [0, 53] && it.data[16..20] == RESOLVER;
-        let mut frames = demo();
+        let mut frames = lab_run();
         frames.retain(|frame| !is_upstream(frame) || random.u32(..100) >= percent);
         let flags = format!("--plan sqisign1 --plan mldsa44 --threshold cpu={caution},1");
         let report = analyze(&pcap(RAW_IP, &frames), &flags);
@@ -90,7 +90,7 @@ fn responses_that_took_another_path_are_within_the_ranges_and_give_no_false_ok()
 
 #[test]
 fn a_leg_without_its_responses_has_no_counts() {
-    let mut outbound = demo();
+    let mut outbound = lab_run();
     outbound.retain(|frame| frame.data[12..16] == RESOLVER);
     let found = forecast(&outbound, "");
     for key in ["exchanges", "tcp_fallbacks", "response_bytes", "tcp_fallbacks_range"] {
@@ -104,7 +104,7 @@ fn a_leg_without_its_responses_has_no_counts() {
 
 #[test]
 fn a_loss_in_the_busiest_seconds_gives_no_ok() {
-    let whole = &demo()[2000..];
+    let whole = &lab_run()[2000..];
     assert_eq!(forecast(whole, "--threshold fallbacks=20%,50%")["limited_by"], "cpu");
     let is_upstream = |it: &Frame| it.data[20..22] == [0, 53] && it.data[16..20] == RESOLVER;
     let is_within = |it: &Frame, seconds: u64| it.micros < whole[0].micros + seconds * 1_000_000;

@@ -42,7 +42,7 @@ fn zones_for_only_must_be_named_when_the_capture_is_read() {
 
 #[test]
 fn merged_parts_have_the_counts_of_the_whole() {
-    let (scratch, frames) = (Scratch::new(), demo());
+    let (scratch, frames) = (Scratch::new(), lab_run());
     // The longest silence after the start, so that no exchange is cut.
     let border = (5000..frames.len())
         .max_by_key(|&at| frames[at].micros.saturating_sub(frames[at - 1].micros))
@@ -52,7 +52,7 @@ fn merged_parts_have_the_counts_of_the_whole() {
     let together = scratch.run("analyze a b --format json").json();
     scratch.run("merge b a -o a").ok();
     let (mut merged, mut whole) =
-        (scratch.run("analyze a --format json").json(), analyze(DEMO, ""));
+        (scratch.run("analyze a --format json").json(), analyze(LAB_RUN, ""));
     assert!(merged == together);
     // A part may lack the response that shows all of a zone's optional records.
     let [wider, narrower] = [&mut merged, &mut whole]
@@ -87,7 +87,7 @@ fn a_profile_holds_no_client_address() {
 fn damaged_and_newer_profiles_are_refused() {
     let scratch = Scratch::new();
     let live =
-        scratch.pipe("analyze - --save saved --format json", &pcap(RAW_IP, &short_demo())).json();
+        scratch.pipe("analyze - --save saved --format json", &pcap(RAW_IP, &short_run())).json();
     let (file, json) = (scratch.read("saved"), unpacked(&scratch.read("saved")));
     let pretty =
         serde_json::to_string_pretty(&serde_json::from_str::<Value>(&json).unwrap()).unwrap();
@@ -110,12 +110,12 @@ fn damaged_and_newer_profiles_are_refused() {
     ] {
         scratch.write("bad", bytes).run("analyze bad").refused(&["bad", part]);
     }
-    scratch.write("capture", DEMO).run("merge capture -o sum").refused(&["capture", "--save"]);
+    scratch.write("capture", LAB_RUN).run("merge capture -o sum").refused(&["capture", "--save"]);
 }
 
 #[test]
 fn independent_files_give_what_merge_gives() {
-    let (scratch, frames) = (Scratch::new(), demo());
+    let (scratch, frames) = (Scratch::new(), lab_run());
     for (at, part) in frames.chunks(frames.len() / 5 + 1).enumerate() {
         scratch.write(&format!("sites/{at}"), pcap(RAW_IP, part));
         scratch.run(&format!("analyze sites/{at} --save {at}")).ok();

@@ -65,7 +65,7 @@ fn assert_current_is_observed(profile: &Profile) {
 
 #[test]
 fn current_reproduces_the_observed_bytes() {
-    let frames = demo();
+    let frames = lab_run();
     for seed in 0..30 {
         assert_current_is_observed(
             &read(pcap(RAW_IP, &lossy_sample(&frames, &mut Rng::with_seed(seed)))).unwrap(),
@@ -75,7 +75,7 @@ fn current_reproduces_the_observed_bytes() {
 
 #[test]
 fn the_algorithm_in_use_changes_nothing_and_larger_ones_never_help() {
-    let frames = demo();
+    let frames = lab_run();
     for seed in 0..10 {
         let profile =
             read(pcap(RAW_IP, &lossy_sample(&frames, &mut Rng::with_seed(seed)))).unwrap();
@@ -104,7 +104,7 @@ fn the_algorithm_in_use_changes_nothing_and_larger_ones_never_help() {
 
 #[test]
 fn merging_is_associative_and_commutative() {
-    let frames = demo();
+    let frames = lab_run();
     let merged = |a: &Profile, b: &Profile| {
         let mut sum = a.clone();
         sum.merge(b).unwrap();
@@ -128,7 +128,7 @@ fn merging_is_associative_and_commutative() {
 
 #[test]
 fn mutated_packets_never_panic() {
-    let mut frames = short_demo();
+    let mut frames = short_run();
     let split = |(id, frame): (u16, &Frame)| fragments(&frame.data, id, 64, id % 2 == 0);
     let pieces: Vec<_> = (0..40).zip(&frames).flat_map(split).collect();
     frames.extend(timed(pieces));
@@ -152,7 +152,7 @@ fn mutated_packets_never_panic() {
 
 #[test]
 fn mutated_files_never_panic() {
-    let frames = &short_demo()[..6];
+    let frames = &short_run()[..6];
     let mut usable = 0;
     for seed in 0..400 {
         let mut random = Rng::with_seed(seed);

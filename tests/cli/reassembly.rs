@@ -149,7 +149,7 @@ fn fragments_in_any_order_give_the_whole_answer() {
 
 #[test]
 fn a_short_snap_length_keeps_true_sizes_and_flags_the_forecast() {
-    let frames = demo();
+    let frames = lab_run();
     let whole = analyze(&pcap(RAW_IP, &frames), "--plan current --plan mldsa44");
     for snap in [96, 256] {
         let cut: Vec<_> = frames.iter().map(|frame| frame.snapped(snap)).collect();

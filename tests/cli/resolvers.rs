@@ -102,19 +102,19 @@ fn the_report_says_what_was_recognised_and_why() {
     let text = Scratch::new().run("analyze --demo --plan current").ok().replace('\n', " ");
     assert!(text.contains("recognised as Unbound: it sets CD, sends no cookies"), "{text}");
 
-    let named = analyze(DEMO, "--plan current --resolver BIND:9.20");
+    let named = analyze(LAB_RUN, "--plan current --resolver BIND:9.20");
     let row = &named["resolvers"][0];
     assert_eq!([&row["software"], &row["version"]], ["bind", "9.20"]);
     assert_eq!([&row["software_basis"], &row["candidates"][0]], ["stated", "unbound"]);
     assert!(warns(&named, "asks as Unbound does"));
-    assert!(warns(&analyze(DEMO, "--plan current --resolver unbound:1.24"), "measured with 1.17"));
+    assert!(warns(&analyze(LAB_RUN, "--plan current --resolver unbound:1.24"), "measured with 1.17"));
     Scratch::new().run("analyze --demo --resolver bind:new").refused(&["\"new\"", "bind:9.18"]);
 }
 
 #[test]
 fn software_that_the_capture_does_not_show_gives_a_range_over_all_that_fit() {
     // Responses show neither CD nor cookies, and both of these minimise names with type A.
-    let responses = demo().into_iter().filter(|frame| frame.data[20..22] == [0, 53]);
+    let responses = lab_run().into_iter().filter(|frame| frame.data[20..22] == [0, 53]);
     let report = report_of(&Vec::from_iter(responses));
     assert_eq!(software(&report), ["unknown"]);
     assert_eq!(report["resolvers"][0]["candidates"], serde_json::json!(["unbound", "pdns"]));
@@ -128,7 +128,7 @@ fn software_that_the_capture_does_not_show_gives_a_range_over_all_that_fit() {
 
 #[test]
 fn two_resolvers_do_twice_the_work_of_one() {
-    let (frames, start) = (demo(), demo()[0].micros);
+    let (frames, start) = (lab_run(), lab_run()[0].micros);
     for lag in [0, 370_000] {
         let other = moved(&frames, RESOLVER, |_| Some([127, 0, 0, 181]));
         let both = together([frames.clone(), starting_at(other, start + lag)]);
@@ -163,7 +163,7 @@ fn four_programs_in_one_capture_each_keep_their_own_rules() {
 
 #[test]
 fn the_addresses_of_one_resolver_stay_one_resolver() {
-    let frames = demo();
+    let frames = lab_run();
     let asking = |new: fn([u8; 4]) -> u8| {
         moved(&frames, RESOLVER, |other| (other != STUB).then(|| [127, 0, 0, new(other)]))
     };
@@ -192,7 +192,7 @@ fn the_addresses_of_one_resolver_stay_one_resolver() {
 
 #[test]
 fn more_resolvers_than_the_limit_are_all_counted_and_say_so() {
-    let start = &demo()[..100];
+    let start = &lab_run()[..100];
     let resolvers = |count: u16| {
         let each = |number: u16| {
             let [high, low] = number.to_be_bytes();
@@ -228,7 +228,7 @@ fn a_forwarder_has_two_legs_whichever_address_it_asks_from() {
 #[test]
 fn a_forwarder_that_passes_queries_on_as_they_are_verifies_nothing() {
     let is_stub = |frame: &&Frame| ends(frame).contains(&STUB);
-    let outer = Vec::from_iter(demo().iter().filter(is_stub).cloned());
+    let outer = Vec::from_iter(lab_run().iter().filter(is_stub).cloned());
     let inner = moved(&moved(&outer, RESOLVER, |_| Some([127, 0, 8, 8])), STUB, |_| Some(RESOLVER));
     let report = report_of(&together([outer, inner]));
     assert_eq!(report["traffic"]["vantage"], "forwarder");
@@ -238,7 +238,7 @@ fn a_forwarder_that_passes_queries_on_as_they_are_verifies_nothing() {
 
 #[test]
 fn a_fleets_rates_are_the_sums_of_its_members() {
-    let (scratch, frames) = (Scratch::new(), demo());
+    let (scratch, frames) = (Scratch::new(), lab_run());
     let rates = |inputs: &str| {
         let report = scratch.run(&format!("analyze {inputs} --plan mldsa44 --format json")).json();
         [
@@ -279,7 +279,7 @@ fn a_fleets_rates_are_the_sums_of_its_members() {
 
 #[test]
 fn rotated_files_that_are_read_apart_stay_one_resolver() {
-    let (scratch, frames) = (Scratch::new(), demo());
+    let (scratch, frames) = (Scratch::new(), lab_run());
     // The names are not in the order of time.
     for (at, part) in frames.chunks(frames.len() / 12 + 1).enumerate() {
         scratch.write(&format!("rotated/dns.pcap{at}"), pcap(RAW_IP, part));
@@ -293,7 +293,7 @@ fn rotated_files_that_are_read_apart_stay_one_resolver() {
 
 #[test]
 fn an_anycast_fleet_keeps_its_sites_with_rotated_files_and_in_stages() {
-    let (scratch, frames) = (Scratch::new(), &demo()[..6000]);
+    let (scratch, frames) = (Scratch::new(), &lab_run()[..6000]);
     for site in 0..4 {
         let frames = starting_at(frames.to_vec(), frames[0].micros + site * 600_000_000);
         for (at, part) in frames.chunks(if site == 0 { 3000 } else { 6000 }).enumerate() {
@@ -337,7 +337,7 @@ fn a_profile_of_version_1_keeps_its_verifications_alone_and_merged() {
     let by_software = old["verifications"]["by_resolver"].as_object().unwrap().values();
     assert_eq!(estimate(&old), by_software.map(|it| number(&it["estimate"])).fold(0.0, f64::max));
 
-    scratch.write("new", DEMO);
+    scratch.write("new", LAB_RUN);
     let both = run("old new");
     assert_eq!(software(&both), ["unbound", "unknown"]);
     assert_eq!(estimate(&both), estimate(&old) + estimate(&run("new")));
@@ -345,8 +345,8 @@ fn a_profile_of_version_1_keeps_its_verifications_alone_and_merged() {
 
 #[test]
 fn intervals_of_live_traffic_keep_two_resolvers_apart_and_average_over_time() {
-    let other = moved(&demo(), RESOLVER, |_| Some([127, 0, 0, 181]));
-    let frames = together([demo(), starting_at(other, demo()[0].micros + 370_000)]);
+    let other = moved(&lab_run(), RESOLVER, |_| Some([127, 0, 0, 181]));
+    let frames = together([lab_run(), starting_at(other, lab_run()[0].micros + 370_000)]);
     let mut stream = Stream::new(&Default::default());
     let mut sum = Profile::default();
     for interval in frames.chunk_by(|a, b| a.micros / 5_000_000 == b.micros / 5_000_000) {
@@ -363,4 +363,53 @@ fn intervals_of_live_traffic_keep_two_resolvers_apart_and_average_over_time() {
         assert_eq!((resolver.software, resolver.exchanges), (Some(Resolver::Unbound), 3993));
         assert_near(resolver.verifications.unwrap() as f64, COUNTED, 0.02);
     }
+}
+
+const FORWARDER: [u8; 4] = [198, 19, 0, 53];
+
+/// What the recorded forwarder exchanged with the resolver that it asks.
+fn forwarded() -> Vec<Frame> {
+    let mut frames = Recording::resolver("unbound-forwarder-p256").frames();
+    frames.retain(|frame| ends(frame).contains(&[198, 18, 0, 53]));
+    frames
+}
+
+#[test]
+fn a_validating_forwarder_is_recognised_without_its_clients() {
+    let frames = forwarded();
+    for frames in [&frames[..], &frames[frames.len() / 2..]] {
+        let named = analyze(&pcap(RAW_IP, frames), "--plan mldsa44 --resolver-address 198.19.0.53");
+        let report = report_of(frames);
+        assert_eq!(report["traffic"]["vantage"], "forwarder");
+        assert!(report["forecasts"] == named["forecasts"]);
+    }
+    let counted = number(&Recording::resolver("unbound-forwarder-p256").meta()["verifications"]);
+    assert_near(estimate(&report_of(&frames)), counted, 0.08);
+}
+
+#[test]
+fn stubs_tools_and_a_resolvers_validating_clients_are_no_forwarder() {
+    let stub = Vec::from_iter(lab_run().into_iter().filter(|frame| ends(frame).contains(&STUB)));
+    let mut dig = forwarded();
+    for query in dig.iter_mut().filter(|it| it.data[9] == 17 && ends(it)[0] == FORWARDER) {
+        // AD, and neither CD nor any other flag of that byte.
+        query.data[31] = 0x20;
+    }
+    let others = starting_at(moved(&stub, RESOLVER, |_| Some([198, 18, 0, 53])), dig[0].micros);
+    let among_others = together([forwarded(), others]);
+    for (name, frames) in [("stub", stub), ("dig", dig), ("among others", among_others)] {
+        assert_eq!(report_of(&frames)["traffic"]["vantage"], "clients", "{name}");
+    }
+}
+
+#[test]
+fn a_load_generator_that_asks_for_keys_is_no_forwarder() {
+    use crate::support::message::{Message, RA, RD, RESPONSE};
+    let mut random = fastrand::Rng::with_seed(1);
+    let exchange = |id| {
+        let (name, rtype) = (format!("zone{}.", random.u8(..20)), [1, 43, 48][random.usize(..3)]);
+        let message = |flags| Message::new(id, flags, &name, rtype).edns(1232).0;
+        [udp(CLIENT, SERVER, &message(RD)), udp(SERVER, CLIENT, &message(RESPONSE | RD | RA))]
+    };
+    assert_eq!(report_of(&timed((0..2000).flat_map(exchange)))["traffic"]["vantage"], "clients");
 }

@@ -43,7 +43,7 @@ fn every_run_is_inferred_within_its_target_cold_and_warm() {
 
 #[test]
 fn the_parts_add_up_to_the_estimate() {
-    let report = analyze(DEMO, "--plan current");
+    let report = analyze(LAB_RUN, "--plan current");
     for key in ["by_level", "by_role", "by_algorithm"] {
         let parts = report["verifications"][key].as_array().unwrap();
         let sum: f64 = parts.iter().map(|part| number(&part["estimate"])).sum();
@@ -55,7 +55,7 @@ fn the_parts_add_up_to_the_estimate() {
 fn the_upstream_leg_alone_gives_a_range_that_holds_the_true_count() {
     let is_client =
         |frame: &Frame| [12, 16].iter().any(|&at| frame.data[at..][..4] == [127, 0, 9, 1]);
-    let upstream: Vec<_> = demo().into_iter().filter(|frame| !is_client(frame)).collect();
+    let upstream: Vec<_> = lab_run().into_iter().filter(|frame| !is_client(frame)).collect();
     let report = analyze(&pcap(RAW_IP, &upstream), "--plan current --resolver unbound");
     let [low, estimate, high] = range(&report);
     assert!((low..high).contains(&1451.0) && (estimate / 1451.0 - 1.0).abs() < 0.1, "{estimate}");
@@ -64,7 +64,7 @@ fn the_upstream_leg_alone_gives_a_range_that_holds_the_true_count() {
 
 #[test]
 fn the_client_leg_alone_and_a_cut_capture_have_unknown_verifications() {
-    let snapped: Vec<_> = demo().iter().map(|frame| frame.snapped(96)).collect();
+    let snapped: Vec<_> = lab_run().iter().map(|frame| frame.snapped(96)).collect();
     let recursive = Message::new(1, RESPONSE | RD | RA, "a.", A);
     for (capture, why) in [
         (raw([udp(SERVER, CLIENT, &recursive.0)]), "no resolver's upstream queries"),
@@ -121,7 +121,7 @@ fn cpu_is_verifications_and_fallbacks_at_the_hosts_prices() {
 
 #[test]
 fn relative_costs_give_a_factor_and_no_share() {
-    let cpu = &analyze(DEMO, "--host beernink --plan picnic")["forecasts"][0]["cpu"];
+    let cpu = &analyze(LAB_RUN, "--host beernink --plan picnic")["forecasts"][0]["cpu"];
     assert!((number(&cpu["verification_factor"]) - 206.6 / 19.29).abs() < 1e-9);
     assert!(cpu["mean_share"].is_null());
 }

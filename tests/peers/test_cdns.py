@@ -6,12 +6,12 @@ import subprocess
 import cbor2
 import cdns
 import pytest
-from daemons import DEMO
+from daemons import LAB_RUN
 
 
 @pytest.fixture
 def rows(tmp_path):
-    capture = subprocess.check_output(["zstd", "-dc", DEMO])
+    capture = subprocess.check_output(["zstd", "-dc", LAB_RUN])
     rows = [row for row in cdns.exchanges(capture) if not row[3][1][2] & 2][:2500]
     timed = [(row[2 + side][0], row[0][side]) for row in rows for side in (0, 1)]
     records = (record for _, record in sorted(timed, key=lambda it: it[0]))

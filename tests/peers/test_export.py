@@ -9,7 +9,7 @@ import dns.reversename
 import dns.rrset
 import duckdb
 import pytest
-from daemons import BINARY, DEMO, ROOT
+from daemons import BINARY, LAB_RUN, ROOT
 
 PLANS = ["--plan=mldsa44", "--plan=falcon512"]
 
@@ -22,10 +22,10 @@ def sql(tmp_path, monkeypatch):
 
 
 def test_the_queries_of_the_manual_give_the_forecast(run, report, sql):
-    run("dnsgauge", "export", DEMO, *PLANS, "-o", "dns.parquet")
+    run("dnsgauge", "export", LAB_RUN, *PLANS, "-o", "dns.parquet")
     queries = re.findall(r"```sql\n(.*?)```", (ROOT / "docs" / "export.md").read_text(), re.S)
     legs, servers, busiest = map(sql, queries)
-    mldsa, falcon = report("analyze", DEMO, *PLANS)["forecasts"]
+    mldsa, falcon = report("analyze", LAB_RUN, *PLANS)["forecasts"]
     keys = ["exchanges", "tcp_fallbacks", "response_bytes"]
     assert legs == [(leg, *map(mldsa[leg].get, keys)) for leg in ("client", "upstream")]
     # What NSD truncated when the same queries met ML-DSA-44.
@@ -81,7 +81,7 @@ def test_rows_are_those_of_tshark_with_clients_only_if_asked(run, sql, corpus, t
 
 @pytest.mark.full
 def test_many_groups_of_rows_come_through_a_pipe(sql):
-    packets = subprocess.check_output(["zstd", "-dc", DEMO])
+    packets = subprocess.check_output(["zstd", "-dc", LAB_RUN])
     data = packets + packets[24:] * 9
     for name in ("dns.parquet", "dns.csv"):
         subprocess.run([BINARY, "export", "-", *PLANS, "-o", name], input=data, check=True)
@@ -94,8 +94,8 @@ def test_many_groups_of_rows_come_through_a_pipe(sql):
 def test_what_cannot_be_exported_leaves_no_file(run, refused, tmp_path):
     run("dnsgauge", "analyze", "--demo", "--save", "profile")
     refused("export", "profile", "-o", "dns.csv", says="is a Profile")
-    refused("export", DEMO, "-o", "dns.txt", says="neither .parquet nor .csv")
-    refused("export", DEMO, "--port=1", "-o", "dns.csv", says="try --port 53")
+    refused("export", LAB_RUN, "-o", "dns.txt", says="neither .parquet nor .csv")
+    refused("export", LAB_RUN, "--port=1", "-o", "dns.csv", says="try --port 53")
     assert [it.name for it in tmp_path.iterdir()] == ["profile"]
 
 

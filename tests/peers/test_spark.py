@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import pytest
-from daemons import BINARY, DEMO, ROOT
+from daemons import BINARY, LAB_RUN, ROOT
 
 TOOLS = Path(sys.executable).parent
 ENVIRONMENT = os.environ | {
@@ -42,7 +42,7 @@ def daemon(folder, name, ready, *arguments):
 
 def split(run, tmp_path, *flags):
     (tmp_path / "parts").mkdir()
-    (tmp_path / "whole").write_bytes(subprocess.check_output(["zstd", "-dc", DEMO]))
+    (tmp_path / "whole").write_bytes(subprocess.check_output(["zstd", "-dc", LAB_RUN]))
     run("editcap", *flags, "whole", "parts/dns")
     return sorted((tmp_path / "parts").iterdir())
 

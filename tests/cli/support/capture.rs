@@ -12,7 +12,8 @@ pub struct Frame {
 
 pub const ETHERNET: u32 = 1;
 pub const RAW_IP: u32 = 101;
-pub const DEMO: &[u8] = include_bytes!("../../../assets/demo.pcap.zst");
+/// Unbound on loopback, with both its legs.
+pub const LAB_RUN: &[u8] = include_bytes!("../../data/runs/resolvers/unbound-p256/capture.pcap.zst");
 
 pub type End = ([u8; 4], u16);
 pub const CLIENT: End = ([192, 0, 2, 1], 40_000);
@@ -28,9 +29,9 @@ impl Frame {
     }
 }
 
-/// The IP packets of the demo.
-pub fn demo() -> Vec<Frame> {
-    frames_of(DEMO)
+/// The IP packets of that run.
+pub fn lab_run() -> Vec<Frame> {
+    frames_of(LAB_RUN)
 }
 
 /// The IP packets of a compressed capture of Ethernet or of Linux's `any`, version 2.
@@ -52,9 +53,9 @@ pub fn frames_of(capture: &[u8]) -> Vec<Frame> {
     frames
 }
 
-/// A few hundred packets of the demo: its signed start, and some TCP.
-pub fn short_demo() -> Vec<Frame> {
-    let frames = demo();
+/// A few hundred packets of that run: its signed start, and some TCP.
+pub fn short_run() -> Vec<Frame> {
+    let frames = lab_run();
     let tcp = frames.iter().skip(200).filter(|frame| frame.data[9] == 6).take(60);
     frames.iter().take(200).chain(tcp).cloned().collect()
 }

@@ -1,6 +1,7 @@
 //! What a plan does to the size and the delivery of each answer.
 
 mod exchanges;
+mod glue;
 mod growth;
 mod impact;
 mod leg;

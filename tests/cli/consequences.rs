@@ -1,0 +1,172 @@
+//! What a plan does to a resolver, forecast from a real P-256 run and set beside its RSA-4096 twin.
+
+use serde_json::Value;
+
+use crate::support::capture::*;
+use crate::support::data::Recording;
+use crate::support::*;
+
+/// The forecast from the P-256 run, and the true figures of both runs.
+fn pair(name: &str, flags: &str) -> (Value, Value, Value) {
+    let [before, after] = ["p256", "rsa4096"].map(|it| Recording::resolver(&format!("{name}-{it}")));
+    (analyze_file(&before.capture(), &format!("--plan rsa4096 {flags}")), before.meta(), after.meta())
+}
+
+fn collapsing(flags: &str) -> Value {
+    pair("unbound-default-300qps", flags).0
+}
+
+#[track_caller]
+fn assert_near(found: &Value, truth: &Value, tolerance: f64, what: &str) {
+    let error = number(found) / number(truth) - 1.0;
+    assert!(error.abs() <= tolerance, "{what}: {found} for {truth}");
+}
+
+#[test]
+fn healthy_runs_get_their_latency_connections_and_exchanges() {
+    for (name, flags) in [
+        ("unbound-512-tcp100", "--set outgoing-num-tcp=100"),
+        ("unbound-cache-512k", "--set outgoing-num-tcp=200 --set rrset-cache-size=512k"),
+        ("unbound-forwarder", ""),
+        ("bind-512-loss", ""),
+        ("bind-cache-2m", "--set max-cache-size=2m"),
+    ] {
+        let (report, before, after) = pair(name, flags);
+        let (today, plan) = (&report["today"], &report["forecasts"][0]);
+        let (latency, connections) = (&after["client"]["latency_ms"], &plan["upstream"]["connections"]);
+        assert_near(&today["latency_ms"]["mean"], &before["client"]["latency_ms"]["mean"], 0.05, name);
+        assert_near(&plan["latency_ms"]["mean"], &latency["mean"], 0.15, name);
+        assert_near(&plan["latency_ms"]["p95"], &latency["p95"], 0.25, name);
+        assert_near(&connections["opened"], &after["upstream"]["tcp_connections"], 0.2, name);
+        assert_near(&connections["peak_open"], &after["upstream"]["peak_open_connections"], 0.35, name);
+        assert_near(&plan["upstream"]["exchanges"], &after["upstream"]["udp_responses"], 0.12, name);
+        assert_eq!(today["upstream"]["connections"]["opened"], before["upstream"]["tcp_connections"]);
+        assert_eq!(plan["verdict"], "caution", "{name}");
+    }
+}
+
+#[test]
+fn runs_that_collapsed_are_critical_name_the_slots_and_hold_the_truth_in_their_range() {
+    for name in ["unbound-collapse", "unbound-default-300qps"] {
+        let (report, _, after) = pair(name, "");
+        let (plan, client) = (&report["forecasts"][0], &after["client"]);
+        assert_eq!((&plan["verdict"], &plan["limiting_setting"]), (&"critical".into(), &"outgoing-num-tcp".into()));
+        assert!(plan["failures"]["causes"][0].as_str().unwrap().contains("outgoing-num-tcp"));
+        let failed = (number(&client["rcode_2"]) + number(&client["timeouts"])) / number(&after["queries"]);
+        assert!((number(&plan["failures"]["low"])..=number(&plan["failures"]["high"])).contains(&failed));
+        assert!(number(&plan["breaks_at_growth"]) < 1.0 && plan["latency_ms"]["is_lower_bound"] == true);
+        assert_eq!(report["today"]["verdict"], "ok");
+    }
+    let collapsed = Recording::resolver("unbound-collapse-rsa4096");
+    let today = &analyze_file(&collapsed.capture(), "--plan current")["today"];
+    assert_eq!((&today["verdict"], &today["limiting_setting"]), (&"critical".into(), &"outgoing-num-tcp".into()));
+    assert!(number(&today["failures"]["share"]) > 0.7);
+}
+
+#[test]
+fn more_slots_or_more_threads_remove_the_failures() {
+    for flags in ["--set outgoing-num-tcp=500", "--set num-threads=16"] {
+        let plan = &collapsing(flags)["forecasts"][0];
+        assert_eq!((&plan["verdict"], &plan["failures"]["high"]), (&"caution".into(), &0.0.into()), "{flags}");
+    }
+}
+
+#[test]
+fn the_verdict_turns_at_the_growth_that_is_named_and_a_cliff_is_called_one() {
+    let breaks_at = number(&collapsing("")["forecasts"][0]["breaks_at_growth"]);
+    let at = |factor: f64| collapsing(&format!("--growth {}", breaks_at * factor))["forecasts"][0].clone();
+    let [far, below, above] = [0.3, 0.95, 1.05].map(at);
+    assert_eq!([&below["verdict"], &above["verdict"]], ["caution", "critical"]);
+    assert!(below["failures"]["is_cliff"] == true && number(&below["failures"]["high"]) > 0.5);
+    assert!(far["failures"]["is_cliff"] == false && far["failures"]["high"] == 0.0);
+    assert_near(&far["breaks_at_growth"], &breaks_at.into(), 1e-6, "whatever the growth");
+}
+
+#[test]
+fn a_warm_capture_that_copes_still_warns_of_a_restart() {
+    let frames = Recording::resolver("unbound-default-300qps-p256").frames();
+    let (start, end) = (frames[0].micros + 11_000_000, frames[0].micros + 18_000_000);
+    let warm = Vec::from_iter(frames.into_iter().filter(|it| (start..end).contains(&it.micros)));
+    let plan = &analyze(&pcap(RAW_IP, &warm), "--plan rsa4096")["forecasts"][0];
+    let [warm, cold] = [plan, &plan["failures"]["cold_start"]].map(|it| number(&it["breaks_at_growth"]));
+    assert!(warm > 1.5 * cold, "{warm} and {cold}");
+    let flags = format!("--plan rsa4096 --growth {}", cold * 1.1);
+    let frames = Recording::resolver("unbound-default-300qps-p256").frames();
+    let warm = Vec::from_iter(frames.into_iter().filter(|it| (start..end).contains(&it.micros)));
+    let plan = &analyze(&pcap(RAW_IP, &warm), &flags)["forecasts"][0];
+    assert!(plan["verdict"] == "caution" && number(&plan["failures"]["cold_start"]["share"]) > 0.1);
+    assert!(plan["failures"]["causes"].to_string().contains("After a restart"));
+}
+
+#[test]
+fn the_capture_corrects_defaults_that_it_contradicts() {
+    let limit = |report: &Value, setting: &str| {
+        let mut rows = report["limits"].as_array().unwrap().iter();
+        rows.find(|row| row["setting"] == setting).unwrap().clone()
+    };
+    let (report, before, _) = pair("unbound-512-tcp100", "");
+    let slots = limit(&report, "outgoing-num-tcp");
+    assert_eq!((&slots["basis"], &slots["value"]), (&"at_least".into(), &before["upstream"]["peak_open_connections"]));
+    assert_eq!(report["forecasts"][0]["verdict"], "caution");
+
+    let (report, _, after) = pair("unbound-cache-512k", "--set outgoing-num-tcp=200");
+    assert_near(&limit(&report, "rrset-cache-size")["value"], &524_288.into(), 0.3, "the cache");
+    assert_near(&report["forecasts"][0]["upstream"]["exchanges"], &after["upstream"]["udp_responses"], 0.12, "exchanges");
+
+    // BIND 9.18 made this capture, and reused no connection.
+    let (report, _, after) = pair("bind-512-loss", "--resolver bind:9.20");
+    assert_near(&report["forecasts"][0]["upstream"]["connections"]["opened"], &after["upstream"]["tcp_connections"], 0.05, "reuse");
+}
+
+#[test]
+fn a_larger_cache_takes_the_further_misses_away() {
+    let [small, large] = ["512k", "64m"].map(|size| {
+        pair("unbound-cache-512k", &format!("--set outgoing-num-tcp=200 --set rrset-cache-size={size}")).0
+    });
+    let hits = |it: &Value| number(&it["cache"]["hit_ratio"]);
+    assert!(hits(&small["forecasts"][0]) < hits(&small["today"]) - 0.05);
+    assert!(hits(&large["forecasts"][0]) > hits(&large["today"]));
+    assert_eq!(small["today"]["upstream"], large["today"]["upstream"]);
+    assert!(warns(&small, "too short to show the cache's working set"));
+}
+
+#[test]
+fn powerdns_5_fetches_again_what_it_does_not_cache() {
+    let factor = |version: &str| {
+        let flags = format!("--plan slhdsa128s --resolver pdns:{version}");
+        number(&analyze_file(&Recording::resolver("pdns-p256").capture(), &flags)["forecasts"][0]["cache"]["exchanges_factor"])
+    };
+    assert!(factor("4.8") == 1.0 && factor("5.3") > 1.3);
+}
+
+#[test]
+fn keys_that_fit_no_message_fail_every_lookup_at_any_load() {
+    let plan = &analyze(LAB_RUN, "--plan uov1s")["forecasts"][0];
+    assert_eq!([&plan["failures"]["share"], &plan["breaks_at_growth"]], [1.0, 0.0]);
+}
+
+#[test]
+fn servers_to_which_tcp_fails_cost_the_lookups_that_newly_need_it() {
+    let frames = Recording::resolver("unbound-512-tcp100-p256").frames();
+    let is_blocked = |it: &Frame| {
+        let (is_tcp, is_syn) = (it.data[9] == 6, it.data.get(33) == Some(&2));
+        is_tcp && !is_syn && [12, 16].iter().any(|&at| it.data[at..at + 3] == [198, 18, 2])
+    };
+    let rest = Vec::from_iter(frames.into_iter().filter(|it| !is_blocked(it)));
+    let plan = &analyze(&pcap(RAW_IP, &rest), "--plan mldsa44 --set outgoing-num-tcp=100")["forecasts"][0];
+    assert_eq!([&plan["verdict"], &plan["limited_by"]], ["critical", "failures"]);
+    assert!(plan["failures"]["causes"].to_string().contains("TCP is seen to fail"));
+}
+
+#[test]
+fn a_sample_of_a_long_capture_gives_what_the_whole_does() {
+    let frames = Recording::resolver("bind-512-loss-p256").frames();
+    let period = frames[frames.len() - 1].micros - frames[0].micros + 1_000_000;
+    let copy = |number: u64| frames.iter().map(move |it| Frame { micros: it.micros + number * period, ..it.clone() });
+    let [one, many] = [1, 24].map(|copies| {
+        analyze(&pcap(RAW_IP, &Vec::from_iter((0..copies).flat_map(copy))), "--plan rsa4096")["forecasts"][0].clone()
+    });
+    assert_near(&many["latency_ms"]["mean"], &one["latency_ms"]["mean"], 0.08, "latency");
+    let opened = 24.0 * number(&one["upstream"]["connections"]["opened"]);
+    assert_near(&many["upstream"]["connections"]["opened"], &opened.into(), 0.03, "connections");
+}
