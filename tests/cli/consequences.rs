@@ -3,13 +3,17 @@
 use serde_json::Value;
 
 use crate::support::capture::*;
-use crate::support::data::Recording;
 use crate::support::*;
 
 /// The forecast from the P-256 run, and the true figures of both runs.
 fn pair(name: &str, flags: &str) -> (Value, Value, Value) {
-    let [before, after] = ["p256", "rsa4096"].map(|it| Recording::resolver(&format!("{name}-{it}")));
-    (analyze_file(&before.capture(), &format!("--plan rsa4096 {flags}")), before.meta(), after.meta())
+    let [before, after] =
+        ["p256", "rsa4096"].map(|it| Recording::resolver(&format!("{name}-{it}")));
+    (
+        analyze_file(&before.capture(), &format!("--plan rsa4096 {flags}")),
+        before.meta(),
+        after.meta(),
+    )
 }
 
 fn collapsing(flags: &str) -> Value {
@@ -33,14 +37,33 @@ fn healthy_runs_get_their_latency_connections_and_exchanges() {
     ] {
         let (report, before, after) = pair(name, flags);
         let (today, plan) = (&report["today"], &report["forecasts"][0]);
-        let (latency, connections) = (&after["client"]["latency_ms"], &plan["upstream"]["connections"]);
-        assert_near(&today["latency_ms"]["mean"], &before["client"]["latency_ms"]["mean"], 0.05, name);
+        let (latency, connections) =
+            (&after["client"]["latency_ms"], &plan["upstream"]["connections"]);
+        assert_near(
+            &today["latency_ms"]["mean"],
+            &before["client"]["latency_ms"]["mean"],
+            0.05,
+            name,
+        );
         assert_near(&plan["latency_ms"]["mean"], &latency["mean"], 0.15, name);
         assert_near(&plan["latency_ms"]["p95"], &latency["p95"], 0.25, name);
         assert_near(&connections["opened"], &after["upstream"]["tcp_connections"], 0.2, name);
-        assert_near(&connections["peak_open"], &after["upstream"]["peak_open_connections"], 0.35, name);
-        assert_near(&plan["upstream"]["exchanges"], &after["upstream"]["udp_responses"], 0.12, name);
-        assert_eq!(today["upstream"]["connections"]["opened"], before["upstream"]["tcp_connections"]);
+        assert_near(
+            &connections["peak_open"],
+            &after["upstream"]["peak_open_connections"],
+            0.35,
+            name,
+        );
+        assert_near(
+            &plan["upstream"]["exchanges"],
+            &after["upstream"]["udp_responses"],
+            0.12,
+            name,
+        );
+        assert_eq!(
+            today["upstream"]["connections"]["opened"],
+            before["upstream"]["tcp_connections"]
+        );
         assert_eq!(plan["verdict"], "caution", "{name}");
     }
 }
@@ -50,16 +73,28 @@ fn runs_that_collapsed_are_critical_name_the_slots_and_hold_the_truth_in_their_r
     for name in ["unbound-collapse", "unbound-default-300qps"] {
         let (report, _, after) = pair(name, "");
         let (plan, client) = (&report["forecasts"][0], &after["client"]);
-        assert_eq!((&plan["verdict"], &plan["limiting_setting"]), (&"critical".into(), &"outgoing-num-tcp".into()));
+        assert_eq!(
+            (&plan["verdict"], &plan["limiting_setting"]),
+            (&"critical".into(), &"outgoing-num-tcp".into())
+        );
         assert!(plan["failures"]["causes"][0].as_str().unwrap().contains("outgoing-num-tcp"));
-        let failed = (number(&client["rcode_2"]) + number(&client["timeouts"])) / number(&after["queries"]);
-        assert!((number(&plan["failures"]["low"])..=number(&plan["failures"]["high"])).contains(&failed));
-        assert!(number(&plan["breaks_at_growth"]) < 1.0 && plan["latency_ms"]["is_lower_bound"] == true);
+        let failed =
+            (number(&client["rcode_2"]) + number(&client["timeouts"])) / number(&after["queries"]);
+        assert!(
+            (number(&plan["failures"]["low"])..=number(&plan["failures"]["high"]))
+                .contains(&failed)
+        );
+        assert!(
+            number(&plan["breaks_at_growth"]) < 1.0 && plan["latency_ms"]["is_lower_bound"] == true
+        );
         assert_eq!(report["today"]["verdict"], "ok");
     }
     let collapsed = Recording::resolver("unbound-collapse-rsa4096");
     let today = &analyze_file(&collapsed.capture(), "--plan current")["today"];
-    assert_eq!((&today["verdict"], &today["limiting_setting"]), (&"critical".into(), &"outgoing-num-tcp".into()));
+    assert_eq!(
+        (&today["verdict"], &today["limiting_setting"]),
+        (&"critical".into(), &"outgoing-num-tcp".into())
+    );
     assert!(number(&today["failures"]["share"]) > 0.7);
 }
 
@@ -67,14 +102,20 @@ fn runs_that_collapsed_are_critical_name_the_slots_and_hold_the_truth_in_their_r
 fn more_slots_or_more_threads_remove_the_failures() {
     for flags in ["--set outgoing-num-tcp=500", "--set num-threads=16"] {
         let plan = &collapsing(flags)["forecasts"][0];
-        assert_eq!((&plan["verdict"], &plan["failures"]["high"]), (&"caution".into(), &0.0.into()), "{flags}");
+        assert_eq!(
+            (&plan["verdict"], &plan["failures"]["high"]),
+            (&"caution".into(), &0.0.into()),
+            "{flags}"
+        );
     }
 }
 
 #[test]
 fn the_verdict_turns_at_the_growth_that_is_named_and_a_cliff_is_called_one() {
     let breaks_at = number(&collapsing("")["forecasts"][0]["breaks_at_growth"]);
-    let at = |factor: f64| collapsing(&format!("--growth {}", breaks_at * factor))["forecasts"][0].clone();
+    let at = |factor: f64| {
+        collapsing(&format!("--growth {}", breaks_at * factor))["forecasts"][0].clone()
+    };
     let [far, below, above] = [0.3, 0.95, 1.05].map(at);
     assert_eq!([&below["verdict"], &above["verdict"]], ["caution", "critical"]);
     assert!(below["failures"]["is_cliff"] == true && number(&below["failures"]["high"]) > 0.5);
@@ -88,7 +129,8 @@ fn a_warm_capture_that_copes_still_warns_of_a_restart() {
     let (start, end) = (frames[0].micros + 11_000_000, frames[0].micros + 18_000_000);
     let warm = Vec::from_iter(frames.into_iter().filter(|it| (start..end).contains(&it.micros)));
     let plan = &analyze(&pcap(RAW_IP, &warm), "--plan rsa4096")["forecasts"][0];
-    let [warm, cold] = [plan, &plan["failures"]["cold_start"]].map(|it| number(&it["breaks_at_growth"]));
+    let [warm, cold] =
+        [plan, &plan["failures"]["cold_start"]].map(|it| number(&it["breaks_at_growth"]));
     assert!(warm > 1.5 * cold, "{warm} and {cold}");
     let flags = format!("--plan rsa4096 --growth {}", cold * 1.1);
     let frames = Recording::resolver("unbound-default-300qps-p256").frames();
@@ -106,22 +148,39 @@ fn the_capture_corrects_defaults_that_it_contradicts() {
     };
     let (report, before, _) = pair("unbound-512-tcp100", "");
     let slots = limit(&report, "outgoing-num-tcp");
-    assert_eq!((&slots["basis"], &slots["value"]), (&"at_least".into(), &before["upstream"]["peak_open_connections"]));
+    assert_eq!(
+        (&slots["basis"], &slots["value"]),
+        (&"at_least".into(), &before["upstream"]["peak_open_connections"])
+    );
     assert_eq!(report["forecasts"][0]["verdict"], "caution");
 
     let (report, _, after) = pair("unbound-cache-512k", "--set outgoing-num-tcp=200");
     assert_near(&limit(&report, "rrset-cache-size")["value"], &524_288.into(), 0.3, "the cache");
-    assert_near(&report["forecasts"][0]["upstream"]["exchanges"], &after["upstream"]["udp_responses"], 0.12, "exchanges");
+    assert_near(
+        &report["forecasts"][0]["upstream"]["exchanges"],
+        &after["upstream"]["udp_responses"],
+        0.12,
+        "exchanges",
+    );
 
     // BIND 9.18 made this capture, and reused no connection.
     let (report, _, after) = pair("bind-512-loss", "--resolver bind:9.20");
-    assert_near(&report["forecasts"][0]["upstream"]["connections"]["opened"], &after["upstream"]["tcp_connections"], 0.05, "reuse");
+    assert_near(
+        &report["forecasts"][0]["upstream"]["connections"]["opened"],
+        &after["upstream"]["tcp_connections"],
+        0.05,
+        "reuse",
+    );
 }
 
 #[test]
 fn a_larger_cache_takes_the_further_misses_away() {
     let [small, large] = ["512k", "64m"].map(|size| {
-        pair("unbound-cache-512k", &format!("--set outgoing-num-tcp=200 --set rrset-cache-size={size}")).0
+        pair(
+            "unbound-cache-512k",
+            &format!("--set outgoing-num-tcp=200 --set rrset-cache-size={size}"),
+        )
+        .0
     });
     let hits = |it: &Value| number(&it["cache"]["hit_ratio"]);
     assert!(hits(&small["forecasts"][0]) < hits(&small["today"]) - 0.05);
@@ -134,7 +193,10 @@ fn a_larger_cache_takes_the_further_misses_away() {
 fn powerdns_5_fetches_again_what_it_does_not_cache() {
     let factor = |version: &str| {
         let flags = format!("--plan slhdsa128s --resolver pdns:{version}");
-        number(&analyze_file(&Recording::resolver("pdns-p256").capture(), &flags)["forecasts"][0]["cache"]["exchanges_factor"])
+        number(
+            &analyze_file(&Recording::resolver("pdns-p256").capture(), &flags)["forecasts"][0]["cache"]
+                ["exchanges_factor"],
+        )
     };
     assert!(factor("4.8") == 1.0 && factor("5.3") > 1.3);
 }
@@ -153,7 +215,8 @@ fn servers_to_which_tcp_fails_cost_the_lookups_that_newly_need_it() {
         is_tcp && !is_syn && [12, 16].iter().any(|&at| it.data[at..at + 3] == [198, 18, 2])
     };
     let rest = Vec::from_iter(frames.into_iter().filter(|it| !is_blocked(it)));
-    let plan = &analyze(&pcap(RAW_IP, &rest), "--plan mldsa44 --set outgoing-num-tcp=100")["forecasts"][0];
+    let plan =
+        &analyze(&pcap(RAW_IP, &rest), "--plan mldsa44 --set outgoing-num-tcp=100")["forecasts"][0];
     assert_eq!([&plan["verdict"], &plan["limited_by"]], ["critical", "failures"]);
     assert!(plan["failures"]["causes"].to_string().contains("TCP is seen to fail"));
 }
@@ -162,7 +225,9 @@ fn servers_to_which_tcp_fails_cost_the_lookups_that_newly_need_it() {
 fn a_sample_of_a_long_capture_gives_what_the_whole_does() {
     let frames = Recording::resolver("bind-512-loss-p256").frames();
     let period = frames[frames.len() - 1].micros - frames[0].micros + 1_000_000;
-    let copy = |number: u64| frames.iter().map(move |it| Frame { micros: it.micros + number * period, ..it.clone() });
+    let copy = |number: u64| {
+        frames.iter().map(move |it| Frame { micros: it.micros + number * period, ..it.clone() })
+    };
     let [one, many] = [1, 24].map(|copies| {
         analyze(&pcap(RAW_IP, &Vec::from_iter((0..copies).flat_map(copy))), "--plan rsa4096")["forecasts"][0].clone()
     });

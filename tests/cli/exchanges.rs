@@ -186,8 +186,8 @@ fn huge_keys_make_every_dnskey_answer_undeliverable() {
 
 #[test]
 fn a_remedy_saves_what_setting_it_would() {
-    let [usual, larger] =
-        ["", "--udp-limit 4096"].map(|flags| analyze(LAB_RUN, &format!("--plan falcon512 {flags}")));
+    let [usual, larger] = ["", "--udp-limit 4096"]
+        .map(|flags| analyze(LAB_RUN, &format!("--plan falcon512 {flags}")));
     let remedies = usual["forecasts"][0]["upstream"]["remedies"].as_array().unwrap();
     let remedy = remedies.last().unwrap();
     assert_eq!(remedy["remedy"], "udp_limit_4096");

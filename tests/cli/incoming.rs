@@ -3,7 +3,6 @@
 use serde_json::Value;
 
 use crate::support::capture::*;
-use crate::support::data::Recording;
 use crate::support::message::*;
 use crate::support::*;
 
@@ -12,7 +11,8 @@ const FIN: u8 = 0x11;
 /// A truncated reply at `micros`. With a time to `hold` it, the client retries over a connection.
 fn truncated(micros: u64, client: End, hold: Option<u64>) -> Vec<Frame> {
     let reply = Message::new(1, RESPONSE | AA | TC, "www.example.", TXT).edns(1232);
-    let mut packets = vec![udp(client, SERVER, &query(1).edns(1232).0), udp(SERVER, client, &reply.0)];
+    let mut packets =
+        vec![udp(client, SERVER, &query(1).edns(1232).0), udp(SERVER, client, &reply.0)];
     let asked = query(2).edns(1232).framed();
     packets.extend(hold.into_iter().flat_map(|_| {
         [
@@ -38,7 +38,10 @@ fn server(hold_of: impl Fn(u8) -> Option<u64>, has_truncation: bool) -> Vec<u8> 
     let whole = (0..2000).flat_map(|number| {
         let (at, id) = (start + number * 10_000, number as u16);
         let asked = udp(client(number), SERVER, &query(id).edns(1232).0);
-        [Frame::new(at, asked), Frame::new(at + 50, udp(SERVER, client(number), &answer(id, 10).edns(1232).0))]
+        [
+            Frame::new(at, asked),
+            Frame::new(at + 50, udp(SERVER, client(number), &answer(id, 10).edns(1232).0)),
+        ]
     });
     let cut = (0..50).filter(|_| has_truncation).flat_map(|number| {
         truncated(start + 5000 + number * 300_000, client(number + 5000), hold_of(number as u8))
@@ -54,7 +57,9 @@ fn forecast(capture: &[u8], flags: &str) -> Value {
 fn connections_are_held_as_long_as_the_capture_shows_and_set_against_the_limit() {
     let [brief, long] = [20_000, 500_000].map(|hold| server(|_| Some(hold), true));
     let plan = forecast(&brief, "--server pdns");
-    assert!(plan["verdict"] == "caution" && count(&plan["upstream"]["connections"]["peak_open"]) < 6);
+    assert!(
+        plan["verdict"] == "caution" && count(&plan["upstream"]["connections"]["peak_open"]) < 6
+    );
 
     // By Little's law, 103 a second for half a second are 52 at once.
     let plan = forecast(&long, "--server pdns");
@@ -72,7 +77,9 @@ fn connections_are_held_as_long_as_the_capture_shows_and_set_against_the_limit()
 fn without_connections_in_the_capture_the_hold_is_a_range() {
     let plan = forecast(&server(|_| None, false), "--server bind");
     let connections = &plan["upstream"]["connections"];
-    assert!(count(&connections["peak_open"]) < 20 && count(&connections["peak_open_at_most"]) > 150);
+    assert!(
+        count(&connections["peak_open"]) < 20 && count(&connections["peak_open_at_most"]) > 150
+    );
     assert_eq!([&plan["verdict"], &plan["limited_by"]], ["unknown", "unseen_connections"]);
 }
 
@@ -85,9 +92,16 @@ fn clients_that_never_retry_lose_their_answers_and_are_listed_by_prefix() {
     assert!(number(&failures["low"]) < 0.2 && number(&failures["high"]) >= 0.2 - 1e-9);
     assert_eq!([0, 1].map(|plan| report["forecasts"][plan]["verdict"].clone()), ["critical", "ok"]);
 
-    let listed = Scratch::new().pipe("export - --plan mldsa44 --clients-without-tcp -o -", &capture).ok();
+    let listed =
+        Scratch::new().pipe("export - --plan mldsa44 --clients-without-tcp -o -", &capture).ok();
     let rows = Vec::from_iter(listed.lines());
-    assert_eq!(rows[..2], ["prefix,clients,exchanges,observed_lost,mldsa44_lost,others_use_tcp", "198.51.0.0/24,1,41,1,41,false"]);
+    assert_eq!(
+        rows[..2],
+        [
+            "prefix,clients,exchanges,observed_lost,mldsa44_lost,others_use_tcp",
+            "198.51.0.0/24,1,41,1,41,false"
+        ]
+    );
     assert_eq!(rows.len(), 11);
 }
 
@@ -98,9 +112,14 @@ fn a_servers_report_has_cores_and_bits_and_never_says_upstream() {
     let (today, plan) = (&report["today"], &report["forecasts"][0]);
     let ratio = number(&plan["cpu"]["mean_share"]) / number(&today["cpu"]["mean_share"]);
     assert!((2.0..4.0).contains(&ratio) && number(&plan["cpu"]["cores_needed"]) > 0.0, "{ratio}");
-    assert_eq!([&today["verdict"], &plan["verdict"], &plan["limited_by"]], ["ok", "critical", "link"]);
-    let [bits, bytes] = ["bits_per_second", "response_bytes_per_second"].map(|key| number(&plan["upstream"][key]["mean"]));
+    assert_eq!(
+        [&today["verdict"], &plan["verdict"], &plan["limited_by"]],
+        ["ok", "critical", "link"]
+    );
+    let [bits, bytes] = ["bits_per_second", "response_bytes_per_second"]
+        .map(|key| number(&plan["upstream"][key]["mean"]));
     assert!((8.0..9.0).contains(&(bits / bytes)));
-    let text = Scratch::new().run_with(["analyze", "--details", capture.to_str().unwrap()], &[]).ok();
+    let text =
+        Scratch::new().run_with(["analyze", "--details", capture.to_str().unwrap()], &[]).ok();
     assert!(text.contains("queries to this server") && !text.to_lowercase().contains("upstream"));
 }

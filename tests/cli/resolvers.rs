@@ -107,7 +107,10 @@ fn the_report_says_what_was_recognised_and_why() {
     assert_eq!([&row["software"], &row["version"]], ["bind", "9.20"]);
     assert_eq!([&row["software_basis"], &row["candidates"][0]], ["stated", "unbound"]);
     assert!(warns(&named, "asks as Unbound does"));
-    assert!(warns(&analyze(LAB_RUN, "--plan current --resolver unbound:1.24"), "measured with 1.17"));
+    assert!(warns(
+        &analyze(LAB_RUN, "--plan current --resolver unbound:1.24"),
+        "measured with 1.17"
+    ));
     Scratch::new().run("analyze --demo --resolver bind:new").refused(&["\"new\"", "bind:9.18"]);
 }
 

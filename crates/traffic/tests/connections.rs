@@ -11,7 +11,7 @@ use dnsgauge_capture::{
 use dnsgauge_profile::{Damage, Profile, Reading, Resolver, Span, Timestamp};
 use dnsgauge_traffic::{ReadSettings, Stream};
 
-const DEMO: &str = "assets/demo.pcap.zst";
+const LAB_RUN: &str = "tests/data/runs/resolvers/unbound-p256/capture.pcap.zst";
 const SMALL_CACHE: &str = "tests/data/runs/resolvers/unbound-cache-128k-p256/capture.pcap.xz";
 
 /// A message as the resolver would log it.
@@ -150,7 +150,7 @@ fn upstream_only(log: &[Logged]) -> Vec<Logged> {
 
 #[test]
 fn two_resolvers_each_get_a_cache_of_their_own() {
-    let demo = log_of(DEMO);
+    let demo = log_of(LAB_RUN);
     for log in [upstream_only(&demo), demo] {
         let [found, named] = [["", ""], ["a", "b"]]
             .map(|identities| watch(&two_resolvers(&log, Duration::from_secs(3), identities)));
@@ -166,7 +166,7 @@ fn two_resolvers_each_get_a_cache_of_their_own() {
 
 #[test]
 fn the_threads_of_one_resolver_stay_one_even_if_its_cache_is_too_small() {
-    for capture in [DEMO, SMALL_CACHE] {
+    for capture in [LAB_RUN, SMALL_CACHE] {
         let whole = log_of(capture);
         let expected = verifications(&watch(&whole));
         for count in [2, 8] {
@@ -181,7 +181,7 @@ fn the_threads_of_one_resolver_stay_one_even_if_its_cache_is_too_small() {
 
 #[test]
 fn answers_from_a_shared_cache_end_the_doubt() {
-    let demo = log_of(DEMO);
+    let demo = log_of(LAB_RUN);
     let (alone, threaded) = (verifications(&watch(&demo)), watch(&threads(&demo, 2)));
     let widened = verifications(&threaded).high.count() / alone.high.count();
     assert!(widened < 1.1, "{widened}");
@@ -189,7 +189,7 @@ fn answers_from_a_shared_cache_end_the_doubt() {
 
 #[test]
 fn a_resolver_that_restarts_before_its_old_connection_closes_stays_one() {
-    let demo = log_of(DEMO);
+    let demo = log_of(LAB_RUN);
     let length = demo[0].time.distance(demo[demo.len() - 1].time);
     let found = watch(&two_resolvers(&demo, length + Duration::from_secs(1), ["", ""]));
     assert_eq!(found.resolvers().len(), 1);
@@ -198,7 +198,7 @@ fn a_resolver_that_restarts_before_its_old_connection_closes_stays_one() {
 /// Resolvers that fetch everything at the same moment look like threads that race.
 #[test]
 fn without_evidence_the_range_holds_both_cases() {
-    let demo = log_of(DEMO);
+    let demo = log_of(LAB_RUN);
     let [found, one, two] = [["", ""], ["a", "a"], ["a", "b"]]
         .map(|identities| watch(&two_resolvers(&demo, Duration::from_millis(300), identities)));
     assert!(is_undecided(&found) && !is_undecided(&one) && !is_undecided(&two));

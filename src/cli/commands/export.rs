@@ -96,7 +96,8 @@ pub fn run(arguments: Arguments) -> Result<(), Error> {
     let plans = &analyzer.plans();
     let settings = analyzer.settings_for(profile)?;
     let export = Export::new(&exchanges, plans, &settings, arguments.client_addresses);
-    let write = if arguments.clients_without_tcp { Export::write_without_tcp } else { Export::write };
+    let write =
+        if arguments.clients_without_tcp { Export::write_without_tcp } else { Export::write };
     during_output(output, || files::write(output, |out| write(export, format, out)))?;
     about_traffic(profile, settings.scope)
         .into_iter()

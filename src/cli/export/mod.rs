@@ -39,7 +39,8 @@ impl<'a> Export<'a> {
         let servers = ServerRules::new(&exchanges.profile, settings, resolver);
         let model = |plan, udp_limit| SizeModel::new(plan, settings.scope, udp_limit, servers);
         let mut models = vec![("observed".to_owned(), model(&Plan::Current, None))];
-        for plan in plans.iter().filter(|&it| *it != Plan::Current || settings.udp_limit.is_some()) {
+        for plan in plans.iter().filter(|&it| *it != Plan::Current || settings.udp_limit.is_some())
+        {
             let name = column_name(plan);
             if models.iter().all(|known| known.0 != name) {
                 models.push((name, model(plan, settings.udp_limit)));
@@ -102,7 +103,10 @@ impl<'a> Export<'a> {
     }
 
     /// Passes on each exchange until that fails.
-    fn for_each(&mut self, mut take: impl FnMut(&mut Self, &Exchange) -> io::Result<()>) -> io::Result<()> {
+    fn for_each(
+        &mut self,
+        mut take: impl FnMut(&mut Self, &Exchange) -> io::Result<()>,
+    ) -> io::Result<()> {
         let (exchanges, mut taken) = (self.exchanges, Ok(()));
         let read = exchanges.for_each(|exchange| {
             if taken.is_ok() {

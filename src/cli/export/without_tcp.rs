@@ -55,11 +55,14 @@ impl ClientsWithoutTcp {
         client.exchanges += 1;
         client.uses_tcp |= matches!(head.delivery, Delivery::Tcp | Delivery::Retried);
         if head.delivery == Delivery::Truncated {
-            client.first_truncated = Some(client.first_truncated.map_or(it.time, |first| first.min(it.time)));
+            client.first_truncated =
+                Some(client.first_truncated.map_or(it.time, |first| first.min(it.time)));
         }
         client.add_truncated(fallbacks.map(i64::from));
         if self.clients.len() > MAX_CLIENTS {
-            return Err(io::Error::other("there are over 2,000,000 clients; export fewer captures at a time"));
+            return Err(io::Error::other(
+                "there are over 2,000,000 clients; export fewer captures at a time",
+            ));
         }
         Ok(())
     }
@@ -71,7 +74,9 @@ impl ClientsWithoutTcp {
             let prefix = IpNet::new_assert(address, PREFIXES[usize::from(address.is_ipv6())]);
             let sum = prefixes.entry(prefix.trunc()).or_default();
             sum.uses_tcp |= client.uses_tcp;
-            if !client.uses_tcp && client.first_truncated.is_some_and(|it| it.after(GRACE) <= self.end) {
+            if !client.uses_tcp
+                && client.first_truncated.is_some_and(|it| it.after(GRACE) <= self.end)
+            {
                 (sum.clients, sum.exchanges) = (sum.clients + 1, sum.exchanges + client.exchanges);
                 sum.add_truncated(client.truncated.into_iter());
             }
@@ -81,7 +86,10 @@ impl ClientsWithoutTcp {
         prefixes.into_iter().map(|(prefix, it)| {
             let counts = [it.clients, it.exchanges].into_iter().chain(it.truncated);
             let prefix = [Cell::Text(Some(prefix.to_string()))].into_iter();
-            prefix.chain(counts.map(|it| Cell::Number(Some(it)))).chain([Cell::Flag(it.uses_tcp)]).collect()
+            prefix
+                .chain(counts.map(|it| Cell::Number(Some(it))))
+                .chain([Cell::Flag(it.uses_tcp)])
+                .collect()
         })
     }
 }

@@ -105,9 +105,11 @@ fn gauges(analysis: &Analysis) -> Vec<Gauge> {
         })
     });
     let quantiles = plans.iter().flat_map(|(plan, Forecast { latency_ms: it, .. })| {
-        [("50", it.p50), ("95", it.p95), ("99", it.p99)].into_iter().filter_map(move |(rank, it)| {
-            Some((vec![("plan", plan.to_string()), ("percentile", rank.into())], it? / 1e3))
-        })
+        [("50", it.p50), ("95", it.p95), ("99", it.p99)].into_iter().filter_map(
+            move |(rank, it)| {
+                Some((vec![("plan", plan.to_string()), ("percentile", rank.into())], it? / 1e3))
+            },
+        )
     });
     vec![
         by_leg("exchanges", "Exchanges in the window.", |leg| Some(leg.exchanges as f64)),
@@ -121,9 +123,17 @@ fn gauges(analysis: &Analysis) -> Vec<Gauge> {
             leg.response_bytes_per_second.mean
         }),
         by_leg("bytes_factor", "Bytes as a multiple of today's.", |leg| leg.bytes_factor),
-        by_leg("packets_per_second", "The mean rate of IP packets.", |leg| leg.packets_per_second.mean),
-        by_leg("connections_per_second", "The mean rate of new TCP connections.", |leg| leg.connections.mean_per_second),
-        by_leg("connections_peak_per_second", "The most TCP connections opened in a second.", |leg| leg.connections.peak_per_second),
+        by_leg("packets_per_second", "The mean rate of IP packets.", |leg| {
+            leg.packets_per_second.mean
+        }),
+        by_leg("connections_per_second", "The mean rate of new TCP connections.", |leg| {
+            leg.connections.mean_per_second
+        }),
+        by_leg(
+            "connections_peak_per_second",
+            "The most TCP connections opened in a second.",
+            |leg| leg.connections.peak_per_second,
+        ),
         by_leg("connections_peak_open", "The most TCP connections open at once.", |leg| {
             leg.connections.peak_open.map(|count| count as f64)
         }),
@@ -131,20 +141,46 @@ fn gauges(analysis: &Analysis) -> Vec<Gauge> {
             help: "The limit on TCP connections that the verdict goes by.".into(),
             ..by_leg("connections_limit", "", |leg| leg.connections.limit.map(|count| count as f64))
         },
-        by_plan("failures_share", "The share of lookups that fail; for today, measured.", |plan| plan.failures.share),
-        by_plan("failures_low_share", "The least that this share may be.", |plan| plan.failures.low),
-        by_plan("failures_high_share", "The most that this share may be.", |plan| plan.failures.high),
-        by_plan("cold_start_failures_share", "The share that fails after a restart, inferred.", |plan| plan.failures.cold_start.share),
-        by_plan("latency_mean_seconds", "The mean time of a lookup; for today, measured.", |plan| plan.latency_ms.mean.map(|it| it / 1e3)),
+        by_plan("failures_share", "The share of lookups that fail; for today, measured.", |plan| {
+            plan.failures.share
+        }),
+        by_plan("failures_low_share", "The least that this share may be.", |plan| {
+            plan.failures.low
+        }),
+        by_plan("failures_high_share", "The most that this share may be.", |plan| {
+            plan.failures.high
+        }),
+        by_plan(
+            "cold_start_failures_share",
+            "The share that fails after a restart, inferred.",
+            |plan| plan.failures.cold_start.share,
+        ),
+        by_plan(
+            "latency_mean_seconds",
+            "The mean time of a lookup; for today, measured.",
+            |plan| plan.latency_ms.mean.map(|it| it / 1e3),
+        ),
         Gauge {
             name: "latency_seconds",
             help: "Percentiles of the time of a lookup; for today, measured.".into(),
             samples: quantiles.collect(),
         },
-        by_plan("cache_bytes", "What the cache's working set takes, inferred.", |plan| plan.cache.bytes.map(|it| it as f64)),
-        by_plan("cache_hit_ratio", "The share of lookups that wait for no server, inferred.", |plan| plan.cache.hit_ratio),
-        by_plan("link_share", "The share of the link in the busiest second, estimated.", |plan| plan.link_share),
-        by_plan("breaks_at_growth", "The multiple of this traffic that meets the first limit, inferred.", |plan| plan.breaks_at_growth),
+        by_plan("cache_bytes", "What the cache's working set takes, inferred.", |plan| {
+            plan.cache.bytes.map(|it| it as f64)
+        }),
+        by_plan(
+            "cache_hit_ratio",
+            "The share of lookups that wait for no server, inferred.",
+            |plan| plan.cache.hit_ratio,
+        ),
+        by_plan("link_share", "The share of the link in the busiest second, estimated.", |plan| {
+            plan.link_share
+        }),
+        by_plan(
+            "breaks_at_growth",
+            "The multiple of this traffic that meets the first limit, inferred.",
+            |plan| plan.breaks_at_growth,
+        ),
         by_plan("verifications", "Verifications in the window, inferred.", |plan| {
             plan.verifications.map(|count| count as f64)
         }),

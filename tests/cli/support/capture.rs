@@ -13,7 +13,8 @@ pub struct Frame {
 pub const ETHERNET: u32 = 1;
 pub const RAW_IP: u32 = 101;
 /// Unbound on loopback, with both its legs.
-pub const LAB_RUN: &[u8] = include_bytes!("../../data/runs/resolvers/unbound-p256/capture.pcap.zst");
+pub const LAB_RUN: &[u8] =
+    include_bytes!("../../data/runs/resolvers/unbound-p256/capture.pcap.zst");
 
 pub type End = ([u8; 4], u16);
 pub const CLIENT: End = ([192, 0, 2, 1], 40_000);

@@ -118,11 +118,17 @@ impl PlanForecast<'_> {
         );
         // Lookups that need TCP fail at once. Other signed ones fail if their keys are not cached,
         // which is taken to be so for half of them.
-        let upstream = |test: fn(&Link<'_>) -> bool| chains.share_with(|it| it.step.layout.head.own_query && test(it));
-        let lacks_keys = chains.share_with(|it| it.outcome.fallback && it.step.layout.head.kind == Kind::Dnskey) > 0.0;
+        let upstream = |test: fn(&Link<'_>) -> bool| {
+            chains.share_with(|it| it.step.layout.head.own_query && test(it))
+        };
+        let lacks_keys = chains
+            .share_with(|it| it.outcome.fallback && it.step.layout.head.kind == Kind::Dnskey)
+            > 0.0;
         let needing_tcp = upstream(|it| it.outcome.fallback);
-        let signed = if lacks_keys { upstream(|it| it.step.layout.is_dnssec()) } else { needing_tcp };
-        let estimate = from_then_on * ((needing_tcp + signed) / 2.0 / misses.unwrap_or(1.0).max(1e-9)).min(1.0);
+        let signed =
+            if lacks_keys { upstream(|it| it.step.layout.is_dnssec()) } else { needing_tcp };
+        let estimate = from_then_on
+            * ((needing_tcp + signed) / 2.0 / misses.unwrap_or(1.0).max(1e-9)).min(1.0);
         [failed, estimate.max(failed), from_then_on.max(failed)]
     }
 
