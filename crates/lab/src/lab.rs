@@ -388,10 +388,14 @@ fn wait_for_zones(
     }
     let mut quick = stub(POLL_TIMEOUT)?;
     server.wait_until(|| quick.ask(site.addresses[0], &soa(&site.origins[0])).is_ok())?;
+    let mut patient = stub(TIMEOUT)?;
+    // With hundreds of addresses, the last is served well after the first.
+    for &address in &site.addresses[1..] {
+        patient.ask(address, &soa(&site.origins[0])).doing("get an answer")?;
+    }
     if kind == ServerKind::Builtin {
         return Ok(());
     }
-    let mut patient = stub(TIMEOUT)?;
     for origin in &site.origins {
         let response = patient.ask(site.addresses[0], &soa(origin)).doing("get an answer")?;
         if response.rcode != Rcode::NOERROR || !response.has(flag::AA) {

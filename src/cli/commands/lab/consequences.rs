@@ -54,7 +54,7 @@ pub fn run(
             findings.warn_about(plan, &after, Some(&before));
             let forecast = &analysis.details().forecasts[at];
             let mut comparison = planned(workload.seed(), plan, &after, forecast);
-            comparison.checks.push(added_cpu(&before, &after, &analysis, forecast));
+            comparison.checks.extend(cpu(&before, &after, &analysis, forecast));
             if comparison.has_collapsed {
                 // A collapsed resolver repeats and abandons its work, which no figure forecasts.
                 comparison.checks.iter_mut().for_each(Check::leave_unjudged);
@@ -214,23 +214,33 @@ fn server(observation: &Observation, forecast: &Forecast) -> [Check; 2] {
     ]
 }
 
-/// The CPU time that the plan adds to the resolver's process, for each lookup.
-fn added_cpu(before: &PlanRun, after: &PlanRun, analysis: &Analysis, forecast: &Forecast) -> Check {
-    let today = &analysis.details().today;
-    let added_seconds = || {
-        let mut share = forecast.cpu.mean_share? - today.cpu.mean_share?;
+/// The CPU time of the resolver's process for each lookup, and how much of it the plan adds.
+fn cpu(before: &PlanRun, after: &PlanRun, analysis: &Analysis, forecast: &Forecast) -> [Check; 2] {
+    let (details, today) = (analysis.details(), &analysis.details().today);
+    let share_in_lab = || {
+        let mut share = forecast.cpu.mean_share?;
         if after.is_padded {
             // The lab verified signatures of P-256, and more of them only for further exchanges.
             let exchanges = |it: &Forecast| it.legs[Leg::Upstream].exchanges as f64;
             share -= forecast.cpu.verification.mean_share?;
             share += today.cpu.verification.mean_share? * exchanges(forecast) / exchanges(today);
         }
-        Some(share * analysis.details().host.cores * analysis.details().traffic.seconds)
+        Some(share)
     };
     let microseconds_each = |seconds: f64| seconds * 1e6 / after.resolver.lookups.count() as f64;
-    let measured = microseconds_each(after.cpu.as_secs_f64() - before.cpu.as_secs_f64());
-    let quantity = ("added_cpu_microseconds_per_lookup", "Added CPU per lookup, in µs");
-    within(quantity, Some(measured), added_seconds().map(microseconds_each), 0.35)
+    let [was, is] = [before, after].map(|run| microseconds_each(run.cpu.as_secs_f64()));
+    let of_share = |share| microseconds_each(share * details.host.cores * details.traffic.seconds);
+    let total = share_in_lab().map(of_share);
+    let added = total.zip(today.cpu.mean_share.map(of_share)).map(|(total, today)| total - today);
+    [
+        Check::new(("cpu_microseconds_per_lookup", "CPU per lookup, in µs"), Some(is), total, None),
+        within(
+            ("added_cpu_microseconds_per_lookup", "Of that, added by the plan"),
+            Some(is - was),
+            added,
+            0.35,
+        ),
+    ]
 }
 
 fn ramp(load: &Load, run: &PlanRun, forecast: &Forecast) -> Ramp {
