@@ -60,6 +60,7 @@ INPUTS = {
     "/var/lib/dnsgauge": "mkdir -p var/lib; cp -r tests/data/cases/watch-profiles var/lib/dnsgauge",
     "/run/dnsgauge": "mkdir -p run/dnsgauge",
     "valops.txt": "cp tests/data/runs/resolvers/unbound-p256/verifications.csv valops.txt",
+    "unbound.conf": r"printf 'server:\n  outgoing-num-tcp: 100\n' >unbound.conf",
     "pihole.log": f"echo '{QUERY_LOG}' >pihole.log",
     "signer.log": f"echo '{SIGNER_LOG}' >signer.log",
     "speed.txt": "cp crates/signing/tests/speed/1.1.1.txt speed.txt",
