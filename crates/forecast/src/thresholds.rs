@@ -115,8 +115,8 @@ mod tests {
         let mut thresholds = Thresholds::default();
         thresholds.set("Fallbacks=10%, 0.5").unwrap();
         thresholds.set("bandwidth=3x,20").unwrap();
-        assert_eq!(thresholds.fallbacks, Threshold { caution: 0.1, critical: 0.5 });
-        assert_eq!(thresholds.bandwidth, Threshold { caution: 3.0, critical: 20.0 });
+        assert_eq!(thresholds.fallbacks, Threshold { caution: 0.1, critical: Some(0.5) });
+        assert_eq!(thresholds.bandwidth, Threshold { caution: 3.0, critical: Some(20.0) });
         for wrong in [
             "fallbacks",
             "fallbacks=5,25",

@@ -31,12 +31,32 @@ pub struct ColdStart {
     pub breaks_at_growth: Option<f64>,
 }
 
+impl ColdStart {
+    /// A start is no easier than the captured traffic, which runs out of slots at `breaks_at_growth`
+    /// and then loses these `shares`.
+    pub(super) fn at_least(self, breaks_at_growth: Option<f64>, shares: [f64; 3]) -> Self {
+        let [low, share, high] = shares;
+        Self {
+            share: self.share.map(|it| it.max(share)),
+            low: self.low.map(|it| it.max(low)),
+            high: self.high.map(|it| it.max(high)),
+            breaks_at_growth: self
+                .breaks_at_growth
+                .into_iter()
+                .chain(breaks_at_growth)
+                .reduce(f64::min),
+        }
+    }
+}
+
 /// What is the same under all plans.
 pub(super) struct ColdStartModel<'a> {
     questions: &'a profile::ColdStart,
     /// The round trips of the distinct servers that refer, and of those that answer.
     parents: Vec<f64>,
     servers: Vec<f64>,
+    /// For each domain that was seen, the index of its server. Hosting companies serve many.
+    hosts: Vec<usize>,
     /// The answers that are signed, as a count and as a share of all.
     signed: (u64, f64),
     /// How many resolvers share the questions.
@@ -52,9 +72,16 @@ impl<'a> ColdStartModel<'a> {
             let steps =
                 run.outgoing().filter(|it| (it.layout.head.kind == Kind::Referral) == is_referral);
             let peers = steps.map(|it| (it.server, run.servers[it.server].round_trip));
-            Vec::from_iter(BTreeMap::from_iter(peers).into_values())
+            BTreeMap::from_iter(peers)
         };
         let (parents, servers) = (distinct(true), distinct(false));
+        let keys = run.outgoing().filter(|it| it.layout.head.kind == Kind::Dnskey);
+        let known = Vec::from_iter(servers.keys().copied());
+        let mut hosts = Vec::from_iter(keys.filter_map(|it| known.binary_search(&it.server).ok()));
+        if hosts.len() < LEAST_QUESTIONS {
+            hosts = Vec::from_iter(0..known.len());
+        }
+        let [parents, servers] = [parents, servers].map(|it| Vec::from_iter(it.into_values()));
         let answers = profile.layouts.iter().filter(|(it, _)| {
             it.head.own_query && matches!(it.head.kind, Kind::Positive | Kind::Negative)
         });
@@ -67,6 +94,7 @@ impl<'a> ColdStartModel<'a> {
             questions,
             parents,
             servers,
+            hosts,
             signed,
             resolvers: run.resolvers.len(),
             is_forwarder,
@@ -80,7 +108,8 @@ impl<'a> ColdStartModel<'a> {
         let [low, share, high] = match breaks_at_growth.filter(|&at| at <= growth) {
             None => [0.0; 3],
             Some(_) => {
-                let fates = replay(&workload.jobs, &workload.rules, growth, false).fates;
+                let draw = workload.failing_draw(growth).unwrap_or(0);
+                let fates = replay(&workload.jobs, &workload.rules, (growth, draw), false).fates;
                 let failed = lookups.iter().flatten().filter(|&&job| fates[job].has_failed).count();
                 let of_all = |count: usize| count as f64 / lookups.len() as f64;
                 [of_all(failed), of_all(lookups.iter().flatten().count()), 1.0]
@@ -107,10 +136,18 @@ impl<'a> ColdStartModel<'a> {
         let (mut jobs, mut lookups, mut domains) = (Vec::new(), Vec::new(), BTreeMap::new());
         let mut random = fastrand::Rng::with_seed(Leg::Upstream as u64);
         let parents = if self.parents.is_empty() { &self.servers[..1] } else { &self.parents };
+        // The first lookup takes priming, two referrals and its answer, and then the keys of the root
+        // and a TLD. No other lookup can ask for its own keys before that.
+        let exchange = |chance: f64| parents[0] * (1.0 + 2.0 * chance);
+        let trusted = 2.0 * (exchange(answer) + exchange(referral) + exchange(keys)) + parents[0];
+        let primed = exchange(answer) + exchange(referral);
         for &(time, domain) in &self.questions.questions {
             let is_new = !domains.contains_key(&domain);
             let (addresses, is_signed) = *domains.entry(domain).or_insert_with(|| {
-                ([(); 2].map(|()| random.usize(..self.servers.len())), random.f64() < self.signed.1)
+                (
+                    [(); 2].map(|()| self.hosts[random.usize(..self.hosts.len())]),
+                    random.f64() < self.signed.1,
+                )
             });
             let mut own = || Some(addresses[random.usize(..2)]).map(|it| (it, self.servers[it]));
             let (first, second, parent) = (own(), own(), random.usize(..parents.len()));
@@ -119,20 +156,21 @@ impl<'a> ColdStartModel<'a> {
                     Some((self.servers.len() + parent, parents[parent]))
                         .filter(|_| is_new && !self.is_forwarder),
                     referral,
+                    primed,
                 ),
-                (first, if is_signed { answer } else { 0.0 }),
-                (second.filter(|_| is_new && is_signed), keys),
+                (first, if is_signed { answer } else { 0.0 }, primed),
+                (second.filter(|_| is_new && is_signed), keys, trusted),
             ];
             let (pool, server_idle) = (random.usize(..rules.len()), f64::INFINITY);
             let mut job =
                 Job { arrives: time.seconds(), rounds: 1.0, pool, server_idle, ..Job::default() };
-            for (peer, chance) in steps {
+            for (peer, chance, not_before) in steps {
                 // Drawn for every step, so that all plans face the same start.
                 let falls_back = random.f64() < chance;
                 let Some((server, round_trip)) = peer else { continue };
                 job.delay += round_trip;
                 if falls_back {
-                    jobs.push(Job { server, round_trip, ..job });
+                    jobs.push(Job { server, round_trip, not_before, ..job });
                     (job.after, job.delay) = (Some(jobs.len() - 1), 0.0);
                 }
             }

@@ -14,6 +14,9 @@ use crate::Outcome;
 /// A client's retry that takes this many seconds longer than most has lost a packet.
 const STALLED: f64 = 0.2;
 
+/// Fetching a zone's referral or its keys again takes as long as so many usual misses.
+const REFETCHED_CHAIN: f64 = 1.0;
+
 /// The time that lookups take at the resolver, in milliseconds. Cache hits are among them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 pub struct Latency {
@@ -38,6 +41,8 @@ pub(super) struct Change<'a> {
     pub verifying: f64,
     /// The share of lookups that turn from hits into misses.
     pub new_misses: f64,
+    /// The upstream exchanges as a multiple of those with today's hit ratio.
+    pub exchanges_factor: f64,
 }
 
 /// What today's traffic shows of latency.
@@ -92,14 +97,17 @@ impl<'a> LatencyModel<'a> {
                 class.shift(lookup.latency.seconds(), added, weight);
             }
         }
-        // The new misses are taken to be like the others.
         let (hit_count, miss_count) =
             (self.lookups.hits.count() as f64, self.lookups.misses.count() as f64);
         let moved = (change.new_misses * (hit_count + miss_count)).clamp(-miss_count, hit_count);
         let moved = if hit_count.min(miss_count) > 0.0 { moved } else { 0.0 };
         let mut all = Weights::of(&Durations::default());
         all.add(&hits, 1.0 - moved / hit_count.max(1.0));
-        all.add(&misses, 1.0 + moved / miss_count.max(1.0));
+        // A full cache also loses referrals and keys, so a miss takes more exchanges than it did.
+        let more_misses = 1.0 + moved / miss_count.max(1.0);
+        let longer =
+            if moved > 0.0 { (change.exchanges_factor / more_misses).max(1.0) } else { 1.0 };
+        all.add(&misses.with_longer_chains(longer), more_misses);
         all.summary()
     }
 
@@ -156,6 +164,24 @@ impl Weights {
             self.put(today, -weight);
             self.put((today + added).max(0.0), weight);
         }
+    }
+
+    /// Makes the mean `factor` times as long. Exchanges come whole, so a few lookups take much
+    /// longer and the others stay as they are.
+    fn with_longer_chains(self, factor: f64) -> Self {
+        let share = ((factor - 1.0) / REFETCHED_CHAIN).min(1.0);
+        if share <= 0.0 {
+            return self;
+        }
+        let mean = self.seconds / self.bins.iter().sum::<f64>().max(1.0);
+        let added = Duration::try_from_secs_f64(mean * (factor - 1.0) / share).unwrap_or_default();
+        let mut longer = Self { bins: vec![0.0; Durations::BINS], seconds: self.seconds * factor };
+        for (bin, weight) in self.bins.iter().enumerate() {
+            longer.bins[bin] += weight * (1.0 - share);
+            longer.bins[Durations::bin(Durations::middle(bin).saturating_add(added))] +=
+                weight * share;
+        }
+        longer
     }
 
     fn summary(&self) -> Latency {

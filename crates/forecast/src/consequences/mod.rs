@@ -23,6 +23,7 @@ mod plan;
 mod premises;
 mod replay;
 mod runs;
+mod start;
 
 pub use self::cache::CacheUse;
 pub use self::cold_start::ColdStart;

@@ -98,7 +98,12 @@ impl<'a> ServiceModel<'a> {
             forecast.incoming(leg, &mut legs[leg], &mut losses);
         }
         let is_over_limit = losses.iter().any(|loss| loss.shares[1] > 0.0);
-        if losses.iter().all(|it| !matches!(it.cause, Cause::OutgoingSlots { .. })) {
+        let collapse = losses.iter().find(|it| matches!(it.cause, Cause::OutgoingSlots { .. }));
+        let cold_start = cold_start.map(|it| {
+            let shares = collapse.map_or([0.0; 3], |it| it.shares);
+            it.at_least(legs.upstream.connections.breaks_at_growth, shares)
+        });
+        if collapse.is_none() {
             losses.extend(self.cold_start_loss(cold_start));
         }
         let added_failures = forecast.other_losses(legs, &mut losses);

@@ -10,6 +10,7 @@ use super::growth::least_growth;
 use super::machines::{LimitBasis, Machines, Room};
 use super::replay::{Fate, Job, PoolRules, replay};
 use super::runs::{Outcomes, Run, Runs, spread};
+use super::start::Start;
 use crate::Outcome;
 
 /// Ten segments of an Ethernet path with timestamps (RFC 6928 §2).
@@ -23,6 +24,9 @@ const DATA_TIMEOUT: f64 = 0.2;
 /// A faster replay repeats its run until it lasts this many seconds, or has this many jobs.
 const LEAST_SECONDS: f64 = 1.0;
 const MAX_REPEATED_JOBS: usize = 8192;
+
+/// Near the limit, the traffic is replayed in so many draws.
+const DRAWS: u64 = 6;
 
 /// The most threads of one resolver that are told apart.
 const MAX_THREADS: u32 = 256;
@@ -93,6 +97,7 @@ impl Workload {
             (Vec::new(), Vec::new(), fastrand::Rng::with_seed(0));
         // When each step ends: so long after a job's response, or after its lookup began.
         let mut ends = vec![Job::default(); run.steps.len()];
+        let start = Start::of(run, outcomes);
         for (index, step) in run.steps.iter().enumerate().filter(|it| it.1.layout.head.own_query) {
             let (first, threads) = threads_of[step.resolver];
             let pool = first + random.usize(..threads);
@@ -110,6 +115,7 @@ impl Workload {
                 let round_trip = peer.round_trip_at(step);
                 steps.push(index);
                 jobs.push(Job {
+                    not_before: start.holds_until(step),
                     round_trip,
                     lost_syn: if spread(index) < loss { SYN_TIMEOUT } else { 0.0 },
                     lost_data: if 1.0 - spread(index) < loss {
@@ -132,6 +138,11 @@ impl Workload {
 
     /// Whether lookups fail at this multiple of the traffic.
     pub fn fails_at(&self, speed: f64) -> bool {
+        self.failing_draw(speed).is_some()
+    }
+
+    /// The first draw in which lookups fail. One burst is enough to start a collapse.
+    pub fn failing_draw(&self, speed: f64) -> Option<u64> {
         let wanted = (LEAST_SECONDS * speed / self.seconds).ceil() as usize;
         let copies = wanted.min(MAX_REPEATED_JOBS / self.jobs.len().max(1)).max(1);
         let copy = |number: usize| {
@@ -142,7 +153,15 @@ impl Workload {
             })
         };
         let jobs = Vec::from_iter((0..copies).flat_map(copy));
-        replay(&jobs, &self.rules, speed, true).first_failure.is_some()
+        for draw in 0..DRAWS {
+            let replayed = replay(&jobs, &self.rules, (speed, draw), true);
+            if replayed.first_failure.is_some() {
+                return Some(draw);
+            } else if !replayed.cuts_off {
+                break;
+            }
+        }
+        None
     }
 
     /// The least multiple of the traffic at which lookups fail in any of these.
@@ -163,7 +182,12 @@ impl Replays {
         for (number, (run, workload)) in runs.all.iter().zip(workloads).enumerate() {
             let lift = |it: &PoolRules| PoolRules { slots: it.slots.filter(|_| has_limits), ..*it };
             let rules = Vec::from_iter(workload.rules.iter().map(lift));
-            let replayed = replay(&workload.jobs, &rules, speed, false);
+            let mut replayed = replay(&workload.jobs, &rules, (speed, 0), false);
+            if replayed.cuts_off
+                && let Some(draw @ 1..) = workload.failing_draw(speed)
+            {
+                replayed = replay(&workload.jobs, &rules, (speed, draw), false);
+            }
             let (mut fates, mut opened) = (vec![None; run.steps.len()], 0.0);
             for (&step, fate) in workload.steps.iter().zip(&replayed.fates) {
                 fates[step] = Some(*fate);

@@ -16,9 +16,13 @@ const TCP_HEADER: f64 = 32.0;
 /// With this many exchanges over TCP, the capture shows how often its peers acknowledge.
 const LEAST_EXCHANGES: f64 = 20.0;
 
-/// Each segment of data is acknowledged by itself, as Linux does at the start of a connection.
+/// On a new connection Linux acknowledges each segment of data, and later every second one (RFC 5681
+/// §4.2).
 fn segments(wire: &OnTheWire, opened: f64) -> f64 {
-    SEGMENTS_PER_CONNECTION * opened + 2.0 * (wire.tcp_exchanges + wire.response_segments)
+    let on_new = (opened / wire.tcp_exchanges.max(1.0)).min(1.0);
+    let acknowledged = on_new + (1.0 - on_new) / 2.0;
+    SEGMENTS_PER_CONNECTION * opened
+        + (1.0 + acknowledged) * (wire.tcp_exchanges + wire.response_segments)
 }
 
 /// What today's traffic shows of one leg's packets.

@@ -246,6 +246,9 @@ impl PlanForecast<'_> {
                     replays: [&evidence.replays, replays],
                     verifying,
                     new_misses: cache.map_or(0.0, |it| it.new_misses),
+                    exchanges_factor: cache
+                        .and_then(|it| it.summary.exchanges_factor)
+                        .unwrap_or(1.0),
                 },
             ),
         }

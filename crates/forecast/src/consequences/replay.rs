@@ -13,6 +13,12 @@ use foldhash::{HashMap, HashMapExt};
 /// The mean wait for an acknowledgement that Linux delays by 40 ms unless it has data to send.
 const DELAYED_ACK: f64 = 0.02;
 
+/// Packets within this many seconds of each other count as simultaneous.
+const SAME_TIME: f64 = 0.001;
+
+/// In another draw of the same traffic, each lookup comes up to so many round trips sooner or later.
+const JITTER: f64 = 2.0;
+
 /// One query that needs TCP. Times are in seconds.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Job {
@@ -22,6 +28,8 @@ pub(super) struct Job {
     pub arrives: f64,
     /// The time from either until it needs a connection.
     pub delay: f64,
+    /// It needs none before this time, as when it waits for the keys of a resolver that starts.
+    pub not_before: f64,
     pub round_trip: f64,
     /// The round trips that its response takes on an open connection.
     pub rounds: f64,
@@ -62,6 +70,8 @@ pub(super) struct Replayed {
     pub fates: Vec<Fate>,
     /// The job that failed first.
     pub first_failure: Option<usize>,
+    /// Whether a connection was closed under a query.
+    pub cuts_off: bool,
     /// When each connection was opened and closed.
     pub lives: Vec<(f64, f64)>,
 }
@@ -73,6 +83,8 @@ struct Connection {
     ready: f64,
     /// When its latest queries go out.
     sends: f64,
+    /// When the latest response arrives.
+    receives: f64,
     idle: f64,
     closes: f64,
     queries: u32,
@@ -102,11 +114,19 @@ struct Replay<'a> {
     uses: u64,
     /// When each job first needed a connection, and how many of its tries were cut off.
     tries: Vec<(f64, u32)>,
+    random: fastrand::Rng,
     result: Replayed,
 }
 
 /// Replays the jobs `speed` times as fast as they came. It may stop at the first failure.
-pub(super) fn replay(jobs: &[Job], rules: &[PoolRules], speed: f64, stops_early: bool) -> Replayed {
+///
+/// Draw 0 keeps their times. The others move them a little, as chance would on another day.
+pub(super) fn replay(
+    jobs: &[Job],
+    rules: &[PoolRules],
+    (speed, draw): (f64, u64),
+    stops_early: bool,
+) -> Replayed {
     let mut it = Replay {
         jobs,
         rules,
@@ -117,6 +137,7 @@ pub(super) fn replay(jobs: &[Job], rules: &[PoolRules], speed: f64, stops_early:
         by_use: vec![BTreeMap::new(); rules.len()],
         uses: 0,
         tries: vec![(0.0, 0); jobs.len()],
+        random: fastrand::Rng::with_seed(draw),
         result: Replayed::default(),
     };
     // A job has failed until its response comes, so those that wait for a failed one fail too.
@@ -125,7 +146,11 @@ pub(super) fn replay(jobs: &[Job], rules: &[PoolRules], speed: f64, stops_early:
     for (index, job) in jobs.iter().enumerate() {
         match job.after {
             Some(after) => followers.push((after, index)),
-            None => roots.push((nanoseconds(job.arrives / speed + job.delay), index)),
+            None => {
+                let chance = if draw == 0 { 0.0 } else { 2.0 * it.random.f64() - 1.0 };
+                let time = job.arrives / speed + job.delay + chance * JITTER * job.round_trip;
+                roots.push((nanoseconds(time.max(job.not_before)), index));
+            }
         }
     }
     followers.sort_unstable();
@@ -144,7 +169,8 @@ pub(super) fn replay(jobs: &[Job], rules: &[PoolRules], speed: f64, stops_early:
                 (fate.took, fate.has_failed) = (now - it.tries[job].0, false);
                 let from = followers.partition_point(|it| it.0 < job);
                 for &(_, next) in followers[from..].iter().take_while(|it| it.0 == job) {
-                    it.schedule(now + jobs[next].delay, Event::NeedsConnection, next);
+                    let time = (now + jobs[next].delay).max(jobs[next].not_before);
+                    it.schedule(time, Event::NeedsConnection, next);
                 }
             }
             Event::Response(_) => {}
@@ -162,16 +188,23 @@ impl Connection {
     /// Returns when the response arrives.
     ///
     /// Under Nagle's algorithm, queries wait until the earlier ones are acknowledged, and then go out
-    /// together. The server holds back all responses but the first of those in the same way.
+    /// together. The server holds back its responses in the same way.
     fn send(&mut self, job: &Job, now: f64, uses_nagle: bool) -> f64 {
         let (earliest, response) = (self.ready.max(now), job.rounds * job.round_trip);
         if !uses_nagle {
             return earliest + response;
-        } else if self.sends > earliest {
-            return self.sends + response + job.round_trip + DELAYED_ACK;
+        } else if self.sends <= earliest {
+            self.sends = earliest.max(self.sends + job.round_trip);
         }
-        self.sends = earliest.max(self.sends + job.round_trip);
-        self.sends + response
+        let unhindered = self.sends + response;
+        if self.receives <= self.sends + SAME_TIME {
+            // The query acknowledges all that the server has sent.
+            self.receives = unhindered;
+        } else if self.receives <= unhindered + SAME_TIME {
+            // Otherwise it is in time to go out with responses that are still held.
+            self.receives += response + DELAYED_ACK;
+        }
+        self.receives
     }
 }
 
@@ -181,11 +214,14 @@ impl Replay<'_> {
     }
 
     fn send(&mut self, index: usize, now: f64) {
-        let (job, tried) = (self.jobs[index], self.tries[index].1);
+        let (mut job, tried) = (self.jobs[index], self.tries[index].1);
         if tried == 0 {
             self.tries[index].0 = now;
+        } else if self.random.bool() {
+            // It asks the zone's other address, so the queries of one connection then need two.
+            (job.server, job.earlier_gap) = (usize::MAX - job.server, None);
         }
-        let number = self.reusable(&job, now).unwrap_or_else(|| self.open(index, now));
+        let number = self.reusable(&job, now).unwrap_or_else(|| self.open(index, &job, now));
         let connection = &mut self.connections[number];
         let uses_nagle = self.rules[job.pool].reuse.is_some_and(|it| it.uses_nagle);
         let answered = connection.send(&job, now, uses_nagle) + job.lost_data;
@@ -215,8 +251,8 @@ impl Replay<'_> {
         })
     }
 
-    fn open(&mut self, index: usize, now: f64) -> usize {
-        let (job, rules) = (self.jobs[index], self.rules[self.jobs[index].pool]);
+    fn open(&mut self, index: usize, job: &Job, now: f64) -> usize {
+        let rules = self.rules[job.pool];
         let idle = rules.reuse.map_or(0.0, |it| it.idle.value.as_secs_f64().min(job.server_idle));
         let (start, had_room) = self.make_room(job.pool, now);
         let mut was_open = false;
@@ -237,6 +273,7 @@ impl Replay<'_> {
             opened: if was_open { f64::NEG_INFINITY } else { start },
             ready: if was_open { now } else { start + job.round_trip + job.lost_syn },
             sends: f64::NEG_INFINITY,
+            receives: f64::NEG_INFINITY,
             idle,
             closes: start,
             queries: 0,
@@ -265,6 +302,7 @@ impl Replay<'_> {
         self.by_server.entry(key).and_modify(|numbers| numbers.retain(|&it| it != oldest));
         for (job, _) in waiting.into_iter().filter(|it| it.1 > now) {
             self.tries[job].1 += 1;
+            self.result.cuts_off = true;
             if self.tries[job].1 < tries {
                 self.schedule(now + self.jobs[job].round_trip, Event::NeedsConnection, job);
             } else {
@@ -301,7 +339,7 @@ mod tests {
     #[test]
     fn a_new_connection_costs_a_handshake_and_an_open_one_does_not() {
         let took = |program| {
-            let replayed = replay(&jobs(2, 1.0, 1), &rules(program), 1.0, false);
+            let replayed = replay(&jobs(2, 1.0, 1), &rules(program), (1.0, 0), false);
             Vec::from_iter(replayed.fates.iter().map(|it| ((it.took * 1e3).round(), it.opened)))
         };
         assert_eq!(took(Program::Unbound), [(40.0, 1), (20.0, 0)]);
@@ -311,7 +349,8 @@ mod tests {
     #[test]
     fn unbound_fails_once_over_ten_servers_are_asked_within_two_round_trips() {
         let fails = |gap, servers| {
-            let replayed = replay(&jobs(2000, gap, servers), &rules(Program::Unbound), 1.0, true);
+            let replayed =
+                replay(&jobs(2000, gap, servers), &rules(Program::Unbound), (1.0, 0), true);
             replayed.first_failure.is_some()
         };
         assert!(!fails(0.0041, 500) && fails(0.0039, 500));
@@ -323,7 +362,7 @@ mod tests {
         let mut jobs = jobs(4, 0.001, 1);
         jobs[0].arrives = -1.0;
         let took = |program| {
-            let fates = replay(&jobs, &rules(program), 1.0, false).fates;
+            let fates = replay(&jobs, &rules(program), (1.0, 0), false).fates;
             Vec::from_iter(fates[1..].iter().map(|it| (it.took * 1e3).round()))
         };
         assert_eq!(took(Program::Unbound), [20.0, 39.0, 78.0]);
@@ -334,7 +373,7 @@ mod tests {
     fn a_job_waits_for_the_one_before_it() {
         let mut jobs = jobs(2, 0.0, 2);
         (jobs[1].after, jobs[1].delay) = (Some(0), 0.5);
-        let lives = replay(&jobs, &rules(Program::Bind), 1.0, false).lives;
+        let lives = replay(&jobs, &rules(Program::Bind), (1.0, 0), false).lives;
         assert!((lives[1].0 - 0.54).abs() < 1e-6, "{lives:?}");
     }
 }

@@ -99,6 +99,12 @@ fn bind(settings: &Settings, version: Option<Version>) -> Limits {
         cache_bytes: settings.number(Key::CacheBytes, None),
         // It evicts from 7/8 of the size down to 3/4.
         cache_usable_share: 13.0 / 16.0,
+        // `need_headerupdate`, which SIEVE replaced.
+        cache_reorders_after: Duration::from_secs(if version.is_before([9, 21, 7]) {
+            600
+        } else {
+            0
+        }),
         // `ncache.c`
         copies_denials: true,
         cache_overhead: CacheOverhead {
@@ -202,6 +208,7 @@ fn incoming_only(
         reuse: None,
         cache_bytes: Limit::fixed(None),
         cache_usable_share: 1.0,
+        cache_reorders_after: Duration::ZERO,
         cache_entries: Limit::fixed(None),
         cache_overhead: CacheOverhead::default(),
         copies_denials: false,

@@ -46,6 +46,8 @@ pub struct Limits {
     pub cache_bytes: Limit<Option<u64>>,
     /// The share of `cache_bytes` that a full cache holds on average, as some programs evict early.
     pub cache_usable_share: f64,
+    /// A hit moves an entry to the back of the queue for eviction only once in this time.
+    pub cache_reorders_after: Duration,
     /// The size of that cache, where it is counted in RRsets.
     pub cache_entries: Limit<Option<u64>>,
     /// What counts against `cache_bytes` and `largest_cache_entry` beside owner names and RDATA.

@@ -107,7 +107,14 @@ impl Caches {
         let largest_answer = self.limits.largest_cache_entry.value.map_or(f64::INFINITY, f64::from);
         // Unbound has a cache of its own for keys.
         let holds_keys = self.limits.program != Program::Unbound;
-        self.sample.replay(CacheRules { sizes, capacity, largest_answer, holds_keys })
+        let reorders_after = self.limits.cache_reorders_after.as_secs_f64();
+        self.sample.replay(CacheRules {
+            sizes,
+            capacity,
+            largest_answer,
+            holds_keys,
+            reorders_after,
+        })
     }
 
     /// Sets today's misses, and corrects the capacity where the capture contradicts it.

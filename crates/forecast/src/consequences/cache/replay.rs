@@ -22,8 +22,8 @@ struct Question {
     entries: Vec<usize>,
     needed: usize,
     ttl: f64,
-    is_signed: bool,
-    /// The questions for the referral to its zone, and for the keys that verify it.
+    /// The questions for the referral to its zone, and for the keys that verify it. An unsigned
+    /// answer needs the proof that its zone has no DS instead.
     referral: Option<usize>,
     keys: Option<usize>,
 }
@@ -63,6 +63,8 @@ pub(super) struct CacheRules<'a> {
     pub largest_answer: f64,
     /// Whether the keys that verify an answer must be in this cache too.
     pub holds_keys: bool,
+    /// The seconds before a hit protects an entry from eviction again.
+    pub reorders_after: f64,
 }
 
 /// The counts of a replay.
@@ -115,13 +117,13 @@ impl Sample {
                     .copied()
                     .filter(|&it| it != index)
             };
+            let is_signed = needed.iter().any(|&it| entries[it].layout.signatures.total() > 0);
             let mut question = Question {
                 entries: find(&answer.rrsets),
                 needed: needed.len(),
                 ttl: needed.iter().map(|&it| entries[it].ttl).min().unwrap_or(0).into(),
-                is_signed: needed.iter().any(|&it| entries[it].layout.signatures.total() > 0),
                 referral: of_zone(CacheKey::REFERRAL),
-                keys: of_zone(Type::DNSKEY.0),
+                keys: of_zone(if is_signed { Type::DNSKEY.0 } else { Type::DS.0 }),
             };
             if copies_denials && answer.is_negative && answer.is_fetched {
                 (question.entries, question.needed) = (vec![ttls.len()], 1);
@@ -147,7 +149,8 @@ impl Sample {
 
     /// Without its clients a resolver shows only its misses, so such a log is left out.
     pub fn replay(&self, rules: CacheRules<'_>) -> Misses {
-        let (cache, never) = (Lru::new(rules.sizes), vec![None; self.questions.len()]);
+        let (cache, never) =
+            (Lru::new(rules.sizes, rules.reorders_after), vec![None; self.questions.len()]);
         let mut it = Replay {
             sample: self,
             rules,
@@ -221,7 +224,7 @@ impl Replay<'_> {
             self.misses.lookups += count;
             self.stored[question] = Some(if is_fetch { time } else { f64::NEG_INFINITY });
         } else if is_held && (age <= it.ttl || !is_fetch && age <= RACE) {
-            it.entries[..it.needed].iter().for_each(|&entry| self.cache.touch(entry));
+            it.entries[..it.needed].iter().for_each(|&entry| self.cache.hit(entry, time));
         } else {
             self.misses.evicted += f64::from(u8::from(is_fresh));
             self.misses.evicted_and_fetched += f64::from(u8::from(is_fresh && is_fetch));
@@ -231,13 +234,13 @@ impl Replay<'_> {
 
     fn fetch(&mut self, question: usize, time: f64, depth: usize, is_asked: bool) {
         let it = &self.sample.questions[question];
-        let keys = it.keys.filter(|_| it.is_signed && self.rules.holds_keys);
+        let keys = it.keys.filter(|_| self.rules.holds_keys);
         for other in [it.referral, keys].into_iter().flatten().filter(|_| depth < MAX_DEPTH) {
             let it = &self.sample.questions[other];
             if self.stored[other].is_none() || self.is_too_large(other) && depth > 0 {
                 // It is yet to be fetched in the capture, and counts then.
             } else if self.holds(other) {
-                it.entries[..it.needed].iter().for_each(|&entry| self.cache.touch(entry));
+                it.entries[..it.needed].iter().for_each(|&entry| self.cache.hit(entry, time));
             } else {
                 self.fetch(other, time, depth + 1, false);
             }
@@ -253,7 +256,7 @@ impl Replay<'_> {
             self.sample.questions[question]
                 .entries
                 .iter()
-                .for_each(|&entry| self.cache.touch(entry));
+                .for_each(|&entry| self.cache.store(entry, time));
         }
     }
 
