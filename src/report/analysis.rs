@@ -1,12 +1,11 @@
 //! The report of `dnsgauge analyze`: its outline, its first screen and its CSV.
 
-use dnsgauge_forecast::{Analysis, Forecast, Limit, Threshold};
+use dnsgauge_forecast::{Analysis, Forecast, Threshold};
 use dnsgauge_profile::Leg;
 use dnsgauge_render::number::{count, duration, factor, moment, percent};
 use dnsgauge_render::{Cell, Document, Row, Section, Table};
 use serde_json::json;
 
-use super::labels::{is_server, leg_title, shown};
 use super::{consequences, cpu, key_fetches, plans, resolvers, servers, traffic};
 use crate::report::Report;
 use crate::setting::Setting;
@@ -54,7 +53,7 @@ impl Report for crate::Analysis {
 }
 
 fn summary(analysis: &Analysis) -> Section {
-    let (traffic, legs) = (&analysis.traffic, analysis.legs());
+    let traffic = &analysis.traffic;
     let vantage = resolvers::vantage(analysis);
     let mut text = vec![format!(
         "{} queries and {} responses in {} from {}; it looks like the traffic of {vantage}.",
@@ -77,46 +76,16 @@ fn summary(analysis: &Analysis) -> Section {
         text.push(format!("Plans meet {} today's traffic.", factor(analysis.settings.growth)));
     }
 
-    let mut header = vec!["Plan".to_owned()];
-    for &leg in &legs {
-        header.extend(["TCP", "bytes"].map(|what| format!("{} {what}", leg_title(analysis, leg))));
-    }
-    let row = |(label, forecast): (&str, &Forecast)| {
-        let mut row = vec![Cell::text(label)];
-        let is_low = forecast.judgement.limited_by == Some(Limit::PartialAnswers);
-        for &leg in &legs {
-            row.extend(servers::headline(&forecast.legs[leg], is_low));
-        }
-        row
-    };
-    let exchanges = legs.iter().map(|&leg| {
-        let side = if leg == Leg::Upstream && is_server(analysis) {
-            "queries to this server"
-        } else {
-            leg.name()
-        };
-        format!("{} {side}", count(analysis.today.legs[leg].exchanges))
-    });
-    let notes = (!legs.is_empty()).then(|| {
-        format!(
-            "Today's failures, latency, TCP and bytes are measured, and the rest is inferred. TCP is the \
-             share of exchanges ({}) that fall back to TCP. Bytes are a multiple of today's.",
-            exchanges.collect::<Vec<_>>().join(", ")
-        )
-    });
     let is_two_way = |it: &Forecast| it.key_fetches.is_some() || it.legs.upstream.macs > 0;
     let directions = analysis.forecasts.iter().any(is_two_way).then(|| {
         "SK-DNSSEC and keys out of band add traffic besides the responses, so their upstream \
          bytes count both directions."
             .to_owned()
     });
-    let messages =
-        Table::new("", header, shown(analysis).into_iter().filter(|_| !legs.is_empty()).map(row));
     Section {
         text,
-        tables: vec![consequences::headline(analysis), messages],
+        tables: vec![consequences::headline(analysis)],
         notes: (consequences::explanations(analysis).into_iter())
-            .chain(notes)
             .chain(directions)
             .chain(cpu::basis(analysis))
             .collect(),

@@ -1,12 +1,12 @@
 //! The parts of an analysis that say what a plan does to the service.
 
-use dnsgauge_forecast::{Analysis, Failures, Forecast, LimitBasis, LimitInUse};
+use dnsgauge_forecast::{Analysis, Failures, Forecast, Limit, LimitBasis, LimitInUse};
 use dnsgauge_profile::Leg;
 use dnsgauge_render::number::{bandwidth, bytes, count, decimal, factor, percent};
 use dnsgauge_render::{Cell, Section, Table, labelled};
 
-use super::cpu;
 use super::labels::{is_server, leg_title, limit, shown, verdict};
+use super::{cpu, servers};
 
 type Column<'a> = (String, Box<dyn Fn(&Forecast) -> Cell + 'a>);
 
@@ -26,19 +26,20 @@ pub(super) fn headline(analysis: &Analysis) -> Table {
     let any =
         |is_known: fn(&Forecast) -> bool| shown(analysis).into_iter().any(|it| is_known(it.1));
     let busiest = analysis.legs().first().copied().unwrap_or_default();
+    let (has_legs, has_latency) =
+        (!analysis.legs().is_empty(), any(|it| it.latency_ms.mean.is_some()));
     let columns = [
         (any(|it| it.failures.share.is_some()), column("Failed", |it| failed(&it.failures))),
+        (has_latency, column("Latency", |it| latency(it, it.latency_ms.mean))),
+        (has_legs, column("TCP", move |it| tcp_and_bytes(it, busiest).0)),
+        (has_legs && !has_latency, column("Bytes", move |it| tcp_and_bytes(it, busiest).1)),
         (
-            any(|it| it.latency_ms.mean.is_some()),
-            column("Latency", |it| latency(it, it.latency_ms.mean)),
-        ),
-        (
-            analysis.today.legs[busiest].connections.peak_open.is_some(),
+            analysis.today.legs[busiest].connections.peak_open.is_some() && !has_latency,
             column("TCP open", move |it| open(it, busiest)),
         ),
         (
             analysis.host.software.is_some(),
-            column("Peak CPU", |it| cpu::total(&it.cpu, it.cpu.judged_share())),
+            column("CPU", |it| cpu::total(&it.cpu, it.cpu.judged_share())),
         ),
         (
             any(|it| it.link_share.is_some()),
@@ -65,15 +66,52 @@ pub(super) fn explanations(analysis: &Analysis) -> Vec<String> {
     let mut sentences = Vec::from_iter(
         causes.iter().map(|(cause, plans)| format!("{}: {cause}.", plans.join(", "))),
     );
-    if shown(analysis).iter().any(|it| it.1.breaks_at_growth.is_some()) {
-        sentences.push(
-            "Failed is the share of lookups that get no answer or SERVFAIL. Latency is their mean. TCP open is the most \
-             connections at once. Breaks at is the multiple of today's traffic that meets the first limit."
-                .into(),
-        );
-    }
+    sentences.extend(legend(analysis));
     sentences.extend(about_limits(&analysis.limits));
     sentences
+}
+
+/// Explains the columns that the first table has.
+fn legend(analysis: &Analysis) -> Option<String> {
+    let leg = analysis.legs().first().copied()?;
+    let exchanges = count(analysis.today.legs[leg].exchanges);
+    let tcp = match is_server(analysis) {
+        true => {
+            format!("TCP: the share of {exchanges} queries to this server that fall back to it.")
+        }
+        false => {
+            format!("TCP: the share of {exchanges} {} exchanges that fall back to it.", leg.name())
+        }
+    };
+    let meanings = [
+        ("Failed", "Failed: lookups that get no answer or SERVFAIL."),
+        ("Latency", "Latency: the mean of all lookups."),
+        ("TCP", &tcp),
+        ("Bytes", "Bytes: those of responses, against today's."),
+        ("TCP open", "TCP open: the most connections at once."),
+        ("Breaks at", "Breaks at: the multiple of today's traffic that meets the first limit."),
+    ];
+    let header = headline(analysis).header;
+    let used = meanings.iter().filter(|it| header.iter().any(|title| title == it.0));
+    let used = Vec::from_iter(used.map(|it| it.1)).join(" ");
+    Some(format!("{used} Today's traffic is measured. Limits, CPU and all plans are inferred."))
+}
+
+/// The fallbacks and the bytes of each leg.
+pub(super) fn messages(analysis: &Analysis) -> Table {
+    let columns = analysis.legs().into_iter().flat_map(|leg| {
+        let side = leg_title(analysis, leg);
+        [
+            column(&format!("{side} TCP"), move |it| tcp_and_bytes(it, leg).0),
+            column(&format!("{side} bytes"), move |it| tcp_and_bytes(it, leg).1),
+        ]
+    });
+    table(analysis, "Fallbacks to TCP, and bytes against today's", columns.collect())
+}
+
+fn tcp_and_bytes(plan: &Forecast, leg: Leg) -> (Cell, Cell) {
+    let is_lower_bound = plan.judgement.limited_by == Some(Limit::PartialAnswers);
+    servers::headline(&plan.legs[leg], is_lower_bound).into()
 }
 
 /// Whether some limit is taken from the software's defaults or from the capture.
@@ -193,7 +231,7 @@ fn transport(analysis: &Analysis, leg: Leg) -> Table {
 fn failed(failures: &Failures) -> Cell {
     match failures.low.zip(failures.high).filter(|_| failures.is_cliff) {
         Some((low, high)) if high > low => {
-            Cell::number(format!("{}–{}", percent(low), percent(high)))
+            Cell::number(format!("{}–{:.0}%", percent(low), (100.0 * high).ceil()))
         }
         _ => Cell::maybe(failures.share, percent),
     }

@@ -5,6 +5,7 @@ use dnsgauge_profile::Leg;
 use dnsgauge_render::number::{bandwidth, bytes, count, decimal, factor, percent};
 use dnsgauge_render::{Cell, Chart, Scale, Section, Series, Table, Unit, labelled};
 
+use super::consequences::messages;
 use super::figures::{size_chart, size_table, time_chart};
 use super::labels::{leg_title, shown};
 
@@ -31,7 +32,8 @@ pub(super) fn side_by_side(analysis: &Analysis) -> Section {
         }),
         bars("Response bytes", "multiple of today", Unit::Plain, |leg| leg.bytes_factor),
     ];
-    Section { charts, ..Section::new("Plans side by side") }
+    let tables = Vec::from_iter((!analysis.legs().is_empty()).then(|| messages(analysis)));
+    Section { charts, tables, ..Section::new("Plans side by side") }
 }
 
 pub(super) fn on_leg(analysis: &Analysis, leg: Leg) -> Section {

@@ -36,7 +36,8 @@ fn every_upstream_mldsa44_size_is_what_nsd_sent() {
     forecast.sort_unstable();
     assert_eq!(forecast, real);
 
-    let upstream = &analyze_file(&run.capture(), "--plan mldsa44")["forecasts"][0]["upstream"];
+    let upstream = &analyze_file(&run.capture(), &format!("--plan mldsa44 {AMPLE_CACHE}"))["forecasts"]
+        [0]["upstream"];
     let bytes: u64 = real.iter().map(|row| u64::from(row.1.unwrap() + row.2.unwrap_or(0))).sum();
     assert_eq!([&upstream["tcp_fallbacks"], &upstream["response_bytes"]], [1911, bytes]);
     let mut by_second = std::collections::HashMap::new();
@@ -79,7 +80,7 @@ fn a_smaller_plan_brings_optional_records_back() {
 
 #[test]
 fn empty_truncated_replies_are_recognised() {
-    let path = Recording::resolver("bind-rsa4096").capture();
+    let path = Recording::resolver("bind-512-loss-p256").capture();
     let assumptions = analyze_file(&path, "--plan mldsa44")["assumptions"].to_string();
     assert!(assumptions.contains("on the client leg are empty"), "{assumptions}");
     assert!(assumptions.contains("on the upstream leg keep the RRsets"), "{assumptions}");

@@ -42,7 +42,8 @@ fn healthy_runs_get_their_latency_connections_and_exchanges() {
         assert_near(
             &today["latency_ms"]["mean"],
             &before["client"]["latency_ms"]["mean"],
-            0.05,
+            // The stored times are rounded to milliseconds, which costs a point.
+            0.06,
             name,
         );
         assert_near(&plan["latency_ms"]["mean"], &latency["mean"], 0.15, name);
@@ -234,4 +235,17 @@ fn a_sample_of_a_long_capture_gives_what_the_whole_does() {
     assert_near(&many["latency_ms"]["mean"], &one["latency_ms"]["mean"], 0.08, "latency");
     let opened = 24.0 * number(&one["upstream"]["connections"]["opened"]);
     assert_near(&many["upstream"]["connections"]["opened"], &opened.into(), 0.03, "connections");
+}
+
+#[test]
+fn lookups_that_are_under_way_when_a_file_ends_have_not_failed() {
+    let (scratch, frames) =
+        (Scratch::new(), Recording::resolver("unbound-default-300qps-p256").frames());
+    for (at, part) in frames.chunks(2600).enumerate() {
+        scratch.write(&format!("parts/{at}"), pcap(RAW_IP, part));
+    }
+    let parts = scratch.run("analyze parts --independent --plan rsa4096 --format json").json();
+    assert_eq!(parts["today"]["failures"]["share"], 0.0);
+    let breaks_at = |it: &Value| it["forecasts"][0]["breaks_at_growth"].clone();
+    assert_near(&breaks_at(&parts), &breaks_at(&collapsing("")), 0.25, "in parts");
 }

@@ -7,7 +7,8 @@ use crate::support::message::*;
 use crate::support::*;
 
 /// On the whole demo these are `ok`, `caution` for CPU, and `critical` for fallbacks.
-const PLANS: &str = "--plan ed25519 --plan sqisign1 --plan mldsa44";
+/// The threshold makes the last plan critical for a reason that any part of the traffic shows.
+const PLANS: &str = "--plan ed25519 --plan sqisign1 --plan mldsa44 --threshold fallbacks=5%,25%";
 
 const RESOLVER: [u8; 4] = [127, 0, 0, 53];
 
@@ -202,7 +203,10 @@ fn a_few_exchanges_give_no_confident_verdict() {
                 udp(SERVER, CLIENT, &answer(id, 200).edns(1232).0),
             ]
         };
-        analyze(&raw((0..exchanges).flat_map(exchange)), "--plan ed25519 --plan mldsa44")
+        analyze(
+            &raw((0..exchanges).flat_map(exchange)),
+            "--plan ed25519 --plan mldsa44 --threshold fallbacks=5%,25%",
+        )
     };
     let few = report(6);
     assert_eq!(verdicts(&few), ["unknown", "unknown"]);

@@ -173,7 +173,7 @@ fn the_zones_that_only_selects_add_up_to_the_whole_change() {
 
 #[test]
 fn huge_keys_make_every_dnskey_answer_undeliverable() {
-    let report = analyze(LAB_RUN, "--plan uov1s --plan rainbow1a");
+    let report = analyze(LAB_RUN, &format!("--plan uov1s --plan rainbow1a {AMPLE_CACHE}"));
     let forecast = &report["forecasts"][0];
     let worst = &forecast["upstream"]["kinds"][0];
     assert_eq!(
@@ -202,8 +202,9 @@ fn a_remedy_saves_what_setting_it_would() {
 #[test]
 fn thresholds_decide_the_verdict() {
     for (flags, verdict, limit) in [
-        ("", "critical", "fallbacks"),
-        ("--threshold fallbacks=50%,90%", "critical", "bandwidth"),
+        ("", "caution", "fallbacks"),
+        ("--threshold fallbacks=5%,25%", "critical", "fallbacks"),
+        ("--threshold bandwidth=2,10", "critical", "bandwidth"),
         ("--threshold fallbacks=40%,90% --threshold bandwidth=20,30", "caution", "fallbacks"),
     ] {
         let forecast = &analyze(LAB_RUN, &format!("--plan mldsa44 {flags}"))["forecasts"][0];

@@ -39,12 +39,12 @@ fn an_imported_host_lacks_what_its_file_lacks() {
     scratch.write("speed", format!("\u{feff}{}", SPEED.replace('\n', "\r\n")));
     let report = scratch.run("bench --import speed --save router --format json").json();
     assert_eq!(report["results"][1]["verify_per_second"], 12_950.0);
-    let plans = "--plan mldsa44 --plan ed448";
+    let plans = "--plan mldsa44 --plan ed448 --set outgoing-num-tcp=500";
     let forecasts = &scratch
         .run(&format!("analyze --demo --host router {plans} --format json"))
         .json()["forecasts"];
-    assert!(forecasts[0]["cpu"]["is_lower_bound"] == true);
-    assert!(forecasts[0]["cpu"]["tcp_fallback"]["mean_share"].is_null());
+    // The cost of a fallback is the software's own.
+    assert!(number(&forecasts[0]["cpu"]["tcp_fallback"]["mean_share"]) > 0.0);
     assert!(forecasts[1]["cpu"]["mean_share"].is_null() && forecasts[1]["verdict"] == "unknown");
 
     let stated = scratch.run("bench --import speed --tcp-fallback 150 --format json").json();

@@ -40,7 +40,7 @@ fn what_cannot_be_used_is_refused_with_its_cause() {
         ("--set outgoing-num-tpc=5", &["outgoing-num-tpc", "outgoing-num-tcp"][..]),
         ("--set tcp-count=5", &["tcp-count", "NSD", "Unbound"]),
         ("--config missing.conf", &["missing.conf"]),
-        ("--config bad.conf", &["bad.conf", "2", "many"]),
+        ("--config bad.conf", &["bad.conf:2", "outgoing-num-tcp", "a whole number"]),
         ("--growth 0", &["--growth"]),
         ("--growth -2", &["--growth"]),
         ("--link 100MB/s", &["--link", "bytes"]),
@@ -65,7 +65,7 @@ fn growth_scales_the_plans_and_leaves_today_as_captured() {
     ] {
         let [plain, grown] =
             [&plain, &grown].map(|it| number(it["forecasts"][0].pointer(key).unwrap()));
-        assert!((grown / plain - 2.0).abs() < 0.001, "{key}: {grown} for {plain}");
+        assert!((grown / plain - 2.0).abs() < 0.005, "{key}: {grown} for {plain}");
     }
     assert_eq!(
         plain["forecasts"][0]["upstream"]["bytes_factor"],

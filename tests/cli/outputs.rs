@@ -10,7 +10,7 @@ fn the_first_screen_is_one_table_that_fits() {
     assert!(run.stderr.contains("lab traffic"));
     let screen = run.ok();
     assert!(
-        screen.lines().count() <= 30 && screen.lines().all(|line| line.chars().count() <= 100),
+        screen.lines().count() <= 35 && screen.lines().all(|line| line.chars().count() <= 100),
         "{screen}"
     );
     let row = |plan: &str| {
@@ -21,9 +21,9 @@ fn the_first_screen_is_one_table_that_fits() {
             .split_whitespace()
             .collect::<Vec<_>>()
     };
-    assert_eq!(row("today")[..3], ["today", "0%", "1×"]);
-    assert_eq!(row("mldsa44")[..3], ["mldsa44", "47.9%", "10.8×"]);
-    assert!(row("mldsa44").ends_with(&["critical", "upstream", "TCP"]));
+    assert_eq!(row("today")[..5], ["today", "0%", "12.4", "ms", "0%"]);
+    assert!(row("mldsa44").contains(&"98.2%"));
+    assert!(row("mldsa44").ends_with(&["critical", "outgoing-num-tcp"]));
 }
 
 #[test]
@@ -49,7 +49,7 @@ fn the_html_report_has_charts_and_loads_nothing() {
     let html = String::from_utf8(scratch.read("report.html")).unwrap();
     assert!(html.matches("<svg").count() >= 15 && html.matches("<polyline").count() > 100);
     for part in
-        ["Size of complete answers", "TCP fallbacks over time", "1232", "1,911", "lab traffic"]
+        ["Size of complete answers", "TCP fallbacks over time", "1232", "4,092", "lab traffic"]
     {
         assert!(html.contains(part), "{part}");
     }

@@ -95,7 +95,10 @@ fn replies_that_fit_two_servers_give_a_range_and_its_worse_verdict() {
         ("--server bind:9.18", [1000, 1000], "critical"),
         ("--server NSD", [0, 0], "caution"),
     ] {
-        let forecast = &analyze(&capture, &format!("--plan falcon512 {flags}"))["forecasts"][0];
+        let forecast = &analyze(
+            &capture,
+            &format!("--plan falcon512 --threshold fallbacks=5%,25% {flags}"),
+        )["forecasts"][0];
         assert_eq!(forecast["upstream"]["tcp_fallbacks_range"], json!(range), "{flags}");
         assert_eq!(forecast["verdict"], verdict, "{flags}");
     }

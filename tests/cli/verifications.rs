@@ -91,7 +91,7 @@ fn cpu_is_verifications_and_fallbacks_at_the_hosts_prices() {
     let run = |flags: &str| {
         scratch
             .run(&format!(
-                "analyze --demo --resolver unbound --host host --cores 2 --format json {flags}"
+                "analyze --demo --resolver unbound --host host --cores 2 --format json {AMPLE_CACHE} {flags}"
             ))
             .json()
     };
@@ -102,14 +102,18 @@ fn cpu_is_verifications_and_fallbacks_at_the_hosts_prices() {
         assert!((number(found) / expected - 1.0).abs() < 1e-3, "{found} {expected}")
     };
     let (all, ksk) = (number(&today["estimate"]), number(&today["by_role"][0]["estimate"]));
-    let fallbacks = 1911.0 + number(&report["forecasts"][0]["client"]["tcp_fallbacks"]);
-    close(&cpu(0)["mean_share"], (all / 50.0 + fallbacks * 0.001) / seconds / 2.0);
+    let fallbacks =
+        ["upstream", "client"].map(|leg| number(&report["forecasts"][0][leg]["tcp_fallbacks"]));
+    let parts = ["verification", "tcp_fallback", "ordinary"].map(|it| &cpu(0)[it]["mean_share"]);
+    close(parts[0], all / 50.0 / seconds / 2.0);
+    close(parts[1], (fallbacks[0] + fallbacks[1]) * 0.001 / seconds / 2.0);
+    close(&cpu(0)["mean_share"], parts.into_iter().map(number).sum());
     close(&cpu(0)["verification"]["peak_share"], number(&today["peak_per_second"]) / 50.0 / 2.0);
-    close(&cpu(0)["headroom"], 1.0 / number(&cpu(0)["peak_share"]));
+    close(&cpu(0)["headroom"], 1.0 / number(&cpu(0)["burst_share"]));
     close(&cpu(1)["verification_factor"], 1.0 + ksk / all);
     close(&cpu(2)["verification_factor"], 2.0);
     assert_eq!(report["forecasts"][3]["verifications"], 0);
-    assert_eq!([&report["today"]["verdict"], &report["today"]["limited_by"]], ["caution", "cpu"]);
+    assert_eq!([&report["today"]["verdict"], &report["today"]["limited_by"]], ["critical", "cpu"]);
 
     let root = number(&today["by_level"][0]["estimate"]);
     close(
@@ -121,7 +125,8 @@ fn cpu_is_verifications_and_fallbacks_at_the_hosts_prices() {
 
 #[test]
 fn relative_costs_give_a_factor_and_no_share() {
-    let cpu = &analyze(LAB_RUN, "--host beernink --plan picnic")["forecasts"][0]["cpu"];
+    let cpu = &analyze(LAB_RUN, &format!("--host beernink --plan picnic {AMPLE_CACHE}"))["forecasts"]
+        [0]["cpu"];
     assert!((number(&cpu["verification_factor"]) - 206.6 / 19.29).abs() < 1e-9);
     assert!(cpu["mean_share"].is_null());
 }

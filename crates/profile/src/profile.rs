@@ -80,6 +80,9 @@ pub struct LegTraffic {
     pub dnssec_ok: u64,
     /// Queries that no response was matched to.
     pub unanswered: u64,
+    /// Those of them that were sent so shortly before the capture ended that theirs may have followed.
+    #[serde(default)]
+    pub in_flight: u64,
     /// Responses by extended rcode.
     pub rcodes: Counts<u16>,
     /// RRSIG records by algorithm.
@@ -249,6 +252,7 @@ impl LegTraffic {
         self.edns_sizes.merge(&other.edns_sizes);
         self.dnssec_ok += other.dnssec_ok;
         self.unanswered += other.unanswered;
+        self.in_flight = self.in_flight.saturating_add(other.in_flight);
         self.rcodes.merge(&other.rcodes);
         self.signatures.merge(&other.signatures);
         self.keys.merge(&other.keys);

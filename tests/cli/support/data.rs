@@ -70,3 +70,6 @@ pub fn table(path: &Path, delimiter: u8) -> Vec<HashMap<String, String>> {
         csv::ReaderBuilder::new().delimiter(delimiter).quoting(false).from_path(path).unwrap();
     reader.deserialize().map(Result::unwrap).collect()
 }
+
+/// Gives Unbound room for any plan, so that it makes the captured exchanges and no more.
+pub const AMPLE_CACHE: &str = "--set rrset-cache-size=1g";

@@ -111,8 +111,9 @@ impl Failures {
 pub(super) fn measured(profile: &Profile, leg: Leg) -> Option<f64> {
     let (traffic, totals) = (&profile.legs[leg], profile.timeline.totals());
     let exchanges = totals[Counter::On(leg, Metric::Exchanges)];
-    let failed = traffic.rcodes.get(Rcode::SERVFAIL.0).saturating_add(traffic.unanswered);
-    ratio(failed, exchanges.saturating_add(traffic.unanswered)).map(|share| share.min(1.0))
+    let unanswered = traffic.unanswered.saturating_sub(traffic.in_flight);
+    let failed = traffic.rcodes.get(Rcode::SERVFAIL.0).saturating_add(unanswered);
+    ratio(failed, exchanges.saturating_add(unanswered)).map(|share| share.min(1.0))
 }
 
 /// The share of lookups that are asked from `time` on. Without clients, it is that of exchanges.

@@ -59,10 +59,11 @@ impl PlanForecast<'_> {
             1
         };
         let limit = machine.outgoing.total().map(|total| total * together as u64);
-        let most = [replays.figures, measured.unwrap_or_default()].map(|it| it.peak_open);
-        figures.peak_open = limit.map_or(figures.peak_open, |it| {
-            figures.peak_open.min((it as f64).max(most[0]).max(most[1]))
-        });
+        // In a collapse, connections are dropped faster than their handshakes end, and so pile up.
+        let piled = if use_of_slots >= 1.0 { replays.figures.peak_open } else { 0.0 };
+        let most = piled.max(measured.unwrap_or_default().peak_open);
+        figures.peak_open =
+            limit.map_or(figures.peak_open, |it| figures.peak_open.min((it as f64).max(most)));
         let breaks_at_growth = breaking_speed.map(|it| it * leeway * self.growth / speed);
         leg.connections = Connections {
             breaks_at_growth,

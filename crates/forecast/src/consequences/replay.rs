@@ -360,7 +360,7 @@ mod tests {
     #[test]
     fn queries_on_a_busy_connection_of_unbound_wait_for_acknowledgements() {
         let mut jobs = jobs(4, 0.001, 1);
-        jobs[0].arrives = -1.0;
+        jobs[1..].iter_mut().for_each(|job| job.arrives += 1.0);
         let took = |program| {
             let fates = replay(&jobs, &rules(program), (1.0, 0), false).fates;
             Vec::from_iter(fates[1..].iter().map(|it| (it.took * 1e3).round()))

@@ -177,7 +177,8 @@ impl CpuModel<'_> {
         let cpu = Cpu { each, ..Cpu::default() };
         let all = |it: &Counters| cpu.share_among(Some(signatures.today), legs, it).iter().sum();
         let mean = self.profile.per_second(all(&self.profile.timeline.totals()), &all).mean;
-        let load = mean * self.cores / growth / self.machines.resolvers.len() as f64;
+        let machines = self.profile.server_count().unwrap_or(1) as f64;
+        let load = mean * self.cores / growth / machines.max(self.machines.resolvers.len() as f64);
         if load > 0.0 { Costs::resolver_share(load) / load - 1.0 } else { 0.0 }
     }
 

@@ -15,15 +15,15 @@ pub enum SettingError {
     #[error("{0:?} is no setting; write NAME=VALUE, as in outgoing-num-tcp=100")]
     Malformed(String),
     #[error(
-        "the setting {name:?} is not one that forecasts use{}\nThe settings are:{known}",
-        .near.map(|near| format!("; did you mean {near}?")).unwrap_or_default()
+        "the setting {name:?} is not one that forecasts use{} The settings are {known}",
+        .near.map_or(".".into(), |near| format!("; did you mean {near}?"))
     )]
     Unknown { name: String, near: Option<&'static str>, known: String },
     #[error("{value:?} is no value for {name}; write {expected}")]
     BadValue { name: &'static str, value: String, expected: String },
     #[error(
         "{what} is for {is_for}, but the software is {candidates}; \
-         leave it out, or state the right software\nThe settings are:{known}"
+         leave it out, or state the right software. The settings are {known}"
     )]
     OtherProgram { what: String, is_for: String, candidates: String, known: String },
     #[error(

@@ -218,9 +218,9 @@ fn list(programs: &[Program]) -> String {
         let mut names =
             Vec::from_iter(settings::of(program).iter().filter(is_listed).map(|row| row.0));
         names.dedup();
-        format!("\n  {}: {}", program.title(), names.join(", "))
+        format!("for {}: {}", program.title(), names.join(", "))
     };
-    programs.iter().map(line).collect()
+    Vec::from_iter(programs.iter().map(line)).join("; ")
 }
 
 fn titles(programs: &[Program]) -> String {

@@ -110,7 +110,7 @@ fn a_wrong_setting_is_refused_with_its_remedy() {
     for (text, parts) in [
         ("outgoing-num-tpc=1", &["did you mean outgoing-num-tcp?", "NSD: server-count"][..]),
         ("size-max=1M", &["did you mean cache.size-max?"]),
-        ("colour=blue", &["forecasts use\nThe settings are"]),
+        ("colour=blue", &["forecasts use. The settings are"]),
         ("outgoing-num-tcp", &["NAME=VALUE"]),
         ("=5", &["NAME=VALUE"]),
         ("outgoing-num-tcp=", &["a whole number"]),

@@ -23,6 +23,7 @@ mod unnamed_addresses;
 mod verifications;
 
 use std::mem::{replace, take};
+use std::time::Duration;
 
 use dnsgauge_capture::Address;
 use dnsgauge_profile::{
@@ -50,6 +51,9 @@ use crate::pairing::{Paired, Query};
 /// The first batches may not yet show whether the capture is of a resolver.
 const UNDECIDED_RESPONSES: u64 = 1024;
 
+/// A query that was sent this shortly before the last response may have got its own after the end.
+const IN_FLIGHT: Duration = Duration::from_secs(2);
+
 /// Counts messages and exchanges.
 pub struct Recorder {
     profile: Profile,
@@ -60,6 +64,7 @@ pub struct Recorder {
     sampled_parts: SampledParts,
     /// Whether a resolver is known to be captured, as of the latest batch.
     has_resolver: bool,
+    latest_response: Timestamp,
     cache_hits: CacheHits,
     resolvers: Resolvers,
     server_addresses: ServerAddresses,
@@ -79,6 +84,7 @@ impl Recorder {
             seconds: Seconds::new(),
             sampled_parts: SampledParts::new(),
             has_resolver: false,
+            latest_response: Timestamp::default(),
             cache_hits: CacheHits::new(),
             resolvers: Resolvers::new(),
             server_addresses: ServerAddresses::default(),
@@ -99,6 +105,7 @@ impl Recorder {
         for (message, query) in batch.messages.iter().zip(queries) {
             recorded.push(self.response(message, query.as_ref(), batch));
         }
+        self.latest_response = batch.messages.last().map_or(self.latest_response, |it| it.time);
         for (client, server, query) in unanswered {
             self.unanswered(*client, *server, query);
         }
@@ -188,8 +195,11 @@ impl Recorder {
         let leg = self.legs.of_unanswered(client, server, query);
         self.server_addresses.add(server);
         self.count_query(query, leg, query.copies.into());
-        self.service.unanswered(leg, server, query.copies.into());
-        self.tallies[leg].unanswered(query.copies.into());
+        let is_in_flight = query.time.distance(self.latest_response) < IN_FLIGHT;
+        if !is_in_flight {
+            self.service.unanswered(leg, server, query.copies.into());
+        }
+        self.tallies[leg].unanswered(query.copies.into(), is_in_flight);
         let messages = Pairing { queries: query.copies.into(), ..Pairing::default() };
         self.count_pairing(leg, [client, server], (query.time, query.file), messages);
     }

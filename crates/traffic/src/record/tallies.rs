@@ -59,8 +59,9 @@ impl Tallies {
         }
     }
 
-    pub fn unanswered(&mut self, copies: u64) {
+    pub fn unanswered(&mut self, copies: u64, is_in_flight: bool) {
         self.traffic.unanswered += copies;
+        self.traffic.in_flight += if is_in_flight { copies } else { 0 };
     }
 
     #[inline]
