@@ -30,6 +30,14 @@ pub struct ServerInstance {
     pub is_minimal: bool,
 }
 
+impl ServerInstance {
+    /// The TCP connections that it allows. A process with many addresses stands for as many servers,
+    /// which would not share one limit.
+    pub fn tcp_connections(&self) -> usize {
+        (8 * self.addresses.len()).max(512)
+    }
+}
+
 pub struct Placement {
     pub sites: Vec<ServerInstance>,
     /// The root's NS records and their addresses.

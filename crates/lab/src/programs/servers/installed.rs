@@ -16,8 +16,6 @@ use crate::hierarchy::{Hierarchy, ServerInstance};
 use crate::programs::process::{find, output_of};
 use crate::{LabError, ServerKind, Setup};
 
-const TCP_CONNECTIONS: u32 = 256;
-
 /// One server process. Each method writes its configuration, and returns its arguments.
 pub struct Installed<'a> {
     site: &'a ServerInstance,
@@ -64,6 +62,7 @@ impl<'a> Installed<'a> {
     }
 
     pub fn nsd(&self) -> Result<Vec<String>, LabError> {
+        let connections = self.site.tcp_connections();
         let (home, udp_limit) = (self.home.display(), self.udp_limit);
         let addresses = self.addresses("\nip-address: ");
         let minimal = self.minimal_responses.map(|it| format!("minimal-responses: {it}\n"));
@@ -74,7 +73,7 @@ impl<'a> Installed<'a> {
             "server:\nip-address: {addresses}\ndo-ip6: no\nusername: \"\"\nchroot: \"\"\n\
              database: \"\"\npidfile: \"\"\nxfrdfile: \"\"\nzonesdir: \"{home}\"\n\
              xfrdir: \"{home}\"\nzonelistfile: zone.list\nlogfile: /dev/stderr\n\
-             rrl-ratelimit: 0\nrrl-whitelist-ratelimit: 0\ntcp-count: {TCP_CONNECTIONS}\n\
+             rrl-ratelimit: 0\nrrl-whitelist-ratelimit: 0\ntcp-count: {connections}\n\
              ipv4-edns-size: {udp_limit}\n{minimal}remote-control:\ncontrol-enable: no\n{zones}"
         );
         Ok(vec!["-d".into(), "-c".into(), self.write("nsd.conf", &config)?])
@@ -97,6 +96,7 @@ impl<'a> Installed<'a> {
     }
 
     pub fn bind(&self) -> Result<Vec<String>, LabError> {
+        let connections = self.site.tcp_connections();
         let (home, udp_limit) = (self.home.display(), self.udp_limit);
         let (addresses, zones) = (self.addresses("; "), self.each_zone(named_zone));
         let minimal = self.minimal_responses.map(|it| format!("minimal-responses {it};"));
@@ -106,7 +106,7 @@ impl<'a> Installed<'a> {
             "options {{ directory \"{home}\"; pid-file none; session-keyfile none;\n\
              listen-on {{ {addresses}; }}; listen-on-v6 {{ none; }}; recursion no; notify no;\n\
              dnssec-validation no; trust-anchor-telemetry no;\n\
-             check-names primary ignore; check-integrity no; tcp-clients {TCP_CONNECTIONS};\n\
+             check-names primary ignore; check-integrity no; tcp-clients {connections};\n\
              max-udp-size {udp_limit}; edns-udp-size {udp_limit}; {minimal} }};\n\
              controls {{ }};\n{zones}"
         );
@@ -115,6 +115,7 @@ impl<'a> Installed<'a> {
     }
 
     pub fn pdns(&self) -> Result<Vec<String>, LabError> {
+        let connections = self.site.tcp_connections();
         let (home, udp_limit) = (self.home.display(), self.udp_limit);
         let addresses = self.addresses(",");
         // By default it ignores a DNAME, and denies the names below it without a valid proof. Its
@@ -125,7 +126,7 @@ impl<'a> Installed<'a> {
             "launch=bind\nbind-config={home}/zones.conf\nbind-dnssec-db={home}/dnssec.db\n\
              local-address={addresses}\nsocket-dir={home}\nwrite-pid=no\ndisable-syslog=yes\n\
              security-poll-suffix=\ndistributor-threads=1\n{dname}\
-             max-tcp-connections={TCP_CONNECTIONS}\nudp-truncation-threshold={udp_limit}\n"
+             max-tcp-connections={connections}\nudp-truncation-threshold={udp_limit}\n"
         );
         self.write("pdns.conf", &config)?;
         self.mark_presigned()?;

@@ -63,6 +63,7 @@ fn builtin_arguments(
         ("--sk-paper-suite", has_sk_keys && setup.sk_paper_suite),
     ];
     let mut arguments = vec!["serve".into(), format!("--udp-limit={}", setup.udp_limit)];
+    arguments.push(format!("--tcp-connections={}", site.tcp_connections()));
     arguments.extend(site.origins.iter().map(|origin| hierarchy.file_name(origin)));
     arguments.extend(site.addresses.iter().map(|address| format!("--listen={address}:53")));
     arguments.extend(flags.into_iter().filter(|flag| flag.1).map(|flag| flag.0.into()));
