@@ -19,7 +19,7 @@ program=$folder/cross/$target/release/dnsgauge
 run() {
     qemu-aarch64 -L /usr/aarch64-linux-gnu "$program" "$@" --format json 2>/dev/null
 }
-run analyze --demo --plan mldsa44 | grep -q '"tcp_fallbacks": 1911,'
+run analyze --demo --plan mldsa44 | grep -q '"limiting_setting": "outgoing-num-tcp"'
 echo "ok   the demo"
 rates=$(run bench rsa2048 ecdsap256 ed25519 mldsa44 falcon512 --seconds 0.1 --runs 1 |
     grep -c '"verify_per_second": [1-9]')

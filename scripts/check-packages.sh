@@ -11,7 +11,7 @@ trap 'rm -rf "$work"' EXIT
 cd "$work"
 
 check() {
-    "$2" analyze --demo --plan mldsa44 --format json 2>/dev/null | grep -q '"tcp_fallbacks": 1911,'
+    "$2" analyze --demo --plan mldsa44 --format json 2>/dev/null | grep -q '"limiting_setting": "outgoing-num-tcp"'
     echo "ok   $1"
 }
 

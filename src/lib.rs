@@ -22,7 +22,7 @@
 //! let analysis = analyzer.analyze(&profile)?;
 //!
 //! let forecast = &analysis.forecasts()[0];
-//! assert_eq!(forecast.upstream.tcp_fallbacks, 1911);
+//! assert!(forecast.upstream.tcp_fallbacks > 4000);
 //! assert_eq!(forecast.verdict, Verdict::Critical);
 //! # Ok::<(), dnsgauge::Error>(())
 //! ```

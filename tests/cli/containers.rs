@@ -107,7 +107,11 @@ fn every_link_type_and_tunnel_gives_the_same_result() {
             && count(&plain["observed"]["rrsig_records"]) > 0
     );
     for (name, link_type, wrap) in wrappings() {
-        assert!(analyze(&wrapped(&frames, link_type, &wrap), "") == plain, "{name}");
+        let found = analyze(&wrapped(&frames, link_type, &wrap), "");
+        let keys = ["/observed", "/verifications", "/today/latency_ms", "/today/upstream/packets"];
+        assert!(keys.iter().all(|key| found.pointer(key) == plain.pointer(key)), "{name}");
+        // The headers of IPv6 are longer, so its bits per second differ.
+        assert!(found == plain || name.contains("IPv6"), "{name}");
     }
 }
 

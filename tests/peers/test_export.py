@@ -25,7 +25,7 @@ def test_the_queries_of_the_manual_give_the_forecast(run, report, sql):
     run("dnsgauge", "export", LAB_RUN, *PLANS, "-o", "dns.parquet")
     queries = re.findall(r"```sql\n(.*?)```", (ROOT / "docs" / "export.md").read_text(), re.S)
     legs, servers, busiest = map(sql, queries)
-    mldsa, falcon = report("analyze", LAB_RUN, *PLANS)["forecasts"]
+    mldsa, falcon = report("analyze", LAB_RUN, *PLANS, "--set=rrset-cache-size=1g")["forecasts"]
     keys = ["exchanges", "tcp_fallbacks", "response_bytes"]
     assert legs == [(leg, *map(mldsa[leg].get, keys)) for leg in ("client", "upstream")]
     # What NSD truncated when the same queries met ML-DSA-44.

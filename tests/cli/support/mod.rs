@@ -10,7 +10,7 @@ use std::process::{Command, Stdio};
 
 use serde_json::Value;
 
-pub use self::data::{Recording, corpus, in_repository, table};
+pub use self::data::{AMPLE_CACHE, Recording, corpus, in_repository, table};
 
 pub const OBSERVED_KEYS: [&str; 8] = [
     "queries",

@@ -6,6 +6,7 @@
 mod capacity;
 mod lru;
 mod replay;
+mod restarts;
 
 use dnsgauge_algorithms::Plan;
 use dnsgauge_profile::Requests;

@@ -5,6 +5,7 @@ use dnsgauge_wire::Type;
 use foldhash::HashMap;
 
 use super::lru::Lru;
+use super::restarts;
 
 /// A fetch is early if the answer was older than this many seconds, and had a tenth of its TTL and
 /// this many seconds left. Races between threads and prefetching cause the others.
@@ -28,12 +29,13 @@ struct Question {
     keys: Option<usize>,
 }
 
-struct Use {
+#[derive(Clone, Copy)]
+pub(super) struct Use {
     /// In seconds.
-    time: f64,
-    question: usize,
+    pub time: f64,
+    pub question: usize,
     /// How many clients got the answer. It is zero for a fetch.
-    lookups: f64,
+    pub lookups: f64,
 }
 
 /// The sample, with numbers in place of hashes.
@@ -45,7 +47,7 @@ pub(super) struct Sample {
     /// The TTL of every entry, in seconds.
     ttls: Vec<f64>,
     questions: Vec<Question>,
-    /// The requests of each resolver.
+    /// The requests of each resolver, from one start to the next.
     pub logs: Vec<Log>,
     /// How many domains each of its own stands for.
     pub weight: f64,
@@ -133,18 +135,21 @@ impl Sample {
             question
         }));
         let logs = requests.log.chunk_by(|a, b| a.resolver == b.resolver);
-        let logs = logs.filter(|log| wanted(log[0].resolver)).map(|log| {
+        let logs = logs.filter(|log| wanted(log[0].resolver)).flat_map(|log| {
             let uses = log.iter().filter_map(|it| {
                 let lookups =
                     if let RequestKind::Lookups(count) = it.kind { count.into() } else { 0.0 };
                 let time = log[0].time.distance(it.time).as_secs_f64();
                 Some(Use { time, question: *question_at.get(&it.question)?, lookups })
             });
-            Log(uses.collect())
+            let uses = Vec::from_iter(uses);
+            let parts = restarts::split(&uses, |it, age| questions[it].is_fresh_at(age));
+            Vec::from_iter(parts.into_iter().map(|part| Log(part.to_vec())))
         });
+        let logs = logs.collect();
         let (rrsets, weight) =
             (entries.into_iter().copied().collect(), f64::from(requests.level).exp2());
-        Self { rrsets, copies, ttls, questions, logs: logs.collect(), weight }
+        Self { rrsets, copies, ttls, questions, logs, weight }
     }
 
     /// Without its clients a resolver shows only its misses, so such a log is left out.
@@ -193,6 +198,13 @@ impl Sample {
     }
 }
 
+impl Question {
+    /// Whether only the loss of an answer of this age explains that it is fetched again.
+    fn is_fresh_at(&self, age: f64) -> bool {
+        age > RACE && age + MARGIN < 0.9 * self.ttl
+    }
+}
+
 impl Log {
     /// Whether it holds both what clients got and what the resolver fetched.
     fn has_both_legs(&self) -> bool {
@@ -204,7 +216,7 @@ impl Log {
 impl Replay<'_> {
     fn request(&mut self, &Use { time, question, lookups }: &Use) {
         let (it, is_fetch) = (&self.sample.questions[question], lookups == 0.0);
-        let is_fresh = |since: f64| time - since > RACE && time - since + MARGIN < 0.9 * it.ttl;
+        let is_fresh = |since: f64| it.is_fresh_at(time - since);
         let is_early = is_fetch && self.fetched[question].replace(time).is_some_and(is_fresh);
         self.misses.early_fetches += f64::from(u8::from(is_early));
         let Some(stored) = self.stored[question] else {
