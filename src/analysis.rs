@@ -25,6 +25,8 @@ pub struct Analysis {
     #[serde(skip)]
     forecasts: Vec<Forecast>,
     #[serde(skip)]
+    pub(crate) sweep: Option<crate::Sweep>,
+    #[serde(skip)]
     pub(crate) warnings: Vec<Warning>,
     #[serde(skip)]
     warning_messages: Vec<String>,
@@ -171,6 +173,7 @@ impl Analysis {
         Self {
             today: Forecast::new(&details.today),
             forecasts: details.forecasts.iter().map(Forecast::new).collect(),
+            sweep: details.sweep.as_ref().map(crate::Sweep::new),
             warning_messages: warnings.iter().map(Warning::to_string).collect(),
             warnings,
             details,
@@ -215,7 +218,7 @@ impl Analysis {
 }
 
 impl Forecast {
-    fn new(forecast: &inner::Forecast) -> Self {
+    pub(crate) fn new(forecast: &inner::Forecast) -> Self {
         let leg = |leg: &inner::LegForecast| LegForecast {
             is_unknown: leg.is_unknown,
             exchanges: leg.exchanges,

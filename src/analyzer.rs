@@ -39,6 +39,7 @@ pub struct Analyzer {
     host: Option<HostChoice>,
     pub(crate) cores: Option<f64>,
     all_zones: bool,
+    pub(crate) sweep: Option<dnsgauge_forecast::SweepAxis>,
 }
 
 impl Default for Analyzer {
@@ -59,6 +60,7 @@ impl Analyzer {
             host: None,
             cores: None,
             all_zones: false,
+            sweep: None,
         }
     }
 
@@ -252,7 +254,7 @@ impl Analyzer {
     /// The settings that a Profile would be forecast with. Fails if zones were named that it was
     /// not read with.
     pub fn settings_for(&self, profile: &dnsgauge_profile::Profile) -> Result<Settings, Error> {
-        let mut settings = self.settings.clone();
+        let mut settings = Settings { sweep: self.swept()?, ..self.settings.clone() };
         if settings.scope.chosen && self.reading.chosen_zones != profile.chosen_zones {
             return Err(Error::OtherZones(profile.chosen_zones_text()));
         } else if self.all_zones {

@@ -68,6 +68,9 @@ pub enum Error {
         /// Why it is not the name of a zone.
         reason: &'static str,
     },
+    /// The plan with this name has no signatures whose size could be varied.
+    #[error("plan {0:?} names no algorithm whose signatures could change size; name one")]
+    NoSignatureToSweep(String),
     /// No authoritative server has this name.
     #[error(transparent)]
     UnknownServer(UnknownServer),
@@ -264,6 +267,7 @@ impl Error {
                 ReadErrorKind::TooManyOverlapping { .. } => Setting::Independent,
                 _ => return None,
             },
+            Self::NoSignatureToSweep(_) => Setting::Sweep,
             Self::ResolverVersion(_) => Setting::Resolver,
             Self::Link(_) => Setting::Link,
             Self::OutOfRange { setting, .. } => *setting,

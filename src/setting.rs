@@ -10,6 +10,10 @@ pub enum Setting {
     Plan,
     /// The zones that change.
     Scope,
+    /// The share of them that do.
+    Adoption,
+    /// The setting that a sweep varies.
+    Sweep,
     /// The machine whose costs are used.
     Host,
     /// The number of cores.

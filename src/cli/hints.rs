@@ -93,6 +93,8 @@ fn flag(setting: Setting) -> &'static str {
     match setting {
         Setting::Plan => "--plan",
         Setting::Scope => "--only",
+        Setting::Adoption => "--adoption",
+        Setting::Sweep => "--sweep",
         Setting::Host => "--host",
         Setting::Cores => "--cores",
         Setting::Limits => "--config or --set",

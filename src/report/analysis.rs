@@ -30,8 +30,11 @@ impl Report for crate::Analysis {
         servers::add_summary(analysis, &mut first);
         resolvers::add(analysis, &mut first);
         key_fetches::add(analysis, &mut first);
+        super::adoption::add(analysis, &mut first);
+        super::sweep::add(analysis, &mut first);
         let mut sections =
             vec![first, consequences::section(analysis), plans::side_by_side(analysis)];
+        sections.splice(1..1, super::sweep::charts(analysis));
         sections.extend(analysis.legs().into_iter().map(|leg| plans::on_leg(analysis, leg)));
         sections.extend(analysis.host.software.map(|_| cpu::forecast(analysis)));
         sections.extend(analysis.verifications.iter().map(|today| cpu::today(analysis, today)));
@@ -47,6 +50,9 @@ impl Report for crate::Analysis {
     }
 
     fn rows(&self) -> Vec<Row> {
+        if let Some(sweep) = &self.details().sweep {
+            return super::sweep::rows(sweep, &Leg::ALL, csv_row);
+        }
         let forecasts = self.details().forecasts.iter();
         forecasts.flat_map(|forecast| Leg::ALL.map(|leg| csv_row(forecast, leg))).collect()
     }

@@ -109,7 +109,7 @@ pub(super) fn messages(analysis: &Analysis) -> Table {
     table(analysis, "Fallbacks to TCP, and bytes against today's", columns.collect())
 }
 
-fn tcp_and_bytes(plan: &Forecast, leg: Leg) -> (Cell, Cell) {
+pub(super) fn tcp_and_bytes(plan: &Forecast, leg: Leg) -> (Cell, Cell) {
     let is_lower_bound = plan.judgement.limited_by == Some(Limit::PartialAnswers);
     servers::headline(&plan.legs[leg], is_lower_bound).into()
 }
@@ -228,7 +228,7 @@ fn transport(analysis: &Analysis, leg: Leg) -> Table {
 }
 
 /// Near a cliff the estimate says less than the range.
-fn failed(failures: &Failures) -> Cell {
+pub(super) fn failed(failures: &Failures) -> Cell {
     match failures.low.zip(failures.high).filter(|_| failures.is_cliff) {
         Some((low, high)) if high > low => {
             Cell::number(format!("{}–{:.0}%", percent(low), (100.0 * high).ceil()))
@@ -237,20 +237,20 @@ fn failed(failures: &Failures) -> Cell {
     }
 }
 
-fn latency(plan: &Forecast, milliseconds: Option<f64>) -> Cell {
+pub(super) fn latency(plan: &Forecast, milliseconds: Option<f64>) -> Cell {
     Cell::maybe(milliseconds, |it| {
         format!("{}{} ms", at_least(plan.latency_ms.is_lower_bound), decimal(it))
     })
 }
 
-fn open(plan: &Forecast, leg: Leg) -> Cell {
+pub(super) fn open(plan: &Forecast, leg: Leg) -> Cell {
     let it = plan.legs[leg].connections;
     let most = it.peak_open_at_most.filter(|&most| Some(most) > it.peak_open);
     let most = most.map(|most| format!("–{}", count(most))).unwrap_or_default();
     Cell::maybe(it.peak_open, |open| format!("{}{most}", count(open)))
 }
 
-fn breaks_at(plan: &Forecast) -> Cell {
+pub(super) fn breaks_at(plan: &Forecast) -> Cell {
     let is_lower_bound = plan.first_limit.is_some_and(|it| it.is_lower_bound);
     Cell::maybe(plan.breaks_at_growth, |growth| match growth {
         0.0 => "any load".into(),

@@ -1,5 +1,6 @@
 //! What each forecast's report says. This module knows nothing of files, flags or terminals.
 
+mod adoption;
 mod analysis;
 mod consequences;
 mod cpu;
@@ -12,6 +13,7 @@ mod plans;
 mod resolvers;
 mod servers;
 mod signing_time;
+mod sweep;
 mod traffic;
 mod zone;
 

@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod accuracy;
+mod adoption;
 mod algorithms;
 mod bad_input;
 mod clocks;
@@ -33,6 +34,7 @@ mod reused_ids;
 mod servers;
 mod settings;
 mod support;
+mod sweeps;
 mod verifications;
 mod zone_exports;
 mod zone_forecasts;

@@ -9,12 +9,15 @@ use dnsgauge_software::SettingError;
 use rayon::prelude::*;
 use serde::Serialize;
 
+use crate::adoption::{Adopters, Queue, Reach};
 use crate::assumptions::assumptions;
 use crate::consequences::{Machines, ServiceModel, candidate_programs};
 use crate::cpu::{self, CpuModel, Prices, SignatureCosts};
 use crate::forecast::{Forecaster, Sizes};
 use crate::out_of_band::{RIVAL, about_key_sizes};
 use crate::size::LegLayouts;
+use crate::sweep::Sweeper;
+use crate::{AdoptedZones, Sweep};
 use crate::{
     Basis, Coverage, Forecast, HostInUse, LimitInUse, LinkRate, ResolverSummary, ServerGroup,
     ServerRules, Settings, Thresholds, Traffic, Vantage, Verifications, Warning, caveats,
@@ -30,6 +33,8 @@ pub struct Analysis {
     pub forecasts: Vec<Forecast>,
     /// The traffic as it was captured, in the form of a forecast.
     pub today: Forecast,
+    /// One plan at many values of a setting, if that was asked for.
+    pub sweep: Option<Sweep>,
     /// What the resolver verified, if the capture is of one.
     #[serde(serialize_with = "Verifications::serialize_known")]
     pub verifications: Option<Verifications>,
@@ -89,6 +94,8 @@ impl Observed {
 pub struct Applied {
     /// The zones that change; all, if there are none.
     pub only: Vec<String>,
+    /// The share of those that change, unless they all do.
+    pub adoption: Option<AdoptedZones>,
     /// The UDP limit, if one was set.
     pub udp_limit: Option<Bytes>,
     /// What verdicts go by.
@@ -117,7 +124,7 @@ impl Analysis {
         let groups = ServerGroup::all(profile, &servers);
         let layouts = PerLeg::from_fn(|leg| LegLayouts::new(profile, leg, &servers));
         let sizes = Sizes { profile, settings, coverage, servers, layouts };
-        let legs_today = sizes.legs(&Plan::Current, None);
+        let legs_today = sizes.legs(&Plan::Current, scope.into(), None);
         let machines = Machines::new(profile, settings, &groups);
         let service =
             ServiceModel::new((profile, settings, coverage), machines, servers, &legs_today);
@@ -136,7 +143,7 @@ impl Analysis {
                 profile,
                 today,
                 prices: &prices,
-                scope,
+                reach: scope.into(),
             }),
             stated_fallback: stated_fallback.map(|cost| cost.seconds),
             cores,
@@ -149,14 +156,24 @@ impl Analysis {
             verifications: verifications.as_ref(),
             udp_limit,
             has_signatures: scope.has_signatures(profile),
+            reach: scope.into(),
+            growth,
         };
         let today = forecaster.today(legs_today);
+        let queue = Queue::if_needed(profile, settings);
+        let adopters = Adopters::if_some(profile, queue.as_ref(), settings.adoption.share);
+        let forecaster = forecaster.within(Reach::stated(settings, adopters.as_ref()));
         let mut forecasts: Vec<_> =
             plans.par_iter().map(|plan| forecaster.forecast(plan, &today)).collect();
         let rival = Self::rival(plans).filter(|_| forecaster.has_signatures);
         if let Some(rival) = rival.as_ref().map(|rival| forecaster.forecast(rival, &today)) {
             forecasts.iter_mut().zip(plans).for_each(|(it, plan)| it.compare_with(plan, &rival));
         }
+        let sweep = settings.sweep.as_ref().map(|&(axis, ref plan)| {
+            let stated = forecasts.iter().zip(plans).find(|it| it.1 == plan).map(|it| it.0);
+            Sweeper { axis, plan, forecaster, queue: queue.as_ref(), today: &today }.run(stated)
+        });
+        let adoption = queue.as_ref().map(|it| it.summary(settings.adoption.share));
         let (hidden_slips, has_cpu) =
             (sizes.layouts.upstream.hidden_slips, forecaster.cpu.is_some());
 
@@ -180,6 +197,7 @@ impl Analysis {
             observed: Observed::of(profile),
             forecasts,
             today,
+            sweep,
             verifications: verifications.clone(),
             servers: groups,
             resolvers,
@@ -188,6 +206,7 @@ impl Analysis {
             traffic,
             settings: Applied {
                 only,
+                adoption: adoption.filter(|it| it.adoption.share < 1.0),
                 udp_limit,
                 thresholds,
                 growth,
@@ -197,6 +216,7 @@ impl Analysis {
             assumptions: Vec::new(),
             warnings: Vec::new(),
         };
+        analysis.basis.extend(settings.sweep.as_ref().map(|_| ("sweep", Basis::Inferred)));
         if coverage.sample_rate.is_some() {
             analysis.basis.extend([("today", Basis::Estimated), ("traffic", Basis::Estimated)]);
         }

@@ -6,6 +6,7 @@ use serde::ser::{Error as _, SerializeMap as _};
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 
+use crate::adoption::Reach;
 use crate::confidence::Evidence;
 use crate::consequences::ServiceModel;
 use crate::cpu::{CpuModel, OtherWork};
@@ -57,24 +58,33 @@ pub(crate) struct Sizes<'a> {
 }
 
 /// What all plans on one Profile share. Plans can be forecast side by side.
-pub(crate) struct Forecaster<'a> {
+#[derive(Clone, Copy)]
+pub(crate) struct Forecaster<'a, 'host> {
     pub sizes: &'a Sizes<'a>,
     pub service: &'a ServiceModel<'a>,
     /// None if the capture does not show all that the machine does.
-    pub cpu: Option<CpuModel<'a>>,
+    pub cpu: Option<CpuModel<'a, 'host>>,
     pub verifications: Option<&'a Verifications>,
     pub udp_limit: Option<Bytes>,
     pub has_signatures: bool,
+    /// The zones that change, and the multiple of today's traffic. A sweep varies both.
+    pub reach: Reach<'a>,
+    pub growth: f64,
 }
 
 impl<'a> Sizes<'a> {
-    fn model(&self, plan: &'a Plan, udp_limit: Option<Bytes>) -> SizeModel<'a> {
-        SizeModel::new(plan, self.settings.scope, udp_limit, self.servers)
+    fn model(&self, plan: &'a Plan, reach: Reach<'a>, udp_limit: Option<Bytes>) -> SizeModel<'a> {
+        SizeModel::new(plan, reach.scope, udp_limit, self.servers).within(reach)
     }
 
-    pub fn legs(&self, plan: &Plan, udp_limit: Option<Bytes>) -> PerLeg<LegForecast> {
+    pub fn legs(
+        &self,
+        plan: &Plan,
+        reach: Reach<'_>,
+        udp_limit: Option<Bytes>,
+    ) -> PerLeg<LegForecast> {
         PerLeg::from_fn(|leg| {
-            let model = self.model(plan, udp_limit);
+            let model = self.model(plan, reach, udp_limit);
             let mut forecast = LegForecast::new(self.profile, &self.layouts[leg], model);
             // Today's counts are those of the capture, and add up to what was observed.
             forecast.is_unknown = *plan != Plan::Current && self.coverage.has_only_queries[leg];
@@ -83,14 +93,23 @@ impl<'a> Sizes<'a> {
     }
 }
 
-impl Forecaster<'_> {
+impl<'a> Forecaster<'a, '_> {
+    /// The same forecaster for other zones.
+    pub fn within(mut self, reach: Reach<'a>) -> Self {
+        self.cpu.iter_mut().flat_map(|it| &mut it.signatures).for_each(|it| it.reach = reach);
+        Self { reach, ..self }
+    }
+
     /// The traffic as it was captured, from its `legs`.
     pub fn today(&self, legs: PerLeg<LegForecast>) -> Forecast {
         self.finish(&Plan::Current, legs, None)
     }
 
     pub fn forecast(&self, plan: &Plan, today: &Forecast) -> Forecast {
-        self.finish(plan, self.sizes.legs(plan, self.udp_limit), Some(today))
+        if self.reach.is_empty() && *plan != Plan::Current {
+            return Forecast { plan: plan.to_string(), ..self.forecast(&Plan::Current, today) };
+        }
+        self.finish(plan, self.sizes.legs(plan, self.reach, self.udp_limit), Some(today))
     }
 
     fn finish(
@@ -100,11 +119,11 @@ impl Forecaster<'_> {
         today: Option<&Forecast>,
     ) -> Forecast {
         let Sizes { profile, settings, coverage, .. } = self.sizes;
-        let (growth, udp_limit) = today.map_or((1.0, None), |_| (settings.growth, self.udp_limit));
-        let key_fetches = KeyFetches::new(profile, plan, settings.scope);
+        let (growth, udp_limit) = today.map_or((1.0, None), |_| (self.growth, self.udp_limit));
+        let key_fetches = KeyFetches::new(profile, plan, self.reach);
         let fetches = key_fetches.as_ref().map(|it| it.estimate);
         fetches.iter().for_each(|it| legs.upstream.add_key_fetches(it.bytes));
-        let sizes = (plan, self.sizes.model(plan, udp_limit));
+        let sizes = (plan, self.sizes.model(plan, self.reach, udp_limit), growth);
         let consequences =
             self.service.forecast(sizes, today.is_none(), &mut legs, self.added_verifying(plan));
         let work = OtherWork {

@@ -2,6 +2,7 @@
 //!
 //! This crate knows nothing of files, sockets or the clock.
 
+mod adoption;
 mod analysis;
 mod assumptions;
 mod caveats;
@@ -18,11 +19,13 @@ mod scope;
 mod settings;
 mod signing;
 mod size;
+mod sweep;
 mod thresholds;
 mod traffic;
 mod verdict;
 mod warning;
 
+pub use adoption::{AdoptedZones, Adoption};
 pub use analysis::{Analysis, Observed};
 pub use caveats::{about_reading, about_traffic};
 pub use consequences::{
@@ -45,6 +48,7 @@ pub use signing::{
     WholeZoneBasis,
 };
 pub use size::{Impact, LegForecast, Outcome, Remedy, Saving, ServerGroup, ServerRules, SizeModel};
+pub use sweep::{AdoptionStage, Sweep, SweepAxis, SweepPoint, Turn};
 pub use thresholds::{Threshold, ThresholdError, Thresholds};
 pub use traffic::{Coverage, Gap, Rate, Vantage};
 pub use traffic::{LegSummary, Share, Traffic, Window, mnemonics, windows};

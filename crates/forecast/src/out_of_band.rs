@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 
 use dnsgauge_algorithms::Plan;
-use dnsgauge_profile::{Content, Counter, Counters, Layout, Leg, Metric, Profile};
+use dnsgauge_profile::{Content, Counter, Counters, Layout, Leg, Metric, Profile, ZoneId};
 use serde::Serialize;
 
+use crate::adoption::Reach;
 use crate::{Scope, Verdict, Warning, difference};
 
 /// The in-band plan with the smallest post-quantum signature that is on its way to a standard.
@@ -122,12 +123,12 @@ pub struct Comparison {
 
 impl KeyFetches {
     /// None for a plan without such keys, or a capture without an upstream leg to show them.
-    pub(crate) fn new(profile: &Profile, plan: &Plan, scope: Scope) -> Option<Self> {
+    pub(crate) fn new(profile: &Profile, plan: &Plan, reach: Reach<'_>) -> Option<Self> {
         let is_upstream = |layout: &Layout| layout.head.leg == Leg::Upstream;
         if !plan.has_keys_out_of_band() || !profile.layouts.iter().any(|row| is_upstream(row.0)) {
             return None;
         }
-        let has = |layout: &Layout, only_keys: bool| {
+        let has = |layout: &Layout, scope: Scope, only_keys: bool| {
             let mut sets = layout.rrsets.iter().filter(|set| {
                 set.signatures.total() > 0 && (!only_keys || set.content == Content::Keys)
             });
@@ -137,11 +138,17 @@ impl KeyFetches {
                 })
         };
         let zones = |only_keys| {
-            let rows = profile.zones.iter().filter(|row| has(&row.0.layout, only_keys));
+            let rows = profile.zones.iter().filter(|(key, _)| {
+                let waits = reach.waits(&key.layout, Some(ZoneId::of(&key.zone)), 0);
+                has(&key.layout, reach.scope_if(waits), only_keys)
+            });
             BTreeSet::from_iter(rows.map(|row| &row.0.zone)).len() as u64
         };
-        let answers =
-            profile.layouts.iter().filter(|row| has(row.0, true)).map(|row| row.1.count).sum();
+        let split = reach.adopters.map(|it| it.splitter(Leg::Upstream));
+        let answers = profile.layouts.iter().filter(|row| has(row.0, reach.scope, true));
+        let answers = answers
+            .map(|(it, all)| split.as_ref().map_or(all, |split| split(it, all)[0]).count)
+            .sum();
         // A server sees many resolvers, and a full table has lost the rare zones.
         let can_count = profile.has_resolver() && profile.zones.total().combined == 0;
         let signed = |it: &Counters| it[Counter::On(Leg::Upstream, Metric::SignedResponses)] as f64;

@@ -2,16 +2,21 @@
 
 use std::num::NonZeroU32;
 
+use dnsgauge_algorithms::Plan;
 use dnsgauge_profile::{Bytes, Resolver};
 use dnsgauge_software::{Configuration, StatedServer, Version};
 
-use crate::{LinkRate, Scope, Thresholds};
+use crate::{Adoption, LinkRate, Scope, SweepAxis, Thresholds};
 
 /// The choices that can be made after a capture was read.
 #[derive(Clone, Debug)]
 pub struct Settings {
     /// The zones that change.
     pub scope: Scope,
+    /// The share of those that do.
+    pub adoption: Adoption,
+    /// A setting to vary, and the plan to forecast at each of its values.
+    pub sweep: Option<(SweepAxis, Plan)>,
     /// Replaces the UDP limits that were observed.
     pub udp_limit: Option<Bytes>,
     /// What verdicts go by.
@@ -41,6 +46,8 @@ impl Default for Settings {
         let (scope, udp_limit, thresholds, resolver) = Default::default();
         Self {
             scope,
+            adoption: Adoption::default(),
+            sweep: None,
             udp_limit,
             thresholds,
             resolver,

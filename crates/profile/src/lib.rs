@@ -23,6 +23,7 @@ mod sketch;
 mod timeline;
 mod units;
 mod verifications;
+mod zone_id;
 
 pub use behaviour::{Behaviour, Behaviours};
 pub use bursts::TICKS_PER_SECOND;
@@ -53,3 +54,4 @@ pub use units::{Bytes, Timestamp};
 pub use verifications::{
     Indicator, KeyClass, KeyRole, KeyType, Resolver, Span, Thousandths, Verifications, Workload,
 };
+pub use zone_id::{NAME_BLOCK, Signers, ZoneId, name_key};

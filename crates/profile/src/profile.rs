@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Counts, DomainName, Fleet, Head, Histogram, KeyType, Layout, Leg, NameCounts, PerLeg, Reading,
-    ServerKey, Servers, Service, Timeline, TopNames, Ttls, Verifications, ZoneLayout,
+    ServerKey, Servers, Service, Signers, Timeline, TopNames, Ttls, Verifications, ZoneLayout,
 };
 
 /// The largest count that a Profile holds. It leaves room for sums and products in 64 bits.
@@ -33,6 +33,9 @@ pub struct Profile {
     pub layouts: Histogram<Layout>,
     /// The layouts of signed exchanges, by zone.
     pub zones: Histogram<ZoneLayout>,
+    /// A sample of the zones that signed anything.
+    #[serde(default)]
+    pub signers: Signers,
     /// The servers that the layouts refer to.
     #[serde(default)]
     pub servers: Servers,
@@ -124,6 +127,7 @@ impl Profile {
         Leg::ALL.into_iter().for_each(|leg| self.legs[leg].merge(&other.legs[leg]));
         self.layouts.merge(&other.layouts);
         self.zones.merge(&other.zones);
+        self.signers.merge(&other.signers);
         self.service.merge(&other.service);
         self.merge_servers(&other.servers);
         self.timeline.merge(&other.timeline);

@@ -6,6 +6,7 @@ use clap::Args;
 use dnsgauge_files as files;
 
 use crate::error::Error;
+use crate::flags::adoption::SweepFlag;
 use crate::flags::forecast::ForecastFlags;
 use crate::hints;
 use crate::output::FullOutput;
@@ -23,6 +24,8 @@ pub struct Arguments {
     #[arg(long, conflicts_with = "demo")]
     independent: bool,
     #[command(flatten)]
+    sweep: SweepFlag,
+    #[command(flatten)]
     forecast: ForecastFlags,
     /// Save a Profile, which `analyze` and `merge` read in place of the captures
     #[arg(long, value_name = "PROFILE", help_heading = "Output")]
@@ -32,7 +35,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Result<(), Error> {
-    let analyzer = arguments.forecast.analyzer()?;
+    let analyzer = arguments.sweep.apply(arguments.forecast.analyzer()?)?;
     if arguments.independent {
         crate::memory::avoid_huge_pages();
     }

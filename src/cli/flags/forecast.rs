@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use clap::Args;
 use dnsgauge::{Analyzer, Error};
 
+use super::adoption::AdoptionFlags;
 use crate::progress::monitor;
 
 /// What is forecast from traffic, and how.
@@ -19,6 +20,8 @@ pub struct ForecastFlags {
     /// repeatable
     #[arg(long, value_name = "ZONES")]
     only: Vec<String>,
+    #[command(flatten)]
+    adoption: AdoptionFlags,
     /// The largest response that servers send over UDP, and your resolver's EDNS buffer size
     #[arg(long, value_name = "BYTES")]
     udp_limit: Option<u32>,
@@ -55,6 +58,7 @@ impl ForecastFlags {
     pub fn analyzer(&self) -> Result<Analyzer, Error> {
         let mut analyzer = self.capture.apply(self.algorithms.with_plans(&self.plans)?)?;
         analyzer = self.machine.apply(analyzer)?;
+        analyzer = self.adoption.apply(analyzer)?;
         analyzer = self.only.iter().try_fold(analyzer, |analyzer, zones| analyzer.only(zones))?;
         analyzer =
             self.thresholds.iter().try_fold(analyzer, |analyzer, text| analyzer.threshold(text))?;

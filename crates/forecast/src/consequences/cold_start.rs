@@ -4,7 +4,8 @@
 //! show. Each distinct question of the clients is fetched. Each new domain first takes a referral
 //! and, if it is signed, then its keys. Each falls back as often as its kind does under the plan.
 
-use std::collections::BTreeMap;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
 
 use dnsgauge_profile::{self as profile, Kind, Leg, Profile};
 use serde::Serialize;
@@ -12,8 +13,9 @@ use serde::Serialize;
 use super::machines::Machines;
 use super::outgoing::{Workload, pools};
 use super::replay::{Job, replay};
-use super::runs::Runs;
-use crate::{LegForecast, ratio};
+use super::runs::{Runs, spread};
+use crate::adoption::Adopters;
+use crate::{LegForecast, SizeModel, ratio};
 
 /// Fewer questions than this show nothing of a start.
 const LEAST_QUESTIONS: usize = 20;
@@ -49,8 +51,17 @@ impl ColdStart {
     }
 }
 
+/// The probability of a fallback for a signed answer, a referral and a zone's keys.
+#[derive(Clone, Copy)]
+struct Chances {
+    answer: f64,
+    referral: f64,
+    keys: f64,
+}
+
 /// What is the same under all plans.
 pub(super) struct ColdStartModel<'a> {
+    profile: &'a Profile,
     questions: &'a profile::ColdStart,
     /// The round trips of the distinct servers that refer, and of those that answer.
     parents: Vec<f64>,
@@ -91,6 +102,7 @@ impl<'a> ColdStartModel<'a> {
         let is_forwarder = crate::Vantage::of(profile) == crate::Vantage::Forwarder;
         let is_known = questions.questions.len() >= LEAST_QUESTIONS && !servers.is_empty();
         is_known.then_some(Self {
+            profile,
             questions,
             parents,
             servers,
@@ -102,8 +114,23 @@ impl<'a> ColdStartModel<'a> {
     }
 
     /// `upstream` is the leg under the plan, before any growth.
-    pub fn forecast(&self, upstream: &LegForecast, machines: &Machines, growth: f64) -> ColdStart {
-        let (workload, lookups) = self.workload(upstream, machines);
+    pub fn forecast(
+        &self,
+        (upstream, sizes): (&LegForecast, &mut SizeModel<'_>),
+        machines: &Machines,
+        growth: f64,
+    ) -> ColdStart {
+        let adopters = sizes.reach.adopters;
+        let of_leg = |kind: Kind| {
+            let found = upstream.kinds.iter().find(|it| it.name == kind.name());
+            found.map_or([0; 2], |it| [it.tcp_fallbacks, it.exchanges])
+        };
+        let chances = match adopters {
+            None => [self.chances(of_leg); 2],
+            Some(_) => [false, true].map(|waits| self.chances_if_all(sizes.for_zone(waits))),
+        };
+        let waiting = adopters.map(|it| self.waiting(it)).unwrap_or_default();
+        let (workload, lookups) = self.workload(chances, &waiting, machines);
         let breaks_at_growth = Workload::breaks_at(std::slice::from_ref(&workload));
         let [low, share, high] = match breaks_at_growth.filter(|&at| at <= growth) {
             None => [0.0; 3],
@@ -118,20 +145,54 @@ impl<'a> ColdStartModel<'a> {
         ColdStart { share: Some(share), low: Some(low), high: Some(high), breaks_at_growth }
     }
 
-    /// The jobs of a start, and for each question its last job.
+    /// `of_kind` gives the fallbacks and the exchanges of a kind.
+    fn chances(&self, of_kind: impl Fn(Kind) -> [u64; 2]) -> Chances {
+        let fallbacks = of_kind(Kind::Positive)[0] + of_kind(Kind::Negative)[0];
+        let answer = ratio(fallbacks, self.signed.0).unwrap_or(0.0);
+        let chance = |kind| ratio(of_kind(kind)[0], of_kind(kind)[1]).unwrap_or(answer);
+        Chances { answer, referral: chance(Kind::Referral), keys: chance(Kind::Dnskey) }
+    }
+
+    /// The chances if every zone were treated as `sizes` now treats one.
+    fn chances_if_all(&self, sizes: &mut SizeModel<'_>) -> Chances {
+        let mut kinds: BTreeMap<Kind, [u64; 2]> = BTreeMap::new();
+        for (layout, tally) in
+            self.profile.layouts.iter().filter(|it| it.0.head.leg == Leg::Upstream)
+        {
+            let [fallbacks, exchanges] = kinds.entry(layout.head.kind).or_default();
+            *fallbacks += tally.count * u64::from(sizes.outcome(layout).fallback);
+            *exchanges += tally.count;
+        }
+        self.chances(|kind| kinds.get(&kind).copied().unwrap_or_default())
+    }
+
+    /// The domains that have not adopted the plan. The moment names no zones, so its domains change
+    /// in the same order until they have the adopters' share of the questions.
+    fn waiting(&self, adopters: &Adopters<'_>) -> BTreeSet<u16> {
+        let mut asked: BTreeMap<u16, usize> = BTreeMap::new();
+        self.questions.questions.iter().for_each(|it| *asked.entry(it.1).or_default() += 1);
+        let mut domains = Vec::from_iter(asked);
+        domains.sort_by(|a, b| spread(a.0.into()).total_cmp(&spread(b.0.into())));
+        if adopters.are_popular() {
+            domains.sort_by_key(|it| Reverse(it.1));
+        }
+        let mut left = adopters.exchanges_share * self.questions.questions.len() as f64;
+        let waiting = domains.into_iter().skip_while(|&(_, questions)| {
+            left -= questions as f64;
+            left > -0.5 * questions as f64
+        });
+        waiting.map(|it| it.0).collect()
+    }
+
+    /// The jobs of a start, and for each question its last job. The first chances are those of the
+    /// domains that have changed, and the second those of the `waiting`.
     fn workload(
         &self,
-        upstream: &LegForecast,
+        chances: [Chances; 2],
+        waiting: &BTreeSet<u16>,
         machines: &Machines,
     ) -> (Workload, Vec<Option<usize>>) {
-        let of_kind = |kind: Kind| upstream.kinds.iter().find(|it| it.name == kind.name());
-        let fallbacks = |kind| of_kind(kind).map_or(0, |it| it.tcp_fallbacks);
-        let answer = ratio(fallbacks(Kind::Positive) + fallbacks(Kind::Negative), self.signed.0)
-            .unwrap_or(0.0);
-        let chance = |kind| {
-            of_kind(kind).and_then(|it| ratio(it.tcp_fallbacks, it.exchanges)).unwrap_or(answer)
-        };
-        let (referral, keys) = (chance(Kind::Referral), chance(Kind::Dnskey));
+        let Chances { answer, referral, keys } = chances[0];
         let (rules, _) = pools(&vec![0; self.resolvers], machines);
         let (mut jobs, mut lookups, mut domains) = (Vec::new(), Vec::new(), BTreeMap::new());
         let mut random = fastrand::Rng::with_seed(Leg::Upstream as u64);
@@ -142,6 +203,8 @@ impl<'a> ColdStartModel<'a> {
         let trusted = 2.0 * (exchange(answer) + exchange(referral) + exchange(keys)) + parents[0];
         let primed = exchange(answer) + exchange(referral);
         for &(time, domain) in &self.questions.questions {
+            let Chances { answer, referral, keys } =
+                chances[usize::from(waiting.contains(&domain))];
             let is_new = !domains.contains_key(&domain);
             let (addresses, is_signed) = *domains.entry(domain).or_insert_with(|| {
                 (

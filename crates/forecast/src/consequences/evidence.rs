@@ -110,7 +110,7 @@ impl<'a> Evidence<'a> {
             figures,
             packets,
             cache: has_both_legs
-                .then(|| CacheModel::new(&service.requests, machines, settings.scope, hits))
+                .then(|| CacheModel::new(&service.requests, machines, hits))
                 .flatten(),
             latency: LatencyModel::new(&service.lookups, &runs).filter(|_| is_whole),
             cold_start: has_both_legs.then(|| ColdStartModel::new(profile, &runs)).flatten(),

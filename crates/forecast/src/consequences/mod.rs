@@ -33,3 +33,4 @@ pub use self::latency::Latency;
 pub use self::machines::{LimitBasis, LimitInUse};
 pub(crate) use self::machines::{Machines, candidate_programs};
 pub(crate) use self::model::{Consequences, ServiceModel};
+pub(crate) use self::runs::spread;

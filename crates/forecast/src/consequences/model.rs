@@ -64,12 +64,11 @@ impl<'a> ServiceModel<'a> {
     /// packets. `verifying` is the time that the plan adds to verifying each signed answer.
     pub fn forecast(
         &self,
-        (plan, mut sizes): (&Plan, SizeModel<'_>),
+        (plan, mut sizes, growth): (&Plan, SizeModel<'_>, f64),
         is_today: bool,
         legs: &mut PerLeg<LegForecast>,
         verifying: f64,
     ) -> Consequences {
-        let growth = if is_today { 1.0 } else { self.settings.growth };
         let Some(evidence) = &self.evidence else {
             Leg::ALL.into_iter().for_each(|leg| legs[leg].grow(growth, 1.0));
             let adds = |leg: Leg| legs[leg].tcp_fallbacks_range[1] > self.today_fallbacks[leg];
@@ -82,8 +81,9 @@ impl<'a> ServiceModel<'a> {
         let cold_start = evidence
             .cold_start
             .as_ref()
-            .map(|it| it.forecast(&legs.upstream, &self.machines, growth));
-        let cache = evidence.cache.as_ref().map(|cache| cache.forecast(plan, is_today));
+            .map(|it| it.forecast((&legs.upstream, &mut sizes), &self.machines, growth));
+        let cache =
+            evidence.cache.as_ref().map(|cache| cache.forecast((plan, sizes.reach), is_today));
         let refetches = cache.and_then(|it| it.summary.exchanges_factor).unwrap_or(1.0);
         legs.upstream.grow(growth, refetches);
         legs.upstream.widen(cache.map_or(1.0, |it| it.factor_at_most / refetches));

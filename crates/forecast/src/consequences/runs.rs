@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use dnsgauge_profile::{
-    Counter, Delivery, Layout, Leg, Metric, Micros, PerLeg, Profile, Stretch, Timestamp,
-    TracedLookup, TracedServer,
+    Content, Counter, Delivery, Layout, Leg, Metric, Micros, PerLeg, Profile, Stretch, Timestamp,
+    TracedLookup, TracedServer, ZoneId,
 };
 use dnsgauge_software::{Configuration, Limits, Program};
 use dnsgauge_statistics::median;
@@ -22,9 +22,12 @@ pub(super) const ASSUMED_ROUND_TRIP: f64 = 0.03;
 /// A larger share of unanswered queries is the work of rate limits or outages, and not of loss.
 const MAX_LOSS: f64 = 0.05;
 
+/// Exchanges whose zone is not known adopt a plan in so many turns.
+const TURNS: usize = 64;
+
 /// Spreads indexes evenly from 0 to 1, as the multiples of the golden ratio do, so that a share of
 /// them can be picked without chance.
-pub(super) fn spread(index: usize) -> f64 {
+pub(crate) fn spread(index: usize) -> f64 {
     (index as f64 * 0.618_033_988_749_895 + 0.5).fract()
 }
 
@@ -32,7 +35,7 @@ pub(super) fn spread(index: usize) -> f64 {
 #[derive(Clone, Copy)]
 pub(super) struct Step<'a> {
     pub layout: &'a Layout,
-    /// The index of its layout among those of the run.
+    /// The index of its [`Shape`] among those of the run.
     pub shape: usize,
     /// When it was asked, from the start of the run.
     pub asked: f64,
@@ -45,6 +48,15 @@ pub(super) struct Step<'a> {
     pub after: Option<usize>,
     /// Whether it belongs to the trace's random sample.
     pub is_sampled: bool,
+}
+
+/// What the exchanges that every plan treats alike have in common.
+#[derive(Clone, Copy, Eq, Hash, PartialEq)]
+struct Shape {
+    /// The index of their layout among those of the run.
+    layout: usize,
+    zone: Option<ZoneId>,
+    turn: usize,
 }
 
 /// A server of a run.
@@ -77,12 +89,13 @@ pub(super) struct Run<'a> {
     pub servers: Vec<Peer>,
     by_key: HashMap<u32, usize>,
     layouts: Vec<&'a Layout>,
+    shapes: Vec<Shape>,
     pub steps: Vec<Step<'a>>,
     /// The lookups of the random sample, each with the index that its chain counts from.
     pub lookups: Vec<(&'a TracedLookup, usize)>,
 }
 
-/// The outcome of each layout of a run under one plan.
+/// The outcome of each shape of a run under one plan.
 pub(super) type Outcomes = Vec<Outcome>;
 
 /// All runs of a trace.
@@ -137,8 +150,16 @@ impl<'a> Runs<'a> {
 
     /// The expected outcomes in each run, and the worst that the servers' rules allow.
     pub fn outcomes(&self, model: &mut SizeModel<'_>) -> (Vec<Outcomes>, Vec<Outcomes>) {
-        let of_run =
-            |run: &Run<'_>| run.layouts.iter().map(|it| model.expected_and_worst(it)).unzip();
+        let of_run = |run: &Run<'_>| {
+            let mut known = vec![[None; 2]; run.layouts.len()];
+            let of_shape = |&Shape { layout: index, zone, turn }| {
+                let layout = run.layouts[index];
+                let waits = model.reach.waits(layout, zone, turn);
+                *known[index][usize::from(waits)]
+                    .get_or_insert_with(|| model.for_zone(waits).expected_and_worst(layout))
+            };
+            run.shapes.iter().map(of_shape).unzip()
+        };
         self.all.iter().map(of_run).unzip()
     }
 }
@@ -191,6 +212,7 @@ impl<'a> Run<'a> {
             servers,
             by_key,
             layouts,
+            shapes: Vec::new(),
             steps,
             lookups,
         }
@@ -198,7 +220,7 @@ impl<'a> Run<'a> {
 
     fn extend(&mut self, stretch: &'a Stretch, is_sampled: bool) {
         let offset = self.start.distance(stretch.start).as_secs_f64();
-        let (first_step, first_shape) = (self.steps.len(), self.layouts.len());
+        let (first_step, first_layout) = (self.steps.len(), self.layouts.len());
         let servers = Vec::from_iter(stretch.servers.iter().map(|&traced| {
             let index = *self.by_key.entry(traced.key).or_insert_with(|| {
                 self.servers.push(Peer { traced, round_trip: f64::INFINITY, idle: f64::INFINITY });
@@ -208,6 +230,7 @@ impl<'a> Run<'a> {
             self.servers[index].traced.refuses_tcp = traced.refuses_tcp;
             index
         }));
+        let mut shapes = foldhash::HashMap::default();
         for exchange in &stretch.exchanges {
             let (layout, server) = (
                 &stretch.layouts[usize::from(exchange.layout)],
@@ -218,9 +241,22 @@ impl<'a> Run<'a> {
             peer.round_trip = peer.round_trip.min(first_try.unwrap_or(f64::INFINITY));
             let first_try = first_try.unwrap_or(0.0);
             let is_tcp = layout.head.delivery == Delivery::Tcp;
+            // A DS RRset also follows the child zone, which the trace does not name.
+            let is_named = exchange.zone.is_some()
+                && layout.rrsets.iter().all(|set| set.content != Content::Ds);
+            let turn = if is_named || !layout.is_dnssec() { 0 } else { self.steps.len() % TURNS };
+            let shape = Shape {
+                layout: first_layout + usize::from(exchange.layout),
+                zone: exchange.zone,
+                turn,
+            };
+            let shape = *shapes.entry(shape).or_insert_with(|| {
+                self.shapes.push(shape);
+                self.shapes.len() - 1
+            });
             self.steps.push(Step {
                 layout,
-                shape: first_shape + usize::from(exchange.layout),
+                shape,
                 asked: offset + exchange.answered.seconds() - first_try,
                 first_try: if is_tcp { 0.0 } else { first_try },
                 retry: if is_tcp { first_try } else { exchange.retry.seconds() },

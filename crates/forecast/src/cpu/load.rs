@@ -69,11 +69,12 @@ struct Each {
 }
 
 /// Forecasts the CPU of the captured machines on one Host.
-pub(crate) struct CpuModel<'a> {
+#[derive(Clone, Copy)]
+pub(crate) struct CpuModel<'a, 'host> {
     pub profile: &'a Profile,
     pub machines: &'a Machines,
     /// None for an authoritative server, which verifies nothing.
-    pub signatures: Option<SignatureCosts<'a>>,
+    pub signatures: Option<SignatureCosts<'a, 'host>>,
     /// The cost of a retry in seconds, if the Host states one in place of the software's.
     pub stated_fallback: Option<f64>,
     pub cores: f64,
@@ -124,7 +125,7 @@ impl Cpu {
     }
 }
 
-impl CpuModel<'_> {
+impl CpuModel<'_, '_> {
     /// The number of verifications under a plan, and its CPU. The legs hold any `growth` already.
     pub fn forecast(
         &self,

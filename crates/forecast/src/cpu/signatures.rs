@@ -10,6 +10,7 @@ use serde::Serialize;
 use super::prices::{Bill, Prices};
 use super::{OtherWork, Verifications};
 use crate::Scope;
+use crate::adoption::Reach;
 
 /// The verifications of KSKs below the TLDs, which Hageman (2015, §8.2.1) counts as saved.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -33,28 +34,30 @@ pub(super) struct SignatureWork {
 }
 
 /// Prices the verifications of the captured resolvers. Plans may do so side by side.
-pub(crate) struct SignatureCosts<'a> {
+#[derive(Clone, Copy)]
+pub(crate) struct SignatureCosts<'a, 'host> {
     pub profile: &'a Profile,
     pub today: &'a Verifications,
-    pub prices: &'a Mutex<Prices<'a>>,
-    pub scope: Scope,
+    pub prices: &'a Mutex<Prices<'host>>,
+    pub reach: Reach<'a>,
 }
 
-impl<'a> SignatureCosts<'a> {
+impl<'host> SignatureCosts<'_, 'host> {
     /// The seconds that a plan adds to all of today's verifications, if that is known.
     pub fn added_seconds(&self, plan: &Plan) -> Option<f64> {
-        let [plan, today] = [plan, &Plan::Current].map(|plan| self.bill(plan, |_| true).total());
+        let [plan, today] = [plan, &Plan::Current].map(|plan| self.bill(plan, |_, _| true).total());
         Some(plan? - today?).filter(|_| !self.prices().host.is_relative())
     }
 
     /// `scale` is the multiple of today's exchanges, which the other `work` holds already.
     pub(super) fn under(&self, plan: &Plan, work: OtherWork, scale: f64) -> SignatureWork {
-        let (mut bill, today) = (self.bill(plan, |_| true), self.bill(&Plan::Current, |_| true));
+        let (mut bill, today) =
+            (self.bill(plan, |_, _| true), self.bill(&Plan::Current, |_, _| true));
         bill.other = work.cost(&mut self.prices()).map(|cost| cost / scale);
-        let keys = self.bill(plan, |class| {
+        let keys = self.bill(plan, |class, scope| {
             class.role == KeyRole::Ksk
                 && class.zone.level == Level::Lower
-                && self.scope.covers(class.zone)
+                && scope.covers(class.zone)
         });
         let share =
             |part: Bill, whole: Bill| Some(part.total()? / whole.total().filter(|&w| w > 0.0)?);
@@ -71,39 +74,39 @@ impl<'a> SignatureCosts<'a> {
         }
     }
 
-    fn prices(&self) -> MutexGuard<'_, Prices<'a>> {
+    fn prices(&self) -> MutexGuard<'_, Prices<'host>> {
         self.prices.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn bill(&self, plan: &Plan, wanted: impl Fn(&KeyClass) -> bool) -> Bill {
+    fn bill(&self, plan: &Plan, wanted: impl Fn(&KeyClass, Scope) -> bool) -> Bill {
         // Summed first, so that zones which were chosen and are not in scope change no rounding.
         let mut work: BTreeMap<KeyClass, Workload> = BTreeMap::new();
         for (&(mut class), &workload) in &self.profile.verifications.by_key {
-            class.zone.chosen &= self.scope.chosen;
+            class.zone.chosen &= self.reach.scope.chosen;
             *work.entry(class).or_default() += workload;
         }
         let mut bill = Bill::default();
-        for (class, workload) in work.iter().filter(|row| wanted(row.0)) {
-            let count = self.today.of(workload);
-            let has_macs =
-                self.scope.covers(class.zone) && plan.is_symmetric_at(class.zone.level as usize);
-            if count == 0.0 || has_macs || *plan == Plan::Unsigned && self.loses_its_chain(class) {
-                continue;
+        // Today's bill is not split, so that it rounds alike for every share.
+        let reach = if *plan == Plan::Current { self.reach.scope.into() } else { self.reach };
+        for (class, workload) in &work {
+            for (scope, share) in reach.scopes_of(class).filter(|it| wanted(class, it.0)) {
+                let count = self.today.of(workload) * share;
+                let has_macs =
+                    scope.covers(class.zone) && plan.is_symmetric_at(class.zone.level as usize);
+                if count == 0.0
+                    || has_macs
+                    || *plan == Plan::Unsigned && loses_its_chain(class, scope)
+                {
+                    continue;
+                }
+                bill.add(count, self.price(plan, class, scope));
             }
-            bill.add(count, self.price(plan, class));
         }
         bill
     }
 
-    /// Nothing below an unsigned zone is verified (RFC 4035 §5.2).
-    fn loses_its_chain(&self, class: &KeyClass) -> bool {
-        self.scope.covers(class.zone)
-            || self.scope.root
-            || self.scope.tld && class.zone.level == Level::Lower
-    }
-
-    fn price(&self, plan: &Plan, class: &KeyClass) -> Option<f64> {
-        if plan.schemes().is_empty() || !self.scope.covers(class.zone) {
+    fn price(&self, plan: &Plan, class: &KeyClass, scope: Scope) -> Option<f64> {
+        if plan.schemes().is_empty() || !scope.covers(class.zone) {
             return self.prices().of_key(class.key);
         }
         let signers = plan.schemes().iter().map(|scheme| match class.role {
@@ -112,4 +115,11 @@ impl<'a> SignatureCosts<'a> {
         });
         self.prices().of_dearest(signers)
     }
+}
+
+/// Nothing below an unsigned zone is verified (RFC 4035 §5.2).
+fn loses_its_chain(class: &KeyClass, scope: Scope) -> bool {
+    scope.covers(class.zone)
+        || scope.covers_all(Level::Root)
+        || scope.covers_all(Level::Tld) && class.zone.level == Level::Lower
 }

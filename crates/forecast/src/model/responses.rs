@@ -143,7 +143,7 @@ impl Responses {
 /// The count is the same for any plan with keys out of band.
 fn key_fetches(profile: &Profile) -> Option<u64> {
     let plan = Plan::parse("oob:uov1s", &Catalogue::builtin()).ok()?;
-    let all = KeyFetches::new(profile, &plan, Settings::default().scope)?.estimate.fetches;
+    let all = KeyFetches::new(profile, &plan, Settings::default().scope.into())?.estimate.fetches;
     all.checked_div(Fetches::new(&plan, 1, 1.0).fetches)
 }
 

@@ -1,5 +1,6 @@
 //! The exchanges of one leg, with the cause of each truncation. All plans share them.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use dnsgauge_profile::{Bytes, Content, Delivery, Head, Kind, Layout, Leg, Profile, Tally};
@@ -7,6 +8,7 @@ use dnsgauge_profile::{Bytes, Content, Delivery, Head, Kind, Layout, Leg, Profil
 use super::ServerRules;
 use super::impact::ZoneIndex;
 use super::rules::Cause;
+use crate::adoption::Reach;
 
 /// A narrow class with fewer exchanges than this takes the share of its wide class.
 const ENOUGH_FOR_A_SHARE: u128 = 4;
@@ -19,10 +21,13 @@ const DROPS_ONE_IN: u64 = 100;
 const FEWEST_DROPS: u64 = 3;
 
 /// Exchanges with the same layout and the same cause of truncation.
+#[derive(Clone, Copy)]
 pub(super) struct Alike<'a> {
     pub layout: &'a Layout,
     pub tally: Tally,
     pub cause: Cause,
+    /// Whether they are of zones that have not adopted the plan yet.
+    pub waits: bool,
 }
 
 /// All exchanges of a leg.
@@ -43,10 +48,22 @@ impl<'a> LegLayouts<'a> {
             layout,
             tally,
             cause: servers.cause(layout),
+            waits: false,
         }));
         apportion_rate_limits(&mut exchanges);
         let (hidden_slips, dropped) = hidden_slips_and_drops(profile, leg, &exchanges);
         Self { leg, exchanges, zones: ZoneIndex::new(profile, leg), hidden_slips, dropped }
+    }
+
+    /// The exchanges, with those of the zones that `reach` leaves waiting set apart.
+    pub(super) fn within(&self, reach: Reach<'_>) -> Cow<'_, [Alike<'a>]> {
+        let Some(adopters) = reach.adopters else { return Cow::Borrowed(&self.exchanges) };
+        let split = adopters.splitter(self.leg);
+        let parts = self.exchanges.iter().flat_map(|&alike| {
+            let tallies = split(alike.layout, alike.tally).into_iter().zip([false, true]);
+            tallies.map(move |(tally, waits)| Alike { tally, waits, ..alike })
+        });
+        parts.filter(|part| part.tally.count > 0).collect()
     }
 }
 
@@ -90,7 +107,7 @@ fn apportion_rate_limits(exchanges: &mut Vec<Alike<'_>>) {
     // A saved Profile holds its layouts in this order, and must give the same result.
     ambiguous.sort_unstable_by_key(|alike| alike.layout);
     let mut shares: BTreeMap<Class, Share> = BTreeMap::new();
-    for Alike { layout, tally, cause } in exchanges.iter() {
+    for Alike { layout, tally, cause, .. } in exchanges.iter() {
         if matches!(layout.head.delivery, Delivery::Udp | Delivery::Retried) {
             for class in classes(layout) {
                 let share = shares.entry(class).or_default();
@@ -108,7 +125,12 @@ fn apportion_rate_limits(exchanges: &mut Vec<Alike<'_>>) {
         let limited = Tally { count, bytes, combined: 0 };
         let rest = Tally { count: tally.count - count, bytes: tally.bytes - bytes, ..tally };
         for (tally, cause) in [(limited, Cause::RateLimit), (rest, Cause::Size)] {
-            exchanges.extend((tally.count > 0).then_some(Alike { layout, tally, cause }));
+            exchanges.extend((tally.count > 0).then_some(Alike {
+                layout,
+                tally,
+                cause,
+                waits: false,
+            }));
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use dnsgauge_profile::{DomainName, Layout, Leg, Profile, Tally};
+use dnsgauge_profile::{DomainName, Layout, Leg, Profile, Tally, ZoneId};
 use foldhash::{HashMap, HashMapExt};
 use serde::Serialize;
 
@@ -67,12 +67,17 @@ impl<'a> ZoneIndex<'a> {
     }
 
     pub(super) fn worst(&self, model: &mut SizeModel<'_>) -> Vec<Impact> {
-        let outcomes: Vec<Outcome> =
-            self.layouts.iter().map(|layout| model.outcome(layout)).collect();
+        let mut outcomes: Vec<[Option<Outcome>; 2]> = vec![[None; 2]; self.layouts.len()];
         let mut impacts: Vec<_> =
             self.zones.iter().map(|&zone| (Impact::default(), zone)).collect();
-        for &(zone, layout, tally) in &self.pairs {
-            impacts[zone].0.add(&outcomes[layout], tally, exchanges(self.layouts[layout], tally));
+        for &(zone, index, tally) in &self.pairs {
+            let id = model.reach.adopters.map(|_| ZoneId::of(self.zones[zone]));
+            let layout = self.layouts[index];
+            // A stored Profile has its layouts in another order, so the turn goes by the layout's size.
+            let waits = model.reach.waits(layout, id, layout.size().0 as usize);
+            let outcome = outcomes[index][usize::from(waits)]
+                .get_or_insert_with(|| model.for_zone(waits).outcome(layout));
+            impacts[zone].0.add(outcome, tally, exchanges(layout, tally));
         }
         let order = |row: &(Impact, &'a DomainName)| (row.0.rank(), row.1);
         if impacts.len() > WORST_ZONES {

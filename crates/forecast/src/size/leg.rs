@@ -132,9 +132,10 @@ impl LegForecast {
         let (leg, unseen) = (layouts.leg, unseen(layouts, &model));
         let (mut ranges, mut others, mut ended) = (Ranges::default(), Vec::new(), 0);
         let mut bytes_of_a_slip = Bytes(0);
-        let forecast = |&Alike { layout, tally, cause }| {
+        let alikes = layouts.within(model.reach);
+        let forecast = |&Alike { layout, tally, cause, waits }| {
             others.clear();
-            let outcome = model.forecast(layout, cause, Some(&mut others));
+            let outcome = model.for_zone(waits).forecast(layout, cause, Some(&mut others));
             ranges.add((layout, tally), &outcome, &others, unseen);
             let ends = !outcome.fallback && others.iter().all(|other| !other.1.fallback);
             if ends && may_be_a_slip(layout) {
@@ -143,9 +144,9 @@ impl LegForecast {
                     layout.head.truncated + outcome.complete - outcome.udp.unwrap_or_default();
                 bytes_of_a_slip = bytes_of_a_slip.max(added);
             }
-            Row { layout, tally, outcome }
+            Row { layout, tally, outcome, waits }
         };
-        let rows: Vec<Row<'_>> = layouts.exchanges.iter().map(forecast).collect();
+        let rows: Vec<Row<'_>> = alikes.iter().map(forecast).collect();
         ranges.add_slips(layouts.hidden_slips.min(ended), bytes_of_a_slip);
         if layouts.dropped > 0 && rows.iter().any(|row| row.outcome.changed) {
             allow_for_drops(&mut ranges, &rows, layouts.dropped, &model);
@@ -183,8 +184,9 @@ impl LegForecast {
             queries: sum(&|row| Outcome::observed(row.layout).query_bytes(row.tally)),
         };
         let query_bytes = sum(&|row| row.outcome.query_bytes(row.tally));
-        let symmetric =
-            |row: &Row<'_>| sk::options(row.layout, model.plan, model.scope).unwrap_or_default();
+        let symmetric = |row: &Row<'_>| {
+            sk::options(row.layout, model.plan, model.reach.scope_if(row.waits)).unwrap_or_default()
+        };
         let macs = sum(&|row| symmetric(row).macs * row.tally.count);
         let requests = sum(&|row| symmetric(row).request.count().saturating_mul(row.tally.count));
         let total_bytes = total.response_bytes.saturating_add(query_bytes).saturating_add(requests);
@@ -231,7 +233,7 @@ impl LegForecast {
             }),
             kinds: kinds(&rows),
             zones: layouts.zones.worst(&mut model),
-            remedies: savings(layouts, &total, &model),
+            remedies: savings(&alikes, &total, &model),
             signs: Signs {
                 fallbacks_by_edns_size: ranges.fallbacks_by_edns_size,
                 may_fall_back: count(&|row| {
@@ -310,6 +312,7 @@ struct Row<'a> {
     layout: &'a Layout,
     tally: Tally,
     outcome: Outcome,
+    waits: bool,
 }
 
 impl Row<'_> {
@@ -380,17 +383,18 @@ fn kinds(rows: &[Row<'_>]) -> Vec<Impact> {
     kinds
 }
 
-fn savings(layouts: &LegLayouts<'_>, without: &Impact, model: &SizeModel<'_>) -> Vec<Saving> {
+fn savings(alikes: &[Alike<'_>], without: &Impact, model: &SizeModel<'_>) -> Vec<Saving> {
     let is_a_change =
         |remedy: &Remedy| remedy.udp_limit().is_none_or(|limit| Some(limit) > model.udp_limit);
     let saving = |remedy| {
         let mut model = model.with(remedy);
-        let row = |&Alike { layout, tally, cause }| Row {
+        let row = |&Alike { layout, tally, cause, waits }| Row {
             layout,
             tally,
-            outcome: model.expected(layout, cause),
+            outcome: model.for_zone(waits).expected(layout, cause),
+            waits,
         };
-        let (with, fragmented) = totals(layouts.exchanges.iter().map(row));
+        let (with, fragmented) = totals(alikes.iter().map(row));
         Saving {
             remedy,
             tcp_fallbacks_saved: difference(without.tcp_fallbacks, with.tcp_fallbacks),

@@ -11,6 +11,7 @@ use super::rules::{Cause, Explanation, Limits, ServerRules, part, room};
 use super::sk::{self, Options};
 use super::{Remedy, optional};
 use crate::Scope;
+use crate::adoption::Reach;
 
 /// The block that RFC 8467 §4.1 recommends for responses, and others that are in use.
 const PADDING_BLOCKS: [u32; 5] = [468, 512, 256, 128, 64];
@@ -21,7 +22,9 @@ const OPTION_HEADER: Bytes = Bytes(4);
 #[derive(Clone)]
 pub struct SizeModel<'a> {
     pub(super) plan: &'a Plan,
+    /// The scope for the exchange at hand, which [`Self::for_zone`] takes from the reach.
     pub(super) scope: Scope,
+    pub(crate) reach: Reach<'a>,
     pub(super) udp_limit: Option<Bytes>,
     servers: ServerRules<'a>,
     remedy: Option<Remedy>,
@@ -40,7 +43,28 @@ impl<'a> SizeModel<'a> {
         servers: ServerRules<'a>,
     ) -> Self {
         let (rrsets, today, parts) = Default::default();
-        Self { plan, scope, udp_limit, servers, remedy: None, rrsets, today, parts }
+        Self {
+            plan,
+            scope,
+            reach: scope.into(),
+            udp_limit,
+            servers,
+            remedy: None,
+            rrsets,
+            today,
+            parts,
+        }
+    }
+
+    /// The same model, for only the zones in `reach`.
+    pub(crate) fn within(self, reach: Reach<'a>) -> Self {
+        Self { scope: reach.scope, reach, ..self }
+    }
+
+    /// Takes the next exchanges to be of a zone that has changed, or of one that still `waits`.
+    pub(crate) fn for_zone(&mut self, waits: bool) -> &mut Self {
+        self.scope = self.reach.scope_if(waits);
+        self
     }
 
     /// What is expected to become of an exchange.

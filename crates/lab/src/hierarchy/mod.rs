@@ -1,5 +1,6 @@
 //! The zones of a lab: generated, given, or rebuilt from a capture.
 
+mod adoption;
 mod generate;
 mod pad;
 mod paper;
@@ -10,6 +11,7 @@ mod sk;
 mod sorter;
 mod zones;
 
+pub use self::adoption::Adopting;
 pub use self::generate::HierarchySpec;
 pub(crate) use self::generate::{existing_names, host, missing_names, normal_mix, zone_name};
 pub use self::pad::p256;

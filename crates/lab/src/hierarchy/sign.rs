@@ -119,7 +119,12 @@ impl Hierarchy {
             }
             false => vec![make(plan)?],
         };
-        let keys_of = |at: usize| &all_keys[at % all_keys.len()];
+        let keeps_p256 = Vec::from_iter((0..self.zones.len()).map(|at| self.keeps_p256(at)));
+        let old_plan = p256()?;
+        let old_keys = keeps_p256.contains(&true).then(|| make(&old_plan)).transpose()?;
+        let keys_of = |at: usize| {
+            old_keys.as_ref().filter(|_| keeps_p256[at]).unwrap_or(&all_keys[at % all_keys.len()])
+        };
         for file in all_keys.iter().flat_map(|keys| &keys.usual).filter_map(|key| key.file.as_ref())
         {
             let folder = folder.join(KEY_FOLDER);
@@ -167,7 +172,7 @@ impl Hierarchy {
             let signer = Signer::new(origin.name(), signing, validity);
             if let Some(denial) = draft.denial.as_ref().filter(|_| !signing.is_empty()) {
                 signer.prepare(&mut zone, &stripped, spare, denial)?;
-                if let Some(larger) = padded_to {
+                if let Some(larger) = padded_to.filter(|_| !keeps_p256[at]) {
                     signer.sign(&mut zone, &mut |_| ()).map_err(SignError::Key)?;
                     pad(&mut zone, signing, larger)?;
                 }

@@ -3,7 +3,7 @@
 use dnsgauge_wire::{Name, NameBuf, Record, RrSet, Type};
 use dnsgauge_zone::dnssec::{Denial, strip};
 use dnsgauge_zone::{Node, Zone};
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
 use crate::LabError;
 
@@ -65,6 +65,9 @@ pub struct Hierarchy {
     pub(crate) probe: Option<Vec<String>>,
     /// The DS records of zones that are served by others.
     pub(super) external_ds: Vec<(NameBuf, Vec<u8>)>,
+    /// The zones that keep ECDSA P-256 whatever the plan, and whether all do.
+    pub(super) unchanged: IndexSet<NameBuf>,
+    pub(super) is_all_unchanged: bool,
 }
 
 impl Hierarchy {
@@ -107,7 +110,16 @@ impl Hierarchy {
     }
 
     pub(super) fn new(zones: IndexMap<NameBuf, UnsignedZone>, check: (NameBuf, Type)) -> Self {
-        Self { zones, check, ttl: None, is_spread: false, probe: None, external_ds: Vec::new() }
+        Self {
+            zones,
+            check,
+            ttl: None,
+            is_spread: false,
+            probe: None,
+            external_ds: Vec::new(),
+            unchanged: IndexSet::new(),
+            is_all_unchanged: false,
+        }
     }
 
     /// Lets every server add the NS set and addresses to its answers.

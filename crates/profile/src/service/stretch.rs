@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Layout, PerLeg, Timestamp};
+use crate::{Layout, PerLeg, Timestamp, ZoneId};
 
 /// A short duration in microseconds. It saturates after 71 minutes.
 #[derive(
@@ -89,6 +89,8 @@ pub struct TracedExchange {
     pub resolver: u8,
     /// The exchange whose answer the resolver needed before it could ask.
     pub after: Option<u16>,
+    /// The zone that signed its first signed RRset. Not every Profile holds it.
+    pub zone: Option<ZoneId>,
 }
 
 /// One lookup of a client.
@@ -153,17 +155,37 @@ impl From<TracedServer> for (u32, Option<Micros>, bool) {
     }
 }
 
-type ExchangeRow = (Micros, Option<Micros>, Micros, u16, u16, u8, Option<u16>);
+#[derive(Deserialize, Serialize)]
+struct ExchangeRow(
+    Micros,
+    Option<Micros>,
+    Micros,
+    u16,
+    u16,
+    u8,
+    Option<u16>,
+    #[serde(default, skip_serializing_if = "Option::is_none")] Option<ZoneId>,
+);
 
 impl From<ExchangeRow> for TracedExchange {
-    fn from((answered, round_trip, retry, layout, server, resolver, after): ExchangeRow) -> Self {
-        Self { answered, round_trip, retry, layout, server, resolver, after }
+    fn from(row: ExchangeRow) -> Self {
+        let ExchangeRow(answered, round_trip, retry, layout, server, resolver, after, zone) = row;
+        Self { answered, round_trip, retry, layout, server, resolver, after, zone }
     }
 }
 
 impl From<TracedExchange> for ExchangeRow {
     fn from(it: TracedExchange) -> Self {
-        (it.answered, it.round_trip, it.retry, it.layout, it.server, it.resolver, it.after)
+        Self(
+            it.answered,
+            it.round_trip,
+            it.retry,
+            it.layout,
+            it.server,
+            it.resolver,
+            it.after,
+            it.zone,
+        )
     }
 }
 

@@ -12,7 +12,8 @@ mod sections;
 mod style;
 mod walk;
 
+pub use dnsgauge_profile::name_key;
 pub use message::{Batch, Edns, Material, Message, Question, Records};
-pub use name::{BatchName, name_key};
+pub use name::BatchName;
 pub use style::QueryStyle;
 pub use walk::Walker;

@@ -1,5 +1,6 @@
 //! Names in messages: decompressed, lower-cased and hashed.
 
+use dnsgauge_profile::{NAME_BLOCK as BLOCK, name_key};
 use xxhash_rust::xxh3::xxh3_64;
 
 /// No name has more labels than this, so none needs more compression pointers.
@@ -13,20 +14,6 @@ pub struct BatchName {
     pub(super) start: u32,
     pub(super) length: u8,
     pub labels: u8,
-}
-
-/// Most names fit a block of this size, which is copied and hashed without a loop or a branch.
-const BLOCK: usize = 32;
-
-/// The key of a name in lower-case wire form: XXH3 of it, padded with zeros to at least a block.
-#[inline]
-pub fn name_key(wire: &[u8]) -> u64 {
-    let mut block = [0; BLOCK];
-    match block.get_mut(..wire.len()) {
-        Some(start) => start.copy_from_slice(wire),
-        None => return xxh3_64(wire),
-    }
-    xxh3_64(&block)
 }
 
 impl BatchName {

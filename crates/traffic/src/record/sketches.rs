@@ -1,13 +1,13 @@
-//! The sketches of names and TTLs.
+//! The sketches of names, TTLs and signers.
 
-use dnsgauge_profile::{DomainName, Leg, NameCounts, PerLeg, Profile, Ttls};
+use dnsgauge_profile::{DomainName, Leg, NameCounts, PerLeg, Profile, Signers, Ttls};
 
 use super::top_names::NameCounter;
 use crate::dns::{Question, name_key};
 use crate::pairing::Paired;
 
 #[derive(Default)]
-pub struct Sketches(PerLeg<(Ttls, NameCounts, NameCounter)>);
+pub struct Sketches(PerLeg<(Ttls, NameCounts, NameCounter)>, Signers);
 
 impl Sketches {
     pub fn add(&mut self, Paired { batch, recorded, .. }: &Paired) {
@@ -17,6 +17,9 @@ impl Sketches {
                 // The multiplier spreads the type over the upper bits, by which the sample is drawn.
                 let spread = u64::from(set.rtype.0).wrapping_mul(0x9e37_79b9_7f4a_7c15);
                 self.0[leg].0.add(set.owner.key ^ spread, set.ttl.into());
+                if let Some(signer) = set.signer {
+                    self.1.add(signer.key, set.layout.signer);
+                }
             }
         }
         // In a loop of their own, look-ups that miss the processor's cache overlap.
@@ -37,5 +40,6 @@ impl Sketches {
                 (std::mem::take(&mut self.0[leg]), &mut profile.legs[leg]);
             (traffic.ttls, traffic.names, traffic.top_names) = (ttls, names, top.finish());
         }
+        profile.signers = self.1;
     }
 }

@@ -5,16 +5,17 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use clap::Args;
-use dnsgauge_algorithms::Catalogue;
+use dnsgauge_algorithms::{Catalogue, Plan};
 use dnsgauge_files as files;
 use dnsgauge_lab::experiment::Choices;
-use dnsgauge_lab::hierarchy::Hierarchy;
+use dnsgauge_lab::hierarchy::{Adopting, Hierarchy};
 use dnsgauge_lab::{Lab, ResolverKind, ResolverSetting, Sandbox, Tuning};
 use dnsgauge_wire::NameBuf;
 
 use super::flags::{LabFlags, NO_KEYS_OUT_OF_BAND};
 use crate::error::{Error, Status};
-use crate::flags::values::parse_lab_plan;
+use crate::flags::adoption::Order;
+use crate::flags::values::{parse_lab_plan, share};
 use crate::keys;
 use crate::output::tell;
 
@@ -30,6 +31,12 @@ pub struct Arguments {
     /// Sign with ecdsap256 and pad every RRset to the plan's size, so that any resolver validates it
     #[arg(long, requires = "plan", conflicts_with = "sign_on_the_fly")]
     padded: bool,
+    /// Give the plan only to the root, the TLDs and this share of the signed zones below them; the others have ecdsap256, as all do at 0
+    #[arg(long, value_name = "SHARE", value_parser = share, requires = "plan")]
+    adoption: Option<f64>,
+    /// Which zones that share takes: evenly spaced ones, or the first [default: uniform]
+    #[arg(long, value_enum, requires = "adoption", ignore_case = true)]
+    order: Option<Order>,
     /// One of an installed resolver's own settings, as outgoing-num-tcp=100; repeatable
     #[arg(long, value_name = "NAME=VALUE")]
     set: Vec<ResolverSetting>,
@@ -79,6 +86,8 @@ pub fn run(sandbox: &Sandbox, arguments: Arguments) -> Result<Status, Error> {
     let plan = parse_lab_plan(arguments.plan.as_deref().unwrap_or(usual))?;
     if is_about_keys && !plan.has_keys_out_of_band() {
         return Err(Error::Usage(NO_KEYS_OUT_OF_BAND));
+    } else if arguments.adoption.is_some() && !matches!(plan, Plan::Signed(_)) {
+        return Err(Error::Usage("--adoption takes a plan that signs zones; name an algorithm"));
     }
     let settings = Choices { plans: Some(vec![plan.to_string()]), ..arguments.lab.choices() };
     let settings = settings.check()?;
@@ -107,6 +116,11 @@ pub fn run(sandbox: &Sandbox, arguments: Arguments) -> Result<Status, Error> {
     } else {
         Hierarchy::of_zones(given)?
     };
+    let adopting = match arguments.order {
+        Some(Order::Popular) => Adopting::FirstZones,
+        Some(Order::Uniform) | None => Adopting::SpreadZones,
+    };
+    let hierarchy = hierarchy.with_adoption(arguments.adoption.unwrap_or(1.0), adopting);
     let mut setup = settings.setup();
     setup.keys.is_withheld = arguments.withhold_keys;
     setup.is_padded = arguments.padded;

@@ -2,10 +2,11 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, ValueEnum};
+use clap::Args;
 use dnsgauge::{Analyzer, PredictSettings, Signed};
 
 use crate::error::Error;
+use crate::flags::adoption::Order;
 use crate::flags::forecast::{MachineFlags, UserAlgorithms};
 use crate::flags::values::{number_from, share};
 use crate::hints;
@@ -48,12 +49,6 @@ pub struct Arguments {
     output: FullOutput,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum Order {
-    Uniform,
-    Popular,
-}
-
 #[derive(Args)]
 pub struct DeploymentArguments {
     /// CSV with the columns tld, domains and signed_share
@@ -76,10 +71,7 @@ pub fn run(arguments: Arguments) -> Result<(), Error> {
             (.., Some(tlds)) => Signed::Estimate(analyzer.estimate_deployment(tlds)?),
             (None, None, None) => Signed::Today,
         },
-        order: match arguments.order {
-            Order::Uniform => dnsgauge::Order::Uniform,
-            Order::Popular => dnsgauge::Order::Popular,
-        },
+        order: arguments.order.into(),
         deployment_today: arguments.deployment_today,
     };
     arguments.output.print(&hints::report(&analyzer.predict(&model, &settings)?), None)

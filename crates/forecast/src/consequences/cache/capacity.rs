@@ -5,8 +5,9 @@ use dnsgauge_profile::{Bytes, CachedRrSet, RrSet};
 use dnsgauge_software::{CacheOverhead, Limits, Part, Program};
 
 use super::replay::{CacheRules, Misses, Sample};
+use crate::LimitBasis;
+use crate::adoption::Reach;
 use crate::size::resized;
-use crate::{LimitBasis, Scope};
 
 /// The bytes of a usual owner name, and of the fields of a record on the wire that a cache omits.
 const OWNER: f64 = 20.0;
@@ -27,7 +28,6 @@ const GROWING: f64 = 0.05;
 pub(super) struct Caches {
     pub limits: Limits,
     pub sample: Sample,
-    scope: Scope,
     /// The bytes that entries can fill under a plan, and the least that the capture allows.
     pub capacity: f64,
     pub least_capacity: f64,
@@ -38,21 +38,13 @@ pub(super) struct Caches {
 }
 
 impl Caches {
-    pub fn new(limits: Limits, sample: Sample, scope: Scope) -> Self {
+    pub fn new(limits: Limits, sample: Sample) -> Self {
         let size = limits.cache_bytes;
         let capacity = size.value.map_or(f64::INFINITY, |it| it as f64 * limits.cache_usable_share);
         let basis = if size.is_stated { LimitBasis::Stated } else { LimitBasis::Default };
         let (least_capacity, today) = (capacity, Misses::default());
-        let mut caches = Self {
-            limits,
-            sample,
-            scope,
-            capacity,
-            least_capacity,
-            basis,
-            today,
-            is_growing: false,
-        };
+        let mut caches =
+            Self { limits, sample, capacity, least_capacity, basis, today, is_growing: false };
         caches.calibrate();
         caches
     }
@@ -67,9 +59,12 @@ impl Caches {
     }
 
     /// The size of each entry under a plan. A client's copy gets the mean signatures of the others.
-    pub fn sizes(&self, plan: &Plan) -> Vec<f64> {
+    pub fn sizes(&self, plan: &Plan, reach: Reach<'_>) -> Vec<f64> {
         let (rrsets, overhead) = (&self.sample.rrsets, self.limits.cache_overhead);
-        let parts = Vec::from_iter(rrsets.iter().map(|it| resized(&it.layout, plan, self.scope)));
+        let parts = Vec::from_iter(rrsets.iter().enumerate().map(|(index, it)| {
+            let waits = reach.rrset_waits(&it.layout, self.sample.zones[index], index);
+            resized(&it.layout, plan, reach.scope_if(waits))
+        }));
         let sizes = Vec::from_iter(
             rrsets.iter().zip(&parts).map(|(it, &part)| entry_size(&it.layout, part, overhead)),
         );
@@ -119,7 +114,8 @@ impl Caches {
 
     /// Sets today's misses, and corrects the capacity where the capture contradicts it.
     fn calibrate(&mut self) {
-        let (sizes, is_stated) = (self.sizes(&Plan::Current), self.basis == LimitBasis::Stated);
+        let (sizes, is_stated) =
+            (self.sizes(&Plan::Current, Reach::default()), self.basis == LimitBasis::Stated);
         let working_set;
         (working_set, self.is_growing) = self.working_set(&sizes);
         let ample = self.misses(&sizes, f64::INFINITY);

@@ -16,7 +16,7 @@ use serde::Serialize;
 use self::capacity::Caches;
 use self::replay::Sample;
 use super::machines::{LimitBasis, Machines};
-use crate::Scope;
+use crate::adoption::Reach;
 
 /// A sample with fewer RRsets says nothing of the whole.
 const LEAST_SAMPLED: usize = 200;
@@ -54,12 +54,7 @@ pub(super) struct CacheModel {
 }
 
 impl CacheModel {
-    pub fn new(
-        requests: &Requests,
-        machines: &Machines,
-        scope: Scope,
-        hits: Option<(f64, f64)>,
-    ) -> Option<Self> {
+    pub fn new(requests: &Requests, machines: &Machines, hits: Option<(f64, f64)>) -> Option<Self> {
         let program_at = |address| machines.resolvers[machines.resolver_at(address)].limits.program;
         let mut caches: Vec<Caches> = Vec::new();
         for limits in machines.resolvers.iter().map(|it| it.limits) {
@@ -69,8 +64,7 @@ impl CacheModel {
                     |it| program_at(it) == limits.program,
                     limits.copies_denials,
                 );
-                caches
-                    .extend((!sample.logs.is_empty()).then(|| Caches::new(limits, sample, scope)));
+                caches.extend((!sample.logs.is_empty()).then(|| Caches::new(limits, sample)));
             }
         }
         let is_enough = requests.level == 0 || requests.rrsets.len() >= LEAST_SAMPLED;
@@ -88,10 +82,10 @@ impl CacheModel {
     }
 
     /// `is_today` leaves out a stated size that the cache does not have yet.
-    pub fn forecast(&self, plan: &Plan, is_today: bool) -> CacheEffect {
+    pub fn forecast(&self, (plan, reach): (&Plan, Reach<'_>), is_today: bool) -> CacheEffect {
         let (mut bytes, mut exchanges, mut lookups) = (0.0, [0.0; 3], 0.0);
         for it in &self.caches {
-            let sizes = it.sizes(plan);
+            let sizes = it.sizes(plan, reach);
             bytes = it.working_set(&sizes).0.max(bytes);
             let at = |capacity| if is_today { it.today } else { it.misses(&sizes, capacity) };
             let misses = at(it.capacity);

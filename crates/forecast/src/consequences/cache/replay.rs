@@ -1,6 +1,6 @@
 //! Replays the sample of requests against a cache of any size, with entries of any size.
 
-use dnsgauge_profile::{CacheKey, CachedRrSet, RequestKind, Requests};
+use dnsgauge_profile::{CacheKey, CachedRrSet, RequestKind, Requests, ZoneId};
 use dnsgauge_wire::Type;
 use foldhash::HashMap;
 
@@ -42,6 +42,8 @@ pub(super) struct Use {
 pub(super) struct Sample {
     /// The first entries of the cache.
     pub rrsets: Vec<CachedRrSet>,
+    /// The zone of each: the signer of a response that a server sent it in.
+    pub zones: Vec<Option<ZoneId>>,
     /// The entries that follow: negative responses that hold copies of these RRsets.
     pub copies: Vec<Vec<usize>>,
     /// The TTL of every entry, in seconds.
@@ -134,6 +136,11 @@ impl Sample {
             }
             question
         }));
+        let mut zones = vec![None; entries.len()];
+        for answer in answers.iter().filter(|it| it.is_fetched) {
+            let own = answer.rrsets.iter().filter_map(|key| entry_at.get(key));
+            own.for_each(|&entry| zones[entry] = Some(ZoneId(answer.zone)));
+        }
         let logs = requests.log.chunk_by(|a, b| a.resolver == b.resolver);
         let logs = logs.filter(|log| wanted(log[0].resolver)).flat_map(|log| {
             let uses = log.iter().filter_map(|it| {
@@ -149,7 +156,7 @@ impl Sample {
         let logs = logs.collect();
         let (rrsets, weight) =
             (entries.into_iter().copied().collect(), f64::from(requests.level).exp2());
-        Self { rrsets, copies, ttls, questions, logs, weight }
+        Self { rrsets, zones, copies, ttls, questions, logs, weight }
     }
 
     /// Without its clients a resolver shows only its misses, so such a log is left out.

@@ -9,7 +9,7 @@ use std::ops::Range;
 use dnsgauge_capture::Address;
 use dnsgauge_profile::{
     Delivery, Head, Layout, Leg, Micros, PerLeg, Ranks, RrSet, Stretch, Timestamp, Trace,
-    TracedExchange, TracedLookup, TracedServer,
+    TracedExchange, TracedLookup, TracedServer, ZoneId,
 };
 use foldhash::fast::RandomState;
 use indexmap::{IndexMap, IndexSet};
@@ -91,18 +91,21 @@ impl Tracer {
         let first_reply = it.first_try.map_or(message.time, |first| first.answered);
         let (answered, retry) =
             (self.since_start(first_reply), Micros::between(first_reply, message.time));
+        let signer = it.response.records.iter().find_map(|set| set.signer);
+        let zone = signer.map(|name| ZoneId::of_key(name.key));
         if it.first_try.is_some()
             && let Some(index) = self.truncated_at(answered, message.client)
         {
             let known = &mut self.exchanges[index];
             (known.head, known.rrsets, known.traced.retry) = (head, rrsets, retry);
-            known.server = message.server;
+            (known.server, known.traced.zone) = (message.server, zone);
             return self.first + index as u64;
         }
         let traced = TracedExchange {
             answered,
             round_trip: it.asked().map(|asked| Micros::between(asked, first_reply)),
             retry,
+            zone,
             resolver: it.asker.unwrap_or_default().index() as u8,
             ..TracedExchange::default()
         };
