@@ -227,9 +227,13 @@ fn transport(analysis: &Analysis, leg: Leg) -> Table {
     )
 }
 
-/// Near a cliff the estimate says less than the range.
+/// Near a cliff, or where the capture leaves much open, the estimate says less than the range.
 fn failed(failures: &Failures) -> Cell {
-    match failures.low.zip(failures.high).filter(|_| failures.is_cliff) {
+    match failures
+        .low
+        .zip(failures.high)
+        .filter(|&(_, high)| failures.is_cliff || high > 0.01 + 4.0 * failures.share.unwrap_or(1.0))
+    {
         Some((low, high)) if high > low => {
             Cell::number(format!("{}–{:.0}%", percent(low), (100.0 * high).ceil()))
         }

@@ -30,7 +30,8 @@ pub(super) fn headline(leg: &LegForecast, is_lower_bound: bool) -> [Cell; 2] {
 }
 
 fn share_range(leg: &LegForecast) -> Option<[f64; 2]> {
-    let [low, high] = leg.tcp_fallbacks_range.map(|end| end as f64 / leg.exchanges as f64);
+    let [low, high] =
+        leg.tcp_fallbacks_range.map(|end| (end as f64 / leg.exchanges as f64).min(1.0));
     (high - low > FEW.max(NARROW * high)).then_some([low, high])
 }
 

@@ -249,3 +249,54 @@ fn lookups_that_are_under_way_when_a_file_ends_have_not_failed() {
     let breaks_at = |it: &Value| it["forecasts"][0]["breaks_at_growth"].clone();
     assert_near(&breaks_at(&parts), &breaks_at(&collapsing("")), 0.25, "in parts");
 }
+
+#[test]
+fn cores_give_unbound_no_threads_and_without_tcp_every_fallback_fails() {
+    assert_eq!(collapsing("--cores 8")["forecasts"][0]["limiting_setting"], "outgoing-num-tcp");
+    let plan = &collapsing("--set outgoing-num-tcp=500 --set do-tcp=no")["forecasts"][0];
+    assert_eq!([&plan["verdict"], &plan["limiting_setting"]], ["critical", "do-tcp"]);
+    assert!(number(&plan["failures"]["low"]) > 0.1);
+}
+
+#[test]
+fn the_clients_alone_do_not_show_what_a_plan_does_to_their_resolver() {
+    let mut frames = Recording::resolver("unbound-default-300qps-p256").frames();
+    frames.retain(|it| [12, 16].iter().any(|&at| it.data[at..at + 4] == [198, 19, 9, 1]));
+    let report = analyze(&pcap(RAW_IP, &frames), "--plan sqisign1 --plan mldsa44");
+    assert_eq!(report["today"]["failures"]["share"], 0.0);
+    for plan in report["forecasts"].as_array().unwrap() {
+        assert_eq!([&plan["verdict"], &plan["limited_by"]], ["unknown", "unseen_upstream"]);
+        assert!(plan["failures"]["share"].is_null() && plan["breaks_at_growth"].is_null());
+    }
+}
+
+#[test]
+fn a_collapse_in_the_capture_counts_once_and_says_nothing_of_smaller_signatures() {
+    let capture = Recording::resolver("unbound-collapse-rsa4096").capture();
+    let report = analyze_file(&capture, "--plan current --plan ecdsap256 --plan mldsa44");
+    let plans = &report["forecasts"];
+    assert_eq!(plans[0]["failures"]["share"], report["today"]["failures"]["share"]);
+    assert_eq!([0, 1, 2].map(|it| &plans[it]["verdict"]), ["critical", "unknown", "critical"]);
+    assert!(plans[1]["failures"]["share"].is_null());
+}
+
+#[test]
+fn a_plan_that_adds_work_adds_cpu_at_every_load() {
+    for run in ["bind-512-loss-p256", "unbound-forwarder-p256"] {
+        let report = analyze_file(&Recording::resolver(run).capture(), "--plan mldsa44");
+        let [today, plan] = [&report["today"], &report["forecasts"][0]]
+            .map(|it| number(&it["cpu"]["ordinary"]["mean_share"]));
+        assert!(plan > today, "{run}: {plan} for {today}");
+    }
+}
+
+#[test]
+fn a_busy_capture_of_under_a_second_keeps_its_rate() {
+    let frames = Recording::resolver("bind-512-loss-p256").frames();
+    let rate = |speed: u64| {
+        let faster = frames.iter().map(|it| Frame { micros: it.micros / speed, ..it.clone() });
+        let report = analyze(&pcap(RAW_IP, &Vec::from_iter(faster)), "--plan current");
+        number(&report["today"]["client"]["response_bytes_per_second"]["mean"]) / speed as f64
+    };
+    assert_near(&rate(100).into(), &rate(1).into(), 0.02, "bytes per second");
+}

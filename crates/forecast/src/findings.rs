@@ -32,6 +32,7 @@ pub(crate) struct Measures<'a> {
     pub consequences: &'a Consequences,
     pub today_latency: Option<f64>,
     pub link_share: Option<f64>,
+    pub is_link_stated: bool,
     pub growth: f64,
     /// Whether the plan changes any algorithm.
     pub changes: bool,
@@ -51,11 +52,13 @@ impl Measures<'_> {
             None => (limits.cpu.judge(cpu), Limit::Cpu),
             Some(seen) => (unknown_if(cpu > Some(seen)), Limit::UnknownLimit),
         };
+        let lacks_link_share = it.lacks_evidence && self.is_link_stated;
         let others = [
             (limits.latency.judge(latency.map(|(plan, today)| plan / today)), Limit::Latency),
             (limits.link.judge(self.link_share), Limit::Link),
             (failing.max(may_fail.min(Verdict::Caution)), Limit::Failures),
-            (unknown_if(it.is_unknown), Limit::OldProfile),
+            (unknown_if(it.is_unknown || lacks_link_share), Limit::OldProfile),
+            (unknown_if(it.lacks_upstream), Limit::UnseenUpstream),
             cpu,
         ];
         findings.extend(others.map(|(verdict, limit)| Judgement::of(verdict, limit, None)));
@@ -80,7 +83,7 @@ impl Measures<'_> {
             self.findings().into_iter().filter(is_fatal).max_by_key(|it| it.limited_by)
         {
             return Some((0.0, first(fatal.limited_by?, fatal.limited_on)));
-        } else if self.consequences.is_unknown {
+        } else if self.consequences.lacks_evidence || self.consequences.lacks_upstream {
             return None;
         }
         let connections = Leg::ALL.into_iter().filter_map(|leg| {

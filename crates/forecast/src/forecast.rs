@@ -13,7 +13,7 @@ use crate::findings::Measures;
 use crate::size::LegLayouts;
 use crate::{
     CacheUse, Comparison, Coverage, Cpu, Failures, FirstLimit, Judgement, KeyFetches, Latency,
-    LegForecast, ServerRules, Settings, Side, SizeModel, Verifications,
+    LegForecast, Limit, ServerRules, Settings, Side, SizeModel, Verifications,
 };
 
 /// What one plan would do.
@@ -115,7 +115,10 @@ impl Forecaster<'_> {
 
         // The verdict goes by the worse end of each range.
         let worst = PerLeg::from_fn(|leg| legs[leg].at_worst());
-        let cpu_of = |legs| self.cpu.as_ref().map(|model| model.forecast(plan, legs, work, growth));
+        let cpu_of = |legs| {
+            let model = self.cpu.as_ref()?;
+            Some(model.forecast(plan, legs, work, growth, today.map(|it| &it.cpu)))
+        };
         let (verifications, cpu) = cpu_of(&legs).unzip();
         let worst_cpu = if worst == legs { cpu.clone() } else { cpu_of(&worst).map(|it| it.1) };
         let mut cpu = cpu.unwrap_or_default();
@@ -133,6 +136,7 @@ impl Forecaster<'_> {
             consequences: &consequences,
             today_latency: today.and_then(|today| today.latency_ms.mean),
             link_share,
+            is_link_stated: settings.link.is_some(),
             growth,
             changes: !matches!(plan, Plan::Current | Plan::Unsigned),
         };
@@ -148,15 +152,23 @@ impl Forecaster<'_> {
             findings: &findings,
             verifications: self.verifications,
         };
-        let judgement = evidence.qualify(Judgement::worst(&findings, is_idle, lacks_cost));
+        let mut judgement = evidence.qualify(Judgement::worst(&findings, is_idle, lacks_cost));
+        // A collapse repeats and abandons queries, so it says nothing of a plan that might end it.
+        let may_end_collapse = self.service.has_collapsed()
+            && *plan != Plan::Current
+            && legs.upstream.bytes_factor < Some(1.0);
+        if may_end_collapse && judgement.limited_by != Some(Limit::Undeliverable) {
+            judgement = Judgement::unknown(Limit::CollapsedCapture);
+        }
+        let shows_limit = coverage.gap.is_none() && !is_idle && !may_end_collapse;
         let (breaks_at_growth, first_limit) =
-            measures.first_limit().filter(|_| coverage.gap.is_none() && !is_idle).unzip();
+            measures.first_limit().filter(|_| shows_limit).unzip();
         Forecast {
             plan: plan.to_string(),
             judgement,
             breaks_at_growth,
             first_limit,
-            failures: consequences.failures,
+            failures: if may_end_collapse { Failures::default() } else { consequences.failures },
             latency_ms: consequences.latency,
             cache: consequences.cache,
             link_share,

@@ -47,6 +47,10 @@ pub enum Limit {
     UnknownLimit,
     /// The verdict turns on how long clients hold a connection, which the capture does not show.
     UnseenConnections,
+    /// The capture holds a resolver's clients, and not its own queries.
+    UnseenUpstream,
+    /// The resolver has collapsed in the capture, which therefore does not show its usual traffic.
+    CollapsedCapture,
     /// A Profile of version 1 does not show what further fallbacks do.
     OldProfile,
     /// The Host lacks a cost, so the CPU share is unknown.
@@ -105,6 +109,8 @@ impl Limit {
             Self::Connections => "connections",
             Self::UnknownLimit => "unknown limit",
             Self::UnseenConnections => "unseen connections",
+            Self::UnseenUpstream => "no upstream leg",
+            Self::CollapsedCapture => "collapsed capture",
             Self::OldProfile => "Profile of version 1",
             Self::Undeliverable => "undeliverable",
             Self::UnknownCost => "no CPU cost",

@@ -1,11 +1,12 @@
 //! Counters over time.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use crate::bursts::{Bursts, TICKS_PER_SECOND};
-use crate::{Counter, Counters, Timestamp};
+use crate::{Counter, Counters, Leg, Metric, Timestamp};
 
 /// The widths that buckets grow through, in seconds. Each divides the next, so buckets nest, and
 /// the first five divide the 120 seconds of a model's window.
@@ -13,6 +14,10 @@ const WIDTHS: [u64; 11] = [1, 2, 4, 8, 24, 120, 600, 1800, 3600, 21_600, 86_400]
 
 /// A silence longer than this, in seconds, is taken as a time when nothing was captured.
 pub(crate) const MAX_SILENCE: u64 = 3600;
+
+/// A capture of under a second shows a rate if it lasts this long, and has so many exchanges.
+const SHORTEST_WITH_RATE: Duration = Duration::from_millis(50);
+const LEAST_WITH_RATE: u64 = 1000;
 
 /// The counters of one stretch of time.
 #[derive(Clone, Debug, Deserialize, Eq, PartialEq, Serialize)]
@@ -174,11 +179,20 @@ impl Timeline {
         stretches
     }
 
-    /// The seconds that means are taken over: all stretches, each counting as at least one.
+    /// The seconds that means are taken over: all stretches, each counting as at least one. A
+    /// busy server fills a capture in less, and then shows its rate all the same.
     pub fn seconds(&self) -> f64 {
-        let lengths =
-            self.stretches().into_iter().map(|(a, b)| a.distance(b).as_secs_f64().max(1.0));
-        lengths.sum::<f64>().max(1.0)
+        let lengths = Vec::from_iter(self.stretches().into_iter().map(|(a, b)| a.distance(b)));
+        if let [only] = lengths[..]
+            && (SHORTEST_WITH_RATE..Duration::from_secs(1)).contains(&only)
+        {
+            let totals = self.totals();
+            let count = |leg| totals[Counter::On(leg, Metric::Exchanges)];
+            if Leg::ALL.map(count).iter().any(|&count| count >= LEAST_WITH_RATE) {
+                return only.as_secs_f64();
+            }
+        }
+        lengths.iter().map(|it| it.as_secs_f64().max(1.0)).sum::<f64>().max(1.0)
     }
 
     fn widen(&mut self, width: u64) {

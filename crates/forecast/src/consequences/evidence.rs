@@ -30,6 +30,7 @@ pub(super) struct Evidence<'a> {
     pub learned_idle: Option<Duration>,
     /// How much more traffic the resolver is seen to bear than the replay allows it.
     pub leeway: f64,
+    pub has_collapsed: bool,
     pub outcomes: Vec<Outcomes>,
     pub replays: Replays,
     pub clients: PerLeg<Clients>,
@@ -53,7 +54,8 @@ impl<'a> Evidence<'a> {
         let (outcomes, _) =
             runs.outcomes(&mut SizeModel::new(&Plan::Current, settings.scope, None, servers));
         let (transport, is_whole) = (&service.transport, coverage.shows_cache_hits());
-        let is_healthy = is_whole && is_healthy(profile, &today.upstream);
+        let troubles = troubles(profile, &today.upstream);
+        let is_healthy = is_whole && troubles == [false; 2];
         let learned_idle = machines
             .asks_upstream
             .then(|| outgoing::learn(machines, &runs, &outcomes, &transport.upstream, is_healthy));
@@ -105,6 +107,7 @@ impl<'a> Evidence<'a> {
             service,
             learned_idle: learned_idle.flatten(),
             leeway: breaks_at.map_or(1.0, |growth| (LEAST_ROOM / growth).max(1.0)),
+            has_collapsed: is_whole && troubles == [true; 2],
             replays,
             clients,
             figures,
@@ -121,11 +124,12 @@ impl<'a> Evidence<'a> {
 }
 
 /// A collapsed resolver leaves most truncated replies without a retry, and its clients get SERVFAIL.
-fn is_healthy(profile: &Profile, upstream: &LegForecast) -> bool {
+/// Returns whether the capture shows each of these.
+fn troubles(profile: &Profile, upstream: &LegForecast) -> [bool; 2] {
     let own = profile.layouts.iter().filter(|row| row.0.head.own_query);
     let unretried =
         own.filter(|row| row.0.head.delivery == Delivery::Truncated).map(|row| row.1.count);
     let unretried =
         ratio(unretried.sum(), upstream.exchanges).filter(|_| upstream.wire.tcp_exchanges > 0.0);
-    unretried < Some(HEALTHY) && failures::measured(profile, Leg::Client) < Some(HEALTHY)
+    [unretried, failures::measured(profile, Leg::Client)].map(|share| share >= Some(HEALTHY))
 }

@@ -42,6 +42,8 @@ pub enum Cause {
         if *is_cliff { ". This is a cliff: a little more or less traffic decides" } else { "" }
     )]
     OutgoingSlots { program: Program, setting: &'static str, slots: u64, is_cliff: bool },
+    #[error("{} makes no TCP connections ({setting}), so it cannot fetch a truncated answer", program.title())]
+    NoTcp { program: Program, setting: &'static str },
     #[error(
         "After a restart, {} runs out of its {slots} TCP slots for asking servers ({setting})",
         program.title()
@@ -94,7 +96,10 @@ impl Failures {
         };
         let is_named = |it: &&Loss| {
             it.shares[1] > 0.0
-                || matches!(it.cause, Cause::OutgoingSlots { .. } | Cause::ColdStart { .. })
+                || matches!(
+                    it.cause,
+                    Cause::OutgoingSlots { .. } | Cause::ColdStart { .. } | Cause::Undeliverable
+                )
         };
         Self {
             share: share(1),
@@ -188,19 +193,22 @@ pub(super) fn undeliverable(
 ) -> Option<Loss> {
     let share =
         legs.iter().filter_map(|it| ratio(it.undeliverable, it.exchanges)).fold(0.0, f64::max);
+    let at_worst = legs.iter().filter_map(|it| ratio(it.worst.undeliverable, it.exchanges));
+    let most = at_worst.fold(share, f64::max);
     let least = of_chains.filter(|&it| it > 0.0).unwrap_or(share);
     let mut kinds = legs.iter().flat_map(|leg| &leg.kinds);
     let lacks_keys = kinds.any(|it| it.name == Kind::Dnskey.name() && it.undeliverable > 0);
     let estimate = if lacks_keys && is_resolver && changes_top { 1.0 } else { least };
-    let shares = [least, estimate, if lacks_keys { 1.0 } else { least }];
-    (share > 0.0).then_some(Loss { cause: Cause::Undeliverable, shares })
+    let shares = [least, estimate, if lacks_keys { 1.0 } else { least.max(most) }];
+    (most > 0.0).then_some(Loss { cause: Cause::Undeliverable, shares })
 }
 
 /// The answers that clients without TCP lose today, and those that `added` further truncated replies
 /// make them lose. Both are shares of the leg's `exchanges`.
 ///
 /// A client that left one reply may have asked another server, so only those that left several count
-/// at the low end. Those that were never truncated are taken to be like those that were.
+/// at the low end. Today's truncations mostly befall clients with small buffers, which say little of the
+/// others. So those that were never truncated count only at the high end.
 pub(super) fn clients_without_tcp(
     retries: &Retries,
     has_tcp: bool,
@@ -211,11 +219,9 @@ pub(super) fn clients_without_tcp(
     let signed = retries.signed.iter().map(|&count| count as f64).sum::<f64>().max(1.0);
     let [with_tcp, without @ .., _] = retries.clients.map(|count| count as f64);
     let (without, tested) = (without[0] + without[1], with_tcp + without[0] + without[1]);
-    let likely = without / tested.max(1.0);
     let most = if tested > 0.0 { wilson_interval(without, tested, Z)[1] } else { 1.0 };
     let seen = once + several;
-    let of_signed =
-        [several, seen + untested * likely, seen + untested * most].map(|it| it / signed);
+    let of_signed = [several, seen, seen + untested * most].map(|it| it / signed);
     let [_, left_once, left_several, _] = retries.truncated.map(|count| count as f64);
     let today = [left_several, left_once + left_several, left_once + left_several];
     [today, of_signed.map(|share| share * added)].map(|counts| {

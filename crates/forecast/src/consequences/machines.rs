@@ -5,7 +5,7 @@
 use std::time::Duration;
 
 use dnsgauge_profile::{Bytes, Leg, Profile, QueryFeature};
-use dnsgauge_software::{Costs, Limit, Limits, Program, Recognition, Slots};
+use dnsgauge_software::{Costs, Limits, Program, Recognition, Slots};
 use serde::Serialize;
 
 use crate::{ServerGroup, Settings, Vantage};
@@ -139,7 +139,15 @@ impl Machines {
             ..Machine::new(&programs, true, settings)
         });
         let stated = settings.server.and_then(|it| Program::of_server(it.server));
-        let named = stated.map_or_else(|| named_on(Leg::Upstream, groups), |it| vec![it]);
+        let mut named = stated.map_or_else(|| named_on(Leg::Upstream, groups), |it| vec![it]);
+        if profile.server_count() > Some(1) {
+            // A trace does not say whose stretch is whose, so the strictest limits hold for all.
+            let others =
+                groups.iter().filter(|it| it.leg == Leg::Upstream && it.software.is_some());
+            named.extend(others.flat_map(ServerGroup::programs));
+            named.sort_unstable();
+            named.dedup();
+        }
         let mut server = Machine::new(
             if named.is_empty() { &Program::SERVERS } else { &named },
             false,
@@ -154,6 +162,13 @@ impl Machines {
             upstream.filter(|row| row.0.head.own_query == own).map(|row| row.1.count).sum()
         };
         Self { resolvers: resolvers.collect(), server, asks_upstream: count(true) > count(false) }
+    }
+
+    /// The share of the exchanges that resolvers with a limit on outgoing connections make.
+    pub fn share_that_can_collapse(&self) -> f64 {
+        let exchanges = |it: &Machine| it.exchanges.max(1) as f64;
+        let limited = self.resolvers.iter().filter(|it| it.outgoing.each.is_some());
+        limited.map(exchanges).sum::<f64>() / self.resolvers.iter().map(exchanges).sum::<f64>()
     }
 
     /// The index of the resolver that has an address. The busiest stands for unknown ones.
@@ -206,12 +221,9 @@ impl Machine {
             false => settings.server.and_then(|server| server.version()),
         };
         let limits = Limits::of(program, version, &settings.configuration);
-        // Whoever gives a program several cores also gives it the threads to use them.
+        // Only some programs start a thread for each core by themselves.
         let by_cores = settings.cores.map_or(1, |cores| cores.ceil() as u32);
-        let threads = match limits.threads {
-            Limit { value: Some(threads), is_stated: true, .. } => threads,
-            Limit { value, .. } => value.unwrap_or(1).max(by_cores),
-        };
+        let threads = limits.threads.value.unwrap_or(by_cores);
         let room = |Slots { count, is_per_thread }| Room {
             each: count.value,
             threads: if is_per_thread { threads.max(1) } else { 1 },
@@ -253,7 +265,8 @@ impl Room {
     /// Raises a default that is below the connections that were seen open at once.
     pub fn allow(&mut self, seen: u64) {
         // The kernel completes handshakes for a backlog, and a FIN may trail the next SYN.
-        let is_contradicted = self.total().is_some_and(|total| seen > total + total / 5 + 1);
+        let is_contradicted =
+            self.total().is_some_and(|total| seen.saturating_sub(total) > total / 5 + 1);
         if is_contradicted && self.basis != LimitBasis::Stated {
             let each = seen.div_ceil(self.threads.into());
             (self.each, self.basis) = (Some(each.min(u32::MAX.into()) as u32), LimitBasis::AtLeast);

@@ -8,7 +8,7 @@ use super::failures::{self, Loss};
 use super::machines::{LimitBasis, Machines};
 use super::plan::PlanForecast;
 use super::{CacheUse, Cause, ColdStart, Connections, Failures, Latency};
-use crate::{Coverage, LegForecast, ServerRules, Settings, SizeModel};
+use crate::{Coverage, LegForecast, ServerRules, Settings, SizeModel, Vantage};
 
 /// The consequences of one plan, beside those that its legs hold.
 #[derive(Default)]
@@ -20,8 +20,12 @@ pub(crate) struct Consequences {
     pub added_failures: [f64; 2],
     /// The bits of the busiest second, in the busier direction.
     pub peak_bits_per_second: Option<f64>,
-    /// Whether a Profile of version 1 hides what the plan does to connections.
+    /// Whether a Profile of version 1 is part of the traffic, and whether that hides what the plan
+    /// does to connections.
+    pub lacks_evidence: bool,
     pub is_unknown: bool,
+    /// Whether the plan acts on a resolver whose own queries were not captured.
+    pub lacks_upstream: bool,
 }
 
 /// What the consequences of all plans are worked out from.
@@ -70,14 +74,23 @@ impl<'a> ServiceModel<'a> {
         verifying: f64,
     ) -> Consequences {
         let growth = if is_today { 1.0 } else { self.settings.growth };
+        let lacks_upstream = !matches!(plan, Plan::Current | Plan::Unsigned)
+            && Vantage::of(self.profile) == Vantage::Clients;
+        let measured = self.measured_failures().filter(|_| !lacks_upstream);
         let Some(evidence) = &self.evidence else {
             Leg::ALL.into_iter().for_each(|leg| legs[leg].grow(growth, 1.0));
             let adds = |leg: Leg| legs[leg].tcp_fallbacks_range[1] > self.today_fallbacks[leg];
             let is_unknown = Leg::ALL.into_iter().any(adds);
-            let measured = self.measured_failures().filter(|_| !is_unknown);
+            let measured = measured.filter(|_| !is_unknown);
             let losses = Vec::from_iter(self.undeliverable(legs, None));
             let failures = Failures::new(measured, &losses, ColdStart::default());
-            return Consequences { failures, is_unknown, ..Consequences::default() };
+            return Consequences {
+                failures,
+                lacks_evidence: true,
+                is_unknown,
+                lacks_upstream,
+                ..Consequences::default()
+            };
         };
         let cold_start = evidence
             .cold_start
@@ -106,7 +119,13 @@ impl<'a> ServiceModel<'a> {
         if collapse.is_none() {
             losses.extend(self.cold_start_loss(cold_start));
         }
-        let added_failures = forecast.other_losses(legs, &mut losses);
+        let mut added_failures = forecast.other_losses(legs, &mut losses);
+        if evidence.has_collapsed {
+            // Those that were measured are the failures of this collapse.
+            let is_collapse = |it: &&mut Loss| matches!(it.cause, Cause::OutgoingSlots { .. });
+            losses.iter_mut().filter(is_collapse).for_each(|it| it.shares[..2].fill(0.0));
+            added_failures = added_failures.map(|it| it.max(measured.unwrap_or(0.0)));
+        }
         let latency = forecast.latency(replays.as_ref(), cache, verifying);
         Consequences {
             latency: Latency {
@@ -115,16 +134,18 @@ impl<'a> ServiceModel<'a> {
                     && (is_over_limit || plan.has_keys_out_of_band()),
                 ..latency
             },
-            failures: Failures::new(
-                self.measured_failures(),
-                &losses,
-                cold_start.unwrap_or_default(),
-            ),
+            failures: Failures::new(measured, &losses, cold_start.unwrap_or_default()),
             cache: cache.map(|it| it.summary).unwrap_or_default(),
             added_failures,
             peak_bits_per_second: self.add_packets(evidence, legs),
-            is_unknown: false,
+            lacks_upstream,
+            ..Consequences::default()
         }
+    }
+
+    /// Whether the resolver has collapsed in the capture.
+    pub fn has_collapsed(&self) -> bool {
+        self.evidence.as_ref().is_some_and(|it| it.has_collapsed)
     }
 
     pub(super) fn measured_failures(&self) -> Option<f64> {

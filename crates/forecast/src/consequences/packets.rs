@@ -16,11 +16,11 @@ const TCP_HEADER: f64 = 32.0;
 /// With this many exchanges over TCP, the capture shows how often its peers acknowledge.
 const LEAST_EXCHANGES: f64 = 20.0;
 
-/// On a new connection Linux acknowledges each segment of data, and later every second one (RFC 5681
-/// §4.2).
+/// On a new connection Linux acknowledges each segment of data. Later it acknowledges at least every
+/// second one (RFC 5681 §4.2), and so three of four are assumed.
 fn segments(wire: &OnTheWire, opened: f64) -> f64 {
     let on_new = (opened / wire.tcp_exchanges.max(1.0)).min(1.0);
-    let acknowledged = on_new + (1.0 - on_new) / 2.0;
+    let acknowledged = on_new + (1.0 - on_new) * 0.75;
     SEGMENTS_PER_CONNECTION * opened
         + (1.0 + acknowledged) * (wire.tcp_exchanges + wire.response_segments)
 }

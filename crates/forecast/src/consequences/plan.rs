@@ -58,7 +58,7 @@ impl PlanForecast<'_> {
         } else {
             1
         };
-        let limit = machine.outgoing.total().map(|total| total * together as u64);
+        let limit = machine.outgoing.total().map(|total| total.saturating_mul(together as u64));
         // In a collapse, connections are dropped faster than their handshakes end, and so pile up.
         let piled = if use_of_slots >= 1.0 { replays.figures.peak_open } else { 0.0 };
         let most = piled.max(measured.unwrap_or_default().peak_open);
@@ -84,11 +84,10 @@ impl PlanForecast<'_> {
                 if use_of_slots >= 1.0 { estimate } else { 0.0 },
                 high,
             ];
-            let cause = Cause::OutgoingSlots {
-                program: machine.limits.program,
-                setting,
-                slots,
-                is_cliff: use_of_slots < CLIFF,
+            let (program, is_cliff) = (machine.limits.program, use_of_slots < CLIFF);
+            let cause = match slots {
+                0 => Cause::NoTcp { program, setting },
+                _ => Cause::OutgoingSlots { program, setting, slots, is_cliff },
             };
             // Today's failures are counted in the capture.
             losses.push(Loss { cause, shares: if self.is_today { [0.0; 3] } else { shares } });
@@ -130,7 +129,9 @@ impl PlanForecast<'_> {
             if lacks_keys { upstream(|it| it.step.layout.is_dnssec()) } else { needing_tcp };
         let estimate = from_then_on
             * ((needing_tcp + signed) / 2.0 / misses.unwrap_or(1.0).max(1e-9)).min(1.0);
-        [failed, estimate.max(failed), from_then_on.max(failed)]
+        // Resolvers of other software carry on.
+        let affected = self.model.machines.share_that_can_collapse();
+        [failed, (estimate * affected).max(failed), (from_then_on * affected).max(failed)]
     }
 
     pub fn incoming(&self, side: Leg, leg: &mut LegForecast, losses: &mut Vec<Loss>) {

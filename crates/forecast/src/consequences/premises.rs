@@ -22,13 +22,13 @@ impl ServiceModel<'_> {
                     &machine.limits,
                     |is_stated, other| if is_stated { LimitBasis::Stated } else { other },
                 );
-            let is_default = limits.threads.value.unwrap_or(1) == machine.threads;
-            let threads = stated_or(
-                limits.threads.is_stated,
-                if is_default { LimitBasis::Default } else { LimitBasis::Inferred },
-            );
-            let mut own =
-                vec![machine.row(limits.threads.setting, Some(machine.threads.into()), threads)];
+            // Threads matter where they multiply the slots, or were stated in place of the cores.
+            let threads = limits
+                .threads
+                .value
+                .filter(|_| limits.threads.is_stated || limits.incoming.is_per_thread);
+            let basis = stated_or(limits.threads.is_stated, LimitBasis::Default);
+            let mut own = vec![machine.row(limits.threads.setting, threads.map(u64::from), basis)];
             let outgoing = Some(machine.outgoing).filter(|_| self.machines.asks_upstream);
             let rooms = outgoing.into_iter().chain([machine.incoming]);
             own.extend(rooms.map(|it| machine.row(it.setting, it.each.map(u64::from), it.basis)));

@@ -215,6 +215,10 @@ impl Replay<'_> {
 
     fn send(&mut self, index: usize, now: f64) {
         let (mut job, tried) = (self.jobs[index], self.tries[index].1);
+        if self.rules[job.pool].slots == Some(0) {
+            self.result.first_failure.get_or_insert(index);
+            return;
+        }
         if tried == 0 {
             self.tries[index].0 = now;
         } else if self.random.bool() {

@@ -44,6 +44,9 @@ pub struct Cpu {
     pub(crate) burst_if_answered: Option<f64>,
     #[serde(skip)]
     each: Each,
+    /// The share by which today's work costs more, as the resolver sleeps between queries.
+    #[serde(skip)]
+    idling: f64,
 }
 
 /// One part of the CPU share.
@@ -80,14 +83,14 @@ pub(crate) struct CpuModel<'a> {
 }
 
 impl Each {
-    /// Raises all prices by a share. That of a verification stays the Host's, and so does a stated
-    /// one of a fallback.
-    fn with_excess(self, excess: f64, keeps_fallback: bool) -> Self {
+    /// Raises the software's prices by a share. That of a verification stays the Host's, and so does
+    /// a stated one of a fallback. A slower algorithm pays no more for a cold CPU than today's does.
+    fn with_excess(self, excess: f64, today_verification: f64, keeps_fallback: bool) -> Self {
         let raised = |prices: PerLeg<f64>| PerLeg::from_fn(|leg| prices[leg] * (1.0 + excess));
         Self {
             verification: self.verification,
             around_verification: self.around_verification * (1.0 + excess)
-                + self.verification * excess,
+                + self.verification.min(today_verification) * excess,
             fallback: if keeps_fallback { self.fallback } else { raised(self.fallback) },
             exchange: raised(self.exchange),
             byte: raised(self.byte),
@@ -132,6 +135,7 @@ impl CpuModel<'_> {
         legs: &PerLeg<LegForecast>,
         work: OtherWork,
         growth: f64,
+        today: Option<&Cpu>,
     ) -> (Option<u64>, Cpu) {
         let scale = legs.upstream.scale;
         let signatures = self.signatures.as_ref().map(|it| it.under(plan, work, scale));
@@ -152,10 +156,12 @@ impl CpuModel<'_> {
                 byte: PerLeg::from_fn(|leg| prices[leg][2]),
             }
         };
-        let idling = self.idling(priced(0.0), legs, growth);
+        // A plan leaves the resolver as many queries to wake up for.
+        let idling = today.map_or_else(|| self.idling(priced(0.0), legs), |it| it.idling);
+        let today_verification = today.map_or(f64::INFINITY, |it| it.each.verification * scale);
         let each = |saturation: f64| {
-            priced(saturation)
-                .with_excess(idling * (1.0 - saturation), self.stated_fallback.is_some())
+            let (excess, is_stated) = (idling * (1.0 - saturation), self.stated_fallback.is_some());
+            priced(saturation).with_excess(excess, today_verification, is_stated)
         };
         let [loaded, saturated] = [0.0, 1.0].map(|saturation| self.busiest(each(saturation), legs));
         let mut cpu = Cpu {
@@ -164,6 +170,7 @@ impl CpuModel<'_> {
             cores_needed: verification.map(|_| saturated * self.cores),
             headroom: verification.filter(|_| saturated > 0.0).map(|_| growth / saturated),
             each: each(saturation(loaded, saturated)),
+            idling,
             ..Cpu::default()
         };
         self.add_shares(&mut cpu, verification.is_some(), legs);
@@ -172,13 +179,13 @@ impl CpuModel<'_> {
 
     /// The share by which a resolver's work costs more, as it sleeps between queries at the captured
     /// load. It is kept under growth, so that a share below one half stays in proportion.
-    fn idling(&self, each: Each, legs: &PerLeg<LegForecast>, growth: f64) -> f64 {
+    fn idling(&self, each: Each, legs: &PerLeg<LegForecast>) -> f64 {
         let Some(signatures) = &self.signatures else { return 0.0 };
         let cpu = Cpu { each, ..Cpu::default() };
         let all = |it: &Counters| cpu.share_among(Some(signatures.today), legs, it).iter().sum();
         let mean = self.profile.per_second(all(&self.profile.timeline.totals()), &all).mean;
         let machines = self.profile.server_count().unwrap_or(1) as f64;
-        let load = mean * self.cores / growth / machines.max(self.machines.resolvers.len() as f64);
+        let load = mean * self.cores / machines.max(self.machines.resolvers.len() as f64);
         if load > 0.0 { Costs::resolver_share(load) / load - 1.0 } else { 0.0 }
     }
 

@@ -76,7 +76,7 @@ pub struct LegForecast {
     chances: Chances,
     /// The totals under the worst rules that the servers may follow.
     #[serde(skip)]
-    pub(super) worst: Sums,
+    pub(crate) worst: Sums,
     #[serde(skip)]
     pub(super) today: TodaysBytes,
     #[serde(skip)]

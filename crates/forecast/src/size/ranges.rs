@@ -10,7 +10,7 @@ const DROPS_VARY_BY: u64 = 20;
 
 /// Sums over exchanges.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(super) struct Sums {
+pub(crate) struct Sums {
     pub tcp_fallbacks: u64,
     pub undeliverable: u64,
     pub fragmented: u64,

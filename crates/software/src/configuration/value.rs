@@ -15,6 +15,8 @@ pub(super) enum Unit {
     CountOrNone,
     /// A whole number above 0, or `auto` for one on each core.
     CountOrAuto,
+    /// `yes` is 1, and `no` is 0.
+    Switch,
     /// A number of ticks. The program raises or lowers it to its bounds.
     Time { tick_ms: u64, min_ms: u64, max_ms: u64 },
     /// Milliseconds, where 0 is no limit.
@@ -39,6 +41,9 @@ impl Unit {
         match self {
             Self::Count(min) => count().filter(|&count| count >= min).map(Some),
             Self::CountOrNone => count().map(unless_zero),
+            Self::Switch => {
+                ["no", "yes"].iter().position(|&it| it == text).map(|it| Some(it as u64))
+            }
             Self::CountOrAuto if text == "auto" => Some(None),
             Self::CountOrAuto => Self::Count(1).parse(&text),
             Self::Time { tick_ms, min_ms, max_ms } => {
@@ -64,6 +69,7 @@ impl Unit {
             Self::Count(0) => "a whole number, such as 100",
             Self::Count(_) => "a whole number above 0",
             Self::CountOrNone => "a whole number, or 0 for no limit",
+            Self::Switch => "yes or no",
             Self::CountOrAuto => "a whole number above 0, or auto",
             Self::Time { tick_ms: 1000, .. } => "whole seconds, such as 10",
             Self::Time { tick_ms: 100, .. } => "tenths of a second, such as 300",

@@ -54,11 +54,16 @@ fn unbound(settings: &Settings, version: Option<Version>) -> Limits {
     // Despite its name, `reuse_tcp_find` compares max-reuse-tcp-queries with unanswered queries.
     let reuse =
         pipelined(settings.time(Key::ReuseIdle, 60_000), settings.count(Key::InFlight, Some(200)));
+    let uses_tcp = settings.count(Key::UsesTcp, Some(1));
+    let slots = |count| Slots {
+        count: if uses_tcp.value == Some(0) { uses_tcp } else { count },
+        is_per_thread: true,
+    };
     Limits {
-        incoming: Slots { is_per_thread: true, ..base.incoming },
+        incoming: slots(base.incoming.count),
         // `setup_tcp_handler` in `util/netevent.c`. Above 65% of the slots it is shorter still.
         incoming_idle_when_busy: Some((base.incoming_idle.value / 100).max(BUSY_IDLE)),
-        outgoing: Slots { count: settings.count(Key::Outgoing, Some(10)), is_per_thread: true },
+        outgoing: slots(settings.count(Key::Outgoing, Some(10))),
         when_outgoing_is_full: match reuses {
             true => WhenFull::ClosesOldest { tries },
             false => WhenFull::Waits,

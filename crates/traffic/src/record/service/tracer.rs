@@ -5,6 +5,7 @@
 
 use std::mem::take;
 use std::ops::Range;
+use std::time::Duration;
 
 use dnsgauge_capture::Address;
 use dnsgauge_profile::{
@@ -22,6 +23,10 @@ use crate::record::servers::ServersSeen;
 
 /// The most exchanges that are searched for the truncated reply that a retry belongs to.
 const MAX_SEARCH: usize = 64;
+
+/// A response that lies further before its stretch moves the start, while the stretch is this short.
+const MAX_DISORDER: Duration = Duration::from_millis(20);
+const MAX_SHIFTED: usize = 1024;
 
 struct Exchange {
     traced: TracedExchange,
@@ -77,8 +82,22 @@ impl Tracer {
             self.end_stretch(servers, peers);
             self.start = self.start.filter(|&start| !is_too_long(start));
         }
-        self.start.get_or_insert(now);
+        let start = *self.start.get_or_insert(now);
+        if now.after(MAX_DISORDER) < start && self.exchanges.len() < MAX_SHIFTED {
+            self.start_earlier(start, now);
+        }
         self.latest = self.latest.max(now);
+    }
+
+    /// A live sender may deliver after a cut what happened before it. That would otherwise pile up at
+    /// the start of the stretch, as a burst.
+    #[cold]
+    fn start_earlier(&mut self, start: Timestamp, now: Timestamp) {
+        let shift = Micros::between(now, start).0;
+        let exchanges = self.exchanges.iter_mut().map(|it| &mut it.traced.answered);
+        let times = exchanges.chain(self.lookups.iter_mut().map(|it| &mut it.answered));
+        times.for_each(|time| time.0 = time.0.saturating_add(shift));
+        self.start = Some(now);
     }
 
     /// Adds an exchange, or completes it if this is its retry. Returns its number.
