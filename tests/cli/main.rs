@@ -26,6 +26,7 @@ mod peaks_and_gaps;
 mod profiles;
 mod properties;
 mod proxied;
+mod rate_limits;
 mod reassembly;
 mod replacing;
 mod resolvers;

@@ -81,14 +81,3 @@ fn the_ranges_allow_for_a_rate_limit_that_no_retry_proves() {
     assert_holds(&smaller["response_bytes_range"], 505_698);
     assert_eq!(same["response_bytes_range"], json!([2_636_390, 2_636_390]));
 }
-
-#[test]
-fn the_ranges_allow_for_nsd_dropping_more_queries_under_larger_signatures() {
-    // NSD dropped 31 of these queries under P-256, 58 under Falcon-512 and 169 under ML-DSA-44.
-    let report = analyze(&case("nsd-rate-limit-p256.pcap.xz"), "--plan falcon512 --plan mldsa44");
-    for (plan, (fallbacks, bytes)) in [(485, 1_961_545), (811, 6_703_502)].into_iter().enumerate() {
-        let upstream = &report["forecasts"][plan]["upstream"];
-        assert_holds(&upstream["tcp_fallbacks_range"], fallbacks);
-        assert_holds(&upstream["response_bytes_range"], bytes);
-    }
-}

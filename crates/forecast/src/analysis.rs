@@ -115,7 +115,7 @@ impl Analysis {
         let resolver = resolver.or_else(|| recognised_resolver(profile));
         let servers = ServerRules::new(profile, settings, resolver);
         let groups = ServerGroup::all(profile, &servers);
-        let layouts = PerLeg::from_fn(|leg| LegLayouts::new(profile, leg, &servers));
+        let layouts = PerLeg::from_fn(|leg| LegLayouts::new(profile, leg, &servers, &coverage));
         let sizes = Sizes { profile, settings, coverage, servers, layouts };
         let legs_today = sizes.legs(&Plan::Current, None);
         let machines = Machines::new(profile, settings, &groups);
@@ -213,6 +213,7 @@ impl Analysis {
             Vec::from_iter(coverage.warning()),
             cpu::caveats::about_fleet(profile, &analysis.resolvers),
             caveats::about_servers(profile, groups, settings, hidden_slips),
+            analysis.forecasts.iter().filter_map(caveats::about_new_drops).collect(),
             cpu_warnings,
             service.warnings(),
             plans.iter().filter_map(about_key_sizes).collect(),

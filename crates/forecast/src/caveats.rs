@@ -75,6 +75,12 @@ pub(crate) fn about_plans(plans: &[Plan]) -> Vec<Warning> {
     names.into_iter().map(|algorithm| Warning::BrokenAlgorithm { algorithm }).collect()
 }
 
+/// Dropped queries lower a plan's totals, which must not pass for a saving.
+pub(crate) fn about_new_drops(forecast: &crate::Forecast) -> Option<Warning> {
+    let queries = forecast.legs.upstream.signs.new_drops;
+    (queries > 0).then(|| Warning::RateLimitDropsMore { plan: forecast.plan.clone(), queries })
+}
+
 /// Rate limiting, and a named server that the capture does not bear out. `hidden_slips` is the most
 /// truncated replies that rate limiting may have caused without a retry to prove it.
 pub(crate) fn about_servers(

@@ -186,7 +186,7 @@ pub enum Warning {
     ServerIgnored,
     #[error(
         "rate limiting is in use; replies that were truncated for a reason other than their size: \
-         {replies}. They fall back under every plan, and dropped queries do not count as exchanges"
+         {replies}. They may fall back under any plan, and dropped queries do not count as exchanges"
     )]
     RateLimiting { replies: u64 },
     #[error(
@@ -194,6 +194,12 @@ pub enum Warning {
          truncated replies may be due to that, and would stay under a smaller plan"
     )]
     PossibleRateLimiting { replies: u64 },
+    #[error(
+        "under {plan}, NSD's rate limit would drop about {queries} more queries, because it counts \
+         empty truncated replies as NODATA; the forecast leaves them and their retries out, so raise \
+         rrl-ratelimit or whitelist nodata before the change"
+    )]
+    RateLimitDropsMore { plan: String, queries: u64 },
     #[error(
         "a Profile of version 1 holds nothing about servers, so ranges span the rules of all; save \
          it again from its capture, or name the server's software"

@@ -43,9 +43,9 @@ pub use rrset::{Content, Level, Purpose, Roles, RrSet, Section, ZoneClass};
 pub use series::{Period, Rates, SignerRun};
 pub use servers::{Fullness, OptionalKey, OptionalRecords, ServerKey, Servers};
 pub use service::{
-    Answer, CacheKey, CachedRrSet, ColdStart, Durations, Lookups, Micros, Ranks, Request,
-    RequestKind, Requests, Retries, Service, Stretch, Trace, TracedExchange, TracedLookup,
-    TracedServer, Transport,
+    Answer, AnswerClass, BucketedAnswer, CacheKey, CachedRrSet, ColdStart, Durations, Excerpt,
+    ExcerptQuery, Excerpts, Fate, Lookups, Micros, Ranks, Request, RequestKind, Requests, Retries,
+    Service, Stretch, Trace, TracedExchange, TracedLookup, TracedServer, Transport,
 };
 pub use sketch::{NameCounts, Sample, TopNames, Ttls};
 pub use timeline::{Bucket, Timeline};

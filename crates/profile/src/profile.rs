@@ -174,6 +174,7 @@ impl Profile {
     pub fn set_servers_apart_from(&mut self, others: &Self) {
         self.service.requests.set_apart_from(&others.service.requests);
         let Some(salt) = self.servers.set_apart_from(&others.servers) else { return };
+        self.service.excerpts.salt_servers(salt);
         let rekey = |head: &mut Head| {
             let before = *head;
             (head.server, head.optional) =

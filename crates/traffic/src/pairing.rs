@@ -26,7 +26,10 @@ pub struct Query {
     pub style: QueryStyle,
     /// How many times it was sent and not answered.
     pub copies: u32,
-    question: u32,
+    /// A cheap hash of its question.
+    pub question: u32,
+    /// The same of its type and its parent name.
+    pub siblings: u16,
 }
 
 /// A batch whose responses have found their queries.
@@ -112,6 +115,7 @@ impl Pending {
             style: message.style,
             copies: 0,
             question: message.question.map_or(0, |question| question.check),
+            siblings: message.question.map_or(0, |question| question.siblings),
         };
         for question in [0, query.question | 1] {
             let waiting = self.0.entry(key(message, question), || query);

@@ -1,7 +1,7 @@
 //! The range of one resolver's verifications, from the weakness of the evidence.
 
 use dnsgauge_profile::{CapturedResolver, Profile, Resolver, Workload};
-use dnsgauge_software::Recognition;
+use dnsgauge_software::{Recognition, ResolverSoftware};
 use serde::Serialize;
 
 use super::own_exchanges::failed_retries;
@@ -67,14 +67,21 @@ impl Rules {
     }
 }
 
+/// The most verifications that the received RRSIGs allow. Software that verifies keys twice can make
+/// more than it received, above all as a forwarder, which gets hardly any RRSIG that it does not need.
+pub(super) fn most(work: &Workload, software: Resolver) -> f64 {
+    work.signatures as f64 * f64::from(ResolverSoftware::of(software).verifying.key_passes)
+}
+
 impl Range {
     /// One resolver's estimate, in a range that spans all software that it may be. Also whether the
     /// range was narrowed.
     pub(super) fn of(work: &Workload, rules: &Rules, uncertainty: Uncertainty) -> (Self, bool) {
         let Uncertainty { sample_factor, abandoned, received_at_most } = uncertainty;
-        let estimate = work[rules.applied].estimate.count().min(work.signatures as f64).round();
+        let estimate = work[rules.applied].estimate.count().min(most(work, rules.applied)).round();
         let chance = SAMPLING_ERRORS * ((sample_factor - 1.0) / estimate.max(1.0)).sqrt();
-        let (margin, bound) = (MARGIN + chance, (work.signatures as f64 * (1.0 + chance)).floor());
+        let bound = rules.possible.iter().map(|&each| most(work, each)).fold(estimate, f64::max);
+        let (margin, bound) = (MARGIN + chance, (bound * (1.0 + chance)).floor());
         let spans = || rules.possible.iter().map(|&each| work[each]);
         let low =
             spans().map(|span| span.low.count() * (1.0 - margin).max(0.0) * (1.0 - abandoned));
@@ -100,24 +107,27 @@ impl Range {
 
 #[cfg(test)]
 mod tests {
+    use dnsgauge_profile::Resolver::{Knot, Pdns};
     use dnsgauge_profile::{Span, Thousandths};
 
     use super::*;
 
     #[test]
-    fn a_range_keeps_under_the_signatures_and_within_six_times() {
-        for ([low, estimate, high], signatures, expected, is_narrowed) in [
-            ([100, 100, 100], 500, [92, 100, 108], false),
-            ([100, 200, 200], 150, [92, 150, 150], false),
-            ([0, 300, 1000], 900, [150, 300, 900], true),
-            ([0, 10, 1000], 900, [10, 10, 60], true),
-            ([0, 0, 0], 7, [0, 0, 0], false),
+    fn a_range_keeps_to_what_the_signatures_allow_and_within_six_times() {
+        for (software, [low, estimate, high], signatures, expected, is_narrowed) in [
+            (Pdns, [100, 100, 100], 500, [92, 100, 108], false),
+            (Pdns, [100, 200, 200], 150, [92, 150, 150], false),
+            (Pdns, [0, 300, 1000], 900, [150, 300, 900], true),
+            (Pdns, [0, 10, 1000], 900, [10, 10, 60], true),
+            (Pdns, [0, 0, 0], 7, [0, 0, 0], false),
+            // As a forwarder, Knot Resolver made 1,801 verifications here.
+            (Knot, [1706; 3], 1723, [1569, 1706, 1843], false),
         ] {
             let mut total = Workload::default();
             total.signatures = signatures;
             let [low, estimate, high] = [low, estimate, high].map(|n| Thousandths(n * 1000));
-            total[Resolver::Knot] = Span { low, estimate, high };
-            let rules = Rules::among(vec![Resolver::Knot], &total);
+            total[software] = Span { low, estimate, high };
+            let rules = Rules::among(vec![software], &total);
             let (range, narrowed) = Range::of(
                 &total,
                 &rules,

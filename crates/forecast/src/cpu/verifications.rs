@@ -10,7 +10,7 @@ use dnsgauge_software::{Recognition, ResolverSoftware};
 use serde::{Serialize, Serializer};
 
 use super::own_exchanges::is_mostly_cut;
-use super::range::{Range, Rules, Uncertainty};
+use super::range::{Range, Rules, Uncertainty, most};
 use crate::Window;
 use crate::traffic::{Coverage, key_type};
 
@@ -24,7 +24,7 @@ pub struct Verifications {
     pub peak_per_second: f64,
     /// Over the whole capture.
     pub mean_per_second: f64,
-    /// The RRSIGs that they received, which is the most that they can have verified.
+    /// The RRSIGs that they received. Only Knot Resolver verifies some of them twice.
     pub all_signatures: u64,
     /// The software whose rules gave the estimate, or the largest part of it.
     pub resolver: Resolver,
@@ -138,7 +138,7 @@ impl Verifications {
             is_assumed |=
                 rules.possible.len() > 1 && !Recognition::is_proxy(&resolver.traffic.features);
             done[rules.applied as usize] +=
-                work[rules.applied].estimate.count().min(work.signatures as f64);
+                work[rules.applied].estimate.count().min(most(work, rules.applied));
         }
         let largest = Resolver::ALL
             .into_iter()

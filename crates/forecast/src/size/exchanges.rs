@@ -6,7 +6,9 @@ use dnsgauge_profile::{Bytes, Content, Delivery, Head, Kind, Layout, Leg, Profil
 
 use super::ServerRules;
 use super::impact::ZoneIndex;
+use super::rate_limit::RateLimits;
 use super::rules::Cause;
+use crate::traffic::Coverage;
 
 /// A narrow class with fewer exchanges than this takes the share of its wide class.
 const ENOUGH_FOR_A_SHARE: u128 = 4;
@@ -18,7 +20,11 @@ const DROPS_ONE_IN: u64 = 100;
 /// From this many, they may yet be the work of a limit that the traffic only just reaches.
 const FEWEST_DROPS: u64 = 3;
 
+/// The replay of a limit puts a few of the dropped queries into the wrong bucket.
+const REPLAY_MISSES_ONE_IN: u64 = 4;
+
 /// Exchanges with the same layout and the same cause of truncation.
+#[derive(Clone, Copy)]
 pub(super) struct Alike<'a> {
     pub layout: &'a Layout,
     pub tally: Tally,
@@ -32,21 +38,36 @@ pub(crate) struct LegLayouts<'a> {
     pub(super) zones: ZoneIndex<'a>,
     /// Truncated replies that a rate limit may account for, beyond those that are known.
     pub(crate) hidden_slips: u64,
-    /// The queries that a rate limit seems to have dropped.
+    /// The queries that a rate limit seems to have dropped, apart from those that `limits` replays.
     pub(super) dropped: u64,
+    pub(super) limits: RateLimits<'a>,
 }
 
 impl<'a> LegLayouts<'a> {
-    pub(crate) fn new(profile: &'a Profile, leg: Leg, servers: &ServerRules<'_>) -> Self {
+    pub(crate) fn new(
+        profile: &'a Profile,
+        leg: Leg,
+        servers: &ServerRules<'_>,
+        coverage: &Coverage,
+    ) -> Self {
+        // A capture that lacks packets shows neither the rates nor the drops.
+        let is_whole = coverage.gap.is_none() && coverage.sample_rate.is_none();
+        let limits = match leg == Leg::Upstream && is_whole && !profile.has_resolver() {
+            true => RateLimits::new(profile, servers),
+            false => RateLimits::default(),
+        };
         let layouts = profile.layouts.iter().filter(|(layout, _)| layout.head.leg == leg);
         let mut exchanges = Vec::from_iter(layouts.map(|(layout, tally)| Alike {
             layout,
             tally,
-            cause: servers.cause(layout),
+            cause: match servers.cause(layout) {
+                Cause::SizeOrRateLimit if limits.knows(layout.head.server) => Cause::Size,
+                cause => cause,
+            },
         }));
         apportion_rate_limits(&mut exchanges);
-        let (hidden_slips, dropped) = hidden_slips_and_drops(profile, leg, &exchanges);
-        Self { leg, exchanges, zones: ZoneIndex::new(profile, leg), hidden_slips, dropped }
+        let (hidden_slips, dropped) = hidden_slips_and_drops(profile, leg, &exchanges, &limits);
+        Self { leg, exchanges, zones: ZoneIndex::new(profile, leg), hidden_slips, dropped, limits }
     }
 }
 
@@ -60,12 +81,19 @@ pub(super) fn may_be_a_slip(layout: &Layout) -> bool {
 /// allows for chance.
 ///
 /// Returns the truncated replies that may be such slips, and the dropped queries.
-fn hidden_slips_and_drops(profile: &Profile, leg: Leg, exchanges: &[Alike<'_>]) -> (u64, u64) {
+fn hidden_slips_and_drops(
+    profile: &Profile,
+    leg: Leg,
+    exchanges: &[Alike<'_>],
+    limits: &RateLimits<'_>,
+) -> (u64, u64) {
     let count = |wanted: fn(&Alike<'_>) -> bool| -> u64 {
         exchanges.iter().filter(|alike| wanted(alike)).map(|alike| alike.tally.count).sum()
     };
-    let dropped = profile.legs[leg].unanswered;
-    if leg != Leg::Upstream || profile.has_resolver() {
+    let unanswered = profile.legs[leg].unanswered;
+    let dropped = unanswered.saturating_sub(limits.dropped_today());
+    if leg != Leg::Upstream || profile.has_resolver() || dropped < unanswered / REPLAY_MISSES_ONE_IN
+    {
         return (0, 0);
     }
     let is_notable = dropped >= LEAST_DROPS.max(count(|_| true) / DROPS_ONE_IN);

@@ -27,6 +27,7 @@ impl LegForecast {
             &mut worst.fragmented,
             &mut worst.response_bytes,
             &mut signs.may_fall_back,
+            &mut signs.new_drops,
             &mut signs.fallbacks_by_edns_size,
         ];
         let ranges = self.tcp_fallbacks_range.iter_mut().chain(&mut self.response_bytes_range);

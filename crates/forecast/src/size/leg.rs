@@ -10,6 +10,7 @@ use serde::Serialize;
 use super::exchanges::{Alike, LegLayouts, may_be_a_slip};
 use super::outcome::{exchanges, is_fragmented};
 use super::ranges::{Ranges, Sums, Unseen};
+use super::rate_limit::UnderPlan;
 use super::resize::resized;
 use super::{Impact, OnTheWire, Outcome, Remedy, Saving, SizeModel, sk};
 use crate::{Connections, Distribution, Rate, SizeSummary, difference, ratio};
@@ -116,6 +117,8 @@ pub(crate) struct Signs {
     pub may_fall_back: u64,
     /// Answers whose queries were not captured, and that fall back if the EDNS buffer size was small.
     pub fallbacks_by_edns_size: u64,
+    /// Queries that a rate limit drops only under the plan, if they are more than chance.
+    pub new_drops: u64,
 }
 
 /// The probability of a fallback under the plan, for three classes of exchange: truncated today,
@@ -132,6 +135,9 @@ impl LegForecast {
         let (leg, unseen) = (layouts.leg, unseen(layouts, &model));
         let (mut ranges, mut others, mut ended) = (Ranges::default(), Vec::new(), 0);
         let mut bytes_of_a_slip = Bytes(0);
+        let limits = layouts.limits.under(&layouts.exchanges, &mut model);
+        let limited = limits.as_ref().and_then(|it| it.expected.apply(&layouts.exchanges, &model));
+        let alikes = limited.as_deref().unwrap_or(&layouts.exchanges);
         let forecast = |&Alike { layout, tally, cause }| {
             others.clear();
             let outcome = model.forecast(layout, cause, Some(&mut others));
@@ -145,11 +151,15 @@ impl LegForecast {
             }
             Row { layout, tally, outcome }
         };
-        let rows: Vec<Row<'_>> = layouts.exchanges.iter().map(forecast).collect();
+        let rows: Vec<Row<'_>> = alikes.iter().map(forecast).collect();
         ranges.add_slips(layouts.hidden_slips.min(ended), bytes_of_a_slip);
         if layouts.dropped > 0 && rows.iter().any(|row| row.outcome.changed) {
             allow_for_drops(&mut ranges, &rows, layouts.dropped, &model);
         }
+        if let Some(limits) = &limits {
+            allow_for_other_limits(&mut ranges, &rows, (limits, layouts), &mut model);
+        }
+        let new_drops = limits.map(|it| (it.expected.more_drops as u64, it.expected.margin()));
         let sum = |of: &dyn Fn(&Row<'_>) -> u64| rows.iter().map(of).fold(0, u64::saturating_add);
         let count = |wanted: &dyn Fn(&Row<'_>) -> bool| -> u64 {
             rows.iter().filter(|row| wanted(row)).map(Row::exchanges).sum()
@@ -165,7 +175,7 @@ impl LegForecast {
             let falling = count(&|row| row.class() == class && row.outcome.fallback);
             ratio(falling, count(&|row| row.class() == class)).unwrap_or(0.0)
         }));
-        let today_bytes = rows.iter().map(|row| row.tally.bytes).sum();
+        let today_bytes = layouts.exchanges.iter().map(|alike| alike.tally.bytes).sum();
         let is_measured =
             rows.iter().all(|row| !row.outcome.changed) && !profile.timeline.has_estimated_maxima();
         let rate = |total: u64, in_second: &dyn Fn(&Counters) -> f64| {
@@ -177,10 +187,12 @@ impl LegForecast {
             0 => (Metric::ResponseBytes, today_bytes),
             _ => (Metric::Signatures, signatures),
         };
-        let added_each = total.added_bytes as f64 / whole.max(1) as f64;
+        let added_each = difference(total.response_bytes, today_bytes) as f64 / whole.max(1) as f64;
         let today = TodaysBytes {
             responses: today_bytes,
-            queries: sum(&|row| Outcome::observed(row.layout).query_bytes(row.tally)),
+            queries: (layouts.exchanges.iter())
+                .map(|alike| Outcome::observed(alike.layout).query_bytes(alike.tally))
+                .fold(0, u64::saturating_add),
         };
         let query_bytes = sum(&|row| row.outcome.query_bytes(row.tally));
         let symmetric =
@@ -229,10 +241,11 @@ impl LegForecast {
             sizes_tcp_today: sizes(|delivery| {
                 matches!(delivery, Delivery::Tcp | Delivery::Retried)
             }),
-            kinds: kinds(&rows),
+            kinds: kinds(&rows, &layouts.exchanges),
             zones: layouts.zones.worst(&mut model),
-            remedies: savings(layouts, &total, &model),
+            remedies: savings(alikes, &total, &model),
             signs: Signs {
+                new_drops: new_drops.filter(|(more, margin)| more > margin).map_or(0, |it| it.0),
                 fallbacks_by_edns_size: ranges.fallbacks_by_edns_size,
                 may_fall_back: count(&|row| {
                     row.layout.head.partial && row.outcome.udp.is_some() && !row.outcome.fallback
@@ -343,14 +356,48 @@ fn unseen(layouts: &LegLayouts<'_>, model: &SizeModel<'_>) -> Unseen {
 
 /// Widens the ranges for a server whose rate limit drops queries.
 fn allow_for_drops(ranges: &mut Ranges, rows: &[Row<'_>], dropped: u64, model: &SizeModel<'_>) {
-    // The dropped queries are like those that the limit truncates, which are among the fallbacks.
-    let all = totals(rows.iter().copied()).0;
-    let fallbacks = totals(rows.iter().copied().filter(|row| row.outcome.fallback)).0;
-    let mean = |sum: &Impact| sum.response_bytes / sum.exchanges.max(1);
-    ranges.allow_for_drops(dropped, mean(&all).max(mean(&fallbacks)), all.exchanges);
+    ranges.allow_for_drops(dropped, bytes_of_a_drop(rows), rows.iter().map(Row::exchanges).sum());
     for row in rows.iter().filter(|row| model.may_be_limited_as_nodata(row.layout, &row.outcome)) {
         ranges.allow_for_new_drops(row.layout, row.tally, &row.outcome);
     }
+}
+
+/// Widens the ranges to the lowest and the highest limit that a replayed server may have.
+fn allow_for_other_limits(
+    ranges: &mut Ranges,
+    rows: &[Row<'_>],
+    (limits, layouts): (&UnderPlan, &LegLayouts<'_>),
+    model: &mut SizeModel<'_>,
+) {
+    let sums = |Impact { tcp_fallbacks, response_bytes, .. }| Sums {
+        tcp_fallbacks,
+        response_bytes,
+        ..Sums::default()
+    };
+    let mut others = Vec::new();
+    for effects in &limits.others {
+        let Some(alikes) = effects.apply(&layouts.exchanges, model) else { continue };
+        let row = |Alike { layout, tally, cause }| Row {
+            layout,
+            tally,
+            outcome: model.expected(layout, cause),
+        };
+        others.push(sums(totals(alikes.into_iter().map(row)).0));
+    }
+    let (all, count) = (totals(rows.iter().copied()).0, limits.others[0].margin());
+    let response_bytes = count.saturating_mul(bytes_of_a_drop(rows));
+    let (exchanges, margin) =
+        (all.exchanges, Sums { tcp_fallbacks: count, response_bytes, ..Sums::default() });
+    ranges.allow_for(sums(all), &others, margin);
+    ranges.high.tcp_fallbacks = ranges.high.tcp_fallbacks.min(exchanges);
+}
+
+/// Dropped queries are like those that the limit truncates, which are among the fallbacks.
+fn bytes_of_a_drop(rows: &[Row<'_>]) -> u64 {
+    let all = totals(rows.iter().copied()).0;
+    let fallbacks = totals(rows.iter().copied().filter(|row| row.outcome.fallback)).0;
+    let mean = |sum: &Impact| sum.response_bytes / sum.exchanges.max(1);
+    mean(&all).max(mean(&fallbacks))
 }
 
 /// The sum of all rows, and how many datagrams are fragmented.
@@ -365,7 +412,7 @@ fn totals<'a>(rows: impl Iterator<Item = Row<'a>>) -> (Impact, u64) {
     (total, fragmented)
 }
 
-fn kinds(rows: &[Row<'_>]) -> Vec<Impact> {
+fn kinds(rows: &[Row<'_>], today: &[Alike<'_>]) -> Vec<Impact> {
     let mut kinds: BTreeMap<&str, Impact> = BTreeMap::new();
     for row in rows {
         kinds.entry(row.layout.head.kind.name()).or_default().add(
@@ -374,13 +421,19 @@ fn kinds(rows: &[Row<'_>]) -> Vec<Impact> {
             row.exchanges(),
         );
     }
+    // A rate limit may leave the rows with other exchanges than today's.
+    kinds.values_mut().for_each(|it| it.added_bytes = difference(it.response_bytes, 0));
+    for Alike { layout, tally, .. } in today {
+        let kind = kinds.entry(layout.head.kind.name()).or_default();
+        kind.added_bytes = kind.added_bytes.saturating_sub_unsigned(tally.bytes);
+    }
     let mut kinds: Vec<_> =
         kinds.into_iter().map(|(name, impact)| Impact { name: name.into(), ..impact }).collect();
     kinds.sort_by_key(Impact::rank);
     kinds
 }
 
-fn savings(layouts: &LegLayouts<'_>, without: &Impact, model: &SizeModel<'_>) -> Vec<Saving> {
+fn savings(alikes: &[Alike<'_>], without: &Impact, model: &SizeModel<'_>) -> Vec<Saving> {
     let is_a_change =
         |remedy: &Remedy| remedy.udp_limit().is_none_or(|limit| Some(limit) > model.udp_limit);
     let saving = |remedy| {
@@ -390,7 +443,7 @@ fn savings(layouts: &LegLayouts<'_>, without: &Impact, model: &SizeModel<'_>) ->
             tally,
             outcome: model.expected(layout, cause),
         };
-        let (with, fragmented) = totals(layouts.exchanges.iter().map(row));
+        let (with, fragmented) = totals(alikes.iter().map(row));
         Saving {
             remedy,
             tcp_fallbacks_saved: difference(without.tcp_fallbacks, with.tcp_fallbacks),

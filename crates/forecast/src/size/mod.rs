@@ -9,6 +9,7 @@ mod model;
 mod optional;
 mod outcome;
 mod ranges;
+mod rate_limit;
 mod recognised;
 mod remedy;
 mod resize;

@@ -77,14 +77,16 @@ impl<'a> SizeModel<'a> {
         let Some(options) = sk::options(layout, self.plan, self.scope) else {
             return Outcome { complete: head.empty_reply(), changed: true, ..Outcome::default() };
         };
-        if !layout.is_dnssec() && self.udp_limit.is_none() && self.remedy.is_none() {
+        let is_limited_alike = !matches!(cause, Cause::SlipUnderPlan | Cause::NoSlipUnderPlan);
+        let has_same_rules = is_limited_alike && self.udp_limit.is_none() && self.remedy.is_none();
+        if !layout.is_dnssec() && has_same_rules {
             return Outcome::observed(layout);
         }
         let Limits { expected: limit, other: other_limit, .. } = self.servers.limits(layout);
         let learned = Learned::new(layout, self.servers.optional_records(head), limit);
         optional::restore(layout, learned, &mut self.rrsets);
         self.resize(layout);
-        let is_same = self.parts == self.today && options == Options::default();
+        let is_same = is_limited_alike && self.parts == self.today && options == Options::default();
         if is_same && (head.delivery == Delivery::Tcp || self.limit(layout, limit) == limit) {
             return Outcome::observed(layout);
         }
@@ -126,7 +128,19 @@ impl<'a> SizeModel<'a> {
         matches!(head.kind, Kind::Positive | Kind::Dnskey)
             && is_empty(outcome)
             && !is_empty(&Outcome::observed(layout))
-            && self.servers.candidates(head).iter().any(|row| row.rules.limits_empty_as_nodata)
+            && self.servers.may_limit_as_nodata(head)
+    }
+
+    /// Whether an exchange began over UDP, with a server whose rate limit a plan may affect.
+    pub(super) fn may_be_rate_limited(&self, layout: &Layout) -> bool {
+        layout.head.delivery != Delivery::Tcp && self.servers.may_limit_as_nodata(&layout.head)
+    }
+
+    /// Whether the first RRset of an answer fits a datagram under the plan.
+    pub(super) fn has_room(&self, layout: &Layout) -> bool {
+        let limit = self.limit(layout, self.servers.limits(layout).expected);
+        let first = layout.rrsets.first().map(|set| resized(set, self.plan, self.scope).size());
+        layout.head.empty_reply() + first.unwrap_or_default() <= limit
     }
 
     /// Works out the sizes of `rrsets`, today and under the plan.
@@ -155,6 +169,7 @@ impl<'a> SizeModel<'a> {
             // Its complete size is unknown, so nothing shows that it would ever fit.
             (Delivery::Truncated, _) => (Some(still_truncated(rules, parts, room)), true),
             (Delivery::Retried, Cause::RateLimit | Cause::Policy) => (observed.udp, true),
+            (_, Cause::SlipUnderPlan) => (Some(room.empty_reply()), true),
             (Delivery::Udp | Delivery::Retried, _) => {
                 let reply = rules.over_udp(parts, room);
                 (Some(padded(layout, reply.size, room.limit)), reply.is_truncated)

@@ -82,6 +82,15 @@ impl Ranges {
         self.high.tcp_fallbacks = self.high.tcp_fallbacks.min(exchanges);
     }
 
+    /// Moves each end by as much as some `others` differ from the `expected` totals, and by `margin`.
+    pub fn allow_for(&mut self, expected: Sums, others: &[Sums], margin: Sums) {
+        let end = |of| others.iter().fold(expected, |end, &other| end.combine(other, of));
+        let change =
+            |from: Sums, to| from.combine(to, u64::abs_diff).combine(margin, u64::saturating_add);
+        self.low = self.low.combine(change(end(u64::min), expected), u64::saturating_sub);
+        self.high = self.high.combine(change(end(u64::max), expected), u64::saturating_add);
+    }
+
     /// Allows for fallbacks that only the plan brings under a rate limit. By default, a server drops
     /// every second response that it limits.
     pub fn allow_for_new_drops(&mut self, layout: &Layout, tally: Tally, outcome: &Outcome) {

@@ -23,7 +23,7 @@ pub struct ServerRules<'a> {
     glue: GlueRules,
 }
 
-/// Why a reply over UDP has TC set today.
+/// Why a reply over UDP has TC set.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub(super) enum Cause {
     /// It is not truncated, or only for its size.
@@ -34,6 +34,10 @@ pub(super) enum Cause {
     SizeOrRateLimit,
     /// Something else that no plan changes, such as a rule for ANY.
     Policy,
+    /// Whatever happens today, the rate limit truncates it under the plan.
+    SlipUnderPlan,
+    /// The rate limit truncates it today, and does not under the plan.
+    NoSlipUnderPlan,
 }
 
 /// What is known of the largest reply over UDP.
@@ -151,6 +155,11 @@ impl<'a> ServerRules<'a> {
         let resolver = self.resolver.filter(|_| head.leg == Leg::Client);
         let known = resolver.and_then(|_| candidates.filter(|row| row.resolver == resolver));
         known.unwrap_or(candidates)
+    }
+
+    /// Whether the server may be one whose rate limit counts empty replies as NODATA.
+    pub(super) fn may_limit_as_nodata(&self, head: &Head) -> bool {
+        self.candidates(head).iter().any(|row| row.rules.limits_empty_as_nodata)
     }
 
     /// The software of an exchange's server, if its replies leave only one.

@@ -1,6 +1,7 @@
 //! The evidence for what a plan does to a service: its connections, lookups and cache.
 
 mod durations;
+mod excerpts;
 mod lookups;
 mod requests;
 mod stretch;
@@ -10,6 +11,7 @@ mod transport;
 use serde::{Deserialize, Serialize};
 
 pub use self::durations::Durations;
+pub use self::excerpts::{AnswerClass, BucketedAnswer, Excerpt, ExcerptQuery, Excerpts, Fate};
 pub use self::lookups::{ColdStart, Lookups};
 pub use self::requests::{Answer, CacheKey, CachedRrSet, Request, RequestKind, Requests};
 pub use self::stretch::{Micros, Stretch, TracedExchange, TracedLookup, TracedServer};
@@ -30,6 +32,9 @@ pub struct Service {
     pub trace: Trace,
     /// A sample of what the resolvers' caches were asked for.
     pub requests: Requests,
+    /// A sample of what busy client prefixes asked a server.
+    #[serde(default)]
+    pub excerpts: Excerpts,
 }
 
 impl Service {
@@ -39,9 +44,13 @@ impl Service {
         self.lookups.merge(&other.lookups);
         self.trace.merge(&other.trace);
         self.requests.merge(&other.requests);
+        self.excerpts.merge(&other.excerpts);
     }
 
     pub(crate) fn is_consistent(&self) -> bool {
-        self.trace.is_consistent() && self.requests.is_bounded() && self.lookups.is_bounded()
+        self.trace.is_consistent()
+            && self.requests.is_bounded()
+            && self.lookups.is_bounded()
+            && self.excerpts.is_bounded()
     }
 }

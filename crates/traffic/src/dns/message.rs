@@ -69,6 +69,8 @@ pub struct Question {
     pub rtype: Type,
     /// A cheap hash of the question.
     pub check: u32,
+    /// The same of its type and its name without the first label. This is filled in only for queries.
+    pub siblings: u16,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -124,8 +124,10 @@ impl Walker {
             let [high, low, _, _] = *payload.data.get(end..)?.first_chunk()?;
             if message.question.is_none() {
                 let rtype = Type(u16::from_be_bytes([high, low]));
-                let check = question_check(&payload.data[*at..end], rtype);
-                message.question = Some(Question { name, rtype, check });
+                let wire = &payload.data[*at..end];
+                let check = question_check(wire, rtype);
+                let siblings = if message.is_response() { 0 } else { siblings_check(wire, rtype) };
+                message.question = Some(Question { name, rtype, check, siblings });
                 self.known_names.push((*at, name));
             }
             *at = end + 4;
@@ -370,6 +372,13 @@ impl Walker {
         self.entry_points.clear();
         self.key_signatures.clear();
     }
+}
+
+/// Is equal for the random names under one parent, which a rate limit counts together.
+#[inline]
+fn siblings_check(name: &[u8], rtype: Type) -> u16 {
+    let parent = name.first().and_then(|&length| name.get(1 + usize::from(length)..));
+    (question_check(parent.unwrap_or(name), rtype) >> 16) as u16
 }
 
 /// Tells apart the questions of a client that reuses its port and ID.

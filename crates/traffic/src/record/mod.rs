@@ -2,6 +2,7 @@
 
 mod behaviour;
 mod cache_hits;
+mod excerpts;
 mod exchanges;
 mod forwarders;
 mod identity;
@@ -32,6 +33,7 @@ use dnsgauge_profile::{
 use dnsgauge_software::Recognition;
 
 use self::cache_hits::CacheHits;
+use self::excerpts::ExcerptRecorder;
 pub use self::exchanges::Exchanges;
 use self::identity::ServerAddresses;
 use self::legs::Legs;
@@ -66,6 +68,7 @@ pub struct Recorder {
     inference: Inference,
     unnamed_addresses: UnnamedAddresses,
     service: ServiceRecorder,
+    excerpts: ExcerptRecorder,
 }
 
 impl Recorder {
@@ -85,6 +88,7 @@ impl Recorder {
             inference: Inference::new(),
             unnamed_addresses: UnnamedAddresses::default(),
             service: ServiceRecorder::new(),
+            excerpts: ExcerptRecorder::new(),
         }
     }
 
@@ -130,7 +134,10 @@ impl Recorder {
             profile.service.trace.layouts_mut().for_each(|layout| _ = mark(&mut layout.head));
         }
         let has_resolver = self.legs.has_resolver();
+        let excerpts = self.excerpts.cut(now);
         if !has_resolver {
+            // Of a resolver's capture, they would show its own queries.
+            profile.service.excerpts = excerpts;
             // Without the upstream leg, every answer would look like a hit.
             profile.timeline.clear(&[Counter::CacheHits, Counter::CacheMisses]);
         }
@@ -189,6 +196,9 @@ impl Recorder {
         self.server_addresses.add(server);
         self.count_query(query, leg, query.copies.into());
         self.service.unanswered(leg, server, query.copies.into());
+        if leg == Leg::Upstream && !self.has_resolver {
+            self.excerpts.unanswered(client, server, query);
+        }
         self.tallies[leg].unanswered(query.copies.into());
         let messages = Pairing { queries: query.copies.into(), ..Pairing::default() };
         self.count_pairing(leg, [client, server], (query.time, query.file), messages);
@@ -254,6 +264,9 @@ impl Recorder {
             }
         };
         let (layout, first_try) = self.exchanges.latest();
+        if leg == Leg::Upstream && !self.has_resolver {
+            self.excerpts.response(&response, layout, first_try);
+        }
         let observation = Observation {
             response: &response,
             layout,

@@ -110,6 +110,6 @@ impl ServersSeen {
 }
 
 /// Profiles store it, so the hash must never change.
-fn key_of(server: Address) -> u32 {
+pub(super) fn key_of(server: Address) -> u32 {
     xxh3_64(&server.0.to_le_bytes()) as u32
 }

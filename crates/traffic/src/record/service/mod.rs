@@ -148,6 +148,7 @@ impl ServiceRecorder {
             lookups: Lookups { cold_start: self.cold_starts.cut(now), ..take(&mut self.lookups) },
             trace: self.tracer.cut(servers, &self.peers, &hashes),
             requests: self.requests.cut(&hashes),
+            ..Service::default()
         }
     }
 
