@@ -81,6 +81,7 @@ fn answers_that_fit_again_leave_the_limit() {
         let all = u64::from(seconds * NAMES);
         assert_eq!(upstream(&report)["tcp_fallbacks"], 0);
         assert!((all - 15..=all + 1).contains(&count(&upstream(&report)["exchanges"])));
+        assert!(warns(&report, "as rate limiting does"));
     }
 }
 
@@ -93,5 +94,6 @@ fn a_limit_that_is_not_reached_today_widens_the_range_only_for_a_busy_prefix() {
     // A limit of 20 a second would drop half of all but the first 39.
     assert!((250..=320).contains(&count(&upstream(&busy)["tcp_fallbacks_range"][0])));
     assert_eq!(upstream(&report(4, "--plan mldsa44"))["tcp_fallbacks_range"], json!([601, 601]));
-    assert_eq!(upstream(&report(1, "--plan rsa2048"))["tcp_fallbacks_range"], json!([0, 0]));
+    // Only the negative response is in doubt, as its query is missing.
+    assert_eq!(upstream(&report(1, "--plan rsa2048"))["tcp_fallbacks_range"], json!([0, 1]));
 }

@@ -158,7 +158,7 @@ impl Analysis {
             forecasts.iter_mut().zip(plans).for_each(|(it, plan)| it.compare_with(plan, &rival));
         }
         let (hidden_slips, has_cpu) =
-            (sizes.layouts.upstream.hidden_slips, forecaster.cpu.is_some());
+            (sizes.layouts.upstream.unproven_slips(), forecaster.cpu.is_some());
 
         let prices = prices.lock().unwrap_or_else(PoisonError::into_inner);
         let cpu_warnings = match &verifications {

@@ -191,7 +191,7 @@ pub enum Warning {
     RateLimiting { replies: u64 },
     #[error(
         "the server leaves queries unanswered, as rate limiting does; up to {replies} of its \
-         truncated replies may be due to that, and would stay under a smaller plan"
+         truncated replies may be due to that, and may stay under a smaller plan"
     )]
     PossibleRateLimiting { replies: u64 },
     #[error(

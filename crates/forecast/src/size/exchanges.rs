@@ -37,7 +37,7 @@ pub(crate) struct LegLayouts<'a> {
     pub(super) exchanges: Vec<Alike<'a>>,
     pub(super) zones: ZoneIndex<'a>,
     /// Truncated replies that a rate limit may account for, beyond those that are known.
-    pub(crate) hidden_slips: u64,
+    pub(super) hidden_slips: u64,
     /// The queries that a rate limit seems to have dropped, apart from those that `limits` replays.
     pub(super) dropped: u64,
     pub(super) limits: RateLimits<'a>,
@@ -69,6 +69,11 @@ impl<'a> LegLayouts<'a> {
         let (hidden_slips, dropped) = hidden_slips_and_drops(profile, leg, &exchanges, &limits);
         Self { leg, exchanges, zones: ZoneIndex::new(profile, leg), hidden_slips, dropped, limits }
     }
+
+    /// The most truncated replies that only dropped queries show to be a rate limit's.
+    pub(crate) fn unproven_slips(&self) -> u64 {
+        self.hidden_slips.saturating_add(slips_for(self.limits.dropped_today()))
+    }
 }
 
 /// Whether the reply over UDP was truncated and empty, as a rate limit's is.
@@ -76,9 +81,14 @@ pub(super) fn may_be_a_slip(layout: &Layout) -> bool {
     layout.head.delivery == Delivery::Retried && layout.head.truncated <= layout.head.empty_reply()
 }
 
+/// By default, NSD and BIND truncate about one reply for each that they drop. A quarter more allows
+/// for chance.
+fn slips_for(dropped: u64) -> u64 {
+    dropped.saturating_add(dropped / 4)
+}
+
 /// If every answer that a server limits is too large anyway, only the queries that it drops show the
-/// limit. By default, NSD and BIND truncate about one reply for each that they drop; a quarter more
-/// allows for chance.
+/// limit.
 ///
 /// Returns the truncated replies that may be such slips, and the dropped queries.
 fn hidden_slips_and_drops(
@@ -99,7 +109,7 @@ fn hidden_slips_and_drops(
     let is_notable = dropped >= LEAST_DROPS.max(count(|_| true) / DROPS_ONE_IN);
     let ambiguous = count(|alike| alike.cause == Cause::Size && may_be_a_slip(alike.layout));
     let proven = count(|alike| alike.cause == Cause::RateLimit);
-    let expected_slips = if is_notable { dropped + dropped / 4 } else { 0 };
+    let expected_slips = if is_notable { slips_for(dropped) } else { 0 };
     let hidden = expected_slips.saturating_sub(proven).min(ambiguous);
     // A limit truncates some responses. Without any that could be its work, the cause is loss.
     let may_be_limited = proven > 0 || ambiguous > 0 && dropped >= FEWEST_DROPS;

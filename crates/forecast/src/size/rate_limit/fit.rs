@@ -8,6 +8,10 @@ use super::replay::{Replay, Step};
 /// A limit must explain this many more queries than it contradicts.
 const LEAST_GAIN: usize = 3;
 
+/// The replay is wrong about one query in 16 at most, so a drop or an answer weighs as much as four
+/// responses that are empty with or without a limit.
+const WEIGHT_OF_PROOF: i64 = 4;
+
 /// With the default `rrl-slip` of 2, NSD drops every second response that it limits.
 pub(super) const USUAL_DROP_SHARE: f64 = 0.5;
 
@@ -48,6 +52,13 @@ impl Score {
         if is_more_than_loss { self.explained.saturating_sub(self.contradicted) } else { 0 }
     }
 
+    /// A rough log-likelihood. An answer that is too large is always empty without a limit, and only
+    /// every second time with one, so too low a limit loses even where nothing contradicts it.
+    fn likelihood(&self) -> i64 {
+        let empty_anyway = self.reached - self.explained - self.contradicted;
+        WEIGHT_OF_PROOF * self.gain() as i64 - empty_anyway as i64
+    }
+
     /// The usual share, unless the count is over three standard deviations from it.
     fn drop_share(&self) -> f64 {
         let limited = (self.reached - self.contradicted).max(1) as f64;
@@ -68,8 +79,9 @@ pub(super) fn fit(replays: &[&Replay<'_>]) -> Option<Limit> {
     let limits = std::iter::successors(Some(1), |limit| Some(limit + 1 + limit / 32));
     let limits = limits.take_while(|&limit| limit <= highest).map(SmoothedRate::per_second);
     let mut scores = Vec::from_iter(limits.map(|limit| (limit, Score::of(replays, limit))));
-    let best = scores.iter().map(|it| it.1.gain()).max().filter(|&gain| gain >= LEAST_GAIN)?;
-    scores.retain(|it| it.1.gain() == best);
+    scores.retain(|it| it.1.gain() >= LEAST_GAIN);
+    let best = scores.iter().map(|it| it.1.likelihood()).max()?;
+    scores.retain(|it| it.1.likelihood() == best);
     let (rate, score) = *scores.get(scores.len() / 2)?;
     Some(Limit { rate, drop_share: score.drop_share() })
 }
