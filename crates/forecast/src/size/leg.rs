@@ -7,10 +7,10 @@ use dnsgauge_algorithms::Plan;
 use dnsgauge_profile::{Bytes, Counter, Counters, Delivery, Layout, Leg, Metric, Profile, Tally};
 use serde::Serialize;
 
+use super::drops::{allow_for_drops, allow_for_other_limits};
 use super::exchanges::{Alike, LegLayouts, may_be_a_slip};
 use super::outcome::{exchanges, is_fragmented};
 use super::ranges::{Ranges, Sums, Unseen};
-use super::rate_limit::UnderPlan;
 use super::resize::resized;
 use super::{Impact, OnTheWire, Outcome, Remedy, Saving, SizeModel, sk};
 use crate::{Connections, Distribution, Rate, SizeSummary, difference, ratio};
@@ -319,14 +319,14 @@ impl Chances {
 }
 
 #[derive(Clone, Copy)]
-struct Row<'a> {
-    layout: &'a Layout,
-    tally: Tally,
-    outcome: Outcome,
+pub(super) struct Row<'a> {
+    pub layout: &'a Layout,
+    pub tally: Tally,
+    pub outcome: Outcome,
 }
 
 impl Row<'_> {
-    fn exchanges(&self) -> u64 {
+    pub fn exchanges(&self) -> u64 {
         exchanges(self.layout, self.tally)
     }
 
@@ -354,54 +354,8 @@ fn unseen(layouts: &LegLayouts<'_>, model: &SizeModel<'_>) -> Unseen {
     }
 }
 
-/// Widens the ranges for a server whose rate limit drops queries.
-fn allow_for_drops(ranges: &mut Ranges, rows: &[Row<'_>], dropped: u64, model: &SizeModel<'_>) {
-    ranges.allow_for_drops(dropped, bytes_of_a_drop(rows), rows.iter().map(Row::exchanges).sum());
-    for row in rows.iter().filter(|row| model.may_be_limited_as_nodata(row.layout, &row.outcome)) {
-        ranges.allow_for_new_drops(row.layout, row.tally, &row.outcome);
-    }
-}
-
-/// Widens the ranges to the lowest and the highest limit that a replayed server may have.
-fn allow_for_other_limits(
-    ranges: &mut Ranges,
-    rows: &[Row<'_>],
-    (limits, layouts): (&UnderPlan, &LegLayouts<'_>),
-    model: &mut SizeModel<'_>,
-) {
-    let sums = |Impact { tcp_fallbacks, response_bytes, .. }| Sums {
-        tcp_fallbacks,
-        response_bytes,
-        ..Sums::default()
-    };
-    let mut others = Vec::new();
-    for effects in &limits.others {
-        let Some(alikes) = effects.apply(&layouts.exchanges, model) else { continue };
-        let row = |Alike { layout, tally, cause }| Row {
-            layout,
-            tally,
-            outcome: model.expected(layout, cause),
-        };
-        others.push(sums(totals(alikes.into_iter().map(row)).0));
-    }
-    let (all, count) = (totals(rows.iter().copied()).0, limits.others[0].margin());
-    let response_bytes = count.saturating_mul(bytes_of_a_drop(rows));
-    let (exchanges, margin) =
-        (all.exchanges, Sums { tcp_fallbacks: count, response_bytes, ..Sums::default() });
-    ranges.allow_for(sums(all), &others, margin);
-    ranges.high.tcp_fallbacks = ranges.high.tcp_fallbacks.min(exchanges);
-}
-
-/// Dropped queries are like those that the limit truncates, which are among the fallbacks.
-fn bytes_of_a_drop(rows: &[Row<'_>]) -> u64 {
-    let all = totals(rows.iter().copied()).0;
-    let fallbacks = totals(rows.iter().copied().filter(|row| row.outcome.fallback)).0;
-    let mean = |sum: &Impact| sum.response_bytes / sum.exchanges.max(1);
-    mean(&all).max(mean(&fallbacks))
-}
-
 /// The sum of all rows, and how many datagrams are fragmented.
-fn totals<'a>(rows: impl Iterator<Item = Row<'a>>) -> (Impact, u64) {
+pub(super) fn totals<'a>(rows: impl Iterator<Item = Row<'a>>) -> (Impact, u64) {
     let (mut total, mut fragmented) = (Impact::default(), 0);
     for row in rows {
         total.add(&row.outcome, row.tally, row.exchanges());

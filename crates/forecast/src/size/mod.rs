@@ -1,5 +1,6 @@
 //! What a plan does to the size and the delivery of each answer.
 
+mod drops;
 mod exchanges;
 mod glue;
 mod growth;

@@ -7,12 +7,17 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Bytes, Kind, Layout, Timestamp};
 
+/// Keeps the sums of a damaged Profile within 64 bits.
+const MAX_WEIGHT: f64 = 1e9;
+
 /// A priority sample (Duffield, Lund and Thorup, 2007), in which busier prefixes are kept more often.
 #[derive(Clone, Debug, Default, Deserialize, Eq, PartialEq, Serialize)]
 pub struct Excerpts {
     kept: Vec<Excerpt>,
     /// The lowest rank that found no room. None if every excerpt was kept.
     cutoff: Option<u64>,
+    /// The responses in all excerpts, including those that were not kept.
+    responses: u64,
 }
 
 /// Consecutive queries from one prefix to one server.
@@ -74,7 +79,7 @@ pub struct BucketedAnswer {
 pub struct AnswerClass {
     /// The [`Kind`], and for a negative response its number of RRsets.
     kind: u8,
-    /// The RRSIGs of the first RRset.
+    /// The RRSIGs of the whole answer.
     signatures: u8,
     first_rrset: u16,
     /// The bytes that the UDP limit leaves for records.
@@ -91,7 +96,7 @@ impl AnswerClass {
         let limit = head.edns_size.unwrap_or(Bytes::MAX_MESSAGE).min(head.server_limit);
         Self {
             kind: (head.kind as u8) << 4 | proofs as u8,
-            signatures: u8::try_from(first.signatures.total()).unwrap_or(u8::MAX),
+            signatures: u8::try_from(layout.signatures()).unwrap_or(u8::MAX),
             first_rrset: short(first.size()),
             room: short(limit - head.empty_reply()),
         }
@@ -102,10 +107,9 @@ impl AnswerClass {
         self.first_rrset <= self.room
     }
 
-    /// A wider class, which keeps the kind, whether it is signed, and whether it has room.
+    /// A wider class, which keeps the kind, the number of RRSIGs, and whether it has room.
     pub fn widened(self) -> Self {
-        let (signatures, first_rrset) = (self.signatures.min(1), (!self.has_room()).into());
-        Self { signatures, first_rrset, room: 0, ..self }
+        Self { first_rrset: (!self.has_room()).into(), room: 0, ..self }
     }
 }
 
@@ -130,7 +134,7 @@ impl Excerpts {
     pub const OVERHEAD: usize = 32;
 
     /// A sample of these excerpts, where those from the rank `cutoff` on were left out already.
-    pub fn new(mut kept: Vec<Excerpt>, mut cutoff: Option<u64>) -> Self {
+    pub fn new(mut kept: Vec<Excerpt>, mut cutoff: Option<u64>, responses: u64) -> Self {
         kept.sort_unstable_by(|a, b| (a.rank(), a).cmp(&(b.rank(), b)));
         let mut filled = 0;
         let overflows = |excerpt: &&Excerpt| {
@@ -139,7 +143,7 @@ impl Excerpts {
         };
         cutoff = cutoff.into_iter().chain(kept.iter().find(overflows).map(Excerpt::rank)).min();
         kept.retain(|excerpt| cutoff.is_none_or(|cutoff| excerpt.rank() < cutoff));
-        Self { kept, cutoff }
+        Self { kept, cutoff, responses }
     }
 
     /// Each excerpt, with the number of excerpts that it stands for.
@@ -149,7 +153,12 @@ impl Excerpts {
         };
         let weight =
             move |it| self.cutoff.map_or(1.0, |cutoff| chance(it, cutoff).recip().max(1.0));
-        self.kept.iter().map(move |excerpt| (excerpt, weight(excerpt)))
+        // Few excerpts fit, so their weights alone would miss the total by far.
+        let responses =
+            |it: &Excerpt| it.queries.iter().filter(|it| it.fate != Fate::Dropped).count();
+        let sum: f64 = self.kept.iter().map(|it| weight(it) * responses(it) as f64).sum();
+        let scale = if self.is_whole() { 1.0 } else { self.responses as f64 / sum.max(1.0) };
+        self.kept.iter().map(move |excerpt| (excerpt, (weight(excerpt) * scale).min(MAX_WEIGHT)))
     }
 
     /// Whether every excerpt was kept.
@@ -165,7 +174,11 @@ impl Excerpts {
     pub(super) fn merge(&mut self, other: &Self) {
         self.kept.extend_from_slice(&other.kept);
         let cutoff = self.cutoff.into_iter().chain(other.cutoff).min();
-        *self = Self::new(std::mem::take(&mut self.kept), cutoff);
+        *self = Self::new(
+            std::mem::take(&mut self.kept),
+            cutoff,
+            self.responses.saturating_add(other.responses),
+        );
     }
 
     pub(super) fn is_bounded(&self) -> bool {
@@ -204,11 +217,15 @@ mod tests {
     fn any_order_of_merging_gives_one_bounded_sample_that_stands_for_all_queries() {
         let mut random = fastrand::Rng::with_seed(15);
         let query =
-            ExcerptQuery { second: 0, question: 0, form: 0, fate: Fate::Dropped, answer: None };
+            ExcerptQuery { second: 0, question: 0, form: 0, fate: Fate::Empty, answer: None };
         let mut parts = Vec::from_iter((0..2000).map(|second| {
             let rate = random.u32(10..100);
             let (start, queries) = (Timestamp::new(second, 0), vec![query; rate as usize]);
-            Excerpts::new(vec![Excerpt { start, rate, queries, ..Excerpt::default() }], None)
+            Excerpts::new(
+                vec![Excerpt { start, rate, queries, ..Excerpt::default() }],
+                None,
+                rate.into(),
+            )
         }));
         let sum = |parts: &[Excerpts]| {
             let mut sum = Excerpts::default();
@@ -220,7 +237,7 @@ mod tests {
         };
         let (in_order, all) = (sum(&parts), parts.iter().map(queries).sum::<f64>());
         assert!(in_order.is_bounded() && !in_order.is_whole());
-        assert!((queries(&in_order) / all - 1.0).abs() < 0.15);
+        assert!((queries(&in_order) / all - 1.0).abs() < 1e-9);
         random.shuffle(&mut parts);
         assert_eq!(sum(&Vec::from_iter(parts.chunks(700).map(sum))), in_order);
     }

@@ -61,12 +61,14 @@ pub struct ExcerptRecorder {
     drafts: HashMap<u64, Vec<Draft>, RandomState>,
     filled: usize,
     cutoff: Option<u64>,
+    /// The responses to busy prefixes since the last cut.
+    responses: u64,
 }
 
 impl ExcerptRecorder {
     pub fn new() -> Self {
         let (paces, turns) = (Latest::new(), Latest::new());
-        Self { paces, turns, drafts: HashMap::default(), filled: 0, cutoff: None }
+        Self { paces, turns, drafts: HashMap::default(), filled: 0, cutoff: None, responses: 0 }
     }
 
     /// Adds a response, with its layout and the truncated reply that it is the retry of.
@@ -111,7 +113,7 @@ impl ExcerptRecorder {
             complete.push(draft.finish());
         }
         self.drafts.retain(|_, drafts| !drafts.is_empty());
-        let excerpts = Excerpts::new(complete, self.cutoff);
+        let excerpts = Excerpts::new(complete, self.cutoff, std::mem::take(&mut self.responses));
         if had_room {
             // Live traffic may have calmed down.
             self.cutoff = self.cutoff.and_then(|cutoff| cutoff.max(1).checked_mul(2));
@@ -128,6 +130,7 @@ impl ExcerptRecorder {
                 || turn.responses >= ENOUGH_RESPONSES && time.second() > turn.latest.second();
             if !is_full && time < turn.start.after(MAX_LENGTH) {
                 (turn.latest, turn.responses) = (time, turn.responses + 1);
+                self.responses += 1;
                 return turn.is_kept;
             }
             let seconds = turn.start.distance(time).as_secs_f64().max(1e-3);
@@ -150,6 +153,7 @@ impl ExcerptRecorder {
     #[cold]
     fn open(&mut self, key: u64, excerpt: Excerpt) -> bool {
         let start = excerpt.start;
+        self.responses += 1;
         let is_kept = self.cutoff.is_none_or(|cutoff| excerpt.rank() < cutoff);
         self.turns.insert(key, Turn { start, latest: start, responses: 1, is_kept });
         if let Some(earlier) = self.draft(key, start) {
@@ -257,12 +261,13 @@ fn bucketed(response: &Response<'_>, asked: Question, layout: &Layout) -> Bucket
         records.iter().find(|set| set.section == Section::Authority && wanted(set))
     };
     let apex = in_authority(&|set| matches!(set.rtype, Type::SOA | Type::NS)).map(|set| set.owner);
-    let zone = apex.or_else(|| records.iter().find_map(|set| set.signer)).map_or(0, |it| it.key);
+    // An unsigned answer that is too large for UDP is mostly the DNSKEY RRset, at the apex.
+    let zone = apex.or_else(|| records.iter().find_map(|set| set.signer)).unwrap_or(asked.name).key;
     let has_answer = records.first().is_some_and(|set| set.section == Section::Answer);
     let has_proof = || in_authority(&|set| set.layout.content == Content::Denial).is_some();
     let (bucket, name) = match message.kind {
         _ if message.rcode == Rcode::NXDOMAIN.0 => (Bucket::NxDomain, zone),
-        _ if message.rcode != 0 => (Bucket::Error, zone),
+        _ if message.rcode != 0 => (Bucket::Error, 0),
         Kind::Referral => (Bucket::Referral, zone),
         // It finds the delegation before it sees that the parent answers for the DS.
         _ if asked.rtype == Type::DS => (Bucket::Referral, asked.name.key),

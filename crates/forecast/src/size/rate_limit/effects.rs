@@ -66,7 +66,7 @@ impl Effects {
     /// How many more or fewer queries chance may drop, and a sample may have missed.
     pub fn margin(&self) -> u64 {
         let sampling = if self.is_whole { 0.0 } else { self.limited / 4.0 };
-        (2.0 * self.limited.sqrt() + sampling).ceil() as u64
+        (3.0 * self.limited.sqrt() + sampling).ceil() as u64
     }
 
     /// The exchanges under the plan. None if they are today's.

@@ -10,7 +10,7 @@ mod replay;
 
 use std::collections::BTreeMap;
 
-use dnsgauge_profile::{AnswerClass, Behaviour, Fate, Profile, ServerKey};
+use dnsgauge_profile::{AnswerClass, Behaviour, Fate, Head, Profile, ServerKey};
 use dnsgauge_software::SmoothedRate;
 use foldhash::{HashMap, HashMapExt};
 
@@ -57,8 +57,7 @@ impl<'a> RateLimits<'a> {
             by_server.entry(excerpt.server).or_default().push((excerpt, weight));
         }
         let server = |(key, excerpts): (u32, Vec<_>)| {
-            let head =
-                dnsgauge_profile::Head { server: ServerKey::Listed(key), ..Default::default() };
+            let head = Head { server: ServerKey::Listed(key), ..Default::default() };
             if !rules.may_limit_as_nodata(&head)
                 || rules.behaviours(&head).has(Behaviour::Recursive)
             {
