@@ -73,7 +73,9 @@ def check_verifications(checks: Checks, run: Run, cut_seconds: int) -> None:
     analysis = report("analyze", "-", "--plan", "current", capture=capture)
     found, (resolver,) = analysis["verifications"], analysis["resolvers"]
     estimate, low, high = found["estimate"], found["low"], found["high"]
-    passed = low <= truth <= high <= min(found["all_signatures"], 6 * low)
+    # Knot Resolver verifies each DNSKEY RRset twice.
+    most = found["all_signatures"] * (2 if "knot" in resolver["candidates"] else 1)
+    passed = low <= truth <= high <= min(most, 6 * low)
     # A warm cache may hide what tells two programs apart.
     software = resolver["candidates"] if cut_seconds else [resolver["software"]]
     passed &= run.meta["resolver"] in software
