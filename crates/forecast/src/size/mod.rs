@@ -1,5 +1,6 @@
 //! What a plan does to the size and the delivery of each answer.
 
+mod drops;
 mod exchanges;
 mod glue;
 mod growth;
@@ -9,6 +10,7 @@ mod model;
 mod optional;
 mod outcome;
 mod ranges;
+mod rate_limit;
 mod recognised;
 mod remedy;
 mod resize;
