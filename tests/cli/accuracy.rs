@@ -82,6 +82,6 @@ fn a_smaller_plan_brings_optional_records_back() {
 fn empty_truncated_replies_are_recognised() {
     let path = Recording::resolver("bind-512-loss-p256").capture();
     let assumptions = analyze_file(&path, "--plan mldsa44")["assumptions"].to_string();
-    assert!(assumptions.contains("on the client leg are empty"), "{assumptions}");
-    assert!(assumptions.contains("on the upstream leg keep the RRsets"), "{assumptions}");
+    assert!(assumptions.contains("replies to clients are empty"), "{assumptions}");
+    assert!(assumptions.contains("replies of servers keep the RRsets"), "{assumptions}");
 }

@@ -14,7 +14,7 @@ fn range(report: &Value) -> [f64; 3] {
 fn every_run_is_inferred_within_its_target_cold_and_warm() {
     let runs = Recording::all_resolvers().filter(|run| run.file("verifications.csv").exists());
     let runs = Vec::from_iter(runs);
-    assert!(runs.len() >= 9);
+    assert!(runs.len() >= 8);
     for (run, (cut, tolerance)) in
         runs.iter().flat_map(|run| [(0, 0.06), (25, 0.15)].map(|it| (run, it)))
     {

@@ -7,6 +7,7 @@ use dnsgauge_statistics::{mean, median};
 use serde::Serialize;
 
 use super::incoming::STUB_ROUND_TRIP;
+use super::joiners::{Fetches, Joiners};
 use super::outgoing::{Replays, rounds};
 use super::runs::{Outcomes, Run, Runs, Step};
 use crate::Outcome;
@@ -87,14 +88,27 @@ impl<'a> LatencyModel<'a> {
             (Weights::of(&self.lookups.hits), Weights::of(&self.lookups.misses));
         let sampled: usize = runs.all.iter().map(|run| run.lookups.len()).sum();
         let weight = self.lookups.exposed as f64 / sampled.max(1) as f64;
+        let usual_hit = hits.seconds / (self.lookups.hits.count() as f64).max(1.0);
         for (number, run) in runs.all.iter().enumerate() {
+            let added = Vec::from_iter(
+                (0..run.steps.len()).map(|step| self.added(run, number, step, change)),
+            );
+            let mut fetches = Fetches::new(run);
             for &(lookup, first) in &run.lookups {
-                let mut chain = lookup.chain.iter().map(|&index| first + usize::from(index));
-                let added = chain.clone().map(|step| self.added(run, number, step, change));
-                let added: f64 = added.sum();
-                let waited = chain.any(|step| run.steps[step].layout.head.own_query);
-                let class = if waited { &mut misses } else { &mut hits };
-                class.shift(lookup.latency.seconds(), added, weight);
+                let chain = Vec::from_iter(lookup.chain.iter().map(|&it| first + usize::from(it)));
+                let waited = chain.iter().any(|&step| run.steps[step].layout.head.own_query);
+                let (today, sum) =
+                    (lookup.latency.seconds(), chain.iter().map(|&it| added[it]).sum());
+                (if waited { &mut misses } else { &mut hits }).shift(today, sum, weight);
+                match fetches.add(&chain, &added) {
+                    Some(Joiners { count, wait, were_hits: true }) => {
+                        hits.shift(usual_hit, wait, count * weight);
+                    }
+                    Some(Joiners { count, wait, .. }) => {
+                        misses.shift(today + sum, wait, count * weight)
+                    }
+                    None => {}
+                }
             }
         }
         let (hit_count, miss_count) =

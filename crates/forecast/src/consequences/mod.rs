@@ -14,6 +14,7 @@ mod evidence;
 mod failures;
 mod growth;
 mod incoming;
+mod joiners;
 mod latency;
 mod machines;
 mod model;

@@ -164,12 +164,16 @@ impl CpuModel<'_> {
             priced(saturation).with_excess(excess, today_verification, is_stated)
         };
         let [loaded, saturated] = [0.0, 1.0].map(|saturation| self.busiest(each(saturation), legs));
+        // Machines that are taken to share fewer cores are still no busier than each is by itself.
+        let sharing = (self.machine_count() / self.cores).max(1.0);
+        let each = each(saturation(loaded / sharing, saturated / sharing));
+        let saturated = if sharing > 1.0 { self.busiest(each, legs) } else { saturated };
         let mut cpu = Cpu {
             verification_factor: factor.map(|it| it * scale / growth),
             combined_key_saving: saving,
             cores_needed: verification.map(|_| saturated * self.cores),
             headroom: verification.filter(|_| saturated > 0.0).map(|_| growth / saturated),
-            each: each(saturation(loaded, saturated)),
+            each,
             idling,
             ..Cpu::default()
         };
@@ -184,9 +188,12 @@ impl CpuModel<'_> {
         let cpu = Cpu { each, ..Cpu::default() };
         let all = |it: &Counters| cpu.share_among(Some(signatures.today), legs, it).iter().sum();
         let mean = self.profile.per_second(all(&self.profile.timeline.totals()), &all).mean;
-        let machines = self.profile.server_count().unwrap_or(1) as f64;
-        let load = mean * self.cores / machines.max(self.machines.resolvers.len() as f64);
+        let load = mean * self.cores / self.machine_count();
         if load > 0.0 { Costs::resolver_share(load) / load - 1.0 } else { 0.0 }
+    }
+
+    fn machine_count(&self) -> f64 {
+        self.profile.server_count().unwrap_or(1).max(self.machines.resolvers.len()) as f64
     }
 
     /// The share of the busiest second at these prices.

@@ -97,7 +97,8 @@ fn every_setting_changes_a_limit_or_is_noted() {
         let latest = program.releases_with_other_limits().last().copied();
         let defaults = Limits::of(program, latest, &Configuration::default());
         for row in settings::of(program) {
-            let stated = set(&[&format!("{}=3", row.0)]);
+            let value = if row.2 == super::value::Unit::Switch { "no" } else { "3" };
+            let stated = set(&[&format!("{}={value}", row.0)]);
             let is_used = Limits::of(program, latest, &stated) != defaults;
             let is_noted = stated.notes().iter().any(|note| note.contains(row.0));
             assert_ne!(is_used, is_noted, "{}", row.0);

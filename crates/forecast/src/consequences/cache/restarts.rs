@@ -19,8 +19,7 @@ pub(super) fn split(uses: &[Use], is_early: impl Fn(usize, f64) -> bool) -> Vec<
         let is_fetch = it.lookups == 0.0;
         let since = match is_fetch {
             true => fetched.insert(it.question, index),
-            // What was never fetched has been cached since before the capture.
-            false => fetched.get(&it.question).copied().or(Some(0)),
+            false => fetched.get(&it.question).copied(),
         };
         let counts =
             |&since: &usize| !is_fetch || is_early(it.question, it.time - uses[since].time);
