@@ -166,7 +166,10 @@ impl CpuModel<'_> {
         let [loaded, saturated] = [0.0, 1.0].map(|saturation| self.busiest(each(saturation), legs));
         // Machines that are taken to share fewer cores are still no busier than each is by itself.
         let sharing = (self.machine_count() / self.cores).max(1.0);
-        let each = each(saturation(loaded / sharing, saturated / sharing));
+        let at_load =
+            |[loaded, saturated]: [f64; 2]| each(saturation(loaded / sharing, saturated / sharing));
+        let usual = at_load([0.0, 1.0].map(|saturation| self.mean(each(saturation), legs)));
+        let each = at_load([loaded, saturated]);
         let saturated = if sharing > 1.0 { self.busiest(each, legs) } else { saturated };
         let mut cpu = Cpu {
             verification_factor: factor.map(|it| it * scale / growth),
@@ -177,19 +180,27 @@ impl CpuModel<'_> {
             idling,
             ..Cpu::default()
         };
-        self.add_shares(&mut cpu, verification.is_some(), legs);
+        self.add_shares(&mut cpu, usual, verification.is_some(), legs);
         (signatures.map(|it| it.count.round() as u64), cpu)
     }
 
     /// The share by which a resolver's work costs more, as it sleeps between queries at the captured
     /// load. It is kept under growth, so that a share below one half stays in proportion.
     fn idling(&self, each: Each, legs: &PerLeg<LegForecast>) -> f64 {
-        let Some(signatures) = &self.signatures else { return 0.0 };
-        let cpu = Cpu { each, ..Cpu::default() };
-        let all = |it: &Counters| cpu.share_among(Some(signatures.today), legs, it).iter().sum();
-        let mean = self.profile.per_second(all(&self.profile.timeline.totals()), &all).mean;
-        let load = mean * self.cores / self.machine_count();
-        if load > 0.0 { Costs::resolver_share(load) / load - 1.0 } else { 0.0 }
+        let load = self.mean(each, legs) * self.cores / self.machine_count();
+        if load > 0.0 && self.signatures.is_some() {
+            Costs::resolver_share(load) / load - 1.0
+        } else {
+            0.0
+        }
+    }
+
+    /// The mean share at these prices.
+    fn mean(&self, each: Each, legs: &PerLeg<LegForecast>) -> f64 {
+        let (cpu, today) =
+            (Cpu { each, ..Cpu::default() }, self.signatures.as_ref().map(|it| it.today));
+        let all = |it: &Counters| cpu.share_among(today, legs, it).iter().sum();
+        self.profile.per_second(all(&self.profile.timeline.totals()), &all).mean
     }
 
     fn machine_count(&self) -> f64 {
@@ -241,18 +252,17 @@ impl CpuModel<'_> {
         ]
     }
 
-    fn add_shares(&self, cpu: &mut Cpu, is_priced: bool, legs: &PerLeg<LegForecast>) {
+    /// The mean has the `usual` prices, since only the busiest seconds get those of a busy process.
+    fn add_shares(&self, cpu: &mut Cpu, usual: Each, is_priced: bool, legs: &PerLeg<LegForecast>) {
         let (profile, today) = (self.profile, self.signatures.as_ref().map(|it| it.today));
         let among = |counters: &Counters| cpu.share_among(today, legs, counters);
         let (all, sum) =
             (|it: &Counters| among(it).iter().sum::<f64>(), |it: [f64; 3]| it.iter().sum::<f64>());
         let totals = profile.timeline.totals();
-        let mut of_totals = among(&totals);
+        let mut of_totals = Cpu { each: usual, ..Cpu::default() }.share_among(today, legs, &totals);
         // The worse end of a range has more fallbacks than the counters give.
-        of_totals[1] = Leg::ALL
-            .map(|leg| legs[leg].tcp_fallbacks as f64 * cpu.each.fallback[leg])
-            .iter()
-            .sum();
+        of_totals[1] =
+            Leg::ALL.map(|leg| legs[leg].tcp_fallbacks as f64 * usual.fallback[leg]).iter().sum();
         let mean: [f64; 3] = std::array::from_fn(|part| {
             profile.per_second(of_totals[part], &|it| among(it)[part]).mean
         });

@@ -102,8 +102,8 @@ fn bind(settings: &Settings, version: Option<Version>) -> Limits {
         reuse,
         // The default is 90% of the machine's memory.
         cache_bytes: settings.number(Key::CacheBytes, None),
-        // It evicts from 7/8 of the size down to 3/4.
-        cache_usable_share: 13.0 / 16.0,
+        // It evicts between 7/8 of the size and 3/4. Real runs lose as much as the lower mark gives.
+        cache_usable_share: 0.75,
         // `need_headerupdate`, which SIEVE replaced.
         cache_reorders_after: Duration::from_secs(if version.is_before([9, 21, 7]) {
             600
