@@ -20,6 +20,9 @@ use crate::warning::Warning;
 pub struct Analysis {
     #[serde(flatten)]
     details: inner::Analysis,
+    /// What its reports call the traffic.
+    #[serde(skip)]
+    pub(crate) sources: Vec<String>,
     #[serde(skip)]
     today: Forecast,
     #[serde(skip)]
@@ -56,6 +59,26 @@ pub struct Forecast {
     pub breaks_at_growth: Option<f64>,
     /// The software's name for the limit that decides the verdict, if one does.
     pub limiting_setting: Option<&'static str>,
+    /// The settings to change in that software.
+    pub advice: Vec<Advice>,
+    /// The verdict with all of them changed, if there are any.
+    pub verdict_with_advice: Option<Verdict>,
+}
+
+/// One setting to change, in the software's own words.
+#[derive(Clone, Debug, Eq, PartialEq)]
+#[non_exhaustive]
+pub struct Advice {
+    /// Its name. [`Analyzer::set`] takes it, with the value.
+    pub setting: &'static str,
+    /// Its new value.
+    pub value: String,
+    /// Both, in the syntax of the configuration file.
+    pub line: String,
+    /// Why.
+    pub reason: String,
+    /// What it is forecast to do, after the advice before it.
+    pub effect: String,
 }
 
 /// A share of all lookups, with its range.
@@ -171,6 +194,7 @@ impl Analysis {
     fn new(details: inner::Analysis) -> Self {
         let warnings = Vec::from_iter(details.warnings.iter().cloned().map(Warning::Traffic));
         Self {
+            sources: Vec::new(),
             today: Forecast::new(&details.today),
             forecasts: details.forecasts.iter().map(Forecast::new).collect(),
             sweep: details.sweep.as_ref().map(crate::Sweep::new),
@@ -178,6 +202,11 @@ impl Analysis {
             warnings,
             details,
         }
+    }
+
+    /// Names the files that the traffic came from, for the first sentence of its text and HTML.
+    pub fn of_files(self, names: impl IntoIterator<Item = String>) -> Self {
+        Self { sources: names.into_iter().collect(), ..self }
     }
 
     /// Every figure of the analysis.
@@ -247,12 +276,12 @@ impl Forecast {
         };
         Self {
             plan: forecast.plan.clone(),
-            verdict: match forecast.judgement.verdict {
-                inner::Verdict::Ok => Verdict::Ok,
-                inner::Verdict::Caution => Verdict::Caution,
-                inner::Verdict::Critical => Verdict::Critical,
-                inner::Verdict::Unknown => Verdict::Unknown,
-            },
+            verdict: verdict(forecast.judgement.verdict),
+            advice: forecast.advice.iter().map(Advice::new).collect(),
+            verdict_with_advice: forecast
+                .with_advice
+                .as_ref()
+                .map(|it| verdict(it.judgement.verdict)),
             upstream: leg(&forecast.legs.upstream),
             client: leg(&forecast.legs.client),
             verifications: forecast.verifications,
@@ -264,5 +293,21 @@ impl Forecast {
             cpu: (forecast.cpu.mean_share.zip(forecast.cpu.peak_share))
                 .map(|(mean, peak)| CpuShare { mean, peak, burst: forecast.cpu.burst_share }),
         }
+    }
+}
+
+impl Advice {
+    fn new(advice: &inner::Advice) -> Self {
+        let inner::Advice { setting, value, line, reason, effect, .. } = advice.clone();
+        Self { setting, value, line, reason, effect }
+    }
+}
+
+fn verdict(verdict: inner::Verdict) -> Verdict {
+    match verdict {
+        inner::Verdict::Ok => Verdict::Ok,
+        inner::Verdict::Caution => Verdict::Caution,
+        inner::Verdict::Critical => Verdict::Critical,
+        inner::Verdict::Unknown => Verdict::Unknown,
     }
 }

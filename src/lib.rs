@@ -41,6 +41,7 @@ mod model;
 mod monitor;
 mod profile;
 mod report;
+mod roads;
 mod setting;
 mod signing_time;
 mod source;
@@ -49,13 +50,15 @@ mod warning;
 mod words;
 mod zone;
 
-pub use analysis::{Analysis, CpuShare, FailedShare, Forecast, Latency, LegForecast, Verdict};
+pub use analysis::{
+    Advice, Analysis, CpuShare, FailedShare, Forecast, Latency, LegForecast, Verdict,
+};
 pub use analyzer::Analyzer;
 pub use dnsgauge_algorithms::{Host, Plan};
 pub use dnsgauge_capture::{NoDnsReason, ReadError, ReadErrorKind};
 pub use dnsgauge_files::FileError;
 pub use dnsgauge_forecast::model::{Model, ModelWarning, Order, Split};
-pub use dnsgauge_forecast::{AdoptionStage, SweepAxis};
+pub use dnsgauge_forecast::{AdoptionStage, Persistence, SweepAxis, TcpFirst};
 pub use dnsgauge_forecast::{SignerSoftware, SigningWarning, Warning as TrafficWarning};
 pub use dnsgauge_logs::{CounterKind, LogWarning};
 pub use dnsgauge_profile::InputProblem;

@@ -2,11 +2,13 @@
 
 use dnsgauge_forecast::{Analysis, Forecast, Threshold};
 use dnsgauge_profile::Leg;
-use dnsgauge_render::number::{count, duration, factor, moment, percent};
+use dnsgauge_render::number::{factor, percent};
 use dnsgauge_render::{Cell, Document, Row, Section, Table};
 use serde_json::json;
 
-use super::{consequences, cpu, key_fetches, plans, resolvers, servers, traffic};
+use super::{
+    advice, consequences, cpu, key_fetches, opening, plans, resolvers, roads, servers, traffic,
+};
 use crate::report::Report;
 use crate::setting::Setting;
 use crate::warning::Warning;
@@ -26,14 +28,19 @@ impl Report for crate::Analysis {
 
     fn document(&self) -> Document {
         let analysis = self.details();
-        let mut first = summary(analysis);
+        let mut first = summary(analysis, &self.sources);
         servers::add_summary(analysis, &mut first);
         resolvers::add(analysis, &mut first);
         key_fetches::add(analysis, &mut first);
         super::adoption::add(analysis, &mut first);
+        first.text.extend(consequences::about_limits(&analysis.limits));
+        first.text.extend(opening::decision(analysis));
         super::sweep::add(analysis, &mut first);
+        first.tables.extend(opening::focus(analysis).and_then(advice::lines));
         let mut sections =
             vec![first, consequences::section(analysis), plans::side_by_side(analysis)];
+        sections
+            .splice(1..1, advice::section(analysis).into_iter().chain(roads::section(analysis)));
         sections.splice(1..1, super::sweep::charts(analysis));
         sections.extend(analysis.legs().into_iter().map(|leg| plans::on_leg(analysis, leg)));
         sections.extend(analysis.host.software.map(|_| cpu::forecast(analysis)));
@@ -58,30 +65,7 @@ impl Report for crate::Analysis {
     }
 }
 
-fn summary(analysis: &Analysis) -> Section {
-    let traffic = &analysis.traffic;
-    let vantage = resolvers::vantage(analysis);
-    let mut text = vec![format!(
-        "{} queries and {} responses in {} from {}; it looks like the traffic of {vantage}.",
-        count(analysis.observed.queries),
-        count(analysis.observed.responses),
-        duration(traffic.seconds),
-        moment(traffic.start),
-    )];
-    if !analysis.settings.only.is_empty() {
-        text.push(format!("Plans change only these zones: {}", analysis.settings.only.join(", ")));
-    }
-    text.extend(
-        analysis
-            .settings
-            .udp_limit
-            .map(|limit| format!("Plans use a UDP limit of {} bytes.", limit.0)),
-    );
-
-    if analysis.settings.growth != 1.0 {
-        text.push(format!("Plans meet {} today's traffic.", factor(analysis.settings.growth)));
-    }
-
+fn summary(analysis: &Analysis, files: &[String]) -> Section {
     let is_two_way = |it: &Forecast| it.key_fetches.is_some() || it.legs.upstream.macs > 0;
     let directions = analysis.forecasts.iter().any(is_two_way).then(|| {
         "SK-DNSSEC and keys out of band add traffic besides the responses, so their upstream \
@@ -89,9 +73,9 @@ fn summary(analysis: &Analysis) -> Section {
             .to_owned()
     });
     Section {
-        text,
+        text: opening::whose(analysis, files),
         tables: vec![consequences::headline(analysis)],
-        notes: (consequences::explanations(analysis).into_iter())
+        notes: (consequences::legend(analysis).into_iter())
             .chain(directions)
             .chain(cpu::basis(analysis))
             .collect(),
@@ -202,5 +186,18 @@ fn csv_row(forecast: &Forecast, leg: Leg) -> Row {
         ("connections_peak_per_second", if_known(json!(on_leg.connections.peak_per_second))),
         ("connections_peak_open", if_known(json!(on_leg.connections.peak_open))),
         ("connections_limit", if_known(json!(on_leg.connections.limit))),
+        (
+            "advice",
+            json!(
+                Vec::from_iter(
+                    forecast.advice.iter().map(|it| format!("{}={}", it.setting, it.value))
+                )
+                .join(" ")
+            ),
+        ),
+        (
+            "verdict_with_advice",
+            json!(forecast.with_advice.as_ref().map(|it| it.judgement.verdict)),
+        ),
     ]
 }

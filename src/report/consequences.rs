@@ -52,8 +52,8 @@ pub(super) fn headline(analysis: &Analysis) -> Table {
     table(analysis, "", columns.into_iter().filter(|it| it.0).map(|it| it.1).collect())
 }
 
-/// What that table means, why lookups fail, and which limits were taken.
-pub(super) fn explanations(analysis: &Analysis) -> Vec<String> {
+/// Why lookups fail under each plan.
+fn causes(analysis: &Analysis) -> Vec<String> {
     let mut causes: Vec<(String, Vec<&str>)> = Vec::new();
     for (label, plan) in shown(analysis) {
         for cause in plan.failures.causes.iter().map(ToString::to_string) {
@@ -63,16 +63,11 @@ pub(super) fn explanations(analysis: &Analysis) -> Vec<String> {
             }
         }
     }
-    let mut sentences = Vec::from_iter(
-        causes.iter().map(|(cause, plans)| format!("{}: {cause}.", plans.join(", "))),
-    );
-    sentences.extend(legend(analysis));
-    sentences.extend(about_limits(&analysis.limits));
-    sentences
+    causes.iter().map(|(cause, plans)| format!("{}: {cause}.", plans.join(", "))).collect()
 }
 
 /// Explains the columns that the first table has.
-fn legend(analysis: &Analysis) -> Option<String> {
+pub(super) fn legend(analysis: &Analysis) -> Option<String> {
     let leg = analysis.legs().first().copied()?;
     let exchanges = count(analysis.today.legs[leg].exchanges);
     let tcp = match is_server(analysis) {
@@ -119,32 +114,39 @@ pub(super) fn assumes_limits(analysis: &Analysis) -> bool {
     analysis.limits.iter().any(|it| it.basis != LimitBasis::Stated)
 }
 
-fn about_limits(limits: &[LimitInUse]) -> Vec<String> {
+pub(super) fn about_limits(limits: &[LimitInUse]) -> Vec<String> {
     let sentence = |rows: &[LimitInUse]| {
-        let each = rows.iter().map(|it| {
+        let (defaults, others): (Vec<_>, Vec<_>) =
+            rows.iter().partition(|it| it.basis == LimitBasis::Default);
+        let words = |it: &&LimitInUse| {
             let value =
                 if it.setting.contains("size") { binary(it.value) } else { count(it.value) };
             match it.basis {
                 LimitBasis::Stated => format!("{} {value} (stated)", it.setting),
-                LimitBasis::Default => format!("{} {value} (its default)", it.setting),
+                LimitBasis::Default => format!("{} {value}", it.setting),
                 LimitBasis::Inferred => format!("{} about {value} (inferred)", it.setting),
                 LimitBasis::AtLeast => {
                     format!("{} at least {value} (seen in the capture)", it.setting)
                 }
             }
-        });
-        format!(
-            "The limits of {} are taken to be: {}.",
-            rows[0].software.title(),
-            Vec::from_iter(each).join(", ")
-        )
+        };
+        let [defaults, others] =
+            [defaults, others].map(|it| Vec::from_iter(it.iter().map(words)).join(", "));
+        let software = rows[0].software.title();
+        match (others.is_empty(), defaults.is_empty()) {
+            (true, _) => format!("The default limits of {software} are assumed: {defaults}."),
+            (false, true) => format!("{software} has {others}."),
+            (false, false) => format!(
+                "{software} has {others}. Its other limits are taken to be its defaults: {defaults}."
+            ),
+        }
     };
     limits.chunk_by(|a, b| a.software == b.software).map(sentence).collect()
 }
 
 /// The details.
 pub(super) fn section(analysis: &Analysis) -> Section {
-    let (today, mut tables, mut notes) = (&analysis.today, Vec::new(), Vec::new());
+    let (today, mut tables, mut notes) = (&analysis.today, Vec::new(), causes(analysis));
     if today.failures.share.is_some() {
         let mut columns = vec![
             column("Estimate", |it| Cell::maybe(it.failures.share, percent)),

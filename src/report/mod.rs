@@ -1,6 +1,7 @@
 //! What each forecast's report says. This module knows nothing of files, flags or terminals.
 
 mod adoption;
+mod advice;
 mod analysis;
 mod consequences;
 mod cpu;
@@ -9,8 +10,10 @@ mod hosts;
 mod key_fetches;
 mod labels;
 mod model;
+mod opening;
 mod plans;
 mod resolvers;
+mod roads;
 mod servers;
 mod signing_time;
 mod sweep;

@@ -37,7 +37,7 @@ fn sentence(analysis: &Analysis, sweep: &Sweep) -> String {
         return String::new();
     };
     let [start, end] = [first, last].map(|it| place(sweep.axis, it.value, it.stage));
-    let cause = |judgement| match limit(analysis, judgement) {
+    let cause = |judgement: &_| match limit(analysis, judgement) {
         cause if cause.is_empty() => cause,
         cause => format!(" ({cause})"),
     };

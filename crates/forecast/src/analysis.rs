@@ -10,18 +10,19 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use crate::adoption::{Adopters, Queue, Reach};
+use crate::advice::decide;
 use crate::assumptions::assumptions;
 use crate::consequences::{Machines, ServiceModel, candidate_programs};
 use crate::cpu::{self, CpuModel, Prices, SignatureCosts};
 use crate::forecast::{Forecaster, Sizes};
 use crate::out_of_band::{RIVAL, about_key_sizes};
-use crate::size::LegLayouts;
+use crate::size::{LegLayouts, Sending};
 use crate::sweep::Sweeper;
 use crate::{AdoptedZones, Sweep};
 use crate::{
-    Basis, Coverage, Forecast, HostInUse, LimitInUse, LinkRate, ResolverSummary, ServerGroup,
-    ServerRules, Settings, Thresholds, Traffic, Vantage, Verifications, Warning, caveats,
-    recognised_resolver,
+    Asking, Basis, Coverage, Forecast, HostInUse, LimitInUse, LinkRate, ResolverSummary,
+    ServerGroup, ServerRules, Settings, Thresholds, Traffic, Vantage, Verifications, Warning,
+    caveats, recognised_resolver,
 };
 
 /// Today's traffic, and what each plan would make of it.
@@ -31,6 +32,9 @@ pub struct Analysis {
     pub observed: Observed,
     /// One forecast for each plan, in the order given.
     pub forecasts: Vec<Forecast>,
+    /// The index of the forecast that a report begins with.
+    #[serde(skip)]
+    pub focus: Option<usize>,
     /// The traffic as it was captured, in the form of a forecast.
     pub today: Forecast,
     /// One plan at many values of a setting, if that was asked for.
@@ -98,6 +102,9 @@ pub struct Applied {
     pub adoption: Option<AdoptedZones>,
     /// The UDP limit, if one was set.
     pub udp_limit: Option<Bytes>,
+    /// How resolvers ask under the plans.
+    #[serde(flatten)]
+    pub asking: Asking,
     /// What verdicts go by.
     pub thresholds: Thresholds,
     /// The multiple of today's traffic that the plans meet.
@@ -124,7 +131,7 @@ impl Analysis {
         let groups = ServerGroup::all(profile, &servers);
         let layouts = PerLeg::from_fn(|leg| LegLayouts::new(profile, leg, &servers, &coverage));
         let sizes = Sizes { profile, settings, coverage, servers, layouts };
-        let legs_today = sizes.legs(&Plan::Current, scope.into(), None);
+        let legs_today = sizes.legs(&Plan::Current, scope.into(), Sending::default());
         let machines = Machines::new(profile, settings, &groups);
         let service =
             ServiceModel::new((profile, settings, coverage), machines, servers, &legs_today);
@@ -149,12 +156,13 @@ impl Analysis {
             cores,
         });
         let udp_limit = settings.udp_limit.or_else(|| service.machines.stated_udp_limit(profile));
+        let (is_minimal, asking) = (machine.limits.minimal_responses.value, settings.asking);
         let forecaster = Forecaster {
             sizes: &sizes,
             service: &service,
             cpu,
             verifications: verifications.as_ref(),
-            udp_limit,
+            sending: Sending { udp_limit, is_minimal, asking },
             has_signatures: scope.has_signatures(profile),
             reach: scope.into(),
             growth,
@@ -163,8 +171,11 @@ impl Analysis {
         let queue = Queue::if_needed(profile, settings);
         let adopters = Adopters::if_some(profile, queue.as_ref(), settings.adoption.share);
         let forecaster = forecaster.within(Reach::stated(settings, adopters.as_ref()));
-        let mut forecasts: Vec<_> =
-            plans.par_iter().map(|plan| forecaster.forecast(plan, &today)).collect();
+        let planned = service.with_connections(asking.connections);
+        let forecaster = Forecaster { service: &planned, ..forecaster };
+        let focus = Self::focus(plans);
+        let decide = |(index, plan)| decide(forecaster, plan, &today, Some(index) == focus);
+        let mut forecasts: Vec<_> = plans.par_iter().enumerate().map(decide).collect();
         let rival = Self::rival(plans).filter(|_| forecaster.has_signatures);
         if let Some(rival) = rival.as_ref().map(|rival| forecaster.forecast(rival, &today)) {
             forecasts.iter_mut().zip(plans).for_each(|(it, plan)| it.compare_with(plan, &rival));
@@ -196,6 +207,7 @@ impl Analysis {
         let mut analysis = Self {
             observed: Observed::of(profile),
             forecasts,
+            focus,
             today,
             sweep,
             verifications: verifications.clone(),
@@ -208,6 +220,7 @@ impl Analysis {
                 only,
                 adoption: adoption.filter(|it| it.adoption.share < 1.0),
                 udp_limit,
+                asking,
                 thresholds,
                 growth,
                 link_bits_per_second: settings.link,
@@ -226,6 +239,7 @@ impl Analysis {
         let applied = &Settings { udp_limit, ..settings.clone() };
         analysis.assumptions = assumptions(profile, plans, applied, (groups, &legs), has_cpu);
         analysis.assumptions.extend(service.assumptions());
+        analysis.assumptions.extend(asking.assumption(service.machines.asks_upstream));
         analysis.assumptions.extend(settings.configuration.notes());
         analysis.warnings = [
             caveats::about_traffic(profile, scope),
@@ -255,6 +269,14 @@ impl Analysis {
         let resolver = settings.resolver.or_else(|| recognised_resolver(profile));
         let groups = ServerGroup::all(profile, &ServerRules::new(profile, settings, resolver));
         settings.configuration.check(&candidate_programs(profile, settings, &groups))
+    }
+
+    /// The plan that matters: ML-DSA-44 if it is among several, and otherwise the first that changes
+    /// anything.
+    fn focus(plans: &[Plan]) -> Option<usize> {
+        let usual = plans.iter().position(|plan| plan.to_string() == "mldsa44");
+        let first = plans.iter().position(|plan| *plan != Plan::Current);
+        usual.or(first).or((!plans.is_empty()).then_some(0))
     }
 
     /// The plan that those with keys out of band are compared with, if there are any.

@@ -1,7 +1,7 @@
 //! The forecast of one plan: sizes on each leg, their consequences, and the verdict.
 
 use dnsgauge_algorithms::Plan;
-use dnsgauge_profile::{Bytes, Counter, Leg, Metric, PerLeg, Profile};
+use dnsgauge_profile::{Counter, Leg, Metric, PerLeg, Profile};
 use serde::ser::{Error as _, SerializeMap as _};
 use serde::{Serialize, Serializer};
 use serde_json::Value;
@@ -11,10 +11,11 @@ use crate::confidence::Evidence;
 use crate::consequences::ServiceModel;
 use crate::cpu::{CpuModel, OtherWork};
 use crate::findings::Measures;
-use crate::size::LegLayouts;
+use crate::size::{LegLayouts, Sending};
 use crate::{
-    CacheUse, Comparison, Coverage, Cpu, Failures, FirstLimit, Judgement, KeyFetches, Latency,
-    LegForecast, Limit, ServerRules, Settings, Side, SizeModel, Verifications,
+    Advice, CacheUse, Comparison, Coverage, Cpu, Failures, FirstLimit, Judgement, KeyFetches,
+    Latency, LegForecast, Limit, Outlook, Road, ServerRules, Settings, Side, SizeModel,
+    Verifications,
 };
 
 /// What one plan would do.
@@ -43,6 +44,15 @@ pub struct Forecast {
     pub cpu: Cpu,
     /// For keys out of band, those that are fetched.
     pub key_fetches: Option<KeyFetches>,
+    /// The settings to change. The effect of each includes that of those before it.
+    pub advice: Vec<Advice>,
+    /// How the service would fare with all of them.
+    pub with_advice: Option<Outlook>,
+    /// For the plan that matters, what other ways of asking servers would do. The first is today's.
+    pub roads: Vec<Road>,
+    /// The slots for asking servers that each thread should have, if that was worked out.
+    #[serde(skip)]
+    pub(crate) slots_needed: Option<u32>,
     /// Each leg.
     #[serde(flatten, serialize_with = "serialize_legs")]
     pub legs: PerLeg<LegForecast>,
@@ -65,7 +75,7 @@ pub(crate) struct Forecaster<'a, 'host> {
     /// None if the capture does not show all that the machine does.
     pub cpu: Option<CpuModel<'a, 'host>>,
     pub verifications: Option<&'a Verifications>,
-    pub udp_limit: Option<Bytes>,
+    pub sending: Sending,
     pub has_signatures: bool,
     /// The zones that change, and the multiple of today's traffic. A sweep varies both.
     pub reach: Reach<'a>,
@@ -73,18 +83,14 @@ pub(crate) struct Forecaster<'a, 'host> {
 }
 
 impl<'a> Sizes<'a> {
-    fn model(&self, plan: &'a Plan, reach: Reach<'a>, udp_limit: Option<Bytes>) -> SizeModel<'a> {
-        SizeModel::new(plan, reach.scope, udp_limit, self.servers).within(reach)
+    fn model(&self, plan: &'a Plan, reach: Reach<'a>, sending: Sending) -> SizeModel<'a> {
+        let model = SizeModel::new(plan, reach.scope, sending.udp_limit, self.servers);
+        model.within(reach).minimal(sending.is_minimal).asked(sending.asking)
     }
 
-    pub fn legs(
-        &self,
-        plan: &Plan,
-        reach: Reach<'_>,
-        udp_limit: Option<Bytes>,
-    ) -> PerLeg<LegForecast> {
+    pub fn legs(&self, plan: &Plan, reach: Reach<'_>, sending: Sending) -> PerLeg<LegForecast> {
         PerLeg::from_fn(|leg| {
-            let model = self.model(plan, reach, udp_limit);
+            let model = self.model(plan, reach, sending);
             let mut forecast = LegForecast::new(self.profile, &self.layouts[leg], model);
             // Today's counts are those of the capture, and add up to what was observed.
             forecast.is_unknown = *plan != Plan::Current && self.coverage.has_only_queries[leg];
@@ -109,21 +115,23 @@ impl<'a> Forecaster<'a, '_> {
         if self.reach.is_empty() && *plan != Plan::Current {
             return Forecast { plan: plan.to_string(), ..self.forecast(&Plan::Current, today) };
         }
-        self.finish(plan, self.sizes.legs(plan, self.reach, self.udp_limit), Some(today))
+        self.finish(plan, self.sizes.legs(plan, self.reach, self.sending), Some(today))
     }
 
-    fn finish(
+    /// The forecast for these legs, which hold no consequences yet.
+    pub fn finish(
         &self,
         plan: &Plan,
         mut legs: PerLeg<LegForecast>,
         today: Option<&Forecast>,
     ) -> Forecast {
         let Sizes { profile, settings, coverage, .. } = self.sizes;
-        let (growth, udp_limit) = today.map_or((1.0, None), |_| (self.growth, self.udp_limit));
+        let (growth, sending) =
+            today.map_or((1.0, Sending::default()), |_| (self.growth, self.sending));
         let key_fetches = KeyFetches::new(profile, plan, self.reach);
         let fetches = key_fetches.as_ref().map(|it| it.estimate);
         fetches.iter().for_each(|it| legs.upstream.add_key_fetches(it.bytes));
-        let sizes = (plan, self.sizes.model(plan, self.reach, udp_limit), growth);
+        let sizes = (plan, self.sizes.model(plan, self.reach, sending), growth);
         let consequences =
             self.service.forecast(sizes, today.is_none(), &mut legs, self.added_verifying(plan));
         let work = OtherWork {
@@ -194,6 +202,10 @@ impl<'a> Forecaster<'a, '_> {
             verifications: verifications.flatten(),
             cpu,
             key_fetches,
+            advice: Vec::new(),
+            with_advice: None,
+            roads: Vec::new(),
+            slots_needed: consequences.slots_needed,
             legs,
         }
     }

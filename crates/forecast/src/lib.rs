@@ -3,6 +3,7 @@
 //! This crate knows nothing of files, sockets or the clock.
 
 mod adoption;
+mod advice;
 mod analysis;
 mod assumptions;
 mod caveats;
@@ -15,6 +16,7 @@ mod forecast;
 mod link;
 pub mod model;
 mod out_of_band;
+mod roads;
 mod scope;
 mod settings;
 mod signing;
@@ -26,6 +28,7 @@ mod verdict;
 mod warning;
 
 pub use adoption::{AdoptedZones, Adoption};
+pub use advice::{Advice, Outlook};
 pub use analysis::{Analysis, Observed};
 pub use caveats::{about_reading, about_traffic};
 pub use consequences::{
@@ -41,6 +44,7 @@ pub use findings::FirstLimit;
 pub use forecast::Forecast;
 pub use link::{LinkRate, LinkRateError};
 pub use out_of_band::{Better, Comparison, Fetches, KeyFetches, Side, about_key_sizes};
+pub use roads::{Asking, Persistence, Road, TcpFirst};
 pub use scope::Scope;
 pub use settings::Settings;
 pub use signing::{

@@ -6,7 +6,7 @@ use dnsgauge_algorithms::Plan;
 use dnsgauge_profile::{Bytes, Resolver};
 use dnsgauge_software::{Configuration, StatedServer, Version};
 
-use crate::{Adoption, LinkRate, Scope, SweepAxis, Thresholds};
+use crate::{Adoption, Asking, LinkRate, Scope, SweepAxis, Thresholds};
 
 /// The choices that can be made after a capture was read.
 #[derive(Clone, Debug)]
@@ -19,6 +19,8 @@ pub struct Settings {
     pub sweep: Option<(SweepAxis, Plan)>,
     /// Replaces the UDP limits that were observed.
     pub udp_limit: Option<Bytes>,
+    /// How resolvers ask under the plans.
+    pub asking: Asking,
     /// What verdicts go by.
     pub thresholds: Thresholds,
     /// The resolver's software, if it is known.
@@ -49,6 +51,7 @@ impl Default for Settings {
             adoption: Adoption::default(),
             sweep: None,
             udp_limit,
+            asking: Asking::default(),
             thresholds,
             resolver,
             cores: None,

@@ -29,7 +29,7 @@ mod version;
 pub use configuration::{Configuration, ConfigurationError, ConfigurationFiles, SettingError};
 pub use costs::{Costs, CryptoLibrary};
 pub use fit::{Part, Reply, Room};
-pub use limits::{CacheOverhead, Limit, Limits, Reuse, Slots, WhenFull};
+pub use limits::{CacheOverhead, Change, Limit, Limits, Line, Reuse, Slots, WhenFull};
 pub use program::Program;
 pub use rate_limit::{RateBucket, SmoothedRate};
 pub use recognise_resolver::Recognition;

@@ -52,5 +52,8 @@ pub fn run(arguments: Arguments) -> Result<(), Error> {
     if let Some(path) = save {
         profile.save(path)?;
     }
-    arguments.output.print(&hints::report(&analyzer.analyze(&profile)?), save)
+    // A report is passed on, so it leaves out the folders of the machine that made it.
+    let names = arguments.inputs.iter().filter(|it| it.as_os_str() != "-");
+    let names = names.filter_map(|it| Some(it.file_name()?.to_string_lossy().into_owned()));
+    arguments.output.print(&hints::report(&analyzer.analyze(&profile)?.of_files(names)), save)
 }

@@ -7,6 +7,7 @@ use clap::Args;
 use dnsgauge::{Analyzer, Error};
 
 use super::adoption::AdoptionFlags;
+use super::roads::RoadFlags;
 use crate::progress::monitor;
 
 /// What is forecast from traffic, and how.
@@ -25,6 +26,8 @@ pub struct ForecastFlags {
     /// The largest response that servers send over UDP, and your resolver's EDNS buffer size
     #[arg(long, value_name = "BYTES")]
     udp_limit: Option<u32>,
+    #[command(flatten)]
+    roads: RoadFlags,
     /// Change a threshold of the verdict, as in fallbacks=5%,25%; the others are failures,
     /// undeliverable, connections, cpu, link, latency, fragments and bandwidth
     #[arg(long = "threshold", value_name = "NAME=CAUTION,CRITICAL")]
@@ -58,7 +61,7 @@ impl ForecastFlags {
     pub fn analyzer(&self) -> Result<Analyzer, Error> {
         let mut analyzer = self.capture.apply(self.algorithms.with_plans(&self.plans)?)?;
         analyzer = self.machine.apply(analyzer)?;
-        analyzer = self.adoption.apply(analyzer)?;
+        analyzer = self.roads.apply(self.adoption.apply(analyzer)?);
         analyzer = self.only.iter().try_fold(analyzer, |analyzer, zones| analyzer.only(zones))?;
         analyzer =
             self.thresholds.iter().try_fold(analyzer, |analyzer, text| analyzer.threshold(text))?;

@@ -4,5 +4,6 @@ pub mod adoption;
 pub mod forecast;
 pub mod key_server;
 pub mod listen;
+mod roads;
 pub mod values;
 pub mod web;

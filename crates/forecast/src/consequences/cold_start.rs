@@ -15,7 +15,7 @@ use super::outgoing::{Workload, pools};
 use super::replay::{Job, replay};
 use super::runs::{Runs, spread};
 use crate::adoption::Adopters;
-use crate::{LegForecast, SizeModel, ratio};
+use crate::{Asking, LegForecast, SizeModel, ratio};
 
 /// Fewer questions than this show nothing of a start.
 const LEAST_QUESTIONS: usize = 20;
@@ -57,6 +57,22 @@ struct Chances {
     answer: f64,
     referral: f64,
     keys: f64,
+}
+
+impl Chances {
+    /// What goes straight to TCP needs a connection as surely as a fallback does.
+    fn asked(self, asking: Asking) -> Self {
+        let chance =
+            |kind, of_fallback| match asking.skips_udp_for(kind, true) || asking.is_encrypted() {
+                true => 1.0,
+                false => of_fallback,
+            };
+        Self {
+            answer: chance(Kind::Positive, self.answer),
+            referral: chance(Kind::Referral, self.referral),
+            keys: chance(Kind::Dnskey, self.keys),
+        }
+    }
 }
 
 /// What is the same under all plans.
@@ -113,13 +129,15 @@ impl<'a> ColdStartModel<'a> {
         })
     }
 
-    /// `upstream` is the leg under the plan, before any growth.
+    /// `upstream` is the leg under the plan, before any growth. If it `finds_slots`, it also returns
+    /// those that get a start through.
     pub fn forecast(
         &self,
         (upstream, sizes): (&LegForecast, &mut SizeModel<'_>),
         machines: &Machines,
         growth: f64,
-    ) -> ColdStart {
+        finds_slots: bool,
+    ) -> (ColdStart, Option<u32>) {
         let adopters = sizes.reach.adopters;
         let of_leg = |kind: Kind| {
             let found = upstream.kinds.iter().find(|it| it.name == kind.name());
@@ -130,6 +148,7 @@ impl<'a> ColdStartModel<'a> {
             Some(_) => [false, true].map(|waits| self.chances_if_all(sizes.for_zone(waits))),
         };
         let waiting = adopters.map(|it| self.waiting(it)).unwrap_or_default();
+        let chances = chances.map(|it| it.asked(sizes.asking));
         let (workload, lookups) = self.workload(chances, &waiting, machines);
         let breaks_at_growth = Workload::breaks_at(std::slice::from_ref(&workload));
         let [low, share, high] = match breaks_at_growth.filter(|&at| at <= growth) {
@@ -142,7 +161,12 @@ impl<'a> ColdStartModel<'a> {
                 [of_all(failed), of_all(lookups.iter().flatten().count()), 1.0]
             }
         };
-        ColdStart { share: Some(share), low: Some(low), high: Some(high), breaks_at_growth }
+        let slots =
+            finds_slots.then(|| Workload::least_slots(std::slice::from_ref(&workload), growth));
+        (
+            ColdStart { share: Some(share), low: Some(low), high: Some(high), breaks_at_growth },
+            slots.flatten(),
+        )
     }
 
     /// `of_kind` gives the fallbacks and the exchanges of a kind.

@@ -26,6 +26,7 @@ const RESOLVER_ROUND_TRIP: f64 = 0.05;
 const LONGEST_IDLE: f64 = 60.0;
 
 /// How the clients of one leg use connections.
+#[derive(Clone)]
 pub(super) struct Clients {
     leg: Leg,
     /// The connections for each exchange over TCP.
@@ -39,6 +40,7 @@ pub(super) struct Clients {
     /// of them are in use.
     pub limit: Option<f64>,
     idle_when_busy: Option<f64>,
+    machines: usize,
 }
 
 /// When the connections of each run are opened, with the length of the run. Both are in seconds.
@@ -53,31 +55,41 @@ impl Clients {
         machine: &Machine,
         machines: usize,
     ) -> Self {
-        let (lifetimes, idle) = (&transport.lifetimes, machine.limits.incoming_idle);
+        let lifetimes = &transport.lifetimes;
         let is_assumed = lifetimes.count() < LEAST_LIFETIMES;
-        // A client that closes at once holds a connection for the handshake and the query.
-        let brief = 2.0 * if leg == Leg::Client { STUB_ROUND_TRIP } else { RESOLVER_ROUND_TRIP };
         let hold = |index: usize| {
             let seen = lifetimes.quantile((index as f64 + 0.5) / QUANTILES as f64);
-            let hold = seen.filter(|_| !is_assumed).map_or(brief, |it| it.as_secs_f64());
-            if idle.is_stated { hold.min(idle.value.as_secs_f64() + brief) } else { hold }
+            seen.filter(|_| !is_assumed).map_or(brief(leg), |it| it.as_secs_f64())
         };
         let is_reuse_known = tcp_exchanges >= LEAST_EXCHANGES && lifetimes.count() > 0;
-        Self {
+        let seen = Self {
             leg,
             opened_each: match is_reuse_known {
                 true => (lifetimes.count() as f64 / tcp_exchanges as f64).min(1.0),
                 false => 1.0,
             },
             holds: (0..QUANTILES).map(hold).collect(),
-            longest_hold: (is_assumed && leg == Leg::Upstream)
-                .then(|| idle.value.as_secs_f64().min(LONGEST_IDLE) + brief),
+            longest_hold: None,
             is_assumed,
-            limit: machine.incoming.total().map(|total| total as f64 * machines as f64),
-            idle_when_busy: machine
-                .limits
-                .incoming_idle_when_busy
-                .map(|it| it.as_secs_f64() + brief),
+            limit: None,
+            idle_when_busy: None,
+            machines,
+        };
+        seen.at(machine)
+    }
+
+    /// The same clients at a machine with these limits.
+    pub fn at(&self, machine: &Machine) -> Self {
+        let (limits, brief) = (&machine.limits, brief(self.leg));
+        let idle = limits.incoming_idle.value.as_secs_f64();
+        let longest = if limits.incoming_idle.is_stated { idle + brief } else { f64::INFINITY };
+        Self {
+            holds: self.holds.iter().map(|hold| hold.min(longest)).collect(),
+            longest_hold: (self.is_assumed && self.leg == Leg::Upstream)
+                .then_some(idle.min(LONGEST_IDLE) + brief),
+            limit: machine.incoming.total().map(|total| total as f64 * self.machines as f64),
+            idle_when_busy: limits.incoming_idle_when_busy.map(|it| it.as_secs_f64() + brief),
+            ..self.clone()
         }
     }
 
@@ -133,6 +145,11 @@ impl Clients {
             today.map_or(open, |[model, measured]| anchored(open, model, measured)).round() > limit
         })
     }
+}
+
+/// A client that closes at once holds a connection for the handshake and the query.
+fn brief(leg: Leg) -> f64 {
+    2.0 * if leg == Leg::Client { STUB_ROUND_TRIP } else { RESOLVER_ROUND_TRIP }
 }
 
 impl Openings {

@@ -139,7 +139,8 @@ impl<'a> LatencyModel<'a> {
             [None, Some(plan)] => plan.took,
             [None, None] => 0.0,
         };
-        over_tcp + if step.layout.signatures() > 0 { change.verifying } else { 0.0 }
+        let skipped = run.skipped_try(step, &change.outcomes[1][number][step.shape]);
+        over_tcp - skipped + if step.layout.signatures() > 0 { change.verifying } else { 0.0 }
     }
 
     /// A retry takes the client two round trips, as the resolver sees it.

@@ -5,10 +5,10 @@
 use std::time::Duration;
 
 use dnsgauge_profile::{Bytes, Leg, Profile, QueryFeature};
-use dnsgauge_software::{Costs, Limits, Program, Recognition, Slots};
+use dnsgauge_software::{Change, Costs, Limits, Program, Recognition, Slots, Version};
 use serde::Serialize;
 
-use crate::{ServerGroup, Settings, Vantage};
+use crate::{Persistence, ServerGroup, Settings, Vantage};
 
 /// Of the software that a capture leaves open, the first in these lists fares worst.
 const WORST_RESOLVERS: [Program; 4] =
@@ -59,6 +59,7 @@ pub(crate) struct Machine {
     pub limits: Limits,
     /// Its costs at half of a core, and when it is never idle.
     pub costs: [&'static Costs; 2],
+    pub version: Option<Version>,
     pub threads: u32,
     pub incoming: Room,
     pub outgoing: Room,
@@ -76,6 +77,8 @@ pub(crate) struct Machines {
     pub server: Machine,
     /// Whether the upstream leg is that of resolvers asking, and not of a server being asked.
     pub asks_upstream: bool,
+    /// The resolvers' connections to servers, if they are not their software's own.
+    pub persistence: Option<Persistence>,
 }
 
 /// The programs that the user's configuration may be of.
@@ -161,7 +164,35 @@ impl Machines {
             let upstream = profile.layouts.iter().filter(|row| row.0.head.leg == Leg::Upstream);
             upstream.filter(|row| row.0.head.own_query == own).map(|row| row.1.count).sum()
         };
-        Self { resolvers: resolvers.collect(), server, asks_upstream: count(true) > count(false) }
+        Self {
+            resolvers: resolvers.collect(),
+            server,
+            asks_upstream: count(true) > count(false),
+            persistence: None,
+        }
+    }
+
+    /// Changes a limit of every machine that runs a program.
+    pub fn change(&mut self, program: Program, change: Change) {
+        let machines = self.resolvers.iter_mut().chain([&mut self.server]);
+        for machine in machines.filter(|it| it.limits.program == program) {
+            machine.limits.change(change);
+            machine.threads = machine.limits.threads.value.unwrap_or(machine.threads);
+            let Limits { incoming, outgoing, .. } = machine.limits;
+            for (room, slots) in
+                [(&mut machine.incoming, incoming), (&mut machine.outgoing, outgoing)]
+            {
+                room.threads = if slots.is_per_thread { machine.threads } else { 1 };
+                if slots.count.is_stated {
+                    (room.each, room.basis) = (slots.count.value, LimitBasis::Stated);
+                }
+            }
+        }
+    }
+
+    /// Gives the resolvers as many slots for asking servers as they can use.
+    pub fn lift_outgoing(&mut self) {
+        self.resolvers.iter_mut().for_each(|machine| machine.outgoing.each = None);
     }
 
     /// The share of the exchanges that resolvers with a limit on outgoing connections make.
@@ -236,6 +267,7 @@ impl Machine {
                 true => [Costs::of_resolver(program), Costs::of_saturated_resolver(program)],
                 false => [Costs::of_server(program), Costs::of_saturated_server(program)],
             },
+            version,
             threads: threads.max(1),
             incoming: room(limits.incoming),
             outgoing: room(limits.outgoing),

@@ -32,6 +32,6 @@ pub use self::connections::Connections;
 pub use self::failures::{Cause, Failures};
 pub use self::latency::Latency;
 pub use self::machines::{LimitBasis, LimitInUse};
-pub(crate) use self::machines::{Machines, candidate_programs};
+pub(crate) use self::machines::{Machine, Machines, candidate_programs};
 pub(crate) use self::model::{Consequences, ServiceModel};
 pub(crate) use self::runs::spread;

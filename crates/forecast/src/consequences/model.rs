@@ -1,14 +1,17 @@
 //! Learns from today's traffic what all plans share, and forecasts each plan's consequences.
 
+use std::sync::Arc;
+
 use dnsgauge_algorithms::Plan;
 use dnsgauge_profile::{Leg, PerLeg, Profile};
+use dnsgauge_software::{Change, Program};
 
 use super::evidence::Evidence;
 use super::failures::{self, Loss};
 use super::machines::{LimitBasis, Machines};
 use super::plan::PlanForecast;
 use super::{CacheUse, Cause, ColdStart, Connections, Failures, Latency};
-use crate::{Coverage, LegForecast, ServerRules, Settings, SizeModel, Vantage};
+use crate::{Coverage, LegForecast, Persistence, ServerRules, Settings, SizeModel, Vantage};
 
 /// The consequences of one plan, beside those that its legs hold.
 #[derive(Default)]
@@ -20,6 +23,8 @@ pub(crate) struct Consequences {
     pub added_failures: [f64; 2],
     /// The bits of the busiest second, in the busier direction.
     pub peak_bits_per_second: Option<f64>,
+    /// The slots for asking servers that each thread should have, if that was worked out.
+    pub slots_needed: Option<u32>,
     /// Whether a Profile of version 1 is part of the traffic, and whether that hides what the plan
     /// does to connections.
     pub lacks_evidence: bool,
@@ -29,6 +34,7 @@ pub(crate) struct Consequences {
 }
 
 /// What the consequences of all plans are worked out from.
+#[derive(Clone)]
 pub(crate) struct ServiceModel<'a> {
     pub(super) profile: &'a Profile,
     settings: &'a Settings,
@@ -38,7 +44,9 @@ pub(crate) struct ServiceModel<'a> {
     pub(super) asked: Leg,
     pub(super) today_fallbacks: PerLeg<u64>,
     /// None if a Profile of version 1 is part of the traffic.
-    pub(super) evidence: Option<Evidence<'a>>,
+    pub(super) evidence: Option<Arc<Evidence<'a>>>,
+    /// Whether forecasts also find the slots that they need, which takes further replays.
+    pub finds_slots: bool,
 }
 
 impl<'a> ServiceModel<'a> {
@@ -58,10 +66,39 @@ impl<'a> ServiceModel<'a> {
             Leg::Upstream
         };
         let evidence = profile.whole_service().map(|service| {
-            Evidence::new((profile, settings, coverage), service, &mut machines, servers, today)
+            Arc::new(Evidence::new(
+                (profile, settings, coverage),
+                service,
+                &mut machines,
+                servers,
+                today,
+            ))
         });
         let today_fallbacks = PerLeg::from_fn(|leg| today[leg].tcp_fallbacks);
-        Self { profile, settings, coverage, machines, asked, today_fallbacks, evidence }
+        Self {
+            profile,
+            settings,
+            coverage,
+            machines,
+            asked,
+            today_fallbacks,
+            evidence,
+            finds_slots: false,
+        }
+    }
+
+    /// The same service with one limit of a program changed. What is known of today stays.
+    pub fn with_change(&self, program: Program, change: Change) -> Self {
+        let mut changed = self.clone();
+        changed.machines.change(program, change);
+        changed
+    }
+
+    /// The same service with other connections to servers.
+    pub fn with_connections(&self, persistence: Option<Persistence>) -> Self {
+        let mut changed = self.clone();
+        changed.machines.persistence = persistence;
+        changed
     }
 
     /// Scales the legs for growth and for further misses, and gives them their connections and
@@ -91,12 +128,14 @@ impl<'a> ServiceModel<'a> {
                 ..Consequences::default()
             };
         };
-        let cold_start = evidence
-            .cold_start
+        let cold_start = evidence.cold_start.as_ref().map(|it| {
+            it.forecast((&legs.upstream, &mut sizes), &self.machines, growth, self.finds_slots)
+        });
+        let (cold_start, slots_to_start) = cold_start.unzip();
+        let cache = evidence
+            .cache
             .as_ref()
-            .map(|it| it.forecast((&legs.upstream, &mut sizes), &self.machines, growth));
-        let cache =
-            evidence.cache.as_ref().map(|cache| cache.forecast((plan, sizes.reach), is_today));
+            .map(|cache| cache.forecast((plan, sizes.reach), &self.machines, is_today));
         let refetches = cache.and_then(|it| it.summary.exchanges_factor).unwrap_or(1.0);
         legs.upstream.grow(growth, refetches);
         legs.upstream.widen(cache.map_or(1.0, |it| it.factor_at_most / refetches));
@@ -137,6 +176,10 @@ impl<'a> ServiceModel<'a> {
             failures: Failures::new(measured, &losses, cold_start.unwrap_or_default()),
             cache: cache.map(|it| it.summary).unwrap_or_default(),
             added_failures,
+            slots_needed: self
+                .finds_slots
+                .then(|| forecast.slots_needed(&legs.upstream, slots_to_start.flatten()))
+                .flatten(),
             peak_bits_per_second: self.add_packets(evidence, legs),
             lacks_upstream,
             ..Consequences::default()

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use dnsgauge_profile::{Bytes, Leg, Transport};
-use dnsgauge_software::{Configuration, Limits, Program, WhenFull};
+use dnsgauge_software::{Configuration, Limits, Program, Reuse, WhenFull};
 
 use super::connections::Figures;
 use super::growth::least_growth;
@@ -11,7 +11,7 @@ use super::machines::{LimitBasis, Machines, Room};
 use super::replay::{Fate, Job, PoolRules, replay};
 use super::runs::{Outcomes, Run, Runs, spread};
 use super::start::Start;
-use crate::Outcome;
+use crate::advice::round_counts;
 
 /// Ten segments of an Ethernet path with timestamps (RFC 6928 §2).
 const INITIAL_WINDOW: f64 = 10.0 * 1448.0;
@@ -27,6 +27,9 @@ const MAX_REPEATED_JOBS: usize = 8192;
 
 /// Near the limit, the traffic is replayed in so many draws.
 const DRAWS: u64 = 6;
+
+/// How long both ends keep a persistent connection.
+const PERSISTENT_IDLE: Duration = Duration::from_secs(600);
 
 /// The most threads of one resolver that are told apart.
 const MAX_THREADS: u32 = 256;
@@ -72,10 +75,13 @@ pub(super) fn pools(
     let (mut rules, mut threads_of) = (Vec::new(), Vec::new());
     for machine in resolvers.iter().map(|&index| &machines.resolvers[index]) {
         let Limits { reuse, when_outgoing_is_full: when_full, .. } = machine.limits;
+        let reuse =
+            machines.persistence.map_or(reuse, |_| Some(Reuse::persistent(PERSISTENT_IDLE)));
         let is_split = machine.outgoing.threads > 1 || reuse.is_some_and(|it| it.is_per_thread);
         let threads = if is_split { machine.threads.min(MAX_THREADS) as usize } else { 1 };
         threads_of.push((rules.len(), threads));
-        rules.extend(vec![PoolRules { slots: machine.outgoing.each, when_full, reuse }; threads]);
+        let (slots, persistence) = (machine.outgoing.each, machines.persistence);
+        rules.extend(vec![PoolRules { slots, when_full, reuse, persistence }; threads]);
     }
     (rules, threads_of)
 }
@@ -90,8 +96,7 @@ impl Workload {
     /// `loss` is the share of round trips that lose a packet.
     fn new(run: &Run<'_>, outcomes: &Outcomes, loss: f64, machines: &Machines) -> Self {
         let (rules, threads_of) = pools(&run.resolvers, machines);
-        let needs_tcp = |it: &Outcome| it.fallback || it.tcp.is_some();
-        let share = run.outgoing().filter(|it| needs_tcp(&outcomes[it.shape])).count() as f64
+        let share = run.outgoing().filter(|it| outcomes[it.shape].needs_tcp()).count() as f64
             / run.outgoing().count().max(1) as f64;
         let (mut jobs, mut steps, mut random) =
             (Vec::new(), Vec::new(), fastrand::Rng::with_seed(0));
@@ -108,9 +113,9 @@ impl Workload {
                 job.delay += (step.asked - before.asked - before.first_try - before.retry).max(0.0);
                 job.pool = if before.resolver == step.resolver { job.pool } else { pool };
             }
-            job.delay += step.first_try;
             let (outcome, peer) = (&outcomes[step.shape], run.servers[step.server]);
-            if needs_tcp(outcome) && !peer.traced.refuses_tcp {
+            job.delay += step.first_try - run.skipped_try(step, outcome);
+            if outcome.needs_tcp() && !peer.traced.refuses_tcp {
                 let idle_before = peer.traced.idle_before.filter(|_| !run.is_first);
                 let round_trip = peer.round_trip_at(step);
                 steps.push(index);
@@ -143,6 +148,25 @@ impl Workload {
 
     /// The first draw in which lookups fail. One burst is enough to start a collapse.
     pub fn failing_draw(&self, speed: f64) -> Option<u64> {
+        self.failing_draw_under(&self.rules, speed)
+    }
+
+    /// The least round number of slots with which no lookup fails in any of these.
+    pub fn least_slots(all: &[Self], speed: f64) -> Option<u32> {
+        let fails = |slots: &u32| {
+            all.iter().any(|it| {
+                let with = |rules: &PoolRules| PoolRules {
+                    slots: rules.slots.and(Some(*slots)),
+                    ..*rules
+                };
+                it.failing_draw_under(&Vec::from_iter(it.rules.iter().map(with)), speed).is_some()
+            })
+        };
+        let counts = Vec::from_iter(round_counts().take_while(|&it| it < MAX_SLOTS));
+        counts.get(counts.partition_point(fails)).copied()
+    }
+
+    fn failing_draw_under(&self, rules: &[PoolRules], speed: f64) -> Option<u64> {
         let wanted = (LEAST_SECONDS * speed / self.seconds).ceil() as usize;
         let copies = wanted.min(MAX_REPEATED_JOBS / self.jobs.len().max(1)).max(1);
         let copy = |number: usize| {
@@ -154,7 +178,7 @@ impl Workload {
         };
         let jobs = Vec::from_iter((0..copies).flat_map(copy));
         for draw in 0..DRAWS {
-            let replayed = replay(&jobs, &self.rules, (speed, draw), true);
+            let replayed = replay(&jobs, rules, (speed, draw), true);
             if replayed.first_failure.is_some() {
                 return Some(draw);
             } else if !replayed.cuts_off {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use dnsgauge_profile::{Kind, Leg, PerLeg};
+use dnsgauge_profile::{Delivery, Kind, Leg, PerLeg};
 
 use super::cache::CacheEffect;
 use super::connections::anchored;
@@ -14,10 +14,14 @@ use super::model::ServiceModel;
 use super::outgoing::{Replays, Workload};
 use super::runs::Outcomes;
 use super::{Cause, Connections, Latency};
+use crate::advice::{ROOM, round_counts};
 use crate::{LegForecast, ratio};
 
 /// Within this factor of the traffic at which a resolver collapses, chance decides whether it does.
 const CLIFF: f64 = 1.25;
+
+/// The advised slots are at most this many times those that are needed.
+const MOST_SPARE: u32 = 3;
 
 /// The work on one plan.
 pub(super) struct PlanForecast<'a> {
@@ -98,6 +102,21 @@ impl PlanForecast<'_> {
         replays
     }
 
+    /// The slots that leave room for twice the traffic, and for a start. `to_start` get that through.
+    pub fn slots_needed(&self, leg: &LegForecast, to_start: Option<u32>) -> Option<u32> {
+        let Evidence { runs, leeway, .. } = self.evidence;
+        let machines = &self.model.machines;
+        let workloads = Workload::of_all(runs, &self.worst, machines);
+        let speed = leg.scale * self.model.coverage.factor() / leeway;
+        let ample = Workload::least_slots(&workloads, ROOM * speed).max(to_start)?;
+        if leg.connections.breaks_at_growth.is_none_or(|at| at > self.growth) {
+            return Some(ample);
+        }
+        // Each slot takes a socket and memory, so the advice stays near what ends the collapse.
+        let most = MOST_SPARE * Workload::least_slots(&workloads, speed)?;
+        round_counts().take_while(|&count| count <= ample.min(most)).last()
+    }
+
     /// The lookups that fail in a collapse. The replay knows only today's exchanges, and so gives the
     /// least. In truth nothing that needs TCP is cached any more, and the resolver does not recover.
     fn collapse(&self, replays: &Replays) -> [f64; 3] {
@@ -122,9 +141,9 @@ impl PlanForecast<'_> {
             chains.share_with(|it| it.step.layout.head.own_query && test(it))
         };
         let lacks_keys = chains
-            .share_with(|it| it.outcome.fallback && it.step.layout.head.kind == Kind::Dnskey)
+            .share_with(|it| it.outcome.needs_tcp() && it.step.layout.head.kind == Kind::Dnskey)
             > 0.0;
-        let needing_tcp = upstream(|it| it.outcome.fallback);
+        let needing_tcp = upstream(|it| it.outcome.needs_tcp());
         let signed =
             if lacks_keys { upstream(|it| it.step.layout.is_dnssec()) } else { needing_tcp };
         let estimate = from_then_on
@@ -136,7 +155,8 @@ impl PlanForecast<'_> {
 
     pub fn incoming(&self, side: Leg, leg: &mut LegForecast, losses: &mut Vec<Loss>) {
         let Evidence { runs, clients, figures, .. } = self.evidence;
-        let (clients, (today, measured)) = (&clients[side], figures[side]);
+        let (clients, (today, measured)) =
+            (clients[side].at(self.model.machines.on(side)), figures[side]);
         let speed = leg.scale * self.model.coverage.factor();
         let figures = clients.figures(runs, &self.outcomes, leg, speed).anchored(today, measured);
         let (worst, room) =
@@ -189,7 +209,8 @@ impl PlanForecast<'_> {
         losses.extend(model.undeliverable(legs, has_undeliverable.then(undeliverable)));
         if model.machines.asks_upstream {
             let refused = chains.share_with(|it| {
-                let is_new = it.outcome.fallback && !it.step.layout.head.delivery.is_fallback();
+                let is_new =
+                    it.outcome.needs_tcp() && it.step.layout.head.delivery == Delivery::Udp;
                 is_new
                     && it.step.layout.head.own_query
                     && it.run.servers[it.step.server].traced.refuses_tcp

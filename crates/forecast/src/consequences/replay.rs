@@ -10,6 +10,8 @@ use std::collections::{BTreeMap, BinaryHeap};
 use dnsgauge_software::{Reuse, WhenFull};
 use foldhash::{HashMap, HashMapExt};
 
+use crate::Persistence;
+
 /// The mean wait for an acknowledgement that Linux delays by 40 ms unless it has data to send.
 const DELAYED_ACK: f64 = 0.02;
 
@@ -50,6 +52,7 @@ pub(super) struct PoolRules {
     pub slots: Option<u32>,
     pub when_full: WhenFull,
     pub reuse: Option<Reuse>,
+    pub persistence: Option<Persistence>,
 }
 
 /// What became of one job.
@@ -257,7 +260,10 @@ impl Replay<'_> {
 
     fn open(&mut self, index: usize, job: &Job, now: f64) -> usize {
         let rules = self.rules[job.pool];
-        let idle = rules.reuse.map_or(0.0, |it| it.idle.value.as_secs_f64().min(job.server_idle));
+        let server_idle = rules.persistence.map_or(job.server_idle, |_| f64::INFINITY);
+        let idle = rules.reuse.map_or(0.0, |it| it.idle.value.as_secs_f64().min(server_idle));
+        // TLS 1.3 takes a round trip of its own (RFC 8446 §2).
+        let handshakes = if rules.persistence == Some(Persistence::Encrypted) { 2.0 } else { 1.0 };
         let (start, had_room) = self.make_room(job.pool, now);
         let mut was_open = false;
         if rules.reuse.is_some() {
@@ -275,7 +281,7 @@ impl Replay<'_> {
             pool: job.pool,
             server: job.server,
             opened: if was_open { f64::NEG_INFINITY } else { start },
-            ready: if was_open { now } else { start + job.round_trip + job.lost_syn },
+            ready: if was_open { now } else { start + handshakes * job.round_trip + job.lost_syn },
             sends: f64::NEG_INFINITY,
             receives: f64::NEG_INFINITY,
             idle,
@@ -329,6 +335,7 @@ mod tests {
             slots: it.outgoing.count.value,
             when_full: it.when_outgoing_is_full,
             reuse: it.reuse,
+            persistence: None,
         }]
     }
 

@@ -171,6 +171,12 @@ impl<'a> Run<'a> {
         if self.steps.len() < 100 { seconds.max(1.0) } else { seconds.max(1e-3) }
     }
 
+    /// The round trip that a step saves if it no longer tries UDP first.
+    pub fn skipped_try(&self, step: &Step<'_>, outcome: &Outcome) -> f64 {
+        let skips = outcome.udp.is_none() && outcome.tcp.is_some();
+        if skips { self.servers[step.server].round_trip_at(step).min(step.first_try) } else { 0.0 }
+    }
+
     /// The exchanges in which a captured resolver asked.
     pub fn outgoing(&self) -> impl Iterator<Item = &Step<'a>> {
         self.steps.iter().filter(|step| step.layout.head.own_query)

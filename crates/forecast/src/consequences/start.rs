@@ -34,7 +34,9 @@ impl Start {
         let (mut began, mut took) = (0.0, 0.0);
         for step in chain.filter(|it| it.layout.head.own_query) {
             let retry = 2.0 * run.servers[step.server].round_trip;
-            took += step.first_try + if outcomes[step.shape].fallback { retry } else { 0.0 };
+            let outcome = &outcomes[step.shape];
+            took += step.first_try - run.skipped_try(step, outcome);
+            took += if outcome.needs_tcp() { retry } else { 0.0 };
             began = step.asked;
         }
         // A start that lies well into the run is none of the whole resolver.

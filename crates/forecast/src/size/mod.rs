@@ -15,6 +15,7 @@ mod recognised;
 mod remedy;
 mod resize;
 mod rules;
+mod sending;
 mod sk;
 mod wire;
 
@@ -28,4 +29,5 @@ pub use recognised::ServerGroup;
 pub use remedy::{Remedy, Saving};
 pub(crate) use resize::resized;
 pub use rules::ServerRules;
+pub(crate) use sending::Sending;
 pub(crate) use wire::OnTheWire;

@@ -10,8 +10,8 @@ use super::resize::resized;
 use super::rules::{Cause, Explanation, Limits, ServerRules, part, room};
 use super::sk::{self, Options};
 use super::{Remedy, optional};
-use crate::Scope;
 use crate::adoption::Reach;
+use crate::{Asking, Scope};
 
 /// The block that RFC 8467 §4.1 recommends for responses, and others that are in use.
 const PADDING_BLOCKS: [u32; 5] = [468, 512, 256, 128, 64];
@@ -28,6 +28,8 @@ pub struct SizeModel<'a> {
     pub(super) udp_limit: Option<Bytes>,
     servers: ServerRules<'a>,
     remedy: Option<Remedy>,
+    is_minimal: bool,
+    pub(crate) asking: Asking,
     /// The RRsets of the exchange at hand, with their sizes today and under the plan.
     rrsets: Vec<RrSet>,
     today: Vec<Part>,
@@ -50,6 +52,8 @@ impl<'a> SizeModel<'a> {
             udp_limit,
             servers,
             remedy: None,
+            is_minimal: false,
+            asking: Asking::default(),
             rrsets,
             today,
             parts,
@@ -65,6 +69,16 @@ impl<'a> SizeModel<'a> {
     pub(crate) fn for_zone(&mut self, waits: bool) -> &mut Self {
         self.scope = self.reach.scope_if(waits);
         self
+    }
+
+    /// The same model, for resolvers that ask in another way.
+    pub(crate) fn asked(self, asking: Asking) -> Self {
+        Self { asking, ..self }
+    }
+
+    /// The same model, for servers that send minimal responses where they have such a setting.
+    pub(crate) fn minimal(self, is_minimal: bool) -> Self {
+        Self { is_minimal, ..self }
     }
 
     /// What is expected to become of an exchange.
@@ -95,6 +109,18 @@ impl<'a> SizeModel<'a> {
         &mut self,
         layout: &Layout,
         cause: Cause,
+        mut others: Option<&mut Vec<(Case, Outcome)>>,
+    ) -> Outcome {
+        let expected = self.with_udp_first(layout, cause, others.as_deref_mut());
+        others.into_iter().flatten().for_each(|it| it.1 = self.asking.apply(layout, it.1));
+        self.asking.apply(layout, expected)
+    }
+
+    /// The same for resolvers that ask as they do today.
+    fn with_udp_first(
+        &mut self,
+        layout: &Layout,
+        cause: Cause,
         others: Option<&mut Vec<(Case, Outcome)>>,
     ) -> Outcome {
         let head = &layout.head;
@@ -102,7 +128,10 @@ impl<'a> SizeModel<'a> {
             return Outcome { complete: head.empty_reply(), changed: true, ..Outcome::default() };
         };
         let is_limited_alike = !matches!(cause, Cause::SlipUnderPlan | Cause::NoSlipUnderPlan);
-        let has_same_rules = is_limited_alike && self.udp_limit.is_none() && self.remedy.is_none();
+        let has_same_rules = is_limited_alike
+            && self.udp_limit.is_none()
+            && self.remedy.is_none()
+            && !self.is_minimal;
         if !layout.is_dnssec() && has_same_rules {
             return Outcome::observed(layout);
         }
@@ -175,6 +204,9 @@ impl<'a> SizeModel<'a> {
         self.parts.extend(self.rrsets.iter().map(|set| resized(set, self.plan, self.scope)));
         let has_setting =
             || self.servers.candidates(&layout.head).first().rules.has_minimal_setting;
+        if self.is_minimal && has_setting() {
+            Remedy::MinimalResponses.apply(&layout.head, &self.rrsets, &mut self.parts);
+        }
         match self.remedy {
             Some(Remedy::MinimalResponses) if !has_setting() => {}
             Some(remedy) => remedy.apply(&layout.head, &self.rrsets, &mut self.parts),

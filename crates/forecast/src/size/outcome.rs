@@ -34,6 +34,11 @@ pub(super) enum Case {
 }
 
 impl Outcome {
+    /// Whether it cannot be answered without TCP.
+    pub(crate) fn needs_tcp(&self) -> bool {
+        self.fallback || self.tcp.is_some()
+    }
+
     /// The bytes of all replies in a tally.
     pub fn bytes(&self, tally: Tally) -> u64 {
         let each = self.udp.unwrap_or_default() + self.tcp.unwrap_or_default();

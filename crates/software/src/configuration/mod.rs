@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 
 pub use error::{ConfigurationError, SettingError};
 pub use files::ConfigurationFiles;
-pub(crate) use settings::{Key, name_of};
+pub(crate) use settings::{Key, name_of, ticks_of, yaml_name_of};
 use settings::{PROGRAMS, Setting};
 use value::Value;
 

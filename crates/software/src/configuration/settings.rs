@@ -1,5 +1,7 @@
 //! The settings that are read, under each program's own names and in its own units.
 
+use std::time::Duration;
+
 use super::value::Unit::{
     self, BindCacheSize, Count, CountOrAuto, CountOrNone, Size, Time, TimeOrNone, UdpSize,
 };
@@ -13,6 +15,7 @@ pub(crate) enum Key {
     IncomingIdle,
     Outgoing,
     UsesTcp,
+    MinimalResponses,
     TriesPerAddress,
     TriesPerQuery,
     ReuseIdle,
@@ -65,6 +68,7 @@ const BIND: &[Setting] = &[
     Setting("tcp-idle-timeout", Key::IncomingIdle, two_minutes_at_most(100, 100)),
     Setting("tcp-reuse-timeout", Key::ReuseIdle, two_minutes_at_most(100, 0)),
     Setting("max-cache-size", Key::CacheBytes, BindCacheSize),
+    Setting("minimal-responses", Key::MinimalResponses, Unit::Switch),
     Setting("edns-udp-size", Key::EdnsSize, UdpSize(4096)),
     Setting("max-udp-size", Key::ResponseUdpLimit, UdpSize(4096)),
 ];
@@ -119,6 +123,7 @@ const NSD: &[Setting] = &[
     Setting("server-count", Key::Threads, Count(1)),
     Setting("tcp-count", Key::Incoming, Count(1)),
     Setting("tcp-timeout", Key::IncomingIdle, Unit::SECONDS),
+    Setting("minimal-responses", Key::MinimalResponses, Unit::Switch),
     Setting("ipv4-edns-size", Key::ResponseUdpLimit, ANY_UDP_SIZE),
     Setting("ipv6-edns-size", Key::ResponseUdpLimitIpv6, ANY_UDP_SIZE),
 ];
@@ -165,6 +170,19 @@ pub(super) fn named(program: Program, name: &str) -> impl Iterator<Item = &'stat
 /// The usual name of the setting for a limit, if the program has one.
 pub(crate) fn name_of(program: Program, key: Key) -> Option<&'static str> {
     of(program).iter().find(|setting| setting.1 == key).map(|setting| setting.0)
+}
+
+/// The name of the same setting in the YAML of later releases, which follows the older one.
+pub(crate) fn yaml_name_of(program: Program, key: Key) -> Option<&'static str> {
+    of(program).iter().rfind(|setting| setting.1 == key).map(|setting| setting.0)
+}
+
+/// A time in the unit of a setting.
+pub(crate) fn ticks_of(program: Program, key: Key, time: Duration) -> u128 {
+    match of(program).iter().find(|setting| setting.1 == key) {
+        Some(&Setting(_, _, Time { tick_ms, .. })) => time.as_millis() / u128::from(tick_ms),
+        _ => time.as_millis(),
+    }
 }
 
 /// Compares names whatever their letter case and separators.

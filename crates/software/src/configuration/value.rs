@@ -41,9 +41,12 @@ impl Unit {
         match self {
             Self::Count(min) => count().filter(|&count| count >= min).map(Some),
             Self::CountOrNone => count().map(unless_zero),
-            Self::Switch => {
-                ["no", "yes"].iter().position(|&it| it == text).map(|it| Some(it as u64))
-            }
+            Self::Switch => match text.as_str() {
+                "yes" | "true" | "1" => Some(Some(1)),
+                // BIND's other values of minimal-responses still send addresses.
+                "no" | "false" | "0" | "no-auth" | "no-auth-recursive" => Some(Some(0)),
+                _ => None,
+            },
             Self::CountOrAuto if text == "auto" => Some(None),
             Self::CountOrAuto => Self::Count(1).parse(&text),
             Self::Time { tick_ms, min_ms, max_ms } => {

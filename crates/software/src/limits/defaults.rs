@@ -221,11 +221,12 @@ fn incoming_only(
         bytes_per_lookup: Limit::fixed(None),
         udp_limit: Limit::fixed(None),
         response_udp_limit: Limit::fixed(None),
+        minimal_responses: settings.count(Key::MinimalResponses, None).map(|it| it == Some(1)),
     }
 }
 
 /// Each thread has one connection to an address, which takes further queries while it is busy.
-fn pipelined(idle: Limit<Duration>, max_in_flight: Limit<Option<u32>>) -> Reuse {
+pub(super) fn pipelined(idle: Limit<Duration>, max_in_flight: Limit<Option<u32>>) -> Reuse {
     Reuse {
         idle,
         max_queries: Limit::fixed(None),

@@ -1,11 +1,13 @@
 //! Each program's limits on connections and caches: its defaults, and what the operator stated.
 
+mod change;
 mod defaults;
 #[cfg(test)]
 mod tests;
 
 use std::time::Duration;
 
+pub use self::change::{Change, Line};
 use crate::configuration::{Configuration, Key, name_of};
 use crate::program::Program;
 use crate::version::Version;
@@ -63,6 +65,8 @@ pub struct Limits {
     pub udp_limit: Limit<Option<u32>>,
     /// If stated, the largest UDP response that it sends to its clients.
     pub response_udp_limit: Limit<Option<u32>>,
+    /// Whether minimal responses were stated. Otherwise the capture shows what is sent.
+    pub minimal_responses: Limit<bool>,
 }
 
 /// How many TCP connections may be open at once.
@@ -119,6 +123,13 @@ pub struct CacheOverhead {
     pub per_signed_rrset: u32,
     /// For each record, RRSIGs included.
     pub per_record: u32,
+}
+
+impl Reuse {
+    /// Connections that take any number of queries at once and send each without delay.
+    pub fn persistent(idle: Duration) -> Self {
+        defaults::pipelined(Limit::fixed(idle), Limit::fixed(None))
+    }
 }
 
 impl Limits {

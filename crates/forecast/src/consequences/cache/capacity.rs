@@ -98,8 +98,20 @@ impl Caches {
         self.sample.logs.iter().map(of_log).max_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or_default()
     }
 
-    pub fn misses(&self, sizes: &[f64], capacity: f64) -> Misses {
-        let largest_answer = self.limits.largest_cache_entry.value.map_or(f64::INFINITY, f64::from);
+    /// The least bytes that entries can fill, and the estimate. `limits` may have another size.
+    pub fn capacities(&self, limits: Limits) -> [f64; 2] {
+        match limits.cache_bytes.value.filter(|_| limits.cache_bytes != self.limits.cache_bytes) {
+            Some(size) => [size as f64 * limits.cache_usable_share; 2],
+            None => [self.least_capacity, self.capacity],
+        }
+    }
+
+    fn misses(&self, sizes: &[f64], capacity: f64) -> Misses {
+        self.misses_under(self.limits, sizes, capacity)
+    }
+
+    pub fn misses_under(&self, limits: Limits, sizes: &[f64], capacity: f64) -> Misses {
+        let largest_answer = limits.largest_cache_entry.value.map_or(f64::INFINITY, f64::from);
         // Unbound has a cache of its own for keys.
         let holds_keys = self.limits.program != Program::Unbound;
         let reorders_after = self.limits.cache_reorders_after.as_secs_f64();

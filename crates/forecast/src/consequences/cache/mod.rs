@@ -82,14 +82,27 @@ impl CacheModel {
     }
 
     /// `is_today` leaves out a stated size that the cache does not have yet.
-    pub fn forecast(&self, (plan, reach): (&Plan, Reach<'_>), is_today: bool) -> CacheEffect {
+    pub fn forecast(
+        &self,
+        (plan, reach): (&Plan, Reach<'_>),
+        machines: &Machines,
+        is_today: bool,
+    ) -> CacheEffect {
+        let limits_of = |caches: &Caches| {
+            let mut all = machines.resolvers.iter().map(|it| it.limits);
+            all.find(|it| it.program == caches.limits.program).unwrap_or(caches.limits)
+        };
         let (mut bytes, mut exchanges, mut lookups) = (0.0, [0.0; 3], 0.0);
         for it in &self.caches {
             let sizes = it.sizes(plan, reach);
             bytes = it.working_set(&sizes).0.max(bytes);
-            let at = |capacity| if is_today { it.today } else { it.misses(&sizes, capacity) };
-            let misses = at(it.capacity);
-            let most = if it.least_capacity < it.capacity { at(it.least_capacity) } else { misses };
+            let limits = limits_of(it);
+            let at = |capacity| {
+                if is_today { it.today } else { it.misses_under(limits, &sizes, capacity) }
+            };
+            let [least, capacity] = it.capacities(limits);
+            let misses = at(capacity);
+            let most = if least < capacity { at(least) } else { misses };
             let counts = [it.today, misses, most].map(|it| it.exchanges);
             exchanges = std::array::from_fn(|index| exchanges[index] + counts[index]);
             lookups += (misses.lookups - it.today.lookups) * it.sample.weight;

@@ -1,0 +1,198 @@
+//! What to change in the operator's software for a plan, and what that would do.
+//!
+//! Each step proposes one change from the forecast so far. The change is kept only if the forecast
+//! with it is better, and the next step starts from there. Changes to messages come first, and slots
+//! last, since what they need follows from all the rest.
+
+mod effect;
+mod steps;
+
+use dnsgauge_algorithms::Plan;
+use dnsgauge_profile::{Bytes, PerLeg};
+use dnsgauge_software::{Change, Program};
+use serde::Serialize;
+
+use self::steps::{Proposal, STEPS, Situation};
+use crate::consequences::ServiceModel;
+use crate::forecast::Forecaster;
+use crate::size::Sending;
+use crate::{Asking, Failures, Forecast, Judgement, Latency, LegForecast, Road, Verdict};
+
+/// A limit is advised with room for this multiple of the traffic, so that under half of it is used.
+pub(crate) const ROOM: f64 = 2.1;
+
+/// One setting to change, in the software's own words.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Advice {
+    /// Whose setting it is.
+    pub software: Program,
+    /// Its name.
+    pub setting: &'static str,
+    /// Its new value.
+    pub value: String,
+    /// Why.
+    pub reason: String,
+    /// What it is forecast to do.
+    pub effect: String,
+    /// The setting and the value, ready to be pasted.
+    pub line: String,
+    /// Where that line belongs.
+    pub place: &'static str,
+}
+
+/// The main figures of a forecast.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Outlook {
+    /// The verdict and its cause.
+    #[serde(flatten)]
+    pub judgement: Judgement,
+    /// The multiple of today's traffic at which the first limit is met.
+    pub breaks_at_growth: Option<f64>,
+    /// The lookups that fail.
+    pub failures: Failures,
+    /// How long a resolver's clients wait.
+    pub latency_ms: Latency,
+}
+
+/// A plan's forecast with the changes so far.
+#[derive(Clone)]
+struct Tuned<'a> {
+    service: ServiceModel<'a>,
+    sending: Sending,
+    /// Replaces the cores, if threads were advised.
+    cores: Option<f64>,
+    /// The legs before any consequence.
+    legs: PerLeg<LegForecast>,
+    forecast: Forecast,
+}
+
+struct Advisor<'a, 'host> {
+    forecaster: Forecaster<'a, 'host>,
+    plan: &'a Plan,
+    today: &'a Forecast,
+}
+
+/// The numbers that people write in a configuration: 10, 12, 16, 20, 25, 32, 40, 50, 64, 80, 100…
+pub(crate) fn round_counts() -> impl Iterator<Item = u32> {
+    let decade = |power| [10, 12, 16, 20, 25, 32, 40, 50, 64, 80].map(|it| it * 10_u32.pow(power));
+    (0..7).flat_map(decade)
+}
+
+/// Forecasts a plan with its advice, and if it `matters` with the other roads.
+pub(crate) fn decide(
+    forecaster: Forecaster<'_, '_>,
+    plan: &Plan,
+    today: &Forecast,
+    matters: bool,
+) -> Forecast {
+    if forecaster.reach.is_empty() {
+        return forecaster.forecast(plan, today);
+    }
+    let Forecaster { sizes, service, sending, reach, .. } = forecaster;
+    let (advisor, legs) = (Advisor { forecaster, plan, today }, sizes.legs(plan, reach, sending));
+    let mut forecast = forecaster.finish(plan, legs.clone(), Some(today));
+    let untuned =
+        Tuned { service: service.clone(), sending, cores: None, legs, forecast: forecast.clone() };
+    let needs_advice = forecast.judgement.verdict != Verdict::Ok
+        || forecast.cache.exchanges_factor > Some(steps::NOTABLE);
+    let (advice, tuned) =
+        if needs_advice { advisor.advise(untuned) } else { (Vec::new(), untuned) };
+    // The failures of a captured collapse are measured, and no setting takes them out of a forecast.
+    let is_known = !advice.is_empty() && !tuned.service.has_collapsed();
+    forecast.with_advice = is_known.then(|| Outlook::of(&tuned.forecast));
+    forecast.advice = advice;
+    if matters
+        && tuned.service.machines.asks_upstream
+        && forecast.legs.upstream.connections.opened > Some(0)
+    {
+        forecast.roads = advisor.roads(tuned);
+    }
+    forecast
+}
+
+impl<'a> Advisor<'a, '_> {
+    fn advise(&self, mut now: Tuned<'a>) -> (Vec<Advice>, Tuned<'a>) {
+        let mut advice = Vec::new();
+        for step in STEPS {
+            let situation = Situation {
+                forecast: &now.forecast,
+                machines: &now.service.machines,
+                growth: self.forecaster.growth,
+                has_stated_cores: self.forecaster.sizes.settings.cores.is_some(),
+                slots_needed: &|| {
+                    let mut finding = now.clone();
+                    finding.service.finds_slots = true;
+                    self.forecast(finding).forecast.slots_needed
+                },
+            };
+            let Some(Proposal { machine, change, reason }) = step(&situation) else { continue };
+            let software = machine.limits.program;
+            let Some(line) = machine.limits.line(change, machine.version) else { continue };
+            let next = self.apply(&now, software, change);
+            let Some(effect) = effect::of(change, &now.forecast, &next.forecast) else { continue };
+            let (setting, value, place) = (line.setting, line.value, line.place);
+            advice.push(Advice {
+                software,
+                setting,
+                value,
+                reason,
+                effect,
+                line: line.text,
+                place,
+            });
+            now = next;
+        }
+        (advice, now)
+    }
+
+    fn apply(&self, now: &Tuned<'a>, program: Program, change: Change) -> Tuned<'a> {
+        let mut next = Tuned { service: now.service.with_change(program, change), ..now.clone() };
+        let mut sending = now.sending;
+        match change {
+            Change::MinimalResponses => sending.is_minimal = true,
+            Change::UdpLimit(size) => sending.udp_limit = Some(Bytes(size)),
+            Change::Threads(count) => next.cores = Some(count.into()),
+            _ => {}
+        }
+        self.forecast(self.resized(next, sending))
+    }
+
+    /// The other ways of asking. Each would need slots of its own, so none is limited by them.
+    fn roads(&self, mut tuned: Tuned<'a>) -> Vec<Road> {
+        tuned.service.machines.lift_outgoing();
+        let road = |asking: Asking| {
+            let service = tuned.service.with_connections(asking.connections);
+            let sending = Sending { asking, ..tuned.sending };
+            let other = self.resized(Tuned { service, ..tuned.clone() }, sending);
+            Road::new(asking, &self.forecast(other).forecast)
+        };
+        Asking::ROADS.map(road).into()
+    }
+
+    fn resized(&self, tuned: Tuned<'a>, sending: Sending) -> Tuned<'a> {
+        if sending == tuned.sending {
+            return tuned;
+        }
+        let legs = self.forecaster.sizes.legs(self.plan, self.forecaster.reach, sending);
+        Tuned { sending, legs, ..tuned }
+    }
+
+    fn forecast(&self, tuned: Tuned<'a>) -> Tuned<'a> {
+        let mut forecaster =
+            Forecaster { service: &tuned.service, sending: tuned.sending, ..self.forecaster };
+        forecaster.cpu.iter_mut().for_each(|cpu| cpu.cores = tuned.cores.unwrap_or(cpu.cores));
+        let forecast = forecaster.finish(self.plan, tuned.legs.clone(), Some(self.today));
+        Tuned { forecast, ..tuned }
+    }
+}
+
+impl Outlook {
+    fn of(forecast: &Forecast) -> Self {
+        Self {
+            judgement: forecast.judgement.clone(),
+            breaks_at_growth: forecast.breaks_at_growth,
+            failures: forecast.failures.clone(),
+            latency_ms: forecast.latency_ms,
+        }
+    }
+}
