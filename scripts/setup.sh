@@ -20,7 +20,7 @@ cargo fmt --version >/dev/null 2>&1 || rustup component add rustfmt
 cargo clippy --version >/dev/null 2>&1 || rustup component add clippy
 
 if [ "${2:-}" = --full ]; then
-    "$scripts/install-packages.sh" chromium tcpdump
+    "$scripts/install-packages.sh" chromium chromium-driver poppler-utils tcpdump
     command -v java >/dev/null || "$scripts/install-packages.sh" default-jre-headless
     install_python_packages requirements-full.txt
 fi

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use dnsgauge_algorithms::{Operation, Plan};
+use dnsgauge_algorithms::{Operation, Plan, Safety};
 use dnsgauge_forecast::{self as inner, UNIT_OF_WORK, algorithm_of};
 use serde::Serialize;
 
@@ -38,6 +38,8 @@ pub struct Forecast {
     pub plan: String,
     /// How the service would fare.
     pub verdict: Verdict,
+    /// What the plan protects against, and who validates it. It does not change the verdict.
+    pub safety: Safety,
     /// The traffic between a resolver and authoritative servers.
     pub upstream: LegForecast,
     /// The traffic between clients and a resolver.
@@ -250,6 +252,7 @@ impl Forecast {
                 inner::Verdict::Critical => Verdict::Critical,
                 inner::Verdict::Unknown => Verdict::Unknown,
             },
+            safety: forecast.safety.clone(),
             upstream: leg(&forecast.legs.upstream),
             client: leg(&forecast.legs.client),
             verifications: forecast.verifications,

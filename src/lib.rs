@@ -50,7 +50,7 @@ mod zone;
 
 pub use analysis::{Analysis, CpuShare, FailedShare, Forecast, Latency, LegForecast, Verdict};
 pub use analyzer::Analyzer;
-pub use dnsgauge_algorithms::{Host, Plan};
+pub use dnsgauge_algorithms::{Host, Plan, Safety, Standing};
 pub use dnsgauge_capture::{NoDnsReason, ReadError, ReadErrorKind};
 pub use dnsgauge_files::FileError;
 pub use dnsgauge_forecast::model::{Model, ModelWarning, Order, Split};

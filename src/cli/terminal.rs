@@ -6,6 +6,12 @@ use dnsgauge_render::{Document, Table, Tone, printable};
 
 const LINE_WIDTH: usize = 100;
 
+/// The space between two columns.
+const GAP: usize = 2;
+
+/// Text that is wrapped into a narrower column than this is hard to read.
+const NARROWEST_TEXT: usize = 16;
+
 /// The document as text: its first section, or with `details` all of them.
 pub fn terminal(document: &Document, details: bool) -> String {
     let mut blocks = Vec::new();
@@ -14,7 +20,7 @@ pub fn terminal(document: &Document, details: bool) -> String {
     {
         if index > 0 && section.text.len() + section.tables.len() + section.notes.len() > 0 {
             let title = printable(&section.title);
-            blocks.push(format!("\n{title}\n{}", "=".repeat(title.chars().count())));
+            blocks.push(format!("\n{title}\n{}", "=".repeat(width(&title))));
         }
         blocks.push(paragraphs(&section.text));
         blocks.extend(section.tables.iter().filter(|table| !table.rows.is_empty()).map(table));
@@ -28,20 +34,8 @@ pub fn terminal(document: &Document, details: bool) -> String {
 }
 
 fn paragraphs(texts: &[String]) -> String {
-    let mut lines: Vec<String> = Vec::new();
-    for text in texts {
-        for (index, word) in printable(text).split(' ').enumerate() {
-            match lines.last_mut() {
-                Some(line)
-                    if index > 0 && line.chars().count() + word.chars().count() < LINE_WIDTH =>
-                {
-                    line.extend([" ", word]);
-                }
-                _ => lines.push(word.into()),
-            }
-        }
-    }
-    lines.join("\n")
+    Vec::from_iter(texts.iter().map(|text| wrapped(&printable(text), &[' '], LINE_WIDTH)))
+        .join("\n")
 }
 
 fn table(table: &Table) -> String {
@@ -49,36 +43,154 @@ fn table(table: &Table) -> String {
         return Vec::from_iter(table.rows.iter().flatten().map(|cell| printable(&cell.text)))
             .join("\n");
     }
-    let mut laid_out = comfy_table::Table::new();
-    laid_out.load_style(NOTHING.header_separator(LineStyle::none().fill('-')));
-    // A heading of several words goes on two lines, as it is wider than its numbers.
-    let numbers = table.number_columns();
-    laid_out.set_header(table.header.iter().zip(&numbers).map(|(heading, &is_number)| {
-        let heading = printable(heading);
-        match heading.rsplit_once(' ') {
-            Some((first, last)) if is_number && heading.len() > 9 => format!("{first}\n{last}"),
-            _ => heading,
+    let numbers = table.number_columns().into_iter().enumerate();
+    let columns = Vec::from_iter(numbers.map(|(at, is_number)| Column::new(table, at, is_number)));
+    let parts = Vec::from_iter(parts(&columns).iter().map(|part| laid_out(part)));
+    let title = (!table.title.is_empty()).then(|| paragraphs(&[table.title.clone()]) + "\n");
+    title.unwrap_or_default() + &parts.join("\n\n")
+}
+
+/// One column of a table. Its texts are printable, except for the line breaks that we add.
+#[derive(Clone)]
+struct Column {
+    heading: String,
+    cells: Vec<(String, Option<Tone>)>,
+    is_number: bool,
+}
+
+impl Column {
+    fn new(table: &Table, at: usize, is_number: bool) -> Self {
+        let cells = table.rows.iter().map(|row| row.get(at).cloned().unwrap_or_default());
+        let cells = cells.map(|cell| (printable(&cell.text), cell.tone)).collect();
+        let mut heading = printable(&table.header[at]);
+        // A heading of several words goes on two lines, as it is wider than its numbers.
+        if is_number && width(&heading) > 9 {
+            let halves = (1..=width(&heading)).map(|most| wrapped(&heading, &[' '], most));
+            let halves = halves.filter(|text| text.lines().count() <= 2);
+            heading = halves.min_by_key(|text| width(text)).unwrap_or(heading);
         }
-    }));
-    for row in &table.rows {
-        laid_out.add_row(row.iter().map(|cell| {
-            let plain = comfy_table::Cell::new(printable(&cell.text));
-            match cell.tone {
+        Self { heading, cells, is_number }
+    }
+
+    fn width(&self) -> usize {
+        self.cells_width().max(width(&self.heading))
+    }
+
+    fn cells_width(&self) -> usize {
+        self.cells.iter().map(|cell| width(&cell.0)).max().unwrap_or(0)
+    }
+
+    fn narrow_heading(&mut self) {
+        let words = self.heading.replace('\n', " ");
+        let longest = words.split(' ').map(width).max().unwrap_or(0);
+        self.heading = wrapped(&words, &[' '], self.cells_width().max(longest));
+    }
+
+    /// Wraps its cells, to be narrower by so many characters if it can.
+    fn narrow_cells(&mut self, by: usize, breaks: &[char]) {
+        let most = self.width().saturating_sub(by).max(NARROWEST_TEXT);
+        if !self.is_number && by > 0 {
+            self.cells.iter_mut().for_each(|cell| cell.0 = wrapped(&cell.0, breaks, most));
+        }
+    }
+}
+
+/// The table, cut into several if it cannot be made to fit. Each repeats the first column.
+fn parts(columns: &[Column]) -> Vec<Vec<Column>> {
+    let (mut parts, mut rest) = (Vec::new(), &columns[1..]);
+    loop {
+        let with = |count: usize| [&columns[..1], &rest[..count]].concat();
+        let fitting = (1..=rest.len()).rev().find_map(|count| fitted(with(count)));
+        let part = fitting.unwrap_or_else(|| with(rest.len().min(1)));
+        rest = &rest[part.len() - 1..];
+        parts.push(part);
+        if rest.is_empty() {
+            return parts;
+        }
+    }
+}
+
+/// Wraps as little as makes the columns fit a line: headings, then text, then the rows' labels.
+fn fitted(mut columns: Vec<Column>) -> Option<Vec<Column>> {
+    let excess = |columns: &[Column]| {
+        columns.iter().map(|it| it.width() + GAP).sum::<usize>().saturating_sub(LINE_WIDTH + GAP)
+    };
+    if excess(&columns) > 0 {
+        columns.iter_mut().for_each(Column::narrow_heading);
+    }
+    let mut widest_first = Vec::from_iter(1..columns.len());
+    widest_first.sort_by_key(|&at| std::cmp::Reverse(columns[at].width()));
+    for at in widest_first {
+        let by = excess(&columns);
+        columns[at].narrow_cells(by, &[' ']);
+    }
+    let by = excess(&columns);
+    columns[0].narrow_cells(by, &[' ', ',', '+']);
+    (excess(&columns) == 0).then_some(columns)
+}
+
+fn laid_out(columns: &[Column]) -> String {
+    let mut table = comfy_table::Table::new();
+    table.load_style(NOTHING.header_separator(LineStyle::none().fill('-')));
+    table.set_header(columns.iter().map(|column| &column.heading));
+    for row in 0..columns[0].cells.len() {
+        table.add_row(columns.iter().map(|column| {
+            let (text, tone) = &column.cells[row];
+            let plain = comfy_table::Cell::new(text);
+            match tone {
                 Some(Tone::Good) => plain.fg(Color::DarkGreen),
                 Some(Tone::Doubtful) => plain.fg(Color::DarkYellow),
                 Some(Tone::Bad) => plain.fg(Color::Red),
-                None => plain,
+                Some(Tone::Neutral) | None => plain,
             }
         }));
     }
-    for (column, is_number) in laid_out.column_iter_mut().zip(numbers) {
-        column.set_padding((0, 2));
-        column.set_cell_alignment(if is_number {
-            CellAlignment::Right
-        } else {
-            CellAlignment::Left
+    for (at, (laid_out, column)) in table.column_iter_mut().zip(columns).enumerate() {
+        laid_out.set_padding((0, if at + 1 < columns.len() { GAP as u16 } else { 0 }));
+        laid_out.set_cell_alignment(match column.is_number {
+            true => CellAlignment::Right,
+            false => CellAlignment::Left,
         });
     }
-    let title = (!table.title.is_empty()).then(|| printable(&table.title) + "\n");
-    title.unwrap_or_default() + &laid_out.trim_fmt()
+    table.trim_fmt()
+}
+
+/// Breaks a line after any of `breaks`, into lines of at most `most` characters where it can.
+fn wrapped(text: &str, breaks: &[char], most: usize) -> String {
+    let mut lines: Vec<String> = Vec::new();
+    for word in text.split_inclusive(breaks) {
+        match lines.last_mut() {
+            Some(line) if width(line) + width(word.trim_end()) <= most => line.push_str(word),
+            _ => lines.push(word.into()),
+        }
+    }
+    Vec::from_iter(lines.iter().map(|line| line.trim_end())).join("\n")
+}
+
+/// The characters in the longest line.
+fn width(text: &str) -> usize {
+    text.lines().map(|line| line.chars().count()).max().unwrap_or(0)
+}
+
+#[cfg(test)]
+mod tests {
+    use dnsgauge_render::{Cell, labelled};
+
+    use super::*;
+
+    #[test]
+    fn a_wide_table_is_wrapped_or_cut_and_loses_no_cell() {
+        for (numbers, words, parts) in [(2, 2, 1), (2, 40, 1), (14, 2, 2)] {
+            let cells = (0..numbers).map(|at| Cell::number(format!("{:08}", at + 1)));
+            let cells = Vec::from_iter(cells.chain([Cell::text(vec!["word"; words].join(" "))]));
+            let header = vec!["A long heading"; numbers + 2];
+            let text = table(&Table::new("", header, [labelled("label", cells)]));
+            assert!(width(&text) <= LINE_WIDTH, "{text}");
+            assert!((1..=numbers).all(|at| text.contains(&format!("{at:08}"))), "{text}");
+            assert_eq!(
+                [text.matches("word").count(), text.matches("label").count()],
+                [words, parts]
+            );
+        }
+    }
 }

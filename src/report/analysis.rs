@@ -6,7 +6,8 @@ use dnsgauge_render::number::{count, duration, factor, moment, percent};
 use dnsgauge_render::{Cell, Document, Row, Section, Table};
 use serde_json::json;
 
-use super::{consequences, cpu, key_fetches, plans, resolvers, servers, traffic};
+use super::labels::{present_legs, safeties};
+use super::{consequences, cpu, key_fetches, plans, resolvers, safety, servers, traffic};
 use crate::report::Report;
 use crate::setting::Setting;
 use crate::warning::Warning;
@@ -30,16 +31,15 @@ impl Report for crate::Analysis {
         servers::add_summary(analysis, &mut first);
         resolvers::add(analysis, &mut first);
         key_fetches::add(analysis, &mut first);
+        safety::add_legend(&mut first, &safeties(analysis));
         let mut sections =
             vec![first, consequences::section(analysis), plans::side_by_side(analysis)];
+        sections.insert(1, safety::section(&safeties(analysis)));
         sections.extend(analysis.legs().into_iter().map(|leg| plans::on_leg(analysis, leg)));
         sections.extend(analysis.host.software.map(|_| cpu::forecast(analysis)));
         sections.extend(analysis.verifications.iter().map(|today| cpu::today(analysis, today)));
         sections.push(traffic::over_time(analysis));
-        let with_traffic = Leg::ALL.into_iter().filter(|&leg| {
-            let summary = &analysis.traffic.legs[leg];
-            summary.queries + summary.responses > 0
-        });
+        let with_traffic = present_legs(analysis).into_iter();
         sections.extend(with_traffic.map(|leg| traffic::on_leg(analysis, leg)));
         sections.extend(servers::section(analysis));
         sections.push(basis(analysis));
@@ -47,8 +47,9 @@ impl Report for crate::Analysis {
     }
 
     fn rows(&self) -> Vec<Row> {
-        let forecasts = self.details().forecasts.iter();
-        forecasts.flat_map(|forecast| Leg::ALL.map(|leg| csv_row(forecast, leg))).collect()
+        let (forecasts, legs) = (self.details().forecasts.iter(), present_legs(self.details()));
+        let row = |it: &Forecast, leg| safety::with_columns(csv_row(it, leg), &it.safety);
+        forecasts.flat_map(|it| legs.iter().map(move |&leg| row(it, leg))).collect()
     }
 }
 

@@ -3,10 +3,10 @@
 use dnsgauge_forecast::{Analysis, Failures, Forecast, Limit, LimitBasis, LimitInUse};
 use dnsgauge_profile::Leg;
 use dnsgauge_render::number::{bandwidth, bytes, count, decimal, factor, percent};
-use dnsgauge_render::{Cell, Section, Table, labelled};
+use dnsgauge_render::{Cell, Section, Table, Tone, labelled};
 
 use super::labels::{is_server, leg_title, limit, shown, verdict};
-use super::{cpu, servers};
+use super::{cpu, safety, servers};
 
 type Column<'a> = (String, Box<dyn Fn(&Forecast) -> Cell + 'a>);
 
@@ -32,6 +32,10 @@ pub(super) fn headline(analysis: &Analysis) -> Table {
         (any(|it| it.failures.share.is_some()), column("Failed", |it| failed(&it.failures))),
         (has_latency, column("Latency", |it| latency(it, it.latency_ms.mean))),
         (has_legs, column("TCP", move |it| tcp_and_bytes(it, busiest).0)),
+        (
+            fragmenting_leg(analysis).is_some(),
+            column("Fragments", |it| fragments(it, fragmenting_leg(analysis).unwrap_or_default())),
+        ),
         (has_legs && !has_latency, column("Bytes", move |it| tcp_and_bytes(it, busiest).1)),
         (
             analysis.today.legs[busiest].connections.peak_open.is_some() && !has_latency,
@@ -46,10 +50,42 @@ pub(super) fn headline(analysis: &Analysis) -> Table {
             column("Link", |it| Cell::maybe(it.link_share, percent)),
         ),
         (any(|it| it.breaks_at_growth.is_some()), column("Breaks at", breaks_at)),
-        (true, column("Verdict", |it| verdict(it.judgement.verdict))),
+        (true, column("Verdict", verdict_beside_safety)),
         (true, column("Limited by", |it| Cell::text(limit(analysis, &it.judgement)))),
+        (true, column(safety::HEADING, |it| safety::cell(&it.safety))),
     ];
     table(analysis, "", columns.into_iter().filter(|it| it.0).map(|it| it.1).collect())
+}
+
+/// An `ok` is not green if the plan is one that nobody should deploy.
+fn verdict_beside_safety(plan: &Forecast) -> Cell {
+    let cell = verdict(plan.judgement.verdict);
+    match cell.tone {
+        Some(Tone::Good) if safety::is_bad(&plan.safety) => Cell::toned(cell.text, Tone::Neutral),
+        _ => cell,
+    }
+}
+
+/// The leg with most fragments, if they reach the threshold of `caution` under some plan.
+fn fragmenting_leg(analysis: &Analysis) -> Option<Leg> {
+    let most = |leg| {
+        let shares = shown(analysis).into_iter().filter_map(|it| fragmented_share(it.1, leg));
+        (leg, shares.fold(0.0, f64::max))
+    };
+    let worst = analysis.legs().into_iter().map(most).max_by(|a, b| a.1.total_cmp(&b.1));
+    worst.filter(|it| it.1 > analysis.settings.thresholds.fragments.caution).map(|it| it.0)
+}
+
+fn fragmented_share(plan: &Forecast, leg: Leg) -> Option<f64> {
+    let it = &plan.legs[leg];
+    (it.exchanges > 0 && !it.is_unknown).then(|| it.fragmented as f64 / it.exchanges as f64)
+}
+
+fn fragments(plan: &Forecast, leg: Leg) -> Cell {
+    let is_lower_bound = plan.judgement.limited_by == Some(Limit::PartialAnswers);
+    Cell::maybe(fragmented_share(plan, leg), |share| {
+        format!("{}{}", at_least(is_lower_bound), percent(share))
+    })
 }
 
 /// What that table means, why lookups fail, and which limits were taken.
@@ -83,11 +119,17 @@ fn legend(analysis: &Analysis) -> Option<String> {
             format!("TCP: the share of {exchanges} {} exchanges that fall back to it.", leg.name())
         }
     };
+    let fragments = match fragmenting_leg(analysis).filter(|&other| other != leg) {
+        Some(other) => format!("of {} exchanges ", other.name()),
+        None => String::new(),
+    };
+    let fragments = format!("Fragments: the share {fragments}whose UDP response is fragmented.");
     let meanings = [
         ("Failed", "Failed: lookups that get no answer or SERVFAIL."),
         ("Latency", "Latency: the mean of all lookups."),
         ("TCP", &tcp),
-        ("Bytes", "Bytes: those of responses, against today's."),
+        ("Fragments", &fragments),
+        ("Bytes", "Bytes: those of responses, as a multiple of today's."),
         ("TCP open", "TCP open: the most connections at once."),
         ("Breaks at", "Breaks at: the multiple of today's traffic that meets the first limit."),
     ];
@@ -106,7 +148,11 @@ pub(super) fn messages(analysis: &Analysis) -> Table {
             column(&format!("{side} bytes"), move |it| tcp_and_bytes(it, leg).1),
         ]
     });
-    table(analysis, "Fallbacks to TCP, and bytes against today's", columns.collect())
+    table(
+        analysis,
+        "The share that falls back to TCP, and bytes as a multiple of today's",
+        columns.collect(),
+    )
 }
 
 fn tcp_and_bytes(plan: &Forecast, leg: Leg) -> (Cell, Cell) {
@@ -147,9 +193,9 @@ pub(super) fn section(analysis: &Analysis) -> Section {
     let (today, mut tables, mut notes) = (&analysis.today, Vec::new(), Vec::new());
     if today.failures.share.is_some() {
         let mut columns = vec![
-            column("Estimate", |it| Cell::maybe(it.failures.share, percent)),
-            column("Least", |it| Cell::maybe(it.failures.low, percent)),
-            column("Most", |it| Cell::maybe(it.failures.high, percent)),
+            column("Best estimate", |it| Cell::maybe(it.failures.share, percent)),
+            column("At least", |it| Cell::maybe(it.failures.low, percent)),
+            column("At most", |it| Cell::maybe(it.failures.high, percent)),
         ];
         if today.failures.cold_start.share.is_some() {
             columns.push(column("After a restart", |it| {
@@ -160,7 +206,7 @@ pub(super) fn section(analysis: &Analysis) -> Section {
                     it.failures.cold_start.breaks_at_growth.map_or("no limit".into(), factor),
                 )
             }));
-            notes.push("A restart is taken to come at the busiest moment of the capture, with an empty cache.".into());
+            notes.push("A restart is taken to come at the busiest moment of the capture, with an empty cache. It \"breaks at\" the multiple of today's traffic that would then meet a limit.".into());
         }
         tables.push(table(analysis, "Lookups that fail", columns));
     }
@@ -171,24 +217,24 @@ pub(super) fn section(analysis: &Analysis) -> Section {
             vec![
                 column("Mean", |it| latency(it, it.latency_ms.mean)),
                 column("Median", |it| latency(it, it.latency_ms.p50)),
-                column("95%", |it| latency(it, it.latency_ms.p95)),
-                column("99%", |it| latency(it, it.latency_ms.p99)),
+                column("95% within", |it| latency(it, it.latency_ms.p95)),
+                column("99% within", |it| latency(it, it.latency_ms.p99)),
             ],
         ));
-        notes.push("Latency marked ≥ is that with room for all connections, and without fetching keys out of band.".into());
+        notes.push("≥ marks a lower bound. Such a latency leaves out the wait for a free connection, and for keys out of band.".into());
     }
     if today.cache.bytes.is_some() {
         tables.push(table(
             analysis,
             "Cache",
             vec![
-                column("Working set", |it| {
+                column("Room needed", |it| {
                     Cell::maybe(it.cache.bytes, |size| {
                         format!("{}{}", at_least(it.cache.is_lower_bound), bytes(size as f64))
                     })
                 }),
                 column("Hit ratio", |it| Cell::maybe(it.cache.hit_ratio, percent)),
-                column("Exchanges against today", |it| {
+                column("Upstream queries, times today's", |it| {
                     Cell::maybe(it.cache.exchanges_factor, |times| format!("{times:.2}×"))
                 }),
             ],
@@ -209,18 +255,20 @@ fn transport(analysis: &Analysis, leg: Leg) -> Table {
         analysis,
         &title,
         vec![
-            column("Opened", move |it| Cell::maybe(it.legs[leg].connections.opened, count)),
-            column("Peak/s", move |it| {
+            column("Connections opened", move |it| {
+                Cell::maybe(it.legs[leg].connections.opened, count)
+            }),
+            column("Most in a second", move |it| {
                 Cell::maybe(it.legs[leg].connections.peak_per_second, decimal)
             }),
-            column("Peak open", move |it| open(it, leg)),
-            column("Packets/s", move |it| {
+            column("Most open at once", move |it| open(it, leg)),
+            column("Packets a second", move |it| {
                 Cell::maybe(it.legs[leg].packets_per_second.mean, decimal)
             }),
-            column("Mean with headers", move |it| {
+            column("Mean rate, with headers", move |it| {
                 Cell::maybe(it.legs[leg].bits_per_second.mean, |bits| bandwidth(bits / 8.0))
             }),
-            column("Peak with headers", move |it| {
+            column("Peak rate, with headers", move |it| {
                 Cell::maybe(it.legs[leg].bits_per_second.peak, |bits| bandwidth(bits / 8.0))
             }),
         ],

@@ -90,8 +90,8 @@ pub(super) fn forecast(analysis: &Analysis) -> Section {
         ],
         tables: vec![shares(&plans)],
         notes: vec![
-            "Peak is the busiest second, wherever it begins. Headroom is the multiple of today's \
-             traffic that would fill the cores in it."
+            "Peak is the busiest second, wherever it begins. Room to grow is the multiple of \
+             today's traffic that would fill the cores in it."
                 .into(),
         ],
         ..Section::new(if today.is_some() {
@@ -104,8 +104,8 @@ pub(super) fn forecast(analysis: &Analysis) -> Section {
         section.tables.extend([verifications(&plans), rate_table(host)]);
         section.notes.extend(host.tcp_fallback.map(|cost| fallback_cost(Some(cost))));
         section.notes.push(
-            "Combined signing keys could save at most the verifications with KSKs below the TLDs. No \
-             plan subtracts that saving, because all four resolvers verify a DNSKEY RRset even when \
+            "One key in place of a KSK and a ZSK could save at most the verifications of KSKs below the \
+             TLDs. No plan subtracts that saving, because all four resolvers verify a DNSKEY RRset even when \
              it holds only one key."
                 .into(),
         );
@@ -128,7 +128,7 @@ fn peaks(plans: &[(&str, &Forecast)]) -> Chart {
         [
             series("verification", 1, |cpu| cpu.verification.peak_share),
             series("TCP fallback", 2, |cpu| cpu.tcp_fallback.peak_share),
-            series("ordinary work", 3, |cpu| cpu.ordinary.peak_share),
+            series("all other work", 3, |cpu| cpu.ordinary.peak_share),
         ],
     )
 }
@@ -137,12 +137,12 @@ fn shares(plans: &[(&str, &Forecast)]) -> Table {
     let header = [
         "Plan",
         "Mean",
-        "Mean verifying",
-        "Mean TCP",
-        "Mean ordinary",
+        "Of it, verifying",
+        "Of it, TCP",
+        "Of it, the rest",
         "Peak",
         "Cores at peak",
-        "Headroom",
+        "Room to grow",
     ];
     let rows = plans.iter().map(|(label, Forecast { cpu, .. })| {
         let part = |share| Cell::maybe(share, fine_percent);
@@ -166,8 +166,13 @@ fn shares(plans: &[(&str, &Forecast)]) -> Table {
 }
 
 fn verifications(plans: &[(&str, &Forecast)]) -> Table {
-    let header =
-        ["Plan", "Verifications", "Cost against today", "Combined keys save", "Of that cost"];
+    let header = [
+        "Plan",
+        "Verifications",
+        "Cost, times today's",
+        "Of KSKs below the TLDs",
+        "Their share of the cost",
+    ];
     let rows = plans.iter().map(|(label, plan)| {
         let saving = plan.cpu.combined_key_saving;
         let cells = [
@@ -193,7 +198,7 @@ pub(super) fn today(analysis: &Analysis, today: &Verifications) -> Section {
             ];
             labelled(&part.name, cells)
         });
-        Table::new(title, [what, "Verified", "Share", "RRSIGs"], rows)
+        Table::new(title, [what, "Verified", "Share", "RRSIGs received"], rows)
     };
     let resolvers = today.by_resolver.iter().map(|(resolver, range)| {
         labelled(

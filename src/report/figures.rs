@@ -12,7 +12,7 @@ pub(super) fn size_chart<'a>(
     Chart {
         title: title.into(),
         x: ("bytes".into(), Scale::Log, Unit::Plain),
-        y: ("cumulative share".into(), Scale::Linear, Unit::Share),
+        y: ("share up to this size".into(), Scale::Linear, Unit::Share),
         series: sizes
             .enumerate()
             .map(|(colour, (name, sizes))| steps(name, colour, sizes))
@@ -31,7 +31,17 @@ pub(super) fn size_table<'a>(
     first: &str,
     rows: impl Iterator<Item = (&'a str, &'a Option<SizeSummary>)>,
 ) -> Table {
-    let header = [first, "Median", "90%", "99%", "Largest", "> 512", "> 1232", "> 1500", "> 65535"];
+    let header = [
+        first,
+        "Median",
+        "90% are up to",
+        "99% are up to",
+        "Largest",
+        "Over 512",
+        "Over 1232",
+        "Over 1500",
+        "Over 65535",
+    ];
     let rows = rows.filter_map(|(label, sizes)| {
         let sizes = sizes.as_ref()?;
         let marks = [sizes.p50, sizes.p90, sizes.p99, sizes.max].map(count);

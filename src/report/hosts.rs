@@ -32,9 +32,20 @@ impl Report for Comparison {
         let rows = self.ratios.iter().map(|row| {
             labelled(&row.algorithm, row.verify.cells().into_iter().chain(row.sign.cells()))
         });
-        let header = ["Algorithm", "Verify/s", "Base", "Ratio", "Sign/s", "Base", "Ratio"];
+        let header = [
+            "Algorithm",
+            "Verifies a second",
+            "The base verifies",
+            "Times as fast",
+            "Signs a second",
+            "The base signs",
+            "Times as fast",
+        ];
         let section = Section {
-            text: vec![format!("{} against the base {}, on one core.", self.host, self.base)],
+            text: vec![format!(
+                "One core of {}, against one of {} as the base.",
+                self.host, self.base
+            )],
             tables: vec![Table::new("", header, rows)],
             ..Section::new("Ratios")
         };

@@ -23,7 +23,15 @@ pub(super) fn add(analysis: &Analysis, section: &mut Section) {
             cells.map(Cell::number).chain([Cell::maybe(keys.cache_bytes, |it| bytes(it as f64))]),
         )
     });
-    let header = ["Plan", "Fetches", "Fetches/s", "Bandwidth", "Per TTL/s", "Per TTL", "Cache"];
+    let header = [
+        "Plan",
+        "Fetches",
+        "Fetches a second",
+        "Bandwidth",
+        "Most fetches a second",
+        "Most bandwidth",
+        "Key cache",
+    ];
     section.tables.push(Table::new("Keys out of band", header, rows));
     let how = match first.is_upper_bound {
         true => {
@@ -31,12 +39,12 @@ pub(super) fn add(analysis: &Analysis, section: &mut Section) {
              hold a key, so each DNSKEY answer counts as one fetch."
         }
         false => {
-            "Keys are fetched once for each zone whose DNSKEY RRset was asked for. \"Per TTL\" \
-             assumes a new fetch for each DNSKEY answer."
+            "Keys are fetched once for each zone whose DNSKEY RRset was asked for. They are most \
+             if there is a new fetch for each DNSKEY answer."
         }
     };
     section.notes.push(format!(
-        "{how} They count in the upstream bytes and the CPU, at an assumed cost for HTTPS."
+        "{how} Fetches count in the upstream bytes and the CPU, at an assumed cost for HTTPS."
     ));
 
     let compared =
@@ -52,7 +60,8 @@ pub(super) fn add(analysis: &Analysis, section: &mut Section) {
         .iter()
         .map(|it| row(it.0, it.1.out_of_band))
         .chain([row("falcon512", first.in_band)]);
-    let header = ["Plan", "Responses+fetches", "Fallbacks+fetches", "Peak CPU", "Verdict"];
+    let header =
+        ["Plan", "Bytes, with key fetches", "TCP fallbacks and fetches", "Peak CPU", "Verdict"];
     section.tables.push(Table::new("Out of band, or Falcon?", header, rows));
     section.notes.extend(compared.iter().map(|(plan, it)| {
         let answer = match it.better {

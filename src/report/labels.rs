@@ -1,5 +1,6 @@
 //! The labels that all parts of an analysis share.
 
+use dnsgauge_algorithms::Safety;
 use dnsgauge_forecast::{Analysis, Forecast, Judgement, Limit, Vantage, Verdict};
 use dnsgauge_profile::Leg;
 use dnsgauge_render::{Cell, Tone};
@@ -18,6 +19,21 @@ pub(crate) fn shown(analysis: &Analysis) -> Vec<(&str, &Forecast)> {
         .into_iter()
         .chain(plans.map(|plan| (plan.plan.as_str(), plan)))
         .collect()
+}
+
+/// The safety of today and of each plan, with their labels.
+pub(super) fn safeties(analysis: &Analysis) -> Vec<(&str, &Safety)> {
+    shown(analysis).into_iter().map(|(label, plan)| (label, &plan.safety)).collect()
+}
+
+/// The legs that the capture has any message of. Without any, the verdicts still need a row.
+pub(super) fn present_legs(analysis: &Analysis) -> Vec<Leg> {
+    let has_traffic = |&leg: &Leg| {
+        let summary = &analysis.traffic.legs[leg];
+        summary.queries + summary.responses > 0
+    };
+    let legs = Vec::from_iter(Leg::ALL.into_iter().filter(has_traffic));
+    if legs.is_empty() { vec![Leg::Upstream] } else { legs }
 }
 
 /// Whether the capture is of an authoritative server, to which nothing is upstream.

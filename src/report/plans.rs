@@ -52,7 +52,7 @@ pub(super) fn on_leg(analysis: &Analysis, leg: Leg) -> Section {
         tables.push(sizes("Answers that go over TCP today", |plan| &plan.sizes_tcp_today));
     }
     tables.push(worst("The most affected kinds of answer", "Kind", &plans, |plan| &plan.kinds));
-    tables.push(worst("The most affected zones", "Signer", &plans, |plan| &plan.zones));
+    tables.push(worst("The most affected zones", "Zone", &plans, |plan| &plan.zones));
     tables.push(remedies(&plans));
 
     let distributions =
@@ -77,9 +77,10 @@ pub(super) fn on_leg(analysis: &Analysis, leg: Leg) -> Section {
         ],
         tables,
         notes: vec![
-            "~ marks an estimate that is scaled from each second's counters. Amplification is the \
-             bytes of UDP response for each byte of query. Each change under \"What would help\" \
-             is applied to every zone and server on this leg that has such a setting."
+            "An exchange is a question with its final answer. It is undeliverable if that answer fits \
+             no DNS message. ~ marks an estimate that is scaled from each second's counters. \
+             Amplification is the bytes of UDP response for each byte of query. Each change under \
+             \"What would help\" is applied to every zone and server that has such a setting."
                 .into(),
         ],
         ..Section::new(format!("{} forecast", leg_title(analysis, leg)))
@@ -91,8 +92,15 @@ fn peak(basis: Basis, text: Option<String>) -> Cell {
 }
 
 fn delivery(plans: &Plans<'_>) -> Table {
-    let header =
-        ["Plan", "TCP fallbacks", "Share", "Mean/s", "Peak/s", "Fragmented", "Undeliverable"];
+    let header = [
+        "Plan",
+        "TCP fallbacks",
+        "Share",
+        "Mean a second",
+        "Peak a second",
+        "Fragmented",
+        "Undeliverable",
+    ];
     let rows = plans.iter().map(|(label, plan)| {
         let rate = plan.tcp_fallbacks_per_second;
         let cells = [
@@ -111,19 +119,19 @@ fn delivery(plans: &Plans<'_>) -> Table {
 fn volume(plans: &Plans<'_>) -> Table {
     let header = [
         "Plan",
-        "Bytes",
-        "Queries",
-        "Of today",
-        "Mean",
-        "Peak",
+        "All queries",
+        "All responses",
+        "Times today's",
+        "Mean rate",
+        "Peak rate",
         "Mean amplification",
         "Worst amplification",
     ];
     let rows = plans.iter().map(|(label, plan)| {
         let rate = plan.response_bytes_per_second;
         let cells = [
-            Cell::number(bytes(plan.response_bytes as f64)),
             Cell::number(bytes(plan.query_bytes as f64)),
+            Cell::number(bytes(plan.response_bytes as f64)),
             Cell::maybe(plan.bytes_factor, factor),
             Cell::maybe(rate.mean, bandwidth),
             peak(rate.peak_basis, rate.peak.map(bandwidth)),
@@ -153,14 +161,23 @@ fn worst(title: &str, what: &str, plans: &Plans<'_>, pick: fn(&LegForecast) -> &
     Table::new(title, header, rows)
 }
 
+/// A saving in words, because one that is negative is a cost.
+fn saved(saving: i64, less: &str, format: fn(u64) -> String) -> Cell {
+    Cell::number(match saving {
+        0 => "the same".into(),
+        1.. => format!("{} {less}", format(saving.unsigned_abs())),
+        _ => format!("{} more", format(saving.unsigned_abs())),
+    })
+}
+
 fn remedies(plans: &Plans<'_>) -> Table {
-    let header = ["Plan", "Change", "Fallbacks saved", "Bytes saved", "Then fragmented"];
+    let header = ["Plan", "Change", "TCP fallbacks", "Response bytes", "Fragmented afterwards"];
     let rows = plans.iter().flat_map(|&(label, plan)| {
         plan.remedies.iter().enumerate().map(move |(index, saving)| {
             let cells = [
                 Cell::text(saving.remedy.title()),
-                Cell::number(count(saving.tcp_fallbacks_saved)),
-                Cell::number(bytes(saving.response_bytes_saved as f64)),
+                saved(saving.tcp_fallbacks_saved, "fewer", count),
+                saved(saving.response_bytes_saved, "less", |size| bytes(size as f64)),
                 Cell::number(count(saving.fragmented)),
             ];
             labelled(if index == 0 { label } else { "" }, cells)

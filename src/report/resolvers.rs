@@ -85,5 +85,5 @@ fn table(resolvers: &[ResolverSummary]) -> Table {
         ..=MOST_ROWS => "Resolvers in the capture".to_owned(),
         all => format!("The busiest {MOST_ROWS} of {} resolvers in the capture", count(all as u64)),
     };
-    Table::new(title, ["Resolver", "Software", "Exchanges", "Verifications", "Peak/s"], rows)
+    Table::new(title, ["Resolver", "Software", "Exchanges", "Verifications", "Peak a second"], rows)
 }

@@ -82,7 +82,7 @@ fn explained(group: &ServerGroup) -> String {
 
 /// Every group of servers.
 pub(super) fn section(analysis: &Analysis) -> Option<Section> {
-    let header = ["Leg", "Software", "Exchanges", "Rate-limited", "What the responses show"];
+    let header = ["Traffic", "Software", "Exchanges", "Rate-limited", "What the responses show"];
     let rows = analysis.servers.iter().map(|group| {
         vec![
             Cell::text(super::labels::leg_title(analysis, group.leg)),

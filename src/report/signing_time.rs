@@ -6,7 +6,7 @@ use dnsgauge_render::number::{cores, count, duration, factor};
 use dnsgauge_render::{Cell, Chart, Document, Mark, Row, Scale, Section, Series, Table, Unit};
 use serde_json::json;
 
-use crate::report::Report;
+use crate::report::{Report, safety};
 use crate::signing_time::SigningTimeForecast;
 use crate::warning::Warning;
 use crate::words::machine;
@@ -27,6 +27,7 @@ impl Report for SigningTimeForecast {
                 Cell::maybe(forecast.whole_zone_seconds, duration),
                 Cell::maybe(forecast.total_seconds, duration),
                 Cell::yes_or_no(forecast.fits_interval),
+                safety::cell(&forecast.safety),
             ];
             labelled(&forecast.plan, cells)
         });
@@ -35,8 +36,8 @@ impl Report for SigningTimeForecast {
         });
         let mut text = vec![
             format!(
-                "Logged runs with {}: {}, of which {} are seen to sign the whole zone. The largest run \
-                 made {} signatures, and its signing time was {}.",
+                "The signer uses {}. Runs in its logs: {}, of which {} signed the whole zone as far as \
+                 they show. The largest run made {} signatures, and its signing time was {}.",
                 report.current,
                 count(report.runs as u64),
                 count(report.full_runs as u64),
@@ -44,7 +45,7 @@ impl Report for SigningTimeForecast {
                 known(run.signing_seconds),
             ),
             format!(
-                "The time for the signer's other work is {}, and the time between publications is {}.",
+                "The time for the signer's other work is {}, and the interval between publications is {}.",
                 known(report.other_work_seconds),
                 known(report.interval_seconds)
             ),
@@ -57,12 +58,20 @@ impl Report for SigningTimeForecast {
                 machine(&report.host)
             )
         }));
-        let section = Section {
+        let mut section = Section {
             text,
             charts: vec![largest(report), every_run(report)],
             tables: vec![Table::new(
                 "",
-                ["Plan", "Signing", "Of today", "Whole zone", "With other work", "Fits"],
+                [
+                    "Plan",
+                    "Largest run",
+                    "Times today's",
+                    "Whole zone",
+                    "With other work",
+                    "Fits the interval",
+                    safety::HEADING,
+                ],
                 rows,
             )],
             notes: vec![match report.is_pure_ratio {
@@ -81,7 +90,9 @@ impl Report for SigningTimeForecast {
             }],
             ..Section::new("The largest run")
         };
-        Document { title: "Signing time".into(), sections: vec![section] }
+        let plans = Vec::from_iter(report.forecasts.iter().map(|it| (&it.plan[..], &it.safety)));
+        safety::add_legend(&mut section, &plans);
+        Document { title: "Signing time".into(), sections: vec![section, safety::section(&plans)] }
     }
 
     fn rows(&self) -> Vec<Row> {
@@ -98,7 +109,7 @@ impl Report for SigningTimeForecast {
                 ("whole_zone_basis", json!(report.whole_zone_basis)),
             ]
         };
-        report.forecasts.iter().map(row).collect()
+        report.forecasts.iter().map(|it| safety::with_columns(row(it), &it.safety)).collect()
     }
 }
 

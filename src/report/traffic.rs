@@ -88,17 +88,17 @@ pub(super) fn on_leg(analysis: &Analysis, leg: Leg) -> Section {
 fn counts(summary: &LegSummary) -> Table {
     let rows = [
         ("queries", summary.queries),
-        ("in the busiest second", summary.peak_queries_per_second),
-        ("with the DO bit", summary.dnssec_ok_queries),
-        ("unanswered", summary.unanswered_queries),
+        ("queries in the busiest second", summary.peak_queries_per_second),
+        ("queries with the DO bit", summary.dnssec_ok_queries),
+        ("unanswered queries", summary.unanswered_queries),
         ("responses", summary.responses),
-        ("signed", summary.signed_responses),
+        ("signed responses", summary.signed_responses),
     ];
     let rows =
         rows.into_iter().map(|(name, value)| vec![Cell::text(name), Cell::number(count(value))]);
     let mean = summary
         .signatures_per_signed_response
-        .map(|mean| vec![Cell::text("RRSIGs in each"), Cell::number(decimal(mean))]);
+        .map(|mean| vec![Cell::text("RRSIGs per signed response"), Cell::number(decimal(mean))]);
     Table::new("Messages", ["Kind", "Count"], rows.chain(mean))
 }
 
@@ -136,7 +136,7 @@ fn add_ttls(section: &mut Section, summary: &LegSummary) {
     section.charts.push(Chart {
         title: "TTL of distinct RRsets".into(),
         x: ("seconds".into(), Scale::Log, Unit::Plain),
-        y: ("cumulative share".into(), Scale::Linear, Unit::Share),
+        y: ("share up to this TTL".into(), Scale::Linear, Unit::Share),
         series: vec![steps("", 1, &ttls.distribution)],
         limits: [(300.0, "5 min"), (3600.0, "1 h"), (86_400.0, "1 day")]
             .map(|(at, name)| (at, name.into()))
@@ -146,19 +146,21 @@ fn add_ttls(section: &mut Section, summary: &LegSummary) {
 
 fn add_names(section: &mut Section, summary: &LegSummary) {
     let Some(names) = &summary.names else { return };
-    let zipf =
-        names.zipf_exponent.map_or("too few repeat for a Zipf exponent".into(), |exponent| {
+    let zipf = names.zipf_exponent.map_or(
+        "too few repeat to show how their popularity falls".into(),
+        |exponent| {
             format!(
-                "the top {} fit a Zipf exponent of {}",
+                "the popularity of the top {} follows Zipf's law with an exponent of {}",
                 count(names.zipf_ranks as u64),
                 decimal(exponent)
             )
-        });
+        },
+    );
     let about = if names.distinct_is_exact { "" } else { "about " };
     section
         .text
         .push(format!("Exchanges had {about}{} distinct names; {zipf}.", count(names.distinct)));
-    let heading = if names.max_error == 0 { "Exchanges" } else { "At least" };
+    let heading = if names.max_error == 0 { "Exchanges" } else { "Exchanges, at least" };
     let rows = names
         .top
         .iter()

@@ -9,12 +9,24 @@ use serde_json::json;
 
 use crate::report::Report;
 use crate::report::cpu::origin;
+use crate::report::safety;
 use crate::setting::Setting;
 use crate::warning::Warning;
 use crate::words::machine;
 use crate::zone::{ZoneForecast, ZonePlanForecast};
 
 const KINDS: [&str; 4] = ["positive", "referral", "nodata", "nxdomain"];
+
+/// A kind of answer, as RFC 9499 writes it.
+fn title(kind: &str) -> &str {
+    match kind {
+        "positive" => "Positive",
+        "referral" => "Referral",
+        "nodata" => "NODATA",
+        "nxdomain" => "NXDOMAIN",
+        other => other,
+    }
+}
 
 /// Whether minimal responses all fit, and some server's default responses do not.
 fn is_truncated_only_by_some(answers: &AnswerSizes) -> bool {
@@ -43,6 +55,12 @@ impl Report for ZoneForecast {
     fn document(&self) -> Document {
         let mut sections = vec![self.summary(), self.answers(), self.keys(), self.signing()];
         self.add_key_fetches(&mut sections[0]);
+        let plans = self.safeties();
+        let changes = || plans.iter().filter(|plan| plan.0 != "current");
+        let main = changes().find(|plan| plan.0 == "mldsa44").or_else(|| changes().next());
+        sections[0].text.extend(main.map(|(plan, it)| safety::sentence(plan, it)));
+        safety::add_legend(&mut sections[0], &plans);
+        sections.insert(1, safety::section(&plans));
         Document { title: format!("Forecast for {}", self.zone.origin), sections }
     }
 
@@ -82,11 +100,15 @@ impl Report for ZoneForecast {
                 ("cryptography_seconds", json!(it.cost.cryptography_seconds)),
             ]
         };
-        self.forecasts.iter().map(row).collect()
+        self.forecasts.iter().map(|it| safety::with_columns(row(it), &it.safety)).collect()
     }
 }
 
 impl ZoneForecast {
+    fn safeties(&self) -> Vec<(&str, &crate::Safety)> {
+        self.forecasts.iter().map(|it| (it.plan.as_str(), &it.safety)).collect()
+    }
+
     /// The size of an answer, with a mark if its required records do not fit.
     fn size(&self, bytes: u64, required: u64) -> Cell {
         let mark = match required {
@@ -144,14 +166,17 @@ impl ZoneForecast {
                 start
                     .into_iter()
                     .chain(kinds.iter().map(|kind| self.largest(it, kind)))
-                    .chain(times),
+                    .chain(times)
+                    .chain([safety::cell(&it.safety)]),
             )
         });
-        let header =
-            ["Plan", "RRSIGs", "Zone"].into_iter().chain(kinds.iter().copied()).chain(["Signing"]);
+        let header = ["Plan", "RRSIGs", "Zone"]
+            .into_iter()
+            .chain(kinds.iter().copied().map(title))
+            .chain(["Signing"]);
         let series = (1..).zip(&kinds).map(|(colour, kind)| {
             let sizes = self.forecasts.iter().map(|it| Some(it.largest_answer(kind)? as f64));
-            Series::bars(kind, colour, sizes)
+            Series::bars(title(kind), colour, sizes)
         });
         let chart = Chart {
             limits: vec![(self.udp_limit.into(), self.udp_limit.to_string())],
@@ -165,21 +190,29 @@ impl ZoneForecast {
         let current = self
             .current_plan
             .as_ref()
-            .map(|plan| format!(" Its current plan is {plan}."))
+            .map(|plan| match plan.as_str() {
+                "unsigned" => " Today it is unsigned.".into(),
+                keys => format!(" Today it is signed with {keys}."),
+            })
             .unwrap_or_default();
         Section {
             text: vec![format!(
-                "{} has {} records and {} delegations, and new plans use {}.{current}",
+                "The zone {} has {} records and {} delegations.{current} New plans use {}.",
                 self.zone.origin,
                 count(self.zone.records),
                 count(self.zone.delegations as u64),
                 self.denial,
             )],
             charts: vec![chart],
-            tables: vec![Table::new("", header.chain(is_measured.then_some("Measured")), rows)],
+            tables: vec![Table::new(
+                "",
+                header.chain(is_measured.then_some("Measured")).chain([safety::HEADING]),
+                rows,
+            )],
             notes: vec![
                 format!(
-                    "Each answer is the largest of its kind, in bytes, {}. {}",
+                    "Zone is its size in wire format. The next columns give the largest answer of \
+                     each kind, in bytes, {}. {}",
                     Server::authoritative().find(|server| Some(server.name) == self.server).map_or(
                         "with minimal responses".into(),
                         |it| format!("as {} sends them", it.title)
@@ -206,7 +239,13 @@ impl ZoneForecast {
                 .map(|it| [decimal(it.per_second), bandwidth(it.bytes_per_second)]);
             labelled(plan, rates.into_iter().flatten().map(Cell::number))
         });
-        let header = ["Plan", "Fetches/s", "Bandwidth", "After a rollover /s", "After a rollover"];
+        let header = [
+            "Plan",
+            "Fetches a second",
+            "Bandwidth",
+            "Fetches a second in a rollover",
+            "Bandwidth in a rollover",
+        ];
         section.tables.push(Table::new("Keys out of band", header, rows));
         section.notes.push(format!(
             "Fetches assume {} resolvers that each keep a key for {}. After a rollover, all of them \
@@ -231,7 +270,7 @@ impl ZoneForecast {
         let rows = self.grouped(|it| {
             it.sizes.answers.iter().map(|answers| {
                 vec![
-                    Cell::text(answers.kind),
+                    Cell::text(title(answers.kind)),
                     self.size(answers.smallest.bytes, answers.smallest.required_bytes),
                     self.size(answers.median.bytes, answers.median.required_bytes),
                     self.size(answers.largest.bytes, answers.largest.required_bytes),
@@ -247,7 +286,7 @@ impl ZoneForecast {
                 let share =
                     |server: &Server| answers.share_truncated_by_server.get(server.name).copied();
                 labelled(
-                    answers.kind,
+                    title(answers.kind),
                     Server::authoritative().map(|it| Cell::maybe(share(it), percent)),
                 )
             })
@@ -319,7 +358,11 @@ impl ZoneForecast {
         });
         Section {
             tables: vec![
-                Table::new("The zone", ["Plan", "Records", "On the wire", "As text"], sizes),
+                Table::new(
+                    "The zone",
+                    ["Plan", "Records", "In wire format", "As a zone file"],
+                    sizes,
+                ),
                 Table::new(
                     "Keys, in bytes",
                     ["Plan", "Key", "Private file", "Public file", "DNSKEY record", "RRSIG record"],
@@ -349,8 +392,8 @@ impl ZoneForecast {
             },
         );
         Section {
-            tables: vec![Table::new("", ["Plan", "Whole zone", "Cryptography", "Answers/s", "Negative responses/s", "Rate from"], rows)],
-            notes: vec!["Rates are for signing on the fly, with nothing cached. An answer takes one signed \
+            tables: vec![Table::new("", ["Plan", "Whole zone", "Of it, cryptography", "Answers a second", "Negative ones a second", "Rate from"], rows)],
+            notes: vec!["The rates are for a server that signs on the fly, with nothing cached. An answer takes one signed \
                  RRset, and a negative response with compact denial of existence takes two.".into()],
             ..Section::new("Signing")
         }

@@ -80,6 +80,7 @@ impl Analyzer {
                 ),
                 measured_seconds: None,
                 key_fetches: zone.key_fetches(plan, settings),
+                safety: super::safety::under(plan, &zone.zone, &zone.stripped),
             });
         }
         #[cfg(feature = "measure")]

@@ -5,6 +5,7 @@ mod forecast;
 #[cfg(feature = "measure")]
 mod measure;
 mod result;
+mod safety;
 mod settings;
 
 pub use self::file::ZoneFile;

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use dnsgauge_algorithms::Safety;
 use dnsgauge_forecast::{Fetches, SignerSoftware, SigningCost};
 use dnsgauge_zone::sizes::{AnswerSizes, Outline, ZoneSizes};
 use dnsgauge_zone::{Status, Zone};
@@ -54,6 +55,8 @@ pub struct ZonePlanForecast {
     pub measured_seconds: Option<f64>,
     /// The load on the key servers, if the plan has keys out of band.
     pub key_fetches: Option<ZoneKeyFetches>,
+    /// What the plan protects against, and who validates it.
+    pub safety: Safety,
 }
 
 /// The load on a zone's key servers. No traffic is known, so all of it rests on assumptions.

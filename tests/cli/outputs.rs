@@ -23,7 +23,17 @@ fn the_first_screen_is_one_table_that_fits() {
     };
     assert_eq!(row("today")[..5], ["today", "0%", "12.4", "ms", "0%"]);
     assert!(row("mldsa44").contains(&"98.2%"));
-    assert!(row("mldsa44").ends_with(&["critical", "outgoing-num-tcp"]));
+    assert!(row("mldsa44").ends_with(&["critical", "outgoing-num-tcp", "PQ,", "ignored"]));
+}
+
+#[test]
+fn the_first_table_shows_fragments_where_they_are_the_effect() {
+    let has_column = |flags: &str| {
+        let screen = Scratch::new().run(&format!("analyze --demo --plan falcon512 {flags}")).ok();
+        assert!(screen.lines().all(|line| line.chars().count() <= 100), "{screen}");
+        screen.lines().any(|line| line.contains("Fragments") && line.contains("Verdict"))
+    };
+    assert!(has_column("--udp-limit 4096") && !has_column(""));
 }
 
 #[test]
@@ -34,12 +44,12 @@ fn csv_has_the_figures_of_the_json_and_leaves_unknowns_empty() {
     let rows: Vec<std::collections::HashMap<String, String>> =
         csv::Reader::from_reader(text.as_bytes()).deserialize().map(Result::unwrap).collect();
     let report = analyze(&capture, flags);
-    assert_eq!((rows.len(), rows[0]["plan"].as_str()), (2, "ksk=mldsa44,zsk=falcon512"));
+    assert_eq!((rows.len(), rows[0]["plan"].as_str()), (1, "ksk=mldsa44,zsk=falcon512"));
     assert_eq!(
         rows[0]["response_bytes"],
         report["forecasts"][0]["upstream"]["response_bytes"].to_string()
     );
-    assert_eq!([&rows[0]["amplification_mean"], &rows[1]["size_p50"]], ["", ""]);
+    assert_eq!([&rows[0]["leg"], &rows[0]["amplification_mean"]], ["upstream", ""]);
 }
 
 #[test]
@@ -53,7 +63,7 @@ fn the_html_report_has_charts_and_loads_nothing() {
     {
         assert!(html.contains(part), "{part}");
     }
-    for part in ["http:", "https:", "src=", "<script", "<link", "url(", "@import", "NaN"] {
+    for part in ["http:", "https:", "src=", "<link", "url(", "@import", "NaN"] {
         assert!(!html.contains(part), "{part}");
     }
 }
@@ -77,10 +87,10 @@ fn names_from_the_wire_and_of_files_stay_text() {
         html.contains(r"\060script")
             && html.contains("&lt;img")
             && !html.contains("<img")
-            && !html.contains("<script")
+            && html.matches("<script").count() == 1
     );
     let csv = scratch.run("analyze in --format csv --plan mldsa44").ok();
-    assert!(csv.lines().count() == 3 && csv.contains(r",'-2\0433"), "{csv}");
+    assert!(csv.lines().count() == 2 && csv.contains(r",'-2\0433"), "{csv}");
 }
 
 #[test]

@@ -87,6 +87,14 @@ impl Catalogue {
         BUILTIN.find(&format!("{mnemonic}-{bits}")).ok()
     }
 
+    /// Whether an algorithm is one that ships with dnsgauge, and not one that a user defined.
+    pub(crate) fn has_built_in(algorithm: &Algorithm) -> bool {
+        BUILTIN.find(&algorithm.name).is_ok_and(|row| {
+            (row.number, &row.specification, row.post_quantum)
+                == (algorithm.number, &algorithm.specification, algorithm.post_quantum)
+        })
+    }
+
     /// Adds the rows of a TOML file. If any row is invalid, none is added.
     pub fn extend(&mut self, text: &str) -> Result<(), CatalogueError> {
         let at = |offset: usize, message: String| {

@@ -11,6 +11,7 @@ mod catalogue;
 mod host;
 mod plan;
 mod position;
+mod safety;
 
 pub use algorithm::{
     ASSUMED_LOCATION_BYTES, Algorithm, OUT_OF_BAND_PREFIX, PRIVATE_DNS, PRIVATE_KEY_FIELD,
@@ -20,3 +21,4 @@ pub use catalogue::{Catalogue, CatalogueError, NON_SIGNING, UnknownAlgorithm};
 pub use host::{Cost, Figure, Host, HostError, Operation, Rate, RelativeCost, Source, TcpCost};
 pub use plan::{KeyScheme, Plan, PlanError};
 pub use position::position;
+pub use safety::{Safety, Standing, ZoneKey};

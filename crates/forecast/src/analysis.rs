@@ -149,6 +149,7 @@ impl Analysis {
             verifications: verifications.as_ref(),
             udp_limit,
             has_signatures: scope.has_signatures(profile),
+            vantage: traffic.vantage,
         };
         let today = forecaster.today(legs_today);
         let mut forecasts: Vec<_> =
@@ -250,9 +251,10 @@ impl Analysis {
     }
 }
 
-const BASIS: [(&str, Basis); 26] = [
+const BASIS: [(&str, Basis); 27] = [
     ("today.breaks_at_growth", Basis::Inferred),
     ("today.first_limit", Basis::Inferred),
+    ("today.safety", Basis::Inferred),
     ("today.cache", Basis::Inferred),
     ("today.failures.causes", Basis::Inferred),
     ("today.failures.cold_start", Basis::Inferred),

@@ -1,6 +1,6 @@
 //! The forecast of one plan: sizes on each leg, their consequences, and the verdict.
 
-use dnsgauge_algorithms::Plan;
+use dnsgauge_algorithms::{Plan, Safety};
 use dnsgauge_profile::{Bytes, Counter, Leg, Metric, PerLeg, Profile};
 use serde::ser::{Error as _, SerializeMap as _};
 use serde::{Serialize, Serializer};
@@ -24,6 +24,8 @@ pub struct Forecast {
     /// The verdict and its cause.
     #[serde(flatten)]
     pub judgement: Judgement,
+    /// What the plan protects against, and who validates it.
+    pub safety: Safety,
     /// The multiple of today's traffic at which the first limit is met.
     pub breaks_at_growth: Option<f64>,
     /// That limit.
@@ -65,6 +67,7 @@ pub(crate) struct Forecaster<'a> {
     pub verifications: Option<&'a Verifications>,
     pub udp_limit: Option<Bytes>,
     pub has_signatures: bool,
+    pub vantage: crate::Vantage,
 }
 
 impl<'a> Sizes<'a> {
@@ -154,6 +157,7 @@ impl Forecaster<'_> {
         Forecast {
             plan: plan.to_string(),
             judgement,
+            safety: crate::safety::under(plan, profile, settings.scope, self.vantage),
             breaks_at_growth,
             first_limit,
             failures: consequences.failures,

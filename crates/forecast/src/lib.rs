@@ -14,6 +14,7 @@ mod forecast;
 mod link;
 pub mod model;
 mod out_of_band;
+mod safety;
 mod scope;
 mod settings;
 mod signing;

@@ -1,5 +1,6 @@
 //! Charts, drawn as SVG.
 
+use minijinja::HtmlEscape;
 use plotters::coord::ranged1d::Ranged;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
@@ -136,14 +137,8 @@ impl Chart {
         }
     }
 
-    pub(super) fn svg(&self) -> Result<String, RenderError> {
-        let mut svg = String::new();
-        self.draw(&mut svg).map_err(failed)?;
-        // Inside HTML the namespace is implied, and the page then names no URL at all.
-        Ok(svg.replacen(" xmlns=\"http://www.w3.org/2000/svg\"", "", 1))
-    }
-
-    fn draw(&self, svg: &mut String) -> Result<(), Box<dyn std::error::Error>> {
+    /// With `has_choice`, each series is in a group that has its name, so that a page can hide it.
+    pub(super) fn svg(&self, has_choice: bool) -> Result<String, RenderError> {
         let points = || self.series.iter().flat_map(|series| &series.points);
         let limits = self.limits.iter().map(|limit| limit.0);
         let x = Axis::new(self.x.1.clone(), self.x.2, points().map(|point| point.0).chain(limits));
@@ -154,43 +149,64 @@ impl Chart {
         };
         let y_labels =
             (y.label_width() as u32 * 8 + if self.y.0.is_empty() { 12 } else { 36 }).min(WIDTH / 2);
-        let area = SVGBackend::with_string(svg, (WIDTH, height)).into_drawing_area();
-        let mut plot = ChartBuilder::on(&area)
-            .margin_top(22)
-            .margin_right(20)
-            .x_label_area_size(42)
-            .y_label_area_size(y_labels)
-            .build_cartesian_2d(x.clone(), y.clone())?;
+        let frame = Frame { x, y, height, y_labels };
+
+        // Inside HTML the namespace is implied, and the page then names no URL at all.
+        let mut svg =
+            format!("<svg width=\"{WIDTH}\" height=\"{height}\" viewBox=\"0 0 {WIDTH} {height}\">");
+        svg += &frame.layer(|plot| self.draw_axes(plot))?;
+        // Today is drawn last, to stay visible where a plan changes nothing.
+        for (index, series) in self.series.iter().enumerate().rev() {
+            let layer = frame.layer(|plot| self.draw_series(plot, index, &frame))?;
+            // A series without a name, such as a fitted line, goes with the one of its colour.
+            let mut alike = self.series.iter().filter(|it| it.rgb() == series.rgb());
+            let owner = if series.name.is_empty() {
+                alike.find(|it| !it.name.is_empty())
+            } else {
+                Some(series)
+            };
+            svg += &match owner.filter(|_| has_choice) {
+                Some(it) => format!("<g data-series=\"{}\">{layer}</g>", HtmlEscape(&it.name)),
+                None => layer,
+            };
+        }
+        Ok(svg + &frame.layer(|plot| self.draw_limits(plot, &frame))? + "</svg>")
+    }
+
+    fn draw_axes(&self, plot: &mut Plot<'_, '_>) -> Drawn {
         let font = FONT.into_font().color(&INK);
         let mut mesh = plot.configure_mesh();
         mesh.bold_line_style(GRID)
             .axis_style(INK)
             .label_style(font.clone())
             .axis_desc_style(font.clone());
-        mesh.x_desc(&self.x.0).y_desc(&self.y.0).draw()?;
+        Ok(mesh.x_desc(&self.x.0).y_desc(&self.y.0).draw()?)
+    }
 
-        // Today is drawn last, to stay visible where a plan changes nothing.
-        for (index, series) in self.series.iter().enumerate().rev() {
-            let colour = series.rgb();
-            if series.mark == Mark::Bars {
-                let thickness = 0.8 / self.series.len() as f64;
-                let top = |row: f64| row - 0.4 + thickness * index as f64;
-                let bar =
-                    |&(value, row): &(f64, f64)| [(0.0, top(row)), (value, top(row) + thickness)];
-                let bars = series.points.iter().filter(|point| point.0 > 0.0).map(bar);
-                plot.draw_series(bars.map(|corners| Rectangle::new(corners, colour.filled())))?;
-            } else if series.mark == Mark::Tiles {
-                let tiles = series.points.as_chunks::<2>().0.iter().filter(|[a, b]| a.1 < b.1);
-                plot.draw_series(tiles.map(|&corners| Rectangle::new(corners, colour.filled())))?;
-            } else if series.mark == Mark::Dots || series.path(&x, &y).len() == 1 {
-                let dot = |point| Circle::new(point, 3, colour.mix(0.6).filled());
-                plot.draw_series(series.path(&x, &y).into_iter().map(dot))?;
-            } else {
-                plot.draw_series(LineSeries::new(series.path(&x, &y), colour.stroke_width(2)))?;
-            }
+    fn draw_series(&self, plot: &mut Plot<'_, '_>, index: usize, frame: &Frame) -> Drawn {
+        let series = &self.series[index];
+        let (colour, path) = (series.rgb(), series.path(&frame.x, &frame.y));
+        if series.mark == Mark::Bars {
+            let thickness = 0.8 / self.series.len() as f64;
+            let top = |row: f64| row - 0.4 + thickness * index as f64;
+            let bar = |&(value, row): &(f64, f64)| [(0.0, top(row)), (value, top(row) + thickness)];
+            let bars = series.points.iter().filter(|point| point.0 > 0.0).map(bar);
+            plot.draw_series(bars.map(|corners| Rectangle::new(corners, colour.filled())))?;
+        } else if series.mark == Mark::Tiles {
+            let tiles = series.points.as_chunks::<2>().0.iter().filter(|[a, b]| a.1 < b.1);
+            plot.draw_series(tiles.map(|&corners| Rectangle::new(corners, colour.filled())))?;
+        } else if series.mark == Mark::Dots || path.len() == 1 {
+            let dot = |point| Circle::new(point, 3, colour.mix(0.6).filled());
+            plot.draw_series(path.into_iter().map(dot))?;
+        } else {
+            plot.draw_series(LineSeries::new(path, colour.stroke_width(2)))?;
         }
-        let (bottom, top) = (y.range().start, y.range().end);
-        let pixel = |value: &f64| x.map(value, (0, (WIDTH - y_labels) as i32));
+        Ok(())
+    }
+
+    fn draw_limits(&self, plot: &mut Plot<'_, '_>, frame: &Frame) -> Drawn {
+        let (bottom, top) = (frame.y.range().start, frame.y.range().end);
+        let pixel = |value: &f64| frame.x.map(value, (0, (WIDTH - frame.y_labels) as i32));
         for (at, label) in &self.limits {
             plot.draw_series(DashedLineSeries::new([(*at, bottom), (*at, top)], 4, 4, INK.into()))?;
             // Labels that are close together are aligned away from each other.
@@ -209,6 +225,40 @@ impl Chart {
                 EmptyElement::at((*at, top)) + Text::new(label.clone(), (nudge, -4), style)
             ])?;
         }
-        Ok(area.present()?)
+        Ok(())
+    }
+}
+
+type Plot<'a, 'b> = ChartContext<'a, SVGBackend<'b>, Cartesian2d<Axis, Axis>>;
+type Drawn = Result<(), Box<dyn std::error::Error>>;
+
+/// The axes and the size that all layers of one chart share.
+struct Frame {
+    x: Axis,
+    y: Axis,
+    height: u32,
+    /// The width of the labels on the left.
+    y_labels: u32,
+}
+
+impl Frame {
+    /// The elements that `draw` makes. The chart library has no groups, so each layer is drawn as
+    /// an image of its own, and taken out of its `svg` element.
+    fn layer(&self, draw: impl FnOnce(&mut Plot<'_, '_>) -> Drawn) -> Result<String, RenderError> {
+        let mut svg = String::new();
+        {
+            let area = SVGBackend::with_string(&mut svg, (WIDTH, self.height)).into_drawing_area();
+            let mut plot = ChartBuilder::on(&area)
+                .margin_top(22)
+                .margin_right(20)
+                .x_label_area_size(42)
+                .y_label_area_size(self.y_labels)
+                .build_cartesian_2d(self.x.clone(), self.y.clone())
+                .map_err(failed)?;
+            draw(&mut plot).map_err(failed)?;
+            area.present().map_err(failed)?;
+        }
+        let elements = svg.split_once('>').and_then(|it| it.1.trim_end().strip_suffix("</svg>"));
+        elements.map(String::from).ok_or_else(|| failed("a chart is not SVG"))
     }
 }

@@ -59,6 +59,8 @@ pub enum Tone {
     Doubtful,
     /// Red.
     Bad,
+    /// No colour, in a column whose other cells have one.
+    Neutral,
 }
 
 /// A row that starts with a label.

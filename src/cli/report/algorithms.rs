@@ -56,14 +56,14 @@ impl Report for AlgorithmList {
             ]
         };
         let header =
-            ["Name", "Number", "Key", "Signature", "Specification", "Status", "Code", "About"];
+            ["Name", "Number", "Key", "Signature", "Specification", "Status", "Can sign", "About"];
         let others = NON_SIGNING.map(|(number, mnemonic, _)| format!("{number} {mnemonic}"));
         let section = Section {
             tables: vec![Table::new("", header, self.algorithms.iter().map(row))],
             notes: vec![
                 "Sizes are the published ones, in bytes. For algorithm 253, forecasts add its prefix to both.".into(),
                 "* marks what is forecast when no --plan is given. RSA takes other sizes too, as in rsa1536 or rsasha512-4096.".into(),
-                "dnsgauge forecasts sizes for every algorithm. Where it has code, it can also measure, sign and verify.".into(),
+                "dnsgauge forecasts sizes for every algorithm. Those that it can sign, it can also time and verify.".into(),
                 format!("The other IANA numbers name no signature algorithm: {}.", others.join(", ")),
             ],
             ..Section::new("Algorithms")

@@ -81,8 +81,15 @@ fn figure(figure: Option<Figure>) -> Cell {
 
 /// The rates of a Host.
 pub(super) fn cost_table<'a>(costs: impl Iterator<Item = &'a Cost>) -> Table {
-    let header =
-        ["Algorithm", "Implementation", "Keygen/s", "Sign/s", "Verify/s", "Key kept", "Runs"];
+    let header = [
+        "Algorithm",
+        "Implementation",
+        "New keys a second",
+        "Signs a second",
+        "Verifies a second",
+        "With the key decoded",
+        "Runs",
+    ];
     let rows = costs.map(|cost| {
         let figures = Operation::ALL.map(|operation| cost.figure(operation));
         let runs = figures.iter().flatten().filter_map(|figure| figure.runs).max();
@@ -116,7 +123,7 @@ pub(super) fn cost_columns(cost: &Cost) -> Row {
 }
 
 pub(super) const RATES_NOTE: &str = "Rates are for one core, with the standard deviation of the runs. \
-    Verify includes decoding the key, as in a resolver; `openssl speed` times only a kept key, which is decoded once.";
+    Verifying includes decoding the key, as in a resolver. With the key already decoded, it is what `openssl speed` times.";
 
 impl Report for Benchmark {
     const SCHEMA: &'static str = "dnsgauge.bench/1";
@@ -188,7 +195,14 @@ impl Benchmark {
         });
         Table::new(
             "Across cores",
-            ["Algorithm", "Threads", "Sign/s", "Gain", "Verify/s", "Gain"],
+            [
+                "Algorithm",
+                "Threads",
+                "Signs a second",
+                "Times one thread",
+                "Verifies a second",
+                "Times one thread",
+            ],
             rows,
         )
     }
@@ -201,7 +215,11 @@ impl Benchmark {
                 labelled(name, cells.map(Cell::number))
             })
         });
-        Table::new("Under paced load", ["Algorithm", "Verify/s", "CPU"], rows)
+        Table::new(
+            "At a steady rate",
+            ["Algorithm", "Verifications a second", "Share of one core"],
+            rows,
+        )
     }
 
     fn line_table(&self) -> Table {
@@ -215,8 +233,14 @@ impl Benchmark {
             labelled(name, cells)
         });
         Table::new(
-            "Fitted lines",
-            ["Algorithm", "CPU per 1000/s", "At none", "R²", "Full at"],
+            "The straight line through those points",
+            [
+                "Algorithm",
+                "CPU for each 1,000 a second",
+                "CPU when idle",
+                "Fit (R²)",
+                "Rate that fills one core",
+            ],
             rows,
         )
     }
@@ -251,7 +275,7 @@ impl Benchmark {
             ]
         });
         Chart {
-            title: "CPU under paced load".into(),
+            title: "CPU at a steady rate".into(),
             x: ("verifications per second".into(), Scale::Linear, Unit::Plain),
             y: ("share of one core".into(), Scale::Linear, Unit::Share),
             series: series.collect(),

@@ -66,7 +66,7 @@ fn details(host: &Host) -> Section {
         text: host.description.iter().cloned().collect(),
         tables: vec![
             cost_table(host.costs.iter()),
-            Table::new("Relative costs", ["Algorithm", "Sign", "Verify"], relative),
+            Table::new("Costs relative to each other", ["Algorithm", "Sign", "Verify"], relative),
         ],
         notes: notes
             .chain([format!(

@@ -143,12 +143,22 @@ impl Report for KeyDelayReport {
             ));
             cells
         };
-        let header =
-            ["Plan", "Key", "RTT", "Over", "Cold", "95%", "Warm", "95%", "In budget", "Thesis"];
+        let header = [
+            "Plan",
+            "Key, in bytes",
+            "Round trip to it",
+            "Transport",
+            "Cold: median",
+            "Cold: 95% within",
+            "Warm: median",
+            "Warm: 95% within",
+            "In budget",
+            "Thesis",
+        ];
         let Reference { plan, cold, warm } = &self.reference;
         let section = Section {
             text: vec![format!(
-                "Milliseconds that three keys add to {plan} in band, which takes {:.1} cold and {:.1} warm. Each is the median of {} resolutions, with name servers {} ms away.",
+                "The table gives the milliseconds that fetching three keys adds to a resolution. Under {plan}, whose keys are in the DNS, one takes {:.1} ms cold and {:.1} ms warm. Each figure is from {} resolutions, with name servers {} ms away.",
                 cold.median_ms,
                 warm.median_ms,
                 cold.runs_ms.len(),

@@ -95,7 +95,7 @@ impl LabReport {
     fn note(&self) -> String {
         match self.experiment {
             Kind::CheckForecast => format!(
-                "Forecasts are made from a capture under {}. Each repeat has zones and questions of its own, and \"Worst\" is the largest error of any repeat.",
+                "Forecasts are made from a capture under {}. Each repeat has zones and questions of its own, and the worst error is the largest of any repeat.",
                 self.settings.from.as_deref().unwrap_or_default()
             ),
             Kind::Replay => "Forecasts are made from the capture. The lab's zones hold only the records that it showed.".into(),
@@ -178,12 +178,20 @@ impl Report for LabReport {
             }));
             cells
         });
-        let header = ["Quantity", "Plan", "In the lab", "Deviation", "Forecast", "Error", "Worst"];
+        let header = [
+            "Quantity",
+            "Plan",
+            "In the lab",
+            "Standard deviation",
+            "Forecast",
+            "Error",
+            "Worst error",
+        ];
         let Experiment { servers, rtt_ms, loss, repeats, .. } = self.settings;
         let servers = servers.title();
         let section = Section {
             text: vec![format!(
-                "{} against {servers}, with a round trip of {} ms and {} loss. Repeats: {repeats}.",
+                "{} asked {servers}, with a round trip of {} ms and {} loss. Repeats: {repeats}.",
                 self.resolver,
                 decimal(rtt_ms),
                 percent(loss)
@@ -191,7 +199,7 @@ impl Report for LabReport {
             charts: quantities.map(chart).chain(curves(&self.curves)).collect(),
             tables: vec![Table::new(
                 "",
-                header[..columns].iter().copied().chain(has_ratios.then_some("Of unsigned")),
+                header[..columns].iter().copied().chain(has_ratios.then_some("Times unsigned")),
                 rows,
             )],
             notes: vec![self.note()],

@@ -137,7 +137,7 @@ impl Comparison {
     fn title(&self, shows_seed: bool) -> String {
         let how = match (self.is_captured, self.is_padded) {
             (true, _) => ", as captured",
-            (_, true) => ", by padding",
+            (_, true) => ", imitated by padding",
             _ => "",
         };
         let seed = if shows_seed { format!(", seed {}", self.seed) } else { String::new() };
@@ -149,7 +149,7 @@ impl Comparison {
         let mut verdict =
             labelled("Verdict", [state, self.verdict.name(), "", ""].map(Cell::number));
         verdict.push(Cell::yes_or_no(self.verdict_agrees));
-        let header = ["Quantity", "In the lab", "Forecast", "Error", "Tolerance", "Within"];
+        let header = ["Quantity", "In the lab", "Forecast", "Error", "Error allowed", "Passes"];
         let rows = [verdict].into_iter().chain(self.all_checks().map(Check::cells));
         Table::new(self.title(shows_seed), header, rows)
     }

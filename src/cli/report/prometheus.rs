@@ -193,6 +193,15 @@ fn gauges(analysis: &Analysis) -> Vec<Gauge> {
             "The CPU in the busiest span of one second, inferred.",
             |plan| plan.cpu.burst_share,
         ),
+        by_plan("safety_quantum_safe", "1 if the plan is quantum-safe.", |plan| {
+            plan.safety.quantum_safe.map(f64::from)
+        }),
+        by_plan("safety_conforms", "1 if the plan conforms to the RFCs.", |plan| {
+            plan.safety.conforms.map(f64::from)
+        }),
+        by_plan("safety_validated_by", "How many released resolvers validate it.", |plan| {
+            plan.safety.validated_by.as_ref().map(|resolvers| resolvers.len() as f64)
+        }),
         Gauge {
             name: "verdict",
             help: "1 for the verdict that a plan has.".into(),

@@ -83,7 +83,7 @@ impl Report for VerifyReport {
             Outcome::Bogus => "is bogus",
         };
         let mut text = vec![format!(
-            "At {}, {} with its {} records {outcome}.",
+            "At {}, the zone {} with its {} records {outcome}.",
             self.at,
             self.zone.origin,
             count(self.zone.records)
@@ -115,7 +115,11 @@ impl Report for VerifyReport {
             )
         };
         let tables = vec![
-            Table::new("Signatures", ["Algorithm", "Valid", "Not valid", "Unchecked"], signatures),
+            Table::new(
+                "Signatures",
+                ["Algorithm number", "Valid", "Not valid", "Unchecked"],
+                signatures,
+            ),
             findings("Problems", self.problem_count, &self.problems),
             findings("Not checked", self.unchecked_count, &self.unchecked),
         ];

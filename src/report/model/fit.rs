@@ -6,7 +6,7 @@ use dnsgauge_render::number::{count, decimal};
 use dnsgauge_render::{Cell, Chart, Document, Mark, Row, Scale, Section, Series, Table, Unit};
 use serde_json::json;
 
-use super::{between, equation};
+use super::{between, in_words};
 use crate::model::ModelFit;
 use crate::report::Report;
 use crate::warning::Warning;
@@ -29,8 +29,8 @@ impl Report for ModelFit {
             "95% interval",
             "Intercept",
             "95% interval",
-            "Least-squares slope",
-            "Least-squares intercept",
+            "Slope by least squares",
+            "Intercept by least squares",
         ];
         let rows = stages(fit).map(|stage| {
             let cells = [
@@ -41,7 +41,7 @@ impl Report for ModelFit {
                 decimal(stage.least_squares.slope),
                 decimal(stage.least_squares.intercept),
             ];
-            labelled(&format!("{} from {}", stage.name, stage.from), cells.map(Cell::number))
+            labelled(&title(stage), cells.map(Cell::number))
         });
         let parts = [("fitted", &fit.validation.fitted), ("held out", &fit.validation.holdout)];
         let parts = parts.into_iter().filter_map(|(name, part)| Some((name, part.as_ref()?)));
@@ -65,7 +65,7 @@ impl Report for ModelFit {
             (0..4).map(|at| scatter(fit, &fit.stages[at], at, at + 1)).collect();
         charts.push(scatter(fit, &fit.composed, 0, 4));
         charts.push(Chart {
-            title: "Residuals of the composed line".into(),
+            title: "Errors of the model in single windows".into(),
             x: ("verifications per second".into(), Scale::Linear, Unit::Plain),
             y: ("cumulative share".into(), Scale::Linear, Unit::Share),
             series: ecdfs.collect(),
@@ -76,8 +76,9 @@ impl Report for ModelFit {
         let section = Section {
             text: vec![
                 format!(
-                    "{}, from {} windows{length} with {} verifications.",
-                    equation("Sv", fit.composed.line, "Q"),
+                    "This resolver makes {}. That line is fitted to {} windows{length}, whose \
+                     verifications are {}.",
+                    in_words(fit.composed.line),
                     count(fit.windows as u64),
                     fit.basis.name(),
                 ),
@@ -85,12 +86,13 @@ impl Report for ModelFit {
             ],
             charts,
             tables: vec![
-                Table::new("Theil–Sen lines", header, rows),
-                Table::new("Residuals", ["Windows", "Count", "Mean", "Deviation"], residuals),
+                Table::new("The straight line of each stage, and of all four together", header, rows),
+                Table::new("Errors in single windows, in verifications a second", ["Windows", "Count", "Mean", "Standard deviation"], residuals),
             ],
             notes: vec![
-                "Q, R, Rs, S and Sv are upstream queries, responses, signed responses, signatures and \
-                 verifications, per second."
+                "All quantities are upstream, and per second. Each line gives the second from the \
+                 first: times the slope, plus the intercept. It is fitted by the method of Theil and \
+                 Sen, which a few outliers cannot pull away. Least squares are for comparison."
                     .into(),
             ],
             ..Section::new("Fit")
@@ -126,14 +128,20 @@ fn stages(fit: &Fit) -> impl Iterator<Item = &FittedStage> {
     fit.stages.iter().chain([&fit.composed])
 }
 
+/// `responses to signed responses`
+fn title(stage: &FittedStage) -> String {
+    let name = |symbol| STAGES.iter().find(|it| it.0 == symbol).map_or(symbol, |it| it.1);
+    format!("{} to {}", name(stage.from), name(stage.name)).replace('_', " ")
+}
+
 fn verdict(fit: &Fit) -> String {
     let test = &fit.validation;
     let Some((statistic, critical)) = test.ks_statistic.zip(test.critical_value) else {
-        return "The model is not tested, because nothing was held out.".into();
+        return "The model is not tested, because no window was held out of the fit.".into();
     };
     format!(
-        "The model {} its test on {} windows: the Kolmogorov–Smirnov (KS) statistic is {}, and the \
-         critical value is {}.",
+        "The model {} its test on {} windows, which were held out of the fit. The difference \
+         between their errors and the others' is {}, and may be up to {} (Kolmogorov–Smirnov).",
         if test.passed == Some(true) { "passes" } else { "FAILS" },
         if fit.settings.split == Split::Time { "the last" } else { "random" },
         decimal(statistic),
@@ -165,9 +173,12 @@ fn scatter(fit: &Fit, stage: &FittedStage, from: usize, to: usize) -> Chart {
     let label = |at: usize| {
         (format!("{} per second", STAGES[at].1.replace('_', " ")), Scale::Linear, Unit::Plain)
     };
-    let lines = [line("Theil–Sen", 0, stage.line), line("least squares", 3, stage.least_squares)];
+    let lines = [
+        line("the model (Theil–Sen)", 0, stage.line),
+        line("least squares", 3, stage.least_squares),
+    ];
     Chart {
-        title: equation(stage.name, stage.line, stage.from),
+        title: format!("From {}", title(stage)),
         x: label(from),
         y: label(to),
         series: lines.into_iter().chain(dots).collect(),

@@ -1,23 +1,23 @@
 //! The report of `dnsgauge model home`.
 
-use dnsgauge_forecast::model::Capacity;
+use dnsgauge_forecast::model::{Capacity, HomeScenario};
 use dnsgauge_render::labelled;
 use dnsgauge_render::number::{count, decimal, fine_percent};
 use dnsgauge_render::{Cell, Document, Row, Section, Table, Unit};
 use serde_json::json;
 
 use crate::model::HomeForecast;
-use crate::report::Report;
 use crate::report::figures::chart_over;
+use crate::report::{Report, safety};
 use crate::warning::Warning;
 use crate::words::machine;
 
 impl HomeForecast {
     /// Each plan with each implementation of it, or with what is known if there is none.
-    fn capacities(&self) -> impl Iterator<Item = (&str, &Capacity)> {
+    fn capacities(&self) -> impl Iterator<Item = (&HomeScenario, &Capacity)> {
         self.details.scenarios.iter().flat_map(|scenario| {
             let alone = scenario.implementations.is_empty().then_some(&scenario.capacity);
-            scenario.implementations.iter().chain(alone).map(|it| (scenario.plan.as_str(), it))
+            scenario.implementations.iter().chain(alone).map(move |it| (scenario, it))
         })
     }
 }
@@ -31,15 +31,16 @@ impl Report for HomeForecast {
 
     fn document(&self) -> Document {
         let home = &self.details;
-        let rows = self.capacities().map(|(plan, capacity)| {
+        let rows = self.capacities().map(|(scenario, capacity)| {
             let cells = [
                 Cell::text(capacity.implementation.clone().unwrap_or_default()),
                 Cell::maybe(capacity.available_verifications_per_second, decimal),
                 Cell::maybe(capacity.cpu_share, fine_percent),
                 Cell::yes_or_no(capacity.feasible),
                 Cell::text(capacity.source.map_or("", |source| source.name())),
+                safety::cell(&scenario.safety),
             ];
-            labelled(plan, cells)
+            labelled(&scenario.plan, cells)
         });
         let seen = self.seen.iter().map(|seen| {
             format!(
@@ -65,12 +66,13 @@ impl Report for HomeForecast {
         let header = [
             "Plan",
             "Implementation",
-            "Available verify/s",
-            "Share of core",
-            "Feasible",
+            "Can verify a second",
+            "Needs of a core",
+            "Fast enough",
             "Rate from",
+            safety::HEADING,
         ];
-        let section = Section {
+        let mut section = Section {
             text: seen.chain([need]).collect(),
             charts: charts.collect(),
             tables: vec![Table::new("", header, rows)],
@@ -78,13 +80,16 @@ impl Report for HomeForecast {
                  three signatures are verified for each answer.".into()],
             ..Section::new("Worst case")
         };
-        Document { title: "Validation in a home".into(), sections: vec![section] }
+        let plans = Vec::from_iter(home.scenarios.iter().map(|it| (&it.plan[..], &it.safety)));
+        safety::add_legend(&mut section, &plans);
+        let sections = vec![section, safety::section(&plans)];
+        Document { title: "Validation in a home".into(), sections }
     }
 
     fn rows(&self) -> Vec<Row> {
-        let row = |(plan, capacity): (&str, &Capacity)| {
-            vec![
-                ("plan", json!(plan)),
+        let row = |(scenario, capacity): (&HomeScenario, &Capacity)| {
+            let row = vec![
+                ("plan", json!(scenario.plan)),
                 ("implementation", json!(capacity.implementation)),
                 ("feasible", json!(capacity.feasible)),
                 ("peak_queries_per_second", json!(self.details.peak_queries_per_second)),
@@ -97,7 +102,8 @@ impl Report for HomeForecast {
                     json!(capacity.available_verifications_per_second),
                 ),
                 ("cpu_share", json!(capacity.cpu_share)),
-            ]
+            ];
+            safety::with_columns(row, &scenario.safety)
         };
         self.capacities().map(row).collect()
     }

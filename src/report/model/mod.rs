@@ -7,10 +7,11 @@ mod predict;
 use dnsgauge_forecast::model::Line;
 use dnsgauge_render::number::decimal;
 
-/// `Sv = 0.0809 Q - 8.03`
-fn equation(to: &str, line: Line, from: &str) -> String {
-    let sign = if line.intercept < 0.0 { '-' } else { '+' };
-    format!("{to} = {} {from} {sign} {}", decimal(line.slope), decimal(line.intercept.abs()))
+/// `0.414 verifications for each upstream query, less 2.11 a second`
+fn in_words(line: Line) -> String {
+    let sign = if line.intercept < 0.0 { "less" } else { "plus" };
+    let (slope, intercept) = (decimal(line.slope), decimal(line.intercept.abs()));
+    format!("{slope} verifications for each upstream query, {sign} {intercept} a second")
 }
 
 /// `1.2 to 3.4`

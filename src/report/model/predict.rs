@@ -8,9 +8,9 @@ use dnsgauge_render::{
 };
 use serde_json::json;
 
-use super::{between, equation};
-use crate::report::Report;
+use super::{between, in_words};
 use crate::report::cpu::rate_table;
+use crate::report::{Report, safety};
 use crate::warning::Warning;
 use crate::words::machine;
 
@@ -26,7 +26,11 @@ impl Report for crate::Prediction {
 
     fn document(&self) -> Document {
         let prediction = &self.details;
-        let sections = vec![summary(prediction), growth(prediction), peak_today(prediction)];
+        let plans = prediction.scenarios.iter().map(|it| (it.plan.as_str(), &it.safety));
+        let (plans, mut first) = (Vec::from_iter(plans), summary(prediction));
+        safety::add_legend(&mut first, &plans);
+        let sections =
+            vec![first, safety::section(&plans), growth(prediction), peak_today(prediction)];
         Document { title: "Capacity forecast".into(), sections }
     }
 
@@ -51,13 +55,13 @@ impl Report for crate::Prediction {
                 ("counts_bursts", json!(prediction.counts_bursts)),
             ]
         };
-        prediction.scenarios.iter().map(row).collect()
+        prediction.scenarios.iter().map(|it| safety::with_columns(row(it), &it.safety)).collect()
     }
 }
 
 fn order_title(order: Order) -> &'static str {
     match order {
-        Order::Uniform => "signed uniformly",
+        Order::Uniform => "popular or not",
         Order::Popular => "most popular first",
     }
 }
@@ -70,18 +74,19 @@ fn summary(prediction: &Prediction) -> Section {
     let Prediction { model, host, .. } = prediction;
     let header = [
         "Plan",
-        "Verify/s",
-        "Interval",
-        "TCP/s",
+        "Verified a second",
+        "Range",
+        "TCP retries a second",
         "CPU",
-        "Full at queries/s",
-        "Interval",
-        "Of today",
+        "Most queries a second",
+        "Range",
+        "Room to grow",
+        safety::HEADING,
     ];
     let rows = prediction.scenarios.iter().map(|scenario| {
         let limits = match scenario.max_queries_interval {
             [Some(low), Some(high)] => Some(between([low, high], decimal)),
-            [low, _] => low.map(|low| format!("from {}", decimal(low))),
+            [low, _] => low.map(|low| format!("at least {}", decimal(low))),
         };
         let cells = [
             Cell::number(decimal(scenario.verifications_per_second)),
@@ -91,6 +96,7 @@ fn summary(prediction: &Prediction) -> Section {
             Cell::maybe(scenario.max_queries_per_second, decimal),
             Cell::maybe(limits, |text| text),
             Cell::maybe(scenario.max_growth, factor),
+            safety::cell(&scenario.safety),
         ];
         labelled(&scenario.plan, cells)
     });
@@ -115,14 +121,18 @@ fn summary(prediction: &Prediction) -> Section {
                 machine(&host.name),
             ),
             format!(
-                "Model {} ({}) gives {}.",
+                "The model {}, whose verifications are {}, expects {}.",
                 model.name,
                 model.basis.name(),
-                equation("Sv", prediction.line, "Q")
+                in_words(prediction.line)
             ),
         ],
         tables: vec![Table::new("", header, rows)],
-        notes: vec![format!("Intervals are {}.", prediction.interval_basis)],
+        notes: vec![format!(
+            "Most queries: the upstream queries at which the CPU is 100% busy. Room to grow: that \
+             rate as a multiple of today's. Ranges are {}.",
+            prediction.interval_basis
+        )],
         ..Section::new("Prediction")
     }
 }
@@ -146,7 +156,11 @@ fn peak_today(prediction: &Prediction) -> Section {
             decimal(prediction.combined_key.verifications_per_second_at_peak),
         )],
         tables: vec![
-            Table::new("At that peak", ["Plan", "Verify/s", "Capacity", "CPU"], rows),
+            Table::new(
+                "At that peak",
+                ["Plan", "Verifications a second", "The most that the cores can do", "CPU"],
+                rows,
+            ),
             rate_table(&prediction.host),
         ],
         ..Section::new("Today's peak")
@@ -174,7 +188,7 @@ fn growth(prediction: &Prediction) -> Section {
             labelled(&scenario.plan, cells)
         });
         let title = format!(
-            "Queries per second that fill the cores, by deployment, {}",
+            "Queries a second that fill the cores, by the share of domains that are signed ({})",
             order_title(order)
         );
         Table::new(title, ["Plan".into()].into_iter().chain(shares), rows)

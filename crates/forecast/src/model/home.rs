@@ -1,6 +1,6 @@
 //! Whether a small machine can validate for a home, by Blaauwendraad's worst case (2017).
 
-use dnsgauge_algorithms::{Host, Operation, Plan, Source};
+use dnsgauge_algorithms::{Host, Operation, Plan, Safety, Source};
 use serde::Serialize;
 
 use super::warning::ModelWarning;
@@ -37,6 +37,8 @@ pub struct HomeScenario {
     pub capacity: Capacity,
     /// How every implementation of the plan's slowest algorithm fares.
     pub implementations: Vec<Capacity>,
+    /// What the plan protects against, and who validates it.
+    pub safety: Safety,
 }
 
 /// The capacity of one implementation. Every field is unknown if the Host lacks the algorithm.
@@ -71,6 +73,7 @@ impl Home {
                 plan: plan.to_string(),
                 capacity: Capacity::default(),
                 implementations: Vec::new(),
+                safety: Safety::of(plan),
             };
             let priced: Option<Vec<_>> =
                 plan.algorithms().map(|it| Some((it, prices.of(it)?))).collect();

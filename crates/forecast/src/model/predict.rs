@@ -1,6 +1,6 @@
 //! What a Model predicts for more queries, more signed zones and other algorithms.
 
-use dnsgauge_algorithms::{Host, KeyScheme, Plan};
+use dnsgauge_algorithms::{Catalogue, Host, KeyScheme, Plan, Safety};
 use dnsgauge_statistics::Z_95;
 use serde::Serialize;
 
@@ -121,6 +121,8 @@ pub struct Scenario {
     pub peak_today_cpu_share: Option<f64>,
     /// From nothing signed to everything, in each order that the Model allows.
     pub by_deployment: Vec<AtDeployment>,
+    /// What the plan protects against, and who validates it.
+    pub safety: Safety,
     #[serde(skip)]
     load: Load,
 }
@@ -143,6 +145,24 @@ pub struct AtDeployment {
 }
 
 impl Model {
+    /// The safety of the algorithms that it saw. It names RSA by size alone, as `rsa2048`, and an
+    /// algorithm that the catalogue lacks as `algorithm 99`.
+    fn safety(&self) -> Safety {
+        let catalogue = Catalogue::builtin();
+        let number = |name: &String| {
+            let is_rsa = name.strip_prefix("rsa").is_some_and(|bits| bits.parse::<u16>().is_ok());
+            let stated = name.strip_prefix("algorithm ").and_then(|it| it.parse().ok());
+            stated.or(is_rsa.then_some(8)).or_else(|| catalogue.find(name).ok()?.number)
+        };
+        let numbers: Option<Vec<u8>> = self.algorithms.keys().map(number).collect();
+        let numbers = numbers.unwrap_or_default();
+        match numbers.contains(&8) {
+            true => Safety::of_numbers(numbers)
+                .with_remark("A Model does not record RSA's hash, which is taken to be SHA-256."),
+            false => Safety::of_numbers(numbers),
+        }
+    }
+
     /// The interval of verifications in one window.
     fn interval(&self, queries: f64, signed_share: Option<f64>) -> Interval {
         let [low, high] = if self.basis == ModelBasis::Published {
@@ -215,6 +235,7 @@ impl Scenario {
                 .flat_map(|order| DEPLOYMENTS.map(|deployment| at_deployment(order, deployment)))
                 .flatten()
                 .collect(),
+            safety: Safety::of_or(plan, &model.safety()),
             load,
         }
     }

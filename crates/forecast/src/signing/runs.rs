@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use dnsgauge_algorithms::{Host, KeyScheme, Operation, Plan};
+use dnsgauge_algorithms::{Host, KeyScheme, Operation, Plan, Safety};
 use dnsgauge_profile::SignerRun;
 use serde::Serialize;
 
@@ -105,6 +105,8 @@ pub struct RunForecast {
     pub total_seconds: Option<f64>,
     /// Whether the total fits between two publications.
     pub fits_interval: Option<bool>,
+    /// What the plan protects against, and who validates it.
+    pub safety: Safety,
 }
 
 impl Run {
@@ -187,6 +189,7 @@ impl SigningTime {
                 whole_zone_seconds,
                 total_seconds,
                 fits_interval,
+                safety: Safety::of_or(plan, &Safety::of(current)).below_unseen_parents(),
             }
         };
         let forecasts = Vec::from_iter(plans.iter().enumerate().map(forecast));

@@ -64,19 +64,21 @@ pub fn judge(
     };
     let (outcome, reason) = match bad() {
         Answer::Data(_) if has_ad => {
-            (Outcome::Insecure, "it sets AD, and still lets the forged name through")
+            (Outcome::Insecure, "it sets AD, and yet accepts a bad signature")
         }
-        Answer::Data(_) => (Outcome::Insecure, "it lets the forged name through"),
+        Answer::Data(_) => {
+            (Outcome::Insecure, "it treats the zone as unsigned, and so accepts a bad signature")
+        }
         Answer::Error(Rcode::SERVFAIL) if has_ad => {
-            (Outcome::Validates, "AD for the valid name, SERVFAIL for the forged one")
+            (Outcome::Validates, "AD for a valid signature, SERVFAIL for a bad one")
         }
         Answer::Error(Rcode::SERVFAIL) if was_checked() => {
-            (Outcome::Validates, "SERVFAIL for the forged name, though no AD for the valid one")
+            (Outcome::Validates, "SERVFAIL for a bad signature, though no AD for a valid one")
         }
         bad => {
             return (
                 Outcome::Fails,
-                format!("the forged name got {bad}, which shows no validation"),
+                format!("the badly signed name got {bad}, which shows no validation"),
             );
         }
     };

@@ -92,8 +92,12 @@ pub fn test_resolver(
     findings.client_edns_size = response.as_ref().ok().and_then(|it| Some(it.edns?.udp_limit));
     let answer = answer_of(response);
     if !matches!(answer, Answer::Data(_)) {
-        let finding =
-            |case| Finding::new(case, (Outcome::Unreachable, format!("the control got {answer}")));
+        let finding = |case| {
+            Finding::new(
+                case,
+                (Outcome::Unreachable, format!("even an unsigned name got {answer}")),
+            )
+        };
         findings.results = wanted.into_iter().map(finding).collect();
         return Ok(findings);
     }

@@ -96,7 +96,7 @@ fn analyze(analyzer: &Analyzer, observation: &Observation) -> Result<Analysis, E
 }
 
 const MEAN: Quantity = ("latency_mean_ms", "Mean latency, in ms");
-const P95: Quantity = ("latency_p95_ms", "95th percentile, in ms");
+const P95: Quantity = ("latency_p95_ms", "95% of lookups within, in ms");
 const FAILED: Quantity = ("failed_share", "Failed lookups");
 
 fn within(quantity: Quantity, measured: Option<f64>, forecast: Option<f64>, share: f64) -> Check {

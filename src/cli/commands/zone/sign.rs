@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use clap::Args;
 use dnsgauge::{Warning, ZoneWarning};
-use dnsgauge_algorithms::{Plan, Status};
+use dnsgauge_algorithms::{Plan, Safety, Standing, Status};
 use dnsgauge_files::{self as files, FileError};
 use dnsgauge_signing::{Key, Signer, check_parent_records};
 use dnsgauge_wire::{NameBuf, Type, Validity};
@@ -229,6 +229,12 @@ fn about_keys(keys: &[Key]) -> Vec<String> {
             (
                 algorithm.prefix.is_some() && !algorithm.is_out_of_band(),
                 "has no IANA number and uses 253, which other validators treat as insecure",
+            ),
+            (
+                algorithm.prefix.is_none()
+                    && !algorithm.is_out_of_band()
+                    && Safety::of(&Plan::single(algorithm.clone())).standing == Standing::Ignored,
+                "is validated by no released resolver; to them, a zone that has no other algorithm is unsigned",
             ),
             (algorithm.status == Status::Deprecated, "is deprecated"),
             (algorithm.status == Status::Broken, "is broken, and fit only for experiments"),

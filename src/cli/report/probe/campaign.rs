@@ -10,7 +10,7 @@ use dnsgauge_render::{
 use serde::Serialize;
 use serde_json::json;
 
-use super::ABOUT_CASES;
+use super::{ABOUT_CASES, test_title};
 
 /// How many countries and networks the tables and the charts show. JSON and CSV have all.
 const SHOWN: usize = 25;
@@ -113,7 +113,7 @@ impl CampaignReport {
                 .into_iter()
                 .chain([Cell::number(percent(of_users(it, Class::Unclear)))]);
             labelled(
-                &it.algorithm,
+                test_title(&it.algorithm),
                 [share(it.support), Cell::maybe(it.of_baseline, |it| percent(it.share))]
                     .into_iter()
                     .chain(others),
@@ -123,7 +123,9 @@ impl CampaignReport {
             Series::bars(class.title(), colour, results.iter().map(|it| Some(of_users(it, class))))
         });
         let mut notes = vec![format!(
-            "Shares are measured, with 95% intervals that take users as independent. \"Of baseline\" is the support among those who support {baseline}. {ABOUT_CASES}"
+            "Shares are measured, with 95% intervals that take users as independent. \
+             A user is supporting if all their resolvers validate, mixed if only some do, and failing \
+             if even a valid name cannot be reached. The baseline is {baseline}. {ABOUT_CASES}"
         )];
         if results.iter().any(|it| it.ranges.mixed.least < it.ranges.mixed.most) {
             notes.push("Ranges and intervals include the users whose class is uncertain. Some left while a lookup \
@@ -144,7 +146,9 @@ impl CampaignReport {
         }));
         Section {
             text: vec![format!(
-                "Users who count: {}, of whom {} left early. Set aside: {} whose control failed, {} who left before it, {} that met a rate limit, and {} without a visit.",
+                "Users who are counted: {}, of whom {} left early. Not counted: {} who could not reach even \
+                 an unsigned name, {} who left before trying it, {} who met a rate limit, and {} whose \
+                 names were asked for without a visit to the page.",
                 count(counted),
                 count(left_early),
                 count(control_failed),
@@ -153,13 +157,21 @@ impl CampaignReport {
                 count(no_visit)
             )],
             charts: vec![bars(
-                "Users under each case",
-                results.iter().map(|it| it.algorithm.clone()).collect(),
+                "Users in each test",
+                results.iter().map(|it| test_title(&it.algorithm).into()).collect(),
                 series.collect(),
             )],
             tables: vec![Table::new(
                 "",
-                ["Algorithm", "Supporting", "Of baseline", "Mixed", "Not", "Failing", "Unclear"],
+                [
+                    "Test",
+                    "Supporting",
+                    "Of those who support the baseline",
+                    "Mixed",
+                    "Not supporting",
+                    "Failing",
+                    "Unclear",
+                ],
                 rows,
             )],
             notes,
@@ -242,10 +254,17 @@ impl CampaignReport {
             )],
             tables: vec![Table::new(
                 "",
-                ["Algorithm", "Network", "Users", "Baseline", "Support", "Name"],
+                [
+                    "Algorithm",
+                    "Network",
+                    "Users",
+                    "Support the baseline",
+                    "Support the algorithm",
+                    "Name",
+                ],
                 rows,
             )],
-            ..Section::new("ISP view")
+            ..Section::new("Networks that validate, but not this algorithm")
         }
     }
 }
@@ -261,12 +280,18 @@ fn public(public: &Public) -> Section {
     });
     Section {
         text: vec![format!(
-            "{} of users are behind a public resolver, judged by who first asked for their control.",
+            "{} of users are behind a public resolver, judged by who first asked for their unsigned name.",
             interval(public.share)
         )],
         tables: vec![Table::new(
             "Support",
-            ["Algorithm", "Behind public", "Behind others", "Correlation", "By country"],
+            [
+                "Algorithm",
+                "Behind public resolvers",
+                "Behind other resolvers",
+                "Correlation among users",
+                "Correlation among countries",
+            ],
             rows,
         )],
         ..Section::new("Public resolvers")

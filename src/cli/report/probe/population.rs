@@ -7,7 +7,7 @@ use dnsgauge_render::{Cell, Document, Report, Row, Section, Table, Tone};
 use serde::Serialize;
 use serde_json::json;
 
-use super::ABOUT_CASES;
+use super::{ABOUT_CASES, test_title};
 
 #[derive(Serialize)]
 pub struct PopulationReport {
@@ -48,12 +48,12 @@ impl Report for PopulationReport {
         let rows = groups
             .clone()
             .map(|same| labelled(&same[0].resolvers.join(", "), same.iter().map(cell)));
-        let cases = groups.clone().take(1).flatten().map(|it| it.algorithm);
+        let cases = groups.clone().take(1).flatten().map(|it| test_title(it.algorithm));
         let [correct, all] = [|it: &Classified| it.correct, |it: &Classified| it.clients]
             .map(|of| self.results.iter().map(of).sum::<u64>());
         let section = Section {
             text: vec![format!(
-                "The probe's log gives the class that a client's resolvers imply in {} of {} cases.",
+                "The probe judged clients with known resolvers correctly in {} of {} tests.",
                 count(correct),
                 count(all)
             )],

@@ -6,7 +6,7 @@ use dnsgauge_render::{Cell, Document, Report, Row, Section, Table, Tone};
 use serde::Serialize;
 use serde_json::json;
 
-use super::ABOUT_CASES;
+use super::{ABOUT_CASES, test_title};
 
 #[derive(Serialize)]
 pub struct ResolverReport {
@@ -28,14 +28,14 @@ impl Report for ResolverReport {
 
     fn document(&self) -> Document {
         let row = |it: &Finding| {
-            let tone = match it.outcome {
-                Outcome::Validates => Tone::Good,
-                Outcome::Insecure => Tone::Doubtful,
-                Outcome::Fails | Outcome::Unreachable => Tone::Bad,
+            let (outcome, tone) = match it.outcome {
+                Outcome::Validates => (it.outcome.name(), Tone::Good),
+                Outcome::Insecure => ("not validated", Tone::Doubtful),
+                Outcome::Fails | Outcome::Unreachable => (it.outcome.name(), Tone::Bad),
             };
             vec![
-                Cell::text(&it.algorithm),
-                Cell::toned(it.outcome.name(), tone),
+                Cell::text(test_title(&it.algorithm)),
+                Cell::toned(outcome, tone),
                 Cell::maybe(it.edns_size, count),
                 Cell::text(yes_or_no(it.tcp)),
                 Cell::maybe(it.seconds, |it| decimal(it * 1000.0)),
@@ -46,17 +46,20 @@ impl Report for ResolverReport {
         let size = client_edns_size.map_or("unknown".into(), count);
         let section = Section {
             text: vec![format!(
-                "{}, towards its clients: EDNS buffer size {size}, TCP {}.",
+                "In each test, the resolver at {} was asked for one name with a valid signature and one \
+                 with a bad signature. Its EDNS buffer size for clients: {size}. It takes TCP: {}.",
                 self.resolver,
                 yes_or_no(*client_tcp)
             )],
             tables: vec![Table::new(
                 "",
-                ["Algorithm", "Outcome", "EDNS", "TCP", "ms", "Reason"],
+                ["Test", "Outcome", "EDNS size", "Used TCP", "Time, in ms", "Reason"],
                 results.iter().map(row),
             )],
             notes: vec![format!(
-                "EDNS and TCP are what the campaign's server saw, and ms is the time for the valid name. {ABOUT_CASES}"
+                "A resolver that does not validate an algorithm treats such a zone as unsigned (RFC 4035 \
+                 §5.2 calls that insecure): its names resolve, without protection. The EDNS size and \
+                 TCP are what the probe's server saw, and the time is for the valid name. {ABOUT_CASES}"
             )],
             ..Section::new("Results")
         };
