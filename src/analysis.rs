@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use dnsgauge_algorithms::{Operation, Plan};
+use dnsgauge_algorithms::{Operation, Plan, Safety};
 use dnsgauge_forecast::{self as inner, UNIT_OF_WORK, algorithm_of};
 use serde::Serialize;
 
@@ -43,6 +43,8 @@ pub struct Forecast {
     pub plan: String,
     /// How the service would fare.
     pub verdict: Verdict,
+    /// What the plan protects against, and who validates it. It does not change the verdict.
+    pub safety: Safety,
     /// The traffic between a resolver and authoritative servers.
     pub upstream: LegForecast,
     /// The traffic between clients and a resolver.
@@ -282,6 +284,7 @@ impl Forecast {
                 .with_advice
                 .as_ref()
                 .map(|it| verdict(it.judgement.verdict)),
+            safety: forecast.safety.clone(),
             upstream: leg(&forecast.legs.upstream),
             client: leg(&forecast.legs.client),
             verifications: forecast.verifications,

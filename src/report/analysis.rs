@@ -7,8 +7,9 @@ use dnsgauge_render::{Cell, Document, Row, Section, Table};
 use serde_json::json;
 
 use super::{
-    advice, consequences, cpu, key_fetches, opening, plans, resolvers, roads, servers, traffic,
+    advice, consequences, cpu, key_fetches, opening, plans, resolvers, roads, safety, servers, traffic,
 };
+use super::labels::{present_legs, safeties};
 use crate::report::Report;
 use crate::setting::Setting;
 use crate::warning::Warning;
@@ -37,19 +38,20 @@ impl Report for crate::Analysis {
         first.text.extend(opening::decision(analysis));
         super::sweep::add(analysis, &mut first);
         first.tables.extend(opening::focus(analysis).and_then(advice::lines));
-        let mut sections =
-            vec![first, consequences::section(analysis), plans::side_by_side(analysis)];
-        sections
-            .splice(1..1, advice::section(analysis).into_iter().chain(roads::section(analysis)));
-        sections.splice(1..1, super::sweep::charts(analysis));
+        safety::add_legend(&mut first, &safeties(analysis));
+        let mut sections = vec![first];
+        sections.extend(super::sweep::charts(analysis));
+        sections.extend(advice::section(analysis).into_iter().chain(roads::section(analysis)));
+        sections.extend([
+            safety::section(&safeties(analysis)),
+            consequences::section(analysis),
+            plans::side_by_side(analysis),
+        ]);
         sections.extend(analysis.legs().into_iter().map(|leg| plans::on_leg(analysis, leg)));
         sections.extend(analysis.host.software.map(|_| cpu::forecast(analysis)));
         sections.extend(analysis.verifications.iter().map(|today| cpu::today(analysis, today)));
         sections.push(traffic::over_time(analysis));
-        let with_traffic = Leg::ALL.into_iter().filter(|&leg| {
-            let summary = &analysis.traffic.legs[leg];
-            summary.queries + summary.responses > 0
-        });
+        let with_traffic = present_legs(analysis).into_iter();
         sections.extend(with_traffic.map(|leg| traffic::on_leg(analysis, leg)));
         sections.extend(servers::section(analysis));
         sections.push(basis(analysis));
@@ -57,11 +59,12 @@ impl Report for crate::Analysis {
     }
 
     fn rows(&self) -> Vec<Row> {
+        let (forecasts, legs) = (self.details().forecasts.iter(), present_legs(self.details()));
+        let row = |it: &Forecast, leg| safety::with_columns(csv_row(it, leg), &it.safety);
         if let Some(sweep) = &self.details().sweep {
-            return super::sweep::rows(sweep, &Leg::ALL, csv_row);
+            return super::sweep::rows(sweep, &legs, row);
         }
-        let forecasts = self.details().forecasts.iter();
-        forecasts.flat_map(|forecast| Leg::ALL.map(|leg| csv_row(forecast, leg))).collect()
+        forecasts.flat_map(|it| legs.iter().map(move |&leg| row(it, leg))).collect()
     }
 }
 

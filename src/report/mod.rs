@@ -14,6 +14,7 @@ mod opening;
 mod plans;
 mod resolvers;
 mod roads;
+mod safety;
 mod servers;
 mod signing_time;
 mod sweep;

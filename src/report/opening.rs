@@ -7,7 +7,7 @@ use dnsgauge_profile::Leg;
 use dnsgauge_render::number::{count, decimal, duration, factor, moment, percent};
 
 use super::labels::{is_server, limit};
-use super::resolvers;
+use super::{resolvers, safety};
 
 /// More files than these are counted, and not named.
 const MOST_NAMED: usize = 3;
@@ -63,7 +63,8 @@ pub(super) fn decision(analysis: &Analysis) -> Vec<String> {
     happens.extend(plan.failures.causes.iter().map(|cause| format!("{cause}.")));
     happens.extend(latency(analysis, plan.latency_ms).or_else(|| messages(analysis, plan)));
     happens.extend(first_limit(analysis, plan));
-    [happens.join(" ")].into_iter().chain(change(analysis, plan)).collect()
+    let safety = safety::sentence(&plan.plan, &plan.safety);
+    [happens.join(" ")].into_iter().chain(change(analysis, plan)).chain([safety]).collect()
 }
 
 /// The verdict with its cause, as in "critical (outgoing-num-tcp)".

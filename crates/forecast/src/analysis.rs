@@ -166,6 +166,7 @@ impl Analysis {
             has_signatures: scope.has_signatures(profile),
             reach: scope.into(),
             growth,
+            vantage: traffic.vantage,
         };
         let today = forecaster.today(legs_today);
         let queue = Queue::if_needed(profile, settings);
@@ -293,9 +294,10 @@ impl Analysis {
     }
 }
 
-const BASIS: [(&str, Basis); 26] = [
+const BASIS: [(&str, Basis); 27] = [
     ("today.breaks_at_growth", Basis::Inferred),
     ("today.first_limit", Basis::Inferred),
+    ("today.safety", Basis::Inferred),
     ("today.cache", Basis::Inferred),
     ("today.failures.causes", Basis::Inferred),
     ("today.failures.cold_start", Basis::Inferred),

@@ -1,7 +1,7 @@
 //! The forecast of one plan: sizes on each leg, their consequences, and the verdict.
 
-use dnsgauge_algorithms::Plan;
 use dnsgauge_profile::{Counter, Leg, Metric, PerLeg, Profile};
+use dnsgauge_algorithms::{Plan, Safety};
 use serde::ser::{Error as _, SerializeMap as _};
 use serde::{Serialize, Serializer};
 use serde_json::Value;
@@ -26,6 +26,8 @@ pub struct Forecast {
     /// The verdict and its cause.
     #[serde(flatten)]
     pub judgement: Judgement,
+    /// What the plan protects against, and who validates it.
+    pub safety: Safety,
     /// The multiple of today's traffic at which the first limit is met.
     pub breaks_at_growth: Option<f64>,
     /// That limit.
@@ -80,6 +82,7 @@ pub(crate) struct Forecaster<'a, 'host> {
     /// The zones that change, and the multiple of today's traffic. A sweep varies both.
     pub reach: Reach<'a>,
     pub growth: f64,
+    pub vantage: crate::Vantage,
 }
 
 impl<'a> Sizes<'a> {
@@ -193,6 +196,7 @@ impl<'a> Forecaster<'a, '_> {
         Forecast {
             plan: plan.to_string(),
             judgement,
+            safety: crate::safety::under(plan, profile, settings.scope, self.vantage),
             breaks_at_growth,
             first_limit,
             failures: if may_end_collapse { Failures::default() } else { consequences.failures },

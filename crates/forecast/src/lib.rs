@@ -17,6 +17,7 @@ mod link;
 pub mod model;
 mod out_of_band;
 mod roads;
+mod safety;
 mod scope;
 mod settings;
 mod signing;
