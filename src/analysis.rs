@@ -148,9 +148,10 @@ impl Analyzer {
         let settings = self.settings_for(profile)?;
         inner::Analysis::check(profile, &settings)
             .map_err(|error| Error::SoftwareSetting(error.into()))?;
-        // MACs and key fetches are priced as multiples of one algorithm's verification.
+        // MACs, hashes and key fetches are priced as multiples of one algorithm's verification.
         let needs_unit =
             |plan: &Plan| matches!(plan, Plan::Symmetric(_)) || plan.has_keys_out_of_band();
+        let needs_unit = |plan: &Plan| needs_unit(plan) || plan.ladders().is_some();
         let unit = (profile.has_resolver() && plans.iter().any(needs_unit)).then_some(UNIT_OF_WORK);
         let seen = profile.verifications.by_key.keys().map(|class| class.key);
         let seen = seen.chain(unit).filter_map(|key| algorithm_of(key, &self.catalogue));

@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 use std::path::Path;
 
-use dnsgauge_algorithms::{Catalogue, Host, Operation, Plan};
+use dnsgauge_algorithms::{Catalogue, Host, LadderSettings, Operation, Plan};
 use dnsgauge_files as files;
 use dnsgauge_forecast::Settings;
 use dnsgauge_profile::{Bytes, Resolver};
@@ -34,6 +34,7 @@ pub struct Analyzer {
     pub(crate) plans: Vec<Plan>,
     pub(crate) reading: ReadSettings,
     pub(crate) settings: Settings,
+    pub(crate) ladders: LadderSettings,
     pub(crate) monitor: Monitor,
     /// The Host and the cores, if they were stated. Each forecast has its own defaults.
     host: Option<HostChoice>,
@@ -55,6 +56,7 @@ impl Analyzer {
             plans: Vec::new(),
             reading: ReadSettings::default(),
             settings: Settings::default(),
+            ladders: LadderSettings::default(),
             monitor: Monitor::new(),
             host: None,
             cores: None,
@@ -70,7 +72,7 @@ impl Analyzer {
         Ok(self)
     }
 
-    /// Adds a plan, such as `mldsa44`, `csk=ed25519`, `ecdsap256+mldsa44` or `sk`.
+    /// Adds a plan, such as `mldsa44`, `csk=ed25519`, `ecdsap256+mldsa44`, `mtl:mldsa44` or `sk`.
     pub fn plan(mut self, plan: &str) -> Result<Self, Error> {
         self.plans.push(Plan::parse_any(plan, &self.catalogue)?);
         Ok(self)
@@ -241,7 +243,10 @@ impl Analyzer {
 
     /// The plans that were added, or else the default ones.
     pub fn plans(&self) -> Vec<Plan> {
-        if self.plans.is_empty() { Plan::defaults(&self.catalogue) } else { self.plans.clone() }
+        if self.plans.is_empty() {
+            return Plan::defaults(&self.catalogue);
+        }
+        self.plans.iter().map(|plan| plan.clone().with_ladder_settings(self.ladders)).collect()
     }
 
     /// How captures are read, for a program that reads traffic itself.
@@ -268,9 +273,14 @@ impl Analyzer {
         self.host.clone().map_or_else(|| HostChoice::load(default.as_ref()), Ok)
     }
 
-    /// Only the traffic forecast knows SK-DNSSEC, and `Plan::parse` gives the error that says so.
+    /// Fails for SK-DNSSEC and for ladders, which only some forecasts know.
     pub(crate) fn check_plans_have_signatures(&self) -> Result<(), Error> {
-        for plan in self.plans.iter().filter(|plan| matches!(plan, Plan::Symmetric(_))) {
+        self.refuse_plans(|plan| matches!(plan, Plan::Symmetric(_)) || plan.ladders().is_some())
+    }
+
+    /// `Plan::parse` gives the error that says which commands take such a plan.
+    pub(crate) fn refuse_plans(&self, is_refused: fn(&Plan) -> bool) -> Result<(), Error> {
+        for plan in self.plans.iter().filter(|plan| is_refused(plan)) {
             Plan::parse(&plan.to_string(), &self.catalogue)?;
         }
         Ok(())

@@ -99,6 +99,9 @@ pub enum Error {
         /// What is allowed.
         range: RangeInclusive<f64>,
     },
+    /// Zones are re-signed more often than a Profile can follow.
+    #[error("ladders are followed in steps of five minutes; give 5m or more")]
+    ResignIntervalTooShort,
     /// The list of inputs is empty.
     #[error("there is nothing to read; give at least one input")]
     NoInput,
@@ -267,6 +270,7 @@ impl Error {
             Self::ResolverVersion(_) => Setting::Resolver,
             Self::Link(_) => Setting::Link,
             Self::OutOfRange { setting, .. } => *setting,
+            Self::ResignIntervalTooShort => Setting::ResignInterval,
             Self::NoCurrentAlgorithm => Setting::CurrentPlan,
             Self::NoUsualAlgorithm(_) => Setting::Plan,
             Self::NoPopularity(_) => Setting::SignedShare,

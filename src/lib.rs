@@ -37,6 +37,7 @@ mod analyzer;
 mod configuration;
 mod error;
 pub mod hosts;
+mod ladders;
 mod model;
 mod monitor;
 mod profile;

@@ -44,6 +44,10 @@ pub enum Setting {
     Resolvers,
     /// How long each of them keeps a key.
     KeyKept,
+    /// The signed RRsets of each zone, for Merkle tree ladders.
+    ZoneSize,
+    /// How often each zone gets a new ladder.
+    ResignInterval,
     /// The plan that a signer's log was made under.
     CurrentPlan,
     /// The zone whose runs are read from a signer's log.

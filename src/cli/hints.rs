@@ -110,6 +110,8 @@ fn flag(setting: Setting) -> &'static str {
         Setting::Signer => "--signer",
         Setting::Resolvers => "--resolvers",
         Setting::KeyKept => "--key-kept",
+        Setting::ZoneSize => "--zone-size",
+        Setting::ResignInterval => "--resign-interval",
         Setting::CurrentPlan => "--current",
         Setting::LoggedZone => "--zone",
         Setting::Interval => "--interval",

@@ -21,7 +21,8 @@ impl Report for crate::Analysis {
     fn assumed_settings(&self) -> Vec<Setting> {
         let server = servers::is_software_unknown(self.details()).then_some(Setting::Server);
         let limits = consequences::assumes_limits(self.details()).then_some(Setting::Limits);
-        server.into_iter().chain(limits).collect()
+        let ladders = super::ladders::assumed_settings(self.details());
+        server.into_iter().chain(limits).chain(ladders).collect()
     }
 
     fn document(&self) -> Document {
@@ -30,6 +31,7 @@ impl Report for crate::Analysis {
         servers::add_summary(analysis, &mut first);
         resolvers::add(analysis, &mut first);
         key_fetches::add(analysis, &mut first);
+        super::ladders::add(analysis, &mut first);
         let mut sections =
             vec![first, consequences::section(analysis), plans::side_by_side(analysis)];
         sections.extend(analysis.legs().into_iter().map(|leg| plans::on_leg(analysis, leg)));
@@ -197,4 +199,7 @@ fn csv_row(forecast: &Forecast, leg: Leg) -> Row {
         ("connections_peak_open", if_known(json!(on_leg.connections.peak_open))),
         ("connections_limit", if_known(json!(on_leg.connections.limit))),
     ]
+    .into_iter()
+    .chain(super::ladders::columns(forecast.ladders.as_ref().filter(|_| leg == Leg::Upstream)))
+    .collect()
 }

@@ -7,6 +7,7 @@ mod figures;
 mod hosts;
 mod key_fetches;
 mod labels;
+mod ladders;
 mod model;
 mod plans;
 mod resolvers;

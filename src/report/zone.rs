@@ -43,6 +43,7 @@ impl Report for ZoneForecast {
     fn document(&self) -> Document {
         let mut sections = vec![self.summary(), self.answers(), self.keys(), self.signing()];
         self.add_key_fetches(&mut sections[0]);
+        super::ladders::add_to_zone(self, |it| self.largest_of(it), &mut sections[0]);
         Document { title: format!("Forecast for {}", self.zone.origin), sections }
     }
 
@@ -81,6 +82,9 @@ impl Report for ZoneForecast {
                 ),
                 ("cryptography_seconds", json!(it.cost.cryptography_seconds)),
             ]
+            .into_iter()
+            .chain(super::ladders::zone_columns(it.sizes.ladder.as_ref()))
+            .collect()
         };
         self.forecasts.iter().map(row).collect()
     }
@@ -99,17 +103,17 @@ impl ZoneForecast {
 
     fn largest(&self, forecast: &ZonePlanForecast, kind: &str) -> Cell {
         let Some(bytes) = forecast.largest_answer(kind) else { return Cell::number("none") };
-        if forecast.answers(kind).is_some_and(is_truncated_only_by_some) {
-            return Cell::number(format!("?{}", count(bytes)));
+        forecast.answers(kind).map_or_else(|| self.size(bytes, bytes), |it| self.largest_of(it))
+    }
+
+    fn largest_of(&self, answers: &AnswerSizes) -> Cell {
+        let bytes = answers.largest.bytes;
+        match answers {
+            _ if is_truncated_only_by_some(answers) => Cell::number(format!("?{}", count(bytes))),
+            _ if answers.share_undeliverable > 0.0 => self.size(bytes, bytes),
+            _ if answers.share_truncated > 0.0 => self.size(bytes, u16::MAX.into()),
+            _ => self.size(bytes, 0),
         }
-        self.size(
-            bytes,
-            forecast.answers(kind).map_or(bytes, |answers| match answers {
-                _ if answers.share_undeliverable > 0.0 => bytes,
-                _ if answers.share_truncated > 0.0 => u16::MAX.into(),
-                _ => 0,
-            }),
-        )
     }
 
     fn depends_on_server(&self) -> bool {

@@ -31,7 +31,7 @@ impl Analyzer {
         zone_file: impl Into<Source>,
         settings: &ZoneSettings,
     ) -> Result<ZoneForecast, Error> {
-        self.check_plans_have_signatures()?;
+        self.refuse_plans(|plan| matches!(plan, Plan::Symmetric(_)))?;
         if settings.measure && !cfg!(feature = "measure") {
             return Err(Error::CannotMeasure);
         }
@@ -45,6 +45,9 @@ impl Analyzer {
 
         let mut plans = self.plans_with_key_locations(settings);
         warnings.extend(plans.iter().filter_map(about_key_sizes).map(Warning::Traffic));
+        if plans.iter().any(|plan| plan.ladders().is_some()) {
+            warnings.push(Warning::Traffic(crate::TrafficWarning::LadderDrafts));
+        }
         if zone.current.is_none() && plans.contains(&Plan::Current) {
             plans.retain(|plan| *plan != Plan::Current);
             warnings.push(Warning::Zone(ZoneWarning::UnknownCurrentAlgorithm));
@@ -207,6 +210,10 @@ impl StrippedZone {
         monitor: &Monitor,
     ) -> Result<Result<Option<f64>, ZoneWarning>, Error> {
         let Some(denial) = self.denial(plan, settings) else { return Ok(Ok(None)) };
+        if plan.ladders().is_some() {
+            let reason = "nothing is signed with ladders, which follow drafts".into();
+            return Ok(Err(ZoneWarning::NotMeasured { plan: plan.to_string(), reason }));
+        }
         let keys = self.signing_plan(plan);
         let seconds =
             super::measure::signing_seconds(&self.zone, &self.stripped, keys, denial, monitor)?;

@@ -14,6 +14,7 @@ mod exchanges;
 mod hosts;
 mod incoming;
 mod intervals;
+mod ladders;
 mod library;
 mod limits;
 mod logged;

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::{Ladder, LadderMode};
+
 /// The algorithm number whose keys and signatures start with a domain name (RFC 4034 §A.1.1).
 pub const PRIVATE_DNS: u8 = 253;
 
@@ -77,6 +79,12 @@ pub struct Algorithm {
     /// For keys that are out of band, the size of the reference that a DNSKEY holds in their place.
     #[serde(skip)]
     pub reference_bytes: Option<u32>,
+    /// The size of a hash in Merkle tree ladder mode, if the algorithm has such a mode.
+    #[serde(skip_serializing)]
+    pub ladder_hash_bytes: Option<u32>,
+    /// If it is used in that mode, the model that gives its signatures their sizes.
+    #[serde(skip)]
+    pub ladders: Option<LadderMode>,
 }
 
 /// How far an algorithm can be relied on.
@@ -118,8 +126,12 @@ impl Algorithm {
         self.reference_bytes.unwrap_or(self.prefix_bytes() + self.public_key_bytes)
     }
 
-    /// The size of the signature field of an RRSIG record.
+    /// The size of the signature field of an RRSIG record. With ladders, it is that of a key which
+    /// signs one RRset, as a KSK does.
     pub fn rrsig_field_bytes(&self) -> u32 {
+        if let Some(mode) = self.ladders {
+            return mode.full_bytes(Ladder::of(1));
+        }
         let prefix = self.reference_bytes.map(|_| OUT_OF_BAND_PREFIX.len() as u32);
         prefix.unwrap_or(self.prefix_bytes()) + self.signature_bytes
     }
@@ -157,15 +169,16 @@ impl Algorithm {
         self.reference_bytes.is_some()
     }
 
-    /// The number in its DNSKEY and RRSIG records.
+    /// The number in its DNSKEY and RRSIG records. Ladders will have their own, which is not assigned.
     pub fn number_in_records(&self) -> Option<u8> {
-        if self.is_out_of_band() { Some(PRIVATE_DNS) } else { self.number }
+        let own = self.number.filter(|_| self.ladders.is_none());
+        if self.is_out_of_band() { Some(PRIVATE_DNS) } else { own }
     }
 
     /// Whether a validator treats the two as the same algorithm, whatever their key sizes.
     pub fn is_like(&self, other: &Self) -> bool {
-        (self.number, &self.prefix, self.is_out_of_band())
-            == (other.number, &other.prefix, other.is_out_of_band())
+        (self.number, &self.prefix, self.is_out_of_band(), self.ladders.is_some())
+            == (other.number, &other.prefix, other.is_out_of_band(), other.ladders.is_some())
     }
 
     /// The prefix in wire format, which is empty unless the algorithm is number 253.
@@ -177,7 +190,8 @@ impl Algorithm {
     /// The size of the prefix in wire format, which has a length byte for each dot and one for the
     /// root.
     fn prefix_bytes(&self) -> u32 {
-        self.prefix.as_ref().map_or(0, |prefix| prefix.len() as u32 + 1)
+        let prefix = self.prefix.as_ref().filter(|_| self.ladders.is_none());
+        prefix.map_or(0, |prefix| prefix.len() as u32 + 1)
     }
 
     /// Fills in what a row may leave out, or says what is wrong with it.
@@ -200,6 +214,9 @@ impl Algorithm {
             if !(1..=MAX_FIELD_BYTES).contains(&bytes) {
                 return Err(format!("{field} is {bytes}; give a size from 1 to {MAX_FIELD_BYTES}"));
             }
+        }
+        if let Some(bytes) = self.ladder_hash_bytes.filter(|bytes| !(16..=64).contains(bytes)) {
+            return Err(format!("ladder_hash_bytes is {bytes}; give a size from 16 to 64"));
         }
         if let Some(prefix) = &mut self.prefix {
             if !prefix.ends_with('.') {

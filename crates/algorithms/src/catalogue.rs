@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 use toml::Spanned;
 
+use crate::plan::ONLY_FORECAST;
 use crate::position::position;
 use crate::{Algorithm, Status};
 
@@ -126,6 +127,9 @@ impl Catalogue {
             return Err(UnknownAlgorithm {
                 reason: format!("algorithm {number} ({mnemonic}) {why}"),
             });
+        }
+        if matches!(wanted.split_once(':'), Some(("mtl" | "mtlfull", _))) {
+            return Err(UnknownAlgorithm { reason: format!("{name:?} {ONLY_FORECAST}") });
         }
         let by_number = || self.rows.iter().find(|row| number.is_some() && row.number == number);
         if let Some(row) = self.named(&wanted).or_else(by_number) {

@@ -9,6 +9,7 @@
 mod algorithm;
 mod catalogue;
 mod host;
+mod ladder;
 mod plan;
 mod position;
 
@@ -18,5 +19,6 @@ pub use algorithm::{
 };
 pub use catalogue::{Catalogue, CatalogueError, NON_SIGNING, UnknownAlgorithm};
 pub use host::{Cost, Figure, Host, HostError, Operation, Rate, RelativeCost, Source, TcpCost};
+pub use ladder::{Ladder, LadderMode, LadderSettings};
 pub use plan::{KeyScheme, Plan, PlanError};
 pub use position::position;

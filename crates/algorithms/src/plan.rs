@@ -7,6 +7,10 @@ use crate::{ASSUMED_LOCATION_BYTES, Algorithm, Catalogue, UnknownAlgorithm};
 /// The most algorithms that sign a zone at once.
 const MAX_SCHEMES: usize = 4;
 
+/// Why most commands refuse a plan with Merkle tree ladders.
+pub(crate) const ONLY_FORECAST: &str = "follows drafts, so only `analyze`, `watch`, `export` and \
+    `zone forecast` take it, and nothing is signed or timed with it; name an algorithm";
+
 /// A target for a migration.
 #[derive(Clone, Debug, Eq, PartialEq)]
 pub enum Plan {
@@ -46,7 +50,7 @@ pub enum PlanError {
     #[error(
         "plan {0:?} is not understood; write ALGORITHM, ksk=ALGORITHM,zsk=ALGORITHM, \
          csk=ALGORITHM, up to {MAX_SCHEMES} of these joined by +, `current`, `unsigned`, \
-         `sk`, hybrid:PLAN or oob:PLAN"
+         `sk`, hybrid:PLAN, oob:PLAN or mtl:ALGORITHM"
     )]
     Syntax(String),
     /// The plan signs twice in the same way.
@@ -55,6 +59,15 @@ pub enum PlanError {
     /// The plan is valid only for other commands, which the second field names.
     #[error("plan {0:?} is for {1} only; name algorithms")]
     Elsewhere(String, &'static str),
+    /// The plan has Merkle tree ladders, and the command does more than forecast sizes.
+    #[error("plan {0:?} {ONLY_FORECAST}")]
+    OnlyForecast(String),
+    /// The plan has ladders in a way that no draft describes.
+    #[error(
+        "plan {0:?} has ladders that cannot be forecast; write mtl:mldsa44 or mtl:slhdsa128s, only \
+         one of them, and join it with + to nothing but algorithms"
+    )]
+    Ladders(String),
 }
 
 impl Plan {
@@ -64,23 +77,31 @@ impl Plan {
     pub fn parse(text: &str, catalogue: &Catalogue) -> Result<Self, PlanError> {
         match Self::parse_any(text, catalogue)? {
             Self::Symmetric(_) => Err(PlanError::Elsewhere(text.into(), "`analyze` and the lab")),
+            plan if plan.ladders().is_some() => Err(PlanError::OnlyForecast(text.into())),
             plan => Ok(plan),
         }
     }
 
     /// Like [`parse`](Self::parse), but also accepts SK-DNSSEC plans such as `sk` and
-    /// `hybrid:ecdsap256`.
+    /// `hybrid:ecdsap256`, and Merkle tree ladders such as `mtl:mldsa44`.
     pub fn parse_any(text: &str, catalogue: &Catalogue) -> Result<Self, PlanError> {
         let schemes = |joined: &str| {
             let (mut schemes, mut is_out_of_band) = (Vec::new(), false);
             for mut part in joined.split('+') {
+                let mut has_sigtag = None;
                 if let Some((word, rest)) = part.split_once(':') {
-                    if word.trim() != "oob" {
-                        return Err(PlanError::Syntax(text.into()));
+                    match word.trim() {
+                        "oob" => is_out_of_band = true,
+                        word @ ("mtl" | "mtl-full") => has_sigtag = Some(word == "mtl"),
+                        _ => return Err(PlanError::Syntax(text.into())),
                     }
-                    (is_out_of_band, part) = (true, rest);
+                    part = rest;
                 }
                 let mut scheme = KeyScheme::parse(part, text, catalogue)?;
+                if let Some(has_sigtag) = has_sigtag {
+                    scheme =
+                        scheme.in_ladders(has_sigtag).ok_or(PlanError::Ladders(text.into()))?;
+                }
                 if is_out_of_band {
                     scheme = scheme.out_of_band(ASSUMED_LOCATION_BYTES);
                 }
@@ -94,13 +115,23 @@ impl Plan {
             Ok(schemes)
         };
         let lower = text.trim().to_ascii_lowercase();
-        match lower.split_once(':').map_or((None, &lower[..]), |it| (Some(it.0.trim()), it.1)) {
+        let plan = match lower
+            .split_once(':')
+            .map_or((None, &lower[..]), |it| (Some(it.0.trim()), it.1))
+        {
             (None, "current") => Ok(Self::Current),
             (None, "unsigned") => Ok(Self::Unsigned),
             (None, "sk") => Ok(Self::Symmetric(Vec::new())),
-            (None, "hybrid" | "oob") => Err(PlanError::Syntax(text.into())),
+            (None, "hybrid" | "oob" | "mtl" | "mtl-full") => Err(PlanError::Syntax(text.into())),
             (Some("hybrid"), top) => schemes(top).map(Self::Symmetric),
             _ => schemes(&lower).map(Self::Signed),
+        }?;
+        let ladders = plan.schemes().iter().filter(|it| it.zsk().ladders.is_some()).count();
+        let is_plain = matches!(plan, Self::Signed(_)) && !plan.has_keys_out_of_band();
+        if ladders > usize::from(is_plain) {
+            Err(PlanError::Ladders(text.into()))
+        } else {
+            Ok(plan)
         }
     }
 
@@ -186,6 +217,12 @@ impl KeyScheme {
         }
     }
 
+    /// A KSK and a ZSK, which each sign a ladder of their own.
+    fn in_ladders(self, has_sigtag: bool) -> Option<Self> {
+        let Self::Single(algorithm) = self else { return None };
+        Some(Self::Single(algorithm.in_ladders(has_sigtag)?.into()))
+    }
+
     fn parse(part: &str, plan: &str, catalogue: &Catalogue) -> Result<Self, PlanError> {
         let find = |name: &str| match catalogue.find(name) {
             Ok(algorithm) => Ok(Box::new(algorithm)),
@@ -228,6 +265,9 @@ impl fmt::Display for Plan {
 
 impl fmt::Display for KeyScheme {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(mode) = self.zsk().ladders {
+            write!(f, "{}:", mode.name())?;
+        }
         match self {
             Self::Single(it) if !it.is_out_of_band() => f.write_str(&it.name),
             Self::Combined(it) if it.is_out_of_band() => f.write_str(&it.name),

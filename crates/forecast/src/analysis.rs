@@ -157,6 +157,10 @@ impl Analysis {
         if let Some(rival) = rival.as_ref().map(|rival| forecaster.forecast(rival, &today)) {
             forecasts.iter_mut().zip(plans).for_each(|(it, plan)| it.compare_with(plan, &rival));
         }
+        for (it, plan) in forecasts.iter_mut().zip(plans) {
+            let other = |plan: &Plan| forecaster.forecast(plan, &today);
+            it.ladders = crate::LadderUse::new((profile, scope), (plan, it), other);
+        }
         let (hidden_slips, has_cpu) =
             (sizes.layouts.upstream.hidden_slips, forecaster.cpu.is_some());
 
@@ -210,6 +214,7 @@ impl Analysis {
         analysis.warnings = [
             caveats::about_traffic(profile, scope),
             caveats::about_plans(plans),
+            crate::about_ladders(profile, plans, scope),
             Vec::from_iter(coverage.warning()),
             cpu::caveats::about_fleet(profile, &analysis.resolvers),
             caveats::about_servers(profile, groups, settings, hidden_slips),

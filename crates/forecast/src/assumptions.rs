@@ -26,6 +26,11 @@ const KEYS_OUT_OF_BAND: &str = "A reference has one URL of 76 bytes and two addr
     much CPU as 6 P-256 verifications and one more for each 50,000 bytes. Upstream bytes are those of \
     queries, replies and fetches together.";
 
+const LADDERS: &str = "With Merkle tree ladders, each zone is signed ahead of time, and not on the \
+    fly. A resolver keeps a zone's ladder until the zone is re-signed, and then needs the new one for \
+    its next answer. Every RRset is in the tallest rung, and the DNSKEY RRset has a full signature. \
+    A hash is taken to cost a hundredth of a P-256 verification.";
+
 /// `servers` has the busiest group of each leg first. `legs` are those that have exchanges.
 pub(crate) fn assumptions(
     profile: &Profile,
@@ -62,6 +67,7 @@ pub(crate) fn assumptions(
         (has_cpu, CPU),
         (plans.iter().any(|plan| matches!(plan, Plan::Symmetric(_))), SK_DNSSEC),
         (plans.iter().any(Plan::has_keys_out_of_band), KEYS_OUT_OF_BAND),
+        (plans.iter().any(|plan| plan.ladders().is_some()), LADDERS),
     ];
     assumed.extend(conditional.into_iter().filter(|it| it.0).map(|it| it.1.to_owned()));
     assumed

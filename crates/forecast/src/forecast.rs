@@ -42,6 +42,8 @@ pub struct Forecast {
     pub cpu: Cpu,
     /// For keys out of band, those that are fetched.
     pub key_fetches: Option<KeyFetches>,
+    /// For Merkle tree ladders, how often resolvers lack them.
+    pub ladders: Option<crate::LadderUse>,
     /// Each leg.
     #[serde(flatten, serialize_with = "serialize_legs")]
     pub legs: PerLeg<LegForecast>,
@@ -163,6 +165,7 @@ impl Forecaster<'_> {
             verifications: verifications.flatten(),
             cpu,
             key_fetches,
+            ladders: None,
             legs,
         }
     }

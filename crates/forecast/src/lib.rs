@@ -11,6 +11,7 @@ mod cpu;
 mod distribution;
 mod findings;
 mod forecast;
+mod ladders;
 mod link;
 pub mod model;
 mod out_of_band;
@@ -36,6 +37,7 @@ pub use cpu::{ResolverSummary, SoftwareBasis, recognised_resolver};
 pub use distribution::{Distribution, SizeSummary};
 pub use findings::FirstLimit;
 pub use forecast::Forecast;
+pub use ladders::{LadderSide, LadderUse, about_ladders};
 pub use link::{LinkRate, LinkRateError};
 pub use out_of_band::{Better, Comparison, Fetches, KeyFetches, Side, about_key_sizes};
 pub use scope::Scope;
@@ -44,6 +46,7 @@ pub use signing::{
     Run, RunForecast, Schedule, SignerSoftware, SigningCost, SigningTime, SigningWarning,
     WholeZoneBasis,
 };
+pub use size::ASSUMED_ZONE_SIZES;
 pub use size::{Impact, LegForecast, Outcome, Remedy, Saving, ServerGroup, ServerRules, SizeModel};
 pub use thresholds::{Threshold, ThresholdError, Thresholds};
 pub use traffic::{Coverage, Gap, Rate, Vantage};

@@ -171,6 +171,24 @@ pub enum Warning {
         bytes >> 20
     )]
     LargeKeyCache { plan: String, bytes: u64 },
+    #[error(
+        "Merkle tree ladders are a forecast of two individual drafts, which may change: \
+         draft-kaizer-dnsop-ml-dsa-mtl-dnssec-03 and its SigTag extension. They have no algorithm \
+         number, and no released resolver validates them"
+    )]
+    LadderDrafts,
+    #[error(
+        "{:.0}% of signed answers are the first that the capture shows from their zone to their \
+         resolver, which may have held the ladder already. The verdict takes it as not held, as just \
+         after re-signing, and the low end of each range as held; a longer capture narrows this",
+        100.0 * share
+    )]
+    LaddersBeforeCapture { share: f64 },
+    #[error(
+        "an older Profile does not show which ladders a resolver would hold, so its figures assume \
+         none, and the low end of each range all; save it again from its capture"
+    )]
+    LaddersUnrecorded,
 
     // Servers
     #[error(

@@ -12,8 +12,8 @@ use dnsgauge_traffic::{ReadSettings, Stream};
 
 fn forecast(profile: &Profile) {
     static FIXED: LazyLock<(Vec<Plan>, Host)> = LazyLock::new(|| {
-        let plans =
-            ["mldsa44", "hybrid:oob:uov1s"].map(|it| Plan::parse_any(it, &Catalogue::builtin()));
+        let plans = ["mldsa44", "hybrid:oob:uov1s", "mtl:mldsa44"]
+            .map(|it| Plan::parse_any(it, &Catalogue::builtin()));
         (plans.into_iter().flatten().collect(), Host::bundled("reference").unwrap_or_default())
     });
     Analysis::new(profile, &FIXED.0, &FIXED.1, &Settings::default());

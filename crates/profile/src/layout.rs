@@ -5,7 +5,7 @@ use std::hash::{Hash, Hasher};
 use serde::{Deserialize, Serialize};
 
 use crate::rrset::is_default;
-use crate::{Bytes, DomainName, Leg, OptionalKey, Purpose, RrSet, ServerKey};
+use crate::{Bytes, DomainName, LastAnswer, Leg, OptionalKey, Purpose, RrSet, ServerKey};
 
 /// The most RRsets that a layout tells apart. The last one stands for all that follow.
 pub const MAX_RRSETS: usize = 256;
@@ -121,6 +121,9 @@ pub struct Head {
     /// Where to find the optional records, if the answer may lack some.
     #[serde(default, skip_serializing_if = "is_default")]
     pub optional: Option<OptionalKey>,
+    /// When the resolver last got a signed answer from the same zone.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub last_answer: LastAnswer,
 }
 
 impl Head {
@@ -247,6 +250,7 @@ impl Hash for Head {
             question_type,
             server,
             optional,
+            last_answer,
         } = *self;
         let pair = |low: Bytes, high: Bytes| low.count() | high.count() << 32;
         let flags = [partial, ipv6, own_query, query.is_some(), edns_size.is_some()].map(u8::from);
@@ -261,6 +265,7 @@ impl Hash for Head {
         };
         // Padding fits 17 bits, as it is the length of one option.
         let rest = padding.count() << 8 | (question_type as u64) << 1 | is_listed;
+        let rest = rest | (last_answer as u64) << 4;
         state.write_u64(u64::from(server) << 32 ^ rest);
         state.write_u64(optional.map_or(0, |key| key.0.get()));
     }

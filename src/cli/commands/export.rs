@@ -14,6 +14,7 @@ use dnsgauge_traffic::Exchanges;
 use crate::error::Error;
 use crate::export::{Export, Format};
 use crate::flags::forecast::{CaptureFlags, UserAlgorithms};
+use crate::flags::ladders::LadderFlags;
 use crate::hints;
 use crate::output::tell;
 use crate::progress::{Bar, during_output};
@@ -39,6 +40,8 @@ pub struct Arguments {
     /// buffer size
     #[arg(long, value_name = "BYTES")]
     udp_limit: Option<u32>,
+    #[command(flatten)]
+    ladders: LadderFlags,
     #[command(flatten)]
     algorithms: UserAlgorithms,
     #[command(flatten)]
@@ -69,6 +72,7 @@ pub fn run(arguments: Arguments) -> Result<(), Error> {
     let analyzer =
         arguments.only.iter().try_fold(analyzer, |analyzer, zones| analyzer.only(zones))?;
     let analyzer = arguments.udp_limit.into_iter().try_fold(analyzer, Analyzer::udp_limit)?;
+    let analyzer = arguments.ladders.apply(analyzer)?;
     files::check_writable(output)?;
     arguments
         .inputs
@@ -101,6 +105,7 @@ pub fn run(arguments: Arguments) -> Result<(), Error> {
     during_output(output, || files::write(output, |out| write(export, format, out)))?;
     about_traffic(profile, settings.scope)
         .into_iter()
+        .chain(dnsgauge_forecast::about_ladders(profile, plans, settings.scope))
         .for_each(|it| tell("warning", &hints::warning(&Warning::Traffic(it))));
     Ok(())
 }

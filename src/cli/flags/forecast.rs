@@ -12,7 +12,7 @@ use crate::progress::monitor;
 #[derive(Args)]
 pub struct ForecastFlags {
     /// A plan to forecast, such as mldsa44, csk=ed25519, ksk=mldsa44,zsk=ecdsap256,
-    /// ecdsap256+mldsa44, current or unsigned; repeatable
+    /// ecdsap256+mldsa44, mtl:mldsa44, current or unsigned; repeatable
     #[arg(long = "plan", value_name = "PLAN")]
     plans: Vec<String>,
     /// Change only these zones: root, tld, or a zone (with its final dot) and all below it;
@@ -44,6 +44,8 @@ pub struct ForecastFlags {
     #[arg(long, value_name = "RATE")]
     link: Option<String>,
     #[command(flatten)]
+    ladders: super::ladders::LadderFlags,
+    #[command(flatten)]
     machine: MachineFlags,
     #[command(flatten)]
     algorithms: UserAlgorithms,
@@ -55,6 +57,7 @@ impl ForecastFlags {
     pub fn analyzer(&self) -> Result<Analyzer, Error> {
         let mut analyzer = self.capture.apply(self.algorithms.with_plans(&self.plans)?)?;
         analyzer = self.machine.apply(analyzer)?;
+        analyzer = self.ladders.apply(analyzer)?;
         analyzer = self.only.iter().try_fold(analyzer, |analyzer, zones| analyzer.only(zones))?;
         analyzer =
             self.thresholds.iter().try_fold(analyzer, |analyzer, text| analyzer.threshold(text))?;

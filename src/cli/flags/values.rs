@@ -3,7 +3,7 @@
 use std::net::{IpAddr, SocketAddr};
 use std::ops::RangeInclusive;
 
-use dnsgauge_algorithms::{Catalogue, Plan};
+use dnsgauge_algorithms::{Catalogue, Plan, PlanError};
 use dnsgauge_zone::text::{parse_period, parse_time};
 use ipnet::IpNet;
 
@@ -19,6 +19,7 @@ pub fn parse_plan(text: &str) -> Result<Plan, Error> {
 pub fn parse_lab_plan(text: &str) -> Result<Plan, Error> {
     match Plan::parse_any(text, &Catalogue::builtin())? {
         Plan::Current => Err(Error::Usage("the plan `current` names no keys; name an algorithm")),
+        plan if plan.ladders().is_some() => Err(PlanError::OnlyForecast(text.into()).into()),
         plan => Ok(plan),
     }
 }

@@ -151,6 +151,7 @@ impl<'a> ColdStartModel<'a> {
             });
             let mut own = || Some(addresses[random.usize(..2)]).map(|it| (it, self.servers[it]));
             let (first, second, parent) = (own(), own(), random.usize(..parents.len()));
+            let answer = if is_new && upstream.has_ladders { keys.max(answer) } else { answer };
             let steps = [
                 (
                     Some((self.servers.len() + parent, parents[parent]))

@@ -1,6 +1,7 @@
 //! A resolver's verifications, and the CPU that a resolver's or a server's traffic takes.
 
 pub mod caveats;
+mod ladders;
 mod load;
 mod other_work;
 mod own_exchanges;

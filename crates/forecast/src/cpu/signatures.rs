@@ -7,6 +7,7 @@ use dnsgauge_algorithms::Plan;
 use dnsgauge_profile::{KeyClass, KeyRole, Level, Profile, Workload};
 use serde::Serialize;
 
+use super::ladders::NewLadders;
 use super::prices::{Bill, Prices};
 use super::{OtherWork, Verifications};
 use crate::Scope;
@@ -82,7 +83,7 @@ impl<'a> SignatureCosts<'a> {
             class.zone.chosen &= self.scope.chosen;
             *work.entry(class).or_default() += workload;
         }
-        let mut bill = Bill::default();
+        let (mut bill, ladders) = (Bill::default(), NewLadders::of(self, plan));
         for (class, workload) in work.iter().filter(|row| wanted(row.0)) {
             let count = self.today.of(workload);
             let has_macs =
@@ -90,7 +91,7 @@ impl<'a> SignatureCosts<'a> {
             if count == 0.0 || has_macs || *plan == Plan::Unsigned && self.loses_its_chain(class) {
                 continue;
             }
-            bill.add(count, self.price(plan, class));
+            bill.add(count, self.price(plan, class, ladders));
         }
         bill
     }
@@ -102,9 +103,11 @@ impl<'a> SignatureCosts<'a> {
             || self.scope.tld && class.zone.level == Level::Lower
     }
 
-    fn price(&self, plan: &Plan, class: &KeyClass) -> Option<f64> {
+    fn price(&self, plan: &Plan, class: &KeyClass, ladders: Option<NewLadders>) -> Option<f64> {
         if plan.schemes().is_empty() || !self.scope.covers(class.zone) {
             return self.prices().of_key(class.key);
+        } else if let Some(ladders) = ladders.filter(|_| class.role == KeyRole::Zsk) {
+            return ladders.price(plan, class.zone.level, &mut self.prices());
         }
         let signers = plan.schemes().iter().map(|scheme| match class.role {
             KeyRole::Ksk => scheme.ksk(),

@@ -93,8 +93,22 @@ impl<'a> SignerOnHost<'a> {
     ///
     /// A Host without a rate for P-256 is taken to be as fast as the reference Host.
     pub fn own_work_seconds(&self) -> f64 {
+        self.software.own_work() * self.yardstick_or_reference()
+    }
+
+    /// The time that a key takes to sign so many RRsets. With a ladder it makes one signature, and
+    /// two hashes for each RRset, which are assumed to take a twentieth of a P-256 signature.
+    pub fn seconds_for(&self, algorithm: &Algorithm, rrsets: f64) -> Option<f64> {
+        let signature = 1.0 / self.rate(algorithm)?.per_second;
+        Some(match algorithm.ladders {
+            Some(_) => signature + rrsets * self.yardstick_or_reference() / 20.0,
+            None => rrsets * signature,
+        })
+    }
+
+    fn yardstick_or_reference(&self) -> f64 {
         let reference = || SignerOnHost::new(self.software, &REFERENCE).yardstick_seconds;
-        self.software.own_work() * self.yardstick_seconds.or_else(reference).unwrap_or_default()
+        self.yardstick_seconds.or_else(reference).unwrap_or_default()
     }
 
     /// The time for one signature with each of some algorithms.

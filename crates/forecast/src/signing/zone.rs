@@ -30,12 +30,13 @@ impl SigningCost {
         cores: f64,
     ) -> Self {
         let signer = SignerOnHost::new(software, host);
-        let per_rrset = |key: fn(&KeyScheme) -> &Algorithm| {
-            Some(signer.cryptography_seconds(plan.schemes().iter().map(key))? / cores)
+        let seconds = |key: fn(&KeyScheme) -> &Algorithm, rrsets: f64| {
+            let mut keys = plan.schemes().iter().map(key);
+            Some(keys.try_fold(0.0, |sum, it| Some(sum + signer.seconds_for(it, rrsets)?))? / cores)
         };
-        let (zsk, ksk) = (per_rrset(KeyScheme::zsk), per_rrset(KeyScheme::ksk));
         let [zsk_sets, ksk_sets] = sets.map(|count| count as f64);
-        let cryptography = zsk.zip(ksk).map(|(zsk, ksk)| zsk_sets * zsk + ksk_sets * ksk);
+        let whole = seconds(KeyScheme::zsk, zsk_sets).zip(seconds(KeyScheme::ksk, ksk_sets));
+        let (zsk, cryptography) = (seconds(KeyScheme::zsk, 1.0), whole.map(|it| it.0 + it.1));
         let signatures = (zsk_sets + ksk_sets) * plan.schemes().len() as f64;
         let [for_cryptography, for_own_work] = software.busy_cores(cores);
         let own_work = signatures * signer.own_work_seconds() / for_own_work;

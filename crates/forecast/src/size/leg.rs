@@ -87,6 +87,9 @@ pub struct LegForecast {
     /// The resolver's work under SK-DNSSEC, in MACs.
     #[serde(skip)]
     pub macs: u64,
+    /// Whether a zone's first answer brings a ladder, and so is as large as its keys.
+    #[serde(skip)]
+    pub(crate) has_ladders: bool,
     /// Whether the capture has this leg's queries without their responses. A plan's figures are then
     /// unknown, and null in JSON.
     #[serde(skip)]
@@ -242,6 +245,7 @@ impl LegForecast {
             worst: ranges.worst,
             today,
             macs,
+            has_ladders: model.plan.ladders().is_some(),
             is_unknown: false,
         }
     }

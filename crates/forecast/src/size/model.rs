@@ -4,6 +4,7 @@ use dnsgauge_algorithms::Plan;
 use dnsgauge_profile::{Bytes, Delivery, Head, Kind, Layout, Purpose, RrSet};
 use dnsgauge_software::{Part, Room, Rules, Truncation};
 
+use super::ladders::{End, LadderModel};
 use super::optional::Learned;
 use super::outcome::{Case, Outcome};
 use super::resize::resized;
@@ -25,6 +26,7 @@ pub struct SizeModel<'a> {
     pub(super) udp_limit: Option<Bytes>,
     servers: ServerRules<'a>,
     remedy: Option<Remedy>,
+    ladders: Option<LadderModel>,
     /// The RRsets of the exchange at hand, with their sizes today and under the plan.
     rrsets: Vec<RrSet>,
     today: Vec<Part>,
@@ -40,7 +42,8 @@ impl<'a> SizeModel<'a> {
         servers: ServerRules<'a>,
     ) -> Self {
         let (rrsets, today, parts) = Default::default();
-        Self { plan, scope, udp_limit, servers, remedy: None, rrsets, today, parts }
+        let ladders = LadderModel::new(plan, scope, servers.profile);
+        Self { plan, scope, udp_limit, servers, remedy: None, ladders, rrsets, today, parts }
     }
 
     /// What is expected to become of an exchange.
@@ -71,6 +74,24 @@ impl<'a> SizeModel<'a> {
         &mut self,
         layout: &Layout,
         cause: Cause,
+        mut others: Option<&mut Vec<(Case, Outcome)>>,
+    ) -> Outcome {
+        if let Some((ladders, others)) = self.ladders.zip(others.as_deref_mut()) {
+            for end in [End::High, End::Low] {
+                self.ladders = Some(ladders.at(end));
+                let outcome = self.by_servers_rules(layout, cause, Some(others));
+                others.push((Case::Alternative, outcome));
+            }
+            self.ladders = Some(ladders);
+        }
+        self.by_servers_rules(layout, cause, others)
+    }
+
+    /// The same for signatures of known sizes.
+    fn by_servers_rules(
+        &mut self,
+        layout: &Layout,
+        cause: Cause,
         others: Option<&mut Vec<(Case, Outcome)>>,
     ) -> Outcome {
         let head = &layout.head;
@@ -80,6 +101,7 @@ impl<'a> SizeModel<'a> {
         if !layout.is_dnssec() && self.udp_limit.is_none() && self.remedy.is_none() {
             return Outcome::observed(layout);
         }
+        let options = self.ladders.map_or(options, |ladders| ladders.options(layout));
         let Limits { expected: limit, other: other_limit, .. } = self.servers.limits(layout);
         let learned = Learned::new(layout, self.servers.optional_records(head), limit);
         optional::restore(layout, learned, &mut self.rrsets);
@@ -135,10 +157,15 @@ impl<'a> SizeModel<'a> {
         self.today.extend(self.rrsets.iter().map(part));
         self.parts.clear();
         self.parts.extend(self.rrsets.iter().map(|set| resized(set, self.plan, self.scope)));
+        if let Some(ladders) = self.ladders {
+            ladders.apply(&layout.head, &self.rrsets, &mut self.parts);
+        }
         let has_setting =
             || self.servers.candidates(&layout.head).first().rules.has_minimal_setting;
         match self.remedy {
             Some(Remedy::MinimalResponses) if !has_setting() => {}
+            // What is signed on the fly is in no ladder that a resolver holds.
+            Some(Remedy::CompactDenial) if self.ladders.is_some() => {}
             Some(remedy) => remedy.apply(&layout.head, &self.rrsets, &mut self.parts),
             None => {}
         }

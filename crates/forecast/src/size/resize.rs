@@ -5,7 +5,7 @@ use dnsgauge_profile::{Bytes, Content, Roles, RrSet};
 use dnsgauge_software::Part;
 
 use super::rules::part;
-use super::sk;
+use super::{ladders, sk};
 use crate::Scope;
 
 /// A DNSKEY record without its key: a compressed owner, the record's fields, and the key's own.
@@ -54,7 +54,7 @@ pub(crate) fn resized(set: &RrSet, plan: &Plan, scope: Scope) -> Part {
 
 /// A zone that is in a rollover has its keys, DS records and signatures once for each algorithm,
 /// and a plan replaces them all.
-fn of_one_algorithm(set: &RrSet) -> RrSet {
+pub(super) fn of_one_algorithm(set: &RrSet) -> RrSet {
     let share = |roles: Roles, more: u8| {
         let [ksk, zsk] = [roles.ksk, roles.zsk].map(|count| count.div_ceil(1 + u16::from(more)));
         Roles { ksk, zsk }
@@ -94,9 +94,10 @@ fn signature_records(set: &RrSet, scheme: &KeyScheme) -> Bytes {
         headers = Bytes(headers.0 / u32::from(signatures.total())) * signatures.ksk;
         signatures.zsk = 0;
     }
+    let in_ladder = scheme.zsk().ladders.map(|it| ladders::usual_signature(it, set.signer.level));
     headers
         + Bytes(scheme.ksk().rrsig_field_bytes()) * signatures.ksk
-        + Bytes(scheme.zsk().rrsig_field_bytes()) * signatures.zsk
+        + in_ladder.unwrap_or(Bytes(scheme.zsk().rrsig_field_bytes())) * signatures.zsk
 }
 
 #[cfg(test)]

@@ -12,7 +12,7 @@ use crate::Settings;
 /// What the user stated and what the capture shows of each server.
 #[derive(Clone, Copy)]
 pub struct ServerRules<'a> {
-    profile: &'a Profile,
+    pub(super) profile: &'a Profile,
     stated: Option<StatedServer>,
     resolver: Option<Resolver>,
     /// The behaviours of all listed authoritative servers together.

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use dnsgauge_capture::{Address, Expiring};
 use dnsgauge_profile::{
-    Bytes, Delivery, DomainName, Eviction, Head, Kind, Layout, MAX_RRSETS, Observed, Profile,
-    QuestionType, RrSet, Timestamp, ZoneLayout,
+    Bytes, Delivery, DomainName, Eviction, Head, Kind, LastAnswer, Layout, MAX_RRSETS, Observed,
+    Profile, QuestionType, RrSet, Timestamp, ZoneLayout,
 };
 use dnsgauge_wire::Type;
 
@@ -100,9 +100,10 @@ impl Exchanges {
 
     /// Records a response, and returns the part that it plays in its exchange.
     #[inline]
-    pub(super) fn add(&mut self, response: &Response<'_>) -> (Kind, Delivery) {
+    pub(super) fn add(&mut self, response: &Response<'_>, last: LastAnswer) -> (Kind, Delivery) {
         let message = response.message;
         fill_layout(&mut self.scratch, response);
+        self.scratch.layout.head.last_answer = last;
         self.first_try = None;
         let mut first_details = None;
         if message.over_tcp {

@@ -5,6 +5,7 @@ mod cache_hits;
 mod exchanges;
 mod forwarders;
 mod identity;
+mod last_answers;
 mod latest;
 mod layouts;
 mod legs;
@@ -35,6 +36,7 @@ use dnsgauge_software::Recognition;
 use self::cache_hits::CacheHits;
 pub use self::exchanges::Exchanges;
 use self::identity::ServerAddresses;
+use self::last_answers::LastAnswers;
 use self::legs::Legs;
 use self::resolvers::{Group, Resolvers};
 use self::response::Response;
@@ -66,6 +68,7 @@ pub struct Recorder {
     has_resolver: bool,
     latest_response: Timestamp,
     cache_hits: CacheHits,
+    last_answers: LastAnswers,
     resolvers: Resolvers,
     server_addresses: ServerAddresses,
     inference: Inference,
@@ -86,6 +89,7 @@ impl Recorder {
             has_resolver: false,
             latest_response: Timestamp::default(),
             cache_hits: CacheHits::new(),
+            last_answers: LastAnswers::new(),
             resolvers: Resolvers::new(),
             server_addresses: ServerAddresses::default(),
             inference: Inference::new(),
@@ -218,7 +222,8 @@ impl Recorder {
         let records = batch.records(message);
         let response = Response { message, records, batch, query, leg, own_query };
         self.unnamed_addresses.add(self.legs.is_between_others(message));
-        let (kind, delivery) = self.exchanges.add(&response);
+        let last_answer = self.last_answers.add(&response, &self.resolvers);
+        let (kind, delivery) = self.exchanges.add(&response, last_answer);
         let is_new = kind != Kind::TransferPart && delivery != Delivery::Retried;
         self.tallies[leg].response(&response);
         if kind != Kind::TransferPart {

@@ -9,6 +9,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::keys::KeySet;
+use super::ladders::PerResponse;
 use super::layout::{Answering, Layout};
 use crate::answer::{Authority, Ending, Style};
 use crate::{Node, Status};
@@ -126,6 +127,7 @@ impl Layouts {
     pub fn sizes(
         &self,
         keys: &KeySet<'_>,
+        once: PerResponse,
         udp_limit: u64,
         server: Option<&Server>,
     ) -> Vec<AnswerSizes> {
@@ -139,8 +141,8 @@ impl Layouts {
             let rows_of = |answering: Answering| {
                 let layouts = self.0.iter().filter(|(layout, _)| layout.ending == ending);
                 Vec::from_iter(layouts.map(|(layout, asked)| {
-                    let (parts, room) =
-                        (layout.parts(keys, answering), layout.room(Bytes::of(udp_limit as usize)));
+                    let room = layout.room(Bytes::of(udp_limit as usize));
+                    let (parts, room) = once.add_to(layout.parts(keys, answering), room);
                     let sizes =
                         [room.complete(&parts), answering.rules.required_size(&parts, room)];
                     (sizes.map(Bytes::count), asked)

@@ -5,6 +5,7 @@
 
 mod answers;
 mod keys;
+mod ladders;
 mod layout;
 mod totals;
 
@@ -18,6 +19,8 @@ use self::answers::Layouts;
 pub use self::answers::{AnswerSizes, Example};
 use self::keys::KeySet;
 pub use self::keys::{KeySizes, Phase, plan_of_keys};
+pub use self::ladders::LadderSizes;
+use self::ladders::PerResponse;
 use self::totals::{Totals, base64_length};
 use crate::answer::{Authority, Style};
 use crate::dnssec::{Denial, DenialError, Stripped};
@@ -50,6 +53,8 @@ pub struct ZoneSizes {
     pub dnskey_answers: Vec<Phase>,
     /// The other answers.
     pub answers: Vec<AnswerSizes>,
+    /// For Merkle tree ladders, the answers to each kind of asker.
+    pub ladder: Option<LadderSizes>,
 }
 
 impl Outline {
@@ -103,6 +108,22 @@ impl Outline {
         udp_limit: u64,
         server: Option<&Server>,
     ) -> ZoneSizes {
+        match plan.ladders() {
+            Some(mode) => {
+                self.sizes_with_ladders((plan, mode), before, stripped, udp_limit, server)
+            }
+            None => self.sizes_of_constant_signatures(plan, before, stripped, udp_limit, server),
+        }
+    }
+
+    fn sizes_of_constant_signatures(
+        &self,
+        plan: &Plan,
+        before: &Plan,
+        stripped: &Stripped,
+        udp_limit: u64,
+        server: Option<&Server>,
+    ) -> ZoneSizes {
         let (zone, totals) = (self.authority.zone(), self.totals);
         let keys = KeySet::new(zone, plan, stripped);
         let without_signatures = totals.data + keys.dnskey_records();
@@ -113,7 +134,8 @@ impl Outline {
             text_bytes: without_signatures.text_bytes,
             keys: keys.sizes(),
             dnskey_answers: keys.phases(&KeySet::new(zone, before, stripped), udp_limit),
-            answers: self.layouts.sizes(&keys, udp_limit, server),
+            answers: self.layouts.sizes(&keys, PerResponse::default(), udp_limit, server),
+            ladder: None,
         };
         for (is_of_keys, rrsigs) in [(false, totals.zsk_signatures), (true, totals.ksk_signatures)]
         {

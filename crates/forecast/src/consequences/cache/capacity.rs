@@ -5,7 +5,7 @@ use dnsgauge_profile::{Bytes, CachedRrSet, RrSet};
 use dnsgauge_software::{CacheOverhead, Limits, Part, Program};
 
 use super::replay::{CacheRules, Misses, Sample};
-use crate::size::resized;
+use crate::size::cached;
 use crate::{LimitBasis, Scope};
 
 /// The bytes of a usual owner name, and of the fields of a record on the wire that a cache omits.
@@ -69,7 +69,7 @@ impl Caches {
     /// The size of each entry under a plan. A client's copy gets the mean signatures of the others.
     pub fn sizes(&self, plan: &Plan) -> Vec<f64> {
         let (rrsets, overhead) = (&self.sample.rrsets, self.limits.cache_overhead);
-        let parts = Vec::from_iter(rrsets.iter().map(|it| resized(&it.layout, plan, self.scope)));
+        let parts = Vec::from_iter(rrsets.iter().map(|it| cached(&it.layout, plan, self.scope)));
         let sizes = Vec::from_iter(
             rrsets.iter().zip(&parts).map(|(it, &part)| entry_size(&it.layout, part, overhead)),
         );

@@ -152,6 +152,12 @@ impl Resolvers {
         self.askers[asker.index()].resolver
     }
 
+    /// The first address of the resolver that has this one, as far as is known by now.
+    #[inline]
+    pub fn first_address(&self, address: Address) -> Option<Address> {
+        Some(self.askers[self.of(*self.ids.get(&address)?).id.index()].address)
+    }
+
     /// Whether there were more addresses than can be told apart.
     pub fn is_full(&self) -> bool {
         self.overflow.iter().flatten().any(|id| !self.askers[id.index()].is_unconfirmed())
