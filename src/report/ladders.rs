@@ -117,6 +117,6 @@ pub(super) fn add_to_zone(
          those if it names the ladder in the SigTag option, which the first table assumes for mtl: \
          plans. Its first answer after each re-signing brings the ladder.",
         count(first.leaves),
-        count(first.condensed_bytes.into())
+        count(first.condensed_bytes)
     ));
 }
