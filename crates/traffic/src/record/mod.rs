@@ -2,6 +2,7 @@
 
 mod behaviour;
 mod cache_hits;
+mod excerpts;
 mod exchanges;
 mod forwarders;
 mod identity;
@@ -34,6 +35,7 @@ use dnsgauge_profile::{
 use dnsgauge_software::Recognition;
 
 use self::cache_hits::CacheHits;
+use self::excerpts::ExcerptRecorder;
 pub use self::exchanges::Exchanges;
 use self::identity::ServerAddresses;
 use self::last_answers::LastAnswers;
@@ -74,6 +76,7 @@ pub struct Recorder {
     inference: Inference,
     unnamed_addresses: UnnamedAddresses,
     service: ServiceRecorder,
+    excerpts: ExcerptRecorder,
 }
 
 impl Recorder {
@@ -95,6 +98,7 @@ impl Recorder {
             inference: Inference::new(),
             unnamed_addresses: UnnamedAddresses::default(),
             service: ServiceRecorder::new(),
+            excerpts: ExcerptRecorder::new(),
         }
     }
 
@@ -141,7 +145,10 @@ impl Recorder {
             profile.service.trace.layouts_mut().for_each(|layout| _ = mark(&mut layout.head));
         }
         let has_resolver = self.legs.has_resolver();
+        let excerpts = self.excerpts.cut(now);
         if !has_resolver {
+            // Of a resolver's capture, they would show its own queries.
+            profile.service.excerpts = excerpts;
             // Without the upstream leg, every answer would look like a hit.
             profile.timeline.clear(&[Counter::CacheHits, Counter::CacheMisses]);
         }
@@ -204,6 +211,9 @@ impl Recorder {
             self.service.unanswered(leg, server, query.copies.into());
         }
         self.tallies[leg].unanswered(query.copies.into(), is_in_flight);
+        if leg == Leg::Upstream && !self.has_resolver {
+            self.excerpts.unanswered(client, server, query);
+        }
         let messages = Pairing { queries: query.copies.into(), ..Pairing::default() };
         self.count_pairing(leg, [client, server], (query.time, query.file), messages);
     }
@@ -269,6 +279,9 @@ impl Recorder {
             }
         };
         let (layout, first_try) = self.exchanges.latest();
+        if leg == Leg::Upstream && !self.has_resolver {
+            self.excerpts.response(&response, layout, first_try);
+        }
         let observation = Observation {
             response: &response,
             layout,
