@@ -57,10 +57,10 @@ fn about_zone_size(stated: Option<u64>) -> String {
     if let Some(size) = stated {
         return format!("Each zone is taken to have {} signed RRsets.", count(size));
     }
-    let [_, tld, lower] = ASSUMED_ZONE_SIZES.map(|(_, sizes)| count(sizes[2]));
+    let [root, tld, lower] = ASSUMED_ZONE_SIZES.map(|(_, sizes)| count(sizes[2]));
     format!(
-        "The capture does not show the sizes of zones, so the verdict allows for {tld} signed RRsets \
-         in a TLD and {lower} in a zone below it."
+        "The capture does not show the sizes of zones, so the verdict allows for {root} signed \
+         RRsets in the root, {tld} in a TLD and {lower} in a zone below it."
     )
 }
 

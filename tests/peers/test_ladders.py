@@ -1,8 +1,9 @@
 """The forecast of Merkle tree ladders, for a workload whose real figures are published.
 
-The ABHED project patched NSD and Unbound, and asked a cold Unbound 500 questions about three zones
+The ABHED project patched NSD and Unbound, and asked a cold Unbound 500 questions in three zones
 (results/REPORT.md, November 2026). Of its 328 queries to NSD, 8 went over TCP with SigTag, and all
-without. The responses took 192 and 1,321 KiB. This repeats the workload with P-256 and forecasts both.
+without. The responses took 192 and 1,321 KiB. This repeats the workload with P-256, and forecasts
+both from its capture.
 """
 
 import json

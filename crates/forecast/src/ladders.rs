@@ -4,7 +4,7 @@ use dnsgauge_algorithms::Plan;
 use dnsgauge_profile::{Delivery, Head, Kind, LastAnswer, Leg, Profile};
 use serde::Serialize;
 
-use crate::size::{End, LadderModel};
+use crate::size::{End, LadderModel, is_leaf};
 use crate::{Forecast, Scope, Verdict, Warning, ratio};
 
 /// From this share of signed answers, those whose ladder is in doubt get a warning.
@@ -50,12 +50,12 @@ impl LadderUse {
         (plan, own): (&Plan, &Forecast),
         forecast: impl Fn(&Plan) -> Forecast,
     ) -> Option<Self> {
-        let model = LadderModel::new(plan, scope, profile)?;
+        let model = LadderModel::new(plan, profile)?;
         let other = forecast(&plan.clone().with_sigtag(!model.mode.has_sigtag));
         let sides = if model.mode.has_sigtag { [own, &other] } else { [&other, own] };
         let [with_sigtag, without_sigtag] = sides.map(LadderSide::of);
-        let [low, estimate, high] =
-            [End::Low, End::Estimate, End::High].map(|end| share_without(profile, model, end));
+        let [low, estimate, high] = [End::Low, End::Estimate, End::High]
+            .map(|end| share_without(profile, scope, model.at(end)));
         Some(Self {
             zone_size: model.mode.settings.zone_size,
             resign_interval_seconds: model.period().as_secs(),
@@ -83,17 +83,17 @@ impl LadderSide {
 
 /// The warnings about plans with ladders, if there are any.
 pub fn about_ladders(profile: &Profile, plans: &[Plan], scope: Scope) -> Vec<Warning> {
-    let Some(model) = plans.iter().find_map(|plan| LadderModel::new(plan, scope, profile)) else {
+    let Some(model) = plans.iter().find_map(|plan| LadderModel::new(plan, profile)) else {
         return Vec::new();
     };
     let mut warnings = vec![Warning::LadderDrafts];
-    let in_doubt = answers(profile, model, |head| {
+    let in_doubt = answers(profile, scope, |head| {
         let [low, high] = [End::Low, End::High].map(|end| model.at(end).is_held(head));
         low != high && head.last_answer.period().is_none()
     });
-    if answers(profile, model, |head| head.last_answer == LastAnswer::Unrecorded) > 0 {
+    if answers(profile, scope, |head| head.last_answer == LastAnswer::Unrecorded) > 0 {
         warnings.push(Warning::LaddersUnrecorded);
-    } else if let Some(share) = ratio(in_doubt, answers(profile, model, |_| true))
+    } else if let Some(share) = ratio(in_doubt, answers(profile, scope, |_| true))
         && share >= NOTABLE_DOUBT
     {
         warnings.push(Warning::LaddersBeforeCapture { share });
@@ -101,23 +101,19 @@ pub fn about_ladders(profile: &Profile, plans: &[Plan], scope: Scope) -> Vec<War
     warnings
 }
 
-fn share_without(profile: &Profile, model: LadderModel, end: End) -> Option<f64> {
-    let lacking = answers(profile, model, |head| !model.at(end).is_held(head));
-    ratio(lacking, answers(profile, model, |_| true))
+fn share_without(profile: &Profile, scope: Scope, model: LadderModel) -> Option<f64> {
+    let lacking = answers(profile, scope, |head| !model.is_held(head));
+    ratio(lacking, answers(profile, scope, |_| true))
 }
 
 /// Counts the answers to resolvers that have a leaf of some ladder.
-pub(crate) fn answers(
-    profile: &Profile,
-    model: LadderModel,
-    wanted: impl Fn(&Head) -> bool,
-) -> u64 {
+pub(crate) fn answers(profile: &Profile, scope: Scope, wanted: impl Fn(&Head) -> bool) -> u64 {
     let rows = profile.layouts.iter().filter(|(layout, _)| {
         let head = &layout.head;
         head.leg == Leg::Upstream
             && head.delivery != Delivery::Truncated
             && matches!(head.kind, Kind::Positive | Kind::Negative | Kind::Referral)
-            && layout.rrsets.iter().any(|set| model.covers(set))
+            && layout.rrsets.iter().any(|set| is_leaf(set, scope))
             && wanted(head)
     });
     rows.map(|row| row.1.count).sum()

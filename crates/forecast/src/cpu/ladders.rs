@@ -21,8 +21,8 @@ impl NewLadders {
     /// None for a plan without ladders.
     pub fn of(costs: &SignatureCosts<'_>, plan: &Plan) -> Option<Self> {
         let SignatureCosts { profile, today, scope, .. } = *costs;
-        let model = LadderModel::new(plan, scope, profile)?;
-        let ladders = answers(profile, model, |head| head.own_query && !model.is_held(head));
+        let model = LadderModel::new(plan, profile)?;
+        let ladders = answers(profile, scope, |head| head.own_query && !model.is_held(head));
         let keys = profile.verifications.by_key.iter();
         let keys = keys.filter(|(key, _)| key.role == KeyRole::Zsk && scope.covers(key.zone));
         let verifications: f64 = keys.map(|(_, workload)| today.of(workload)).sum();

@@ -34,17 +34,16 @@ pub(crate) enum End {
 pub(crate) struct LadderModel {
     pub mode: LadderMode,
     end: End,
-    scope: Scope,
     /// Whether the captured resolvers started with empty caches, and so held no ladder before.
     starts_cold: bool,
 }
 
 impl LadderModel {
     /// None for a plan without ladders.
-    pub fn new(plan: &Plan, scope: Scope, profile: &Profile) -> Option<Self> {
+    pub fn new(plan: &Plan, profile: &Profile) -> Option<Self> {
         let count = |indicator| profile.verifications.indicators.get(indicator);
         let starts_cold = count(Indicator::Rrsets) > 0 && count(Indicator::WarmCaptures) == 0;
-        Some(Self { mode: plan.ladders()?, end: End::Estimate, scope, starts_cold })
+        Some(Self { mode: plan.ladders()?, end: End::Estimate, starts_cold })
     }
 
     /// The same model at one end of its range.
@@ -57,11 +56,6 @@ impl LadderModel {
         let lengths = LastAnswer::PERIODS.map(|it| it.1);
         let fitting = lengths.into_iter().rfind(|&it| it <= self.mode.settings.resign_interval);
         fitting.unwrap_or(lengths[0])
-    }
-
-    /// Whether an RRset is a leaf of its zone's ladder. Keys that only a KSK signs are not.
-    pub fn covers(self, set: &RrSet) -> bool {
-        set.signatures.zsk > 0 && self.scope.covers(set.signer)
     }
 
     /// Whether the asker holds the zone's latest ladder.
@@ -78,8 +72,8 @@ impl LadderModel {
     }
 
     /// What the SigTag option adds to an exchange.
-    pub(super) fn options(self, layout: &Layout) -> Options {
-        let is_signed = |set: &RrSet| set.signatures.total() > 0 && self.scope.covers(set.signer);
+    pub(super) fn options(self, layout: &Layout, scope: Scope) -> Options {
+        let is_signed = |set: &RrSet| set.signatures.total() > 0 && scope.covers(set.signer);
         if !self.has_sigtag(&layout.head) || !layout.rrsets.iter().any(is_signed) {
             return Options::default();
         }
@@ -90,9 +84,9 @@ impl LadderModel {
     }
 
     /// Gives each signature of a response its form. `parts` are the `rrsets` as [`resized`] sizes them.
-    pub(super) fn apply(self, head: &Head, rrsets: &[RrSet], parts: &mut [Part]) {
+    pub(super) fn apply(self, head: &Head, scope: Scope, rrsets: &[RrSet], parts: &mut [Part]) {
         let (mode, mut lacks_ladder) = (self.mode, !self.is_held(head));
-        for (set, part) in rrsets.iter().zip(parts).filter(|it| self.covers(it.0)) {
+        for (set, part) in rrsets.iter().zip(parts).filter(|it| is_leaf(it.0, scope)) {
             let count = of_one_algorithm(set).signatures.zsk;
             let ladder = ladder_of(mode, set.signer.level, self.end);
             let ladders = match self.has_sigtag(head) {
@@ -111,6 +105,11 @@ impl LadderModel {
             && head.leg == Leg::Upstream
             && !matches!(head.kind, Kind::Transfer | Kind::TransferPart)
     }
+}
+
+/// Whether an RRset is a leaf of its zone's ladder. Keys that only a KSK signs are not.
+pub(crate) fn is_leaf(set: &RrSet, scope: Scope) -> bool {
+    set.signatures.zsk > 0 && scope.covers(set.signer)
 }
 
 /// The ladder of a zone. Which rung an RRset is in depends on the signer, so each is taken to be in

@@ -22,7 +22,7 @@ mod wire;
 pub(crate) use exchanges::LegLayouts;
 pub use impact::Impact;
 pub use ladders::ASSUMED_ZONE_SIZES;
-pub(crate) use ladders::{End, LadderModel, cached, ladder_of};
+pub(crate) use ladders::{End, LadderModel, cached, is_leaf, ladder_of};
 pub use leg::LegForecast;
 pub use model::SizeModel;
 pub use outcome::Outcome;

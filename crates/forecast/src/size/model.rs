@@ -42,7 +42,7 @@ impl<'a> SizeModel<'a> {
         servers: ServerRules<'a>,
     ) -> Self {
         let (rrsets, today, parts) = Default::default();
-        let ladders = LadderModel::new(plan, scope, servers.profile);
+        let ladders = LadderModel::new(plan, servers.profile);
         Self { plan, scope, udp_limit, servers, remedy: None, ladders, rrsets, today, parts }
     }
 
@@ -103,7 +103,7 @@ impl<'a> SizeModel<'a> {
         if !layout.is_dnssec() && has_same_rules {
             return Outcome::observed(layout);
         }
-        let options = self.ladders.map_or(options, |ladders| ladders.options(layout));
+        let options = self.ladders.map_or(options, |ladders| ladders.options(layout, self.scope));
         let Limits { expected: limit, other: other_limit, .. } = self.servers.limits(layout);
         let learned = Learned::new(layout, self.servers.optional_records(head), limit);
         optional::restore(layout, learned, &mut self.rrsets);
@@ -172,7 +172,7 @@ impl<'a> SizeModel<'a> {
         self.parts.clear();
         self.parts.extend(self.rrsets.iter().map(|set| resized(set, self.plan, self.scope)));
         if let Some(ladders) = self.ladders {
-            ladders.apply(&layout.head, &self.rrsets, &mut self.parts);
+            ladders.apply(&layout.head, self.scope, &self.rrsets, &mut self.parts);
         }
         let has_setting =
             || self.servers.candidates(&layout.head).first().rules.has_minimal_setting;
