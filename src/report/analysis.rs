@@ -6,10 +6,11 @@ use dnsgauge_render::number::{factor, percent};
 use dnsgauge_render::{Cell, Document, Row, Section, Table};
 use serde_json::json;
 
-use super::{
-    advice, consequences, cpu, key_fetches, opening, plans, resolvers, roads, safety, servers, traffic,
-};
 use super::labels::{present_legs, safeties};
+use super::{
+    advice, consequences, cpu, key_fetches, opening, plans, resolvers, roads, safety, servers,
+    traffic,
+};
 use crate::report::Report;
 use crate::setting::Setting;
 use crate::warning::Warning;
@@ -24,7 +25,8 @@ impl Report for crate::Analysis {
     fn assumed_settings(&self) -> Vec<Setting> {
         let server = servers::is_software_unknown(self.details()).then_some(Setting::Server);
         let limits = consequences::assumes_limits(self.details()).then_some(Setting::Limits);
-        server.into_iter().chain(limits).collect()
+        let ladders = super::ladders::assumed_settings(self.details());
+        server.into_iter().chain(limits).chain(ladders).collect()
     }
 
     fn document(&self) -> Document {
@@ -33,6 +35,7 @@ impl Report for crate::Analysis {
         servers::add_summary(analysis, &mut first);
         resolvers::add(analysis, &mut first);
         key_fetches::add(analysis, &mut first);
+        super::ladders::add(analysis, &mut first);
         super::adoption::add(analysis, &mut first);
         first.text.extend(consequences::about_limits(&analysis.limits));
         first.text.extend(opening::decision(analysis));
@@ -203,4 +206,7 @@ fn csv_row(forecast: &Forecast, leg: Leg) -> Row {
             json!(forecast.with_advice.as_ref().map(|it| it.judgement.verdict)),
         ),
     ]
+    .into_iter()
+    .chain(super::ladders::columns(forecast.ladders.as_ref().filter(|_| leg == Leg::Upstream)))
+    .collect()
 }

@@ -9,6 +9,7 @@ mod figures;
 mod hosts;
 mod key_fetches;
 mod labels;
+mod ladders;
 mod model;
 mod opening;
 mod plans;

@@ -3,6 +3,7 @@
 
 mod accuracy;
 mod adoption;
+mod advice;
 mod algorithms;
 mod bad_input;
 mod clocks;
@@ -15,6 +16,7 @@ mod exchanges;
 mod hosts;
 mod incoming;
 mod intervals;
+mod ladders;
 mod library;
 mod limits;
 mod logged;

@@ -181,6 +181,10 @@ impl Analysis {
         if let Some(rival) = rival.as_ref().map(|rival| forecaster.forecast(rival, &today)) {
             forecasts.iter_mut().zip(plans).for_each(|(it, plan)| it.compare_with(plan, &rival));
         }
+        for (it, plan) in forecasts.iter_mut().zip(plans) {
+            let other = |plan: &Plan| forecaster.forecast(plan, &today);
+            it.ladders = crate::LadderUse::new((profile, scope), (plan, it), other);
+        }
         let sweep = settings.sweep.as_ref().map(|&(axis, ref plan)| {
             let stated = forecasts.iter().zip(plans).find(|it| it.1 == plan).map(|it| it.0);
             Sweeper { axis, plan, forecaster, queue: queue.as_ref(), today: &today }.run(stated)
@@ -245,6 +249,7 @@ impl Analysis {
         analysis.warnings = [
             caveats::about_traffic(profile, scope),
             caveats::about_plans(plans),
+            crate::about_ladders(profile, plans, scope),
             Vec::from_iter(coverage.warning()),
             cpu::caveats::about_fleet(profile, &analysis.resolvers),
             caveats::about_servers(profile, groups, settings, hidden_slips),

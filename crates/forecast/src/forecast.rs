@@ -1,7 +1,7 @@
 //! The forecast of one plan: sizes on each leg, their consequences, and the verdict.
 
-use dnsgauge_profile::{Counter, Leg, Metric, PerLeg, Profile};
 use dnsgauge_algorithms::{Plan, Safety};
+use dnsgauge_profile::{Counter, Leg, Metric, PerLeg, Profile};
 use serde::ser::{Error as _, SerializeMap as _};
 use serde::{Serialize, Serializer};
 use serde_json::Value;
@@ -55,6 +55,8 @@ pub struct Forecast {
     /// The slots for asking servers that each thread should have, if that was worked out.
     #[serde(skip)]
     pub(crate) slots_needed: Option<u32>,
+    /// For Merkle tree ladders, how often resolvers lack them.
+    pub ladders: Option<crate::LadderUse>,
     /// Each leg.
     #[serde(flatten, serialize_with = "serialize_legs")]
     pub legs: PerLeg<LegForecast>,
@@ -210,6 +212,7 @@ impl<'a> Forecaster<'a, '_> {
             with_advice: None,
             roads: Vec::new(),
             slots_needed: consequences.slots_needed,
+            ladders: None,
             legs,
         }
     }

@@ -13,6 +13,7 @@ mod cpu;
 mod distribution;
 mod findings;
 mod forecast;
+mod ladders;
 mod link;
 pub mod model;
 mod out_of_band;
@@ -43,6 +44,7 @@ pub use cpu::{ResolverSummary, SoftwareBasis, recognised_resolver};
 pub use distribution::{Distribution, SizeSummary};
 pub use findings::FirstLimit;
 pub use forecast::Forecast;
+pub use ladders::{LadderSide, LadderUse, about_ladders};
 pub use link::{LinkRate, LinkRateError};
 pub use out_of_band::{Better, Comparison, Fetches, KeyFetches, Side, about_key_sizes};
 pub use roads::{Asking, Persistence, Road, TcpFirst};
@@ -52,6 +54,7 @@ pub use signing::{
     Run, RunForecast, Schedule, SignerSoftware, SigningCost, SigningTime, SigningWarning,
     WholeZoneBasis,
 };
+pub use size::ASSUMED_ZONE_SIZES;
 pub use size::{Impact, LegForecast, Outcome, Remedy, Saving, ServerGroup, ServerRules, SizeModel};
 pub use sweep::{AdoptionStage, Sweep, SweepAxis, SweepPoint, Turn};
 pub use thresholds::{Threshold, ThresholdError, Thresholds};

@@ -149,7 +149,8 @@ impl<'a> ColdStartModel<'a> {
         };
         let waiting = adopters.map(|it| self.waiting(it)).unwrap_or_default();
         let chances = chances.map(|it| it.asked(sizes.asking));
-        let (workload, lookups) = self.workload(chances, &waiting, machines);
+        let (workload, lookups) =
+            self.workload(chances, (&waiting, upstream.has_ladders), machines);
         let breaks_at_growth = Workload::breaks_at(std::slice::from_ref(&workload));
         let [low, share, high] = match breaks_at_growth.filter(|&at| at <= growth) {
             None => [0.0; 3],
@@ -213,7 +214,7 @@ impl<'a> ColdStartModel<'a> {
     fn workload(
         &self,
         chances: [Chances; 2],
-        waiting: &BTreeSet<u16>,
+        (waiting, has_ladders): (&BTreeSet<u16>, bool),
         machines: &Machines,
     ) -> (Workload, Vec<Option<usize>>) {
         let Chances { answer, referral, keys } = chances[0];
@@ -238,6 +239,7 @@ impl<'a> ColdStartModel<'a> {
             });
             let mut own = || Some(addresses[random.usize(..2)]).map(|it| (it, self.servers[it]));
             let (first, second, parent) = (own(), own(), random.usize(..parents.len()));
+            let answer = if is_new && has_ladders { keys.max(answer) } else { answer };
             let steps = [
                 (
                     Some((self.servers.len() + parent, parents[parent]))

@@ -4,6 +4,7 @@ use dnsgauge_algorithms::Plan;
 use dnsgauge_profile::{Bytes, Delivery, Head, Kind, Layout, Purpose, RrSet};
 use dnsgauge_software::{Part, Room, Rules, Truncation};
 
+use super::ladders::{End, LadderModel};
 use super::optional::Learned;
 use super::outcome::{Case, Outcome};
 use super::resize::resized;
@@ -30,6 +31,7 @@ pub struct SizeModel<'a> {
     remedy: Option<Remedy>,
     is_minimal: bool,
     pub(crate) asking: Asking,
+    ladders: Option<LadderModel>,
     /// The RRsets of the exchange at hand, with their sizes today and under the plan.
     rrsets: Vec<RrSet>,
     today: Vec<Part>,
@@ -52,6 +54,7 @@ impl<'a> SizeModel<'a> {
             udp_limit,
             servers,
             remedy: None,
+            ladders: LadderModel::new(plan, servers.profile),
             is_minimal: false,
             asking: Asking::default(),
             rrsets,
@@ -121,6 +124,24 @@ impl<'a> SizeModel<'a> {
         &mut self,
         layout: &Layout,
         cause: Cause,
+        mut others: Option<&mut Vec<(Case, Outcome)>>,
+    ) -> Outcome {
+        if let Some((ladders, others)) = self.ladders.zip(others.as_deref_mut()) {
+            for end in [End::High, End::Low] {
+                self.ladders = Some(ladders.at(end));
+                let outcome = self.by_servers_rules(layout, cause, Some(others));
+                others.push((Case::Alternative, outcome));
+            }
+            self.ladders = Some(ladders);
+        }
+        self.by_servers_rules(layout, cause, others)
+    }
+
+    /// The same for signatures of known sizes.
+    fn by_servers_rules(
+        &mut self,
+        layout: &Layout,
+        cause: Cause,
         others: Option<&mut Vec<(Case, Outcome)>>,
     ) -> Outcome {
         let head = &layout.head;
@@ -135,6 +156,7 @@ impl<'a> SizeModel<'a> {
         if !layout.is_dnssec() && has_same_rules {
             return Outcome::observed(layout);
         }
+        let options = self.ladders.map_or(options, |ladders| ladders.options(layout, self.scope));
         let Limits { expected: limit, other: other_limit, .. } = self.servers.limits(layout);
         let learned = Learned::new(layout, self.servers.optional_records(head), limit);
         optional::restore(layout, learned, &mut self.rrsets);
@@ -202,6 +224,9 @@ impl<'a> SizeModel<'a> {
         self.today.extend(self.rrsets.iter().map(part));
         self.parts.clear();
         self.parts.extend(self.rrsets.iter().map(|set| resized(set, self.plan, self.scope)));
+        if let Some(ladders) = self.ladders {
+            ladders.apply(&layout.head, self.scope, &self.rrsets, &mut self.parts);
+        }
         let has_setting =
             || self.servers.candidates(&layout.head).first().rules.has_minimal_setting;
         if self.is_minimal && has_setting() {
@@ -209,6 +234,8 @@ impl<'a> SizeModel<'a> {
         }
         match self.remedy {
             Some(Remedy::MinimalResponses) if !has_setting() => {}
+            // What is signed on the fly is in no ladder that a resolver holds.
+            Some(Remedy::CompactDenial) if self.ladders.is_some() => {}
             Some(remedy) => remedy.apply(&layout.head, &self.rrsets, &mut self.parts),
             None => {}
         }

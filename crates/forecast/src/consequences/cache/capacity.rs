@@ -7,7 +7,7 @@ use dnsgauge_software::{CacheOverhead, Limits, Part, Program};
 use super::replay::{CacheRules, Misses, Sample};
 use crate::LimitBasis;
 use crate::adoption::Reach;
-use crate::size::resized;
+use crate::size::cached;
 
 /// The bytes of a usual owner name, and of the fields of a record on the wire that a cache omits.
 const OWNER: f64 = 20.0;
@@ -63,7 +63,7 @@ impl Caches {
         let (rrsets, overhead) = (&self.sample.rrsets, self.limits.cache_overhead);
         let parts = Vec::from_iter(rrsets.iter().enumerate().map(|(index, it)| {
             let waits = reach.rrset_waits(&it.layout, self.sample.zones[index], index);
-            resized(&it.layout, plan, reach.scope_if(waits))
+            cached(&it.layout, plan, reach.scope_if(waits))
         }));
         let sizes = Vec::from_iter(
             rrsets.iter().zip(&parts).map(|(it, &part)| entry_size(&it.layout, part, overhead)),
