@@ -52,7 +52,7 @@ def main():
     lines = [it for it in config.read_text().splitlines() if not it.startswith(ours)]
     lines += [f"local-address={ADDRESS}", "socket-dir=.", "loglevel=6", *sys.argv[1:]]
     (home / "pdns.conf").write_text("\n".join(lines) + "\n")
-    with running(["pdns_server", f"--config-dir={home}"], home, "ready to distribute questions"):
+    with running(["pdns_server", f"--config-dir={home}"], home, "operating unthreaded"):
         print(asyncio.run(failures()))
 
 

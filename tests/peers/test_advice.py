@@ -7,7 +7,7 @@ import pytest
 from daemons import ROOT
 
 RUNS = ROOT / "tests/data/runs"
-GROWN = ["--plan", "mldsa44", "--growth", 3000]
+GROWN = ["--plan", "mldsa44", "--growth", 100]
 
 # For each program: its checker, the file that the lines go into, and what comes around them.
 CHECKERS = {
@@ -39,13 +39,14 @@ def measured(result, quantity):
     [
         ("unbound", "resolvers/unbound-cache-512k", GROWN, {"num-threads", "rrset-cache-size"}),
         ("unbound", "resolvers/unbound-collapse", ["--plan=mldsa44"], {"outgoing-num-tcp"}),
-        ("bind", "resolvers/bind-cache-2m", [*GROWN, "--set=max-cache-size=2m"], {"tcp-clients"}),
+        ("bind", "resolvers/bind-cache-2m", [*GROWN, "--set=tcp-clients=2"], {"tcp-clients"}),
+        ("bind", "resolvers/bind-cache-2m", [*GROWN, "--set=max-cache-size=2m"], {"max-cache-size"}),
         ("bind", "servers/bind", ["--plan=falcon512"], {"minimal-responses"}),
-        ("nsd", "servers/nsd", GROWN, {"tcp-count", "server-count"}),
+        ("nsd", "servers/nsd", [*GROWN, "--set=tcp-count=2"], {"tcp-count", "server-count"}),
         ("nsd", "servers/nsd", ["--plan=mldsa44", "--udp-limit=4096"], {"ipv4-edns-size"}),
-        ("knot", "servers/knot", [*GROWN, "--set=tcp-max-clients=5"], {"tcp-max-clients"}),
+        ("knot", "servers/knot", [*GROWN, "--set=tcp-max-clients=2"], {"tcp-max-clients"}),
         ("pdns", "servers/pdns", GROWN, {"max-tcp-connections"}),
-        ("recursor", "resolvers/pdns", [*GROWN, "--set=max-tcp-clients=5"], {"max-tcp-clients"}),
+        ("recursor", "resolvers/pdns", [*GROWN, "--resolver=pdns:4.8", "--set=max-tcp-clients=1"], {"max-tcp-clients"}),
         ("kresd", "resolvers/knot", ["--plan=mldsa44", "--set=cache.size=1m"], {"cache.size"}),
     ],
 )

@@ -21,6 +21,9 @@ const CACHE_ROOM: f64 = 1.5;
 /// A busy server keeps idle connections for "the order of seconds" (RFC 7766 §6.2.3).
 const SHORT_IDLE: Duration = Duration::from_secs(3);
 
+/// A service that needs more threads than these needs more machines.
+const MOST_THREADS: u32 = 128;
+
 /// These fit the smallest MTU of IPv6, and most paths (RFC 9715 §3).
 const UNFRAGMENTED: u32 = 1232;
 const LARGEST_UNFRAGMENTED: u32 = 1400;
@@ -158,7 +161,7 @@ fn threads<'a>(it: &Situation<'a>) -> Option<Proposal<'a>> {
         "The busiest second needs {needed:.1} cores. Each thread must have one of its own."
     );
     it.propose(Change::Threads(count), reason)
-        .filter(|_| count > it.machine().threads && it.machines.resolvers.len() == 1)
+        .filter(|_| (it.machine().threads + 1..=MOST_THREADS).contains(&count) && it.machines.resolvers.len() == 1)
 }
 
 fn idle_time<'a>(it: &Situation<'a>) -> Option<Proposal<'a>> {
