@@ -15,6 +15,9 @@ pub(super) const NOTABLE: f64 = 1.02;
 /// A remedy is worth a line if it saves, or fragments befall, this share of the exchanges.
 const NOTABLE_SHARE: f64 = 0.005;
 
+/// The most connections that clients could hold need little more room.
+const HELD_ROOM: f64 = 1.2;
+
 /// A cache is advised with room for this multiple of the working set.
 const CACHE_ROOM: f64 = 1.5;
 
@@ -177,24 +180,25 @@ fn incoming<'a>(it: &Situation<'a>) -> Option<Proposal<'a>> {
     let (connections, room) = (&it.forecast.legs[it.asked()].connections, it.machine().incoming);
     let (limit, each) =
         (connections.limit? as f64, room.setting.and(room.each).filter(|&it| it > 0)?);
-    let (open, wanted, verb) = match it.is_tight(connections.breaks_at_growth) {
-        true => {
+    let held = connections.peak_open_at_most.map(|open| open as f64).filter(|&open| open > limit);
+    let (open, wanted) = match held {
+        Some(open) => (open, HELD_ROOM * open),
+        None => {
+            let breaks_at = connections.breaks_at_growth.filter(|&at| it.is_tight(Some(at)))?;
+            // Software that drops idle clients when it is busy needs less than it would use.
             let open = connections.peak_open? as f64;
-            (
-                open,
-                ROOM * open.max(limit * it.growth / connections.breaks_at_growth?).min(1.5 * open),
-                "need",
-            )
-        }
-        false => {
-            let open = connections.peak_open_at_most.filter(|_| it.may_be_held())? as f64;
-            (open, 1.1 * open, "may hold")
+            (open, ROOM * open.max(limit * it.growth / breaks_at).min(1.5 * open))
         }
     };
     let count =
         round_counts().find(|&count| f64::from(count) >= wanted / limit * f64::from(each))?;
-    let reason =
-        format!("Clients {verb} {open} TCP connections at once, and the limit is {limit}.");
+    let reason = match held {
+        Some(_) => format!(
+            "Clients may hold {open} TCP connections at once, as the capture does not show when they \
+             close them. The limit is {limit}."
+        ),
+        None => format!("Clients need {open} TCP connections at once, and the limit is {limit}."),
+    };
     it.propose(Change::Incoming(count), reason).filter(|_| count > each)
 }
 
