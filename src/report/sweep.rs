@@ -1,6 +1,6 @@
 //! A sweep as a sentence, a table, charts and rows of CSV.
 
-use dnsgauge_forecast::{AdoptionStage, Analysis, Forecast, Sweep, SweepAxis, SweepPoint, Turn};
+use dnsgauge_forecast::{AdoptionStage, Analysis, Forecast, Judgement, Sweep, SweepAxis, SweepPoint, Turn};
 use dnsgauge_profile::Leg;
 use dnsgauge_render::number::{count, factor, fine_percent, percent};
 use dnsgauge_render::{Cell, Chart, Mark, Row, Scale, Section, Series, Table, Unit, labelled};
@@ -37,7 +37,7 @@ fn sentence(analysis: &Analysis, sweep: &Sweep) -> String {
         return String::new();
     };
     let [start, end] = [first, last].map(|it| place(sweep.axis, it.value, it.stage));
-    let cause = |judgement| match limit(analysis, judgement) {
+    let cause = |judgement: &Judgement| match limit(analysis, judgement) {
         cause if cause.is_empty() => cause,
         cause => format!(" ({cause})"),
     };
