@@ -2,11 +2,15 @@
 
 use dnsgauge_forecast::{Analysis, Forecast, Threshold};
 use dnsgauge_profile::Leg;
-use dnsgauge_render::number::{count, duration, factor, moment, percent};
+use dnsgauge_render::number::{factor, percent};
 use dnsgauge_render::{Cell, Document, Row, Section, Table};
 use serde_json::json;
 
-use super::{consequences, cpu, key_fetches, plans, resolvers, servers, traffic};
+use super::labels::{present_legs, safeties};
+use super::{
+    advice, consequences, cpu, key_fetches, opening, plans, resolvers, roads, safety, servers,
+    traffic,
+};
 use crate::report::Report;
 use crate::setting::Setting;
 use crate::warning::Warning;
@@ -21,28 +25,36 @@ impl Report for crate::Analysis {
     fn assumed_settings(&self) -> Vec<Setting> {
         let server = servers::is_software_unknown(self.details()).then_some(Setting::Server);
         let limits = consequences::assumes_limits(self.details()).then_some(Setting::Limits);
-        server.into_iter().chain(limits).collect()
+        let ladders = super::ladders::assumed_settings(self.details());
+        server.into_iter().chain(limits).chain(ladders).collect()
     }
 
     fn document(&self) -> Document {
         let analysis = self.details();
-        let mut first = summary(analysis);
+        let mut first = summary(analysis, &self.sources);
         servers::add_summary(analysis, &mut first);
         resolvers::add(analysis, &mut first);
         key_fetches::add(analysis, &mut first);
+        super::ladders::add(analysis, &mut first);
         super::adoption::add(analysis, &mut first);
+        first.text.extend(consequences::about_limits(&analysis.limits));
+        first.text.extend(opening::decision(analysis));
         super::sweep::add(analysis, &mut first);
-        let mut sections =
-            vec![first, consequences::section(analysis), plans::side_by_side(analysis)];
-        sections.splice(1..1, super::sweep::charts(analysis));
+        first.tables.extend(opening::focus(analysis).and_then(advice::lines));
+        safety::add_legend(&mut first, &safeties(analysis));
+        let mut sections = vec![first];
+        sections.extend(super::sweep::charts(analysis));
+        sections.extend(advice::section(analysis).into_iter().chain(roads::section(analysis)));
+        sections.extend([
+            safety::section(&safeties(analysis)),
+            consequences::section(analysis),
+            plans::side_by_side(analysis),
+        ]);
         sections.extend(analysis.legs().into_iter().map(|leg| plans::on_leg(analysis, leg)));
         sections.extend(analysis.host.software.map(|_| cpu::forecast(analysis)));
         sections.extend(analysis.verifications.iter().map(|today| cpu::today(analysis, today)));
         sections.push(traffic::over_time(analysis));
-        let with_traffic = Leg::ALL.into_iter().filter(|&leg| {
-            let summary = &analysis.traffic.legs[leg];
-            summary.queries + summary.responses > 0
-        });
+        let with_traffic = present_legs(analysis).into_iter();
         sections.extend(with_traffic.map(|leg| traffic::on_leg(analysis, leg)));
         sections.extend(servers::section(analysis));
         sections.push(basis(analysis));
@@ -50,38 +62,16 @@ impl Report for crate::Analysis {
     }
 
     fn rows(&self) -> Vec<Row> {
+        let (forecasts, legs) = (self.details().forecasts.iter(), present_legs(self.details()));
+        let row = |it: &Forecast, leg| safety::with_columns(csv_row(it, leg), &it.safety);
         if let Some(sweep) = &self.details().sweep {
-            return super::sweep::rows(sweep, &Leg::ALL, csv_row);
+            return super::sweep::rows(sweep, &legs, row);
         }
-        let forecasts = self.details().forecasts.iter();
-        forecasts.flat_map(|forecast| Leg::ALL.map(|leg| csv_row(forecast, leg))).collect()
+        forecasts.flat_map(|it| legs.iter().map(move |&leg| row(it, leg))).collect()
     }
 }
 
-fn summary(analysis: &Analysis) -> Section {
-    let traffic = &analysis.traffic;
-    let vantage = resolvers::vantage(analysis);
-    let mut text = vec![format!(
-        "{} queries and {} responses in {} from {}; it looks like the traffic of {vantage}.",
-        count(analysis.observed.queries),
-        count(analysis.observed.responses),
-        duration(traffic.seconds),
-        moment(traffic.start),
-    )];
-    if !analysis.settings.only.is_empty() {
-        text.push(format!("Plans change only these zones: {}", analysis.settings.only.join(", ")));
-    }
-    text.extend(
-        analysis
-            .settings
-            .udp_limit
-            .map(|limit| format!("Plans use a UDP limit of {} bytes.", limit.0)),
-    );
-
-    if analysis.settings.growth != 1.0 {
-        text.push(format!("Plans meet {} today's traffic.", factor(analysis.settings.growth)));
-    }
-
+fn summary(analysis: &Analysis, files: &[String]) -> Section {
     let is_two_way = |it: &Forecast| it.key_fetches.is_some() || it.legs.upstream.macs > 0;
     let directions = analysis.forecasts.iter().any(is_two_way).then(|| {
         "SK-DNSSEC and keys out of band add traffic besides the responses, so their upstream \
@@ -89,9 +79,9 @@ fn summary(analysis: &Analysis) -> Section {
             .to_owned()
     });
     Section {
-        text,
+        text: opening::whose(analysis, files),
         tables: vec![consequences::headline(analysis)],
-        notes: (consequences::explanations(analysis).into_iter())
+        notes: (consequences::legend(analysis).into_iter())
             .chain(directions)
             .chain(cpu::basis(analysis))
             .collect(),
@@ -202,5 +192,21 @@ fn csv_row(forecast: &Forecast, leg: Leg) -> Row {
         ("connections_peak_per_second", if_known(json!(on_leg.connections.peak_per_second))),
         ("connections_peak_open", if_known(json!(on_leg.connections.peak_open))),
         ("connections_limit", if_known(json!(on_leg.connections.limit))),
+        (
+            "advice",
+            json!(
+                Vec::from_iter(
+                    forecast.advice.iter().map(|it| format!("{}={}", it.setting, it.value))
+                )
+                .join(" ")
+            ),
+        ),
+        (
+            "verdict_with_advice",
+            json!(forecast.with_advice.as_ref().map(|it| it.judgement.verdict)),
+        ),
     ]
+    .into_iter()
+    .chain(super::ladders::columns(forecast.ladders.as_ref().filter(|_| leg == Leg::Upstream)))
+    .collect()
 }

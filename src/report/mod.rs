@@ -1,6 +1,7 @@
 //! What each forecast's report says. This module knows nothing of files, flags or terminals.
 
 mod adoption;
+mod advice;
 mod analysis;
 mod consequences;
 mod cpu;
@@ -8,9 +9,13 @@ mod figures;
 mod hosts;
 mod key_fetches;
 mod labels;
+mod ladders;
 mod model;
+mod opening;
 mod plans;
 mod resolvers;
+mod roads;
+mod safety;
 mod servers;
 mod signing_time;
 mod sweep;

@@ -3,6 +3,7 @@
 
 mod accuracy;
 mod adoption;
+mod advice;
 mod algorithms;
 mod bad_input;
 mod clocks;
@@ -15,6 +16,7 @@ mod exchanges;
 mod hosts;
 mod incoming;
 mod intervals;
+mod ladders;
 mod library;
 mod limits;
 mod logged;
@@ -32,6 +34,7 @@ mod reassembly;
 mod replacing;
 mod resolvers;
 mod reused_ids;
+mod safety;
 mod servers;
 mod settings;
 mod support;

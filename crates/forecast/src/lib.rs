@@ -3,6 +3,7 @@
 //! This crate knows nothing of files, sockets or the clock.
 
 mod adoption;
+mod advice;
 mod analysis;
 mod assumptions;
 mod caveats;
@@ -12,9 +13,12 @@ mod cpu;
 mod distribution;
 mod findings;
 mod forecast;
+mod ladders;
 mod link;
 pub mod model;
 mod out_of_band;
+mod roads;
+mod safety;
 mod scope;
 mod settings;
 mod signing;
@@ -26,6 +30,7 @@ mod verdict;
 mod warning;
 
 pub use adoption::{AdoptedZones, Adoption};
+pub use advice::{Advice, Outlook};
 pub use analysis::{Analysis, Observed};
 pub use caveats::{about_reading, about_traffic};
 pub use consequences::{
@@ -39,14 +44,17 @@ pub use cpu::{ResolverSummary, SoftwareBasis, recognised_resolver};
 pub use distribution::{Distribution, SizeSummary};
 pub use findings::FirstLimit;
 pub use forecast::Forecast;
+pub use ladders::{LadderSide, LadderUse, about_ladders};
 pub use link::{LinkRate, LinkRateError};
 pub use out_of_band::{Better, Comparison, Fetches, KeyFetches, Side, about_key_sizes};
+pub use roads::{Asking, Persistence, Road, TcpFirst};
 pub use scope::Scope;
 pub use settings::Settings;
 pub use signing::{
     Run, RunForecast, Schedule, SignerSoftware, SigningCost, SigningTime, SigningWarning,
     WholeZoneBasis,
 };
+pub use size::ASSUMED_ZONE_SIZES;
 pub use size::{Impact, LegForecast, Outcome, Remedy, Saving, ServerGroup, ServerRules, SizeModel};
 pub use sweep::{AdoptionStage, Sweep, SweepAxis, SweepPoint, Turn};
 pub use thresholds::{Threshold, ThresholdError, Thresholds};

@@ -7,6 +7,7 @@ use dnsgauge_algorithms::Plan;
 use dnsgauge_profile::{KeyClass, KeyRole, Level, Profile, Workload};
 use serde::Serialize;
 
+use super::ladders::NewLadders;
 use super::prices::{Bill, Prices};
 use super::{OtherWork, Verifications};
 use crate::Scope;
@@ -85,7 +86,7 @@ impl<'host> SignatureCosts<'_, 'host> {
             class.zone.chosen &= self.reach.scope.chosen;
             *work.entry(class).or_default() += workload;
         }
-        let mut bill = Bill::default();
+        let (mut bill, ladders) = (Bill::default(), NewLadders::of(self, plan));
         // Today's bill is not split, so that it rounds alike for every share.
         let reach = if *plan == Plan::Current { self.reach.scope.into() } else { self.reach };
         for (class, workload) in &work {
@@ -99,15 +100,23 @@ impl<'host> SignatureCosts<'_, 'host> {
                 {
                     continue;
                 }
-                bill.add(count, self.price(plan, class, scope));
+                bill.add(count, self.price(plan, class, scope, ladders));
             }
         }
         bill
     }
 
-    fn price(&self, plan: &Plan, class: &KeyClass, scope: Scope) -> Option<f64> {
+    fn price(
+        &self,
+        plan: &Plan,
+        class: &KeyClass,
+        scope: Scope,
+        ladders: Option<NewLadders>,
+    ) -> Option<f64> {
         if plan.schemes().is_empty() || !scope.covers(class.zone) {
             return self.prices().of_key(class.key);
+        } else if let Some(ladders) = ladders.filter(|_| class.role == KeyRole::Zsk) {
+            return ladders.price(plan, class.zone.level, &mut self.prices());
         }
         let signers = plan.schemes().iter().map(|scheme| match class.role {
             KeyRole::Ksk => scheme.ksk(),

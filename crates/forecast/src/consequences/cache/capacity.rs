@@ -7,7 +7,7 @@ use dnsgauge_software::{CacheOverhead, Limits, Part, Program};
 use super::replay::{CacheRules, Misses, Sample};
 use crate::LimitBasis;
 use crate::adoption::Reach;
-use crate::size::resized;
+use crate::size::cached;
 
 /// The bytes of a usual owner name, and of the fields of a record on the wire that a cache omits.
 const OWNER: f64 = 20.0;
@@ -63,7 +63,7 @@ impl Caches {
         let (rrsets, overhead) = (&self.sample.rrsets, self.limits.cache_overhead);
         let parts = Vec::from_iter(rrsets.iter().enumerate().map(|(index, it)| {
             let waits = reach.rrset_waits(&it.layout, self.sample.zones[index], index);
-            resized(&it.layout, plan, reach.scope_if(waits))
+            cached(&it.layout, plan, reach.scope_if(waits))
         }));
         let sizes = Vec::from_iter(
             rrsets.iter().zip(&parts).map(|(it, &part)| entry_size(&it.layout, part, overhead)),
@@ -98,8 +98,20 @@ impl Caches {
         self.sample.logs.iter().map(of_log).max_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or_default()
     }
 
-    pub fn misses(&self, sizes: &[f64], capacity: f64) -> Misses {
-        let largest_answer = self.limits.largest_cache_entry.value.map_or(f64::INFINITY, f64::from);
+    /// The least bytes that entries can fill, and the estimate. `limits` may have another size.
+    pub fn capacities(&self, limits: Limits) -> [f64; 2] {
+        match limits.cache_bytes.value.filter(|_| limits.cache_bytes != self.limits.cache_bytes) {
+            Some(size) => [size as f64 * limits.cache_usable_share; 2],
+            None => [self.least_capacity, self.capacity],
+        }
+    }
+
+    fn misses(&self, sizes: &[f64], capacity: f64) -> Misses {
+        self.misses_under(self.limits, sizes, capacity)
+    }
+
+    pub fn misses_under(&self, limits: Limits, sizes: &[f64], capacity: f64) -> Misses {
+        let largest_answer = limits.largest_cache_entry.value.map_or(f64::INFINITY, f64::from);
         // Unbound has a cache of its own for keys.
         let holds_keys = self.limits.program != Program::Unbound;
         let reorders_after = self.limits.cache_reorders_after.as_secs_f64();
