@@ -68,8 +68,10 @@ pub enum Error {
         /// Why it is not the name of a zone.
         reason: &'static str,
     },
-    /// The plan with this name has no signatures whose size could be varied.
-    #[error("plan {0:?} names no algorithm whose signatures could change size; name one")]
+    /// The plan with this name has no signatures, or has ladders, so that there is no one size to vary.
+    #[error(
+        "plan {0:?} has no signatures of one size that could be varied; name a plain algorithm"
+    )]
     NoSignatureToSweep(String),
     /// No authoritative server has this name.
     #[error(transparent)]

@@ -53,7 +53,7 @@ impl Analyzer {
         self
     }
 
-    /// Lets each analysis also forecast the first plan, or ML-DSA-44, at many values of a setting.
+    /// Lets each analysis also forecast the named plan, or ML-DSA-44, at many values of a setting.
     ///
     /// ```
     /// use dnsgauge::{Analyzer, SweepAxis};
@@ -69,12 +69,13 @@ impl Analyzer {
         Ok(self)
     }
 
-    /// The setting and the plan that are swept. `current` is passed over if another plan follows.
+    /// The setting and the plan that are swept. Of several, it is the one that the report is about.
     pub(crate) fn swept(&self) -> Result<Option<(SweepAxis, Plan)>, Error> {
         let Some(axis) = self.sweep else { return Ok(None) };
-        let named = self.plans.iter().find(|it| **it != Plan::Current).or(self.plans.first());
-        let plan = named.cloned().map_or_else(|| Plan::parse(USUAL_PLAN, &self.catalogue), Ok)?;
-        if axis == SweepAxis::Signature && plan.schemes().is_empty() {
+        let plans = self.plans();
+        let named = inner::Analysis::focus(&plans).and_then(|index| plans.get(index)).cloned();
+        let plan = named.map_or_else(|| Plan::parse(USUAL_PLAN, &self.catalogue), Ok)?;
+        if axis == SweepAxis::Signature && (plan.schemes().is_empty() || plan.ladders().is_some()) {
             return Err(Error::NoSignatureToSweep(plan.to_string()));
         }
         Ok(Some((axis, plan)))

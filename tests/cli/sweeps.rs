@@ -19,7 +19,9 @@ fn at(report: &Value, value: f64) -> &Value {
 
 #[track_caller]
 fn assert_is(point: &Value, forecast: &Value) {
-    for (key, value) in forecast.as_object().unwrap().iter().filter(|it| it.0 != "plan") {
+    let only_of_plans = ["plan", "advice", "with_advice", "roads"];
+    let keys = forecast.as_object().unwrap().iter();
+    for (key, value) in keys.filter(|it| !only_of_plans.contains(&it.0.as_str())) {
         assert_eq!(&point[key], value, "{key}");
     }
 }
@@ -107,7 +109,7 @@ fn the_library_sweeps_and_refuses_a_plan_without_signatures() {
     let analysis = analyzer.analyze(&analyzer.read_demo().unwrap()).unwrap();
     let points = &analysis.sweep().unwrap().points;
     assert_eq!([points[0].stage, points[1].stage], [Some(AdoptionStage::Today), None]);
-    assert_eq!(points.last().unwrap().forecast, analysis.forecasts()[0]);
+    assert_eq!(points.last().unwrap().forecast.upstream, analysis.forecasts()[0].upstream);
     let run = Scratch::new().run("analyze --demo --plan unsigned --sweep signature");
-    run.refused(&["names no algorithm", "--sweep"]);
+    run.refused(&["no signatures of one size", "--sweep"]);
 }

@@ -279,7 +279,7 @@ impl Analysis {
 
     /// The plan that matters: ML-DSA-44 if it is among several, and otherwise the first that changes
     /// anything.
-    fn focus(plans: &[Plan]) -> Option<usize> {
+    pub fn focus(plans: &[Plan]) -> Option<usize> {
         let usual = plans.iter().position(|plan| plan.to_string() == "mldsa44");
         let first = plans.iter().position(|plan| *plan != Plan::Current);
         usual.or(first).or((!plans.is_empty()).then_some(0))

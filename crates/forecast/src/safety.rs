@@ -3,19 +3,24 @@
 use dnsgauge_algorithms::{Plan, Safety};
 use dnsgauge_profile::{Leg, Profile};
 
+use crate::adoption::Reach;
 use crate::{Scope, Vantage};
 
-/// The safety of the zones in `scope` under a plan. That of `current` is today's.
-pub(crate) fn under(plan: &Plan, profile: &Profile, scope: Scope, vantage: Vantage) -> Safety {
+const PARTLY: &str = "This holds for the zones that change, and the others stay as today.";
+
+/// The safety of the zones in `reach` under a plan. That of `current` is today's.
+pub(crate) fn under(plan: &Plan, profile: &Profile, reach: Reach<'_>, vantage: Vantage) -> Safety {
     if *plan == Plan::Current {
         let seen = Leg::ALL.into_iter().flat_map(|leg| profile.legs[leg].signatures.iter());
         return Safety::of_numbers(seen.filter(|it| it.1 > 0).map(|it| it.0.algorithm));
     }
-    let safety = Safety::of(plan);
+    let (safety, scope) = (Safety::of(plan), Scope { waiting: None, ..reach.scope });
     if scope == Scope::default() {
         // A server's traffic shows its own zones, and not the chain of trust that leads to them.
         let is_server = vantage == Vantage::Authoritative;
-        return if is_server { safety.below_unseen_parents() } else { safety };
+        let safety = if is_server { safety.below_unseen_parents() } else { safety };
+        let is_partial = reach.adopters.is_some() || reach.scope.waiting.is_some();
+        return if is_partial { safety.with_remark(PARTLY) } else { safety };
     }
     let chosen = profile.chosen_zones.iter().filter(|_| scope.chosen);
     let chosen = Vec::from_iter(chosen.map(ToString::to_string));
@@ -23,7 +28,7 @@ pub(crate) fn under(plan: &Plan, profile: &Profile, scope: Scope, vantage: Vanta
         true => safety,
         false => safety.below_unchanged_parents(),
     };
-    safety.with_remark("This holds for the zones that change, and the others stay as today.")
+    safety.with_remark(PARTLY)
 }
 
 /// Whether every zone above one that changes does so too. A chosen zone includes all below it.
@@ -57,7 +62,7 @@ mod tests {
             (true, true, &["example.co.uk."], false),
         ] {
             let chosen = Vec::from_iter(chosen.iter().map(ToString::to_string));
-            let scope = Scope { root, tld, chosen: !chosen.is_empty() };
+            let scope = Scope { root, tld, chosen: !chosen.is_empty(), waiting: None };
             assert_eq!(parents_change(scope, &chosen), expected, "{scope:?} {chosen:?}");
         }
     }

@@ -47,7 +47,7 @@ enum Axis {
 
 #[derive(Args)]
 pub struct SweepFlag {
-    /// Also forecast the first plan, or mldsa44, at many shares of the zones, multiples of the
+    /// Also forecast the plan, or mldsa44, at many shares of the zones, multiples of the
     /// traffic or sizes of a signature, and find where its verdict turns
     #[arg(long, value_name = "AXIS", value_enum, ignore_case = true)]
     sweep: Option<Axis>,
