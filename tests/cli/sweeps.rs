@@ -1,5 +1,7 @@
 //! One plan at many values of one setting.
 
+use std::collections::HashMap;
+
 use dnsgauge::{AdoptionStage, Analyzer, SweepAxis};
 use serde_json::Value;
 
@@ -59,13 +61,14 @@ fn growth_turns_critical_where_the_first_limit_is_met() {
 #[test]
 fn a_size_of_signature_is_forecast_as_an_algorithm_of_that_size() {
     let (scratch, capture) = (Scratch::new(), Recording::server("nsd-p256").capture());
-    let report = analyze_file(&capture, "--sweep signature");
+    let report = analyze_file(&capture, "--sweep signature --threshold fallbacks=20%,50%");
     assert_eq!(report["sweep"]["plan"], "mldsa44");
     let turn = number(&report["sweep"]["turns_at"]);
     let [sized, before, after] = [352.0, turn - 1.0, turn].map(|bytes| {
         let row = format!("name = 'sized'\npublic_key_bytes = 1312\nsignature_bytes = {bytes}");
         scratch.write("sized.toml", format!("[[algorithm]]\n{row}"));
-        let flags = "analyze - --format json --algorithms sized.toml --plan sized";
+        let flags = "analyze - --format json --algorithms sized.toml --plan sized \
+            --threshold fallbacks=20%,50%";
         scratch.pipe(flags, &std::fs::read(&capture).unwrap()).json()["forecasts"][0].clone()
     });
     assert_eq!(at(&report, 352.0)["upstream"], sized["upstream"]);
@@ -78,7 +81,11 @@ fn a_size_of_signature_is_forecast_as_an_algorithm_of_that_size() {
 fn at_the_root_the_cliff_lies_between_288_and_352_bytes() {
     let capture = corpus("captures/root-server-nsd-2016-60s.pcapng.xz");
     let report = analyze_file(&capture, "--plan mldsa44 --sweep signature");
-    let share = |bytes| number(&at(&report, bytes)["upstream"]["tcp_fallback_share"]);
+    // The capture leaves open whether the server sends more than 1,232 bytes.
+    let share = |bytes| {
+        let leg = &at(&report, bytes)["upstream"];
+        number(&leg["tcp_fallbacks_range"][1]) / number(&leg["exchanges"])
+    };
     assert!((0.01..0.02).contains(&share(288.0)) && (0.37..0.41).contains(&share(352.0)));
 }
 
@@ -93,8 +100,9 @@ fn every_format_has_the_sweep() {
 
     let report = demo("--plan ecdsap256 --sweep adoption");
     assert_eq!(report["sweep"]["turns_at"], Value::Null);
-    scratch.write("rows.csv", scratch.run(&format!("{command} --format csv")).ok());
-    let rows = table(&scratch.path("rows.csv"), b',');
+    let csv = scratch.run(&format!("{command} --format csv")).ok();
+    let rows: Vec<HashMap<String, String>> =
+        csv::Reader::from_reader(csv.as_bytes()).deserialize().map(Result::unwrap).collect();
     assert_eq!(rows.len(), 2 * points(&report).len());
     for (row, point) in rows.iter().step_by(2).zip(points(&report)) {
         assert_eq!(row["value"].parse::<f64>().unwrap(), number(&point["value"]));

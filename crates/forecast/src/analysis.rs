@@ -18,11 +18,10 @@ use crate::forecast::{Forecaster, Sizes};
 use crate::out_of_band::{RIVAL, about_key_sizes};
 use crate::size::{LegLayouts, Sending};
 use crate::sweep::Sweeper;
-use crate::{AdoptedZones, Sweep};
 use crate::{
-    Asking, Basis, Coverage, Forecast, HostInUse, LimitInUse, LinkRate, ResolverSummary,
-    ServerGroup, ServerRules, Settings, Thresholds, Traffic, Vantage, Verifications, Warning,
-    caveats, recognised_resolver,
+    AdoptedZones, Asking, Basis, Coverage, Forecast, HostInUse, LimitInUse, LinkRate,
+    ResolverSummary, ServerGroup, ServerRules, Settings, Sweep, Thresholds, Traffic, Vantage,
+    Verifications, Warning, caveats, recognised_resolver,
 };
 
 /// Today's traffic, and what each plan would make of it.

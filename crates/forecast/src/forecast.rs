@@ -117,8 +117,9 @@ impl<'a> Forecaster<'a, '_> {
     }
 
     pub fn forecast(&self, plan: &Plan, today: &Forecast) -> Forecast {
-        if self.reach.is_empty() && *plan != Plan::Current {
-            return Forecast { plan: plan.to_string(), ..self.forecast(&Plan::Current, today) };
+        if self.reach.is_empty() {
+            let as_today = self.within(crate::Scope { waiting: None, ..self.reach.scope }.into());
+            return Forecast { plan: plan.to_string(), ..as_today.forecast(&Plan::Current, today) };
         }
         self.finish(plan, self.sizes.legs(plan, self.reach, self.sending), Some(today))
     }

@@ -12,6 +12,7 @@ pub struct Scope {
     /// The zones that were chosen when the capture was read.
     pub chosen: bool,
     /// The level from which zones stay as they are all the same, because their turn has not come.
+    /// A forecast sets it for itself.
     pub waiting: Option<Level>,
 }
 

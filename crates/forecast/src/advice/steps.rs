@@ -160,8 +160,10 @@ fn threads<'a>(it: &Situation<'a>) -> Option<Proposal<'a>> {
     let reason = format!(
         "The busiest second needs {needed:.1} cores. Each thread must have one of its own."
     );
-    it.propose(Change::Threads(count), reason)
-        .filter(|_| (it.machine().threads + 1..=MOST_THREADS).contains(&count) && it.machines.resolvers.len() == 1)
+    it.propose(Change::Threads(count), reason).filter(|_| {
+        (it.machine().threads + 1..=MOST_THREADS).contains(&count)
+            && it.machines.resolvers.len() == 1
+    })
 }
 
 fn idle_time<'a>(it: &Situation<'a>) -> Option<Proposal<'a>> {

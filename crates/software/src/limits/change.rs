@@ -76,12 +76,16 @@ impl Limits {
         };
         let (text, place) = match program {
             Program::KnotResolver if is_yaml => (nested(setting, &value), "config.yaml"),
-            Program::PdnsRecursor if is_yaml => (nested(setting, &value), "recursor.yml, from version 5.2"),
+            Program::PdnsRecursor if is_yaml => {
+                (nested(setting, &value), "recursor.yml, from version 5.2")
+            }
             Program::KnotResolver if key == Key::CacheBytes => {
                 (format!("{setting} = {value}"), "kresd.conf")
             }
             Program::KnotResolver => (format!("{setting}({value})"), "kresd.conf"),
-            Program::PdnsRecursor => (format!("{setting}={value}"), "recursor.conf, before version 5.2"),
+            Program::PdnsRecursor => {
+                (format!("{setting}={value}"), "recursor.conf, before version 5.2")
+            }
             Program::Pdns => (format!("{setting}={value}"), "pdns.conf"),
             Program::Bind => (format!("{setting} {value};"), "the options of named.conf"),
             Program::Unbound => {
