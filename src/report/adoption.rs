@@ -74,8 +74,8 @@ pub(super) fn caveat(analysis: &Analysis, zones: &AdoptedZones) -> Option<String
              DS RRsets."
         )),
         Some(ranked) => Some(format!(
-            "The capture has too many zones to rank them all. After the busiest {}, they change \
-             in a random order, so a larger share has less traffic than in the worst case.",
+            "The capture has too many zones to rank them all. After the busiest {}, others \
+             that have as many exchanges stand for the next busiest.",
             count(ranked)
         )),
         None => None,

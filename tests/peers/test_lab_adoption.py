@@ -44,7 +44,7 @@ def test_a_plan_without_keys_is_refused(lab):
 
 @pytest.mark.full
 @pytest.mark.parametrize("order", ["uniform", "popular"])
-def test_half_of_the_zones_agree_with_the_forecast(lab, report, tmp_path, order):
+def test_half_of_the_zones_agree_with_the_forecast(run, lab, report, tmp_path, order):
     write_questions(tmp_path / "questions")
     load = "dnsperf -s $DNSGAUGE_RESOLVER -d questions -n 1 -Q 200 -D"
     slots = ["--set", "outgoing-num-tcp=200", "--set", "rrset-cache-size=100m"]
@@ -53,7 +53,15 @@ def test_half_of_the_zones_agree_with_the_forecast(lab, report, tmp_path, order)
     half = ["--plan", "mldsa44", "--order", order, "--adoption", "50%"]
     lab(load, *setup, *half, "--padded", "--capture", "half.pcap")
 
+    # Releases differ in the largest response that they send to clients.
+    release = ["--resolver", "unbound:" + re.findall(r"Version (\S+)", run("unbound", "-V"))[0]]
     real = report("analyze", "half.pcap", "--plan", "current")["today"]
-    forecast = report("analyze", "today.pcap", *half, *slots)["forecasts"][0]
-    for leg, figure in [("upstream", "tcp_fallbacks"), ("upstream", "response_bytes")]:
-        assert forecast[leg][figure] == pytest.approx(real[leg][figure], rel=0.1), (leg, figure)
+    forecast = report("analyze", "today.pcap", *half, *slots, *release)["forecasts"][0]
+    # dnsperf does not retry over TCP, so the bytes to clients cannot be compared.
+    for part, figure in [
+        ("upstream", "tcp_fallbacks"),
+        ("upstream", "response_bytes"),
+        ("client", "tcp_fallbacks"),
+        ("cache", "bytes"),
+    ]:
+        assert forecast[part][figure] == pytest.approx(real[part][figure], rel=0.1), (part, figure)

@@ -39,30 +39,39 @@ impl ZoneId {
     }
 }
 
-/// A uniform sample of the zones that signed anything. It tells how many there were, once the
-/// table of layouts by zone has lost the rare ones.
+/// A uniform sample of the zones that signed responses. It tells how many there were and how busy,
+/// once the table of layouts by zone has lost the rare ones.
 #[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
-pub struct Signers(Sample<false>);
+pub struct Signers {
+    /// Both samples get the same keys, and so hold the same zones in the same order.
+    classes: Sample<false>,
+    exchanges: Sample<true>,
+}
 
 impl Signers {
-    /// Adds a zone by the key of its name.
+    /// Adds a zone by the key of its name, with some of its upstream exchanges.
     #[inline]
-    pub fn add(&mut self, key: u64, class: ZoneClass) {
-        self.0.add(key, (class.level as u64) << 1 | u64::from(class.chosen));
+    pub fn add(&mut self, key: u64, class: ZoneClass, exchanges: u64) {
+        self.classes.add(key, (class.level as u64) << 1 | u64::from(class.chosen));
+        self.exchanges.add(key, exchanges);
     }
 
-    /// An estimate of the number of zones in the classes that are `wanted`.
-    pub fn count(&self, wanted: impl Fn(ZoneClass) -> bool) -> u64 {
+    /// An estimate of the number of zones in the classes that are `wanted`, and the upstream
+    /// exchanges of each that was sampled.
+    pub fn of_classes(&self, wanted: impl Fn(ZoneClass) -> bool) -> (u64, Vec<u64>) {
         let class = |value: u64| ZoneClass {
             level: Level::of((value >> 1).min(2) as u8),
             chosen: value & 1 == 1,
         };
-        let values = self.0.values();
-        let found = values.iter().filter(|&&value| wanted(class(value))).count();
-        (self.0.distinct() as f64 * found as f64 / values.len().max(1) as f64).round() as u64
+        let classes = self.classes.values();
+        let found = classes.iter().zip(self.exchanges.values()).filter(|it| wanted(class(*it.0)));
+        let found = Vec::from_iter(found.map(|it| it.1));
+        let share = found.len() as f64 / classes.len().max(1) as f64;
+        ((self.classes.distinct() as f64 * share).round() as u64, found)
     }
 
     pub(crate) fn merge(&mut self, other: &Self) {
-        self.0.merge(&other.0);
+        self.classes.merge(&other.classes);
+        self.exchanges.merge(&other.exchanges);
     }
 }

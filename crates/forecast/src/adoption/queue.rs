@@ -33,6 +33,8 @@ pub(crate) struct Queue<'a> {
     pub(super) by_layout: HashMap<&'a Layout, Vec<usize>>,
     /// For each ranked zone, its rank by exchanges, and its place.
     ranked: HashMap<ZoneId, (usize, f64)>,
+    /// For a sample of the other zones, the busiest first, the running share of their exchanges.
+    tail: Vec<f64>,
     zones: u64,
     is_complete: bool,
 }
@@ -70,10 +72,12 @@ impl<'a> Queue<'a> {
         let mut busiest = Vec::from_iter(exchanges);
         busiest.sort_unstable_by_key(|&(zone, it)| (Reverse((it.upstream, it.client)), zone));
 
-        let mut zones = busiest.len() as u64;
+        let (mut zones, mut tail) = (busiest.len() as u64, Vec::new());
         if profile.zones.total().combined > 0 {
-            zones = zones.max(profile.signers.count(is_queued));
+            let (estimate, sample) = profile.signers.of_classes(is_queued);
+            zones = zones.max(estimate);
             busiest.truncate(RANKED_IN_A_FULL_TABLE);
+            tail = running_shares(sample, busiest.len() as f64 / zones.max(1) as f64);
         }
         let ranks = match order {
             Order::Popular => Vec::from_iter(0..busiest.len()),
@@ -85,7 +89,8 @@ impl<'a> Queue<'a> {
             |(slot, rank): (usize, usize)| (busiest[rank].0, (rank, (slot as f64 + 0.5) / length));
         let ranked = ranks.into_iter().enumerate().map(place).collect();
         let is_complete = zones == busiest.len() as u64;
-        let mut queue = Self { scope, order, level, rows, by_layout, ranked, zones, is_complete };
+        let mut queue =
+            Self { scope, order, level, rows, by_layout, ranked, tail, zones, is_complete };
         for index in 0..queue.rows.len() {
             queue.rows[index].place = queue.place(queue.rows[index].zone);
         }
@@ -110,9 +115,19 @@ impl<'a> Queue<'a> {
         }
     }
 
+    /// Zones that are not ranked follow by lot, and so fast that a share gets as many exchanges as
+    /// its busiest zones have.
     fn place_by_popularity(&self, zone: ZoneId) -> f64 {
         let (ranked, all) = (self.ranked.len() as f64, self.zones.max(1) as f64);
-        let after_the_ranked = || ranked + (all - ranked) * lot(zone);
+        let after_the_ranked = || {
+            let (lot, tail) = (lot(zone), &self.tail);
+            let whole = tail.partition_point(|&share| share < lot);
+            let before = whole.checked_sub(1).map_or(0.0, |index| tail[index]);
+            let share_of_tail = tail.get(whole).map_or(lot, |after| {
+                (whole as f64 + (lot - before) / (after - before)) / tail.len() as f64
+            });
+            ranked + (all - ranked) * share_of_tail
+        };
         self.ranked.get(&zone).map_or_else(after_the_ranked, |it| it.0 as f64 + 0.5) / all
     }
 
@@ -149,6 +164,18 @@ impl Row<'_> {
     pub fn own_count(&self) -> u64 {
         self.tally.count.saturating_sub(self.tally.combined)
     }
+}
+
+/// The running share of the exchanges of sampled zones, without the busiest `ranked` share of them.
+fn running_shares(mut exchanges: Vec<u64>, ranked: f64) -> Vec<f64> {
+    exchanges.sort_unstable_by_key(|&it| Reverse(it));
+    let rest = exchanges.iter().skip((ranked * exchanges.len() as f64).round() as usize);
+    let total: f64 = rest.clone().map(|&it| it as f64).sum();
+    let running = rest.filter(|_| total > 0.0).scan(0.0, |sum, &it| {
+        *sum += it as f64;
+        Some(*sum / total)
+    });
+    running.collect()
 }
 
 /// A number between 0 and 1 that has nothing to do with a zone's traffic.
@@ -197,7 +224,7 @@ mod tests {
             key.layout.rrsets.push(RrSet { data: Bytes(16), signatures, ..RrSet::default() });
             let count = zones / number;
             profile.zones.add(&key, Tally { count, bytes: 16 * count, combined: 0 });
-            profile.signers.add(name_key(key.zone.wire()), ZoneClass::default());
+            profile.signers.add(name_key(key.zone.wire()), ZoneClass::default(), count);
             truth.push((ZoneId::of(&key.zone), count));
         }
         (profile, truth)
@@ -230,7 +257,12 @@ mod tests {
                 let found = queue.summary(share);
                 let changed = truth.iter().filter(|it| queue.place(it.0) <= share);
                 assert!(found.zones.abs_diff(100_000) < 5000 && found.ranked_zones.is_some());
-                assert!((changed.clone().count() as f64 / 1e5 / share - 1.0).abs() < 0.1);
+                let of_the_busiest = truth[..(share * 1e5) as usize].iter().map(|it| it.1);
+                let of_the_busiest = of_the_busiest.sum::<u64>() as f64 / all;
+                let worst = found.exchanges_share_if_popular.unwrap();
+                assert!((worst - of_the_busiest).abs() < 0.03, "{found:?} for {of_the_busiest}");
+                let zones = changed.clone().count() as f64 / 1e5;
+                assert!(order == Order::Popular || (zones / share - 1.0).abs() < 0.1, "{zones}");
                 let exchanges = changed.map(|it| it.1).sum::<u64>() as f64 / all;
                 assert!((found.exchanges_share.unwrap() - exchanges).abs() < 0.01, "{found:?}");
             }

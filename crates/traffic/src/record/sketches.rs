@@ -17,9 +17,10 @@ impl Sketches {
                 // The multiplier spreads the type over the upper bits, by which the sample is drawn.
                 let spread = u64::from(set.rtype.0).wrapping_mul(0x9e37_79b9_7f4a_7c15);
                 self.0[leg].0.add(set.owner.key ^ spread, set.ttl.into());
-                if let Some(signer) = set.signer {
-                    self.1.add(signer.key, set.layout.signer);
-                }
+            }
+            let signed = batch.records(message).iter().find_map(|set| Some((set, set.signer?)));
+            if let Some((set, signer)) = signed {
+                self.1.add(signer.key, set.layout.signer, (leg == Leg::Upstream).into());
             }
         }
         // In a loop of their own, look-ups that miss the processor's cache overlap.
