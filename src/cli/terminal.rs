@@ -2,15 +2,10 @@
 
 use comfy_table::presets::NOTHING;
 use comfy_table::{CellAlignment, Color, LineStyle};
-use dnsgauge_render::{Document, Table, Tone, printable};
-
-const LINE_WIDTH: usize = 100;
-
-/// The space between two columns.
-const GAP: usize = 2;
+use dnsgauge_render::{COLUMN_GAP as GAP, Document, LINE_WIDTH, Table, Tone, printable};
 
 /// Text that is wrapped into a narrower column than this is hard to read.
-const NARROWEST_TEXT: usize = 16;
+const NARROWEST_TEXT: usize = 18;
 
 /// The document as text: its first section, or with `details` all of them.
 pub fn terminal(document: &Document, details: bool) -> String {
@@ -80,18 +75,24 @@ impl Column {
         self.cells.iter().map(|cell| width(&cell.0)).max().unwrap_or(0)
     }
 
-    fn narrow_heading(&mut self) {
+    /// With a heading of at most `most` characters a line, unless the cells are wider anyway.
+    fn with_heading_within(&self, most: usize) -> Self {
         let words = self.heading.replace('\n', " ");
-        let longest = words.split(' ').map(width).max().unwrap_or(0);
-        self.heading = wrapped(&words, &[' '], self.cells_width().max(longest));
+        let most = words.split(' ').map(width).fold(most.max(self.cells_width()), usize::max);
+        match width(&self.heading) > most {
+            true => Self { heading: wrapped(&words, &[' '], most), ..self.clone() },
+            false => self.clone(),
+        }
     }
 
-    /// Wraps its cells, to be narrower by so many characters if it can.
-    fn narrow_cells(&mut self, by: usize, breaks: &[char]) {
-        let most = self.width().saturating_sub(by).max(NARROWEST_TEXT);
-        if !self.is_number && by > 0 {
-            self.cells.iter_mut().for_each(|cell| cell.0 = wrapped(&cell.0, breaks, most));
+    /// With its text wrapped at `most` characters. Long plans have no spaces, but `,` and `+`.
+    fn with_cells_within(&self, most: usize) -> Self {
+        let mut column = self.clone();
+        for cell in column.cells.iter_mut().filter(|_| !self.is_number) {
+            let breaks: &[char] = if cell.0.contains(' ') { &[' '] } else { &[',', '+'] };
+            cell.0 = wrapped(&cell.0, breaks, most);
         }
+        column.with_heading_within(0)
     }
 }
 
@@ -100,7 +101,7 @@ fn parts(columns: &[Column]) -> Vec<Vec<Column>> {
     let (mut parts, mut rest) = (Vec::new(), &columns[1..]);
     loop {
         let with = |count: usize| [&columns[..1], &rest[..count]].concat();
-        let fitting = (1..=rest.len()).rev().find_map(|count| fitted(with(count)));
+        let fitting = (1..=rest.len()).rev().find_map(|count| fitted(&with(count)));
         let part = fitting.unwrap_or_else(|| with(rest.len().min(1)));
         rest = &rest[part.len() - 1..];
         parts.push(part);
@@ -110,23 +111,18 @@ fn parts(columns: &[Column]) -> Vec<Vec<Column>> {
     }
 }
 
-/// Wraps as little as makes the columns fit a line: headings, then text, then the rows' labels.
-fn fitted(mut columns: Vec<Column>) -> Option<Vec<Column>> {
-    let excess = |columns: &[Column]| {
-        columns.iter().map(|it| it.width() + GAP).sum::<usize>().saturating_sub(LINE_WIDTH + GAP)
+/// Wraps as little as makes the columns fit a line: first headings, and then text.
+fn fitted(columns: &[Column]) -> Option<Vec<Column>> {
+    let all = |narrow: fn(&Column, usize) -> Column, most| {
+        Vec::from_iter(columns.iter().map(|column| narrow(column, most)))
     };
-    if excess(&columns) > 0 {
-        columns.iter_mut().for_each(Column::narrow_heading);
-    }
-    let mut widest_first = Vec::from_iter(1..columns.len());
-    widest_first.sort_by_key(|&at| std::cmp::Reverse(columns[at].width()));
-    for at in widest_first {
-        let by = excess(&columns);
-        columns[at].narrow_cells(by, &[' ']);
-    }
-    let by = excess(&columns);
-    columns[0].narrow_cells(by, &[' ', ',', '+']);
-    (excess(&columns) == 0).then_some(columns)
+    let fits = |columns: &Vec<Column>| {
+        columns.iter().map(|it| it.width() + GAP).sum::<usize>() <= LINE_WIDTH + GAP
+    };
+    let widest_heading = columns.iter().map(|it| width(&it.heading)).max().unwrap_or(0);
+    let headings = (0..=widest_heading).rev().map(|most| all(Column::with_heading_within, most));
+    let cells = (NARROWEST_TEXT..LINE_WIDTH).rev().map(|most| all(Column::with_cells_within, most));
+    headings.chain(cells).find(fits)
 }
 
 fn laid_out(columns: &[Column]) -> String {

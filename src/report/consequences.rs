@@ -51,10 +51,26 @@ pub(super) fn headline(analysis: &Analysis) -> Table {
         ),
         (any(|it| it.breaks_at_growth.is_some()), column("Breaks at", breaks_at)),
         (true, column("Verdict", verdict_beside_safety)),
-        (true, column("Limited by", |it| Cell::text(limit(analysis, &it.judgement)))),
+        (true, column("Limited by", |it| limited_by(analysis, it))),
         (true, column(safety::HEADING, |it| safety::cell(&it.safety))),
     ];
+    // The details have these columns too, so they make room unless they come near a limit.
+    let spare = [
+        ("TCP open", !any(|it| it.judgement.limited_by == Some(Limit::Connections))),
+        ("CPU", !any(|it| it.cpu.judged_share() > Some(0.1))),
+        ("Bytes", !any(|it| it.judgement.limited_by == Some(Limit::Bandwidth))),
+        ("TCP open", true),
+        ("CPU", !any(|it| it.judgement.limited_by == Some(Limit::Cpu))),
+        ("Bytes", true),
+    ];
     table(analysis, "", columns.into_iter().filter(|it| it.0).map(|it| it.1).collect())
+        .without_as_needed(spare.into_iter().filter(|it| it.1).map(|it| it.0))
+}
+
+/// The table's figures are of the upstream leg, so only the other one is named.
+fn limited_by(analysis: &Analysis, plan: &Forecast) -> Cell {
+    let text = limit(analysis, &plan.judgement);
+    Cell::text(text.strip_prefix("upstream ").unwrap_or(&text))
 }
 
 /// An `ok` is not green if the plan is one that nobody should deploy.

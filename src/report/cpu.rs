@@ -91,7 +91,8 @@ pub(super) fn forecast(analysis: &Analysis) -> Section {
         tables: vec![shares(&plans)],
         notes: vec![
             "Peak is the busiest second, wherever it begins. Room to grow is the multiple of \
-             today's traffic that would fill the cores in it."
+             today's traffic that would fill the cores in it. Cores needed is what that second would take without \
+             a moment of idling: a busy program spends less on each query."
                 .into(),
         ],
         ..Section::new(if today.is_some() {
@@ -141,7 +142,7 @@ fn shares(plans: &[(&str, &Forecast)]) -> Table {
         "Of it, TCP",
         "Of it, the rest",
         "Peak",
-        "Cores at peak",
+        "Cores needed",
         "Room to grow",
     ];
     let rows = plans.iter().map(|(label, Forecast { cpu, .. })| {
@@ -202,7 +203,7 @@ pub(super) fn today(analysis: &Analysis, today: &Verifications) -> Section {
     };
     let resolvers = today.by_resolver.iter().map(|(resolver, range)| {
         labelled(
-            resolver.name(),
+            resolver.title(),
             [range.estimate, range.low, range.high].map(count).map(Cell::number),
         )
     });

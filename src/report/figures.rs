@@ -34,8 +34,8 @@ pub(super) fn size_table<'a>(
     let header = [
         first,
         "Median",
-        "90% are up to",
-        "99% are up to",
+        "90% within",
+        "99% within",
         "Largest",
         "Over 512",
         "Over 1232",

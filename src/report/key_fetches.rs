@@ -39,8 +39,8 @@ pub(super) fn add(analysis: &Analysis, section: &mut Section) {
              hold a key, so each DNSKEY answer counts as one fetch."
         }
         false => {
-            "Keys are fetched once for each zone whose DNSKEY RRset was asked for. They are most \
-             if there is a new fetch for each DNSKEY answer."
+            "Keys are fetched once for each zone whose DNSKEY RRset was asked for. The most would be \
+             one fetch for each DNSKEY answer."
         }
     };
     section.notes.push(format!(

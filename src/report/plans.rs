@@ -113,7 +113,14 @@ fn delivery(plans: &Plans<'_>) -> Table {
         ];
         labelled(label, cells)
     });
-    Table::new(format!("Delivery of {} exchanges", count(plans[0].1.exchanges)), header, rows)
+    Table::new(
+        format!(
+            "Delivery of today's {} exchanges, and of any that a plan adds by cache misses",
+            count(plans[0].1.exchanges)
+        ),
+        header,
+        rows,
+    )
 }
 
 fn volume(plans: &Plans<'_>) -> Table {

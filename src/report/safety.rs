@@ -21,7 +21,7 @@ fn word(safety: &Safety) -> (&'static str, &'static str) {
         }
         (Standing::NoRfc, false) => ("no RFC", "an experiment, and not known to be quantum-safe"),
         (Standing::Ignored, true) => {
-            ("PQ, ignored", "quantum-safe, but released resolvers treat the zone as unsigned")
+            ("PQ ignored", "quantum-safe, but released resolvers treat the zone as unsigned")
         }
         (Standing::Ignored, false) => {
             ("ignored", "not quantum-safe, and released resolvers treat the zone as unsigned")
@@ -85,7 +85,7 @@ pub(super) fn section(plans: &Plans<'_>) -> Section {
         let facts = [safety.quantum_safe, safety.conforms].map(Cell::yes_or_no);
         labelled(label, facts.into_iter().chain([Cell::text(resolvers)]))
     });
-    let header = ["Plan", "Quantum-safe", "Conforms to the RFCs", "Validated by"];
+    let header = ["Plan", "Quantum-safe", "Conforms to RFCs", "Validated by"];
     let mut notes: Vec<(Vec<&str>, &str)> = Vec::new();
     for (label, safety) in plans {
         match notes.iter_mut().find(|known| known.1 == safety.note) {
@@ -93,7 +93,7 @@ pub(super) fn section(plans: &Plans<'_>) -> Section {
             None => notes.push((vec![label], &safety.note)),
         }
     }
-    let dated = plans.first().map(|plan| format!("These facts were checked in {}.", plan.1.as_of));
+    let dated = plans.first().map(|plan| format!("These are the facts as of {}.", plan.1.as_of));
     Section {
         text: dated.into_iter().collect(),
         tables: vec![Table::new("", header, rows)],

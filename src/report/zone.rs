@@ -17,13 +17,16 @@ use crate::zone::{ZoneForecast, ZonePlanForecast};
 
 const KINDS: [&str; 4] = ["positive", "referral", "nodata", "nxdomain"];
 
-/// A kind of answer, as RFC 9499 writes it.
+/// A kind of answer or of rollover, as RFC 9499 writes it.
 fn title(kind: &str) -> &str {
     match kind {
         "positive" => "Positive",
         "referral" => "Referral",
         "nodata" => "NODATA",
         "nxdomain" => "NXDOMAIN",
+        "ksk" => "KSK",
+        "zsk" => "ZSK",
+        "steady" => "none",
         other => other,
     }
 }
@@ -157,8 +160,7 @@ impl ZoneForecast {
             kinds.filter(|kind| self.forecasts.iter().any(|it| it.largest_answer(kind).is_some())),
         );
         let rows = self.forecasts.iter().map(|it| {
-            let start =
-                [count(it.sizes.signatures), bytes(it.sizes.wire_bytes as f64)].map(Cell::number);
+            let start = [Cell::number(bytes(it.sizes.wire_bytes as f64))];
             let times = [Some(it.cost.signing_seconds), is_measured.then_some(it.measured_seconds)];
             let times = times.into_iter().flatten().map(|seconds| Cell::maybe(seconds, duration));
             labelled(
@@ -170,10 +172,8 @@ impl ZoneForecast {
                     .chain([safety::cell(&it.safety)]),
             )
         });
-        let header = ["Plan", "RRSIGs", "Zone"]
-            .into_iter()
-            .chain(kinds.iter().copied().map(title))
-            .chain(["Signing"]);
+        let header =
+            ["Plan", "Zone"].into_iter().chain(kinds.iter().copied().map(title)).chain(["Signing"]);
         let series = (1..).zip(&kinds).map(|(colour, kind)| {
             let sizes = self.forecasts.iter().map(|it| Some(it.largest_answer(kind)? as f64));
             Series::bars(title(kind), colour, sizes)
@@ -211,7 +211,7 @@ impl ZoneForecast {
             )],
             notes: vec![
                 format!(
-                    "Zone is its size in wire format. The next columns give the largest answer of \
+                    "Zone: its size in wire format. The next columns give the largest answer of \
                      each kind, in bytes, {}. {}",
                     Server::authoritative().find(|server| Some(server.name) == self.server).map_or(
                         "with minimal responses".into(),
@@ -296,7 +296,7 @@ impl ZoneForecast {
         let phases = self.grouped(|it| {
             it.sizes.dnskey_answers.iter().map(|phase| {
                 vec![
-                    Cell::text(phase.rollover),
+                    Cell::text(title(phase.rollover)),
                     Cell::text(phase.phase),
                     self.size(phase.bytes, phase.bytes),
                 ]
@@ -336,6 +336,7 @@ impl ZoneForecast {
                 plan,
                 [
                     count(sizes.records),
+                    count(sizes.signatures),
                     bytes(sizes.wire_bytes as f64),
                     bytes(sizes.text_bytes as f64),
                 ]
@@ -360,7 +361,7 @@ impl ZoneForecast {
             tables: vec![
                 Table::new(
                     "The zone",
-                    ["Plan", "Records", "In wire format", "As a zone file"],
+                    ["Plan", "Records", "Of them, RRSIGs", "In wire format", "As a zone file"],
                     sizes,
                 ),
                 Table::new(

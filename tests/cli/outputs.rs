@@ -23,7 +23,7 @@ fn the_first_screen_is_one_table_that_fits() {
     };
     assert_eq!(row("today")[..5], ["today", "0%", "12.4", "ms", "0%"]);
     assert!(row("mldsa44").contains(&"98.2%"));
-    assert!(row("mldsa44").ends_with(&["critical", "outgoing-num-tcp", "PQ,", "ignored"]));
+    assert!(row("mldsa44").ends_with(&["critical", "outgoing-num-tcp", "PQ", "ignored"]));
 }
 
 #[test]

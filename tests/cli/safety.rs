@@ -41,7 +41,7 @@ fn every_forecast_has_it_in_every_format() {
         let csv = scratch.run(&format!("{command} --format csv")).ok();
         assert!(csv.contains("safety_quantum_safe") && csv.contains(",false,false,none,"), "{csv}");
         for text in [screen.replace('\n', " "), String::from_utf8(scratch.read("page")).unwrap()] {
-            for part in ["forbidden", "RFC 4035 §2.2", "PQ, ignored", "as unsigned"] {
+            for part in ["forbidden", "RFC 4035 §2.2", "PQ ignored", "as unsigned"] {
                 assert!(text.contains(part), "{command} lacks {part}: {text}");
             }
         }

@@ -5,16 +5,18 @@ from xml.etree import ElementTree
 
 import pytest
 from browser import chromium
-from daemons import EXAMPLE, LAB_RUN
+from daemons import EXAMPLE, LAB_RUN, ROOT
 
 pytestmark = pytest.mark.full
 
 PHONE, DESKTOP = 390, 1280
 # The width of A4 between the page's margins.
 PAPER = 680
+SERVER_RUN = ROOT / "tests/data/runs/servers/nsd-p256/capture.pcap.xz"
 REPORTS = {
     "analyze": ["analyze", "--demo"],
     "long plans": ["analyze", "--demo", "--plan=ksk=mldsa44,zsk=ecdsap256", "--plan=oob:uov1s"],
+    "server": ["analyze", SERVER_RUN, "--udp-limit=4096"],
     "zone": ["zone", "forecast", EXAMPLE],
     "predict": ["model", "predict", "--model=hageman-ams"],
 }

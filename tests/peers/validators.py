@@ -51,7 +51,7 @@ def resolvers(ds: str) -> dict[str, tuple[str, str, str]]:
             "--hint-file=hints --dnssec=validate --dont-query= --security-poll-suffix= "
             "--socket-dir=. --write-pid=no --disable-syslog=yes --lua-config-file=",
             f"clearTA()\naddTA('.', '{ds}')\n",
-            "Listening for TCP",
+            "Enabled multiplexer",
         ),
     }
 

@@ -250,6 +250,7 @@ impl Frame {
             let area = SVGBackend::with_string(&mut svg, (WIDTH, self.height)).into_drawing_area();
             let mut plot = ChartBuilder::on(&area)
                 .margin_top(22)
+                .margin_left(4)
                 .margin_right(20)
                 .x_label_area_size(42)
                 .y_label_area_size(self.y_labels)

@@ -4,6 +4,12 @@ use serde::Serialize;
 
 use crate::chart::Chart;
 
+/// The characters in a line of plain text.
+pub const LINE_WIDTH: usize = 100;
+
+/// The characters between two columns of plain text.
+pub const COLUMN_GAP: usize = 2;
+
 /// The text, tables and charts of a report.
 pub struct Document {
     /// The title of the whole report.
@@ -93,6 +99,30 @@ impl Table {
     ) -> Self {
         let header = header.into_iter().map(Into::into).collect();
         Self { title: title.into(), header, rows: rows.into_iter().collect() }
+    }
+
+    /// Leaves out the columns with these headings, in this order, until the rest fit a line of plain
+    /// text with only their headings wrapped.
+    pub fn without_as_needed<'a>(mut self, headings: impl IntoIterator<Item = &'a str>) -> Self {
+        for heading in headings {
+            let at = self.header.iter().position(|it| it == heading);
+            if let Some(at) = at.filter(|_| self.least_width() > LINE_WIDTH) {
+                self.header.remove(at);
+                self.rows
+                    .iter_mut()
+                    .filter(|row| at < row.len())
+                    .for_each(|row| _ = row.remove(at));
+            }
+        }
+        self
+    }
+
+    fn least_width(&self) -> usize {
+        let widths = self.header.iter().enumerate().map(|(at, heading)| {
+            let cells = self.rows.iter().filter_map(|row| Some(row.get(at)?.text.as_str()));
+            cells.chain(heading.split(' ')).map(|text| text.chars().count()).max().unwrap_or(0)
+        });
+        widths.map(|width| width + COLUMN_GAP).sum::<usize>().saturating_sub(COLUMN_GAP)
     }
 
     /// For each column, whether it is aligned to the right.

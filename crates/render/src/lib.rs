@@ -13,7 +13,7 @@ mod text;
 
 pub use self::axis::{Scale, Unit};
 pub use self::chart::{Chart, Mark, SHADES, Series};
-pub use self::document::{Cell, Document, Section, Table, Tone, labelled};
+pub use self::document::{COLUMN_GAP, Cell, Document, LINE_WIDTH, Section, Table, Tone, labelled};
 pub use self::error::RenderError;
 pub use self::html::html;
 pub use self::report::{Report, Row};

@@ -1,6 +1,6 @@
 //! The report of `dnsgauge algorithms`.
 
-use dnsgauge_algorithms::{Algorithm, Catalogue, NON_SIGNING, Status};
+use dnsgauge_algorithms::{Algorithm, Catalogue, NON_SIGNING, Plan, Safety, Status};
 use dnsgauge_render::number::count;
 use dnsgauge_render::{Cell, Document, Report, Row, Section, Table, Tone};
 use serde::Serialize;
@@ -42,12 +42,13 @@ impl Report for AlgorithmList {
                 ),
                 Cell::number(count(row.public_key_bytes)),
                 Cell::number(count(row.signature_bytes)),
-                Cell::text(&row.specification),
                 match row.status {
                     Status::Broken => Cell::toned(row.status.name(), Tone::Bad),
                     status => Cell::text(status.name()),
                 },
                 Cell::text(if implementation.is_some() { "yes" } else { "" }),
+                Cell::yes_or_no(Safety::of(&Plan::single(row.clone())).quantum_safe),
+                Cell::text(&row.specification),
                 Cell::text(
                     row.note
                         .as_ref()
@@ -55,8 +56,17 @@ impl Report for AlgorithmList {
                 ),
             ]
         };
-        let header =
-            ["Name", "Number", "Key", "Signature", "Specification", "Status", "Can sign", "About"];
+        let header = [
+            "Name",
+            "Number",
+            "Key",
+            "Signature",
+            "Status",
+            "Can sign",
+            "Quantum-safe",
+            "Specification",
+            "About",
+        ];
         let others = NON_SIGNING.map(|(number, mnemonic, _)| format!("{number} {mnemonic}"));
         let section = Section {
             tables: vec![Table::new("", header, self.algorithms.iter().map(row))],

@@ -29,8 +29,8 @@ impl Report for ModelFit {
             "95% interval",
             "Intercept",
             "95% interval",
-            "Slope by least squares",
-            "Intercept by least squares",
+            "Plain slope",
+            "Plain intercept",
         ];
         let rows = stages(fit).map(|stage| {
             let cells = [
@@ -92,7 +92,7 @@ impl Report for ModelFit {
             notes: vec![
                 "All quantities are upstream, and per second. Each line gives the second from the \
                  first: times the slope, plus the intercept. It is fitted by the method of Theil and \
-                 Sen, which a few outliers cannot pull away. Least squares are for comparison."
+                 Sen, which a few outliers cannot pull away. The plain figures are by least squares, for comparison."
                     .into(),
             ],
             ..Section::new("Fit")

@@ -17,6 +17,8 @@ use crate::words::machine;
 /// The number of columns in the heat map.
 const COLUMNS: u32 = 50;
 
+const FALLBACKS: &str = "Fallbacks a second";
+
 impl Report for crate::Prediction {
     const SCHEMA: &'static str = "dnsgauge.model.predict/1";
 
@@ -61,7 +63,7 @@ impl Report for crate::Prediction {
 
 fn order_title(order: Order) -> &'static str {
     match order {
-        Order::Uniform => "popular or not",
+        Order::Uniform => "picked at random",
         Order::Popular => "most popular first",
     }
 }
@@ -76,21 +78,24 @@ fn summary(prediction: &Prediction) -> Section {
         "Plan",
         "Verified a second",
         "Range",
-        "TCP retries a second",
+        FALLBACKS,
         "CPU",
         "Most queries a second",
         "Range",
         "Room to grow",
         safety::HEADING,
     ];
+    let range = |ends: [f64; 2]| ends.map(decimal).join("–");
+    let lacks_fallbacks =
+        prediction.scenarios.iter().all(|it| it.tcp_fallbacks_per_second.is_none());
     let rows = prediction.scenarios.iter().map(|scenario| {
         let limits = match scenario.max_queries_interval {
-            [Some(low), Some(high)] => Some(between([low, high], decimal)),
+            [Some(low), Some(high)] => Some(range([low, high])),
             [low, _] => low.map(|low| format!("at least {}", decimal(low))),
         };
         let cells = [
             Cell::number(decimal(scenario.verifications_per_second)),
-            Cell::number(between(scenario.verifications_interval, decimal)),
+            Cell::number(range(scenario.verifications_interval)),
             Cell::maybe(scenario.tcp_fallbacks_per_second, decimal),
             Cell::maybe(scenario.cpu_share, fine_percent),
             Cell::maybe(scenario.max_queries_per_second, decimal),
@@ -127,9 +132,11 @@ fn summary(prediction: &Prediction) -> Section {
                 in_words(prediction.line)
             ),
         ],
-        tables: vec![Table::new("", header, rows)],
+        tables: vec![
+            Table::new("", header, rows).without_as_needed(lacks_fallbacks.then_some(FALLBACKS)),
+        ],
         notes: vec![format!(
-            "Most queries: the upstream queries at which the CPU is 100% busy. Room to grow: that \
+            "Verified: signatures. Fallbacks: retries over TCP. Most queries: the upstream queries at which the CPU is 100% busy. Room to grow: that \
              rate as a multiple of today's. Ranges are {}.",
             prediction.interval_basis
         )],

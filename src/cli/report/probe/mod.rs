@@ -12,7 +12,7 @@ pub use self::campaign::CampaignReport;
 pub use self::population::PopulationReport;
 pub use self::resolver::ResolverReport;
 
-const ABOUT_CASES: &str = "Two tests are no algorithms. \"large answers\" is signed with ECDSA \
+const ABOUT_CASES: &str = "Two tests are not of an algorithm. \"large answers\" is signed with ECDSA \
     P-256, and padded to the sizes of ML-DSA-44. \"downgrade\" has keys of both algorithms, but its \
     ML-DSA-44 signatures are removed, as an attacker would remove them.";
 

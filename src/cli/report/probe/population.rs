@@ -58,7 +58,11 @@ impl Report for PopulationReport {
                 count(all)
             )],
             tables: vec![Table::new("", ["Resolvers, in order"].into_iter().chain(cases), rows)],
-            notes: vec![format!("A client asks its next resolver when one fails. {ABOUT_CASES}")],
+            notes: vec![format!(
+                "A client asks its next resolver when one fails. \"ours\" is dnsgauge's resolver, and \
+                 \"strict\" is the same with post-quantum signatures required. \"no-\" marks an installed \
+                 resolver with that feature turned off. {ABOUT_CASES}"
+            )],
             ..Section::new("Results")
         };
         Document { title: "Lab: support".into(), sections: vec![section] }
