@@ -93,6 +93,8 @@ fn flag(setting: Setting) -> &'static str {
     match setting {
         Setting::Plan => "--plan",
         Setting::Scope => "--only",
+        Setting::Adoption => "--adoption",
+        Setting::Sweep => "--sweep",
         Setting::Host => "--host",
         Setting::Cores => "--cores",
         Setting::Limits => "--config or --set",
@@ -110,6 +112,8 @@ fn flag(setting: Setting) -> &'static str {
         Setting::Signer => "--signer",
         Setting::Resolvers => "--resolvers",
         Setting::KeyKept => "--key-kept",
+        Setting::ZoneSize => "--zone-size",
+        Setting::ResignInterval => "--resign-interval",
         Setting::CurrentPlan => "--current",
         Setting::LoggedZone => "--zone",
         Setting::Interval => "--interval",

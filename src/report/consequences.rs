@@ -104,8 +104,8 @@ fn fragments(plan: &Forecast, leg: Leg) -> Cell {
     })
 }
 
-/// What that table means, why lookups fail, and which limits were taken.
-pub(super) fn explanations(analysis: &Analysis) -> Vec<String> {
+/// Why lookups fail under each plan.
+fn causes(analysis: &Analysis) -> Vec<String> {
     let mut causes: Vec<(String, Vec<&str>)> = Vec::new();
     for (label, plan) in shown(analysis) {
         for cause in plan.failures.causes.iter().map(ToString::to_string) {
@@ -115,16 +115,11 @@ pub(super) fn explanations(analysis: &Analysis) -> Vec<String> {
             }
         }
     }
-    let mut sentences = Vec::from_iter(
-        causes.iter().map(|(cause, plans)| format!("{}: {cause}.", plans.join(", "))),
-    );
-    sentences.extend(legend(analysis));
-    sentences.extend(about_limits(&analysis.limits));
-    sentences
+    causes.iter().map(|(cause, plans)| format!("{}: {cause}.", plans.join(", "))).collect()
 }
 
 /// Explains the columns that the first table has.
-fn legend(analysis: &Analysis) -> Option<String> {
+pub(super) fn legend(analysis: &Analysis) -> Option<String> {
     let leg = analysis.legs().first().copied()?;
     let exchanges = count(analysis.today.legs[leg].exchanges);
     let tcp = match is_server(analysis) {
@@ -171,7 +166,7 @@ pub(super) fn messages(analysis: &Analysis) -> Table {
     )
 }
 
-fn tcp_and_bytes(plan: &Forecast, leg: Leg) -> (Cell, Cell) {
+pub(super) fn tcp_and_bytes(plan: &Forecast, leg: Leg) -> (Cell, Cell) {
     let is_lower_bound = plan.judgement.limited_by == Some(Limit::PartialAnswers);
     servers::headline(&plan.legs[leg], is_lower_bound).into()
 }
@@ -181,32 +176,39 @@ pub(super) fn assumes_limits(analysis: &Analysis) -> bool {
     analysis.limits.iter().any(|it| it.basis != LimitBasis::Stated)
 }
 
-fn about_limits(limits: &[LimitInUse]) -> Vec<String> {
+pub(super) fn about_limits(limits: &[LimitInUse]) -> Vec<String> {
     let sentence = |rows: &[LimitInUse]| {
-        let each = rows.iter().map(|it| {
+        let (defaults, others): (Vec<_>, Vec<_>) =
+            rows.iter().partition(|it| it.basis == LimitBasis::Default);
+        let words = |it: &&LimitInUse| {
             let value =
                 if it.setting.contains("size") { binary(it.value) } else { count(it.value) };
             match it.basis {
                 LimitBasis::Stated => format!("{} {value} (stated)", it.setting),
-                LimitBasis::Default => format!("{} {value} (its default)", it.setting),
+                LimitBasis::Default => format!("{} {value}", it.setting),
                 LimitBasis::Inferred => format!("{} about {value} (inferred)", it.setting),
                 LimitBasis::AtLeast => {
                     format!("{} at least {value} (seen in the capture)", it.setting)
                 }
             }
-        });
-        format!(
-            "The limits of {} are taken to be: {}.",
-            rows[0].software.title(),
-            Vec::from_iter(each).join(", ")
-        )
+        };
+        let [defaults, others] =
+            [defaults, others].map(|it| Vec::from_iter(it.iter().map(words)).join(", "));
+        let software = rows[0].software.title();
+        match (others.is_empty(), defaults.is_empty()) {
+            (true, _) => format!("The default limits of {software} are assumed: {defaults}."),
+            (false, true) => format!("{software} has {others}."),
+            (false, false) => format!(
+                "{software} has {others}. Its other limits are taken to be its defaults: {defaults}."
+            ),
+        }
     };
     limits.chunk_by(|a, b| a.software == b.software).map(sentence).collect()
 }
 
 /// The details.
 pub(super) fn section(analysis: &Analysis) -> Section {
-    let (today, mut tables, mut notes) = (&analysis.today, Vec::new(), Vec::new());
+    let (today, mut tables, mut notes) = (&analysis.today, Vec::new(), causes(analysis));
     if today.failures.share.is_some() {
         let mut columns = vec![
             column("Best estimate", |it| Cell::maybe(it.failures.share, percent)),
@@ -292,7 +294,7 @@ fn transport(analysis: &Analysis, leg: Leg) -> Table {
 }
 
 /// Near a cliff, or where the capture leaves much open, the estimate says less than the range.
-fn failed(failures: &Failures) -> Cell {
+pub(super) fn failed(failures: &Failures) -> Cell {
     match failures
         .low
         .zip(failures.high)
@@ -305,20 +307,20 @@ fn failed(failures: &Failures) -> Cell {
     }
 }
 
-fn latency(plan: &Forecast, milliseconds: Option<f64>) -> Cell {
+pub(super) fn latency(plan: &Forecast, milliseconds: Option<f64>) -> Cell {
     Cell::maybe(milliseconds, |it| {
         format!("{}{} ms", at_least(plan.latency_ms.is_lower_bound), decimal(it))
     })
 }
 
-fn open(plan: &Forecast, leg: Leg) -> Cell {
+pub(super) fn open(plan: &Forecast, leg: Leg) -> Cell {
     let it = plan.legs[leg].connections;
     let most = it.peak_open_at_most.filter(|&most| Some(most) > it.peak_open);
     let most = most.map(|most| format!("–{}", count(most))).unwrap_or_default();
     Cell::maybe(it.peak_open, |open| format!("{}{most}", count(open)))
 }
 
-fn breaks_at(plan: &Forecast) -> Cell {
+pub(super) fn breaks_at(plan: &Forecast) -> Cell {
     let is_lower_bound = plan.first_limit.is_some_and(|it| it.is_lower_bound);
     Cell::maybe(plan.breaks_at_growth, |growth| match growth {
         0.0 => "any load".into(),

@@ -2,6 +2,8 @@
 #![allow(clippy::unwrap_used)]
 
 mod accuracy;
+mod adoption;
+mod advice;
 mod algorithms;
 mod bad_input;
 mod clocks;
@@ -14,6 +16,7 @@ mod exchanges;
 mod hosts;
 mod incoming;
 mod intervals;
+mod ladders;
 mod library;
 mod limits;
 mod logged;
@@ -35,6 +38,7 @@ mod safety;
 mod servers;
 mod settings;
 mod support;
+mod sweeps;
 mod verifications;
 mod zone_exports;
 mod zone_forecasts;

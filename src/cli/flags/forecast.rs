@@ -6,22 +6,28 @@ use std::path::PathBuf;
 use clap::Args;
 use dnsgauge::{Analyzer, Error};
 
+use super::adoption::AdoptionFlags;
+use super::roads::RoadFlags;
 use crate::progress::monitor;
 
 /// What is forecast from traffic, and how.
 #[derive(Args)]
 pub struct ForecastFlags {
     /// A plan to forecast, such as mldsa44, csk=ed25519, ksk=mldsa44,zsk=ecdsap256,
-    /// ecdsap256+mldsa44, current or unsigned; repeatable
+    /// ecdsap256+mldsa44, mtl:mldsa44, current or unsigned; repeatable
     #[arg(long = "plan", value_name = "PLAN")]
     plans: Vec<String>,
     /// Change only these zones: root, tld, or a zone (with its final dot) and all below it;
     /// repeatable
     #[arg(long, value_name = "ZONES")]
     only: Vec<String>,
+    #[command(flatten)]
+    adoption: AdoptionFlags,
     /// The largest response that servers send over UDP, and your resolver's EDNS buffer size
     #[arg(long, value_name = "BYTES")]
     udp_limit: Option<u32>,
+    #[command(flatten)]
+    roads: RoadFlags,
     /// Change a threshold of the verdict, as in fallbacks=5%,25%; the others are failures,
     /// undeliverable, connections, cpu, link, latency, fragments and bandwidth
     #[arg(long = "threshold", value_name = "NAME=CAUTION,CRITICAL")]
@@ -44,6 +50,8 @@ pub struct ForecastFlags {
     #[arg(long, value_name = "RATE")]
     link: Option<String>,
     #[command(flatten)]
+    ladders: super::ladders::LadderFlags,
+    #[command(flatten)]
     machine: MachineFlags,
     #[command(flatten)]
     algorithms: UserAlgorithms,
@@ -55,6 +63,8 @@ impl ForecastFlags {
     pub fn analyzer(&self) -> Result<Analyzer, Error> {
         let mut analyzer = self.capture.apply(self.algorithms.with_plans(&self.plans)?)?;
         analyzer = self.machine.apply(analyzer)?;
+        analyzer = self.roads.apply(self.adoption.apply(analyzer)?);
+        analyzer = self.ladders.apply(analyzer)?;
         analyzer = self.only.iter().try_fold(analyzer, |analyzer, zones| analyzer.only(zones))?;
         analyzer =
             self.thresholds.iter().try_fold(analyzer, |analyzer, text| analyzer.threshold(text))?;

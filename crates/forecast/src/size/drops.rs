@@ -1,6 +1,6 @@
 //! Widens a leg's ranges for the queries that a rate limit may drop under a plan.
 
-use super::exchanges::{Alike, LegLayouts};
+use super::exchanges::Alike;
 use super::leg::{Row, totals};
 use super::ranges::{Ranges, Sums};
 use super::rate_limit::UnderPlan;
@@ -23,7 +23,7 @@ pub(super) fn allow_for_drops(
 pub(super) fn allow_for_other_limits(
     ranges: &mut Ranges,
     rows: &[Row<'_>],
-    (limits, layouts): (&UnderPlan, &LegLayouts<'_>),
+    (limits, exchanges): (&UnderPlan, &[Alike<'_>]),
     model: &mut SizeModel<'_>,
 ) {
     let sums = |Impact { tcp_fallbacks, response_bytes, .. }| Sums {
@@ -33,11 +33,12 @@ pub(super) fn allow_for_other_limits(
     };
     let mut others = Vec::new();
     for effects in &limits.others {
-        let Some(alikes) = effects.apply(&layouts.exchanges, model) else { continue };
-        let row = |Alike { layout, tally, cause }| Row {
+        let Some(alikes) = effects.apply(exchanges, model) else { continue };
+        let row = |Alike { layout, tally, cause, waits }| Row {
             layout,
             tally,
-            outcome: model.expected(layout, cause),
+            outcome: model.for_zone(waits).expected(layout, cause),
+            waits,
         };
         others.push(sums(totals(alikes.into_iter().map(row)).0));
     }

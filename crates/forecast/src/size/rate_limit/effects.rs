@@ -94,14 +94,17 @@ impl Effects {
             let (before, proven) = (count(|_| true), count(|cause| cause == Cause::RateLimit));
             let after = (before + effect.answered).max(0.0);
             let slip_share = ((proven + effect.slipped) / after.max(0.5)).clamp(0.0, 1.0);
-            for &(_, Alike { layout, tally, cause }) in rows {
+            // The replay is of the whole plan. Zones that have not adopted it keep today's fate.
+            exchanges.extend(rows.iter().map(|it| it.1).filter(|it| it.waits));
+            for &(_, Alike { layout, tally, cause, waits }) in rows.iter().filter(|it| !it.1.waits)
+            {
                 let all = answered.next(tally.count as f64 * after / before.max(1.0));
                 let slips = slipped.next(all as f64 * slip_share).min(all);
                 let other = if cause == Cause::RateLimit { Cause::NoSlipUnderPlan } else { cause };
                 for (count, cause) in [(slips, Cause::SlipUnderPlan), (all - slips, other)] {
                     let bytes = (tally.bytes / tally.count.max(1)).saturating_mul(count);
                     let tally = Tally { count, bytes, combined: 0 };
-                    exchanges.extend((count > 0).then_some(Alike { layout, tally, cause }));
+                    exchanges.extend((count > 0).then_some(Alike { layout, tally, cause, waits }));
                 }
             }
         }
