@@ -74,7 +74,7 @@ fn limited_by(analysis: &Analysis, plan: &Forecast) -> Cell {
 }
 
 /// An `ok` is not green if the plan is one that nobody should deploy.
-fn verdict_beside_safety(plan: &Forecast) -> Cell {
+pub(super) fn verdict_beside_safety(plan: &Forecast) -> Cell {
     let cell = verdict(plan.judgement.verdict);
     match cell.tone {
         Some(Tone::Good) if safety::is_bad(&plan.safety) => Cell::toned(cell.text, Tone::Neutral),

@@ -6,8 +6,8 @@ use dnsgauge_render::number::{count, factor, fine_percent, percent};
 use dnsgauge_render::{Cell, Chart, Mark, Row, Scale, Section, Series, Table, Unit, labelled};
 use serde_json::json;
 
-use super::consequences::{breaks_at, failed, latency, open, tcp_and_bytes};
-use super::labels::{is_server, leg_title, limit, verdict};
+use super::consequences::{breaks_at, failed, latency, open, tcp_and_bytes, verdict_beside_safety};
+use super::labels::{is_server, leg_title, limit};
 use super::{adoption, cpu};
 
 /// Adds the sentence and the table to the first screen.
@@ -121,7 +121,7 @@ fn table(analysis: &Analysis, sweep: &Sweep) -> Table {
         (analysis.host.software.is_some(), "CPU", &|it| cpu::total(&it.cpu, it.cpu.judged_share())),
         (any(|it| it.link_share.is_some()), "Link", &|it| Cell::maybe(it.link_share, percent)),
         (has_limit, "Breaks at", &breaks_at),
-        (true, "Verdict", &|it| verdict(it.judgement.verdict)),
+        (true, "Verdict", &verdict_beside_safety),
         (true, "Limited by", &|it| Cell::text(limit(analysis, &it.judgement))),
     ];
     let columns = Vec::from_iter(columns.into_iter().filter(|it| it.0));

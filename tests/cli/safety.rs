@@ -53,7 +53,7 @@ fn today_goes_by_the_algorithms_that_were_seen() {
     let report = Scratch::new().run("analyze --demo --plan current --format json").json();
     assert_eq!(facts(&report["today"]), json!([false, true, 4]));
     assert_eq!(report["forecasts"][0]["safety"], report["today"]["safety"]);
-    let unsigned = analyze(&raw([udp(SERVER, CLIENT, &answer(1, 10).0)]), "--plan mldsa44");
+    let unsigned = analyze(&raw([udp(CLIENT, SERVER, &query(1).0)]), "--plan mldsa44");
     assert_eq!(facts(&unsigned["today"]), json!([null, null, null]));
 }
 
@@ -64,6 +64,16 @@ fn a_plan_that_leaves_the_root_alone_is_not_quantum_safe() {
         let report = Scratch::new().run(&command).json();
         assert_eq!(report["forecasts"][0]["safety"]["quantum_safe"], expected, "{only}");
     }
+}
+
+#[test]
+fn partial_adoption_protects_only_the_zones_that_change() {
+    let safety = |share: &str| {
+        let command = format!("analyze --demo --plan mldsa44 --adoption {share} --format json");
+        Scratch::new().run(&command).json()["forecasts"][0]["safety"].take()
+    };
+    assert_eq!(safety("0%")["quantum_safe"], false);
+    assert!(safety("10%")["note"].as_str().unwrap().contains("in the zones that change"));
 }
 
 #[test]

@@ -198,7 +198,7 @@ impl<'a> Forecaster<'a, '_> {
         Forecast {
             plan: plan.to_string(),
             judgement,
-            safety: crate::safety::under(plan, profile, settings.scope, self.vantage),
+            safety: crate::safety::under(plan, profile, self.reach, self.vantage),
             breaks_at_growth,
             first_limit,
             failures: if may_end_collapse { Failures::default() } else { consequences.failures },

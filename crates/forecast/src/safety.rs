@@ -3,27 +3,31 @@
 use dnsgauge_algorithms::{Plan, Safety};
 use dnsgauge_profile::{Leg, Profile};
 
+use crate::adoption::Reach;
 use crate::{Scope, Vantage};
 
-/// The safety of the zones in `scope` under a plan. That of `current` is today's.
-pub(crate) fn under(plan: &Plan, profile: &Profile, scope: Scope, vantage: Vantage) -> Safety {
+/// The safety of the zones that a plan changes. That of `current` is today's.
+pub(crate) fn under(plan: &Plan, profile: &Profile, reach: Reach<'_>, vantage: Vantage) -> Safety {
     if *plan == Plan::Current {
         let seen = Leg::ALL.into_iter().flat_map(|leg| profile.legs[leg].signatures.iter());
         return Safety::of_numbers(seen.filter(|it| it.1 > 0).map(|it| it.0.algorithm));
     }
-    let safety = Safety::of(plan);
-    if scope == Scope::default() {
+    // Adoption starts at the root, so only the zones that were named can leave a parent out.
+    let scope = Scope { waiting: None, ..reach.scope };
+    let safety = if scope == Scope::default() {
         // A server's traffic shows its own zones, and not the chain of trust that leads to them.
         let is_server = vantage == Vantage::Authoritative;
-        return if is_server { safety.below_unseen_parents() } else { safety };
-    }
-    let chosen = profile.chosen_zones.iter().filter(|_| scope.chosen);
-    let chosen = Vec::from_iter(chosen.map(ToString::to_string));
-    let safety = match parents_change(scope, &chosen) {
-        true => safety,
-        false => safety.below_unchanged_parents(),
+        if is_server { Safety::of(plan).below_unseen_parents() } else { Safety::of(plan) }
+    } else {
+        let chosen = profile.chosen_zones.iter().filter(|_| scope.chosen);
+        let chosen = Vec::from_iter(chosen.map(ToString::to_string));
+        match parents_change(scope, &chosen) {
+            true => Safety::of(plan),
+            false => Safety::of(plan).below_unchanged_parents(),
+        }
     };
-    safety.with_remark("This holds for the zones that change, and the others stay as today.")
+    let changes_all = reach.scope == Scope::default() && reach.adopters.is_none();
+    if changes_all { safety } else { safety.in_some_zones() }
 }
 
 /// Whether every zone above one that changes does so too. A chosen zone includes all below it.
@@ -57,7 +61,7 @@ mod tests {
             (true, true, &["example.co.uk."], false),
         ] {
             let chosen = Vec::from_iter(chosen.iter().map(ToString::to_string));
-            let scope = Scope { root, tld, chosen: !chosen.is_empty() };
+            let scope = Scope { root, tld, chosen: !chosen.is_empty(), waiting: None };
             assert_eq!(parents_change(scope, &chosen), expected, "{scope:?} {chosen:?}");
         }
     }

@@ -172,6 +172,14 @@ impl Safety {
         if self.quantum_safe == Some(true) { self.with_remark(remark) } else { self }
     }
 
+    /// The same plan in only some of the zones.
+    pub fn in_some_zones(mut self) -> Self {
+        if self.quantum_safe == Some(true) {
+            self.reasons.quantum += " in the zones that change";
+        }
+        self.with_remark("The zones that do not change stay as safe as they are today.")
+    }
+
     /// Adds a sentence to the note.
     pub fn with_remark(mut self, sentence: impl Into<String>) -> Self {
         self.reasons.remarks.push(sentence.into());
