@@ -1,8 +1,8 @@
 """The example program, which uses the library from outside the workspace and without features."""
 
 import os
-import shutil
 import re
+import shutil
 import subprocess
 
 import pytest

@@ -21,5 +21,7 @@ def test_resolvers_do_what_the_facts_say(run, report):
     for plan, forecast in zip(PLANS, forecasts, strict=True):
         safety = forecast["safety"]
         otherwise = "SERVFAIL" if "SERVFAIL for such a zone" in safety["note"] else "insecure"
-        expected = {it: "secure" if it in safety["validated_by"] else otherwise for it in found[plan]}
+        expected = {
+            it: "secure" if it in safety["validated_by"] else otherwise for it in found[plan]
+        }
         assert len(expected) == 4 and found[plan] == expected, plan
