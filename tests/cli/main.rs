@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod accuracy;
+mod adoption;
 mod algorithms;
 mod bad_input;
 mod clocks;
@@ -32,9 +33,11 @@ mod reassembly;
 mod replacing;
 mod resolvers;
 mod reused_ids;
+mod safety;
 mod servers;
 mod settings;
 mod support;
+mod sweeps;
 mod verifications;
 mod zone_exports;
 mod zone_forecasts;

@@ -12,6 +12,7 @@ mod host;
 mod ladder;
 mod plan;
 mod position;
+mod safety;
 
 pub use algorithm::{
     ASSUMED_LOCATION_BYTES, Algorithm, OUT_OF_BAND_PREFIX, PRIVATE_DNS, PRIVATE_KEY_FIELD,
@@ -22,3 +23,4 @@ pub use host::{Cost, Figure, Host, HostError, Operation, Rate, RelativeCost, Sou
 pub use ladder::{Ladder, LadderMode, LadderSettings};
 pub use plan::{KeyScheme, Plan, PlanError};
 pub use position::position;
+pub use safety::{Safety, Standing, ZoneKey};

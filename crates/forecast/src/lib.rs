@@ -2,6 +2,8 @@
 //!
 //! This crate knows nothing of files, sockets or the clock.
 
+mod adoption;
+mod advice;
 mod analysis;
 mod assumptions;
 mod caveats;
@@ -15,15 +17,20 @@ mod ladders;
 mod link;
 pub mod model;
 mod out_of_band;
+mod roads;
+mod safety;
 mod scope;
 mod settings;
 mod signing;
 mod size;
+mod sweep;
 mod thresholds;
 mod traffic;
 mod verdict;
 mod warning;
 
+pub use adoption::{AdoptedZones, Adoption};
+pub use advice::{Advice, Outlook};
 pub use analysis::{Analysis, Observed};
 pub use caveats::{about_reading, about_traffic};
 pub use consequences::{
@@ -40,6 +47,7 @@ pub use forecast::Forecast;
 pub use ladders::{LadderSide, LadderUse, about_ladders};
 pub use link::{LinkRate, LinkRateError};
 pub use out_of_band::{Better, Comparison, Fetches, KeyFetches, Side, about_key_sizes};
+pub use roads::{Asking, Persistence, Road, TcpFirst};
 pub use scope::Scope;
 pub use settings::Settings;
 pub use signing::{
@@ -48,6 +56,7 @@ pub use signing::{
 };
 pub use size::ASSUMED_ZONE_SIZES;
 pub use size::{Impact, LegForecast, Outcome, Remedy, Saving, ServerGroup, ServerRules, SizeModel};
+pub use sweep::{AdoptionStage, Sweep, SweepAxis, SweepPoint, Turn};
 pub use thresholds::{Threshold, ThresholdError, Thresholds};
 pub use traffic::{Coverage, Gap, Rate, Vantage};
 pub use traffic::{LegSummary, Share, Traffic, Window, mnemonics, windows};

@@ -6,6 +6,7 @@ use clap::Args;
 use dnsgauge_files as files;
 
 use crate::error::Error;
+use crate::flags::adoption::SweepFlag;
 use crate::flags::forecast::ForecastFlags;
 use crate::hints;
 use crate::output::FullOutput;
@@ -23,6 +24,8 @@ pub struct Arguments {
     #[arg(long, conflicts_with = "demo")]
     independent: bool,
     #[command(flatten)]
+    sweep: SweepFlag,
+    #[command(flatten)]
     forecast: ForecastFlags,
     /// Save a Profile, which `analyze` and `merge` read in place of the captures
     #[arg(long, value_name = "PROFILE", help_heading = "Output")]
@@ -32,7 +35,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Result<(), Error> {
-    let analyzer = arguments.forecast.analyzer()?;
+    let analyzer = arguments.sweep.apply(arguments.forecast.analyzer()?)?;
     if arguments.independent {
         crate::memory::avoid_huge_pages();
     }
@@ -49,5 +52,8 @@ pub fn run(arguments: Arguments) -> Result<(), Error> {
     if let Some(path) = save {
         profile.save(path)?;
     }
-    arguments.output.print(&hints::report(&analyzer.analyze(&profile)?), save)
+    // A report is passed on, so it leaves out the folders of the machine that made it.
+    let names = arguments.inputs.iter().filter(|it| it.as_os_str() != "-");
+    let names = names.filter_map(|it| Some(it.file_name()?.to_string_lossy().into_owned()));
+    arguments.output.print(&hints::report(&analyzer.analyze(&profile)?.of_files(names)), save)
 }

@@ -6,6 +6,8 @@ use std::path::PathBuf;
 use clap::Args;
 use dnsgauge::{Analyzer, Error};
 
+use super::adoption::AdoptionFlags;
+use super::roads::RoadFlags;
 use crate::progress::monitor;
 
 /// What is forecast from traffic, and how.
@@ -19,9 +21,13 @@ pub struct ForecastFlags {
     /// repeatable
     #[arg(long, value_name = "ZONES")]
     only: Vec<String>,
+    #[command(flatten)]
+    adoption: AdoptionFlags,
     /// The largest response that servers send over UDP, and your resolver's EDNS buffer size
     #[arg(long, value_name = "BYTES")]
     udp_limit: Option<u32>,
+    #[command(flatten)]
+    roads: RoadFlags,
     /// Change a threshold of the verdict, as in fallbacks=5%,25%; the others are failures,
     /// undeliverable, connections, cpu, link, latency, fragments and bandwidth
     #[arg(long = "threshold", value_name = "NAME=CAUTION,CRITICAL")]
@@ -58,6 +64,7 @@ impl ForecastFlags {
         let mut analyzer = self.capture.apply(self.algorithms.with_plans(&self.plans)?)?;
         analyzer = self.machine.apply(analyzer)?;
         analyzer = self.ladders.apply(analyzer)?;
+        analyzer = self.roads.apply(self.adoption.apply(analyzer)?);
         analyzer = self.only.iter().try_fold(analyzer, |analyzer, zones| analyzer.only(zones))?;
         analyzer =
             self.thresholds.iter().try_fold(analyzer, |analyzer, text| analyzer.threshold(text))?;

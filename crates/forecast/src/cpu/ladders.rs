@@ -19,8 +19,8 @@ pub(super) struct NewLadders(f64);
 
 impl NewLadders {
     /// None for a plan without ladders.
-    pub fn of(costs: &SignatureCosts<'_>, plan: &Plan) -> Option<Self> {
-        let SignatureCosts { profile, today, scope, .. } = *costs;
+    pub fn of(costs: &SignatureCosts<'_, '_>, plan: &Plan) -> Option<Self> {
+        let (profile, today, scope) = (costs.profile, costs.today, costs.reach.scope);
         let model = LadderModel::new(plan, profile)?;
         let ladders = answers(profile, scope, |head| head.own_query && !model.is_held(head));
         let keys = profile.verifications.by_key.iter();

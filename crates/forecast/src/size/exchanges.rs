@@ -1,5 +1,6 @@
 //! The exchanges of one leg, with the cause of each truncation. All plans share them.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use dnsgauge_profile::{Bytes, Content, Delivery, Head, Kind, Layout, Leg, Profile, Tally};
@@ -8,6 +9,7 @@ use super::ServerRules;
 use super::impact::ZoneIndex;
 use super::rate_limit::RateLimits;
 use super::rules::Cause;
+use crate::adoption::Reach;
 use crate::traffic::Coverage;
 
 /// A narrow class with fewer exchanges than this takes the share of its wide class.
@@ -29,6 +31,8 @@ pub(super) struct Alike<'a> {
     pub layout: &'a Layout,
     pub tally: Tally,
     pub cause: Cause,
+    /// Whether they are of zones that have not adopted the plan yet.
+    pub waits: bool,
 }
 
 /// All exchanges of a leg.
@@ -64,6 +68,7 @@ impl<'a> LegLayouts<'a> {
                 Cause::SizeOrRateLimit if limits.knows(layout.head.server) => Cause::Size,
                 cause => cause,
             },
+            waits: false,
         }));
         apportion_rate_limits(&mut exchanges);
         let (hidden_slips, dropped) = hidden_slips_and_drops(profile, leg, &exchanges, &limits);
@@ -73,6 +78,17 @@ impl<'a> LegLayouts<'a> {
     /// The most truncated replies that only dropped queries show to be a rate limit's.
     pub(crate) fn unproven_slips(&self) -> u64 {
         self.hidden_slips.saturating_add(slips_for(self.limits.dropped_today()))
+    }
+
+    /// The exchanges, with those of the zones that `reach` leaves waiting set apart.
+    pub(super) fn within(&self, reach: Reach<'_>) -> Cow<'_, [Alike<'a>]> {
+        let Some(adopters) = reach.adopters else { return Cow::Borrowed(&self.exchanges) };
+        let split = adopters.splitter(self.leg);
+        let parts = self.exchanges.iter().flat_map(|&alike| {
+            let tallies = split(alike.layout, alike.tally).into_iter().zip([false, true]);
+            tallies.map(move |(tally, waits)| Alike { tally, waits, ..alike })
+        });
+        parts.filter(|part| part.tally.count > 0).collect()
     }
 }
 
@@ -128,7 +144,7 @@ fn apportion_rate_limits(exchanges: &mut Vec<Alike<'_>>) {
     // A saved Profile holds its layouts in this order, and must give the same result.
     ambiguous.sort_unstable_by_key(|alike| alike.layout);
     let mut shares: BTreeMap<Class, Share> = BTreeMap::new();
-    for Alike { layout, tally, cause } in exchanges.iter() {
+    for Alike { layout, tally, cause, .. } in exchanges.iter() {
         if matches!(layout.head.delivery, Delivery::Udp | Delivery::Retried) {
             for class in classes(layout) {
                 let share = shares.entry(class).or_default();
@@ -146,7 +162,12 @@ fn apportion_rate_limits(exchanges: &mut Vec<Alike<'_>>) {
         let limited = Tally { count, bytes, combined: 0 };
         let rest = Tally { count: tally.count - count, bytes: tally.bytes - bytes, ..tally };
         for (tally, cause) in [(limited, Cause::RateLimit), (rest, Cause::Size)] {
-            exchanges.extend((tally.count > 0).then_some(Alike { layout, tally, cause }));
+            exchanges.extend((tally.count > 0).then_some(Alike {
+                layout,
+                tally,
+                cause,
+                waits: false,
+            }));
         }
     }
 }

@@ -16,6 +16,7 @@ mod recognised;
 mod remedy;
 mod resize;
 mod rules;
+mod sending;
 mod sk;
 mod wire;
 
@@ -30,4 +31,5 @@ pub(crate) use outcome::exchanges;
 pub use recognised::ServerGroup;
 pub use remedy::{Remedy, Saving};
 pub use rules::ServerRules;
+pub(crate) use sending::Sending;
 pub(crate) use wire::OnTheWire;
