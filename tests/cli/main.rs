@@ -3,6 +3,7 @@
 
 mod accuracy;
 mod adoption;
+mod advice;
 mod algorithms;
 mod bad_input;
 mod clocks;

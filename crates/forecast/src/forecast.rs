@@ -46,8 +46,6 @@ pub struct Forecast {
     pub cpu: Cpu,
     /// For keys out of band, those that are fetched.
     pub key_fetches: Option<KeyFetches>,
-    /// For Merkle tree ladders, how often resolvers lack them.
-    pub ladders: Option<crate::LadderUse>,
     /// The settings to change. The effect of each includes that of those before it.
     pub advice: Vec<Advice>,
     /// How the service would fare with all of them.
@@ -57,6 +55,8 @@ pub struct Forecast {
     /// The slots for asking servers that each thread should have, if that was worked out.
     #[serde(skip)]
     pub(crate) slots_needed: Option<u32>,
+    /// For Merkle tree ladders, how often resolvers lack them.
+    pub ladders: Option<crate::LadderUse>,
     /// Each leg.
     #[serde(flatten, serialize_with = "serialize_legs")]
     pub legs: PerLeg<LegForecast>,
@@ -208,11 +208,11 @@ impl<'a> Forecaster<'a, '_> {
             verifications: verifications.flatten(),
             cpu,
             key_fetches,
-            ladders: None,
             advice: Vec::new(),
             with_advice: None,
             roads: Vec::new(),
             slots_needed: consequences.slots_needed,
+            ladders: None,
             legs,
         }
     }

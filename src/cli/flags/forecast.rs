@@ -63,8 +63,8 @@ impl ForecastFlags {
     pub fn analyzer(&self) -> Result<Analyzer, Error> {
         let mut analyzer = self.capture.apply(self.algorithms.with_plans(&self.plans)?)?;
         analyzer = self.machine.apply(analyzer)?;
-        analyzer = self.ladders.apply(analyzer)?;
         analyzer = self.roads.apply(self.adoption.apply(analyzer)?);
+        analyzer = self.ladders.apply(analyzer)?;
         analyzer = self.only.iter().try_fold(analyzer, |analyzer, zones| analyzer.only(zones))?;
         analyzer =
             self.thresholds.iter().try_fold(analyzer, |analyzer, text| analyzer.threshold(text))?;

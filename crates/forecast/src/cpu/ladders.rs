@@ -20,7 +20,7 @@ pub(super) struct NewLadders(f64);
 impl NewLadders {
     /// None for a plan without ladders.
     pub fn of(costs: &SignatureCosts<'_, '_>, plan: &Plan) -> Option<Self> {
-        let (profile, today, scope) = (costs.profile, costs.today, costs.reach.scope);
+        let (SignatureCosts { profile, today, .. }, scope) = (*costs, costs.reach.scope);
         let model = LadderModel::new(plan, profile)?;
         let ladders = answers(profile, scope, |head| head.own_query && !model.is_held(head));
         let keys = profile.verifications.by_key.iter();
