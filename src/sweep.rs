@@ -77,8 +77,10 @@ impl Analyzer {
         let plan = named.map_or_else(|| Plan::parse(USUAL_PLAN, &self.catalogue), Ok)?;
         if axis == SweepAxis::Signature && (plan.schemes().is_empty() || plan.ladders().is_some()) {
             return Err(Error::NoSignatureToSweep(plan.to_string()));
+        } else if axis == SweepAxis::Signature && plan.ladders().is_some() {
+            return Err(Error::LaddersInSweep(plan.to_string()));
         }
-        Ok(Some((axis, plan)))
+        Ok(Some((axis, plan.with_ladder_settings(self.ladders))))
     }
 }
 

@@ -182,7 +182,8 @@ impl Analysis {
         }
         for (it, plan) in forecasts.iter_mut().zip(plans) {
             let other = |plan: &Plan| forecaster.forecast(plan, &today);
-            it.ladders = crate::LadderUse::new((profile, scope), (plan, it), other);
+            it.ladders =
+                crate::LadderUse::new((profile, forecaster.reach.scope), (plan, it), other);
         }
         let sweep = settings.sweep.as_ref().map(|&(axis, ref plan)| {
             let stated = forecasts.iter().zip(plans).find(|it| it.1 == plan).map(|it| it.0);
