@@ -18,6 +18,7 @@ use dnsgauge_zone::text::{TextError, TransferError};
 
 use crate::setting::Setting;
 use crate::warning::Warning;
+use crate::zone::rollover::RolloverError;
 
 /// A failure. Its message names the input, the cause and the remedy.
 #[derive(Debug, thiserror::Error)]
@@ -112,6 +113,9 @@ pub enum Error {
     /// The zone's NSEC or NSEC3 chain cannot be made.
     #[error(transparent)]
     Denial(DenialError),
+    /// A rollover has no schedule.
+    #[error(transparent)]
+    Rollover(#[from] RolloverError),
     /// The plan that a signer's log was made under has no algorithm.
     #[error("the log does not say what signed; name its algorithm")]
     NoCurrentAlgorithm,
@@ -267,6 +271,7 @@ impl Error {
             Self::ResolverVersion(_) => Setting::Resolver,
             Self::Link(_) => Setting::Link,
             Self::OutOfRange { setting, .. } => *setting,
+            Self::Rollover(error) => error.setting(),
             Self::NoCurrentAlgorithm => Setting::CurrentPlan,
             Self::NoUsualAlgorithm(_) => Setting::Plan,
             Self::NoPopularity(_) => Setting::SignedShare,

@@ -6,6 +6,7 @@
 //! |---|---|---|
 //! | Captures, dnstap or C-DNS | [`read`](Analyzer::read), then [`analyze`](Analyzer::analyze) | [`Profile`], then [`Analysis`] |
 //! | A zone file | [`forecast_zone`](Analyzer::forecast_zone) | [`ZoneForecast`] |
+//! | A zone file and one plan | [`schedule_rollover`](Analyzer::schedule_rollover) | [`Rollover`] |
 //! | A signer's logs | [`forecast_signing_time`](Analyzer::forecast_signing_time) | [`SigningTimeForecast`] |
 //! | A resolver's traffic or counters | [`fit_model`](Analyzer::fit_model) | [`ModelFit`] |
 //! | A Model | [`predict`](Analyzer::predict) | [`Prediction`] |
@@ -60,6 +61,7 @@ pub use dnsgauge_profile::InputProblem;
 pub use dnsgauge_wire::NameBuf;
 pub use dnsgauge_zone::dnssec::{Denial, Nsec3Parameters};
 pub use dnsgauge_zone::out_of_band::Location as KeyLocation;
+pub use dnsgauge_zone::rollover::{Action as RolloverAction, Method as RolloverMethod};
 pub use dnsgauge_zone::{Anomaly as ZoneAnomaly, AnomalyKind as ZoneAnomalyKind};
 pub use error::{Error, InputError};
 pub use model::{
@@ -73,6 +75,10 @@ pub use setting::Setting;
 pub use signing_time::{SigningTimeForecast, SigningTimeSettings};
 pub use source::Source;
 pub use warning::{Warning, ZoneWarning};
+pub use zone::rollover::{
+    Rollover, RolloverCheck, RolloverError, RolloverKey, RolloverSettings, RolloverStep,
+    RolloverTiming, RolloverWarning, WaitPart, WorstPhase,
+};
 pub use zone::{ZoneFacts, ZoneFile, ZoneForecast, ZoneKeyFetches, ZonePlanForecast, ZoneSettings};
 
 /// Compiles and runs the examples of the manual's page.

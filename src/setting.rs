@@ -44,6 +44,20 @@ pub enum Setting {
     Resolvers,
     /// How long each of them keeps a key.
     KeyKept,
+    /// The plan that a rollover starts from.
+    RolloverFrom,
+    /// The time of a rollover's first step.
+    Start,
+    /// The TTL of the DNSKEY RRset.
+    DnskeyTtl,
+    /// The TTL of the DS RRset at the parent.
+    DsTtl,
+    /// The time that signing the whole zone takes.
+    SigningTime,
+    /// The time that a change takes to reach the zone's servers, and the safety margin.
+    ZoneDelays,
+    /// The time that a change takes to reach the parent's servers.
+    ParentDelays,
     /// The plan that a signer's log was made under.
     CurrentPlan,
     /// The zone whose runs are read from a signer's log.

@@ -6,6 +6,7 @@ use dnsgauge_logs::LogWarning;
 
 use crate::setting::Setting;
 use crate::words::machine;
+use crate::zone::rollover::RolloverWarning;
 
 /// A caveat about a result. Show it wherever the figures are shown.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -17,6 +18,9 @@ pub enum Warning {
     /// About a zone, or about what a plan would do to it.
     #[error(transparent)]
     Zone(ZoneWarning),
+    /// About the schedule of a rollover.
+    #[error(transparent)]
+    Rollover(RolloverWarning),
     /// About a forecast of signing time.
     #[error(transparent)]
     SigningTime(SigningWarning),
@@ -160,6 +164,7 @@ impl Warning {
             Self::Log { warning: LogWarning::CounterKindGuessed { .. }, .. } => {
                 Some(Setting::Counter)
             }
+            Self::Rollover(warning) => warning.setting(),
             Self::Zone(ZoneWarning::Nsec3Dropped) => Some(Setting::Nsec3),
             Self::Zone(ZoneWarning::NoSigningRate { .. }) => Some(Setting::Host),
             _ => None,

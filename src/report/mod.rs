@@ -10,6 +10,7 @@ mod labels;
 mod model;
 mod plans;
 mod resolvers;
+mod rollover;
 mod servers;
 mod signing_time;
 mod traffic;

@@ -39,10 +39,21 @@ impl Analyzer {
         let from = from.transpose()?;
         let origin = settings.origin.as_ref().map(NameBuf::name);
         let file = ZoneFile::read(zone_file, origin, &self.monitor)?;
-        let mut warnings = Vec::from_iter(file.warnings.into_iter().map(Warning::Zone));
+        let warnings = Vec::from_iter(file.warnings.into_iter().map(Warning::Zone));
         let (facts, zone) = (ZoneFacts::of(&file.zone), StrippedZone::new(file.zone));
         let from = zone.rollover_from(from, &self.catalogue)?;
+        self.forecast_stripped(facts, &zone, &from, settings, warnings)
+    }
 
+    /// The same for a zone that is read already. Algorithm rollovers start from the plan `from`.
+    pub(super) fn forecast_stripped(
+        &self,
+        facts: ZoneFacts,
+        zone: &StrippedZone,
+        from: &Plan,
+        settings: &ZoneSettings,
+        mut warnings: Vec<Warning>,
+    ) -> Result<ZoneForecast, Error> {
         let mut plans = self.plans_with_key_locations(settings);
         warnings.extend(plans.iter().filter_map(about_key_sizes).map(Warning::Traffic));
         if zone.current.is_none() && plans.contains(&Plan::Current) {
@@ -67,10 +78,10 @@ impl Analyzer {
         let (mut outlines, mut forecasts) = (Outlines::default(), Vec::new());
         for plan in &plans {
             self.monitor.check()?;
-            let outline = outlines.get(&zone, plan, settings, &self.monitor)?;
+            let outline = outlines.get(zone, plan, settings, &self.monitor)?;
             forecasts.push(ZonePlanForecast {
                 plan: plan.to_string(),
-                sizes: outline.sizes(plan, &from, &zone.stripped, udp_limit.into(), server),
+                sizes: outline.sizes(plan, from, &zone.stripped, udp_limit.into(), server),
                 cost: SigningCost::new(
                     zone.signing_plan(plan),
                     outline.signed_sets(),
@@ -98,7 +109,7 @@ impl Analyzer {
             zone: facts,
             forecasts,
             current_plan: zone.current.as_ref().map(Plan::to_string),
-            rollover_from: zone.key_plan(&from).to_string(),
+            rollover_from: zone.key_plan(from).to_string(),
             denial: settings.denial.name(),
             udp_limit,
             server: server.map(|server| server.name),
@@ -127,17 +138,17 @@ fn about_signing_rates(host: &str, forecasts: &[ZonePlanForecast]) -> Option<Zon
 }
 
 /// A zone without its DNSSEC records, and what those records showed.
-struct StrippedZone {
-    zone: Zone,
-    stripped: Stripped,
+pub(super) struct StrippedZone {
+    pub zone: Zone,
+    pub stripped: Stripped,
     /// The plan of the keys that sign today, unless one has an unknown algorithm.
-    current: Option<Plan>,
+    pub current: Option<Plan>,
     /// The keys that sign the zone's data today. They decide what signing it costs.
     signing_today: Plan,
 }
 
 impl StrippedZone {
-    fn new(mut zone: Zone) -> Self {
+    pub fn new(mut zone: Zone) -> Self {
         let stripped = strip(&mut zone);
         let current = plan_of_keys(stripped.roles().map(|key| key.0.data()));
         let signers = stripped.roles().filter(|key| key.1.is_some_and(|role| role.signs(false)));
@@ -169,7 +180,7 @@ impl StrippedZone {
     }
 
     /// The plan, with `current` replaced by the keys that sign the zone's data.
-    fn signing_plan<'a>(&'a self, plan: &'a Plan) -> &'a Plan {
+    pub fn signing_plan<'a>(&'a self, plan: &'a Plan) -> &'a Plan {
         if *plan == Plan::Current { &self.signing_today } else { plan }
     }
 

@@ -5,6 +5,7 @@ mod forecast;
 #[cfg(feature = "measure")]
 mod measure;
 mod result;
+pub(crate) mod rollover;
 mod settings;
 
 pub use self::file::ZoneFile;

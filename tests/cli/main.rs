@@ -30,6 +30,7 @@ mod reassembly;
 mod replacing;
 mod resolvers;
 mod reused_ids;
+mod rollovers;
 mod servers;
 mod settings;
 mod support;

@@ -8,6 +8,7 @@ pub mod answer;
 pub mod dnssec;
 mod node;
 pub mod out_of_band;
+pub mod rollover;
 pub mod sizes;
 pub mod text;
 mod zone;

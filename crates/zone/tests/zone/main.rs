@@ -1,6 +1,7 @@
 //! Zones against the examples of the RFCs, and against seeded random zones.
 
 mod answers;
+mod rollover;
 mod sizes;
 mod text;
 

@@ -3,6 +3,7 @@
 mod flags;
 mod forecast;
 mod key_urls;
+mod rollover;
 mod sign;
 mod signing_time;
 mod verify;
@@ -21,6 +22,8 @@ pub enum Command {
     Verify(verify::Arguments),
     /// Forecast a zone's size, its answers and its signing time, without signing it
     Forecast(forecast::Arguments),
+    /// Date the steps of an algorithm rollover, from the zone's own TTLs
+    Rollover(rollover::Arguments),
     /// Forecast signing time from the logs of OpenDNSSEC, Knot or `dnssec-signzone -t`
     SigningTime(signing_time::Arguments),
 }
@@ -31,6 +34,7 @@ pub fn run(command: Command) -> Result<Status, Error> {
         Command::Sign(arguments) => sign::run(arguments)?,
         Command::Verify(arguments) => return verify::run(arguments),
         Command::Forecast(arguments) => forecast::run(arguments)?,
+        Command::Rollover(arguments) => rollover::run(arguments)?,
         Command::SigningTime(arguments) => signing_time::run(arguments)?,
     }
     Ok(Status::Done)

@@ -1,0 +1,100 @@
+//! Where a rollover starts: the keys and the TTLs of the zone file.
+
+use dnsgauge_algorithms::Plan;
+use dnsgauge_wire::{NameBuf, RrSet};
+use dnsgauge_zone::Zone;
+use dnsgauge_zone::dnssec::{Dnskey, Role};
+use dnsgauge_zone::rollover::{Change, RolledKey, largest_ttl};
+use dnsgauge_zone::sizes::plan_of_keys;
+
+use super::problems::{RolloverError, RolloverWarning};
+use super::settings::RolloverSettings;
+use crate::zone::ZoneFacts;
+use crate::zone::forecast::StrippedZone;
+
+/// A zone before its rollover.
+pub(super) struct Today {
+    pub origin: NameBuf,
+    pub facts: ZoneFacts,
+    pub zone: StrippedZone,
+    /// The plan that it is signed with.
+    pub plan: Plan,
+    /// Whether the file's own keys and signatures show that plan.
+    pub is_signed_here: bool,
+    pub largest_ttl: u32,
+    /// The RRset or the field that has the largest TTL.
+    pub largest_ttl_of: String,
+    pub dnskey_ttl: u32,
+    pub warnings: Vec<RolloverWarning>,
+}
+
+impl Today {
+    /// A `stated` plan takes the place of the zone's own keys.
+    pub fn new(
+        zone: Zone,
+        stated: Option<Plan>,
+        settings: &RolloverSettings,
+    ) -> Result<Self, RolloverError> {
+        let (origin, facts) = (zone.origin().to_buf(), ZoneFacts::of(&zone));
+        let (largest_ttl, rrset) = largest_ttl(&zone);
+        let zone = StrippedZone::new(zone);
+        let (stripped, stated) = (&zone.stripped, stated.filter(|plan| *plan != Plan::Current));
+        let is_signed_here = stripped.was_signed && stated.is_none();
+
+        // A key that signs nothing is no step taken towards its algorithm, so it does not count.
+        let own = match stripped.was_signed {
+            true => {
+                plan_of_keys(stripped.roles().filter(|it| it.1.is_some()).map(|it| it.0.data()))
+                    .filter(|plan| *plan != Plan::Unsigned)
+            }
+            false => plan_of_keys(stripped.keys.iter().flat_map(RrSet::records)),
+        };
+        let own = own.filter(|_| !is_signed_here || zone.current.is_some());
+        let mut warnings = Vec::new();
+        if stated.is_none() && own == Some(Plan::Unsigned) {
+            warnings.push(RolloverWarning::TakenAsUnsigned);
+        }
+        let plan = stated.or(own).ok_or(RolloverError::UnknownKeys)?;
+        if let idle @ 1.. = stripped.roles().filter(|it| it.1.is_none() && is_signed_here).count() {
+            warnings.push(RolloverWarning::IdleKeys(idle));
+        }
+
+        let known = settings.dnskey_ttl_seconds.or(stripped.keys.as_ref().map(|keys| keys.ttl));
+        let dnskey_ttl = match known {
+            Some(ttl) => ttl,
+            // No cache holds keys of an unsigned zone.
+            None if plan == Plan::Unsigned => zone.zone.soa().ttl,
+            None => {
+                let assumed = largest_ttl.max(RolloverSettings::LEAST_ASSUMED_DNSKEY_TTL);
+                warnings.push(RolloverWarning::DnskeyTtlAssumed(assumed));
+                assumed
+            }
+        };
+        let largest_ttl_of = rrset.map_or_else(
+            || "the SOA's MINIMUM field, for negative answers".into(),
+            |(name, rtype)| format!("{name} {rtype}"),
+        );
+        Ok(Self {
+            origin,
+            facts,
+            zone,
+            plan,
+            is_signed_here,
+            largest_ttl,
+            largest_ttl_of,
+            dnskey_ttl,
+            warnings,
+        })
+    }
+
+    /// The tags of the file's keys that have the role and the algorithm of one of today's.
+    pub fn tags_of(&self, key: &RolledKey) -> Vec<u16> {
+        let published = self.zone.stripped.keys.iter().flat_map(RrSet::records);
+        let found = published.filter_map(Dnskey::new).filter(|it| {
+            key.change != Change::Added
+                && it.algorithm().is_some_and(|algorithm| algorithm.is_like(&key.algorithm))
+                && (key.role == Role::Csk || it.is_entry_point() == key.signs_keys())
+        });
+        found.map(Dnskey::tag).collect()
+    }
+}
