@@ -57,7 +57,7 @@ def make_keys(origin, plan, folder):
         return []
     keys = dnsgauge("zone", "keygen", origin, "--plan", plan, "--key-dir", folder)["keys"]
     for key in keys:
-        (file,) = Path(folder).glob(f"K*+{key['tag']:05}.key")
+        (file,) = Path(folder).glob(f"K*+{key['key_tag']:05}.key")
         key["path"] = str(file).removesuffix(".key")
     return keys
 
@@ -82,7 +82,7 @@ def publish(address, origin, text, serial):
 
 
 class Play:
-    """One zone's way from the plan `old` to `new`. The wait after the step `hurried` is left out."""
+    """A rollover from the plan `old` to `new`, without the wait after the step `hurried`."""
 
     def __init__(self, name, old, new, ds_ttl=5, hurried=None):
         self.parent, self.origin = f"{name}.", f"zone.{name}."
@@ -122,7 +122,9 @@ class Play:
         # A key that is alone signs everything, so each gives its signatures in a run of its own.
         lines = [it for it in signed(text, published) if "\tRRSIG\t" not in it or "\tDNSKEY " in it]
         for key in signing:
-            lines += [it for it in signed(text, [key]) if "\tRRSIG\t" in it and "\tDNSKEY " not in it]
+            lines += [
+                it for it in signed(text, [key]) if "\tRRSIG\t" in it and "\tDNSKEY " not in it
+            ]
         return "".join(lines)
 
     def parent_zone(self, serial, trusted):
@@ -137,7 +139,9 @@ class Play:
         before = run_checks(self.schedule["checks"])
         first = {name: self.outcomes(address, 0) for name, address in RESOLVERS.items()}
         with ThreadPoolExecutor(len(RESOLVERS)) as pool:
-            seen = {name: pool.submit(self.keep_asking, it, is_over) for name, it in RESOLVERS.items()}
+            seen = {
+                name: pool.submit(self.keep_asking, it, is_over) for name, it in RESOLVERS.items()
+            }
             try:
                 for serial, step in enumerate(self.schedule["steps"], 2):
                     steps.append(self.take(step, serial))

@@ -8,7 +8,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from daemons import BINARY, EXAMPLE
+from daemons import EXAMPLE
+from matrices import full
 
 SECURE, INSECURE = ["secure"], ["insecure"]
 # Each play, with what Unbound and BIND answer in its course, and what our resolver does.
@@ -68,25 +69,28 @@ def assert_sizes_and_checks(play):
 
 @pytest.mark.parametrize(
     ("old", "new"),
-    [("p256", "mldsa44"), ("csk=p256", "mldsa44"), ("rsa2048", "csk=ed25519"), ("p256", "current")],
+    [
+        ("csk=p256", "mldsa44"),
+        full("p256", "mldsa44"),
+        full("rsa2048", "csk=ed25519"),
+        full("p256", "current"),
+    ],
 )
 def test_the_command_for_the_worst_phase_forecasts_its_sizes(run, report, lab, old, new):
     run("dnsgauge", "zone", "sign", EXAMPLE, "--plan", old, "-o", "signed")
     schedule = report("zone", "rollover", "signed", "--plan", new)
     command = shlex.split(schedule["worst_phase"]["command"])[1:]
     forecast = report("zone", "forecast", "signed", "--plan", schedule["worst_phase"]["plan"])
-    largest = max((it["largest"] for it in forecast["forecasts"][0]["answers"]), key=size)
-    for key, question in [
-        ("dnskey_bytes", "example. DNSKEY"),
-        ("largest_answer_bytes", f"{largest['name']} {largest['type']}"),
+    examples = [it["largest"] for it in forecast["forecasts"][0]["answers"]]
+    largest = max(examples, key=lambda it: it["bytes"])
+    keys, others = (
+        max(it[size] for it in schedule["steps"])
+        for size in ("dnskey_bytes", "largest_answer_bytes")
+    )
+    for question, expected in [
+        ("example. DNSKEY", keys),
+        (f"{largest['name']} {largest['type']}", max(keys, others)),
     ]:
-        serve = f"{BINARY} serve signed --minimal-responses --listen 127.0.0.9:53 2>&1"
-        dig = f"dig @127.0.0.9 +norec +dnssec +nocookie {question}"
-        lab(f"{serve} | (grep -q listening && {dig} && pkill -P $$ -x dnsgauge) ; true", "--capture=dns.pcap")
-        legs = report(*command)["forecasts"][0]
-        forecast_bytes = max((legs[it]["sizes"] or {"max": 0})["max"] for it in ("upstream", "client"))
-        assert forecast_bytes == max(it[key] for it in schedule["steps"])
-
-
-def size(answer):
-    return answer["bytes"]
+        flags = ["--zone", EXAMPLE, "--plan", old, "--capture=dns.pcap"]
+        lab(f"dig @$DNSGAUGE_RESOLVER {question}", *flags)
+        assert report(*command)["forecasts"][0]["upstream"]["sizes"]["max"] == expected
