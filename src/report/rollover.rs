@@ -84,7 +84,7 @@ impl Rollover {
                 .map_or("with minimal responses".into(), |it| format!("as {} sends it", it.title)),
             count(self.udp_limit),
         );
-        let text = [Some(self.headline()), self.about_tcp(), self.about_no_return()];
+        let text = [Some(self.headline()), Some(self.about_sizes()), self.about_no_return()];
         Section {
             text: text.into_iter().flatten().collect(),
             charts: vec![self.chart()],
@@ -124,18 +124,34 @@ impl Rollover {
         )
     }
 
-    fn about_tcp(&self) -> Option<String> {
-        let limit = Some(u64::from(self.udp_limit));
-        let largest = self.steps.iter().filter_map(|step| step.dnskey_bytes).max()?;
-        let first = self.steps.iter().position(|step| step.dnskey_bytes > limit)? + 1;
-        let end = match self.steps.iter().rposition(|step| step.dnskey_bytes > limit)? + 1 {
-            last if last == self.steps.len() => "on".into(),
-            last => format!("until step {}", last + 1),
+    /// From when to when each kind of answer is over the UDP limit.
+    fn about_sizes(&self) -> String {
+        let over_limit = |subject, today: Option<u64>, of: fn(&RolloverStep) -> Option<u64>| {
+            let sizes = Vec::from_iter([today].into_iter().chain(self.steps.iter().map(of)));
+            let is_over = |bytes: &Option<u64>| *bytes > Some(self.udp_limit.into());
+            let start = match sizes.iter().position(is_over)? {
+                0 => "today".into(),
+                step => format!("step {step}"),
+            };
+            let end = match sizes.iter().rposition(is_over)? {
+                last if last == self.steps.len() => "on".into(),
+                last => format!("until step {}", last + 1),
+            };
+            let largest = count(sizes.into_iter().max()??);
+            Some(format!("{subject} from {start} {end}, with up to {largest} bytes."))
         };
-        Some(format!(
-            "The DNSKEY answer needs TCP from step {first} {end}, and has up to {} bytes.",
-            count(largest)
-        ))
+        let sentences = [
+            over_limit("The DNSKEY answer needs TCP", self.dnskey_bytes_today, |it| {
+                it.dnskey_bytes
+            }),
+            over_limit("Other answers pass the UDP limit", self.largest_answer_bytes_today, |it| {
+                it.largest_answer_bytes
+            }),
+        ];
+        match Vec::from_iter(sentences.into_iter().flatten()).join(" ") {
+            text if text.is_empty() => "Every answer fits UDP in every phase.".into(),
+            text => text,
+        }
     }
 
     fn about_no_return(&self) -> Option<String> {

@@ -71,8 +71,7 @@ def nsd(folder, zones, address="127.0.0.1", port=None, minimal=True):
     """Yields the port of an NSD that serves files by their origins."""
     port = port or free_port()
     lines = ["server:", f"ip-address: {address}@{port}", "logfile: /dev/stderr"]
-    lines += [f'{option}: ""' for option in ("database", "username", "xfrdfile")]
-    lines += [f'pidfile: "{Path(folder).resolve()}/nsd-{address}.pid"']
+    lines += [f'{option}: ""' for option in ("database", "username", "pidfile", "xfrdfile")]
     lines += [f'{option}: "{folder}"' for option in ("xfrdir", "zonesdir")]
     lines += [f"minimal-responses: {'yes' if minimal else 'no'}", "zonelistfile: list"]
     lines += ["rrl-ratelimit: 0", "rrl-whitelist-ratelimit: 0"]

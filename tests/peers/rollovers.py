@@ -6,9 +6,8 @@ by side, and prints what it saw as JSON. Each play has a TLD of its own as its p
 
 import itertools
 import json
-import os
 import shutil
-import signal
+import socketserver
 import subprocess
 import sys
 import threading
@@ -27,7 +26,7 @@ from hierarchy import dnsgauge
 ROOT, PARENT, CHILD = "127.1.0.1", "127.1.0.2", "127.1.0.3"
 RESOLVERS = {"unbound": "127.1.1.1", "bind": "127.1.1.2", "dnsgauge": "127.1.1.3"}
 DATA_TTL, DNSKEY_TTL, NEGATIVE_TTL = 4, 3, 2
-# A wait starts when the server has the change, so there are no delays. Resolvers count TTLs in
+# A change is served at once, so there are no delays. Resolvers count TTLs in
 # whole seconds, and may keep a record for one more.
 DELAYS = ["--propagation-delay=0", "--registration-delay=0", "--parent-propagation-delay=0"]
 DELAYS += ["--margin=2"]
@@ -69,16 +68,37 @@ def ask(address, name, rtype, tcp=False):
     return dns.query.udp_with_fallback(query, address, timeout=10)[0]
 
 
-def publish(address, origin, text, serial):
-    """Returns once NSD serves this version of the zone."""
-    Path(f"{origin}new").write_text(text)
-    os.replace(f"{origin}new", f"{origin}zone")
-    for _ in range(100):
-        os.kill(int(Path(f"nsd-{address}.pid").read_text()), signal.SIGHUP)
-        time.sleep(0.1)
-        if ask(address, origin, "SOA").answer[0][0].serial == serial:
-            return
-    raise AssertionError(f"NSD does not load {origin}")
+def switchboard(stack, address, server_for):
+    """Passes each query on to the address that `server_for` gives for its TLD.
+
+    Each version of a zone has an NSD of its own, because a reload would reset TCP connections.
+    """
+
+    def reply(wire, send):
+        query = dns.message.from_wire(wire)
+        server = server_for(query.question[0].name[-2].decode().lower())
+        return send(query, server, timeout=10).wire
+
+    class Udp(socketserver.BaseRequestHandler):
+        def handle(self):
+            wire, socket = self.request
+            socket.sendto(reply(wire, dns.query.udp), self.client_address)
+
+    class Tcp(socketserver.StreamRequestHandler):
+        def handle(self):
+            with suppress(ConnectionError):
+                while length := self.rfile.read(2):
+                    wire = reply(self.rfile.read(int.from_bytes(length)), dns.query.tcp)
+                    self.wfile.write(len(wire).to_bytes(2) + wire)
+
+    class TcpServer(socketserver.ThreadingTCPServer):
+        request_queue_size = 256
+
+    for kind, handler in [(socketserver.ThreadingUDPServer, Udp), (TcpServer, Tcp)]:
+        server = stack.enter_context(kind((address, 53), handler))
+        server.daemon_threads = True
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        stack.callback(server.shutdown)
 
 
 class Play:
@@ -91,10 +111,13 @@ class Play:
         old_keys = make_keys(self.origin, old, f"{name}-old")
         today = [key["path"] for key in old_keys]
         data_signers = [key["path"] for key in old_keys if key["role"] != "ksk"]
-        Path(f"{self.origin}zone").write_text(self.child_zone(1, today, data_signers))
-        Path(f"{self.parent}zone").write_text(self.parent_zone(1, old_keys))
+        self.child_files, self.parent_files = [], []
+        self.add_child_zone(today, data_signers)
+        self.add_parent_zone(old_keys)
+        # The versions that are served now.
+        self.child_version = self.parent_version = 0
         flags = ["--plan", new, f"--ds-ttl={ds_ttl}", *DELAYS]
-        self.schedule = dnsgauge("zone", "rollover", f"{self.origin}zone", *flags)
+        self.schedule = dnsgauge("zone", "rollover", self.child_files[0], *flags)
 
         new_keys = make_keys(self.origin, old if new == "current" else new, f"{name}-new")
         keys = {
@@ -105,37 +128,37 @@ class Play:
             )
             for key in self.schedule["keys"]
         }
-        self.zones = []
-        for serial, step in enumerate(self.schedule["steps"], 2):
-            published, signing = (
-                [keys[name]["path"] for name in step[use]] for use in ("published", "signing")
-            )
-            child = self.child_zone(serial, published, signing)
-            self.zones.append((child, self.parent_zone(serial, map(keys.get, step["trusted"]))))
+        for step in self.schedule["steps"]:
+            if step["kind"] == "change_ds":
+                self.add_parent_zone(keys[name] for name in step["trusted"])
+            elif step["kind"] != "done":
+                uses = step["published"], step["signing"]
+                self.add_child_zone(*([keys[name]["path"] for name in it] for it in uses))
 
-    def child_zone(self, serial, published, signing):
+    def add_child_zone(self, published, signing):
+        serial = len(self.child_files) + 1
         text = f"$ORIGIN {self.origin}\n@ {DNSKEY_TTL} SOA ns a {serial} 1 1 1 {NEGATIVE_TTL}\n"
         text += delegation(self.origin, CHILD, DATA_TTL)
         text += f"www {DATA_TTL} A 192.0.2.1\n*.wild {NEGATIVE_TTL} A 192.0.2.2\n"
-        if not published:
-            return text
+        lines = signed(text, published) if published else [text]
         # A key that is alone signs everything, so each gives its signatures in a run of its own.
-        lines = [it for it in signed(text, published) if "\tRRSIG\t" not in it or "\tDNSKEY " in it]
+        lines = [it for it in lines if not is_data_signature(it)]
         for key in signing:
-            lines += [
-                it for it in signed(text, [key]) if "\tRRSIG\t" in it and "\tDNSKEY " not in it
-            ]
-        return "".join(lines)
+            lines += filter(is_data_signature, signed(text, [key]))
+        self.child_files.append(Path(f"{self.origin}{serial}"))
+        self.child_files[-1].write_text("".join(lines))
 
-    def parent_zone(self, serial, trusted):
+    def add_parent_zone(self, trusted):
+        serial = len(self.parent_files) + 1
         text = f"{self.parent} 600 SOA ns. a. {serial} 1 1 1 {self.ds_ttl}\n"
         text += delegation(self.parent, PARENT) + delegation(self.origin, CHILD, self.ds_ttl)
         text += "".join(with_ttl(key["ds"], self.ds_ttl) for key in trusted if key["ds"])
-        return "".join(signed(text, [key["path"] for key in self.parent_keys]))
+        self.parent_files.append(Path(f"{self.parent}{serial}"))
+        self.parent_files[-1].write_text("".join(signed(text, [self.parent_keys[0]["path"]])))
 
     def run(self):
         """What the resolvers answered, what the checks printed, and the real DNSKEY sizes."""
-        is_over, steps = threading.Event(), []
+        is_over = threading.Event()
         before = run_checks(self.schedule["checks"])
         first = {name: self.outcomes(address, 0) for name, address in RESOLVERS.items()}
         with ThreadPoolExecutor(len(RESOLVERS)) as pool:
@@ -143,19 +166,17 @@ class Play:
                 name: pool.submit(self.keep_asking, it, is_over) for name, it in RESOLVERS.items()
             }
             try:
-                for serial, step in enumerate(self.schedule["steps"], 2):
-                    steps.append(self.take(step, serial))
+                steps = [self.take(step) for step in self.schedule["steps"]]
             finally:
                 is_over.set()
         seen = {name: first[name] + it.result() for name, it in seen.items()}
         return {"schedule": self.schedule, "before": before, "steps": steps, "seen": seen}
 
-    def take(self, step, serial):
-        child, parent = self.zones[serial - 2]
+    def take(self, step):
         if step["kind"] == "change_ds":
-            publish(PARENT, self.parent, parent, serial)
+            self.parent_version += 1
         elif step["kind"] != "done":
-            publish(CHILD, self.origin, child, serial)
+            self.child_version += 1
         end = time.monotonic() + (0 if step["kind"] == self.hurried else step["wait_seconds"])
         keys = ask(CHILD, self.origin, "DNSKEY", tcp=True)
         printed = run_checks(step["checks"])
@@ -182,6 +203,10 @@ class Play:
                 outcome = outcome if reply.rcode() == expected else reply.rcode().name
             found.append(outcome)
         return found
+
+
+def is_data_signature(line):
+    return "\tRRSIG\t" in line and "\tRRSIG\tDNSKEY " not in line
 
 
 def with_ttl(ds, ttl):
@@ -225,6 +250,13 @@ def start_resolvers(stack, anchor):
     subprocess.run(["mount", "--bind", "resolv.conf", "/etc/resolv.conf"], check=True)
 
 
+def serve_versions(stack, network, files):
+    """Serves version N of each zone at the network's address N."""
+    for version in range(max(map(len, files.values()))):
+        zones = {origin: it[version] for origin, it in files.items() if version < len(it)}
+        stack.enter_context(nsd(Path.cwd(), zones, f"{network}.{version}", 53))
+
+
 def main(wanted):
     with ThreadPoolExecutor(len(wanted)) as pool, ExitStack() as stack:
         plays = list(pool.map(lambda name: Play(name, **wanted[name]), wanted))
@@ -233,12 +265,12 @@ def main(wanted):
         for play in plays:
             root += delegation(play.parent, PARENT) + with_ttl(play.parent_keys[0]["ds"], 600)
         Path("root.zone").write_text("".join(signed(root, [key["path"]])))
-        for address, zones in {
-            ROOT: {".": "root.zone"},
-            PARENT: {it.parent: f"{it.parent}zone" for it in plays},
-            CHILD: {it.origin: f"{it.origin}zone" for it in plays},
-        }.items():
-            stack.enter_context(nsd(Path.cwd(), zones, address, 53))
+        stack.enter_context(nsd(Path.cwd(), {".": "root.zone"}, ROOT, 53))
+        serve_versions(stack, "127.1.2", {it.parent: it.parent_files for it in plays})
+        serve_versions(stack, "127.1.3", {it.origin: it.child_files for it in plays})
+        by_tld = dict(zip(wanted, plays, strict=True))
+        switchboard(stack, PARENT, lambda tld: f"127.1.2.{by_tld[tld].parent_version}")
+        switchboard(stack, CHILD, lambda tld: f"127.1.3.{by_tld[tld].child_version}")
         start_resolvers(stack, with_ttl(key["ds"], 600))
         print(json.dumps(dict(zip(wanted, pool.map(Play.run, plays), strict=True))))
 

@@ -1,6 +1,6 @@
 //! Dates as people type them.
 
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use jiff::civil::{Date, DateTime};
 use jiff::tz::Offset;
@@ -14,7 +14,8 @@ const OFFSETS: [&str; 3] = ["%:z", " %:z", " %z"];
 
 /// Parses a date with an optional time, which is in UTC unless it has an offset.
 pub fn date(text: &str) -> Result<SystemTime, &'static str> {
-    parse(text, Timestamp::now()).map(Into::into).ok_or(
+    let seconds = parse(text, Timestamp::now()).map(|time| time.as_second().unsigned_abs());
+    seconds.map(|seconds| UNIX_EPOCH + Duration::from_secs(seconds)).ok_or(
         "give a date such as 2027-03-01, \"2027-03-01 09:00\" or \"1 March 2027\", or `now` or \
          `tomorrow`; times are in UTC unless an offset such as +01:00 follows",
     )
