@@ -51,7 +51,7 @@ fn negative_answers_and_slow_signing_lengthen_the_first_wait() {
             rollover(&scratch, &format!("zone --plan {plan} --margin 0 --propagation-delay 0"));
         count(&report["steps"][0]["wait_seconds"])
     };
-    assert!((86_400..86_405).contains(&first_wait("p256")));
+    assert_eq!(first_wait("p256"), 86_400);
     assert!(first_wait("slhdsa128s") > 86_500);
 }
 
@@ -98,6 +98,13 @@ fn a_published_key_that_signs_nothing_saves_no_step() {
         (&json!("ecdsap256"), &json!("add_signatures"))
     );
     assert!(warns(&report, "sign nothing: 2"));
+}
+
+#[test]
+fn a_ksk_of_the_new_algorithm_is_not_taken_to_sign_the_data() {
+    let report = rollover(&signed("ksk=mldsa44,zsk=p256"), "signed --plan csk=mldsa44");
+    assert_eq!(report["from"], "ksk=mldsa44,zsk=ecdsap256");
+    assert_eq!(report["steps"][0]["signing"], json!(["old ecdsap256 ZSK", "new mldsa44 CSK"]));
 }
 
 #[test]

@@ -4,6 +4,7 @@ It binds port 53, so it runs inside `dnsgauge lab exec`. It takes the plays as J
 by side, and prints what it saw as JSON. Each play has a TLD of its own as its parent.
 """
 
+import functools
 import itertools
 import json
 import shutil
@@ -37,7 +38,8 @@ def delegation(origin, address, ttl=600):
     return f"{origin} {ttl} NS {host}\n{host} {ttl} A {address}\n"
 
 
-def signed(text, keys):
+@functools.cache
+def signed(text, *keys):
     """The lines of a zone, signed with some key files."""
     folder = Path(f"keys-{threading.get_ident()}")
     folder.mkdir()
@@ -136,25 +138,23 @@ class Play:
                 self.add_child_zone(*([keys[name]["path"] for name in it] for it in uses))
 
     def add_child_zone(self, published, signing):
-        serial = len(self.child_files) + 1
-        text = f"$ORIGIN {self.origin}\n@ {DNSKEY_TTL} SOA ns a {serial} 1 1 1 {NEGATIVE_TTL}\n"
+        text = f"$ORIGIN {self.origin}\n@ {DNSKEY_TTL} SOA ns a 1 1 1 1 {NEGATIVE_TTL}\n"
         text += delegation(self.origin, CHILD, DATA_TTL)
         text += f"www {DATA_TTL} A 192.0.2.1\n*.wild {NEGATIVE_TTL} A 192.0.2.2\n"
-        lines = signed(text, published) if published else [text]
+        lines = signed(text, *published) if published else [text]
         # A key that is alone signs everything, so each gives its signatures in a run of its own.
         lines = [it for it in lines if not is_data_signature(it)]
         for key in signing:
-            lines += filter(is_data_signature, signed(text, [key]))
-        self.child_files.append(Path(f"{self.origin}{serial}"))
+            lines += filter(is_data_signature, signed(text, key))
+        self.child_files.append(Path(f"{self.origin}{len(self.child_files)}"))
         self.child_files[-1].write_text("".join(lines))
 
     def add_parent_zone(self, trusted):
-        serial = len(self.parent_files) + 1
-        text = f"{self.parent} 600 SOA ns. a. {serial} 1 1 1 {self.ds_ttl}\n"
+        text = f"{self.parent} 600 SOA ns. a. 1 1 1 1 {self.ds_ttl}\n"
         text += delegation(self.parent, PARENT) + delegation(self.origin, CHILD, self.ds_ttl)
         text += "".join(with_ttl(key["ds"], self.ds_ttl) for key in trusted if key["ds"])
-        self.parent_files.append(Path(f"{self.parent}{serial}"))
-        self.parent_files[-1].write_text("".join(signed(text, [self.parent_keys[0]["path"]])))
+        self.parent_files.append(Path(f"{self.parent}{len(self.parent_files)}"))
+        self.parent_files[-1].write_text("".join(signed(text, self.parent_keys[0]["path"])))
 
     def run(self):
         """What the resolvers answered, what the checks printed, and the real DNSKEY sizes."""
@@ -264,7 +264,7 @@ def main(wanted):
         root = ". 600 SOA ns. a. 1 1 1 1 600\n" + delegation(".", ROOT)
         for play in plays:
             root += delegation(play.parent, PARENT) + with_ttl(play.parent_keys[0]["ds"], 600)
-        Path("root.zone").write_text("".join(signed(root, [key["path"]])))
+        Path("root.zone").write_text("".join(signed(root, key["path"])))
         stack.enter_context(nsd(Path.cwd(), {".": "root.zone"}, ROOT, 53))
         serve_versions(stack, "127.1.2", {it.parent: it.parent_files for it in plays})
         serve_versions(stack, "127.1.3", {it.origin: it.child_files for it in plays})

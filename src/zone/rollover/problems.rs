@@ -14,8 +14,8 @@ pub enum RolloverError {
     NotOnePlan,
     /// The zone is signed, and its keys make no plan.
     #[error(
-        "the zone has signatures, but its keys are missing or of an unknown algorithm; name the plan \
-         that it is signed with today"
+        "the zone has signatures, but its keys are missing, of an unknown algorithm, or sign only a \
+         part of it; name the plan that it is signed with today"
     )]
     UnknownKeys,
     /// Both the zone and the plan are unsigned.

@@ -59,7 +59,9 @@ impl Analyzer {
         }
         let largest = largest_dnskey.max(phases.largest_answer_bytes(Side::Both).unwrap_or(0));
         let signing_seconds = settings.signing_seconds.or_else(|| {
-            phases.of(Side::Both).cost.signing_seconds.map(|seconds| seconds.round() as u32)
+            // The forecast is not good to the second, so it should not put seconds into the dates.
+            let seconds = phases.of(Side::Both).cost.signing_seconds?;
+            Some(((seconds / 60.0).round() * 60.0) as u32)
         });
         let timing = Timing {
             largest_ttl: today.largest_ttl,

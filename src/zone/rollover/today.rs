@@ -1,9 +1,9 @@
 //! Where a rollover starts: the keys and the TTLs of the zone file.
 
-use dnsgauge_algorithms::Plan;
+use dnsgauge_algorithms::{Algorithm, KeyScheme, Plan};
 use dnsgauge_wire::{NameBuf, RrSet};
 use dnsgauge_zone::Zone;
-use dnsgauge_zone::dnssec::{Dnskey, Role};
+use dnsgauge_zone::dnssec::{Dnskey, Role, Stripped};
 use dnsgauge_zone::rollover::{Change, RolledKey, largest_ttl};
 use dnsgauge_zone::sizes::plan_of_keys;
 
@@ -41,12 +41,8 @@ impl Today {
         let (stripped, stated) = (&zone.stripped, stated.filter(|plan| *plan != Plan::Current));
         let is_signed_here = stripped.was_signed && stated.is_none();
 
-        // A key that signs nothing is no step taken towards its algorithm, so it does not count.
         let own = match stripped.was_signed {
-            true => {
-                plan_of_keys(stripped.roles().filter(|it| it.1.is_some()).map(|it| it.0.data()))
-                    .filter(|plan| *plan != Plan::Unsigned)
-            }
+            true => plan_of_signers(stripped),
             false => plan_of_keys(stripped.keys.iter().flat_map(RrSet::records)),
         };
         let own = own.filter(|_| !is_signed_here || zone.current.is_some());
@@ -96,5 +92,28 @@ impl Today {
                 && (key.role == Role::Csk || it.is_entry_point() == key.signs_keys())
         });
         found.map(Dnskey::tag).collect()
+    }
+}
+
+/// The plan of a signed zone. A key counts only for what it really signs, so that no step is left
+/// out because of a key that is merely published.
+fn plan_of_signers(stripped: &Stripped) -> Option<Plan> {
+    let signers = Vec::from_iter(stripped.roles().filter_map(|(key, role)| Some((key, role?))));
+    let signs = |algorithm: &Algorithm, keys: bool| {
+        let mut of_role = signers.iter().filter(|it| it.1.signs(keys));
+        of_role.any(|it| it.0.algorithm().is_some_and(|own| own.is_like(algorithm)))
+    };
+    let is_whole = |it: &KeyScheme| signs(it.ksk(), true) && signs(it.zsk(), false);
+    let plan = plan_of_keys(signers.iter().map(|it| it.0.data()))?;
+    match plan.schemes() {
+        [] => None,
+        schemes if schemes.iter().all(is_whole) => Some(plan),
+        [KeyScheme::Combined(one), KeyScheme::Combined(other)] => {
+            let splits = [(one, other), (other, one)]
+                .map(|(ksk, zsk)| KeyScheme::Split { ksk: ksk.clone(), zsk: zsk.clone() });
+            let split = splits.into_iter().find(|it| is_whole(it) && !signs(it.ksk(), false))?;
+            Some(Plan::Signed(vec![split]))
+        }
+        _ => None,
     }
 }
