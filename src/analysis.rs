@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use dnsgauge_algorithms::{Operation, Plan};
+use dnsgauge_algorithms::{Operation, Plan, Safety};
 use dnsgauge_forecast::{self as inner, UNIT_OF_WORK, algorithm_of};
 use serde::Serialize;
 
@@ -20,10 +20,15 @@ use crate::warning::Warning;
 pub struct Analysis {
     #[serde(flatten)]
     details: inner::Analysis,
+    /// What its reports call the traffic.
+    #[serde(skip)]
+    pub(crate) sources: Vec<String>,
     #[serde(skip)]
     today: Forecast,
     #[serde(skip)]
     forecasts: Vec<Forecast>,
+    #[serde(skip)]
+    pub(crate) sweep: Option<crate::Sweep>,
     #[serde(skip)]
     pub(crate) warnings: Vec<Warning>,
     #[serde(skip)]
@@ -38,6 +43,8 @@ pub struct Forecast {
     pub plan: String,
     /// How the service would fare.
     pub verdict: Verdict,
+    /// What the plan protects against, and who validates it. It does not change the verdict.
+    pub safety: Safety,
     /// The traffic between a resolver and authoritative servers.
     pub upstream: LegForecast,
     /// The traffic between clients and a resolver.
@@ -54,6 +61,26 @@ pub struct Forecast {
     pub breaks_at_growth: Option<f64>,
     /// The software's name for the limit that decides the verdict, if one does.
     pub limiting_setting: Option<&'static str>,
+    /// The settings to change in that software.
+    pub advice: Vec<Advice>,
+    /// The verdict with all of them changed, if there are any.
+    pub verdict_with_advice: Option<Verdict>,
+}
+
+/// One setting to change, in the software's own words.
+#[derive(Clone, Debug, Eq, PartialEq)]
+#[non_exhaustive]
+pub struct Advice {
+    /// Its name. [`Analyzer::set`] takes it, with the value.
+    pub setting: &'static str,
+    /// Its new value.
+    pub value: String,
+    /// Both, in the syntax of the configuration file.
+    pub line: String,
+    /// Why.
+    pub reason: String,
+    /// What it is forecast to do, after the advice before it.
+    pub effect: String,
 }
 
 /// A share of all lookups, with its range.
@@ -148,9 +175,10 @@ impl Analyzer {
         let settings = self.settings_for(profile)?;
         inner::Analysis::check(profile, &settings)
             .map_err(|error| Error::SoftwareSetting(error.into()))?;
-        // MACs and key fetches are priced as multiples of one algorithm's verification.
+        // MACs, hashes and key fetches are priced as multiples of one algorithm's verification.
         let needs_unit =
             |plan: &Plan| matches!(plan, Plan::Symmetric(_)) || plan.has_keys_out_of_band();
+        let needs_unit = |plan: &Plan| needs_unit(plan) || plan.ladders().is_some();
         let unit = (profile.has_resolver() && plans.iter().any(needs_unit)).then_some(UNIT_OF_WORK);
         let seen = profile.verifications.by_key.keys().map(|class| class.key);
         let seen = seen.chain(unit).filter_map(|key| algorithm_of(key, &self.catalogue));
@@ -169,12 +197,19 @@ impl Analysis {
     fn new(details: inner::Analysis) -> Self {
         let warnings = Vec::from_iter(details.warnings.iter().cloned().map(Warning::Traffic));
         Self {
+            sources: Vec::new(),
             today: Forecast::new(&details.today),
             forecasts: details.forecasts.iter().map(Forecast::new).collect(),
+            sweep: details.sweep.as_ref().map(crate::Sweep::new),
             warning_messages: warnings.iter().map(Warning::to_string).collect(),
             warnings,
             details,
         }
+    }
+
+    /// Names the files that the traffic came from, for the first sentence of its text and HTML.
+    pub fn of_files(self, names: impl IntoIterator<Item = String>) -> Self {
+        Self { sources: names.into_iter().collect(), ..self }
     }
 
     /// Every figure of the analysis.
@@ -215,7 +250,7 @@ impl Analysis {
 }
 
 impl Forecast {
-    fn new(forecast: &inner::Forecast) -> Self {
+    pub(crate) fn new(forecast: &inner::Forecast) -> Self {
         let leg = |leg: &inner::LegForecast| LegForecast {
             is_unknown: leg.is_unknown,
             exchanges: leg.exchanges,
@@ -244,12 +279,13 @@ impl Forecast {
         };
         Self {
             plan: forecast.plan.clone(),
-            verdict: match forecast.judgement.verdict {
-                inner::Verdict::Ok => Verdict::Ok,
-                inner::Verdict::Caution => Verdict::Caution,
-                inner::Verdict::Critical => Verdict::Critical,
-                inner::Verdict::Unknown => Verdict::Unknown,
-            },
+            verdict: verdict(forecast.judgement.verdict),
+            advice: forecast.advice.iter().map(Advice::new).collect(),
+            verdict_with_advice: forecast
+                .with_advice
+                .as_ref()
+                .map(|it| verdict(it.judgement.verdict)),
+            safety: forecast.safety.clone(),
             upstream: leg(&forecast.legs.upstream),
             client: leg(&forecast.legs.client),
             verifications: forecast.verifications,
@@ -261,5 +297,21 @@ impl Forecast {
             cpu: (forecast.cpu.mean_share.zip(forecast.cpu.peak_share))
                 .map(|(mean, peak)| CpuShare { mean, peak, burst: forecast.cpu.burst_share }),
         }
+    }
+}
+
+impl Advice {
+    fn new(advice: &inner::Advice) -> Self {
+        let inner::Advice { setting, value, line, reason, effect, .. } = advice.clone();
+        Self { setting, value, line, reason, effect }
+    }
+}
+
+fn verdict(verdict: inner::Verdict) -> Verdict {
+    match verdict {
+        inner::Verdict::Ok => Verdict::Ok,
+        inner::Verdict::Caution => Verdict::Caution,
+        inner::Verdict::Critical => Verdict::Critical,
+        inner::Verdict::Unknown => Verdict::Unknown,
     }
 }

@@ -69,6 +69,9 @@ pub enum Error {
         /// Why it is not the name of a zone.
         reason: &'static str,
     },
+    /// The plan with this name has no signatures whose size could be varied.
+    #[error("plan {0:?} names no algorithm whose signatures could change size; name one")]
+    NoSignatureToSweep(String),
     /// No authoritative server has this name.
     #[error(transparent)]
     UnknownServer(UnknownServer),
@@ -100,6 +103,9 @@ pub enum Error {
         /// What is allowed.
         range: RangeInclusive<f64>,
     },
+    /// Zones are re-signed more often than a Profile can follow.
+    #[error("ladders are followed in steps of five minutes; give 5m or more")]
+    ResignIntervalTooShort,
     /// The list of inputs is empty.
     #[error("there is nothing to read; give at least one input")]
     NoInput,
@@ -268,10 +274,12 @@ impl Error {
                 ReadErrorKind::TooManyOverlapping { .. } => Setting::Independent,
                 _ => return None,
             },
+            Self::NoSignatureToSweep(_) => Setting::Sweep,
             Self::ResolverVersion(_) => Setting::Resolver,
             Self::Link(_) => Setting::Link,
             Self::OutOfRange { setting, .. } => *setting,
             Self::Rollover(error) => error.setting(),
+            Self::ResignIntervalTooShort => Setting::ResignInterval,
             Self::NoCurrentAlgorithm => Setting::CurrentPlan,
             Self::NoUsualAlgorithm(_) => Setting::Plan,
             Self::NoPopularity(_) => Setting::SignedShare,

@@ -38,23 +38,29 @@ mod analyzer;
 mod configuration;
 mod error;
 pub mod hosts;
+mod ladders;
 mod model;
 mod monitor;
 mod profile;
 mod report;
+mod roads;
 mod setting;
 mod signing_time;
 mod source;
+mod sweep;
 mod warning;
 mod words;
 mod zone;
 
-pub use analysis::{Analysis, CpuShare, FailedShare, Forecast, Latency, LegForecast, Verdict};
+pub use analysis::{
+    Advice, Analysis, CpuShare, FailedShare, Forecast, Latency, LegForecast, Verdict,
+};
 pub use analyzer::Analyzer;
-pub use dnsgauge_algorithms::{Host, Plan};
+pub use dnsgauge_algorithms::{Host, Plan, Safety, Standing};
 pub use dnsgauge_capture::{NoDnsReason, ReadError, ReadErrorKind};
 pub use dnsgauge_files::FileError;
 pub use dnsgauge_forecast::model::{Model, ModelWarning, Order, Split};
+pub use dnsgauge_forecast::{AdoptionStage, Persistence, SweepAxis, TcpFirst};
 pub use dnsgauge_forecast::{SignerSoftware, SigningWarning, Warning as TrafficWarning};
 pub use dnsgauge_logs::{CounterKind, LogWarning};
 pub use dnsgauge_profile::InputProblem;
@@ -74,6 +80,7 @@ pub use report::Report;
 pub use setting::Setting;
 pub use signing_time::{SigningTimeForecast, SigningTimeSettings};
 pub use source::Source;
+pub use sweep::{Sweep, SweepPoint};
 pub use warning::{Warning, ZoneWarning};
 pub use zone::rollover::{
     Rollover, RolloverCheck, RolloverError, RolloverKey, RolloverSettings, RolloverStep,

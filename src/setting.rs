@@ -10,6 +10,10 @@ pub enum Setting {
     Plan,
     /// The zones that change.
     Scope,
+    /// The share of them that do.
+    Adoption,
+    /// The setting that a sweep varies.
+    Sweep,
     /// The machine whose costs are used.
     Host,
     /// The number of cores.
@@ -58,6 +62,10 @@ pub enum Setting {
     ZoneDelays,
     /// The time that a change takes to reach the parent's servers.
     ParentDelays,
+    /// The signed RRsets of each zone, for Merkle tree ladders.
+    ZoneSize,
+    /// How often each zone gets a new ladder.
+    ResignInterval,
     /// The plan that a signer's log was made under.
     CurrentPlan,
     /// The zone whose runs are read from a signer's log.

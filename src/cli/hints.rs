@@ -93,6 +93,8 @@ fn flag(setting: Setting) -> &'static str {
     match setting {
         Setting::Plan => "--plan",
         Setting::Scope => "--only",
+        Setting::Adoption => "--adoption",
+        Setting::Sweep => "--sweep",
         Setting::Host => "--host",
         Setting::Cores => "--cores",
         Setting::Limits => "--config or --set",
@@ -117,6 +119,8 @@ fn flag(setting: Setting) -> &'static str {
         Setting::SigningTime => "--signing-time",
         Setting::ZoneDelays => "--propagation-delay or --margin",
         Setting::ParentDelays => "--registration-delay, --parent-propagation-delay",
+        Setting::ZoneSize => "--zone-size",
+        Setting::ResignInterval => "--resign-interval",
         Setting::CurrentPlan => "--current",
         Setting::LoggedZone => "--zone",
         Setting::Interval => "--interval",

@@ -3,10 +3,10 @@
 use dnsgauge_forecast::{Analysis, Failures, Forecast, Limit, LimitBasis, LimitInUse};
 use dnsgauge_profile::Leg;
 use dnsgauge_render::number::{bandwidth, bytes, count, decimal, factor, percent};
-use dnsgauge_render::{Cell, Section, Table, labelled};
+use dnsgauge_render::{Cell, Section, Table, Tone, labelled};
 
 use super::labels::{is_server, leg_title, limit, shown, verdict};
-use super::{cpu, servers};
+use super::{cpu, safety, servers};
 
 type Column<'a> = (String, Box<dyn Fn(&Forecast) -> Cell + 'a>);
 
@@ -32,6 +32,10 @@ pub(super) fn headline(analysis: &Analysis) -> Table {
         (any(|it| it.failures.share.is_some()), column("Failed", |it| failed(&it.failures))),
         (has_latency, column("Latency", |it| latency(it, it.latency_ms.mean))),
         (has_legs, column("TCP", move |it| tcp_and_bytes(it, busiest).0)),
+        (
+            fragmenting_leg(analysis).is_some(),
+            column("Fragments", |it| fragments(it, fragmenting_leg(analysis).unwrap_or_default())),
+        ),
         (has_legs && !has_latency, column("Bytes", move |it| tcp_and_bytes(it, busiest).1)),
         (
             analysis.today.legs[busiest].connections.peak_open.is_some() && !has_latency,
@@ -46,14 +50,46 @@ pub(super) fn headline(analysis: &Analysis) -> Table {
             column("Link", |it| Cell::maybe(it.link_share, percent)),
         ),
         (any(|it| it.breaks_at_growth.is_some()), column("Breaks at", breaks_at)),
-        (true, column("Verdict", |it| verdict(it.judgement.verdict))),
+        (true, column("Verdict", verdict_beside_safety)),
         (true, column("Limited by", |it| Cell::text(limit(analysis, &it.judgement)))),
+        (true, column(safety::HEADING, |it| safety::cell(&it.safety))),
     ];
     table(analysis, "", columns.into_iter().filter(|it| it.0).map(|it| it.1).collect())
 }
 
-/// What that table means, why lookups fail, and which limits were taken.
-pub(super) fn explanations(analysis: &Analysis) -> Vec<String> {
+/// An `ok` is not green if the plan is one that nobody should deploy.
+fn verdict_beside_safety(plan: &Forecast) -> Cell {
+    let cell = verdict(plan.judgement.verdict);
+    match cell.tone {
+        Some(Tone::Good) if safety::is_bad(&plan.safety) => Cell::toned(cell.text, Tone::Neutral),
+        _ => cell,
+    }
+}
+
+/// The leg with most fragments, if they reach the threshold of `caution` under some plan.
+fn fragmenting_leg(analysis: &Analysis) -> Option<Leg> {
+    let most = |leg| {
+        let shares = shown(analysis).into_iter().filter_map(|it| fragmented_share(it.1, leg));
+        (leg, shares.fold(0.0, f64::max))
+    };
+    let worst = analysis.legs().into_iter().map(most).max_by(|a, b| a.1.total_cmp(&b.1));
+    worst.filter(|it| it.1 > analysis.settings.thresholds.fragments.caution).map(|it| it.0)
+}
+
+fn fragmented_share(plan: &Forecast, leg: Leg) -> Option<f64> {
+    let it = &plan.legs[leg];
+    (it.exchanges > 0 && !it.is_unknown).then(|| it.fragmented as f64 / it.exchanges as f64)
+}
+
+fn fragments(plan: &Forecast, leg: Leg) -> Cell {
+    let is_lower_bound = plan.judgement.limited_by == Some(Limit::PartialAnswers);
+    Cell::maybe(fragmented_share(plan, leg), |share| {
+        format!("{}{}", at_least(is_lower_bound), percent(share))
+    })
+}
+
+/// Why lookups fail under each plan.
+fn causes(analysis: &Analysis) -> Vec<String> {
     let mut causes: Vec<(String, Vec<&str>)> = Vec::new();
     for (label, plan) in shown(analysis) {
         for cause in plan.failures.causes.iter().map(ToString::to_string) {
@@ -63,16 +99,11 @@ pub(super) fn explanations(analysis: &Analysis) -> Vec<String> {
             }
         }
     }
-    let mut sentences = Vec::from_iter(
-        causes.iter().map(|(cause, plans)| format!("{}: {cause}.", plans.join(", "))),
-    );
-    sentences.extend(legend(analysis));
-    sentences.extend(about_limits(&analysis.limits));
-    sentences
+    causes.iter().map(|(cause, plans)| format!("{}: {cause}.", plans.join(", "))).collect()
 }
 
 /// Explains the columns that the first table has.
-fn legend(analysis: &Analysis) -> Option<String> {
+pub(super) fn legend(analysis: &Analysis) -> Option<String> {
     let leg = analysis.legs().first().copied()?;
     let exchanges = count(analysis.today.legs[leg].exchanges);
     let tcp = match is_server(analysis) {
@@ -83,11 +114,17 @@ fn legend(analysis: &Analysis) -> Option<String> {
             format!("TCP: the share of {exchanges} {} exchanges that fall back to it.", leg.name())
         }
     };
+    let fragments = match fragmenting_leg(analysis).filter(|&other| other != leg) {
+        Some(other) => format!("of {} exchanges ", other.name()),
+        None => String::new(),
+    };
+    let fragments = format!("Fragments: the share {fragments}whose UDP response is fragmented.");
     let meanings = [
         ("Failed", "Failed: lookups that get no answer or SERVFAIL."),
         ("Latency", "Latency: the mean of all lookups."),
         ("TCP", &tcp),
-        ("Bytes", "Bytes: those of responses, against today's."),
+        ("Fragments", &fragments),
+        ("Bytes", "Bytes: those of responses, as a multiple of today's."),
         ("TCP open", "TCP open: the most connections at once."),
         ("Breaks at", "Breaks at: the multiple of today's traffic that meets the first limit."),
     ];
@@ -106,10 +143,14 @@ pub(super) fn messages(analysis: &Analysis) -> Table {
             column(&format!("{side} bytes"), move |it| tcp_and_bytes(it, leg).1),
         ]
     });
-    table(analysis, "Fallbacks to TCP, and bytes against today's", columns.collect())
+    table(
+        analysis,
+        "The share that falls back to TCP, and bytes as a multiple of today's",
+        columns.collect(),
+    )
 }
 
-fn tcp_and_bytes(plan: &Forecast, leg: Leg) -> (Cell, Cell) {
+pub(super) fn tcp_and_bytes(plan: &Forecast, leg: Leg) -> (Cell, Cell) {
     let is_lower_bound = plan.judgement.limited_by == Some(Limit::PartialAnswers);
     servers::headline(&plan.legs[leg], is_lower_bound).into()
 }
@@ -119,37 +160,44 @@ pub(super) fn assumes_limits(analysis: &Analysis) -> bool {
     analysis.limits.iter().any(|it| it.basis != LimitBasis::Stated)
 }
 
-fn about_limits(limits: &[LimitInUse]) -> Vec<String> {
+pub(super) fn about_limits(limits: &[LimitInUse]) -> Vec<String> {
     let sentence = |rows: &[LimitInUse]| {
-        let each = rows.iter().map(|it| {
+        let (defaults, others): (Vec<_>, Vec<_>) =
+            rows.iter().partition(|it| it.basis == LimitBasis::Default);
+        let words = |it: &&LimitInUse| {
             let value =
                 if it.setting.contains("size") { binary(it.value) } else { count(it.value) };
             match it.basis {
                 LimitBasis::Stated => format!("{} {value} (stated)", it.setting),
-                LimitBasis::Default => format!("{} {value} (its default)", it.setting),
+                LimitBasis::Default => format!("{} {value}", it.setting),
                 LimitBasis::Inferred => format!("{} about {value} (inferred)", it.setting),
                 LimitBasis::AtLeast => {
                     format!("{} at least {value} (seen in the capture)", it.setting)
                 }
             }
-        });
-        format!(
-            "The limits of {} are taken to be: {}.",
-            rows[0].software.title(),
-            Vec::from_iter(each).join(", ")
-        )
+        };
+        let [defaults, others] =
+            [defaults, others].map(|it| Vec::from_iter(it.iter().map(words)).join(", "));
+        let software = rows[0].software.title();
+        match (others.is_empty(), defaults.is_empty()) {
+            (true, _) => format!("The default limits of {software} are assumed: {defaults}."),
+            (false, true) => format!("{software} has {others}."),
+            (false, false) => format!(
+                "{software} has {others}. Its other limits are taken to be its defaults: {defaults}."
+            ),
+        }
     };
     limits.chunk_by(|a, b| a.software == b.software).map(sentence).collect()
 }
 
 /// The details.
 pub(super) fn section(analysis: &Analysis) -> Section {
-    let (today, mut tables, mut notes) = (&analysis.today, Vec::new(), Vec::new());
+    let (today, mut tables, mut notes) = (&analysis.today, Vec::new(), causes(analysis));
     if today.failures.share.is_some() {
         let mut columns = vec![
-            column("Estimate", |it| Cell::maybe(it.failures.share, percent)),
-            column("Least", |it| Cell::maybe(it.failures.low, percent)),
-            column("Most", |it| Cell::maybe(it.failures.high, percent)),
+            column("Best estimate", |it| Cell::maybe(it.failures.share, percent)),
+            column("At least", |it| Cell::maybe(it.failures.low, percent)),
+            column("At most", |it| Cell::maybe(it.failures.high, percent)),
         ];
         if today.failures.cold_start.share.is_some() {
             columns.push(column("After a restart", |it| {
@@ -160,7 +208,7 @@ pub(super) fn section(analysis: &Analysis) -> Section {
                     it.failures.cold_start.breaks_at_growth.map_or("no limit".into(), factor),
                 )
             }));
-            notes.push("A restart is taken to come at the busiest moment of the capture, with an empty cache.".into());
+            notes.push("A restart is taken to come at the busiest moment of the capture, with an empty cache. It \"breaks at\" the multiple of today's traffic that would then meet a limit.".into());
         }
         tables.push(table(analysis, "Lookups that fail", columns));
     }
@@ -171,24 +219,24 @@ pub(super) fn section(analysis: &Analysis) -> Section {
             vec![
                 column("Mean", |it| latency(it, it.latency_ms.mean)),
                 column("Median", |it| latency(it, it.latency_ms.p50)),
-                column("95%", |it| latency(it, it.latency_ms.p95)),
-                column("99%", |it| latency(it, it.latency_ms.p99)),
+                column("95% within", |it| latency(it, it.latency_ms.p95)),
+                column("99% within", |it| latency(it, it.latency_ms.p99)),
             ],
         ));
-        notes.push("Latency marked ≥ is that with room for all connections, and without fetching keys out of band.".into());
+        notes.push("≥ marks a lower bound. Such a latency leaves out the wait for a free connection, and for keys out of band.".into());
     }
     if today.cache.bytes.is_some() {
         tables.push(table(
             analysis,
             "Cache",
             vec![
-                column("Working set", |it| {
+                column("Room needed", |it| {
                     Cell::maybe(it.cache.bytes, |size| {
                         format!("{}{}", at_least(it.cache.is_lower_bound), bytes(size as f64))
                     })
                 }),
                 column("Hit ratio", |it| Cell::maybe(it.cache.hit_ratio, percent)),
-                column("Exchanges against today", |it| {
+                column("Upstream queries, times today's", |it| {
                     Cell::maybe(it.cache.exchanges_factor, |times| format!("{times:.2}×"))
                 }),
             ],
@@ -209,18 +257,20 @@ fn transport(analysis: &Analysis, leg: Leg) -> Table {
         analysis,
         &title,
         vec![
-            column("Opened", move |it| Cell::maybe(it.legs[leg].connections.opened, count)),
-            column("Peak/s", move |it| {
+            column("Connections opened", move |it| {
+                Cell::maybe(it.legs[leg].connections.opened, count)
+            }),
+            column("Most in a second", move |it| {
                 Cell::maybe(it.legs[leg].connections.peak_per_second, decimal)
             }),
-            column("Peak open", move |it| open(it, leg)),
-            column("Packets/s", move |it| {
+            column("Most open at once", move |it| open(it, leg)),
+            column("Packets a second", move |it| {
                 Cell::maybe(it.legs[leg].packets_per_second.mean, decimal)
             }),
-            column("Mean with headers", move |it| {
+            column("Mean rate, with headers", move |it| {
                 Cell::maybe(it.legs[leg].bits_per_second.mean, |bits| bandwidth(bits / 8.0))
             }),
-            column("Peak with headers", move |it| {
+            column("Peak rate, with headers", move |it| {
                 Cell::maybe(it.legs[leg].bits_per_second.peak, |bits| bandwidth(bits / 8.0))
             }),
         ],
@@ -228,7 +278,7 @@ fn transport(analysis: &Analysis, leg: Leg) -> Table {
 }
 
 /// Near a cliff, or where the capture leaves much open, the estimate says less than the range.
-fn failed(failures: &Failures) -> Cell {
+pub(super) fn failed(failures: &Failures) -> Cell {
     match failures
         .low
         .zip(failures.high)
@@ -241,20 +291,20 @@ fn failed(failures: &Failures) -> Cell {
     }
 }
 
-fn latency(plan: &Forecast, milliseconds: Option<f64>) -> Cell {
+pub(super) fn latency(plan: &Forecast, milliseconds: Option<f64>) -> Cell {
     Cell::maybe(milliseconds, |it| {
         format!("{}{} ms", at_least(plan.latency_ms.is_lower_bound), decimal(it))
     })
 }
 
-fn open(plan: &Forecast, leg: Leg) -> Cell {
+pub(super) fn open(plan: &Forecast, leg: Leg) -> Cell {
     let it = plan.legs[leg].connections;
     let most = it.peak_open_at_most.filter(|&most| Some(most) > it.peak_open);
     let most = most.map(|most| format!("–{}", count(most))).unwrap_or_default();
     Cell::maybe(it.peak_open, |open| format!("{}{most}", count(open)))
 }
 
-fn breaks_at(plan: &Forecast) -> Cell {
+pub(super) fn breaks_at(plan: &Forecast) -> Cell {
     let is_lower_bound = plan.first_limit.is_some_and(|it| it.is_lower_bound);
     Cell::maybe(plan.breaks_at_growth, |growth| match growth {
         0.0 => "any load".into(),

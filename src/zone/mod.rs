@@ -6,6 +6,7 @@ mod forecast;
 mod measure;
 mod result;
 pub(crate) mod rollover;
+mod safety;
 mod settings;
 
 pub use self::file::ZoneFile;

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 use toml::Spanned;
 
+use crate::plan::ONLY_FORECAST;
 use crate::position::position;
 use crate::{Algorithm, Status};
 
@@ -87,6 +88,14 @@ impl Catalogue {
         BUILTIN.find(&format!("{mnemonic}-{bits}")).ok()
     }
 
+    /// Whether an algorithm is one that ships with dnsgauge, and not one that a user defined.
+    pub(crate) fn has_built_in(algorithm: &Algorithm) -> bool {
+        BUILTIN.find(&algorithm.name).is_ok_and(|row| {
+            (row.number, &row.specification, row.post_quantum)
+                == (algorithm.number, &algorithm.specification, algorithm.post_quantum)
+        })
+    }
+
     /// Adds the rows of a TOML file. If any row is invalid, none is added.
     pub fn extend(&mut self, text: &str) -> Result<(), CatalogueError> {
         let at = |offset: usize, message: String| {
@@ -126,6 +135,9 @@ impl Catalogue {
             return Err(UnknownAlgorithm {
                 reason: format!("algorithm {number} ({mnemonic}) {why}"),
             });
+        }
+        if matches!(wanted.split_once(':'), Some(("mtl" | "mtlfull", _))) {
+            return Err(UnknownAlgorithm { reason: format!("{name:?} {ONLY_FORECAST}") });
         }
         let by_number = || self.rows.iter().find(|row| number.is_some() && row.number == number);
         if let Some(row) = self.named(&wanted).or_else(by_number) {

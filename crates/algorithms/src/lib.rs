@@ -9,8 +9,10 @@
 mod algorithm;
 mod catalogue;
 mod host;
+mod ladder;
 mod plan;
 mod position;
+mod safety;
 
 pub use algorithm::{
     ASSUMED_LOCATION_BYTES, Algorithm, OUT_OF_BAND_PREFIX, PRIVATE_DNS, PRIVATE_KEY_FIELD,
@@ -18,5 +20,7 @@ pub use algorithm::{
 };
 pub use catalogue::{Catalogue, CatalogueError, NON_SIGNING, UnknownAlgorithm};
 pub use host::{Cost, Figure, Host, HostError, Operation, Rate, RelativeCost, Source, TcpCost};
+pub use ladder::{Ladder, LadderMode, LadderSettings};
 pub use plan::{KeyScheme, Plan, PlanError};
 pub use position::position;
+pub use safety::{Safety, Standing, ZoneKey};

@@ -9,16 +9,20 @@ use dnsgauge_software::SettingError;
 use rayon::prelude::*;
 use serde::Serialize;
 
+use crate::adoption::{Adopters, Queue, Reach};
+use crate::advice::decide;
 use crate::assumptions::assumptions;
 use crate::consequences::{Machines, ServiceModel, candidate_programs};
 use crate::cpu::{self, CpuModel, Prices, SignatureCosts};
 use crate::forecast::{Forecaster, Sizes};
 use crate::out_of_band::{RIVAL, about_key_sizes};
-use crate::size::LegLayouts;
+use crate::size::{LegLayouts, Sending};
+use crate::sweep::Sweeper;
+use crate::{AdoptedZones, Sweep};
 use crate::{
-    Basis, Coverage, Forecast, HostInUse, LimitInUse, LinkRate, ResolverSummary, ServerGroup,
-    ServerRules, Settings, Thresholds, Traffic, Vantage, Verifications, Warning, caveats,
-    recognised_resolver,
+    Asking, Basis, Coverage, Forecast, HostInUse, LimitInUse, LinkRate, ResolverSummary,
+    ServerGroup, ServerRules, Settings, Thresholds, Traffic, Vantage, Verifications, Warning,
+    caveats, recognised_resolver,
 };
 
 /// Today's traffic, and what each plan would make of it.
@@ -28,8 +32,13 @@ pub struct Analysis {
     pub observed: Observed,
     /// One forecast for each plan, in the order given.
     pub forecasts: Vec<Forecast>,
+    /// The index of the forecast that a report begins with.
+    #[serde(skip)]
+    pub focus: Option<usize>,
     /// The traffic as it was captured, in the form of a forecast.
     pub today: Forecast,
+    /// One plan at many values of a setting, if that was asked for.
+    pub sweep: Option<Sweep>,
     /// What the resolver verified, if the capture is of one.
     #[serde(serialize_with = "Verifications::serialize_known")]
     pub verifications: Option<Verifications>,
@@ -89,8 +98,13 @@ impl Observed {
 pub struct Applied {
     /// The zones that change; all, if there are none.
     pub only: Vec<String>,
+    /// The share of those that change, unless they all do.
+    pub adoption: Option<AdoptedZones>,
     /// The UDP limit, if one was set.
     pub udp_limit: Option<Bytes>,
+    /// How resolvers ask under the plans.
+    #[serde(flatten)]
+    pub asking: Asking,
     /// What verdicts go by.
     pub thresholds: Thresholds,
     /// The multiple of today's traffic that the plans meet.
@@ -117,7 +131,7 @@ impl Analysis {
         let groups = ServerGroup::all(profile, &servers);
         let layouts = PerLeg::from_fn(|leg| LegLayouts::new(profile, leg, &servers, &coverage));
         let sizes = Sizes { profile, settings, coverage, servers, layouts };
-        let legs_today = sizes.legs(&Plan::Current, None);
+        let legs_today = sizes.legs(&Plan::Current, scope.into(), Sending::default());
         let machines = Machines::new(profile, settings, &groups);
         let service =
             ServiceModel::new((profile, settings, coverage), machines, servers, &legs_today);
@@ -136,27 +150,46 @@ impl Analysis {
                 profile,
                 today,
                 prices: &prices,
-                scope,
+                reach: scope.into(),
             }),
             stated_fallback: stated_fallback.map(|cost| cost.seconds),
             cores,
         });
         let udp_limit = settings.udp_limit.or_else(|| service.machines.stated_udp_limit(profile));
+        let (is_minimal, asking) = (machine.limits.minimal_responses.value, settings.asking);
         let forecaster = Forecaster {
             sizes: &sizes,
             service: &service,
             cpu,
             verifications: verifications.as_ref(),
-            udp_limit,
+            sending: Sending { udp_limit, is_minimal, asking },
             has_signatures: scope.has_signatures(profile),
+            reach: scope.into(),
+            growth,
+            vantage: traffic.vantage,
         };
         let today = forecaster.today(legs_today);
-        let mut forecasts: Vec<_> =
-            plans.par_iter().map(|plan| forecaster.forecast(plan, &today)).collect();
+        let queue = Queue::if_needed(profile, settings);
+        let adopters = Adopters::if_some(profile, queue.as_ref(), settings.adoption.share);
+        let forecaster = forecaster.within(Reach::stated(settings, adopters.as_ref()));
+        let planned = service.with_connections(asking.connections);
+        let forecaster = Forecaster { service: &planned, ..forecaster };
+        let focus = Self::focus(plans);
+        let decide = |(index, plan)| decide(forecaster, plan, &today, Some(index) == focus);
+        let mut forecasts: Vec<_> = plans.par_iter().enumerate().map(decide).collect();
         let rival = Self::rival(plans).filter(|_| forecaster.has_signatures);
         if let Some(rival) = rival.as_ref().map(|rival| forecaster.forecast(rival, &today)) {
             forecasts.iter_mut().zip(plans).for_each(|(it, plan)| it.compare_with(plan, &rival));
         }
+        for (it, plan) in forecasts.iter_mut().zip(plans) {
+            let other = |plan: &Plan| forecaster.forecast(plan, &today);
+            it.ladders = crate::LadderUse::new((profile, scope), (plan, it), other);
+        }
+        let sweep = settings.sweep.as_ref().map(|&(axis, ref plan)| {
+            let stated = forecasts.iter().zip(plans).find(|it| it.1 == plan).map(|it| it.0);
+            Sweeper { axis, plan, forecaster, queue: queue.as_ref(), today: &today }.run(stated)
+        });
+        let adoption = queue.as_ref().map(|it| it.summary(settings.adoption.share));
         let (hidden_slips, has_cpu) =
             (sizes.layouts.upstream.unproven_slips(), forecaster.cpu.is_some());
 
@@ -179,7 +212,9 @@ impl Analysis {
         let mut analysis = Self {
             observed: Observed::of(profile),
             forecasts,
+            focus,
             today,
+            sweep,
             verifications: verifications.clone(),
             servers: groups,
             resolvers,
@@ -188,7 +223,9 @@ impl Analysis {
             traffic,
             settings: Applied {
                 only,
+                adoption: adoption.filter(|it| it.adoption.share < 1.0),
                 udp_limit,
+                asking,
                 thresholds,
                 growth,
                 link_bits_per_second: settings.link,
@@ -197,6 +234,7 @@ impl Analysis {
             assumptions: Vec::new(),
             warnings: Vec::new(),
         };
+        analysis.basis.extend(settings.sweep.as_ref().map(|_| ("sweep", Basis::Inferred)));
         if coverage.sample_rate.is_some() {
             analysis.basis.extend([("today", Basis::Estimated), ("traffic", Basis::Estimated)]);
         }
@@ -206,10 +244,12 @@ impl Analysis {
         let applied = &Settings { udp_limit, ..settings.clone() };
         analysis.assumptions = assumptions(profile, plans, applied, (groups, &legs), has_cpu);
         analysis.assumptions.extend(service.assumptions());
+        analysis.assumptions.extend(asking.assumption(service.machines.asks_upstream));
         analysis.assumptions.extend(settings.configuration.notes());
         analysis.warnings = [
             caveats::about_traffic(profile, scope),
             caveats::about_plans(plans),
+            crate::about_ladders(profile, plans, scope),
             Vec::from_iter(coverage.warning()),
             cpu::caveats::about_fleet(profile, &analysis.resolvers),
             caveats::about_servers(profile, groups, settings, hidden_slips),
@@ -237,6 +277,14 @@ impl Analysis {
         settings.configuration.check(&candidate_programs(profile, settings, &groups))
     }
 
+    /// The plan that matters: ML-DSA-44 if it is among several, and otherwise the first that changes
+    /// anything.
+    fn focus(plans: &[Plan]) -> Option<usize> {
+        let usual = plans.iter().position(|plan| plan.to_string() == "mldsa44");
+        let first = plans.iter().position(|plan| *plan != Plan::Current);
+        usual.or(first).or((!plans.is_empty()).then_some(0))
+    }
+
     /// The plan that those with keys out of band are compared with, if there are any.
     pub fn rival(plans: &[Plan]) -> Option<Plan> {
         let is_needed = plans.iter().any(Plan::has_keys_out_of_band);
@@ -251,9 +299,10 @@ impl Analysis {
     }
 }
 
-const BASIS: [(&str, Basis); 26] = [
+const BASIS: [(&str, Basis); 27] = [
     ("today.breaks_at_growth", Basis::Inferred),
     ("today.first_limit", Basis::Inferred),
+    ("today.safety", Basis::Inferred),
     ("today.cache", Basis::Inferred),
     ("today.failures.causes", Basis::Inferred),
     ("today.failures.cold_start", Basis::Inferred),

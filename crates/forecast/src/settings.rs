@@ -2,18 +2,25 @@
 
 use std::num::NonZeroU32;
 
+use dnsgauge_algorithms::Plan;
 use dnsgauge_profile::{Bytes, Resolver};
 use dnsgauge_software::{Configuration, StatedServer, Version};
 
-use crate::{LinkRate, Scope, Thresholds};
+use crate::{Adoption, Asking, LinkRate, Scope, SweepAxis, Thresholds};
 
 /// The choices that can be made after a capture was read.
 #[derive(Clone, Debug)]
 pub struct Settings {
     /// The zones that change.
     pub scope: Scope,
+    /// The share of those that do.
+    pub adoption: Adoption,
+    /// A setting to vary, and the plan to forecast at each of its values.
+    pub sweep: Option<(SweepAxis, Plan)>,
     /// Replaces the UDP limits that were observed.
     pub udp_limit: Option<Bytes>,
+    /// How resolvers ask under the plans.
+    pub asking: Asking,
     /// What verdicts go by.
     pub thresholds: Thresholds,
     /// The resolver's software, if it is known.
@@ -41,7 +48,10 @@ impl Default for Settings {
         let (scope, udp_limit, thresholds, resolver) = Default::default();
         Self {
             scope,
+            adoption: Adoption::default(),
+            sweep: None,
             udp_limit,
+            asking: Asking::default(),
             thresholds,
             resolver,
             cores: None,

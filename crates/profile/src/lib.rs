@@ -9,6 +9,7 @@ mod counts;
 mod fleet;
 mod format;
 mod histogram;
+mod last_answer;
 mod layout;
 mod leg;
 mod name;
@@ -23,6 +24,7 @@ mod sketch;
 mod timeline;
 mod units;
 mod verifications;
+mod zone_id;
 
 pub use behaviour::{Behaviour, Behaviours};
 pub use bursts::TICKS_PER_SECOND;
@@ -33,6 +35,7 @@ pub use fleet::{
 };
 pub use format::{FormatError, VERSION, looks_like_profile};
 pub use histogram::{Fingerprint, Histogram, LayoutKey, Tally};
+pub use last_answer::LastAnswer;
 pub use layout::{Delivery, Head, Kind, Layout, MAX_RRSETS, QuestionType, ZoneLayout};
 pub use leg::{Leg, PerLeg};
 pub use name::DomainName;
@@ -53,3 +56,4 @@ pub use units::{Bytes, Timestamp};
 pub use verifications::{
     Indicator, KeyClass, KeyRole, KeyType, Resolver, Span, Thousandths, Verifications, Workload,
 };
+pub use zone_id::{NAME_BLOCK, Signers, ZoneId, name_key};

@@ -1,8 +1,11 @@
 //! The flags that several commands share.
 
+pub mod adoption;
 pub mod date;
 pub mod forecast;
 pub mod key_server;
+pub mod ladders;
 pub mod listen;
+mod roads;
 pub mod values;
 pub mod web;

@@ -88,6 +88,9 @@ pub struct LegForecast {
     /// The resolver's work under SK-DNSSEC, in MACs.
     #[serde(skip)]
     pub macs: u64,
+    /// Whether a zone's first answer brings a ladder, and so is as large as its keys.
+    #[serde(skip)]
+    pub(crate) has_ladders: bool,
     /// Whether the capture has this leg's queries without their responses. A plan's figures are then
     /// unknown, and null in JSON.
     #[serde(skip)]
@@ -135,12 +138,13 @@ impl LegForecast {
         let (leg, unseen) = (layouts.leg, unseen(layouts, &model));
         let (mut ranges, mut others, mut ended) = (Ranges::default(), Vec::new(), 0);
         let mut bytes_of_a_slip = Bytes(0);
+        let by_zone = layouts.within(model.reach);
         let limits = layouts.limits.under(&layouts.exchanges, &mut model);
-        let limited = limits.as_ref().and_then(|it| it.expected.apply(&layouts.exchanges, &model));
-        let alikes = limited.as_deref().unwrap_or(&layouts.exchanges);
-        let forecast = |&Alike { layout, tally, cause }| {
+        let limited = limits.as_ref().and_then(|it| it.expected.apply(&by_zone, &model));
+        let alikes = limited.as_deref().unwrap_or(&by_zone);
+        let forecast = |&Alike { layout, tally, cause, waits }| {
             others.clear();
-            let outcome = model.forecast(layout, cause, Some(&mut others));
+            let outcome = model.for_zone(waits).forecast(layout, cause, Some(&mut others));
             ranges.add((layout, tally), &outcome, &others, unseen);
             let ends = !outcome.fallback && others.iter().all(|other| !other.1.fallback);
             if ends && may_be_a_slip(layout) {
@@ -149,7 +153,7 @@ impl LegForecast {
                     layout.head.truncated + outcome.complete - outcome.udp.unwrap_or_default();
                 bytes_of_a_slip = bytes_of_a_slip.max(added);
             }
-            Row { layout, tally, outcome }
+            Row { layout, tally, outcome, waits }
         };
         let rows: Vec<Row<'_>> = alikes.iter().map(forecast).collect();
         ranges.add_slips(layouts.hidden_slips.min(ended), bytes_of_a_slip);
@@ -157,7 +161,7 @@ impl LegForecast {
             allow_for_drops(&mut ranges, &rows, layouts.dropped, &model);
         }
         if let Some(limits) = &limits {
-            allow_for_other_limits(&mut ranges, &rows, (limits, layouts), &mut model);
+            allow_for_other_limits(&mut ranges, &rows, (limits, &by_zone), &mut model);
         }
         let new_drops = limits.map(|it| (it.expected.more_drops as u64, it.expected.margin()));
         let sum = |of: &dyn Fn(&Row<'_>) -> u64| rows.iter().map(of).fold(0, u64::saturating_add);
@@ -195,8 +199,9 @@ impl LegForecast {
                 .fold(0, u64::saturating_add),
         };
         let query_bytes = sum(&|row| row.outcome.query_bytes(row.tally));
-        let symmetric =
-            |row: &Row<'_>| sk::options(row.layout, model.plan, model.scope).unwrap_or_default();
+        let symmetric = |row: &Row<'_>| {
+            sk::options(row.layout, model.plan, model.reach.scope_if(row.waits)).unwrap_or_default()
+        };
         let macs = sum(&|row| symmetric(row).macs * row.tally.count);
         let requests = sum(&|row| symmetric(row).request.count().saturating_mul(row.tally.count));
         let total_bytes = total.response_bytes.saturating_add(query_bytes).saturating_add(requests);
@@ -255,6 +260,7 @@ impl LegForecast {
             worst: ranges.worst,
             today,
             macs,
+            has_ladders: model.plan.ladders().is_some(),
             is_unknown: false,
         }
     }
@@ -323,6 +329,7 @@ pub(super) struct Row<'a> {
     pub layout: &'a Layout,
     pub tally: Tally,
     pub outcome: Outcome,
+    pub waits: bool,
 }
 
 impl Row<'_> {
@@ -392,10 +399,11 @@ fn savings(alikes: &[Alike<'_>], without: &Impact, model: &SizeModel<'_>) -> Vec
         |remedy: &Remedy| remedy.udp_limit().is_none_or(|limit| Some(limit) > model.udp_limit);
     let saving = |remedy| {
         let mut model = model.with(remedy);
-        let row = |&Alike { layout, tally, cause }| Row {
+        let row = |&Alike { layout, tally, cause, waits }| Row {
             layout,
             tally,
-            outcome: model.expected(layout, cause),
+            outcome: model.for_zone(waits).expected(layout, cause),
+            waits,
         };
         let (with, fragmented) = totals(alikes.iter().map(row));
         Saving {
