@@ -1,12 +1,13 @@
 //! The report of `dnsgauge zone rollover`.
 
+use dnsgauge_algorithms::Standing;
 use dnsgauge_render::number::count;
 use dnsgauge_render::{Cell, Chart, Document, Row, Scale, Section, Series, Table, Unit};
 use dnsgauge_software::Server;
 use dnsgauge_zone::rollover::{Action, Method};
 use serde_json::json;
 
-use crate::report::Report;
+use crate::report::{Report, safety};
 use crate::setting::Setting;
 use crate::warning::Warning;
 use crate::zone::rollover::{
@@ -30,6 +31,7 @@ impl Report for Rollover {
     fn document(&self) -> Document {
         let steps = (1..).zip(&self.steps).map(|(number, step)| self.step(number, step));
         let sections = [self.summary(), self.preparation()].into_iter().chain(steps);
+        let sections = sections.chain([safety::section(&[(&self.plan, &self.safety)])]);
         Document {
             title: format!("Rollover of {}", self.zone.origin),
             sections: sections.collect(),
@@ -51,7 +53,7 @@ impl Report for Rollover {
                 ("reason", json!(step.reason)),
             ]
         };
-        (1..).zip(&self.steps).map(row).collect()
+        (1..).zip(&self.steps).map(|it| safety::with_columns(row(it), &self.safety)).collect()
     }
 }
 
@@ -84,7 +86,12 @@ impl Rollover {
                 .map_or("with minimal responses".into(), |it| format!("as {} sends it", it.title)),
             count(self.udp_limit),
         );
-        let text = [Some(self.headline()), Some(self.about_sizes()), self.about_no_return()];
+        let text = [
+            Some(self.headline()),
+            Some(self.about_safety()),
+            Some(self.about_sizes()),
+            self.about_no_return(),
+        ];
         Section {
             text: text.into_iter().flatten().collect(),
             charts: vec![self.chart()],
@@ -122,6 +129,20 @@ impl Rollover {
             "{what}. It takes {}, and a step that is late delays all after it.",
             period(self.total_seconds)
         )
+    }
+
+    fn about_safety(&self) -> String {
+        let facts = safety::sentence(&self.plan, &self.safety);
+        let is_ignored =
+            self.safety.standing == Standing::Ignored && self.method == Method::Algorithm;
+        match self.steps.iter().position(|step| step.point_of_no_return).filter(|_| is_ignored) {
+            Some(index) => format!(
+                "{facts} From step {} on, the zone has no protection at those resolvers, unless the \
+                 plan keeps an algorithm that they validate, joined with +.",
+                index + 1
+            ),
+            None => facts,
+        }
     }
 
     /// From when to when each kind of answer is over the UDP limit.

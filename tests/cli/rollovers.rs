@@ -112,6 +112,8 @@ fn the_report_names_the_kind_of_change() {
     let scratch = signed("p256");
     for (plan, says) in [
         ("mldsa44", "The DNSKEY answer needs TCP from step 2 on"),
+        ("mldsa44", "From step 3 on, the zone has no protection"),
+        ("ksk=18,zsk=13", "RFC 4035"),
         ("p256", "key rollover"),
         ("current", "key rollover"),
         ("unsigned", "Remove the DS at the parent"),
@@ -119,7 +121,7 @@ fn the_report_names_the_kind_of_change() {
         ("ed25519", "dig \"@$ns\" +norec +short +nocrypto example. DNSKEY"),
     ] {
         let text = scratch.run(&format!("zone rollover signed --plan {plan} --html page")).ok();
-        assert!(text.contains(says), "{text}");
+        assert!(text.replace('\n', " ").contains(says), "{text}");
         assert!(String::from_utf8(scratch.read("page")).unwrap().contains("point of no return"));
     }
     let csv = scratch.run("zone rollover signed --plan 18 --format csv").ok();
@@ -148,6 +150,7 @@ fn what_cannot_be_rolled_is_refused() {
     for (arguments, says) in [
         ("signed --plan uov1s", "no DNS message holds"),
         ("signed --plan sk", "name algorithms"),
+        ("signed --plan mtl:mldsa44", "follows drafts"),
         ("signed --plan rsasha1", "NSEC3"),
         ("signed --plan 18 --start 03/04/2027", "such as 2027-03-01"),
         ("signed --plan 18 --start 9999-12-30", "--start"),

@@ -6,11 +6,13 @@ use dnsgauge_wire::Name;
 use dnsgauge_zone::rollover::{Action, KeyChanges, RolledKey, Side, State, Step, Term, Timing};
 
 use super::result::RolloverCheck;
+use super::today::Today;
 use super::words::{listed, the};
 
 /// Writes the checks for one zone.
 pub(super) struct Checks<'a> {
     pub origin: Name<'a>,
+    pub today: &'a Today,
     pub keys: &'a KeyChanges,
     pub timing: &'a Timing,
 }
@@ -48,7 +50,10 @@ impl Checks<'_> {
     fn dnskeys(&self, state: State) -> RolloverCheck {
         // The words are those that `dig` starts each line with.
         let start = |key: &RolledKey| {
-            format!("{} 3 {}", if key.signs_keys() { 257 } else { 256 }, number(key))
+            // A key that signs everything may lack the SEP flag.
+            let own = self.today.records_of(key);
+            let has_flag = own.is_empty() || own.iter().any(|it| it.is_entry_point());
+            format!("{} 3 {}", if key.signs_keys() && has_flag { 257 } else { 256 }, number(key))
         };
         let keys = self.keys.of(state.published);
         let keys = listed(keys.map(|key| format!("{} ({})", the([key].into_iter()), start(key))));

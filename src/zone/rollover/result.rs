@@ -2,6 +2,7 @@
 
 use std::time::SystemTime;
 
+use dnsgauge_algorithms::Safety;
 use dnsgauge_zone::dnssec::Role;
 use dnsgauge_zone::rollover::{Action, Method};
 use serde::{Serialize, Serializer};
@@ -21,6 +22,8 @@ pub struct Rollover {
     pub plan: String,
     /// The kind of rollover that this takes.
     pub method: Method,
+    /// How safe the zone is in the end, and who validates it.
+    pub safety: Safety,
     /// Every key that takes part.
     pub keys: Vec<RolloverKey>,
     /// The TTLs and delays that the waits are made of.

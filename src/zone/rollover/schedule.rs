@@ -4,7 +4,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use dnsgauge_algorithms::Plan;
 use dnsgauge_wire::{Name, NameBuf};
-use dnsgauge_zone::dnssec::Denial;
+use dnsgauge_zone::dnssec::{Denial, Dnskey};
 use dnsgauge_zone::rollover::{
     Action, Change, KeyChanges, Method, RolledKey, Side, Step, Term, Timing, steps,
 };
@@ -88,13 +88,14 @@ impl Analyzer {
             .filter(|it| matches!(it, Warning::Zone(ZoneWarning::ServerVersion(_))));
         let warnings = file.warnings.into_iter().map(Warning::Zone).chain(about_server.cloned());
 
-        let checks = Checks { origin, keys: &keys, timing: &timing };
+        let checks = Checks { origin, today: &today, keys: &keys, timing: &timing };
         let steps =
             Calendar { today: &today, settings, phases: &phases, checks: &checks }.date(&steps)?;
         Ok(Rollover {
             from: today.plan.to_string(),
             plan: to.to_string(),
             method: Method::of(&keys),
+            safety: phases.of(Side::New).safety.clone(),
             keys: keys.all().iter().map(|key| describe_key(key, &today)).collect(),
             timing: RolloverTiming {
                 largest_ttl_seconds: timing.largest_ttl,
@@ -245,7 +246,7 @@ fn describe_key(key: &RolledKey, today: &Today) -> RolloverKey {
         role: key.role,
         algorithm: key.algorithm.name.clone(),
         number: key.algorithm.number_in_records(),
-        tags: today.tags_of(key),
+        tags: today.records_of(key).into_iter().map(Dnskey::tag).collect(),
     }
 }
 

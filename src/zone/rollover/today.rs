@@ -83,15 +83,15 @@ impl Today {
         })
     }
 
-    /// The tags of the file's keys that have the role and the algorithm of one of today's.
-    pub fn tags_of(&self, key: &RolledKey) -> Vec<u16> {
+    /// The file's keys that have the role and the algorithm of one of today's.
+    pub fn records_of(&self, key: &RolledKey) -> Vec<Dnskey<'_>> {
         let published = self.zone.stripped.keys.iter().flat_map(RrSet::records);
         let found = published.filter_map(Dnskey::new).filter(|it| {
             key.change != Change::Added
                 && it.algorithm().is_some_and(|algorithm| algorithm.is_like(&key.algorithm))
                 && (key.role == Role::Csk || it.is_entry_point() == key.signs_keys())
         });
-        found.map(Dnskey::tag).collect()
+        found.collect()
     }
 }
 
