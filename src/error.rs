@@ -18,6 +18,7 @@ use dnsgauge_zone::text::{TextError, TransferError};
 
 use crate::setting::Setting;
 use crate::warning::Warning;
+use crate::zone::rollover::RolloverError;
 
 /// A failure. Its message names the input, the cause and the remedy.
 #[derive(Debug, thiserror::Error)]
@@ -123,6 +124,9 @@ pub enum Error {
     /// The zone's NSEC or NSEC3 chain cannot be made.
     #[error(transparent)]
     Denial(DenialError),
+    /// A rollover has no schedule.
+    #[error(transparent)]
+    Rollover(#[from] RolloverError),
     /// The plan that a signer's log was made under has no algorithm.
     #[error("the log does not say what signed; name its algorithm")]
     NoCurrentAlgorithm,
@@ -280,6 +284,7 @@ impl Error {
             Self::Link(_) => Setting::Link,
             Self::OutOfRange { setting, .. } => *setting,
             Self::LaddersInSweep(_) => Setting::Plan,
+            Self::Rollover(error) => error.setting(),
             Self::ResignIntervalTooShort => Setting::ResignInterval,
             Self::NoCurrentAlgorithm => Setting::CurrentPlan,
             Self::NoUsualAlgorithm(_) => Setting::Plan,

@@ -15,6 +15,7 @@ mod opening;
 mod plans;
 mod resolvers;
 mod roads;
+mod rollover;
 mod safety;
 mod servers;
 mod signing_time;

@@ -34,6 +34,7 @@ mod reassembly;
 mod replacing;
 mod resolvers;
 mod reused_ids;
+mod rollovers;
 mod safety;
 mod servers;
 mod settings;
