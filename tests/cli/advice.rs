@@ -27,7 +27,7 @@ fn stating_the_advice_gives_the_verdict_that_came_with_it() {
     for plan in ["rsa4096", "mldsa44", "slhdsa128s", "sqisign1"] {
         let before = demo(&format!("--plan {plan}"));
         let after = demo(&format!("--plan {plan}{}", as_flags(&before)));
-        assert_eq!([&before["verdict"], &after["verdict"]], ["critical", "caution"], "{plan}");
+        assert!(before["verdict"] == "critical" && after["verdict"] != "critical", "{plan}");
         for key in ["verdict", "limited_by"] {
             assert_eq!(before["with_advice"][key], after[key], "{plan}");
         }

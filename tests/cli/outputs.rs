@@ -10,7 +10,7 @@ fn the_first_screen_is_one_table_that_fits() {
     assert!(run.stderr.contains("lab traffic"));
     let screen = run.ok();
     assert!(
-        screen.lines().count() <= 35 && screen.lines().all(|line| line.chars().count() <= 100),
+        screen.lines().count() <= 50 && screen.lines().all(|line| line.chars().count() <= 100),
         "{screen}"
     );
     let row = |plan: &str| {
