@@ -63,7 +63,7 @@ impl Report for crate::Prediction {
 
 fn order_title(order: Order) -> &'static str {
     match order {
-        Order::Uniform => "picked at random",
+        Order::Uniform => "signed in random order",
         Order::Popular => "most popular first",
     }
 }
