@@ -68,8 +68,10 @@ pub enum Error {
         /// Why it is not the name of a zone.
         reason: &'static str,
     },
-    /// The plan with this name has no signatures whose size could be varied.
-    #[error("plan {0:?} names no algorithm whose signatures could change size; name one")]
+    /// The plan with this name has no signatures, or has ladders, so that there is no one size to vary.
+    #[error(
+        "plan {0:?} has no signatures of one size that could be varied; name a plain algorithm"
+    )]
     NoSignatureToSweep(String),
     /// No authoritative server has this name.
     #[error(transparent)]
@@ -102,6 +104,9 @@ pub enum Error {
         /// What is allowed.
         range: RangeInclusive<f64>,
     },
+    /// The signatures of this plan have no one size that a sweep could vary.
+    #[error("the signatures of {0} have no fixed size to sweep; name an algorithm without ladders")]
+    LaddersInSweep(String),
     /// Zones are re-signed more often than a Profile can follow.
     #[error("ladders are followed in steps of five minutes; give 5m or more")]
     ResignIntervalTooShort,
@@ -274,6 +279,7 @@ impl Error {
             Self::ResolverVersion(_) => Setting::Resolver,
             Self::Link(_) => Setting::Link,
             Self::OutOfRange { setting, .. } => *setting,
+            Self::LaddersInSweep(_) => Setting::Plan,
             Self::ResignIntervalTooShort => Setting::ResignInterval,
             Self::NoCurrentAlgorithm => Setting::CurrentPlan,
             Self::NoUsualAlgorithm(_) => Setting::Plan,

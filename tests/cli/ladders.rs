@@ -47,6 +47,7 @@ fn a_zone_of_10_000_hosts_has_the_published_sizes() {
     assert_eq!(with["dnskey_answers"][0]["fits_udp"], false);
     // One signature and some hashes take the place of 20,000 signatures.
     assert!(number(&with["cryptography_seconds"]) < number(&plain["cryptography_seconds"]) / 50.0);
+    assert_eq!(with["safety"]["validated_by"], serde_json::json!([]));
     assert!(warns(&report, "forecast of two individual drafts") && plain["ladder"].is_null());
 }
 
@@ -198,6 +199,19 @@ fn a_profile_and_an_export_give_the_fallbacks_of_their_capture() {
     let falling =
         rows.iter().filter(|it| it["leg"] == "upstream" && it["mtl_mldsa44_fallback"] == "true");
     assert_eq!(live["forecasts"][0]["upstream"]["tcp_fallbacks"], falling.count());
+}
+
+#[test]
+fn a_sweep_of_adoption_leads_from_today_to_the_plan() {
+    let report = analyze(LAB_RUN, "--plan mtl:mldsa44 --zone-size 300000 --sweep adoption");
+    let points = report["sweep"]["points"].as_array().unwrap();
+    let bytes = |it: &Value| count(&it["upstream"]["response_bytes"]);
+    let curve = Vec::from_iter(points.iter().map(bytes));
+    assert!(curve.is_sorted() && curve[curve.len() - 2] < curve[curve.len() - 1], "{curve:?}");
+    assert_eq!(curve[0], bytes(&report["today"]));
+    assert_eq!(curve[curve.len() - 1], bytes(&report["forecasts"][0]));
+    let signature = Scratch::new().run("analyze --demo --plan mtl:mldsa44 --sweep signature");
+    signature.refused(&["no fixed size"]);
 }
 
 #[test]

@@ -18,11 +18,10 @@ use crate::forecast::{Forecaster, Sizes};
 use crate::out_of_band::{RIVAL, about_key_sizes};
 use crate::size::{LegLayouts, Sending};
 use crate::sweep::Sweeper;
-use crate::{AdoptedZones, Sweep};
 use crate::{
-    Asking, Basis, Coverage, Forecast, HostInUse, LimitInUse, LinkRate, ResolverSummary,
-    ServerGroup, ServerRules, Settings, Thresholds, Traffic, Vantage, Verifications, Warning,
-    caveats, recognised_resolver,
+    AdoptedZones, Asking, Basis, Coverage, Forecast, HostInUse, LimitInUse, LinkRate,
+    ResolverSummary, ServerGroup, ServerRules, Settings, Sweep, Thresholds, Traffic, Vantage,
+    Verifications, Warning, caveats, recognised_resolver,
 };
 
 /// Today's traffic, and what each plan would make of it.
@@ -183,7 +182,8 @@ impl Analysis {
         }
         for (it, plan) in forecasts.iter_mut().zip(plans) {
             let other = |plan: &Plan| forecaster.forecast(plan, &today);
-            it.ladders = crate::LadderUse::new((profile, scope), (plan, it), other);
+            it.ladders =
+                crate::LadderUse::new((profile, forecaster.reach.scope), (plan, it), other);
         }
         let sweep = settings.sweep.as_ref().map(|&(axis, ref plan)| {
             let stated = forecasts.iter().zip(plans).find(|it| it.1 == plan).map(|it| it.0);
@@ -279,7 +279,7 @@ impl Analysis {
 
     /// The plan that matters: ML-DSA-44 if it is among several, and otherwise the first that changes
     /// anything.
-    fn focus(plans: &[Plan]) -> Option<usize> {
+    pub fn focus(plans: &[Plan]) -> Option<usize> {
         let usual = plans.iter().position(|plan| plan.to_string() == "mldsa44");
         let first = plans.iter().position(|plan| *plan != Plan::Current);
         usual.or(first).or((!plans.is_empty()).then_some(0))
