@@ -102,25 +102,31 @@ impl Table {
     }
 
     /// Leaves out the columns with these headings, in this order, until the rest fit a line of plain
-    /// text with only their headings wrapped.
+    /// text with only their headings wrapped. If the rows' labels must be wrapped whatever is left
+    /// out, fewer columns need to go.
     pub fn without_as_needed<'a>(mut self, headings: impl IntoIterator<Item = &'a str>) -> Self {
-        for heading in headings {
-            let at = self.header.iter().position(|it| it == heading);
-            if let Some(at) = at.filter(|_| self.least_width() > LINE_WIDTH) {
-                self.header.remove(at);
-                self.rows
-                    .iter_mut()
-                    .filter(|row| at < row.len())
-                    .for_each(|row| _ = row.remove(at));
-            }
+        let position = |heading| self.header.iter().position(|it| it == heading);
+        let spare = Vec::from_iter(headings.into_iter().filter_map(position));
+        let fewest = |wraps_labels| {
+            let fits = |&count: &usize| self.width(&spare[..count], wraps_labels) <= LINE_WIDTH;
+            (0..=spare.len()).find(fits)
+        };
+        let count = fewest(false).or_else(|| fewest(true)).unwrap_or(spare.len());
+        for at in (0..self.header.len()).rev().filter(|at| spare[..count].contains(at)) {
+            self.header.remove(at);
+            self.rows.iter_mut().filter(|row| at < row.len()).for_each(|row| _ = row.remove(at));
         }
         self
     }
 
-    fn least_width(&self) -> usize {
-        let widths = self.header.iter().enumerate().map(|(at, heading)| {
-            let cells = self.rows.iter().filter_map(|row| Some(row.get(at)?.text.as_str()));
-            cells.chain(heading.split(' ')).map(|text| text.chars().count()).max().unwrap_or(0)
+    /// The characters in a line without some columns. A label is wrapped after a comma.
+    fn width(&self, without: &[usize], wraps_labels: bool) -> usize {
+        let kept = self.header.iter().enumerate().filter(|it| !without.contains(&it.0));
+        let widths = kept.map(|(at, heading)| {
+            let cells = self.rows.iter().filter_map(|row| row.get(at));
+            let is_break = |c: char| wraps_labels && at == 0 && c == ',';
+            let lines = cells.flat_map(|cell| cell.text.split_inclusive(is_break));
+            lines.chain(heading.split(' ')).map(|text| text.chars().count()).max().unwrap_or(0)
         });
         widths.map(|width| width + COLUMN_GAP).sum::<usize>().saturating_sub(COLUMN_GAP)
     }
@@ -162,5 +168,20 @@ impl Cell {
     /// A cell of words in colour.
     pub fn toned(text: impl Into<String>, tone: Tone) -> Self {
         Self { tone: Some(tone), ..Self::text(text) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn columns_are_left_out_only_if_that_helps() {
+        let kept = |label: &str| {
+            let row = labelled(label, [60, 10, 10].map(|width| Cell::number("1".repeat(width))));
+            Table::new("", ["a", "b", "c", "d"], [row]).without_as_needed(["d", "d"]).header.len()
+        };
+        let labels = ["short".into(), "x".repeat(20), "xxxxxxxxx,".repeat(4)];
+        assert_eq!(labels.map(|label| kept(&label)), [4, 3, 4]);
     }
 }
