@@ -123,10 +123,11 @@ impl Checks<'_> {
         self.ask_servers_of(&shell_word(self.origin), options, rtype)
     }
 
+    /// Without `+cd`, a bogus zone would seem to have no servers, and the check would print nothing.
     fn ask_servers_of(&self, zone: &str, options: &str, rtype: &str) -> String {
         let origin = shell_word(self.origin);
         format!(
-            "for ns in $(dig +short {zone} NS); do echo \"$ns\"; \
+            "for ns in $(dig +cd +short {zone} NS); do echo \"$ns\"; \
              dig \"@$ns\" +norec {options} {origin} {rtype}; done"
         )
     }
