@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Checks forecast consequences against runs of recorders/record_resolver.py. Exits with 1 on a miss.
+"""Checks consequences against runs of recorders/record_resolver.py. Exits with 1 on a miss.
 
 Each folder NAME-p256 is used to forecast its twin NAME-rsa4096, with the settings of the run. A run
 in which over 0.5% of lookups failed has collapsed, and only its verdict is checked.

@@ -35,7 +35,9 @@ def files(folder: Path, pattern: str = "*") -> Iterator[bytes]:
 
 def messages() -> Iterator[bytes]:
     """The UDP payloads of a recorded run, which is pcap of Ethernet and IPv4."""
-    data = subprocess.check_output(["zstd", "-dc", ROOT / "tests/data/runs/resolvers/unbound-p256/capture.pcap.zst"])
+    data = subprocess.check_output(
+        ["zstd", "-dc", ROOT / "tests/data/runs/resolvers/unbound-p256/capture.pcap.zst"]
+    )
     at = 24
     for _ in range(300):
         length = int.from_bytes(data[at + 8 : at + 12], "little")

@@ -17,7 +17,12 @@ def run(checks: Checks, runs: int, scratch: Path) -> None:
     for millions in (2, 20):
         capture = scratch / "tiled.pcap"
         tile: Command = [sys.executable, ROOT / "scripts" / "tile_capture.py"]
-        tile += [ROOT / "tests/data/runs/resolvers/unbound-p256/capture.pcap.zst", capture, "--packets", str(millions * 10**6)]
+        tile += [
+            ROOT / "tests/data/runs/resolvers/unbound-p256/capture.pcap.zst",
+            capture,
+            "--packets",
+            str(millions * 10**6),
+        ]
         subprocess.run(tile, check=True, capture_output=True)
         subprocess.run(["sync", capture], check=True)
         peer: Command = ["dnsjit", Path(__file__).with_name("count_rrsigs.lua"), capture]

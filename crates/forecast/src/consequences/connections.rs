@@ -42,7 +42,7 @@ pub(super) struct Figures {
 impl Figures {
     /// What the capture shows. A log shows nothing, and a sample only how many were opened.
     pub fn measured(transport: &Transport, uses_tcp: bool, sample_factor: f64) -> Option<Self> {
-        (sample_factor == 1.0 && (transport.segments > 0 || !uses_tcp)).then(|| Self {
+        (sample_factor == 1.0 && (transport.segments > 0 || !uses_tcp)).then_some(Self {
             opened: transport.opened as f64,
             peak_per_second: transport.peak_per_second as f64,
             peak_open: transport.peak_open as f64,
