@@ -14,10 +14,11 @@ pub(super) fn lines(plan: &Forecast) -> Option<Table> {
     let for_one_file = |advice: &[Advice]| {
         let marker = if advice[0].place == "kresd.conf" { "--" } else { "#" };
         let heading = format!("{marker} For {}, in {}:", plan.plan, advice[0].place);
-        let each = advice.iter().flat_map(move |it| {
+        let each = advice.chunk_by(|a, b| a.reason == b.reason).flat_map(move |alike| {
+            let it = &alike[0];
             comment(marker, &format!("{} {}", it.reason, it.effect))
                 .into_iter()
-                .chain([it.line.clone()])
+                .chain(alike.iter().map(|it| it.line.clone()))
         });
         Vec::from_iter([heading].into_iter().chain(each))
     };

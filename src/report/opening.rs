@@ -45,21 +45,29 @@ pub(super) fn whose(analysis: &Analysis, files: &[String]) -> Vec<String> {
         settings.udp_limit.map(|limit| format!("Plans use a UDP limit of {} bytes.", limit.0)),
         (settings.growth != 1.0)
             .then(|| format!("Plans meet {} today's traffic.", factor(settings.growth))),
-        tcp_first.map(|what| format!("Under the plans, resolvers go straight to TCP for {what}.")),
-        settings
-            .asking
-            .connections
-            .map(|it| format!("Plans use {}.", super::roads::connections(it))),
+        tcp_first.map(|what| match analysis.legs().contains(&Leg::Upstream) {
+            true => format!("Under the plans, resolvers go straight to TCP for {what}."),
+            false => "TCP first changes nothing, as no query to a server was captured.".into(),
+        }),
+        settings.asking.connections.map(|it| match analysis.resolvers.is_empty() {
+            false => format!("Plans use {}.", super::roads::connections(it)),
+            true => "Other connections change nothing, as no resolver's own queries were captured."
+                .into(),
+        }),
     ];
     [first].into_iter().chain(others.into_iter().flatten()).collect()
 }
 
 /// What happens under the plan that matters, which limit it meets first, and what to change.
 pub(super) fn decision(analysis: &Analysis) -> Vec<String> {
-    let Some(plan) = focus(analysis) else { return Vec::new() };
+    let changes_nothing =
+        analysis.settings.adoption.as_ref().is_some_and(|it| it.adoption.share == 0.0);
+    let Some(plan) = focus(analysis).filter(|_| !changes_nothing) else { return Vec::new() };
     let mut happens =
         vec![format!("Under {} the verdict is {}.", plan.plan, verdict(analysis, &plan.judgement))];
-    happens.extend(failed(analysis, &plan.failures));
+    // Validators may reject a forbidden plan, which the safety sentence then says.
+    let is_open = plan.safety.conforms == Some(false) && plan.failures.causes.is_empty();
+    happens.extend(failed(analysis, &plan.failures).filter(|_| !is_open));
     happens.extend(plan.failures.causes.iter().map(|cause| format!("{cause}.")));
     happens.extend(latency(analysis, plan.latency_ms).or_else(|| messages(analysis, plan)));
     happens.extend(first_limit(analysis, plan));
@@ -122,7 +130,7 @@ fn first_limit(analysis: &Analysis, plan: &Forecast) -> Option<String> {
     let (growth, FirstLimit { limit, setting, is_lower_bound, .. }) =
         plan.breaks_at_growth.zip(plan.first_limit)?;
     if growth == 0.0 {
-        return Some("That is so at any load.".into());
+        return Some("Some answers are lost however little traffic there is.".into());
     }
     let asked = if analysis.today.legs.client.exchanges > 0 { Leg::Client } else { Leg::Upstream };
     let rate = growth * analysis.today.legs[asked].exchanges as f64 / analysis.traffic.seconds;

@@ -149,3 +149,32 @@ fn persistent_connections_save_bind_its_handshakes() {
     assert_eq!(road.unwrap()["latency_ms"], persistent["latency_ms"]);
     assert_eq!(roads[0]["latency_ms"], usual["latency_ms"]);
 }
+
+#[test]
+fn stated_cores_need_threads_and_are_capped_by_stated_ones() {
+    assert_eq!(as_flags(&demo("--plan sqisign1 --cores 4")), " --set num-threads=4");
+    let one = demo("--plan sqisign1 --cores 16 --set num-threads=1");
+    assert_eq!([&one["verdict"], &one["limited_by"]], ["critical", "cpu"]);
+}
+
+#[test]
+fn an_overloaded_cpu_or_link_is_not_said_to_lose_nothing() {
+    for flags in ["--plan sqisign1", "--plan ed25519 --link 100k"] {
+        let plan = demo(flags);
+        assert!(number(&plan["failures"]["high"]) > 0.5, "{flags}");
+        assert!(plan["failures"]["low"] == 0.0 && plan["latency_ms"]["is_lower_bound"] == true);
+    }
+}
+
+#[test]
+#[ignore = "needs the corpus"]
+fn advice_never_turns_a_plan_critical() {
+    let root = std::fs::read_dir(corpus("captures")).unwrap().map(|it| it.unwrap().path());
+    let root =
+        root.into_iter().find(|it| it.to_string_lossy().contains("root-server-nsd")).unwrap();
+    for plan in analyze_file(&root, "")["forecasts"].as_array().unwrap() {
+        let is_worse =
+            plan["with_advice"]["verdict"] == "critical" && plan["verdict"] != "critical";
+        assert!(!is_worse, "{}", plan["plan"]);
+    }
+}

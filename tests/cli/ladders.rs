@@ -211,7 +211,7 @@ fn a_sweep_of_adoption_leads_from_today_to_the_plan() {
     assert_eq!(curve[0], bytes(&report["today"]));
     assert_eq!(curve[curve.len() - 1], bytes(&report["forecasts"][0]));
     let signature = Scratch::new().run("analyze --demo --plan mtl:mldsa44 --sweep signature");
-    signature.refused(&["no fixed size"]);
+    signature.refused(&["no signatures of one size"]);
 }
 
 #[test]

@@ -16,7 +16,7 @@ fn the_first_screen_is_one_table_that_fits() {
     let row = |plan: &str| {
         screen
             .lines()
-            .find(|line| line.starts_with(plan))
+            .find(|line| line.starts_with(&format!("{plan}  ")))
             .unwrap()
             .split_whitespace()
             .collect::<Vec<_>>()

@@ -108,7 +108,7 @@ def test_reading_files_independently_loses_what_the_manual_says(
     run, report, tmp_path, packets, verifications
 ):
     split(run, tmp_path, "-c", packets)
-    flags = ["--plan=mldsa44", "--resolver=unbound"]
+    flags = ["--plan=mldsa44", "--resolver=unbound", "--set=rrset-cache-size=1g"]
     whole, rotated, apart = (
         report("analyze", *inputs, *flags)
         for inputs in (["whole"], ["parts"], ["parts", "--independent"])

@@ -138,7 +138,8 @@ impl Analysis {
         let machine = service.machines.on(Leg::Upstream);
         let host = &host.preferring(machine.costs[0].library.name());
         let stated_threads = machine.limits.threads.is_stated.then_some(machine.threads.into());
-        let cores = settings.cores.or(stated_threads).unwrap_or(1.0);
+        let cores =
+            settings.cores.into_iter().chain(stated_threads).reduce(f64::min).unwrap_or(1.0);
         let prices = Mutex::new(Prices::new(host));
         let is_server = traffic.vantage == Vantage::Authoritative && coverage.shows(Leg::Upstream);
         let stated_fallback = host.stated_tcp_fallback();

@@ -196,14 +196,29 @@ impl<'a> Forecaster<'a, '_> {
         let shows_limit = coverage.gap.is_none() && !is_idle && !may_end_collapse;
         let (breaks_at_growth, first_limit) =
             measures.first_limit().filter(|_| shows_limit).unzip();
+        let cpu_load =
+            cpu.mean_share.zip(cpu.judged_share()).filter(|_| measures.cpu_seen.is_none());
+        let bits = legs.upstream.bits_per_second;
+        let usual_link = bits.mean.zip(bits.peak).map_or(0.0, |(mean, peak)| mean / peak.max(1.0));
+        let link_load = link_share.map(|peak| (peak * usual_link, peak));
+        let (mut failures, mut latency_ms) = (consequences.failures, consequences.latency);
+        for (resource, load) in [("CPU", cpu_load), ("link", link_load)] {
+            if let Some((mean, peak)) = load.filter(|it| it.1 > 1.0 && today.is_some()) {
+                failures.add_overload(resource, [mean, peak]);
+                latency_ms.is_lower_bound = latency_ms.mean.is_some();
+            }
+        }
+        if may_end_collapse {
+            (failures, latency_ms) = Default::default();
+        }
         Forecast {
             plan: plan.to_string(),
             judgement,
             safety: crate::safety::under(plan, profile, self.reach, self.vantage),
             breaks_at_growth,
             first_limit,
-            failures: if may_end_collapse { Failures::default() } else { consequences.failures },
-            latency_ms: consequences.latency,
+            failures,
+            latency_ms,
             cache: consequences.cache,
             link_share,
             verifications: verifications.flatten(),

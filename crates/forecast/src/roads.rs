@@ -81,10 +81,7 @@ impl Asking {
 
     /// What a forecast of other connections takes for granted.
     pub(crate) fn assumption(self, is_resolver: bool) -> Option<String> {
-        let text = match self.connections? {
-            _ if !is_resolver => {
-                "Other connections change nothing here, as no resolver's own queries were captured."
-            }
+        let text = match self.connections.filter(|_| is_resolver)? {
             Persistence::Persistent => {
                 "The resolver and every server keep each connection open for ten minutes."
             }

@@ -54,7 +54,7 @@ impl Default for Thresholds {
             cpu: of_a_limit,
             connections: of_a_limit,
             link: of_a_limit,
-            failures: failing,
+            failures: Threshold { caution: 0.0001, ..failing },
             latency: at_most_caution(1.5),
         }
     }

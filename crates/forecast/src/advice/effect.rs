@@ -23,7 +23,7 @@ pub(super) fn of(change: Change, before: &Forecast, after: &Forecast) -> Option<
         }
     };
     let text = match change {
-        Change::MinimalResponses | Change::UdpLimit(_) => {
+        Change::MinimalResponses | Change::EdnsSize(_) | Change::UdpLimit(_) => {
             let (was, is) = both(&upstream(|it| it.tcp_fallbacks))?;
             let fallbacks = format!("from {} to {} of exchanges", percent(was), percent(is));
             match falls(&upstream(|it| it.fragmented), BETTER) {
@@ -40,8 +40,8 @@ pub(super) fn of(change: Change, before: &Forecast, after: &Forecast) -> Option<
             format!("It saves {} of the queries to servers.", percent(1.0 - is / was))
         }
         Change::Threads(_) => {
-            let (was, is) = falls(&|it| it.cpu.judged_share(), BETTER)?;
-            format!("The CPU share falls from {} to {}.", percent(was), percent(is))
+            let share = percent(after.cpu.judged_share()?);
+            format!("The threads are then {share} busy, if each has a core of its own.")
         }
         Change::IncomingIdle(_) => {
             let open = |it: &Forecast| {
@@ -76,7 +76,7 @@ pub(super) fn of(change: Change, before: &Forecast, after: &Forecast) -> Option<
         }
     };
     // Ending fragments moves traffic to TCP, whose limits the later steps see to.
-    let may_get_worse = matches!(change, Change::UdpLimit(_));
+    let may_get_worse = matches!(change, Change::EdnsSize(_) | Change::UdpLimit(_));
     let is_worse = after.judgement.verdict == Verdict::Critical
         && before.judgement.verdict != Verdict::Critical;
     (may_get_worse || !is_worse).then_some(text)

@@ -9,14 +9,14 @@ mod steps;
 
 use dnsgauge_algorithms::Plan;
 use dnsgauge_profile::{Bytes, PerLeg};
-use dnsgauge_software::{Change, Program};
+use dnsgauge_software::{Change, Line, Program};
 use serde::Serialize;
 
 use self::steps::{Proposal, STEPS, Situation};
 use crate::consequences::ServiceModel;
 use crate::forecast::Forecaster;
 use crate::size::Sending;
-use crate::{Asking, Failures, Forecast, Judgement, Latency, LegForecast, Road, Verdict};
+use crate::{Asking, Failures, Forecast, Judgement, Latency, LegForecast, Limit, Road, Verdict};
 
 /// A limit is advised with room for this multiple of the traffic, so that under half of it is used.
 pub(crate) const ROOM: f64 = 2.1;
@@ -93,10 +93,16 @@ pub(crate) fn decide(
     let mut forecast = forecaster.finish(plan, legs.clone(), Some(today));
     let untuned =
         Tuned { service: service.clone(), sending, cores: None, legs, forecast: forecast.clone() };
-    let needs_advice = forecast.judgement.verdict != Verdict::Ok
-        || forecast.cache.exchanges_factor > Some(steps::NOTABLE);
-    let (advice, tuned) =
-        if needs_advice { advisor.advise(untuned) } else { (Vec::new(), untuned) };
+    if forecast.judgement.limited_by == Some(Limit::CollapsedCapture) {
+        return forecast;
+    }
+    let breaks = |it: &Forecast| it.judgement.verdict == Verdict::Critical;
+    let (advice, tuned) = match advisor.advise(untuned.clone(), true) {
+        (_, tuned) if breaks(&tuned.forecast) && !breaks(&forecast) => {
+            advisor.advise(untuned, false)
+        }
+        helpful => helpful,
+    };
     // The failures of a captured collapse are measured, and no setting takes them out of a forecast.
     let is_known = !advice.is_empty() && !tuned.service.has_collapsed();
     forecast.with_advice = is_known.then(|| Outlook::of(&tuned.forecast));
@@ -111,14 +117,15 @@ pub(crate) fn decide(
 }
 
 impl<'a> Advisor<'a, '_> {
-    fn advise(&self, mut now: Tuned<'a>) -> (Vec<Advice>, Tuned<'a>) {
+    fn advise(&self, mut now: Tuned<'a>, may_add_fallbacks: bool) -> (Vec<Advice>, Tuned<'a>) {
         let mut advice = Vec::new();
         for step in STEPS {
             let situation = Situation {
                 forecast: &now.forecast,
                 machines: &now.service.machines,
                 growth: self.forecaster.growth,
-                has_stated_cores: self.forecaster.sizes.settings.cores.is_some(),
+                cores: self.forecaster.sizes.settings.cores,
+                may_add_fallbacks,
                 slots_needed: &|| {
                     let mut finding = now.clone();
                     finding.service.finds_slots = true;
@@ -127,19 +134,16 @@ impl<'a> Advisor<'a, '_> {
             };
             let Some(Proposal { machine, change, reason }) = step(&situation) else { continue };
             let software = machine.limits.program;
-            let Some(line) = machine.limits.line(change, machine.version) else { continue };
+            let lines = machine.limits.lines(change, machine.version);
+            if lines.is_empty() {
+                continue;
+            }
             let next = self.apply(&now, software, change);
             let Some(effect) = effect::of(change, &now.forecast, &next.forecast) else { continue };
-            let (setting, value, place) = (line.setting, line.value, line.place);
-            advice.push(Advice {
-                software,
-                setting,
-                value,
-                reason,
-                effect,
-                line: line.text,
-                place,
-            });
+            advice.extend(lines.into_iter().map(|Line { setting, value, text: line, place }| {
+                let (reason, effect) = (reason.clone(), effect.clone());
+                Advice { software, setting, value, reason, effect, line, place }
+            }));
             now = next;
         }
         (advice, now)
@@ -150,8 +154,13 @@ impl<'a> Advisor<'a, '_> {
         let mut sending = now.sending;
         match change {
             Change::MinimalResponses => sending.is_minimal = true,
-            Change::UdpLimit(size) => sending.udp_limit = Some(Bytes(size)),
-            Change::Threads(count) => next.cores = Some(count.into()),
+            Change::EdnsSize(size) | Change::UdpLimit(size) => {
+                sending.udp_limit = Some(Bytes(size))
+            }
+            Change::Threads(count) => {
+                let stated = self.forecaster.sizes.settings.cores;
+                next.cores = Some(stated.unwrap_or(f64::INFINITY).min(count.into()));
+            }
             _ => {}
         }
         self.forecast(self.resized(next, sending))

@@ -10,7 +10,7 @@ use crate::consequences::{Machine, Machines};
 use crate::{Cause, Forecast, Limit, Remedy, ratio};
 
 /// A cache that causes this multiple of the exchanges is worth changing.
-pub(super) const NOTABLE: f64 = 1.02;
+const NOTABLE: f64 = 1.02;
 
 /// A remedy is worth a line if it saves, or fragments befall, this share of the exchanges.
 const NOTABLE_SHARE: f64 = 0.005;
@@ -36,7 +36,10 @@ pub(super) struct Situation<'a> {
     pub forecast: &'a Forecast,
     pub machines: &'a Machines,
     pub growth: f64,
-    pub has_stated_cores: bool,
+    /// The cores that the user stated.
+    pub cores: Option<f64>,
+    /// Whether fragments may be traded for fallbacks.
+    pub may_add_fallbacks: bool,
     /// Replays the traffic to find the slots for asking servers.
     pub slots_needed: &'a dyn Fn() -> Option<u32>,
 }
@@ -108,7 +111,8 @@ fn udp_limit<'a>(it: &Situation<'a>) -> Option<Proposal<'a>> {
     let leg = &it.forecast.legs.upstream;
     if ratio(leg.fragmented, leg.exchanges) > Some(NOTABLE_SHARE) {
         let reason = "Larger responses are fragmented, and fragments are often lost and can be forged (RFC 9715).";
-        return it.propose(Change::UdpLimit(UNFRAGMENTED), reason);
+        let change = if it.machines.asks_upstream { Change::EdnsSize } else { Change::UdpLimit };
+        return it.propose(change(UNFRAGMENTED), reason).filter(|_| it.may_add_fallbacks);
     }
     let reason = "Some answers miss the UDP limit by little, and this size still avoids fragments on most paths (RFC 9715).";
     it.propose(Change::UdpLimit(LARGEST_UNFRAGMENTED), reason)
@@ -154,26 +158,22 @@ fn bytes_per_lookup<'a>(it: &Situation<'a>) -> Option<Proposal<'a>> {
     it.propose(Change::BytesPerLookup(cap.saturating_mul(4)), reason)
 }
 
-/// Cores that the user stated are all that there are.
+/// Cores that the user stated are all that there are, and are of no use without threads.
 fn threads<'a>(it: &Situation<'a>) -> Option<Proposal<'a>> {
-    let cpu = &it.forecast.cpu;
-    let needed = cpu.cores_needed.filter(|_| !it.has_stated_cores && it.is_tight(cpu.headroom))?;
+    let (needed, threads) = (it.forecast.cpu.cores_needed?, it.machine().threads);
+    let most = it.cores.map_or(u32::MAX, |cores| cores.ceil() as u32);
     // Threads that are half idle pay more for each query than a saturated one does.
-    let count = (1.2 * ROOM * needed).ceil() as u32;
-    let reason = format!(
-        "The busiest second needs {needed:.1} cores. Each thread must have one of its own."
-    );
-    it.propose(Change::Threads(count), reason).filter(|_| {
-        (it.machine().threads + 1..=MOST_THREADS).contains(&count)
-            && it.machines.resolvers.len() == 1
-    })
+    let count = ((1.2 * ROOM * needed).ceil() as u32).min(most);
+    let is_needed = 2.0 * needed > threads.into() && it.machines.resolvers.len() == 1;
+    let reason = format!("The busiest second needs {needed:.1} cores, and a thread uses only one.");
+    it.propose(Change::Threads(count), reason)
+        .filter(|_| is_needed && (threads + 1..=MOST_THREADS).contains(&count))
 }
 
 fn idle_time<'a>(it: &Situation<'a>) -> Option<Proposal<'a>> {
     let connections = &it.forecast.legs[it.asked()].connections;
     let is_needed = it.is_tight(connections.breaks_at_growth) || it.may_be_held();
-    let reason =
-        "Idle connections fill the slots. A client that comes back later needs a new handshake.";
+    let reason = "Idle connections fill the slots. This closes them after 3 s, so a client that comes back later needs a new handshake.";
     it.propose(Change::IncomingIdle(SHORT_IDLE), reason)
         .filter(|_| is_needed && it.machine().limits.incoming_idle.value > SHORT_IDLE)
 }

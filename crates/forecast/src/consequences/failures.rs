@@ -55,6 +55,8 @@ pub enum Cause {
         setting.map(|it| format!(" ({it})")).unwrap_or_default()
     )]
     IncomingSlots { setting: Option<&'static str>, slots: u64, needed: u64 },
+    #[error("There is more traffic than the {resource} can carry, so queries wait or are dropped")]
+    Overload { resource: &'static str },
     #[error("Some answers fit no DNS message")]
     Undeliverable,
     #[error(
@@ -109,6 +111,16 @@ impl Failures {
             is_cliff: losses.iter().any(is_cliff),
             cold_start,
         }
+    }
+}
+
+impl Failures {
+    /// Adds what a resource drops that is used to these multiples, on average and at the peak. A
+    /// queue may bridge a short peak, so the least stays as it is.
+    pub(crate) fn add_overload(&mut self, resource: &'static str, [mean, peak]: [f64; 2]) {
+        let add = |share: Option<f64>, load: f64| Some(1.0 - (1.0 - share?) / load.max(1.0));
+        (self.share, self.high) = (add(self.share, mean), add(self.high, peak.max(mean)));
+        self.causes.push(Cause::Overload { resource });
     }
 }
 

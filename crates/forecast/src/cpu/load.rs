@@ -171,7 +171,7 @@ impl CpuModel<'_, '_> {
             |[loaded, saturated]: [f64; 2]| each(saturation(loaded / sharing, saturated / sharing));
         let usual = at_load([0.0, 1.0].map(|saturation| self.mean(each(saturation), legs)));
         let each = at_load([loaded, saturated]);
-        let saturated = if sharing > 1.0 { self.busiest(each, legs) } else { saturated };
+        let saturated = if sharing > 1.0 { loaded } else { saturated };
         let mut cpu = Cpu {
             verification_factor: factor.map(|it| it * scale / growth),
             combined_key_saving: saving,

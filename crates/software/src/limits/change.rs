@@ -17,7 +17,9 @@ pub enum Change {
     CacheBytes(u64),
     LargestCacheEntry(u32),
     BytesPerLookup(u32),
-    /// A resolver's EDNS buffer size, or the largest response that a server sends over UDP.
+    /// The buffer size in a resolver's own queries.
+    EdnsSize(u32),
+    /// The largest response that a server sends over UDP.
     UdpLimit(u32),
     MinimalResponses,
 }
@@ -49,14 +51,22 @@ impl Limits {
             Change::CacheBytes(size) => state(&mut self.cache_bytes, Some(size)),
             Change::LargestCacheEntry(size) => state(&mut self.largest_cache_entry, Some(size)),
             Change::BytesPerLookup(size) => state(&mut self.bytes_per_lookup, Some(size)),
-            Change::UdpLimit(size) => state(&mut self.udp_limit, Some(size)),
+            Change::EdnsSize(size) => state(&mut self.udp_limit, Some(size)),
+            Change::UdpLimit(size) => state(&mut self.response_udp_limit, Some(size)),
             Change::MinimalResponses => state(&mut self.minimal_responses, true),
         }
     }
 
-    /// The line for a change, unless the program's configuration file has no such setting.
-    pub fn line(&self, change: Change, version: Option<Version>) -> Option<Line> {
-        let (program, key) = (self.program, change.key(self.program));
+    /// The lines for a change. There are none if the program's file has no such setting.
+    pub fn lines(&self, change: Change, version: Option<Version>) -> Vec<Line> {
+        // NSD alone has no one setting for both IPv4 and IPv6.
+        let has_twin = self.program == Program::Nsd && matches!(change, Change::UdpLimit(_));
+        let keys = [change.key()].into_iter().chain(has_twin.then_some(Key::ResponseUdpLimitIpv6));
+        keys.filter_map(|key| self.line(key, change, version)).collect()
+    }
+
+    fn line(&self, key: Key, change: Change, version: Option<Version>) -> Option<Line> {
+        let program = self.program;
         let is_yaml = self.takes_yaml(key, version);
         let setting = if is_yaml { yaml_name_of(program, key) } else { name_of(program, key) }?;
         let value = match change {
@@ -69,6 +79,7 @@ impl Limits {
             | Change::Outgoing(count)
             | Change::LargestCacheEntry(count)
             | Change::BytesPerLookup(count)
+            | Change::EdnsSize(count)
             | Change::UdpLimit(count) => count.to_string(),
             Change::IncomingIdle(time) => ticks_of(program, key, time).to_string(),
             Change::CacheBytes(size) => sized(size, program, is_yaml),
@@ -114,13 +125,15 @@ impl Limits {
             (Key::CacheEntries, self.cache_entries.setting),
         ];
         let is_stated_so = names.iter().any(|&(key, name)| name != name_of(self.program, key));
-        let is_cap = matches!(key, Key::LargestCacheEntry | Key::BytesPerLookup);
-        version.map_or(is_stated_so || is_cap, |it| !it.is_before(first))
+        let has_caps = matches!(key, Key::LargestCacheEntry | Key::BytesPerLookup)
+            || self.largest_cache_entry.is_stated
+            || self.bytes_per_lookup.is_stated;
+        version.map_or(is_stated_so || has_caps, |it| !it.is_before(first))
     }
 }
 
 impl Change {
-    fn key(self, program: Program) -> Key {
+    fn key(self) -> Key {
         match self {
             Self::Threads(_) => Key::Threads,
             Self::Incoming(_) => Key::Incoming,
@@ -129,7 +142,7 @@ impl Change {
             Self::CacheBytes(_) => Key::CacheBytes,
             Self::LargestCacheEntry(_) => Key::LargestCacheEntry,
             Self::BytesPerLookup(_) => Key::BytesPerLookup,
-            Self::UdpLimit(_) if program.resolver().is_some() => Key::EdnsSize,
+            Self::EdnsSize(_) => Key::EdnsSize,
             Self::UdpLimit(_) => Key::ResponseUdpLimit,
             Self::MinimalResponses => Key::MinimalResponses,
         }
@@ -170,7 +183,7 @@ mod tests {
             Change::CacheBytes(2304 << 10),
             Change::LargestCacheEntry(32_768),
             Change::BytesPerLookup(400_000),
-            Change::UdpLimit(1400),
+            Change::EdnsSize(1400),
             Change::MinimalResponses,
         ];
         let values = |it: &Limits| {
@@ -184,7 +197,7 @@ mod tests {
             for version in [None, Some(Version::new(9, 20, 27))] {
                 let defaults = Limits::of(program, version, &Configuration::default());
                 for (change, line) in
-                    changes.iter().filter_map(|&it| Some((it, defaults.line(it, version)?)))
+                    changes.iter().filter_map(|&it| Some((it, defaults.lines(it, version).pop()?)))
                 {
                     let (mut changed, mut stated) = (defaults, Configuration::default());
                     changed.change(change);
@@ -202,10 +215,21 @@ mod tests {
     }
 
     #[test]
+    fn a_servers_udp_limit_is_set_for_its_responses_over_both_families() {
+        let settings = |program| {
+            let limits = Limits::of(program, None, &Configuration::default());
+            Vec::from_iter(limits.lines(Change::UdpLimit(1232), None).iter().map(|it| it.setting))
+        };
+        assert_eq!(settings(Program::Bind), ["max-udp-size"]);
+        assert_eq!(settings(Program::Nsd), ["ipv4-edns-size", "ipv6-edns-size"]);
+        assert_eq!(settings(Program::KnotDns), ["udp-max-payload"]);
+    }
+
+    #[test]
     fn yaml_is_written_on_one_line() {
         let version = Some(Version::new(6, 0, 0));
         let limits = Limits::of(Program::KnotResolver, version, &Configuration::default());
-        let line = limits.line(Change::CacheBytes(200 << 20), version).unwrap();
+        let line = limits.lines(Change::CacheBytes(200 << 20), version).remove(0);
         assert_eq!(line.text, "cache: {size-max: 200M}");
     }
 }
