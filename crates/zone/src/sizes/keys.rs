@@ -170,6 +170,9 @@ impl<'a> KeySet<'a> {
         let (zsk, ksk) =
             (self.bytes_of(|role| role == Role::Zsk), self.bytes_of(|role| role != Role::Zsk));
         let rolls_algorithm = old > 0 && !(self.has_all_of(before) && before.has_all_of(self));
+        // The keys of an algorithm that stays are published only once.
+        let leaving = before.keys.iter().filter(|key| !self.keeps(key));
+        let both = new + Self { keys: leaving.cloned().collect(), others: Vec::new(), ..*before }.bytes_of(|_| true);
         let phases = [
             ("steady", "one set of keys", new, true),
             ("zsk", "new key published", new + zsk, zsk > 0),
@@ -177,8 +180,8 @@ impl<'a> KeySet<'a> {
             ("ksk", "both keys sign", new + ksk, true),
             ("ksk", "DS changed", new + ksk, true),
             ("algorithm", "new signatures", old, rolls_algorithm),
-            ("algorithm", "new keys", old + new, rolls_algorithm),
-            ("algorithm", "DS changed", old + new, rolls_algorithm),
+            ("algorithm", "new keys", both, rolls_algorithm),
+            ("algorithm", "DS changed", both, rolls_algorithm),
             ("algorithm", "old keys removed", new, rolls_algorithm),
         ];
         let phases = phases.into_iter().filter(|phase| phase.3 && new > 0).map(
@@ -200,9 +203,16 @@ impl<'a> KeySet<'a> {
     }
 
     fn has_all_of(&self, other: &Self) -> bool {
-        other.keys.iter().all(|key| {
-            self.keys.iter().any(|own| own.1.name == key.1.name && own.1.is_like(&key.1))
-        })
+        other.keys.iter().all(|key| self.has(key))
+    }
+
+    /// Whether an old key can stay in its role.
+    fn keeps(&self, key: &(Role, Algorithm)) -> bool {
+        self.keys.iter().any(|own| own.0 == key.0 && own.1.name == key.1.name)
+    }
+
+    fn has(&self, key: &(Role, Algorithm)) -> bool {
+        self.keys.iter().any(|own| own.1.name == key.1.name && own.1.is_like(&key.1))
     }
 
     /// The bytes that the keys with some roles, and their signatures, add to the DNSKEY answer.
