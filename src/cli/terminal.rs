@@ -41,7 +41,8 @@ fn table(table: &Table) -> String {
     let numbers = table.number_columns().into_iter().enumerate();
     let columns = Vec::from_iter(numbers.map(|(at, is_number)| Column::new(table, at, is_number)));
     let parts = Vec::from_iter(parts(&columns).iter().map(|part| laid_out(part)));
-    let title = (!table.title.is_empty()).then(|| paragraphs(&[table.title.clone()]) + "\n");
+    let title =
+        (!table.title.is_empty()).then(|| paragraphs(std::slice::from_ref(&table.title)) + "\n");
     title.unwrap_or_default() + &parts.join("\n\n")
 }
 
