@@ -224,7 +224,7 @@ impl Rollover {
                 "The largest answers after each step",
                 ("bytes", Scale::Linear, Unit::Plain),
                 labels.iter(),
-                series.into_iter(),
+                series,
             )
         }
     }

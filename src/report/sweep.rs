@@ -10,6 +10,9 @@ use super::consequences::{breaks_at, failed, latency, open, tcp_and_bytes, verdi
 use super::labels::{is_server, leg_title, limit};
 use super::{adoption, cpu};
 
+/// Whether a column is shown, its heading, and its cell for each point.
+type Column<'a> = (bool, &'a str, &'a dyn Fn(&Forecast) -> Cell);
+
 /// Adds the sentence and the table to the first screen.
 pub(super) fn add(analysis: &Analysis, first: &mut Section) {
     let Some(sweep) = &analysis.sweep else { return };
@@ -112,7 +115,7 @@ fn table(analysis: &Analysis, sweep: &Sweep) -> Table {
         (!analysis.legs().is_empty(), any(|it| it.latency_ms.mean.is_some()));
     let has_connections = analysis.today.legs[leg].connections.peak_open.is_some();
     let has_limit = sweep.axis != SweepAxis::Growth && any(|it| it.breaks_at_growth.is_some());
-    let columns: [(bool, &str, &dyn Fn(&Forecast) -> Cell); 10] = [
+    let columns: [Column<'_>; 10] = [
         (any(|it| it.failures.share.is_some()), "Failed", &|it| failed(&it.failures)),
         (has_latency, "Latency", &|it| latency(it, it.latency_ms.mean)),
         (has_legs, "TCP", &|it| tcp_and_bytes(it, leg).0),

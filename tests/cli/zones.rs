@@ -267,7 +267,7 @@ fn rollover_phases_are_the_answers_of_zones_with_those_keys() {
     let scratch = Scratch::new();
     let report = scratch
         .write("z", START)
-        .run("zone forecast z --plan mldsa44 --plan redgemss128 --format json")
+        .run("zone forecast z --plan mldsa44 --plan redgemss128 --plan 13+18 --format json")
         .json();
     let phases = Vec::from_iter(
         report["forecasts"][0]["dnskey_answers"]
@@ -293,6 +293,8 @@ fn rollover_phases_are_the_answers_of_zones_with_those_keys() {
         ]
         .map(|it| frame + it)
     );
+    let dual = &report["forecasts"][2]["dnskey_answers"];
+    assert_eq!([&dual[0]["bytes"], &dual[6]["bytes"]], [frame + both; 2], "P-256 stays");
     let huge = &report["forecasts"][1];
     assert!(huge["dnskey_answers"][0]["deliverable"] == false && huge["signing_seconds"].is_null());
 }

@@ -254,7 +254,7 @@ mod tests {
             (SweepAxis::Adoption, [0.3, 0.4], 0.3333, 0.334),
             (SweepAxis::Signature, [288.0, 320.0], 300.5, 301.0),
             (SweepAxis::Growth, [0.1, 0.2], 0.1234, 0.124),
-            (SweepAxis::Growth, [3.0, 5.0], 3.14, 3.2),
+            (SweepAxis::Growth, [3.0, 5.0], 3.12, 3.2),
             (SweepAxis::Growth, [1e4, 1e5], 12_345.0, 12_400.0),
         ] {
             while let Some(middle) = axis.between(low, high) {

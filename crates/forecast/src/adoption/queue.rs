@@ -218,8 +218,8 @@ mod tests {
     fn profile(zones: u64) -> (Profile, Vec<(ZoneId, u64)>) {
         let (mut profile, mut truth) = (Profile::default(), Vec::new());
         for number in 1..=zones {
-            let mut key = ZoneLayout::default();
-            key.zone = format!("zone{number}.example.").parse().unwrap();
+            let zone = format!("zone{number}.example.").parse().unwrap();
+            let mut key = ZoneLayout { zone, ..ZoneLayout::default() };
             let signatures = Roles { ksk: 0, zsk: 1 };
             key.layout.rrsets.push(RrSet { data: Bytes(16), signatures, ..RrSet::default() });
             let count = zones / number;

@@ -172,7 +172,9 @@ impl<'a> KeySet<'a> {
         let rolls_algorithm = old > 0 && !(self.has_all_of(before) && before.has_all_of(self));
         // The keys of an algorithm that stays are published only once.
         let leaving = before.keys.iter().filter(|key| !self.keeps(key));
-        let both = new + Self { keys: leaving.cloned().collect(), others: Vec::new(), ..*before }.bytes_of(|_| true);
+        let both = new
+            + Self { keys: leaving.cloned().collect(), others: Vec::new(), ..*before }
+                .bytes_of(|_| true);
         let phases = [
             ("steady", "one set of keys", new, true),
             ("zsk", "new key published", new + zsk, zsk > 0),

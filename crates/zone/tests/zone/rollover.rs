@@ -18,7 +18,7 @@ const PLANS: [&str; 11] = [
 ];
 
 fn changes(from: &str, to: &str) -> KeyChanges {
-    let plan = |text| Plan::parse(text, &Catalogue::builtin()).unwrap();
+    let plan = |text| Plan::parse(text, &Catalogue::builtin()).expect("a plan");
     KeyChanges::new(&plan(from), &plan(to))
 }
 
