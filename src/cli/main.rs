@@ -27,7 +27,6 @@ use self::error::Status;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
-    memory::return_freed_memory_soon();
     dnsgauge_files::start_command();
     let status = Arguments::parse().run().unwrap_or_else(|error| {
         output::tell("error", &error.to_string());

@@ -36,6 +36,7 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments) -> Result<(), Error> {
     let analyzer = arguments.sweep.apply(arguments.forecast.analyzer()?)?;
+    crate::memory::return_freed_tables_at_once();
     if arguments.independent {
         crate::memory::avoid_huge_pages();
     }

@@ -71,6 +71,7 @@ fn mode(text: &str) -> Result<u32, &'static str> {
 }
 
 pub fn run(arguments: Arguments) -> Result<Status, Error> {
+    crate::memory::return_freed_tables_at_once();
     crate::memory::avoid_huge_pages();
     // Measuring this machine at each interval would take CPU from the capture.
     let analyzer = arguments.forecast.analyzer()?.measure_host_now()?;
