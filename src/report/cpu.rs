@@ -23,10 +23,11 @@ pub(super) fn basis(analysis: &Analysis) -> Option<String> {
         )
     });
     Some(format!(
-        "CPU is a share of {} of {}, in the busiest second. It covers what {software} spends on \
+        "CPU is a share of {} of {}, in the busiest second{}. It covers what {software} spends on \
          queries and on TCP{}.",
         cores(host.cores),
         machine(&host.name),
+        analysis.today.cpu.busiest_resolver.map_or("", |_| " of the busiest resolver"),
         verifications.unwrap_or_default(),
     ))
 }

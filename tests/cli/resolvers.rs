@@ -416,3 +416,17 @@ fn a_load_generator_that_asks_for_keys_is_no_forwarder() {
     };
     assert_eq!(report_of(&timed((0..2000).flat_map(exchange)))["traffic"]["vantage"], "clients");
 }
+
+#[test]
+fn resolvers_share_their_cores_only_if_those_are_stated() {
+    let scratch = Scratch::new();
+    let second = moved(&lab_run(), RESOLVER, |_| Some([127, 0, 0, 54]));
+    scratch.write("a", LAB_RUN).write("b", pcap(RAW_IP, &second));
+    let plan = |inputs: &str| {
+        let command = format!("analyze {inputs} --independent --plan sqisign1 --format json");
+        scratch.run(&command).json()["forecasts"][0].clone()
+    };
+    let [one, two, sharing] = ["a", "a b", "a b --cores 1"].map(plan);
+    assert_eq!([&one, &two, &sharing].map(|it| &it["verdict"]), ["caution", "caution", "critical"]);
+    assert_near(number(&two["breaks_at_growth"]), number(&one["breaks_at_growth"]), 0.02);
+}

@@ -154,6 +154,7 @@ impl Analysis {
             }),
             stated_fallback: stated_fallback.map(|cost| cost.seconds),
             cores,
+            are_cores_each: settings.cores.is_none(),
         });
         let udp_limit = settings.udp_limit.or_else(|| service.machines.stated_udp_limit(profile));
         let (is_minimal, asking) = (machine.limits.minimal_responses.value, settings.asking);

@@ -196,8 +196,11 @@ impl<'a> Forecaster<'a, '_> {
         let shows_limit = coverage.gap.is_none() && !is_idle && !may_end_collapse;
         let (breaks_at_growth, first_limit) =
             measures.first_limit().filter(|_| shows_limit).unzip();
-        let cpu_load =
-            cpu.mean_share.zip(cpu.judged_share()).filter(|_| measures.cpu_seen.is_none());
+        let cpu_load = cpu
+            .mean_share
+            .map(|mean| mean * cpu.busiest_resolver.unwrap_or(1.0))
+            .zip(cpu.judged_share())
+            .filter(|_| measures.cpu_seen.is_none());
         let bits = legs.upstream.bits_per_second;
         let usual_link = bits.mean.zip(bits.peak).map_or(0.0, |(mean, peak)| mean / peak.max(1.0));
         let link_load = link_share.map(|peak| (peak * usual_link, peak));

@@ -195,6 +195,13 @@ impl Machines {
         self.resolvers.iter_mut().for_each(|machine| machine.outgoing.each = None);
     }
 
+    /// The share of the exchanges that the busiest resolver makes, if there are several.
+    pub fn busiest_share(&self) -> Option<f64> {
+        let exchanges = self.resolvers.iter().map(|it| it.exchanges.max(1) as f64);
+        let share = exchanges.clone().fold(0.0, f64::max) / exchanges.sum::<f64>();
+        (self.resolvers.len() > 1).then_some(share)
+    }
+
     /// The share of the exchanges that resolvers with a limit on outgoing connections make.
     pub fn share_that_can_collapse(&self) -> f64 {
         let exchanges = |it: &Machine| it.exchanges.max(1) as f64;

@@ -47,6 +47,9 @@ pub struct Cpu {
     /// The share by which today's work costs more, as the resolver sleeps between queries.
     #[serde(skip)]
     idling: f64,
+    /// The part of the work that the busiest of several resolvers does, if each has the cores.
+    #[serde(skip)]
+    pub busiest_resolver: Option<f64>,
 }
 
 /// One part of the CPU share.
@@ -81,6 +84,8 @@ pub(crate) struct CpuModel<'a, 'host> {
     /// The cost of a retry in seconds, if the Host states one in place of the software's.
     pub stated_fallback: Option<f64>,
     pub cores: f64,
+    /// Whether those are the cores of each resolver, as the user stated none for all together.
+    pub are_cores_each: bool,
 }
 
 impl Each {
@@ -102,7 +107,7 @@ impl Each {
 impl Cpu {
     /// The share that the verdict goes by. The clock's seconds can split a burst in two.
     pub fn judged_share(&self) -> Option<f64> {
-        self.burst_share.or(self.peak_share)
+        Some(self.burst_share.or(self.peak_share)? * self.busiest_resolver.unwrap_or(1.0))
     }
 
     /// The share in a second with these counters, as verification, fallbacks and ordinary work.
@@ -166,17 +171,22 @@ impl CpuModel<'_, '_> {
         };
         let [loaded, saturated] = [0.0, 1.0].map(|saturation| self.busiest(each(saturation), legs));
         // Machines that are taken to share fewer cores are still no busier than each is by itself.
-        let sharing = (self.machine_count() / self.cores).max(1.0);
+        let busiest_resolver = self.machines.busiest_share().filter(|_| self.are_cores_each);
+        let sharing =
+            busiest_resolver.map_or((self.machine_count() / self.cores).max(1.0), f64::recip);
         let at_load =
             |[loaded, saturated]: [f64; 2]| each(saturation(loaded / sharing, saturated / sharing));
         let usual = at_load([0.0, 1.0].map(|saturation| self.mean(each(saturation), legs)));
         let each = at_load([loaded, saturated]);
-        let saturated = if sharing > 1.0 { loaded } else { saturated };
+        let saturated =
+            if sharing > 1.0 && busiest_resolver.is_none() { loaded } else { saturated };
+        let fullest = saturated * busiest_resolver.unwrap_or(1.0);
         let mut cpu = Cpu {
             verification_factor: factor.map(|it| it * scale / growth),
             combined_key_saving: saving,
             cores_needed: verification.map(|_| saturated * self.cores),
-            headroom: verification.filter(|_| saturated > 0.0).map(|_| growth / saturated),
+            headroom: verification.filter(|_| saturated > 0.0).map(|_| growth / fullest),
+            busiest_resolver,
             each,
             idling,
             ..Cpu::default()
