@@ -291,7 +291,8 @@ impl CpuModel<'_, '_> {
             peak_share: Some(peak[part]),
             burst_share: profile.burst(&|it| among(it)[part]).map(|burst| burst.max(peak[part])),
         });
-        cpu.burst_if_answered = burst.and(today).and_then(|_| self.burst_if_answered(&all));
+        let if_answered = burst.and(today).and_then(|_| self.burst_if_answered(&all));
+        cpu.burst_if_answered = if_answered.map(|it| it * cpu.busiest_resolver.unwrap_or(1.0));
         (cpu.tcp_fallback, cpu.ordinary, cpu.burst_share) = (fallback, ordinary, burst);
         if is_priced {
             (cpu.verification, cpu.mean_share, cpu.peak_share) =
