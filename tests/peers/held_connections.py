@@ -14,13 +14,13 @@ import dns.flags
 import dns.message
 from daemons import running
 
-ADDRESS, QUERIES, PER_SECOND, HOLD_SECONDS, PATIENCE_SECONDS = "127.0.0.9", 400, 100, 0.5, 1.5
+ADDRESS, QUERIES, PER_SECOND, HOLD_SECONDS, PATIENCE_SECONDS = "127.0.0.9", 200, 25, 2, 1
 LONG_LABELS = f".{'x' * 60}" * 3
 
 
 async def ask(number, chance):
-    """Every tenth query has a small buffer and a long missing name, so any plan needs TCP."""
-    is_small = number % 10 == 0
+    """Every fifth query has a small buffer and a long missing name, so any plan needs TCP."""
+    is_small = number % 5 == 0
     name = f"{number}{LONG_LABELS}" if is_small else f"host{chance.randrange(8)}"
     query = dns.message.make_query(f"{name}.zone0.alfa.", "A", flags=0)
     query.use_edns(0, dns.flags.DO, 512 if is_small else 1232)

@@ -13,10 +13,10 @@ def zone(number):
     return f"zone{number}.{('alfa', 'bravo')[number % 2]}"
 
 
-def write_questions(path):
-    """Zones and hosts follow Zipf's law, and the lab takes its first zones for the popular ones."""
+def write_questions(path, first_rank):
+    """Zones follow Zipf's law from some rank on. To the lab, its first zones are popular."""
     choose = random.Random(1).choices
-    zones = choose(range(ZONES), [1 / (it + 1) for it in range(ZONES)], k=1800)
+    zones = choose(range(ZONES), [1 / (first_rank + it) for it in range(ZONES)], k=1800)
     names = [f"host{it}.{{}} {rtype}" for it in range(4) for rtype in ("A", "AAAA")]
     names += ["www.{} A", "{} MX", "{} TXT", "absent.{} A"]
     path.write_text("".join(choose(names)[0].format(zone(it)) + "\n" for it in zones))
@@ -45,7 +45,9 @@ def test_a_plan_without_keys_is_refused(lab):
 @pytest.mark.full
 @pytest.mark.parametrize("order", ["uniform", "popular"])
 def test_half_of_the_zones_agree_with_the_forecast(run, lab, report, tmp_path, order):
-    write_questions(tmp_path / "questions")
+    # Under `uniform`, the lab and the forecast each draw their own half. Two halves are alike only
+    # if no single zone has a large share of the questions.
+    write_questions(tmp_path / "questions", first_rank=20 if order == "uniform" else 1)
     load = "dnsperf -s $DNSGAUGE_RESOLVER -d questions -n 1 -Q 200 -D"
     slots = ["--set", "outgoing-num-tcp=200", "--set", "rrset-cache-size=100m"]
     setup = ["--resolver", "unbound", "--zones", ZONES, "--hosts", 4, "--rtt", 10, *slots]

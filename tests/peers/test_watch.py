@@ -362,6 +362,14 @@ def logged_messages(capture):
         yield b"".join(field(*it) for it in fields.items()) + fixed
 
 
+def take_replayed(forecast):
+    """Removes what follows from the order of events, and returns its main figures."""
+    failures, advice = forecast.pop("failures"), [it["setting"] for it in forecast.pop("advice")]
+    connections = forecast["upstream"].pop("connections")
+    del forecast["with_advice"], forecast["breaks_at_growth"]
+    return failures, [connections["opened"], connections["peak_open"]], advice
+
+
 @pytest.mark.full
 def test_a_root_servers_intervals_open_and_equal_its_whole_log(report, corpus, tmp_path):
     capture = corpus / "captures" / "root-server-nsd-2016-60s.pcapng.xz"
@@ -380,5 +388,11 @@ def test_a_root_servers_intervals_open_and_equal_its_whole_log(report, corpus, t
     write_dnstap(tmp_path / "whole", messages)
     saved, whole = (report("analyze", it, "--plan=mldsa44") for it in ("saved", "whole"))
     assert whole["observed"]["responses_tc"] > 100
+    # An interval cannot know whether a client retries in a later one, and it splits bursts.
+    ours, theirs = ([it["today"], *it["forecasts"]] for it in (saved, whole))
+    for one, other in zip(ours, theirs, strict=True):
+        (failures, connections, advice), expected = take_replayed(one), take_replayed(other)
+        assert expected[0]["low"] <= failures["share"] <= 2 * expected[0]["share"]
+        assert (connections, advice) == (pytest.approx(expected[1], rel=0.2), expected[2])
     for key in ("observed", "today", "forecasts", "servers"):
         assert saved[key] == whole[key], key

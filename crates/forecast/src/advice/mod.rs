@@ -21,6 +21,9 @@ use crate::{Asking, Failures, Forecast, Judgement, Latency, LegForecast, Limit, 
 /// A limit is advised with room for this multiple of the traffic, so that under half of it is used.
 pub(crate) const ROOM: f64 = 2.1;
 
+/// The advised slots are at most this many times those that are needed.
+pub(crate) const MOST_SPARE: u32 = 3;
+
 /// One setting to change, in the software's own words.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Advice {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use dnsgauge_profile::Leg;
 use dnsgauge_software::Change;
 
-use super::{ROOM, round_counts};
+use super::{MOST_SPARE, ROOM, round_counts};
 use crate::consequences::{Machine, Machines};
 use crate::{Cause, Forecast, Limit, Remedy, ratio};
 
@@ -192,8 +192,10 @@ fn incoming<'a>(it: &Situation<'a>) -> Option<Proposal<'a>> {
             (open, ROOM * open.max(limit * it.growth / breaks_at).min(1.5 * open))
         }
     };
-    let count =
-        round_counts().find(|&count| f64::from(count) >= wanted / limit * f64::from(each))?;
+    let as_setting = |connections: f64| connections / limit * f64::from(each);
+    let ample = round_counts().find(|&count| f64::from(count) >= as_setting(wanted))?;
+    let is_modest = |&count: &u32| f64::from(count) <= as_setting(f64::from(MOST_SPARE) * open);
+    let count = round_counts().take_while(is_modest).last().map_or(ample, |most| most.min(ample));
     let reason = match held {
         Some(_) => format!(
             "Clients may hold {open} TCP connections at once, as the capture does not show when they \

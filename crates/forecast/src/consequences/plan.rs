@@ -14,14 +14,11 @@ use super::model::ServiceModel;
 use super::outgoing::{Replays, Workload};
 use super::runs::Outcomes;
 use super::{Cause, Connections, Latency};
-use crate::advice::{ROOM, round_counts};
+use crate::advice::{MOST_SPARE, ROOM, round_counts};
 use crate::{LegForecast, ratio};
 
 /// Within this factor of the traffic at which a resolver collapses, chance decides whether it does.
 const CLIFF: f64 = 1.25;
-
-/// The advised slots are at most this many times those that are needed.
-const MOST_SPARE: u32 = 3;
 
 /// The work on one plan.
 pub(super) struct PlanForecast<'a> {
