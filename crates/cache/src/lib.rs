@@ -2,6 +2,8 @@
 
 mod expiring;
 mod generations;
+mod recently_used;
 
 pub use expiring::ExpiringCache;
 pub use generations::{Age, Generations};
+pub use recently_used::RecentlyUsed;

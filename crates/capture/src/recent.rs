@@ -47,15 +47,17 @@ impl RecentKeys {
         entries.min_by_key(|entry| entry.time.micros().abs_diff(time.micros())).map(std::mem::take)
     }
 
+    /// Returns the time of the entry that had to make room, if any did.
     #[inline]
-    pub fn insert(&mut self, key: u64, time: Timestamp, value: u32) {
+    pub fn insert(&mut self, key: u64, time: Timestamp, value: u32) -> Option<Timestamp> {
         let mut moving = Entry { check: check(key), value, time };
         for entry in self.bucket(key) {
             moving = std::mem::replace(entry, moving);
             if moving.check == 0 {
-                break;
+                return None;
             }
         }
+        Some(moving.time)
     }
 
     #[inline]

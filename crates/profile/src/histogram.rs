@@ -1,12 +1,10 @@
 //! Counts of layouts, in bounded space.
 
-use std::collections::HashMap;
 use std::fmt;
 use std::hash::{BuildHasher, Hash};
 use std::sync::LazyLock;
 
-use foldhash::fast::RandomState;
-
+use hashbrown::HashTable;
 use serde::de::{SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
@@ -32,7 +30,7 @@ impl Fingerprint {
 }
 
 /// Something that a [`Histogram`] counts.
-pub trait LayoutKey: Clone + Ord {
+pub trait LayoutKey: Clone + Default + Ord {
     /// The most keys that a histogram holds.
     const MAX_KEYS: usize;
     /// The most RRsets that its keys hold together.
@@ -116,24 +114,48 @@ impl Tally {
 /// therefore stays unbiased, and the counts and bytes of each leg, kind and delivery stay exact.
 #[derive(Clone, Debug)]
 pub struct Histogram<K> {
-    /// Apart from the keys, so that counting touches little memory.
-    tallies: HashMap<Fingerprint, Tally, RandomState>,
-    /// In the order of arrival.
-    keys: Vec<(Fingerprint, K)>,
+    /// The index of each row. Most keys of diverse traffic are new, and this is all that they touch.
+    index: HashTable<u32>,
+    /// In the order of arrival, and apart from the keys, so that counting touches little memory.
+    rows: Vec<Row>,
+    keys: Vec<K>,
     rrsets: usize,
     /// 1, or 2 if it holds only half of what its keys allow.
     divisor: usize,
 }
 
+#[derive(Clone, Copy, Debug)]
+struct Row {
+    fingerprint: Fingerprint,
+    tally: Tally,
+    likeness: Likeness,
+}
+
 impl<K> Default for Histogram<K> {
     fn default() -> Self {
-        Self { tallies: HashMap::default(), keys: Vec::new(), rrsets: 0, divisor: 1 }
+        Self { index: HashTable::new(), rows: Vec::new(), keys: Vec::new(), rrsets: 0, divisor: 1 }
     }
 }
 
 impl<K> PartialEq for Histogram<K> {
     fn eq(&self, other: &Self) -> bool {
-        self.tallies == other.tallies
+        let tally_of = |row: &Row| Some(other.rows[other.find(row.fingerprint)?].tally);
+        self.rows.len() == other.rows.len()
+            && self.rows.iter().all(|row| tally_of(row) == Some(row.tally))
+    }
+}
+
+impl<K> Histogram<K> {
+    #[inline]
+    fn find(&self, fingerprint: Fingerprint) -> Option<usize> {
+        let is_it = |&at: &u32| self.rows[at as usize].fingerprint == fingerprint;
+        self.index.find(fingerprint.0, is_it).map(|&at| at as usize)
+    }
+
+    #[inline]
+    fn add_to_index(&mut self, at: usize) {
+        let hash = |&at: &u32| self.rows[at as usize].fingerprint.0;
+        self.index.insert_unique(hash(&(at as u32)), at as u32, hash);
     }
 }
 
@@ -156,22 +178,18 @@ impl<K: LayoutKey> Histogram<K> {
     /// The same, for a caller that has the fingerprint of the key's layout.
     #[inline]
     pub fn add_known(&mut self, key: &K, layout: Fingerprint, tally: Tally) {
-        let fingerprint = key.fingerprint(layout);
-        match self.tallies.get_mut(&fingerprint) {
-            Some(known) => known.merge(tally),
-            None => self.insert(fingerprint, key.clone(), tally, 1),
-        }
+        self.add_with_room(key, key.fingerprint(layout), tally, 1);
     }
 
     /// Every key with its tally.
     pub fn iter(&self) -> impl Iterator<Item = (&K, Tally)> + Clone {
-        self.keys.iter().map(|(fingerprint, key)| (key, self.tallies[fingerprint]))
+        self.keys.iter().zip(self.rows.iter().map(|row| row.tally))
     }
 
     /// The sum of all tallies.
     pub fn total(&self) -> Tally {
         let mut total = Tally::default();
-        self.tallies.values().for_each(|&tally| total.merge(tally));
+        self.rows.iter().for_each(|row| total.merge(row.tally));
         total
     }
 
@@ -182,26 +200,42 @@ impl<K: LayoutKey> Histogram<K> {
 
     /// Passes every key to `change`, which says whether it changed it. Keys that become equal join.
     pub fn rewrite(&mut self, change: impl Fn(&mut K) -> bool) {
-        let changed = self.keys.extract_if(.., |(_, key)| change(key));
-        let changed: Vec<_> =
-            changed.filter_map(|(old, key)| Some((key, self.tallies.remove(&old)?))).collect();
-        self.count_rrsets();
+        let mut changed = Vec::new();
+        self.retain(|key, tally| {
+            let is_changed = change(key);
+            changed.extend(is_changed.then(|| (std::mem::take(key), tally)));
+            !is_changed
+        });
         changed.into_iter().for_each(|(key, tally)| self.add(&key, tally));
     }
 
     /// Combines rare keys once the histogram holds `room` times its limits.
-    #[inline(never)]
-    fn insert(&mut self, fingerprint: Fingerprint, key: K, tally: Tally, room: usize) {
+    #[inline]
+    fn add_with_room(&mut self, key: &K, fingerprint: Fingerprint, tally: Tally, room: usize) {
+        if let Some(at) = self.find(fingerprint) {
+            return self.rows[at].tally.merge(tally);
+        }
         self.rrsets += key.layout().rrsets.len();
-        self.tallies.insert(fingerprint, tally);
-        self.keys.push((fingerprint, key));
+        self.rows.push(Row { fingerprint, tally, likeness: likeness(key) });
+        self.keys.push(key.clone());
+        self.add_to_index(self.keys.len() - 1);
         if self.exceeds(4 * room) {
             while self.exceeds(3) && self.combine_rare_pairs() {}
         }
     }
 
-    fn count_rrsets(&mut self) {
-        self.rrsets = self.keys.iter().map(|(_, key)| key.layout().rrsets.len()).sum();
+    fn retain(&mut self, mut keeps: impl FnMut(&mut K, Tally) -> bool) {
+        let (mut at, mut kept) = (0, 0);
+        self.keys.retain_mut(|key| {
+            let is_kept = keeps(key, self.rows[at].tally);
+            self.rows[kept] = self.rows[at];
+            (at, kept) = (at + 1, kept + usize::from(is_kept));
+            is_kept
+        });
+        self.rows.truncate(kept);
+        self.rrsets = self.keys.iter().map(|key| key.layout().rrsets.len()).sum();
+        self.index.clear();
+        (0..kept).for_each(|at| self.add_to_index(at));
     }
 
     /// Whether it holds more than so many quarters of its limits.
@@ -211,56 +245,52 @@ impl<K: LayoutKey> Histogram<K> {
     }
 
     /// Combines the rarest three quarters in pairs. Returns whether any pair was found.
+    #[cold]
     fn combine_rare_pairs(&mut self) -> bool {
-        let mut tallies: Vec<Tally> = self.iter().map(|row| row.1).collect();
-        let mut by_count: Vec<(u64, usize)> =
-            tallies.iter().map(|tally| tally.count).zip(0..).collect();
+        let mut by_count = Vec::from_iter(self.rows.iter().map(|row| row.tally.count).zip(0_u32..));
         let rare = by_count.len() * 3 / 4;
         let cut = *by_count.select_nth_unstable(rare).1;
-        let rare = (0..tallies.len()).filter(|&index| (tallies[index].count, index) < cut);
-        let mut alike: Vec<(Likeness, usize)> =
-            rare.map(|index| (likeness(&self.keys[index].1), index)).collect();
+        let rare = self.rows.iter().zip(0..).filter(|(row, at)| (row.tally.count, *at) < cut);
+        let mut alike = Vec::from_iter(rare.map(|(row, at)| row.likeness | u128::from(at)));
         alike.sort_unstable();
 
         // Seeded from the contents, so that the same input always gives the same Profile.
         let mut random = fastrand::Rng::with_seed(self.total().bytes);
-        for pair in
-            alike.chunk_by(|a, b| a.0 >> 112 == b.0 >> 112).flat_map(|class| class.chunks_exact(2))
-        {
-            let (a, b) = (pair[0].1, pair[1].1);
-            let both = tallies[a].count.saturating_add(tallies[b].count).max(1);
-            let (kept, lost) = if random.u64(..both) < tallies[a].count { (a, b) } else { (b, a) };
-            let moved = std::mem::take(&mut tallies[lost]);
-            tallies[kept].merge(Tally { combined: moved.count, ..moved });
+        let classes = alike.chunk_by(|a, b| a >> CLASS_SHIFT == b >> CLASS_SHIFT);
+        for pair in classes.flat_map(|class| class.chunks_exact(2)) {
+            let [a, b] = [pair[0], pair[1]].map(|it| (it % (1 << INDEX_BITS)) as usize);
+            let counts = [a, b].map(|at| self.rows[at].tally.count);
+            let both = counts[0].saturating_add(counts[1]).max(1);
+            let (kept, lost) = if random.u64(..both) < counts[0] { (a, b) } else { (b, a) };
+            let moved = std::mem::take(&mut self.rows[lost].tally);
+            self.rows[kept].tally.merge(Tally { combined: moved.count, ..moved });
         }
-        let (before, mut tallies) = (self.keys.len(), tallies.into_iter());
-        self.tallies.clear();
-        self.keys.retain(|(fingerprint, _)| {
-            let kept = tallies.next().filter(|tally| tally.count > 0);
-            kept.inspect(|&tally| _ = self.tallies.insert(*fingerprint, tally)).is_some()
-        });
-        self.count_rrsets();
+        let before = self.keys.len();
+        self.retain(|_, tally| tally.count > 0);
         self.keys.len() < before
     }
 }
 
-/// Sorts keys that are alike together. Only those that agree in the top 16 bits are ever combined.
+/// Sorts keys that are alike together. Only those of one class are ever combined.
 type Likeness = u128;
+
+const CLASS_SHIFT: u32 = 120;
+
+/// Its lowest bits are left for the index of a row, so that a sort moves only one number for each.
+const INDEX_BITS: u32 = 20;
 
 fn likeness(key: &impl LayoutKey) -> Likeness {
     let (layout, head) = (key.layout(), key.layout().head);
     let signatures = layout.signatures();
-    let class = (head.leg as u128) << 12
-        | (head.kind as u128) << 8
-        | (head.delivery as u128) << 4
+    let class = (head.leg as u128) << 7
+        | (head.kind as u128) << 4
+        | (head.delivery as u128) << 2
         | u128::from(head.partial) << 1
         | u128::from(signatures > 0);
 
-    let family = key.family().iter().take(10).fold(0, |word, &byte| word << 8 | u128::from(byte));
-    class << 112
-        | family << 32
-        | u128::from(signatures.min(0xffff)) << 16
-        | u128::from(layout.size().0.min(0xffff))
+    let family = key.family().iter().take(9).fold(0, |word, &byte| word << 8 | u128::from(byte));
+    let sizes = u128::from(signatures.min(0xfff)) << 16 | u128::from(layout.size().0.min(0xffff));
+    class << CLASS_SHIFT | (family << 28 | sizes) << INDEX_BITS
 }
 
 impl<K: Serialize + LayoutKey> Serialize for Histogram<K> {
@@ -291,11 +321,7 @@ impl<'de, K: Deserialize<'de> + LayoutKey> Visitor<'de> for Rows<K> {
         let Self(mut histogram) = self;
         while let Some((key, tally)) = rows.next_element::<(K, Tally)>()? {
             let fingerprint = key.fingerprint(Fingerprint::of(key.layout()));
-            match histogram.tallies.get_mut(&fingerprint) {
-                Some(known) => known.merge(tally),
-                // The clone has no spare capacity, as the parser's vector has.
-                None => histogram.insert(fingerprint, key.clone(), tally, STORED_ROOM),
-            }
+            histogram.add_with_room(&key, fingerprint, tally, STORED_ROOM);
         }
         Ok(histogram)
     }

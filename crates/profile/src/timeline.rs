@@ -69,6 +69,7 @@ pub struct Timeline {
     width: u64,
     /// Keyed by the second at which each bucket starts.
     buckets: BTreeMap<u64, Bucket>,
+    totals: Counters,
     estimated_maxima: bool,
     /// Empty in a Profile of version 1.
     pub(crate) bursts: Bursts,
@@ -79,6 +80,7 @@ impl Default for Timeline {
         Self {
             width: 1,
             buckets: BTreeMap::new(),
+            totals: Counters::default(),
             estimated_maxima: false,
             bursts: Bursts::default(),
         }
@@ -92,6 +94,7 @@ impl Timeline {
     /// Adds a bucket that is no wider than this timeline's.
     pub fn add(&mut self, bucket: Bucket) {
         let start = bucket.first.second() / self.width * self.width;
+        self.totals.add(&bucket.sum);
         match self.buckets.get_mut(&start) {
             Some(known) => self.estimated_maxima |= known.merge(&bucket),
             None => drop(self.buckets.insert(start, bucket)),
@@ -128,7 +131,7 @@ impl Timeline {
         let buckets = self.buckets.values_mut();
         let of_buckets =
             buckets.flat_map(|it| it.max.as_deref_mut().into_iter().chain([&mut it.sum]));
-        for values in of_buckets.chain(self.bursts.counters_mut()) {
+        for values in of_buckets.chain(self.bursts.counters_mut()).chain([&mut self.totals]) {
             counters.iter().for_each(|&counter| values[counter] = 0);
         }
     }
@@ -160,9 +163,7 @@ impl Timeline {
 
     /// The total of every counter.
     pub fn totals(&self) -> Counters {
-        let mut totals = Counters::default();
-        self.buckets().for_each(|bucket| totals.add(&bucket.sum));
-        totals
+        self.totals
     }
 
     /// The first and last moment of each stretch of capture. Silences of over an hour part them.
@@ -196,7 +197,7 @@ impl Timeline {
     }
 
     fn widen(&mut self, width: u64) {
-        self.width = width;
+        (self.width, self.totals) = (width, Counters::default());
         std::mem::take(&mut self.buckets).into_values().for_each(|bucket| self.add(bucket));
     }
 }
@@ -212,7 +213,7 @@ struct Stored {
 }
 
 impl From<Timeline> for Stored {
-    fn from(Timeline { width, buckets, estimated_maxima, bursts }: Timeline) -> Self {
+    fn from(Timeline { width, buckets, estimated_maxima, bursts, .. }: Timeline) -> Self {
         let buckets = buckets.into_values().collect();
         Self { width, estimated_maxima, columns: Counter::names(), buckets, bursts }
     }
@@ -226,7 +227,7 @@ impl TryFrom<Stored> for Timeline {
         if columns != Counter::names() || !WIDTHS.contains(&width) {
             return Err("the timeline has unknown columns or an unknown width");
         }
-        let mut timeline = Self { width, estimated_maxima, buckets: BTreeMap::new(), bursts };
+        let mut timeline = Self { width, estimated_maxima, bursts, ..Self::default() };
         for bucket in buckets {
             let fits = bucket.first.second() / width == bucket.last.second() / width;
             if !fits || bucket.first > bucket.last || bucket.last > Timestamp::MAX {

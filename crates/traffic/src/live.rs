@@ -19,7 +19,7 @@ impl Stream {
     /// memory: the running interval, the one that is being saved, and the sum of the window.
     pub fn live(settings: &ReadSettings) -> Self {
         let mut pipeline = Pipeline::new(settings);
-        pipeline.recorder.exchanges.layouts.keep_small();
+        pipeline.counts.layouts.keep_small();
         Self(pipeline)
     }
 

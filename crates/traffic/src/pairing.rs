@@ -3,10 +3,11 @@
 use std::time::Duration;
 
 use dnsgauge_capture::{Address, AddressEntry, Expiring, TcpSegment};
-use dnsgauge_profile::{Bytes, Leg, Timestamp};
+use dnsgauge_profile::{Bytes, Timestamp};
 use dnsgauge_wire::Type;
 
 use crate::dns::{Batch, Edns, Message, QueryStyle};
+use crate::record::Findings;
 
 /// This is longer than resolvers and stubs wait for a response.
 const LIFETIME: Duration = Duration::from_secs(15);
@@ -40,8 +41,8 @@ pub struct Paired {
     pub queries: Vec<Option<Query>>,
     /// Queries of any batch that have waited too long, with their client and server.
     pub unanswered: Vec<(Address, Address, Query)>,
-    /// Once recorded: the leg of each response, and whether it starts an exchange.
-    pub recorded: Vec<(Leg, bool)>,
+    /// It is empty until the batch is recorded.
+    pub findings: Findings,
     /// The IP addresses behind the hashes in the messages. Only an export asks for them.
     pub ip_addresses: Vec<AddressEntry>,
     /// The TCP segments that were seen in the same time.
@@ -52,7 +53,7 @@ impl Paired {
     pub fn clear(&mut self) {
         self.batch.clear();
         self.queries.clear();
-        self.recorded.clear();
+        self.findings.clear();
         self.ip_addresses.clear();
         self.segments.clear();
         // One expiry can be large, and batches are used again.

@@ -110,7 +110,7 @@ fn read_each(
 ) -> Result<(), ReadError> {
     sources.sort_by(|a, b| a.name.cmp(&b.name));
     let (count, mut failures) = (sources.len(), Vec::new());
-    let cores = std::thread::available_parallelism().map_or(1, usize::from).min(FILES_AT_ONCE);
+    let cores = settings.cores().min(FILES_AT_ONCE);
     let size = |source: &Source| source.bytes.unwrap_or(BYTES_AT_ONCE);
     let read = |source: Source, report: &mut dyn FnMut()| {
         let name = source.name.clone();

@@ -19,12 +19,19 @@ pub struct ReadSettings {
     pub chosen_zones: BTreeSet<DomainName>,
     /// Whether each file is a separate capture, as when files come from different sites.
     pub is_independent: bool,
+    /// The cores to read on, if not all. The Profile does not depend on them.
+    pub cores: Option<usize>,
     /// Set this from any thread to end the reading with `ReadErrorKind::Cancelled`. A read that is
     /// blocked on a pipe notices it when that read returns.
     pub cancel: Arc<AtomicBool>,
 }
 
 impl ReadSettings {
+    pub(crate) fn cores(&self) -> usize {
+        let all = || std::thread::available_parallelism().map_or(1, usize::from);
+        self.cores.unwrap_or_else(all).max(1)
+    }
+
     /// Returns the TCP and UDP ports that a capture filter must keep.
     pub fn ports_with_tunnels(&self) -> Vec<u16> {
         Ports(&self.ports).with_tunnels()

@@ -16,6 +16,9 @@ pub const HOLD: Duration = Duration::from_secs(2);
 /// causes, and nothing waits for them.
 const MAX_WAITS_IN_VAIN: u32 = 64;
 
+/// Most effects follow their causes within this time.
+const USUAL_WAIT: Duration = Duration::from_millis(200);
+
 /// A late query adds this to the evidence that all are late, and a timely one takes 1 away.
 const LATE_WEIGHT: u32 = 4;
 const ENOUGH_EVIDENCE: u32 = 32;
@@ -90,6 +93,9 @@ pub struct Causes {
     usual: UsualLateness,
     /// Indexed by [`Link`].
     waits_in_vain: [u32; 2],
+    /// In busy traffic, a cause that is missing was more likely forgotten than is yet to come.
+    /// Messages are then held back only once a cause has really come late.
+    overflows_until: Timestamp,
 }
 
 impl Causes {
@@ -99,6 +105,7 @@ impl Causes {
             late: RecentKeys::new(),
             usual: UsualLateness::default(),
             waits_in_vain: [0; 2],
+            overflows_until: Timestamp::default(),
         }
     }
 
@@ -118,7 +125,10 @@ impl Causes {
                 Some(Arrived { serial: effect.value, time: effect.time })
             }
             None => {
-                self.waiting.insert(key, cause.time, serial);
+                let forgotten = self.waiting.insert(key, cause.time, serial);
+                if forgotten.is_some_and(|time| time.distance(cause.time) < USUAL_WAIT) {
+                    self.overflows_until = cause.time.after(HOLD);
+                }
                 None
             }
         }
@@ -142,6 +152,10 @@ impl Causes {
             return Cause::Absent;
         }
         self.waiting.insert(sibling(key), effect.time, serial);
+        if effect.time < self.overflows_until && self.overflows_until <= effect.time.after(2 * HOLD)
+        {
+            return Cause::Absent;
+        }
         let waits = &mut self.waits_in_vain[link as usize];
         *waits = waits.saturating_add(1);
         if *waits <= MAX_WAITS_IN_VAIN { Cause::Awaited } else { Cause::Absent }

@@ -141,6 +141,12 @@ impl Batch {
         name.name(&self.store.names)
     }
 
+    /// The key of a name's ancestor that takes so many bytes, which may be the name itself.
+    #[inline]
+    pub fn key_of_ancestor(&self, name: BatchName, length: usize) -> u64 {
+        name.key_of_ancestor(length, &self.store.names)
+    }
+
     /// The lower-case wire form of a name in a response.
     #[inline]
     pub fn wire(&self, name: BatchName) -> &[u8] {

@@ -26,20 +26,15 @@ impl BatchName {
     /// The usual case: no pointer, and a whole block to read.
     #[inline(always)]
     fn read_short(message: &[u8], at: usize, arena: &mut Vec<u8>) -> Option<(Self, usize)> {
-        const KEEP: [[u8; BLOCK]; 2] = [[0xff; BLOCK], [0; BLOCK]];
         let source: &[u8; BLOCK] = message.get(at..)?.first_chunk()?;
         let (mut last, mut labels) = (0, 0);
         while let length @ 1.. = *source.get(last)? {
             last += usize::from(length) + 1;
             labels += 1;
         }
-        let keep: &[u8; BLOCK] = KEEP.as_flattened()[BLOCK - last..].first_chunk()?;
-        let mut block = *source;
         // Length bytes are below 64, so lower-casing leaves them alone.
-        block
-            .iter_mut()
-            .zip(keep)
-            .for_each(|(byte, keep)| *byte = byte.to_ascii_lowercase() & keep);
+        let mut block = first_bytes(source, last)?;
+        block.make_ascii_lowercase();
         let start = arena.len();
         arena.extend_from_slice(&block);
         let name =
@@ -78,6 +73,17 @@ impl BatchName {
         ))
     }
 
+    /// The key of the ancestor that takes so many bytes, which may be the name itself.
+    #[inline]
+    pub(super) fn key_of_ancestor(self, length: usize, arena: &[u8]) -> u64 {
+        if length == usize::from(self.length) {
+            return self.key;
+        }
+        let rest = &arena[self.start as usize + usize::from(self.length) - length..];
+        let block = rest.first_chunk().and_then(|source| first_bytes(source, length));
+        block.map_or_else(|| name_key(&rest[..length]), |block| xxh3_64(&block))
+    }
+
     /// The name itself, from the bytes of its batch.
     #[inline]
     pub(super) fn name(self, arena: &[u8]) -> dnsgauge_wire::Name<'_> {
@@ -89,6 +95,14 @@ impl BatchName {
     pub(super) fn wire(self, arena: &[u8]) -> &[u8] {
         &arena[self.start as usize..][..self.length.into()]
     }
+}
+
+/// The block with zeros after its first bytes. A mask is faster than a copy of varying length.
+#[inline(always)]
+fn first_bytes(source: &[u8; BLOCK], count: usize) -> Option<[u8; BLOCK]> {
+    const KEEP: [[u8; BLOCK]; 2] = [[0xff; BLOCK], [0; BLOCK]];
+    let keep: &[u8; BLOCK] = KEEP.as_flattened()[BLOCK.checked_sub(count)?..].first_chunk()?;
+    Some(std::array::from_fn(|at| source[at] & keep[at]))
 }
 
 #[cfg(test)]
@@ -116,6 +130,10 @@ mod tests {
                     (name.wire(&arena), name.key, end),
                     (&lower[..], name_key(&lower), wire.len())
                 );
+                let child = [b"\x03www", &wire[..]].concat();
+                let (child, _) = BatchName::read(&child, 0, &mut arena).unwrap();
+                arena.extend(message);
+                assert_eq!(child.key_of_ancestor(wire.len(), &arena), name.key);
             }
         }
     }

@@ -3,16 +3,20 @@
 //! It makes no inference about servers or resolvers, and keeps only what reassembly, the repair of
 //! the tap and pairing need.
 
-use dnsgauge_capture::{AddressEntry, Captured, Decoder, Payload, Ports, Sink, TcpSegment};
+use dnsgauge_capture::{
+    AddressEntry, Captured, Decoder, Meter, Payload, Ports, ReadError, ReadErrorKind, Sink, Source,
+    TcpSegment, read_in_time_order,
+};
 use dnsgauge_profile::{Damage, Eviction, Reading, Timestamp};
 
+use super::relay;
 use crate::dns::Walker;
 use crate::pairing::{Paired, Pending};
 use crate::settings::ReadSettings;
 
-/// A batch is handed over after this many packets even if it is not full. Otherwise a flood of
-/// queries without responses would pile up in it.
-const MAX_PACKETS_PER_BATCH: u32 = 1 << 16;
+/// A batch is handed over after this many messages and addresses even if it is not full. Otherwise a
+/// flood of queries without responses would pile up in it.
+const MAX_ITEMS_PER_BATCH: u32 = 1 << 16;
 
 /// It is also handed over with this many TCP segments, which a flood of SYNs would bring.
 const MAX_SEGMENTS_PER_BATCH: usize = 4096;
@@ -22,7 +26,6 @@ const MAX_SEGMENTS_PER_BATCH: usize = 4096;
 pub struct Summariser {
     pub decoder: Decoder,
     batcher: Batcher,
-    packets: u32,
 }
 
 struct Batcher {
@@ -30,6 +33,7 @@ struct Batcher {
     pending: Pending,
     paired: Paired,
     reading: Reading,
+    items: u32,
 }
 
 impl Summariser {
@@ -39,19 +43,35 @@ impl Summariser {
             pending: Pending::new(),
             paired: Paired::default(),
             reading: Reading::default(),
+            items: 0,
         };
-        Self { decoder: Decoder::new(Ports(&settings.ports)), batcher, packets: 0 }
+        Self { decoder: Decoder::new(Ports(&settings.ports)), batcher }
     }
 
     /// Takes the next packet or logged message.
     #[inline]
     pub fn add(&mut self, captured: Captured<'_>, hand_over: &mut dyn FnMut(&mut Paired)) {
-        let mut sink = BatchSink { batcher: &mut self.batcher, hand_over };
-        self.decoder.add(captured, &mut sink);
-        self.packets = self.packets.wrapping_add(1);
-        if self.packets.is_multiple_of(MAX_PACKETS_PER_BATCH) {
-            sink.hand_over();
-        }
+        self.decoder.add(captured, &mut BatchSink { batcher: &mut self.batcher, hand_over });
+    }
+
+    /// Reads the sources to their end. Returns the totals, and the likely cause if they hold no DNS.
+    ///
+    /// With `has_spare_core`, packets are decoded on a further thread. The batches are the same.
+    pub fn read(
+        self,
+        (sources, meter): (Vec<Source>, &Meter),
+        has_spare_core: bool,
+        hand_over: &mut dyn FnMut(&mut Paired),
+    ) -> Result<(Reading, ReadErrorKind), ReadError> {
+        let Self { decoder, mut batcher } = self;
+        let mut sink = BatchSink { batcher: &mut batcher, hand_over };
+        let (decoder, mut totals) = match has_spare_core {
+            true => relay::run(|relay| decode(decoder, sources, meter, relay), &mut sink),
+            false => decode(decoder, sources, meter, &mut sink),
+        }?;
+        sink.flush(None, &mut totals);
+        let if_no_dns = decoder.explain_no_dns(&totals);
+        Ok((totals, if_no_dns))
     }
 
     /// Hands over everything that has waited long enough by `now`, or without a time everything.
@@ -64,12 +84,22 @@ impl Summariser {
         let mut totals = Reading::default();
         let mut sink = BatchSink { batcher: &mut self.batcher, hand_over };
         self.decoder.flush(now, &mut sink, &mut totals);
-        let Batcher { pending, paired, reading, .. } = sink.batcher;
-        totals.evictions.add(Eviction::PendingQueries, pending.expire(now, paired));
-        totals.merge(&std::mem::take(reading));
-        sink.hand_over();
+        sink.flush(now, &mut totals);
         totals
     }
+}
+
+fn decode(
+    mut decoder: Decoder,
+    sources: Vec<Source>,
+    meter: &Meter,
+    sink: &mut impl Sink,
+) -> Result<(Decoder, Reading), ReadError> {
+    let warnings = read_in_time_order(sources, meter, |captured| decoder.add(captured, sink))?;
+    let mut totals = Reading::default();
+    decoder.flush(None, sink, &mut totals);
+    warnings.into_iter().for_each(|warning| warning.note_in(&mut totals));
+    Ok((decoder, totals))
 }
 
 /// Receives the decoder's messages, and puts their summaries into the current batch.
@@ -83,20 +113,34 @@ impl BatchSink<'_> {
     fn hand_over(&mut self) {
         (self.hand_over)(&mut self.batcher.paired);
         self.batcher.paired.clear();
+        self.batcher.items = 0;
+    }
+
+    #[inline]
+    fn count_item(&mut self) {
+        self.batcher.items += 1;
+        if self.batcher.paired.batch.is_full() || self.batcher.items >= MAX_ITEMS_PER_BATCH {
+            self.hand_over();
+        }
+    }
+
+    fn flush(&mut self, now: Option<Timestamp>, totals: &mut Reading) {
+        let Batcher { pending, paired, reading, .. } = self.batcher;
+        totals.evictions.add(Eviction::PendingQueries, pending.expire(now, paired));
+        totals.merge(&std::mem::take(reading));
+        self.hand_over();
     }
 }
 
 impl Sink for BatchSink<'_> {
     #[inline]
     fn payload(&mut self, payload: Payload<'_>) {
-        let Batcher { walker, pending, paired, reading } = self.batcher;
+        let Batcher { walker, pending, paired, reading, .. } = self.batcher;
         if let Some(cause) = walker.walk(&payload, &mut paired.batch) {
             reading.damage.add(cause, 1);
         }
         pending.pair(paired);
-        if paired.batch.is_full() {
-            self.hand_over();
-        }
+        self.count_item();
     }
 
     fn damage(&mut self, cause: Damage) {
@@ -112,5 +156,6 @@ impl Sink for BatchSink<'_> {
 
     fn ip_address(&mut self, entry: AddressEntry) {
         self.batcher.paired.ip_addresses.push(entry);
+        self.count_item();
     }
 }

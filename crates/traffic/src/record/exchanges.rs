@@ -9,6 +9,7 @@ use dnsgauge_profile::{
 };
 use dnsgauge_wire::Type;
 
+use super::layout_counts::LayoutCounts;
 use super::layouts::Layouts;
 use super::optional_records::OptionalRecordsSeen;
 use super::{Response, behaviour};
@@ -143,7 +144,12 @@ impl Exchanges {
     }
 
     /// Moves the exchanges that have ended by `now` into the Profile, or all if there is no time.
-    pub fn cut(&mut self, now: Option<Timestamp>, profile: &mut Profile) {
+    pub fn cut(
+        &mut self,
+        now: Option<Timestamp>,
+        counts: &mut LayoutCounts,
+        profile: &mut Profile,
+    ) {
         let waiting = match now {
             Some(now) => self.truncated.advance(now).unwrap_or_default(),
             None => self.truncated.drain(),
@@ -154,7 +160,11 @@ impl Exchanges {
         profile.observed.remove(&self.waiting);
         profile.reading.evictions.add(Eviction::TruncatedReplies, self.truncated.evicted());
         profile.reading.evictions.add(Eviction::Streams, self.transfers.evicted());
-        self.layouts.cut(profile);
+        self.layouts.settle();
+        counts.count(&std::mem::take(&mut self.layouts.ready));
+        self.layouts.shrink();
+        counts.cut(profile);
+        self.layouts.servers.cut(profile);
         profile.servers.optional = self.optional_records.take_needed();
     }
 

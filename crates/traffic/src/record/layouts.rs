@@ -1,90 +1,101 @@
-//! Counts the layouts of finished exchanges.
+//! Decides when the layout of a finished exchange is ready to be counted.
 //!
 //! A server's behaviour and its real UDP limit may show late in the capture, so the exchanges that they
 //! could affect wait here.
 
-use std::mem::take;
+use std::collections::hash_map::Entry;
+use std::mem::replace;
+use std::sync::Arc;
 
 use dnsgauge_capture::Address;
-use dnsgauge_profile::{
-    Delivery, Fingerprint, Histogram, Layout, LayoutKey, Profile, Tally, ZoneLayout,
-};
-use foldhash::fast::RandomState;
-use indexmap::IndexMap;
+use dnsgauge_profile::{Delivery, Fingerprint, LayoutKey, Tally, ZoneLayout};
+use foldhash::HashMap;
 
+use super::layout_list::LayoutList;
 use super::servers::ServersSeen;
 
 const MAX_WAITING_LAYOUTS: usize = 30_000;
 const MAX_WAITING_RRSETS: usize = 250_000;
 
+/// The layouts that are ready to be counted.
+#[derive(Default)]
+pub struct ReadyLayouts {
+    at_once: LayoutList,
+    after_waiting: Vec<Arc<LayoutList>>,
+}
+
+impl ReadyLayouts {
+    pub fn lists(&self) -> impl Iterator<Item = &LayoutList> {
+        self.after_waiting.iter().map(Arc::as_ref).chain([&self.at_once])
+    }
+
+    pub fn clear(&mut self) {
+        self.at_once.clear();
+        self.after_waiting.clear();
+    }
+}
+
 pub struct Layouts {
-    layouts: Histogram<Layout>,
-    zones: Histogram<ZoneLayout>,
     pub servers: ServersSeen,
-    waiting: IndexMap<(Address, Fingerprint), (Tally, ZoneLayout), RandomState>,
-    waiting_rrsets: usize,
+    pub ready: ReadyLayouts,
+    waiting: LayoutList,
+    /// The server of each row that waits, and the row of each server and layout.
+    waiting_for: Vec<Address>,
+    rows: HashMap<Fingerprint, u32>,
+    /// The list that waited before. Its memory is used again once it has been counted.
+    previous: Arc<LayoutList>,
 }
 
 impl Layouts {
     pub fn new() -> Self {
-        let (layouts, zones, waiting) = Default::default();
-        Self { layouts, zones, servers: ServersSeen::new(), waiting, waiting_rrsets: 0 }
-    }
-
-    /// Halves the table of layouts, before any is counted.
-    pub fn keep_small(&mut self) {
-        self.layouts = Histogram::small();
+        let (ready, waiting, waiting_for, rows, previous) = Default::default();
+        Self { servers: ServersSeen::new(), ready, waiting, waiting_for, rows, previous }
     }
 
     #[inline]
     pub fn add(&mut self, server: Address, key: &ZoneLayout) {
-        let head = &key.layout.head;
-        let tally = Tally::of_one(&key.layout);
-        let layout = Fingerprint::of(&key.layout);
-        if !key.layout.is_dnssec() && !head.delivery.is_fallback() {
-            self.layouts.add_known(&key.layout, layout, tally);
-        } else if head.delivery == Delivery::Tcp {
-            self.count(key, layout, tally);
-        } else {
-            // The zone of an unsigned answer is left over from an earlier one.
-            let is_signed = key.layout.signatures() > 0;
-            let fingerprint = if is_signed { key.fingerprint(layout) } else { layout };
-            match self.waiting.get_mut(&(server, fingerprint)) {
-                Some(waiting) => waiting.0.merge(tally),
-                None => self.wait(server, fingerprint, key, tally),
+        let (delivery, tally) = (key.layout.head.delivery, Tally::of_one(&key.layout));
+        if delivery == Delivery::Tcp || !key.layout.is_dnssec() && !delivery.is_fallback() {
+            return self.ready.at_once.push(key, tally);
+        }
+        // The zone of an unsigned answer is left over from an earlier one.
+        let layout = Fingerprint::of((server, &key.layout));
+        let fingerprint =
+            if key.layout.signatures() > 0 { key.fingerprint(layout) } else { layout };
+        match self.rows.entry(fingerprint) {
+            Entry::Occupied(row) => self.waiting.rows[*row.get() as usize].tally.merge(tally),
+            Entry::Vacant(row) => {
+                row.insert(self.waiting_for.len() as u32);
+                self.wait(server, key, tally);
             }
         }
     }
 
-    /// Moves the counts so far into the Profile, and keeps what is known about servers.
-    pub fn cut(&mut self, profile: &mut Profile) {
-        self.settle();
-        (profile.layouts, profile.zones) = (self.layouts.take(), take(&mut self.zones));
-        self.servers.cut(profile);
-    }
-
-    #[inline]
-    fn count(&mut self, key: &ZoneLayout, layout: Fingerprint, tally: Tally) {
-        self.layouts.add_known(&key.layout, layout, tally);
-        if key.layout.signatures() > 0 {
-            self.zones.add_known(key, layout, tally);
+    /// Makes all layouts that wait ready, with what is known of their servers by now.
+    pub fn settle(&mut self) {
+        for (server, row) in self.waiting_for.drain(..).zip(&mut self.waiting.rows) {
+            self.servers.describe(server, &mut row.head);
         }
+        self.rows.clear();
+        let mut next = Arc::get_mut(&mut self.previous).map(std::mem::take).unwrap_or_default();
+        next.clear();
+        self.previous = Arc::new(replace(&mut self.waiting, next));
+        self.ready.after_waiting.push(self.previous.clone());
     }
 
-    fn wait(&mut self, server: Address, fingerprint: Fingerprint, key: &ZoneLayout, tally: Tally) {
+    /// Frees the lists, which must have been settled.
+    pub fn shrink(&mut self) {
+        (self.waiting, self.previous) = Default::default();
+    }
+
+    fn wait(&mut self, server: Address, key: &ZoneLayout, tally: Tally) {
         self.servers.list(server);
-        self.waiting.insert((server, fingerprint), (tally, key.clone()));
-        self.waiting_rrsets += key.layout.rrsets.len();
-        if self.waiting.len() >= MAX_WAITING_LAYOUTS || self.waiting_rrsets >= MAX_WAITING_RRSETS {
+        self.waiting.push(key, tally);
+        self.waiting_for.push(server);
+        if self.waiting_for.len() >= MAX_WAITING_LAYOUTS
+            || self.waiting.rrset_count() >= MAX_WAITING_RRSETS
+        {
             self.settle();
-        }
-    }
-
-    fn settle(&mut self) {
-        self.waiting_rrsets = 0;
-        for ((server, _), (tally, mut key)) in take(&mut self.waiting) {
-            self.servers.describe(server, &mut key.layout.head);
-            self.count(&key, Fingerprint::of(&key.layout), tally);
         }
     }
 }

@@ -1,16 +1,23 @@
 //! From summaries of messages to a Profile.
+//!
+//! The [`Recorder`] works out the part that each response plays. The [`Counts`] only read its
+//! findings, so each of them can run on another thread.
 
 mod behaviour;
 mod cache_hits;
 mod excerpts;
 mod exchanges;
+mod findings;
 mod forwarders;
 mod identity;
 mod last_answers;
 mod latest;
+mod layout_counts;
+mod layout_list;
 mod layouts;
 mod legs;
 mod lone_forwarder;
+mod message_counts;
 mod optional_records;
 mod resolvers;
 mod response;
@@ -24,31 +31,31 @@ mod top_names;
 mod unnamed_addresses;
 mod verifications;
 
-use std::mem::{replace, take};
+use std::mem::{replace, swap, take};
 use std::time::Duration;
 
 use dnsgauge_capture::Address;
 use dnsgauge_profile::{
-    Counter, Delivery, Eviction, Head, Identity, Indicator, InputProblem, Kind, Leg, Metric,
-    Pairing, PerLeg, Profile, Resolver, ResolverTraffic, Timestamp,
+    Counter, Eviction, Head, Identity, Indicator, InputProblem, Leg, Losses, Profile, Resolver,
+    ResolverTraffic, Timestamp,
 };
 use dnsgauge_software::Recognition;
 
 use self::cache_hits::CacheHits;
 use self::excerpts::ExcerptRecorder;
 pub use self::exchanges::Exchanges;
+use self::findings::Finding;
+pub use self::findings::Findings;
 use self::identity::ServerAddresses;
 use self::last_answers::LastAnswers;
+use self::layout_counts::LayoutCounts;
 use self::legs::Legs;
+use self::message_counts::MessageCounts;
 use self::resolvers::{Group, Resolvers};
 use self::response::Response;
-use self::sampled_parts::SampledParts;
-use self::seconds::Seconds;
 use self::service::{Observation, ServiceRecorder};
-pub use self::sketches::Sketches;
-use self::tallies::Tallies;
+use self::sketches::Sketches;
 use self::unnamed_addresses::UnnamedAddresses;
-use self::verifications::Inference;
 use crate::dns::{Batch, Message};
 use crate::pairing::{Paired, Query};
 
@@ -58,14 +65,34 @@ const UNDECIDED_RESPONSES: u64 = 1024;
 /// A query that was sent this shortly before the last response may have got its own after the end.
 const IN_FLIGHT: Duration = Duration::from_secs(2);
 
-/// Counts messages and exchanges.
+/// A stage after the recorder. It gets every batch, in order.
+pub trait Stage: Send {
+    fn add(&mut self, paired: &Paired);
+}
+
+/// All stages after the recorder.
+pub struct Counts {
+    messages: MessageCounts,
+    pub layouts: LayoutCounts,
+    sketches: Sketches,
+}
+
+impl Counts {
+    pub fn new() -> Self {
+        let (layouts, sketches) = Default::default();
+        Self { messages: MessageCounts::new(), layouts, sketches }
+    }
+
+    pub fn stages(&mut self) -> [&mut dyn Stage; 3] {
+        [&mut self.messages, &mut self.layouts, &mut self.sketches]
+    }
+}
+
+/// Joins responses into exchanges, tells legs and resolvers apart, and samples the service's events.
 pub struct Recorder {
     profile: Profile,
     legs: Legs,
     pub exchanges: Exchanges,
-    tallies: PerLeg<Tallies>,
-    seconds: Seconds,
-    sampled_parts: SampledParts,
     /// Whether a resolver is known to be captured, as of the latest batch.
     has_resolver: bool,
     latest_response: Timestamp,
@@ -73,7 +100,6 @@ pub struct Recorder {
     last_answers: LastAnswers,
     resolvers: Resolvers,
     server_addresses: ServerAddresses,
-    inference: Inference,
     unnamed_addresses: UnnamedAddresses,
     service: ServiceRecorder,
     excerpts: ExcerptRecorder,
@@ -86,16 +112,12 @@ impl Recorder {
             profile: Profile::default(),
             legs: Legs::new(resolvers),
             exchanges: Exchanges::new(),
-            tallies: PerLeg::from_fn(|_| Tallies::new()),
-            seconds: Seconds::new(),
-            sampled_parts: SampledParts::new(),
             has_resolver: false,
             latest_response: Timestamp::default(),
             cache_hits: CacheHits::new(),
             last_answers: LastAnswers::new(),
             resolvers: Resolvers::new(),
             server_addresses: ServerAddresses::default(),
-            inference: Inference::new(),
             unnamed_addresses: UnnamedAddresses::default(),
             service: ServiceRecorder::new(),
             excerpts: ExcerptRecorder::new(),
@@ -103,35 +125,35 @@ impl Recorder {
     }
 
     pub fn add(&mut self, paired: &mut Paired) {
-        let Paired { batch, queries, unanswered, recorded, segments, .. } = paired;
+        let Paired { batch, queries, unanswered, findings, segments, .. } = paired;
         self.legs.look_ahead(&batch.messages, queries);
         self.has_resolver = self.legs.has_resolver();
         for segment in segments {
             let leg = self.legs.of_connection(segment.route.source, segment.route.destination);
             self.service.segment(segment, leg);
         }
-        for (message, query) in batch.messages.iter().zip(queries) {
-            recorded.push(self.response(message, query.as_ref(), batch));
+        for (index, (message, query)) in batch.messages.iter().zip(queries).enumerate() {
+            findings.responses.push(self.response(message, query.as_ref(), batch));
+            findings.resolvers.extend(self.resolvers.take_changes().map(|table| (index, table)));
         }
         self.latest_response = batch.messages.last().map_or(self.latest_response, |it| it.time);
         for (client, server, query) in unanswered {
-            self.unanswered(*client, *server, query);
+            findings.unanswered.push(self.unanswered(*client, *server, query));
         }
+        findings.has_resolver = self.has_resolver;
+        swap(&mut findings.layouts, &mut self.exchanges.layouts.ready);
     }
 
     /// Returns the Profile of the exchanges that have ended by `now`, or of all if there is no time.
     /// What was learned about servers, zones and caches is kept for the next Profile.
-    pub fn cut(&mut self, now: Option<Timestamp>) -> Profile {
+    pub fn cut(&mut self, now: Option<Timestamp>, counts: &mut Counts) -> Profile {
         let mut profile = take(&mut self.profile);
-        let groups = self.resolvers.cut();
-        let mut resolvers =
-            self.inference.cut(now, groups, &self.resolvers, &mut self.seconds, &mut profile);
+        let groups = (self.resolvers.cut(), self.resolvers.take_changes());
+        let (mut resolvers, sampled) = counts.messages.cut(now, groups, &mut profile);
+        take(&mut counts.sketches).finish(&mut profile);
         take(&mut self.unnamed_addresses).finish(&mut profile.reading);
         profile.reading.evictions.add(Eviction::Servers, self.legs.take_evicted());
-        profile.legs =
-            PerLeg::from_fn(|leg| replace(&mut self.tallies[leg], Tallies::new()).finish());
-        profile.timeline = replace(&mut self.seconds, Seconds::new()).finish();
-        self.exchanges.cut(now, &mut profile);
+        self.exchanges.cut(now, &mut counts.layouts, &mut profile);
         // This may yet turn out to be no resolver's capture, in which case there are no groups.
         let has_groups =
             self.legs.has_resolver() && (self.legs.has_named() || self.legs.all_upstream_is_own());
@@ -158,14 +180,18 @@ impl Recorder {
             profile.verifications.indicators.add(Indicator::MixedCaptures, has_resolver.into());
             resolvers.clear();
         }
-        self.add_fleet(&resolvers, &mut profile);
+        self.add_fleet(&resolvers, sampled, &mut profile);
         profile
     }
 
     /// Records which server and which resolvers the Profile is of.
-    fn add_fleet(&mut self, resolvers: &[(Group, ResolverTraffic)], profile: &mut Profile) {
+    fn add_fleet(
+        &mut self,
+        resolvers: &[(Group, ResolverTraffic)],
+        sampled: Losses,
+        profile: &mut Profile,
+    ) {
         let addresses = resolvers.iter().flat_map(|(group, _)| &group.addresses);
-        let sampled = replace(&mut self.sampled_parts, SampledParts::new()).finish();
         profile.set_server(self.server_addresses.cut(addresses.copied()), sampled);
         for (group, traffic) in resolvers.iter().filter(|it| it.1 != ResolverTraffic::default()) {
             let mut identity = Identity::default();
@@ -181,103 +207,43 @@ impl Recorder {
         }
     }
 
-    /// A query is counted once its leg is known: with its response, or when none came.
-    #[inline]
-    fn count_query(&mut self, query: &Query, leg: Leg, copies: u64) {
-        self.profile.observed.queries += copies;
-        self.tallies[leg].query(query, copies);
-        self.seconds.at(query.time)[Counter::On(leg, Metric::Queries)] += copies;
-    }
-
-    /// Counts messages for the end of the exchange that was captured: the asker if it is a resolver.
-    #[inline]
-    fn count_pairing(
-        &mut self,
-        leg: Leg,
-        [client, server]: [Address; 2],
-        seen: (Timestamp, u16),
-        messages: Pairing,
-    ) {
-        let captured = if leg == Leg::Upstream && self.has_resolver { client } else { server };
-        self.sampled_parts.add(leg, captured, seen, messages);
-    }
-
-    fn unanswered(&mut self, client: Address, server: Address, query: &Query) {
+    /// Returns the query's leg, and whether its response may come after the capture.
+    fn unanswered(&mut self, client: Address, server: Address, query: &Query) -> (Leg, bool) {
         let leg = self.legs.of_unanswered(client, server, query);
         self.server_addresses.add(server);
-        self.count_query(query, leg, query.copies.into());
+        self.profile.observed.queries += u64::from(query.copies);
         let is_in_flight = query.time.distance(self.latest_response) < IN_FLIGHT;
         if !is_in_flight {
             self.service.unanswered(leg, server, query.copies.into());
         }
-        self.tallies[leg].unanswered(query.copies.into(), is_in_flight);
         if leg == Leg::Upstream && !self.has_resolver {
             self.excerpts.unanswered(client, server, query);
         }
-        let messages = Pairing { queries: query.copies.into(), ..Pairing::default() };
-        self.count_pairing(leg, [client, server], (query.time, query.file), messages);
+        (leg, is_in_flight)
     }
 
-    /// Counts a response. Returns its leg, and whether it starts an exchange.
     #[inline]
-    fn response(&mut self, message: &Message, query: Option<&Query>, batch: &Batch) -> (Leg, bool) {
+    fn response(&mut self, message: &Message, query: Option<&Query>, batch: &Batch) -> Finding {
         self.profile.observed.merge(&message.observed());
-        let is_signed = message.rrsig_records > 0;
-
+        self.profile.observed.queries += u64::from(query.is_some());
         let (leg, own_query) = self.legs.of_response(message, query);
-        if let Some(query) = query {
-            self.count_query(query, leg, 1);
-        }
         self.server_addresses.add(message.server);
         let records = batch.records(message);
         let response = Response { message, records, batch, query, leg, own_query };
         self.unnamed_addresses.add(self.legs.is_between_others(message));
         let last_answer = self.last_answers.add(&response, &self.resolvers);
         let (kind, delivery) = self.exchanges.add(&response, last_answer);
-        let is_new = kind != Kind::TransferPart && delivery != Delivery::Retried;
-        self.tallies[leg].response(&response);
-        if kind != Kind::TransferPart {
-            let pairs = query.is_some().into();
-            let messages = Pairing { queries: pairs, responses: 1, pairs, own_exchanges: 0 };
-            self.count_pairing(
-                leg,
-                [message.client, message.server],
-                (message.time, message.file),
-                messages,
-            );
+        let mut finding = Finding { leg, own_query, kind, delivery, asker: None, cache: None };
+        if leg == Leg::Client {
+            finding.cache = self.cache_hits.outcome(&response);
+            finding.asker = self.resolvers.answered(&response, finding.waited());
+        } else {
+            self.cache_hits.fetched(&response);
+            if own_query || !self.legs.has_named() {
+                finding.asker = self.resolvers.received(&response, finding.starts_exchange());
+            }
         }
-
-        let counters = self.seconds.at(message.time);
-        let mut count = |metric, amount: u64| counters[Counter::On(leg, metric)] += amount;
-        count(Metric::Responses, 1);
-        count(Metric::SignedResponses, is_signed.into());
-        count(Metric::Signatures, message.rrsig_records.into());
-        count(Metric::ResponseBytes, message.size.count());
-        count(Metric::Exchanges, is_new.into());
-        count(Metric::Fallbacks, (delivery == Delivery::Truncated).into());
-        count(Metric::SignedOverUdp, (is_signed && delivery == Delivery::Udp).into());
-        let (asker, waited) = match leg {
-            Leg::Upstream => {
-                self.cache_hits.fetched(&response);
-                let may_be_own = own_query || !self.legs.has_named();
-                let asker =
-                    may_be_own.then(|| self.resolvers.received(&response, is_new)).flatten();
-                if let Some(asker) = asker {
-                    self.inference.received(&response, asker, &self.resolvers, &mut self.seconds);
-                }
-                (asker, false)
-            }
-            Leg::Client => {
-                let outcome = self.cache_hits.outcome(&response);
-                if let Some(outcome) = outcome.filter(|_| is_new) {
-                    counters[outcome] += 1;
-                }
-                let waited = outcome != Some(Counter::CacheHits);
-                let listener = self.resolvers.answered(&response, waited);
-                self.inference.answered(&response, waited, listener, &self.resolvers);
-                (listener, waited)
-            }
-        };
+        let (asker, waited) = (finding.asker, finding.waited());
         let (layout, first_try) = self.exchanges.latest();
         if leg == Leg::Upstream && !self.has_resolver {
             self.excerpts.response(&response, layout, first_try);
@@ -295,6 +261,6 @@ impl Recorder {
             waited,
         };
         self.service.add(&observation, &self.resolvers, &self.exchanges.layouts.servers);
-        (leg, is_new)
+        finding
     }
 }

@@ -4,9 +4,9 @@
 //! largest response seen, and at least 1232 bytes.
 
 use std::collections::HashMap;
-use std::time::Duration;
 
-use dnsgauge_capture::{Address, Expiring};
+use dnsgauge_cache::RecentlyUsed;
+use dnsgauge_capture::Address;
 use dnsgauge_profile::{
     Behaviour, Behaviours, Bytes, Delivery, Eviction, Head, Layout, Profile, ServerKey,
 };
@@ -19,11 +19,9 @@ use crate::dns::Message;
 const MAX_LISTED: usize = 64;
 const MAX_SERVERS: usize = 100_000;
 
-/// Forgetting the behaviours of a silent server only widens a range.
-const LIFETIME: Duration = Duration::from_secs(86_400);
-
 pub struct ServersSeen {
-    behaviours: Expiring<Address, Behaviours>,
+    /// Forgetting the behaviours of a server only widens a range.
+    behaviours: RecentlyUsed<Behaviours, { MAX_SERVERS / 2 }>,
     /// The first servers that a layout needed. Their behaviours are never forgotten.
     listed: HashMap<Address, Behaviours, RandomState>,
     /// The largest reply of each server that has sent more than it stated.
@@ -37,7 +35,7 @@ impl ServersSeen {
     pub fn new() -> Self {
         let (listed, largest) = Default::default();
         Self {
-            behaviours: Expiring::new(LIFETIME, MAX_SERVERS),
+            behaviours: RecentlyUsed::default(),
             listed,
             largest,
             some_truncate_early: false,
@@ -50,10 +48,9 @@ impl ServersSeen {
     pub fn learn(&mut self, response: &Message, layout: &Layout, shown: Behaviours) {
         let server = response.server;
         if shown != Behaviours::default() {
-            self.behaviours.advance(response.time);
-            let known = self.behaviours.entry(server, Behaviours::default);
-            if shown.without(*known) != Behaviours::default() {
-                *known |= shown;
+            let known = self.behaviours.get(server.0).unwrap_or_default();
+            if shown.without(known) != Behaviours::default() {
+                self.behaviours.set(server.0, known | shown, |_| false);
                 self.some_truncate_early |= shown.has(Behaviour::TruncatesBelow1232);
                 self.listed.entry(server).and_modify(|listed| *listed |= shown);
             }
@@ -81,7 +78,7 @@ impl ServersSeen {
     /// Lists a server if the table has room.
     pub fn list(&mut self, server: Address) {
         if self.listed.len() < MAX_LISTED {
-            let behaviours = self.behaviours.get(&server).copied().unwrap_or_default();
+            let behaviours = self.behaviours.peek(server.0).unwrap_or_default();
             self.listed.entry(server).or_insert(behaviours);
         }
     }
@@ -94,7 +91,7 @@ impl ServersSeen {
         }
         head.server = match self.listed.contains_key(&server) {
             true => ServerKey::Listed(key_of(server)),
-            false => ServerKey::Unlisted(self.behaviours.get(&server).copied().unwrap_or_default()),
+            false => ServerKey::Unlisted(self.behaviours.peek(server.0).unwrap_or_default()),
         };
     }
 

@@ -43,6 +43,17 @@ pub struct ResolverFacts {
     pub is_proxy: bool,
 }
 
+/// The resolver that each address belongs to, as it was known at some moment.
+#[derive(Clone, Default)]
+pub struct ResolverTable(Vec<ResolverFacts>);
+
+impl ResolverTable {
+    #[inline]
+    pub fn of(&self, asker: AskerId) -> ResolverFacts {
+        self.0[asker.index()]
+    }
+}
+
 struct Asker {
     address: Address,
     /// Whether it is known to belong to a resolver at which the capture was taken.
@@ -73,6 +84,7 @@ pub struct Resolvers {
     key_order: KeyOrder,
     responses: u64,
     regroup_at: u64,
+    has_changed: bool,
 }
 
 impl Asker {
@@ -92,6 +104,7 @@ impl Resolvers {
             key_order: KeyOrder::new(),
             responses: 0,
             regroup_at: 0,
+            has_changed: false,
         }
     }
 
@@ -152,6 +165,13 @@ impl Resolvers {
         self.askers[asker.index()].resolver
     }
 
+    /// The same for all addresses, if that may have changed since this was last called.
+    #[inline]
+    pub fn take_changes(&mut self) -> Option<ResolverTable> {
+        let table = || ResolverTable(self.askers.iter().map(|asker| asker.resolver).collect());
+        std::mem::take(&mut self.has_changed).then(table)
+    }
+
     /// The first address of the resolver that has this one, as far as is known by now.
     #[inline]
     pub fn first_address(&self, address: Address) -> Option<Address> {
@@ -204,7 +224,7 @@ impl Resolvers {
             handed_over: FeatureCounts::default(),
             resolver: ResolverFacts { id, start: message.time, ..ResolverFacts::default() },
         });
-        self.regroup_at = 0;
+        (self.regroup_at, self.has_changed) = (0, true);
         id
     }
 
@@ -242,6 +262,7 @@ impl Resolvers {
             }
         }
         self.describe(&firsts);
+        self.has_changed = true;
     }
 
     /// Gives each address the facts of its resolver. `firsts` has the first address of each.

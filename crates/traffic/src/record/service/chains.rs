@@ -10,7 +10,6 @@ use dnsgauge_profile::{Kind, Stretch, Timestamp};
 use dnsgauge_wire::{Section, Type};
 
 use super::Observation;
-use crate::dns::name_key;
 use crate::record::latest::Latest;
 use crate::record::resolvers::AskerId;
 
@@ -121,7 +120,7 @@ impl Chains {
         let names = question.map(|it| it.name).into_iter().chain(owners.map(|set| set.owner));
         for name in names.take(MAX_NAMES) {
             for (depth, ancestor) in response.batch.name(name).ancestors().enumerate() {
-                let key = if depth == 0 { name.key } else { name_key(ancestor.wire()) };
+                let key = response.batch.key_of_ancestor(name, ancestor.wire().len());
                 let latest = self.by_name.get(key).and_then(|&number| self.step(number));
                 let steps = std::iter::successors(latest, |step| self.step(step.previous));
                 let recent = steps.take(MAX_PER_NAME).take_while(|step| step.answered > asked);

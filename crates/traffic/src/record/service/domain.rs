@@ -2,12 +2,18 @@
 
 use dnsgauge_wire::Name;
 
-use crate::dns::name_key;
+use crate::dns::{Batch, BatchName};
 
-/// Returns a hash of the domain. It has two labels, or three below the likes of `co.uk` and in the
-/// reverse tree. A wrong guess only groups names differently, which leaves a sample unbiased.
+/// Returns the key of a name's domain.
 #[inline]
-pub fn domain_of(name: Name<'_>) -> u64 {
+pub fn domain_of(batch: &Batch, name: BatchName) -> u64 {
+    batch.key_of_ancestor(name, domain(batch.name(name)).wire().len())
+}
+
+/// It has two labels, or three below the likes of `co.uk` and in the reverse tree. A wrong guess only
+/// groups names differently, which leaves a sample unbiased.
+#[inline]
+fn domain(name: Name<'_>) -> Name<'_> {
     let mut last = [name; 4];
     for ancestor in name.ancestors() {
         last = [last[1], last[2], last[3], ancestor];
@@ -17,7 +23,7 @@ pub fn domain_of(name: Name<'_>) -> u64 {
         ([..=3, ..], [2, ..]) => true,
         (_, tld) => tld == b"\x04arpa\0",
     };
-    name_key(if is_registry { three } else { two }.wire())
+    if is_registry { three } else { two }
 }
 
 #[cfg(test)]
@@ -28,7 +34,7 @@ mod tests {
 
     #[test]
     fn names_of_one_registrant_share_a_domain() {
-        let domain = |text: &str| domain_of(text.parse::<DomainName>().unwrap().name());
+        let domain = |text: &str| domain(text.parse::<DomainName>().unwrap().name()).to_string();
         assert_eq!(domain("a.b.example.com."), domain("example.com."));
         assert_eq!(domain("www.example.co.uk."), domain("example.co.uk."));
         assert_ne!(domain("one.co.uk."), domain("two.co.uk."));

@@ -156,7 +156,7 @@ impl ServiceRecorder {
     fn lookup(&mut self, it: &Observation<'_>, resolver: Option<AskerId>, own: Option<u64>) {
         let time = it.response.message.time;
         let Some(question) = it.response.message.question else { return };
-        let domain = domain_of(it.response.batch.name(question.name));
+        let domain = domain_of(it.response.batch, question.name);
         self.requests.served(it, domain, resolver.unwrap_or_default());
         let Some(asked) = it.asked() else { return };
         let latency = Micros::between(asked, time);

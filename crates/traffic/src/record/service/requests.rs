@@ -33,7 +33,7 @@ impl RequestSampler {
     pub fn fetched(&mut self, it: &Observation<'_>, resolver: AskerId) {
         let (message, records) = (it.response.message, it.response.records);
         let Some(question) = message.question else { return };
-        let domain = domain_of(it.response.batch.name(question.name));
+        let domain = domain_of(it.response.batch, question.name);
         let Some(level) = self.level_of(domain).filter(|_| is_cacheable(message.kind)) else {
             return;
         };
@@ -64,7 +64,7 @@ impl RequestSampler {
         }
         let answers = records.iter().filter(|set| set.section == Section::Answer);
         let targets = answers.clone().map(|set| set.owner).filter(|it| it.key != question.name.key);
-        let targets = targets.map(|name| (name, domain_of(it.response.batch.name(name))));
+        let targets = targets.map(|name| (name, domain_of(it.response.batch, name)));
         for (name, domain) in [(question.name, domain)].into_iter().chain(targets) {
             let Some(level) = self.level_of(domain) else { continue };
             let key = key_of(name, question.rtype);

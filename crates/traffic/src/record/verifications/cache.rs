@@ -4,12 +4,12 @@
 
 use std::time::Duration;
 
+use dnsgauge_cache::RecentlyUsed;
 use dnsgauge_profile::Timestamp;
 
 use super::arrival::{Arrival, Part};
 use super::chance::Chance;
 use super::per_resolver::Evidence;
-use super::recently_used::RecentlyUsed;
 use crate::record::resolvers::ResolverFacts;
 
 /// Two threads may fetch the same answer within this time, without the cache having lost it.

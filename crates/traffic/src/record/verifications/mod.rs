@@ -11,7 +11,6 @@ mod arrival;
 mod cache;
 mod chance;
 mod per_resolver;
-mod recently_used;
 mod software_rules;
 mod waiting;
 mod warmth;
@@ -37,7 +36,7 @@ use self::waiting::{Waiting, is_for_a_client};
 use self::warmth::Warmth;
 use self::zones::Zones;
 use super::Response;
-use super::resolvers::{AskerId, Group, MAX_ASKERS, ResolverFacts, Resolvers};
+use super::resolvers::{AskerId, Group, MAX_ASKERS, ResolverFacts, ResolverTable};
 use super::seconds::Seconds;
 use crate::dns::Records;
 
@@ -93,7 +92,7 @@ impl Inference {
         &mut self,
         response: &Response<'_>,
         asker: AskerId,
-        resolvers: &Resolvers,
+        resolvers: &ResolverTable,
         seconds: &mut Seconds,
     ) {
         let message = response.message;
@@ -127,7 +126,7 @@ impl Inference {
         response: &Response<'_>,
         waited: bool,
         listener: Option<AskerId>,
-        resolvers: &Resolvers,
+        resolvers: &ResolverTable,
     ) {
         self.zones.answered(response);
         if waited {
@@ -149,7 +148,7 @@ impl Inference {
         &mut self,
         now: Option<Timestamp>,
         groups: Vec<Group>,
-        resolvers: &Resolvers,
+        resolvers: &ResolverTable,
         seconds: &mut Seconds,
         profile: &mut Profile,
     ) -> Vec<(Group, ResolverTraffic)> {
@@ -202,7 +201,12 @@ impl Inference {
     }
 
     #[inline]
-    fn count_due(&mut self, now: Option<Timestamp>, resolvers: &Resolvers, seconds: &mut Seconds) {
+    fn count_due(
+        &mut self,
+        now: Option<Timestamp>,
+        resolvers: &ResolverTable,
+        seconds: &mut Seconds,
+    ) {
         while let Some(arrival) = self.waiting.take(now) {
             let resolver = resolvers.of(arrival.asker);
             if !resolver.is_proxy {

@@ -15,7 +15,7 @@ use super::chance::Chance;
 use super::per_resolver::Evidence;
 use crate::dns::Records;
 use crate::record::latest::Latest;
-use crate::record::resolvers::{AskerId, Resolvers};
+use crate::record::resolvers::{AskerId, ResolverTable};
 
 const DELAY: Duration = Duration::from_secs(60);
 /// A Profile of live traffic cannot wait a minute. Servers buffer dnstap for half of this time.
@@ -82,7 +82,7 @@ impl Waiting {
         &mut self,
         response: &Response<'_>,
         asker: AskerId,
-        resolvers: &Resolvers,
+        resolvers: &ResolverTable,
         arrivals: impl Iterator<Item = Arrival>,
     ) -> u64 {
         let Some(asked) = response.message.question else { return 0 };
@@ -130,7 +130,7 @@ impl Waiting {
         &mut self,
         response: &Response<'_>,
         listener: Option<AskerId>,
-        resolvers: &Resolvers,
+        resolvers: &ResolverTable,
         mut found: impl FnMut(&Arrival),
     ) {
         let Some(asked) = response.message.question else { return };
@@ -190,7 +190,7 @@ fn zone_of_negative_response(response: &Response<'_>) -> Option<u64> {
 
 /// Whether an address, which may be unknown, can belong to the same resolver as another.
 #[inline]
-fn may_be_one(known: Option<AskerId>, other: AskerId, resolvers: &Resolvers) -> bool {
+fn may_be_one(known: Option<AskerId>, other: AskerId, resolvers: &ResolverTable) -> bool {
     known.is_none_or(|known| known == other || resolvers.of(known).id == resolvers.of(other).id)
 }
 

@@ -4,6 +4,7 @@
 
 use std::collections::HashSet;
 
+use dnsgauge_cache::RecentlyUsed;
 use dnsgauge_capture::Address;
 use dnsgauge_profile::{Content, Kind, Level};
 use dnsgauge_wire::{Section, Type};
@@ -12,7 +13,6 @@ use foldhash::fast::RandomState;
 use super::Response;
 use super::arrival::Arrival;
 use super::chance::Chance;
-use super::recently_used::RecentlyUsed;
 use crate::dns::{BatchName, Records};
 
 /// Longer chains of trust are taken as secure from there on.
