@@ -14,6 +14,8 @@ pub enum Setting {
     Adoption,
     /// The setting that a sweep varies.
     Sweep,
+    /// The number of points of a sweep.
+    SweepPoints,
     /// The machine whose costs are used.
     Host,
     /// The number of cores.

@@ -69,6 +69,13 @@ impl Analyzer {
         Ok(self)
     }
 
+    /// Gives a [sweep](Self::sweep) from 2 to 200 evenly spaced points, in place of its usual ones.
+    pub fn sweep_points(mut self, count: u16) -> Result<Self, Error> {
+        check_range(Setting::SweepPoints, f64::from(count), 2.0..=200.0)?;
+        self.settings.sweep_points = Some(count.into());
+        Ok(self)
+    }
+
     /// The setting and the plan that are swept. Of several, it is the one that the report is about.
     pub(crate) fn swept(&self) -> Result<Option<(SweepAxis, Plan)>, Error> {
         let Some(axis) = self.sweep else { return Ok(None) };

@@ -95,6 +95,7 @@ fn flag(setting: Setting) -> &'static str {
         Setting::Scope => "--only",
         Setting::Adoption => "--adoption",
         Setting::Sweep => "--sweep",
+        Setting::SweepPoints => "--sweep-points",
         Setting::Host => "--host",
         Setting::Cores => "--cores",
         Setting::Limits => "--config or --set",

@@ -13,7 +13,7 @@ use crate::adoption::{Adopters, Queue, Reach};
 use crate::advice::decide;
 use crate::assumptions::assumptions;
 use crate::consequences::{Machines, ServiceModel, candidate_programs};
-use crate::cpu::{self, CpuModel, Prices, SignatureCosts};
+use crate::cpu::{self, BusySeconds, CpuModel, Prices, SignatureCosts};
 use crate::forecast::{Forecaster, Sizes};
 use crate::out_of_band::{RIVAL, about_key_sizes};
 use crate::size::{LegLayouts, Sending};
@@ -130,10 +130,14 @@ impl Analysis {
         let groups = ServerGroup::all(profile, &servers);
         let layouts = PerLeg::from_fn(|leg| LegLayouts::new(profile, leg, &servers, &coverage));
         let sizes = Sizes { profile, settings, coverage, servers, layouts };
-        let legs_today = sizes.legs(&Plan::Current, scope.into(), Sending::default());
+        let messages_today = sizes.messages(&Plan::Current, scope.into(), Sending::default());
         let machines = Machines::new(profile, settings, &groups);
-        let service =
-            ServiceModel::new((profile, settings, coverage), machines, servers, &legs_today);
+        let service = ServiceModel::new(
+            (profile, settings, coverage),
+            machines,
+            (servers, &sizes.layouts.upstream),
+            &messages_today.legs,
+        );
 
         let machine = service.machines.on(Leg::Upstream);
         let host = &host.preferring(machine.costs[0].library.name());
@@ -143,8 +147,11 @@ impl Analysis {
         let prices = Mutex::new(Prices::new(host));
         let is_server = traffic.vantage == Vantage::Authoritative && coverage.shows(Leg::Upstream);
         let stated_fallback = host.stated_tcp_fallback();
-        let cpu = (verifications.is_some() || is_server).then(|| CpuModel {
+        let has_cpu = verifications.is_some() || is_server;
+        let seconds = has_cpu.then(|| BusySeconds::new(profile, verifications.as_ref()));
+        let cpu = seconds.as_ref().map(|seconds| CpuModel {
             profile,
+            seconds,
             machines: &service.machines,
             signatures: verifications.as_ref().map(|today| SignatureCosts {
                 profile,
@@ -169,7 +176,7 @@ impl Analysis {
             growth,
             vantage: traffic.vantage,
         };
-        let today = forecaster.today(legs_today);
+        let today = forecaster.today(&messages_today);
         let queue = Queue::if_needed(profile, settings);
         let adopters = Adopters::if_some(profile, queue.as_ref(), settings.adoption.share);
         let forecaster = forecaster.within(Reach::stated(settings, adopters.as_ref()));
@@ -177,7 +184,8 @@ impl Analysis {
         let forecaster = Forecaster { service: &planned, ..forecaster };
         let focus = Self::focus(plans);
         let decide = |(index, plan)| decide(forecaster, plan, &today, Some(index) == focus);
-        let mut forecasts: Vec<_> = plans.par_iter().enumerate().map(decide).collect();
+        let mut forecasts: Vec<_> =
+            plans.par_iter().with_max_len(1).enumerate().map(decide).collect();
         let rival = Self::rival(plans).filter(|_| forecaster.has_signatures);
         if let Some(rival) = rival.as_ref().map(|rival| forecaster.forecast(rival, &today)) {
             forecasts.iter_mut().zip(plans).for_each(|(it, plan)| it.compare_with(plan, &rival));
@@ -189,11 +197,18 @@ impl Analysis {
         }
         let sweep = settings.sweep.as_ref().map(|&(axis, ref plan)| {
             let stated = forecasts.iter().zip(plans).find(|it| it.1 == plan).map(|it| it.0);
-            Sweeper { axis, plan, forecaster, queue: queue.as_ref(), today: &today }.run(stated)
+            Sweeper {
+                axis,
+                plan,
+                forecaster,
+                queue: queue.as_ref(),
+                today: &today,
+                messages: Default::default(),
+            }
+            .run(stated)
         });
         let adoption = queue.as_ref().map(|it| it.summary(settings.adoption.share));
-        let (hidden_slips, has_cpu) =
-            (sizes.layouts.upstream.unproven_slips(), forecaster.cpu.is_some());
+        let hidden_slips = sizes.layouts.upstream.unproven_slips();
 
         let prices = prices.lock().unwrap_or_else(PoisonError::into_inner);
         let cpu_warnings = match &verifications {

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::adoption::Reach;
 use crate::confidence::Evidence;
-use crate::consequences::ServiceModel;
+use crate::consequences::{Reusable, ServiceModel};
 use crate::cpu::{CpuModel, OtherWork};
 use crate::findings::Measures;
 use crate::size::{LegLayouts, Sending};
@@ -52,9 +52,6 @@ pub struct Forecast {
     pub with_advice: Option<Outlook>,
     /// For the plan that matters, what other ways of asking servers would do. The first is today's.
     pub roads: Vec<Road>,
-    /// The slots for asking servers that each thread should have, if that was worked out.
-    #[serde(skip)]
-    pub(crate) slots_needed: Option<u32>,
     /// For Merkle tree ladders, how often resolvers lack them.
     pub ladders: Option<crate::LadderUse>,
     /// Each leg.
@@ -69,6 +66,13 @@ pub(crate) struct Sizes<'a> {
     pub coverage: Coverage,
     pub servers: ServerRules<'a>,
     pub layouts: PerLeg<LegLayouts<'a>>,
+}
+
+/// The messages under one plan, which hold no consequences yet.
+#[derive(Clone)]
+pub(crate) struct Messages {
+    pub legs: PerLeg<LegForecast>,
+    pub reusable: Reusable,
 }
 
 /// What all plans on one Profile share. Plans can be forecast side by side.
@@ -88,19 +92,20 @@ pub(crate) struct Forecaster<'a, 'host> {
 }
 
 impl<'a> Sizes<'a> {
-    fn model(&self, plan: &'a Plan, reach: Reach<'a>, sending: Sending) -> SizeModel<'a> {
+    pub fn model(&self, plan: &'a Plan, reach: Reach<'a>, sending: Sending) -> SizeModel<'a> {
         let model = SizeModel::new(plan, reach.scope, sending.udp_limit, self.servers);
         model.within(reach).minimal(sending.is_minimal).asked(sending.asking)
     }
 
-    pub fn legs(&self, plan: &Plan, reach: Reach<'_>, sending: Sending) -> PerLeg<LegForecast> {
-        PerLeg::from_fn(|leg| {
+    pub fn messages(&self, plan: &Plan, reach: Reach<'_>, sending: Sending) -> Messages {
+        let legs = PerLeg::from_fn(|leg| {
             let model = self.model(plan, reach, sending);
             let mut forecast = LegForecast::new(self.profile, &self.layouts[leg], model);
             // Today's counts are those of the capture, and add up to what was observed.
             forecast.is_unknown = *plan != Plan::Current && self.coverage.has_only_queries[leg];
             self.coverage.qualify(leg, forecast)
-        })
+        });
+        Messages { legs, reusable: Reusable::default() }
     }
 }
 
@@ -111,9 +116,9 @@ impl<'a> Forecaster<'a, '_> {
         Self { reach, ..self }
     }
 
-    /// The traffic as it was captured, from its `legs`.
-    pub fn today(&self, legs: PerLeg<LegForecast>) -> Forecast {
-        self.finish(&Plan::Current, legs, None)
+    /// The traffic as it was captured.
+    pub fn today(&self, messages: &Messages) -> Forecast {
+        self.finish(&Plan::Current, messages, None)
     }
 
     pub fn forecast(&self, plan: &Plan, today: &Forecast) -> Forecast {
@@ -121,16 +126,12 @@ impl<'a> Forecaster<'a, '_> {
             let as_today = self.within(crate::Scope { waiting: None, ..self.reach.scope }.into());
             return Forecast { plan: plan.to_string(), ..as_today.forecast(&Plan::Current, today) };
         }
-        self.finish(plan, self.sizes.legs(plan, self.reach, self.sending), Some(today))
+        self.finish(plan, &self.sizes.messages(plan, self.reach, self.sending), Some(today))
     }
 
-    /// The forecast for these legs, which hold no consequences yet.
-    pub fn finish(
-        &self,
-        plan: &Plan,
-        mut legs: PerLeg<LegForecast>,
-        today: Option<&Forecast>,
-    ) -> Forecast {
+    /// Adds the consequences and the verdict.
+    pub fn finish(&self, plan: &Plan, messages: &Messages, today: Option<&Forecast>) -> Forecast {
+        let mut legs = messages.legs.clone();
         let Sizes { profile, settings, coverage, .. } = self.sizes;
         let (growth, sending) =
             today.map_or((1.0, Sending::default()), |_| (self.growth, self.sending));
@@ -138,8 +139,12 @@ impl<'a> Forecaster<'a, '_> {
         let fetches = key_fetches.as_ref().map(|it| it.estimate);
         fetches.iter().for_each(|it| legs.upstream.add_key_fetches(it.bytes));
         let sizes = (plan, self.sizes.model(plan, self.reach, sending), growth);
-        let consequences =
-            self.service.forecast(sizes, today.is_none(), &mut legs, self.added_verifying(plan));
+        let consequences = self.service.forecast(
+            sizes,
+            today.is_none(),
+            (&mut legs, &messages.reusable),
+            self.added_verifying(plan),
+        );
         let work = OtherWork {
             macs: legs.upstream.macs,
             key_fetches: fetches.map_or(0, |it| it.fetches),
@@ -230,7 +235,6 @@ impl<'a> Forecaster<'a, '_> {
             advice: Vec::new(),
             with_advice: None,
             roads: Vec::new(),
-            slots_needed: consequences.slots_needed,
             ladders: None,
             legs,
         }

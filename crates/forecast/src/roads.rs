@@ -16,7 +16,7 @@ pub enum TcpFirst {
 }
 
 /// What a resolver's connections to servers are like.
-#[derive(Clone, Copy, Debug, Eq, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, Eq, Hash, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Persistence {
     /// Both ends keep each open for ten minutes, and send on it without delay (RFC 7766 §6.2).

@@ -17,6 +17,8 @@ pub struct Settings {
     pub adoption: Adoption,
     /// A setting to vary, and the plan to forecast at each of its values.
     pub sweep: Option<(SweepAxis, Plan)>,
+    /// The number of its points, in place of the usual values.
+    pub sweep_points: Option<usize>,
     /// Replaces the UDP limits that were observed.
     pub udp_limit: Option<Bytes>,
     /// How resolvers ask under the plans.
@@ -50,6 +52,7 @@ impl Default for Settings {
             scope,
             adoption: Adoption::default(),
             sweep: None,
+            sweep_points: None,
             udp_limit,
             asking: Asking::default(),
             thresholds,

@@ -1,12 +1,14 @@
 //! Forecasts one plan at many values of one setting, and finds where its verdict turns.
 
+use std::sync::OnceLock;
+
 use dnsgauge_algorithms::{KeyScheme, Plan};
 use dnsgauge_profile::Level;
 use rayon::prelude::*;
 use serde::Serialize;
 
 use crate::adoption::{Adopters, Queue, Reach};
-use crate::forecast::Forecaster;
+use crate::forecast::{Forecaster, Messages};
 use crate::{AdoptedZones, Forecast, Judgement, Verdict};
 
 const SHARES: [f64; 13] = [0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0];
@@ -100,6 +102,8 @@ pub(crate) struct Sweeper<'a, 'host> {
     pub forecaster: Forecaster<'a, 'host>,
     pub queue: Option<&'a Queue<'a>>,
     pub today: &'a Forecast,
+    /// The plan's messages, which no growth changes.
+    pub messages: OnceLock<Messages>,
 }
 
 impl Sweeper<'_, '_> {
@@ -108,7 +112,8 @@ impl Sweeper<'_, '_> {
         let stages = self.stages().into_iter().map(|stage| (0.0, Some(stage)));
         let values = self.values(stated).into_iter().map(|value| (value, None));
         let places = Vec::from_iter(stages.chain(values));
-        let points: Vec<_> = places.par_iter().map(|it| self.point(it.0, it.1)).collect();
+        let points: Vec<_> =
+            places.par_iter().with_max_len(1).map(|it| self.point(it.0, it.1)).collect();
         let turning = points.windows(2).filter(|it| it[0].verdict() != it[1].verdict());
         let turning = Vec::from_iter(turning.take(MAX_TURNS));
         let turns: Vec<_> = turning.par_iter().flat_map(|it| self.turns(&it[0], &it[1])).collect();
@@ -144,6 +149,9 @@ impl Sweeper<'_, '_> {
                 (SIGNATURE_BYTES.map(f64::from).to_vec(), own.into())
             }
         };
+        if let Some(count) = settings.sweep_points {
+            values = self.axis.evenly(&values, count);
+        }
         values.extend(Some(own).filter(|&it| it > 0.0));
         values.sort_unstable_by(f64::total_cmp);
         values.dedup();
@@ -155,8 +163,13 @@ impl Sweeper<'_, '_> {
         let queue = self.queue.filter(|_| self.axis == SweepAxis::Adoption);
         let scope = forecaster.sizes.settings.scope;
         let forecast = match (self.axis, stage, queue) {
-            (SweepAxis::Growth, ..) => {
+            (SweepAxis::Growth, ..) if forecaster.reach.is_empty() => {
                 Forecaster { growth: value, ..forecaster }.forecast(plan, today)
+            }
+            (SweepAxis::Growth, ..) => {
+                let Forecaster { sizes, reach, sending, .. } = forecaster;
+                let messages = self.messages.get_or_init(|| sizes.messages(plan, reach, sending));
+                Forecaster { growth: value, ..forecaster }.finish(plan, messages, Some(today))
             }
             (SweepAxis::Signature, ..) => {
                 forecaster.forecast(&with_signature_bytes(plan, value as u32), today)
@@ -206,6 +219,21 @@ impl SweepPoint {
 }
 
 impl SweepAxis {
+    /// So many values over the span of the `usual` ones: in equal steps for a share, and otherwise in
+    /// equal ratios.
+    fn evenly(self, usual: &[f64], count: usize) -> Vec<f64> {
+        let [low, high] = [f64::min, f64::max].map(|end| usual.iter().copied().fold(usual[0], end));
+        let value = |index: usize| {
+            let between = low * (high / low).powf(index as f64 / (count - 1).max(1) as f64);
+            match self {
+                Self::Adoption => (1e4 * (index + 1) as f64 / count as f64).round() / 1e4,
+                Self::Signature => between.round(),
+                Self::Growth => format!("{between:.2e}").parse().unwrap_or(between),
+            }
+        };
+        (0..count).map(value).collect()
+    }
+
     /// A round value between two others, unless they are as close as a turn is given: one byte,
     /// 0.1% of the zones, or two to three digits of a growth.
     fn between(self, low: f64, high: f64) -> Option<f64> {

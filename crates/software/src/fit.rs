@@ -67,7 +67,11 @@ impl Rules {
         let optional_up_to = self
             .optional_up_to
             .map_or(room.limit, |sizes| sizes[usize::from(room.is_ipv6)] + room.trailer);
-        self.fit(self.sent_over_udp(parts, room), room, optional_up_to.min(room.limit))
+        let (optional_up_to, size) = (optional_up_to.min(room.limit), room.complete(parts));
+        if size <= optional_up_to && !self.is_minimal(room) {
+            return Reply { size, is_truncated: false };
+        }
+        self.fit(self.sent_over_udp(parts, room), room, optional_up_to)
     }
 
     /// The reply over TCP. If it is truncated, the answer cannot be delivered at all.
@@ -102,13 +106,17 @@ impl Rules {
         }
     }
 
+    fn is_minimal(&self, room: Room) -> bool {
+        let has_edns = room.trailer > Bytes(0);
+        self.is_minimal_at_512 && has_edns && room.limit <= Bytes::CLASSIC_UDP
+    }
+
     fn sent_over_udp<'a>(
         &self,
         parts: &'a [Part],
         room: Room,
     ) -> impl Iterator<Item = &'a Part> + Clone + use<'a> {
-        let has_edns = room.trailer > Bytes(0);
-        let is_minimal = self.is_minimal_at_512 && has_edns && room.limit <= Bytes::CLASSIC_UDP;
+        let is_minimal = self.is_minimal(room);
         parts.iter().filter(move |part| {
             let is_extra = matches!(part.purpose, Purpose::ZoneServers | Purpose::Additional);
             part.size() > Bytes(0) && !(is_minimal && is_extra)

@@ -51,6 +51,9 @@ pub struct SweepFlag {
     /// traffic or sizes of a signature, and find where its verdict turns
     #[arg(long, value_name = "AXIS", value_enum, ignore_case = true)]
     sweep: Option<Axis>,
+    /// Give the sweep this many evenly spaced points, from 2 to 200
+    #[arg(long, value_name = "N", requires = "sweep")]
+    sweep_points: Option<u16>,
 }
 
 impl SweepFlag {
@@ -60,6 +63,7 @@ impl SweepFlag {
             Axis::Growth => SweepAxis::Growth,
             Axis::Signature => SweepAxis::Signature,
         });
+        let analyzer = self.sweep_points.into_iter().try_fold(analyzer, Analyzer::sweep_points)?;
         axis.into_iter().try_fold(analyzer, Analyzer::sweep)
     }
 }

@@ -8,15 +8,16 @@ mod effect;
 mod steps;
 
 use dnsgauge_algorithms::Plan;
-use dnsgauge_profile::{Bytes, PerLeg};
+use dnsgauge_profile::Bytes;
 use dnsgauge_software::{Change, Line, Program};
+use rayon::prelude::*;
 use serde::Serialize;
 
 use self::steps::{Proposal, STEPS, Situation};
 use crate::consequences::ServiceModel;
-use crate::forecast::Forecaster;
+use crate::forecast::{Forecaster, Messages};
 use crate::size::Sending;
-use crate::{Asking, Failures, Forecast, Judgement, Latency, LegForecast, Limit, Road, Verdict};
+use crate::{Asking, Failures, Forecast, Judgement, Latency, Limit, Road, Verdict};
 
 /// A limit is advised with room for this multiple of the traffic, so that under half of it is used.
 pub(crate) const ROOM: f64 = 2.1;
@@ -64,8 +65,7 @@ struct Tuned<'a> {
     sending: Sending,
     /// Replaces the cores, if threads were advised.
     cores: Option<f64>,
-    /// The legs before any consequence.
-    legs: PerLeg<LegForecast>,
+    messages: Messages,
     forecast: Forecast,
 }
 
@@ -92,10 +92,16 @@ pub(crate) fn decide(
         return forecaster.forecast(plan, today);
     }
     let Forecaster { sizes, service, sending, reach, .. } = forecaster;
-    let (advisor, legs) = (Advisor { forecaster, plan, today }, sizes.legs(plan, reach, sending));
-    let mut forecast = forecaster.finish(plan, legs.clone(), Some(today));
-    let untuned =
-        Tuned { service: service.clone(), sending, cores: None, legs, forecast: forecast.clone() };
+    let messages = sizes.messages(plan, reach, sending);
+    let mut forecast = forecaster.finish(plan, &messages, Some(today));
+    let advisor = Advisor { forecaster, plan, today };
+    let untuned = Tuned {
+        service: service.clone(),
+        sending,
+        cores: None,
+        messages,
+        forecast: forecast.clone(),
+    };
     if forecast.judgement.limited_by == Some(Limit::CollapsedCapture) {
         return forecast;
     }
@@ -130,9 +136,10 @@ impl<'a> Advisor<'a, '_> {
                 cores: self.forecaster.sizes.settings.cores,
                 may_add_fallbacks,
                 slots_needed: &|| {
-                    let mut finding = now.clone();
-                    finding.service.finds_slots = true;
-                    self.forecast(finding).forecast.slots_needed
+                    let Forecaster { sizes, reach, growth, .. } = self.forecaster;
+                    let upstream = [&now.messages.legs.upstream, &now.forecast.legs.upstream];
+                    let model = sizes.model(self.plan, reach, now.sending);
+                    now.service.slots_needed((model, growth), upstream, &now.messages.reusable)
                 },
             };
             let Some(Proposal { machine, change, reason }) = step(&situation) else { continue };
@@ -164,6 +171,9 @@ impl<'a> Advisor<'a, '_> {
                 let stated = self.forecaster.sizes.settings.cores;
                 next.cores = Some(stated.unwrap_or(f64::INFINITY).min(count.into()));
             }
+            Change::CacheBytes(_) | Change::LargestCacheEntry(_) => {
+                next.messages.reusable.forget_cache();
+            }
             _ => {}
         }
         self.forecast(self.resized(next, sending))
@@ -178,22 +188,22 @@ impl<'a> Advisor<'a, '_> {
             let other = self.resized(Tuned { service, ..tuned.clone() }, sending);
             Road::new(asking, &self.forecast(other).forecast)
         };
-        Asking::ROADS.map(road).into()
+        Asking::ROADS.into_par_iter().map(road).collect()
     }
 
     fn resized(&self, tuned: Tuned<'a>, sending: Sending) -> Tuned<'a> {
         if sending == tuned.sending {
             return tuned;
         }
-        let legs = self.forecaster.sizes.legs(self.plan, self.forecaster.reach, sending);
-        Tuned { sending, legs, ..tuned }
+        let messages = self.forecaster.sizes.messages(self.plan, self.forecaster.reach, sending);
+        Tuned { sending, messages, ..tuned }
     }
 
     fn forecast(&self, tuned: Tuned<'a>) -> Tuned<'a> {
         let mut forecaster =
             Forecaster { service: &tuned.service, sending: tuned.sending, ..self.forecaster };
         forecaster.cpu.iter_mut().for_each(|cpu| cpu.cores = tuned.cores.unwrap_or(cpu.cores));
-        let forecast = forecaster.finish(self.plan, tuned.legs.clone(), Some(self.today));
+        let forecast = forecaster.finish(self.plan, &tuned.messages, Some(self.today));
         Tuned { forecast, ..tuned }
     }
 }

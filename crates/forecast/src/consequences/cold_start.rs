@@ -11,10 +11,11 @@ use dnsgauge_profile::{self as profile, Kind, Leg, Profile};
 use serde::Serialize;
 
 use super::machines::Machines;
-use super::outgoing::{Workload, pools};
+use super::outgoing::{KnownDraws, Workload, pools};
 use super::replay::{Job, replay};
 use super::runs::{Runs, spread};
 use crate::adoption::Adopters;
+use crate::size::LegLayouts;
 use crate::{Asking, LegForecast, SizeModel, ratio};
 
 /// Fewer questions than this show nothing of a start.
@@ -77,7 +78,7 @@ impl Chances {
 
 /// What is the same under all plans.
 pub(super) struct ColdStartModel<'a> {
-    profile: &'a Profile,
+    upstream: &'a LegLayouts<'a>,
     questions: &'a profile::ColdStart,
     /// The round trips of the distinct servers that refer, and of those that answer.
     parents: Vec<f64>,
@@ -89,10 +90,15 @@ pub(super) struct ColdStartModel<'a> {
     /// How many resolvers share the questions.
     resolvers: usize,
     is_forwarder: bool,
+    known_draws: KnownDraws,
 }
 
 impl<'a> ColdStartModel<'a> {
-    pub fn new(profile: &'a Profile, runs: &Runs<'_>) -> Option<Self> {
+    pub fn new(
+        profile: &'a Profile,
+        upstream: &'a LegLayouts<'a>,
+        runs: &Runs<'_>,
+    ) -> Option<Self> {
         let questions = &profile.service.lookups.cold_start;
         let run = runs.all.iter().max_by_key(|run| run.outgoing().count())?;
         let distinct = |is_referral: bool| {
@@ -118,7 +124,7 @@ impl<'a> ColdStartModel<'a> {
         let is_forwarder = crate::Vantage::of(profile) == crate::Vantage::Forwarder;
         let is_known = questions.questions.len() >= LEAST_QUESTIONS && !servers.is_empty();
         is_known.then_some(Self {
-            profile,
+            upstream,
             questions,
             parents,
             servers,
@@ -126,31 +132,18 @@ impl<'a> ColdStartModel<'a> {
             signed,
             resolvers: run.resolvers.len(),
             is_forwarder,
+            known_draws: runs.known_draws.clone(),
         })
     }
 
-    /// `upstream` is the leg under the plan, before any growth. If it `finds_slots`, it also returns
-    /// those that get a start through.
+    /// `plan` has the upstream leg before any growth.
     pub fn forecast(
         &self,
-        (upstream, sizes): (&LegForecast, &mut SizeModel<'_>),
+        plan: (&LegForecast, &mut SizeModel<'_>),
         machines: &Machines,
         growth: f64,
-        finds_slots: bool,
-    ) -> (ColdStart, Option<u32>) {
-        let adopters = sizes.reach.adopters;
-        let of_leg = |kind: Kind| {
-            let found = upstream.kinds.iter().find(|it| it.name == kind.name());
-            found.map_or([0; 2], |it| [it.tcp_fallbacks, it.exchanges])
-        };
-        let chances = match adopters {
-            None => [self.chances(of_leg); 2],
-            Some(_) => [false, true].map(|waits| self.chances_if_all(sizes.for_zone(waits))),
-        };
-        let waiting = adopters.map(|it| self.waiting(it)).unwrap_or_default();
-        let chances = chances.map(|it| it.asked(sizes.asking));
-        let (workload, lookups) =
-            self.workload(chances, (&waiting, upstream.has_ladders), machines);
+    ) -> ColdStart {
+        let (workload, lookups) = self.under(plan, machines);
         let breaks_at_growth = Workload::breaks_at(std::slice::from_ref(&workload));
         let [low, share, high] = match breaks_at_growth.filter(|&at| at <= growth) {
             None => [0.0; 3],
@@ -162,12 +155,36 @@ impl<'a> ColdStartModel<'a> {
                 [of_all(failed), of_all(lookups.iter().flatten().count()), 1.0]
             }
         };
-        let slots =
-            finds_slots.then(|| Workload::least_slots(std::slice::from_ref(&workload), growth));
-        (
-            ColdStart { share: Some(share), low: Some(low), high: Some(high), breaks_at_growth },
-            slots.flatten(),
-        )
+        ColdStart { share: Some(share), low: Some(low), high: Some(high), breaks_at_growth }
+    }
+
+    /// The slots that get a start through.
+    pub fn slots_needed(
+        &self,
+        plan: (&LegForecast, &mut SizeModel<'_>),
+        machines: &Machines,
+        growth: f64,
+    ) -> Option<u32> {
+        Workload::least_slots(&[self.under(plan, machines).0], growth)
+    }
+
+    fn under(
+        &self,
+        (upstream, sizes): (&LegForecast, &mut SizeModel<'_>),
+        machines: &Machines,
+    ) -> (Workload, Vec<Option<usize>>) {
+        let adopters = sizes.reach.adopters;
+        let of_leg = |kind: Kind| {
+            let found = upstream.kinds.iter().find(|it| it.name == kind.name());
+            found.map_or([0; 2], |it| [it.tcp_fallbacks, it.exchanges])
+        };
+        let chances = match adopters {
+            None => [self.chances(of_leg); 2],
+            Some(_) => [false, true].map(|waits| self.chances_if_all(sizes.for_zone(waits))),
+        };
+        let waiting = adopters.map(|it| self.waiting(it)).unwrap_or_default();
+        let chances = chances.map(|it| it.asked(sizes.asking));
+        self.workload(chances, (&waiting, upstream.has_ladders), machines)
     }
 
     /// `of_kind` gives the fallbacks and the exchanges of a kind.
@@ -181,13 +198,11 @@ impl<'a> ColdStartModel<'a> {
     /// The chances if every zone were treated as `sizes` now treats one.
     fn chances_if_all(&self, sizes: &mut SizeModel<'_>) -> Chances {
         let mut kinds: BTreeMap<Kind, [u64; 2]> = BTreeMap::new();
-        for (layout, tally) in
-            self.profile.layouts.iter().filter(|it| it.0.head.leg == Leg::Upstream)
-        {
-            let [fallbacks, exchanges] = kinds.entry(layout.head.kind).or_default();
-            *fallbacks += tally.count * u64::from(sizes.outcome(layout).fallback);
+        self.upstream.for_all(|exchange, tally| {
+            let [fallbacks, exchanges] = kinds.entry(exchange.layout.head.kind).or_default();
+            *fallbacks += tally.count * u64::from(sizes.expected(exchange).fallback);
             *exchanges += tally.count;
-        }
+        });
         self.chances(|kind| kinds.get(&kind).copied().unwrap_or_default())
     }
 
@@ -266,6 +281,6 @@ impl<'a> ColdStartModel<'a> {
             lookups.push(job.after);
         }
         let seconds = self.questions.questions.last().map_or(0.0, |it| it.0.seconds()).max(1e-3);
-        (Workload { jobs, steps: Vec::new(), rules, seconds }, lookups)
+        (Workload::new(jobs, rules, seconds, &self.known_draws), lookups)
     }
 }

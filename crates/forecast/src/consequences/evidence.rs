@@ -15,6 +15,7 @@ use super::machines::{LimitBasis, Machines};
 use super::outgoing::{self, Replays, Workload};
 use super::packets::PacketModel;
 use super::runs::{Outcomes, Runs};
+use crate::size::LegLayouts;
 use crate::{Coverage, LegForecast, ServerRules, Settings, SizeModel, ratio};
 
 /// A resolver that is seen to cope can bear at least this multiple of its traffic.
@@ -47,7 +48,7 @@ impl<'a> Evidence<'a> {
         (profile, settings, coverage): (&'a Profile, &Settings, Coverage),
         service: &'a Service,
         machines: &mut Machines,
-        servers: ServerRules<'a>,
+        (servers, upstream): (ServerRules<'a>, &'a LegLayouts<'a>),
         today: &PerLeg<LegForecast>,
     ) -> Self {
         let (runs, sample) = (Runs::new(profile, machines, &servers), coverage.factor());
@@ -116,7 +117,9 @@ impl<'a> Evidence<'a> {
                 .then(|| CacheModel::new(&service.requests, machines, hits))
                 .flatten(),
             latency: LatencyModel::new(&service.lookups, &runs).filter(|_| is_whole),
-            cold_start: has_both_legs.then(|| ColdStartModel::new(profile, &runs)).flatten(),
+            cold_start: has_both_legs
+                .then(|| ColdStartModel::new(profile, upstream, &runs))
+                .flatten(),
             outcomes,
             runs,
         }

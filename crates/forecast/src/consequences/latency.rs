@@ -94,8 +94,10 @@ impl<'a> LatencyModel<'a> {
                 (0..run.steps.len()).map(|step| self.added(run, number, step, change)),
             );
             let mut fetches = Fetches::new(run);
+            let mut chain = Vec::new();
             for &(lookup, first) in &run.lookups {
-                let chain = Vec::from_iter(lookup.chain.iter().map(|&it| first + usize::from(it)));
+                chain.clear();
+                chain.extend(lookup.chain.iter().map(|&it| first + usize::from(it)));
                 let waited = chain.iter().any(|&step| run.steps[step].layout.head.own_query);
                 let (today, sum) =
                     (lookup.latency.seconds(), chain.iter().map(|&it| added[it]).sum());

@@ -33,5 +33,5 @@ pub use self::failures::{Cause, Failures};
 pub use self::latency::Latency;
 pub use self::machines::{LimitBasis, LimitInUse};
 pub(crate) use self::machines::{Machine, Machines, candidate_programs};
-pub(crate) use self::model::{Consequences, ServiceModel};
+pub(crate) use self::model::{Consequences, Reusable, ServiceModel};
 pub(crate) use self::runs::spread;

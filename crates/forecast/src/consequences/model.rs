@@ -1,16 +1,19 @@
 //! Learns from today's traffic what all plans share, and forecasts each plan's consequences.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use dnsgauge_algorithms::Plan;
 use dnsgauge_profile::{Leg, PerLeg, Profile};
 use dnsgauge_software::{Change, Program};
 
+use super::cache::CacheEffect;
 use super::evidence::Evidence;
 use super::failures::{self, Loss};
 use super::machines::{LimitBasis, Machines};
 use super::plan::PlanForecast;
+use super::runs::Outcomes;
 use super::{CacheUse, Cause, ColdStart, Connections, Failures, Latency};
+use crate::size::LegLayouts;
 use crate::{Coverage, LegForecast, Persistence, ServerRules, Settings, SizeModel, Vantage};
 
 /// The consequences of one plan, beside those that its legs hold.
@@ -23,14 +26,28 @@ pub(crate) struct Consequences {
     pub added_failures: [f64; 2],
     /// The bits of the busiest second, in the busier direction.
     pub peak_bits_per_second: Option<f64>,
-    /// The slots for asking servers that each thread should have, if that was worked out.
-    pub slots_needed: Option<u32>,
     /// Whether a Profile of version 1 is part of the traffic, and whether that hides what the plan
     /// does to connections.
     pub lacks_evidence: bool,
     pub is_unknown: bool,
     /// Whether the plan acts on a resolver whose own queries were not captured.
     pub lacks_upstream: bool,
+}
+
+/// What follows from a plan's messages alone, whatever the load and the limits on connections. It is
+/// worked out on first use.
+#[derive(Clone, Default)]
+pub(crate) struct Reusable {
+    /// The expected outcomes in each run, and the worst.
+    outcomes: OnceLock<Arc<(Vec<Outcomes>, Vec<Outcomes>)>>,
+    cache: OnceLock<Option<CacheEffect>>,
+}
+
+impl Reusable {
+    /// For a cache with other limits.
+    pub fn forget_cache(&mut self) {
+        self.cache.take();
+    }
 }
 
 /// What the consequences of all plans are worked out from.
@@ -45,8 +62,6 @@ pub(crate) struct ServiceModel<'a> {
     pub(super) today_fallbacks: PerLeg<u64>,
     /// None if a Profile of version 1 is part of the traffic.
     pub(super) evidence: Option<Arc<Evidence<'a>>>,
-    /// Whether forecasts also find the slots that they need, which takes further replays.
-    pub finds_slots: bool,
 }
 
 impl<'a> ServiceModel<'a> {
@@ -54,7 +69,7 @@ impl<'a> ServiceModel<'a> {
     pub fn new(
         (profile, settings, coverage): (&'a Profile, &'a Settings, Coverage),
         mut machines: Machines,
-        servers: ServerRules<'a>,
+        sizes: (ServerRules<'a>, &'a LegLayouts<'a>),
         today: &PerLeg<LegForecast>,
     ) -> Self {
         let has_clients = today.client.exchanges > 0 || machines.asks_upstream;
@@ -70,21 +85,12 @@ impl<'a> ServiceModel<'a> {
                 (profile, settings, coverage),
                 service,
                 &mut machines,
-                servers,
+                sizes,
                 today,
             ))
         });
         let today_fallbacks = PerLeg::from_fn(|leg| today[leg].tcp_fallbacks);
-        Self {
-            profile,
-            settings,
-            coverage,
-            machines,
-            asked,
-            today_fallbacks,
-            evidence,
-            finds_slots: false,
-        }
+        Self { profile, settings, coverage, machines, asked, today_fallbacks, evidence }
     }
 
     /// The same service with one limit of a program changed. What is known of today stays.
@@ -107,7 +113,7 @@ impl<'a> ServiceModel<'a> {
         &self,
         (plan, mut sizes, growth): (&Plan, SizeModel<'_>, f64),
         is_today: bool,
-        legs: &mut PerLeg<LegForecast>,
+        (legs, reusable): (&mut PerLeg<LegForecast>, &Reusable),
         verifying: f64,
     ) -> Consequences {
         let lacks_upstream = !matches!(plan, Plan::Current | Plan::Unsigned)
@@ -128,20 +134,19 @@ impl<'a> ServiceModel<'a> {
                 ..Consequences::default()
             };
         };
-        let cold_start = evidence.cold_start.as_ref().map(|it| {
-            it.forecast((&legs.upstream, &mut sizes), &self.machines, growth, self.finds_slots)
+        let cold_start = evidence.cold_start.as_ref();
+        let cold_start =
+            cold_start.map(|it| it.forecast((&legs.upstream, &mut sizes), &self.machines, growth));
+        let cache = *reusable.cache.get_or_init(|| {
+            Some(evidence.cache.as_ref()?.forecast((plan, sizes.reach), &self.machines, is_today))
         });
-        let (cold_start, slots_to_start) = cold_start.unzip();
-        let cache = evidence
-            .cache
-            .as_ref()
-            .map(|cache| cache.forecast((plan, sizes.reach), &self.machines, is_today));
         let refetches = cache.and_then(|it| it.summary.exchanges_factor).unwrap_or(1.0);
         legs.upstream.grow(growth, refetches);
         legs.upstream.widen(cache.map_or(1.0, |it| it.factor_at_most / refetches));
         legs.client.grow(growth, 1.0);
 
-        let (outcomes, worst) = evidence.runs.outcomes(&mut sizes);
+        let (outcomes, worst) =
+            &**reusable.outcomes.get_or_init(|| evidence.runs.outcomes(&mut sizes).into());
         let forecast = PlanForecast { model: self, evidence, outcomes, worst, growth, is_today };
         let mut losses = Vec::new();
         let replays =
@@ -176,14 +181,28 @@ impl<'a> ServiceModel<'a> {
             failures: Failures::new(measured, &losses, cold_start.unwrap_or_default()),
             cache: cache.map(|it| it.summary).unwrap_or_default(),
             added_failures,
-            slots_needed: self
-                .finds_slots
-                .then(|| forecast.slots_needed(&legs.upstream, slots_to_start.flatten()))
-                .flatten(),
             peak_bits_per_second: self.add_packets(evidence, legs),
             lacks_upstream,
             ..Consequences::default()
         }
+    }
+
+    /// The slots for asking servers that each thread should have. `upstream` is that leg before its
+    /// consequences, and with them.
+    pub fn slots_needed(
+        &self,
+        (mut sizes, growth): (SizeModel<'_>, f64),
+        upstream: [&LegForecast; 2],
+        reusable: &Reusable,
+    ) -> Option<u32> {
+        let evidence = self.evidence.as_deref()?;
+        let start = evidence.cold_start.as_ref();
+        let to_start =
+            start.and_then(|it| it.slots_needed((upstream[0], &mut sizes), &self.machines, growth));
+        let (outcomes, worst) =
+            &**reusable.outcomes.get_or_init(|| evidence.runs.outcomes(&mut sizes).into());
+        PlanForecast { model: self, evidence, outcomes, worst, growth, is_today: false }
+            .slots_needed(upstream[1], to_start)
     }
 
     /// Whether the resolver has collapsed in the capture.

@@ -1,9 +1,13 @@
 //! A resolver's connections to servers: turns a run into jobs, replays them, and sums up.
 
+use std::borrow::Cow;
+use std::cell::OnceCell;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use dnsgauge_profile::{Bytes, Leg, Transport};
+use dnsgauge_profile::{Bytes, Fingerprint, Leg, Transport};
 use dnsgauge_software::{Configuration, Limits, Program, Reuse, WhenFull};
+use foldhash::HashMap;
 
 use super::connections::Figures;
 use super::growth::least_growth;
@@ -45,7 +49,8 @@ const IDLE_TIMES: [u64; 8] = [0, 1, 2, 5, 10, 30, 60, 300];
 
 /// The round trips that a response takes on an open connection. Slow start doubles each window.
 pub(super) fn rounds(size: Bytes) -> f64 {
-    (f64::from(size.0) / INITIAL_WINDOW + 1.0).log2().ceil().max(1.0)
+    let windows = f64::from(size.0) / INITIAL_WINDOW;
+    if windows <= 1.0 { 1.0 } else { (windows + 1.0).log2().ceil() }
 }
 
 /// The queries of one run that need TCP under one plan.
@@ -55,7 +60,14 @@ pub(super) struct Workload {
     pub steps: Vec<usize>,
     pub rules: Vec<PoolRules>,
     pub seconds: f64,
+    known_draws: KnownDraws,
+    fingerprint: OnceCell<Fingerprint>,
 }
+
+/// The draw that fails for each workload, rules and speed that were tried. Many plans, steps of advice
+/// and points of a sweep send the same queries over TCP.
+#[derive(Clone, Default)]
+pub(super) struct KnownDraws(Arc<Mutex<HashMap<Fingerprint, Option<u64>>>>);
 
 /// What a replay of all runs gave.
 #[derive(Default)]
@@ -87,21 +99,26 @@ pub(super) fn pools(
 }
 
 impl Workload {
+    /// A workload whose jobs belong to no run.
+    pub fn new(jobs: Vec<Job>, rules: Vec<PoolRules>, seconds: f64, known: &KnownDraws) -> Self {
+        let (steps, fingerprint) = Default::default();
+        Self { jobs, steps, rules, seconds, known_draws: known.clone(), fingerprint }
+    }
+
     /// The workload of each run.
     pub fn of_all(runs: &Runs<'_>, outcomes: &[Outcomes], machines: &Machines) -> Vec<Self> {
         let each = runs.all.iter().zip(outcomes);
-        each.map(|(run, outcomes)| Self::new(run, outcomes, runs.loss, machines)).collect()
+        each.map(|(run, outcomes)| Self::of_run(run, outcomes, runs, machines)).collect()
     }
 
-    /// `loss` is the share of round trips that lose a packet.
-    fn new(run: &Run<'_>, outcomes: &Outcomes, loss: f64, machines: &Machines) -> Self {
-        let (rules, threads_of) = pools(&run.resolvers, machines);
+    fn of_run(run: &Run<'_>, outcomes: &Outcomes, runs: &Runs<'_>, machines: &Machines) -> Self {
+        let ((rules, threads_of), loss) = (pools(&run.resolvers, machines), runs.loss);
         let share = run.outgoing().filter(|it| outcomes[it.shape].needs_tcp()).count() as f64
             / run.outgoing().count().max(1) as f64;
         let (mut jobs, mut steps, mut random) =
             (Vec::new(), Vec::new(), fastrand::Rng::with_seed(0));
         // When each step ends: so long after a job's response, or after its lookup began.
-        let mut ends = vec![Job::default(); run.steps.len()];
+        let mut ends = vec![(None, 0.0, 0.0, 0); run.steps.len()];
         let start = Start::of(run, outcomes);
         for (index, step) in run.steps.iter().enumerate().filter(|it| it.1.layout.head.own_query) {
             let (first, threads) = threads_of[step.resolver];
@@ -109,7 +126,7 @@ impl Workload {
             let mut job = Job { arrives: step.asked, pool, ..Job::default() };
             if let Some(after) = step.after.filter(|&it| run.steps[it].layout.head.own_query) {
                 let before = &run.steps[after];
-                job = ends[after];
+                (job.after, job.arrives, job.delay, job.pool) = ends[after];
                 job.delay += (step.asked - before.asked - before.first_try - before.retry).max(0.0);
                 job.pool = if before.resolver == step.resolver { job.pool } else { pool };
             }
@@ -136,9 +153,9 @@ impl Workload {
                 });
                 (job.after, job.delay) = (Some(jobs.len() - 1), 0.0);
             }
-            ends[index] = job;
+            ends[index] = (job.after, job.arrives, job.delay, job.pool);
         }
-        Self { jobs, steps, rules, seconds: run.seconds() }
+        Self { steps, ..Self::new(jobs, rules, run.seconds(), &runs.known_draws) }
     }
 
     /// Whether lookups fail at this multiple of the traffic.
@@ -167,6 +184,18 @@ impl Workload {
     }
 
     fn failing_draw_under(&self, rules: &[PoolRules], speed: f64) -> Option<u64> {
+        let jobs = self.fingerprint.get_or_init(|| Fingerprint::of(&self.jobs));
+        let key = Fingerprint::of((jobs, rules, self.seconds.to_bits(), speed.to_bits()));
+        let known = || self.known_draws.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(&draw) = known().get(&key) {
+            return draw;
+        }
+        let draw = self.find_failing_draw(rules, speed);
+        known().insert(key, draw);
+        draw
+    }
+
+    fn find_failing_draw(&self, rules: &[PoolRules], speed: f64) -> Option<u64> {
         let wanted = (LEAST_SECONDS * speed / self.seconds).ceil() as usize;
         let copies = wanted.min(MAX_REPEATED_JOBS / self.jobs.len().max(1)).max(1);
         let copy = |number: usize| {
@@ -176,7 +205,8 @@ impl Workload {
                 ..*job
             })
         };
-        let jobs = Vec::from_iter((0..copies).flat_map(copy));
+        let jobs: Cow<'_, [Job]> =
+            if copies == 1 { (&self.jobs).into() } else { (0..copies).flat_map(copy).collect() };
         for draw in 0..DRAWS {
             let replayed = replay(&jobs, rules, (speed, draw), true);
             if replayed.first_failure.is_some() {

@@ -25,24 +25,24 @@ pub(super) struct PlanForecast<'a> {
     pub model: &'a ServiceModel<'a>,
     pub evidence: &'a Evidence<'a>,
     /// The expected outcomes, and the worst that the servers' rules allow. Limits go by the worst.
-    pub outcomes: Vec<Outcomes>,
-    pub worst: Vec<Outcomes>,
+    pub outcomes: &'a [Outcomes],
+    pub worst: &'a [Outcomes],
     pub growth: f64,
     pub is_today: bool,
 }
 
 impl PlanForecast<'_> {
     fn chains(&self) -> Chains<'_> {
-        Chains { profile: self.model.profile, runs: &self.evidence.runs, outcomes: &self.outcomes }
+        Chains { profile: self.model.profile, runs: &self.evidence.runs, outcomes: self.outcomes }
     }
 
     /// Returns the replay that latency goes by, in which nothing fails.
     pub fn outgoing(&self, leg: &mut LegForecast, losses: &mut Vec<Loss>) -> Replays {
         let Evidence { runs, leeway, figures, .. } = self.evidence;
         let (machines, speed) = (&self.model.machines, leg.scale * self.model.coverage.factor());
-        let expected = Workload::of_all(runs, &self.outcomes, machines);
+        let expected = Workload::of_all(runs, self.outcomes, machines);
         let worst =
-            (self.worst != self.outcomes).then(|| Workload::of_all(runs, &self.worst, machines));
+            (self.worst != self.outcomes).then(|| Workload::of_all(runs, self.worst, machines));
         let worst = worst.as_ref().unwrap_or(&expected);
         let breaking_speed = Workload::breaks_at(worst);
         let use_of_slots = breaking_speed.map_or(0.0, |it| speed / (it * leeway));
@@ -103,7 +103,7 @@ impl PlanForecast<'_> {
     pub fn slots_needed(&self, leg: &LegForecast, to_start: Option<u32>) -> Option<u32> {
         let Evidence { runs, leeway, .. } = self.evidence;
         let machines = &self.model.machines;
-        let workloads = Workload::of_all(runs, &self.worst, machines);
+        let workloads = Workload::of_all(runs, self.worst, machines);
         let speed = leg.scale * self.model.coverage.factor() / leeway;
         let ample = Workload::least_slots(&workloads, ROOM * speed).max(to_start)?;
         if leg.connections.breaks_at_growth.is_none_or(|at| at > self.growth) {
@@ -155,9 +155,9 @@ impl PlanForecast<'_> {
         let (clients, (today, measured)) =
             (clients[side].at(self.model.machines.on(side)), figures[side]);
         let speed = leg.scale * self.model.coverage.factor();
-        let figures = clients.figures(runs, &self.outcomes, leg, speed).anchored(today, measured);
+        let figures = clients.figures(runs, self.outcomes, leg, speed).anchored(today, measured);
         let (worst, room) =
-            (clients.openings(runs, &self.worst), self.model.machines.on(side).incoming);
+            (clients.openings(runs, self.worst), self.model.machines.on(side).incoming);
         let anchor = measured.map(|it| [today.peak_open, it.peak_open]);
         let breaks_at = |hold| {
             Some(
@@ -262,7 +262,7 @@ impl PlanForecast<'_> {
             Some(replays) => latency.under(
                 &evidence.runs,
                 &Change {
-                    outcomes: [&evidence.outcomes, &self.outcomes],
+                    outcomes: [&evidence.outcomes, self.outcomes],
                     replays: [&evidence.replays, replays],
                     verifying,
                     new_misses: cache.map_or(0.0, |it| it.new_misses),

@@ -5,10 +5,12 @@
 //! Nothing here assumes a collapse: it follows from that rule.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BinaryHeap};
+use std::collections::{BinaryHeap, VecDeque};
+use std::hash::{Hash, Hasher};
 
 use dnsgauge_software::{Reuse, WhenFull};
 use foldhash::{HashMap, HashMapExt};
+use smallvec::SmallVec;
 
 use crate::Persistence;
 
@@ -46,8 +48,18 @@ pub(super) struct Job {
     pub pool: usize,
 }
 
+impl Hash for Job {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        let Self { after, arrives, delay, not_before, round_trip, rounds, lost_syn, .. } = *self;
+        let Self { lost_data, server, server_idle, earlier_gap, pool, .. } = *self;
+        let times = [arrives, delay, not_before, round_trip, rounds, lost_syn, lost_data];
+        (times.map(f64::to_bits), server_idle.to_bits(), earlier_gap.map(f64::to_bits)).hash(state);
+        (after, server, pool).hash(state);
+    }
+}
+
 /// The rules of one thread's connections.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Hash)]
 pub(super) struct PoolRules {
     pub slots: Option<u32>,
     pub when_full: WhenFull,
@@ -92,8 +104,10 @@ struct Connection {
     closes: f64,
     queries: u32,
     /// The jobs that may still wait on it, with the times of their responses.
-    waiting: Vec<(usize, f64)>,
-    /// Its key in its pool's order of use.
+    waiting: SmallVec<[(usize, f64); 2]>,
+    /// None of those responses comes before this time.
+    soonest: f64,
+    /// The number of its latest use, or 0 if it holds no slot.
     used: u64,
 }
 
@@ -111,9 +125,11 @@ struct Replay<'a> {
     /// By time in nanoseconds.
     events: BinaryHeap<Reverse<(i64, Event, usize)>>,
     connections: Vec<Connection>,
-    by_server: HashMap<(usize, usize), Vec<usize>>,
-    /// The connections of each pool that has a limit, the least recently used first.
-    by_use: Vec<BTreeMap<u64, usize>>,
+    by_server: HashMap<(usize, usize), SmallVec<[usize; 2]>>,
+    /// For each pool that has a limit, the slots that are taken, and every use with its connection.
+    by_use: Vec<(usize, VecDeque<(u64, usize)>)>,
+    /// For each job, one that waits for it, and another that waits for the same job as it does.
+    followers: Vec<[Option<u32>; 2]>,
     uses: u64,
     /// When each job first needed a connection, and how many of its tries were cut off.
     tries: Vec<(f64, u32)>,
@@ -135,9 +151,10 @@ pub(super) fn replay(
         rules,
         speed,
         events: BinaryHeap::new(),
-        connections: Vec::new(),
+        connections: Vec::with_capacity(jobs.len()),
         by_server: HashMap::new(),
-        by_use: vec![BTreeMap::new(); rules.len()],
+        by_use: vec![Default::default(); rules.len()],
+        followers: vec![[None; 2]; jobs.len()],
         uses: 0,
         tries: vec![(0.0, 0); jobs.len()],
         random: fastrand::Rng::with_seed(draw),
@@ -145,10 +162,10 @@ pub(super) fn replay(
     };
     // A job has failed until its response comes, so those that wait for a failed one fail too.
     it.result.fates = vec![Fate { has_failed: true, ..Fate::default() }; jobs.len()];
-    let (mut roots, mut followers) = (Vec::new(), Vec::new());
+    let mut roots = Vec::new();
     for (index, job) in jobs.iter().enumerate() {
         match job.after {
-            Some(after) => followers.push((after, index)),
+            Some(after) => it.followers[index][1] = it.followers[after][0].replace(index as u32),
             None => {
                 let chance = if draw == 0 { 0.0 } else { 2.0 * it.random.f64() - 1.0 };
                 let time = job.arrives / speed + job.delay + chance * JITTER * job.round_trip;
@@ -156,7 +173,6 @@ pub(super) fn replay(
             }
         }
     }
-    followers.sort_unstable();
     roots.sort_unstable();
     let mut roots = roots.into_iter().peekable();
     while !(stops_early && it.result.first_failure.is_some()) {
@@ -168,10 +184,9 @@ pub(super) fn replay(
         match event {
             Event::NeedsConnection => it.send(job, now),
             Event::Response(tried) if tried == it.tries[job].1 => {
-                let fate = &mut it.result.fates[job];
-                (fate.took, fate.has_failed) = (now - it.tries[job].0, false);
-                let from = followers.partition_point(|it| it.0 < job);
-                for &(_, next) in followers[from..].iter().take_while(|it| it.0 == job) {
+                let mut follower = it.followers[job][0];
+                while let Some(next) = follower.map(|it| it as usize) {
+                    follower = it.followers[next][1];
                     let time = (now + jobs[next].delay).max(jobs[next].not_before);
                     it.schedule(time, Event::NeedsConnection, next);
                 }
@@ -235,27 +250,42 @@ impl Replay<'_> {
         connection.queries += 1;
         connection.closes = connection.closes.max(answered + connection.idle);
         connection.waiting.push((index, answered));
+        connection.soonest = connection.soonest.min(answered);
         if self.rules[job.pool].slots.is_some() {
             self.uses += 1;
-            self.by_use[job.pool].remove(&std::mem::replace(&mut connection.used, self.uses));
-            self.by_use[job.pool].insert(self.uses, number);
+            let (taken, uses) = &mut self.by_use[job.pool];
+            *taken += usize::from(std::mem::replace(&mut connection.used, self.uses) == 0);
+            uses.push_back((self.uses, number));
         }
-        self.schedule(answered, Event::Response(tried), index);
+        // This stands unless its connection is closed under it.
+        let fate = &mut self.result.fates[index];
+        (fate.took, fate.has_failed) =
+            (nanoseconds(answered) as f64 / 1e9 - self.tries[index].0, false);
+        if self.followers[index][0].is_some() {
+            self.schedule(answered, Event::Response(tried), index);
+        }
     }
 
     fn reusable(&mut self, job: &Job, now: f64) -> Option<usize> {
         let reuse = self.rules[job.pool].reuse?;
         let numbers = self.by_server.get_mut(&(job.pool, job.server))?;
-        let is_spent =
-            |it: &Connection| reuse.max_queries.value.is_some_and(|max| it.queries >= max);
-        numbers.retain(|&it| self.connections[it].closes > now && !is_spent(&self.connections[it]));
         let most =
             if reuse.is_pipelined { reuse.max_in_flight.value.unwrap_or(u32::MAX) } else { 1 };
-        numbers.iter().copied().rfind(|&number| {
-            let waiting = &mut self.connections[number].waiting;
-            waiting.retain(|it| it.1 > now);
-            waiting.len() < most as usize
-        })
+        for at in (0..numbers.len()).rev() {
+            let it = &mut self.connections[numbers[at]];
+            if it.closes <= now || reuse.max_queries.value.is_some_and(|max| it.queries >= max) {
+                numbers.remove(at);
+                continue;
+            }
+            if it.waiting.len() >= most as usize && it.soonest <= now {
+                it.waiting.retain(|job| job.1 > now);
+                it.soonest = it.waiting.iter().map(|job| job.1).fold(f64::INFINITY, f64::min);
+            }
+            if it.waiting.len() < most as usize {
+                return Some(numbers[at]);
+            }
+        }
+        None
     }
 
     fn open(&mut self, index: usize, job: &Job, now: f64) -> usize {
@@ -267,8 +297,9 @@ impl Replay<'_> {
         let (start, had_room) = self.make_room(job.pool, now);
         let mut was_open = false;
         if rules.reuse.is_some() {
-            let is_new = !self.by_server.contains_key(&(job.pool, job.server));
+            let servers = self.by_server.len();
             self.by_server.entry((job.pool, job.server)).or_default().push(self.connections.len());
+            let is_new = self.by_server.len() > servers;
             self.result.fates[index].is_first |= is_new && job.earlier_gap.is_none();
             // Before the replay, queries are taken to have come at random.
             let chance = |gap: f64| 1.0 - (-(idle - now).max(0.0) * self.speed / gap).exp();
@@ -287,7 +318,8 @@ impl Replay<'_> {
             idle,
             closes: start,
             queries: 0,
-            waiting: Vec::new(),
+            waiting: SmallVec::new(),
+            soonest: f64::INFINITY,
             used: 0,
         });
         self.connections.len() - 1
@@ -296,11 +328,16 @@ impl Replay<'_> {
     /// Frees a slot if none is free. Returns when there is one, and whether there was.
     fn make_room(&mut self, pool: usize, now: f64) -> (f64, bool) {
         let PoolRules { slots, when_full, .. } = self.rules[pool];
-        if slots.is_none_or(|slots| self.by_use[pool].len() < slots as usize) {
+        let (taken, uses) = &mut self.by_use[pool];
+        if slots.is_none_or(|slots| *taken < slots as usize) {
             return (now, true);
         }
-        let Some((_, oldest)) = self.by_use[pool].pop_first() else { return (now, true) };
+        let is_latest_use = |&(used, number): &(u64, usize)| self.connections[number].used == used;
+        let Some((_, oldest)) = std::iter::from_fn(|| uses.pop_front()).find(is_latest_use) else {
+            return (now, true);
+        };
         let connection = &mut self.connections[oldest];
+        (*taken, connection.used) = (*taken - 1, 0);
         let WhenFull::ClosesOldest { tries } = when_full else {
             return (connection.closes.max(now), false);
         };
@@ -309,10 +346,10 @@ impl Replay<'_> {
         connection.closes = connection.closes.min(now.max(connection.ready));
         let (waiting, key) =
             (std::mem::take(&mut connection.waiting), (connection.pool, connection.server));
-        self.by_server.entry(key).and_modify(|numbers| numbers.retain(|&it| it != oldest));
+        self.by_server.entry(key).and_modify(|numbers| numbers.retain(|it| *it != oldest));
         for (job, _) in waiting.into_iter().filter(|it| it.1 > now) {
             self.tries[job].1 += 1;
-            self.result.cuts_off = true;
+            (self.result.fates[job].has_failed, self.result.cuts_off) = (true, true);
             if self.tries[job].1 < tries {
                 self.schedule(now + self.jobs[job].round_trip, Event::NeedsConnection, job);
             } else {

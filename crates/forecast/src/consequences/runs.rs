@@ -1,6 +1,5 @@
 //! Joins the stretches of a trace into unbroken runs, which can be replayed.
 
-use std::collections::HashMap;
 use std::time::Duration;
 
 use dnsgauge_profile::{
@@ -9,8 +8,12 @@ use dnsgauge_profile::{
 };
 use dnsgauge_software::{Configuration, Limits, Program};
 use dnsgauge_statistics::median;
+use foldhash::HashMap;
+use rayon::prelude::*;
 
 use super::Machines;
+use super::outgoing::KnownDraws;
+use crate::size::Explained;
 use crate::{Outcome, ServerRules, SizeModel, ratio};
 
 /// A stretch continues a run that ended this shortly before it, as a rotated file does.
@@ -88,7 +91,7 @@ pub(super) struct Run<'a> {
     pub resolvers: Vec<usize>,
     pub servers: Vec<Peer>,
     by_key: HashMap<u32, usize>,
-    layouts: Vec<&'a Layout>,
+    layouts: Vec<Explained<'a>>,
     shapes: Vec<Shape>,
     pub steps: Vec<Step<'a>>,
     /// The lookups of the random sample, each with the index that its chain counts from.
@@ -107,6 +110,7 @@ pub(super) struct Runs<'a> {
     pub lacks_round_trips: bool,
     /// The share of round trips to servers that lose a packet.
     pub loss: f64,
+    pub known_draws: KnownDraws,
 }
 
 impl<'a> Runs<'a> {
@@ -122,7 +126,7 @@ impl<'a> Runs<'a> {
                 all.push(Run::at(stretch, machines));
                 all.len() - 1
             });
-            all[index].extend(stretch, is_sampled);
+            all[index].extend(stretch, is_sampled, rules);
         }
         let peers = || all.iter().flat_map(|run| run.outgoing().map(|it| run.servers[it.server]));
         let mut known = Vec::from_iter(peers().map(|it| it.round_trip).filter(|it| it.is_finite()));
@@ -140,7 +144,13 @@ impl<'a> Runs<'a> {
         all.iter_mut().for_each(|run| run.find_idle_times(rules));
         let queries = profile.timeline.totals()[Counter::On(Leg::Upstream, Metric::Queries)];
         let loss = ratio(profile.service.transport.upstream.lost_queries, queries).unwrap_or(0.0);
-        Self { all, weight, lacks_round_trips, loss: loss.min(MAX_LOSS) }
+        Self {
+            all,
+            weight,
+            lacks_round_trips,
+            loss: loss.min(MAX_LOSS),
+            known_draws: KnownDraws::default(),
+        }
     }
 
     /// The most resolvers that were captured together.
@@ -153,10 +163,10 @@ impl<'a> Runs<'a> {
         let of_run = |run: &Run<'_>| {
             let mut known = vec![[None; 2]; run.layouts.len()];
             let of_shape = |&Shape { layout: index, zone, turn }| {
-                let layout = run.layouts[index];
-                let waits = model.reach.waits(layout, zone, turn);
+                let exchange = &run.layouts[index];
+                let waits = model.reach.waits(exchange.layout, zone, turn);
                 *known[index][usize::from(waits)]
-                    .get_or_insert_with(|| model.for_zone(waits).expected_and_worst(layout))
+                    .get_or_insert_with(|| model.for_zone(waits).expected_and_worst(exchange))
             };
             run.shapes.iter().map(of_shape).unzip()
         };
@@ -224,7 +234,7 @@ impl<'a> Run<'a> {
         }
     }
 
-    fn extend(&mut self, stretch: &'a Stretch, is_sampled: bool) {
+    fn extend(&mut self, stretch: &'a Stretch, is_sampled: bool, rules: &ServerRules<'_>) {
         let offset = self.start.distance(stretch.start).as_secs_f64();
         let (first_step, first_layout) = (self.steps.len(), self.layouts.len());
         let servers = Vec::from_iter(stretch.servers.iter().map(|&traced| {
@@ -236,7 +246,7 @@ impl<'a> Run<'a> {
             self.servers[index].traced.refuses_tcp = traced.refuses_tcp;
             index
         }));
-        let mut shapes = foldhash::HashMap::default();
+        let mut shapes = HashMap::default();
         for exchange in &stretch.exchanges {
             let (layout, server) = (
                 &stretch.layouts[usize::from(exchange.layout)],
@@ -272,7 +282,7 @@ impl<'a> Run<'a> {
                 is_sampled,
             });
         }
-        self.layouts.extend(&stretch.layouts);
+        self.layouts.par_extend(stretch.layouts.par_iter().map(|it| Explained::new(it, rules)));
         self.lookups
             .extend(stretch.lookups.iter().filter(|_| is_sampled).map(|it| (it, first_step)));
         self.end = stretch.end;

@@ -5,13 +5,11 @@ use dnsgauge_profile::{Counter, Counters, Leg, Metric, PerLeg, Profile};
 use dnsgauge_software::Costs;
 use serde::Serialize;
 
+use super::busy_seconds::{BusySeconds, unanswered};
 use super::signatures::{KeySaving, SignatureCosts, SignatureWork};
 use super::{OtherWork, Verifications};
 use crate::LegForecast;
 use crate::consequences::Machines;
-
-/// Fewer queries without a response in one second may simply be on their way.
-const LEAST_UNANSWERED: u64 = 30;
 
 /// What the traffic costs. Shares are fractions of all cores.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -78,6 +76,7 @@ struct Each {
 #[derive(Clone, Copy)]
 pub(crate) struct CpuModel<'a, 'host> {
     pub profile: &'a Profile,
+    pub seconds: &'a BusySeconds<'a>,
     pub machines: &'a Machines,
     /// None for an authoritative server, which verifies nothing.
     pub signatures: Option<SignatureCosts<'a, 'host>>,
@@ -211,7 +210,7 @@ impl CpuModel<'_, '_> {
         let (cpu, today) =
             (Cpu { each, ..Cpu::default() }, self.signatures.as_ref().map(|it| it.today));
         let all = |it: &Counters| cpu.share_among(today, legs, it).iter().sum();
-        self.profile.per_second(all(&self.profile.timeline.totals()), &all).mean
+        self.seconds.mean(all(&self.profile.timeline.totals()), &all)
     }
 
     fn machine_count(&self) -> f64 {
@@ -225,7 +224,7 @@ impl CpuModel<'_, '_> {
         let all = |counters: &Counters| cpu.share_among(today, legs, counters).iter().sum();
         let by_the_clock =
             || self.profile.per_second(all(&self.profile.timeline.totals()), &all).peak;
-        self.profile.burst(&all).unwrap_or_else(by_the_clock)
+        self.seconds.burst(&all).unwrap_or_else(by_the_clock)
     }
 
     /// The seconds for each fallback of the plan, and for each of today's exchanges and bytes.
@@ -274,10 +273,9 @@ impl CpuModel<'_, '_> {
         // The worse end of a range has more fallbacks than the counters give.
         of_totals[1] =
             Leg::ALL.map(|leg| legs[leg].tcp_fallbacks as f64 * usual.fallback[leg]).iter().sum();
-        let mean: [f64; 3] = std::array::from_fn(|part| {
-            profile.per_second(of_totals[part], &|it| among(it)[part]).mean
-        });
-        let seconds = profile.timeline.buckets().map(|bucket| among(bucket.max()));
+        let mean: [f64; 3] =
+            std::array::from_fn(|part| self.seconds.mean(of_totals[part], &|it| among(it)[part]));
+        let seconds = self.seconds.of_the_clock.iter().map(among);
         let mut peak = seconds.fold(mean, |a, b| if sum(b) > sum(a) { b } else { a });
         if profile.server_count() > Some(1) && sum(peak) > 0.0 {
             // The servers may peak in different seconds, so the busiest one gives only the proportions.
@@ -285,11 +283,15 @@ impl CpuModel<'_, '_> {
             let factor = (fleet / sum(peak)).max(1.0);
             peak = peak.map(|part| part * factor);
         }
-        let burst = profile.burst(&all).filter(|_| is_priced).map(|burst| burst.max(sum(peak)));
+        let burst =
+            self.seconds.burst(&all).filter(|_| is_priced).map(|burst| burst.max(sum(peak)));
         let [verification, fallback, ordinary] = [0, 1, 2].map(|part| Shares {
             mean_share: Some(mean[part]),
             peak_share: Some(peak[part]),
-            burst_share: profile.burst(&|it| among(it)[part]).map(|burst| burst.max(peak[part])),
+            burst_share: self
+                .seconds
+                .burst(&|it| among(it)[part])
+                .map(|burst| burst.max(peak[part])),
         });
         let if_answered = burst.and(today).and_then(|_| self.burst_if_answered(&all));
         cpu.burst_if_answered = if_answered.map(|it| it * cpu.busiest_resolver.unwrap_or(1.0));
@@ -304,14 +306,8 @@ impl CpuModel<'_, '_> {
         let count = |of: &Counters, metric| of[Counter::On(Leg::Upstream, metric)];
         let per_response = |of: &Counters| share(of) / count(of, Metric::Responses).max(1) as f64;
         let mean = per_response(&self.profile.timeline.totals());
-        self.profile.burst(&|counters| {
-            let (queries, responses) = (Metric::Queries, Metric::Responses);
-            match count(counters, queries).saturating_sub(count(counters, responses)) {
-                ..LEAST_UNANSWERED => share(counters),
-                unanswered => {
-                    share(counters) + unanswered as f64 * per_response(counters).max(mean)
-                }
-            }
+        self.seconds.burst_with_unanswered(&|counters| {
+            share(counters) + unanswered(counters) as f64 * per_response(counters).max(mean)
         })
     }
 }

@@ -1,5 +1,6 @@
 //! A resolver's verifications, and the CPU that a resolver's or a server's traffic takes.
 
+mod busy_seconds;
 pub mod caveats;
 mod ladders;
 mod load;
@@ -11,6 +12,7 @@ mod resolvers;
 mod signatures;
 mod verifications;
 
+pub(crate) use self::busy_seconds::BusySeconds;
 pub(crate) use self::load::CpuModel;
 pub use self::load::{Cpu, Shares};
 pub(crate) use self::other_work::OtherWork;

@@ -1,14 +1,15 @@
 //! The exchanges of one leg, with the cause of each truncation. All plans share them.
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use dnsgauge_profile::{Bytes, Content, Delivery, Head, Kind, Layout, Leg, Profile, Tally};
+use dnsgauge_profile::{Bytes, Content, Delivery, Head, Kind, Layout, Leg, Profile, RrSet, Tally};
+use foldhash::HashSet;
+use rayon::prelude::*;
 
-use super::ServerRules;
 use super::impact::ZoneIndex;
 use super::rate_limit::RateLimits;
 use super::rules::Cause;
+use super::{Explained, ServerRules};
 use crate::adoption::Reach;
 use crate::traffic::Coverage;
 
@@ -39,6 +40,13 @@ pub(super) struct Alike<'a> {
 pub(crate) struct LegLayouts<'a> {
     pub(super) leg: Leg,
     pub(super) exchanges: Vec<Alike<'a>>,
+    /// One for each of those.
+    explained: Vec<Explained<'a>>,
+    /// The distinct RRsets that some plan would change.
+    pub(super) dnssec_rrsets: HashSet<&'a RrSet>,
+    /// Today's bytes of queries, and of each kind of response.
+    pub(super) query_bytes: u64,
+    pub(super) response_bytes: BTreeMap<Kind, u64>,
     pub(super) zones: ZoneIndex<'a>,
     /// Truncated replies that a rate limit may account for, beyond those that are known.
     pub(super) hidden_slips: u64,
@@ -72,7 +80,33 @@ impl<'a> LegLayouts<'a> {
         }));
         apportion_rate_limits(&mut exchanges);
         let (hidden_slips, dropped) = hidden_slips_and_drops(profile, leg, &exchanges, &limits);
-        Self { leg, exchanges, zones: ZoneIndex::new(profile, leg), hidden_slips, dropped, limits }
+        let explain = |it: &Alike<'a>| Explained::with_cause(it.layout, it.cause, servers);
+        let rrsets = exchanges.iter().flat_map(|alike| &alike.layout.rrsets);
+        let (explained, (dnssec_rrsets, zones)): (Vec<_>, _) = rayon::join(
+            || exchanges.par_iter().map(explain).collect(),
+            || {
+                let mut distinct = HashSet::default();
+                rrsets.filter(|set| set.is_dnssec()).for_each(|set| _ = distinct.insert(set));
+                (distinct, ZoneIndex::new(profile, leg, servers))
+            },
+        );
+        let (mut query_bytes, mut response_bytes) = (0_u64, BTreeMap::new());
+        for (Alike { layout, tally, .. }, it) in exchanges.iter().zip(&explained) {
+            query_bytes = query_bytes.saturating_add(it.observed.query_bytes(*tally));
+            *response_bytes.entry(layout.head.kind).or_default() += tally.bytes;
+        }
+        Self {
+            leg,
+            exchanges,
+            explained,
+            dnssec_rrsets,
+            query_bytes,
+            response_bytes,
+            zones,
+            hidden_slips,
+            dropped,
+            limits,
+        }
     }
 
     /// The most truncated replies that only dropped queries show to be a rate limit's.
@@ -80,15 +114,29 @@ impl<'a> LegLayouts<'a> {
         self.hidden_slips.saturating_add(slips_for(self.limits.dropped_today()))
     }
 
-    /// The exchanges, with those of the zones that `reach` leaves waiting set apart.
-    pub(super) fn within(&self, reach: Reach<'_>) -> Cow<'_, [Alike<'a>]> {
-        let Some(adopters) = reach.adopters else { return Cow::Borrowed(&self.exchanges) };
-        let split = adopters.splitter(self.leg);
-        let parts = self.exchanges.iter().flat_map(|&alike| {
+    /// Shows the exchanges of all zones to `each`.
+    pub(crate) fn for_all(&self, mut each: impl FnMut(&Explained<'a>, Tally)) {
+        self.explained.iter().zip(&self.exchanges).for_each(|(it, alike)| each(it, alike.tally));
+    }
+
+    /// Shows the exchanges to `each`, with those of the zones that `reach` leaves waiting set apart.
+    #[inline]
+    pub(super) fn for_each(
+        &self,
+        reach: Reach<'_>,
+        mut each: impl FnMut(Alike<'a>, &Explained<'a>),
+    ) {
+        let split = reach.adopters.map(|adopters| adopters.splitter(self.leg));
+        for (&alike, explained) in self.exchanges.iter().zip(&self.explained) {
+            let Some(split) = &split else {
+                each(alike, explained);
+                continue;
+            };
             let tallies = split(alike.layout, alike.tally).into_iter().zip([false, true]);
-            tallies.map(move |(tally, waits)| Alike { tally, waits, ..alike })
-        });
-        parts.filter(|part| part.tally.count > 0).collect()
+            for (tally, waits) in tallies.filter(|it| it.0.count > 0) {
+                each(Alike { tally, waits, ..alike }, explained);
+            }
+        }
     }
 }
 

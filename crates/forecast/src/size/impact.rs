@@ -2,12 +2,12 @@
 
 use std::cmp::Reverse;
 
-use dnsgauge_profile::{DomainName, Layout, Leg, Profile, Tally, ZoneId};
+use dnsgauge_profile::{DomainName, Leg, Profile, Tally, ZoneId};
 use foldhash::{HashMap, HashMapExt};
 use serde::Serialize;
 
-use super::SizeModel;
 use super::outcome::{Outcome, exchanges};
+use super::{Explained, ServerRules, SizeModel};
 use crate::difference;
 
 /// How many zones are listed for each plan.
@@ -31,6 +31,7 @@ pub struct Impact {
 }
 
 impl Impact {
+    #[inline]
     pub(super) fn add(&mut self, outcome: &Outcome, tally: Tally, exchanges: u64) {
         let bytes = outcome.bytes(tally);
         self.exchanges += exchanges;
@@ -50,20 +51,20 @@ impl Impact {
 pub(crate) struct ZoneIndex<'a> {
     zones: Vec<&'a DomainName>,
     /// The distinct layouts, which are far fewer than their pairs with zones.
-    layouts: Vec<&'a Layout>,
+    layouts: Vec<Explained<'a>>,
     pairs: Vec<(usize, usize, Tally)>,
 }
 
 impl<'a> ZoneIndex<'a> {
-    pub(crate) fn new(profile: &'a Profile, leg: Leg) -> Self {
-        let mut index = Self { zones: Vec::new(), layouts: Vec::new(), pairs: Vec::new() };
-        let (mut zones, mut layouts) = (HashMap::new(), HashMap::new());
+    pub(crate) fn new(profile: &'a Profile, leg: Leg, servers: &ServerRules<'_>) -> Self {
+        let (mut zones, mut layouts, mut pairs) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut zone_at, mut layout_at) = (HashMap::new(), HashMap::new());
         for (key, tally) in profile.zones.iter().filter(|row| row.0.layout.head.leg == leg) {
-            let zone = position(&key.zone, &mut index.zones, &mut zones);
-            let layout = position(&key.layout, &mut index.layouts, &mut layouts);
-            index.pairs.push((zone, layout, tally));
+            let zone = position(&key.zone, &mut zones, &mut zone_at);
+            pairs.push((zone, position(&key.layout, &mut layouts, &mut layout_at), tally));
         }
-        index
+        let layouts = layouts.into_iter().map(|it| Explained::new(it, servers)).collect();
+        Self { zones, layouts, pairs }
     }
 
     pub(super) fn worst(&self, model: &mut SizeModel<'_>) -> Vec<Impact> {
@@ -72,12 +73,12 @@ impl<'a> ZoneIndex<'a> {
             self.zones.iter().map(|&zone| (Impact::default(), zone)).collect();
         for &(zone, index, tally) in &self.pairs {
             let id = model.reach.adopters.map(|_| ZoneId::of(self.zones[zone]));
-            let layout = self.layouts[index];
+            let it = &self.layouts[index];
             // A stored Profile has its layouts in another order, so the turn goes by the layout's size.
-            let waits = model.reach.waits(layout, id, layout.size().0 as usize);
+            let waits = model.reach.waits(it.layout, id, it.observed.complete.0 as usize);
             let outcome = outcomes[index][usize::from(waits)]
-                .get_or_insert_with(|| model.for_zone(waits).outcome(layout));
-            impacts[zone].0.add(outcome, tally, exchanges(layout, tally));
+                .get_or_insert_with(|| model.for_zone(waits).expected(it));
+            impacts[zone].0.add(outcome, tally, exchanges(it.layout, tally));
         }
         let order = |row: &(Impact, &'a DomainName)| (row.0.rank(), row.1);
         if impacts.len() > WORST_ZONES {

@@ -1,19 +1,18 @@
 //! The totals of one plan on one leg.
 
 use std::cmp::Ordering;
-use std::collections::BTreeMap;
 
 use dnsgauge_algorithms::Plan;
-use dnsgauge_profile::{Bytes, Counter, Counters, Delivery, Layout, Leg, Metric, Profile, Tally};
+use dnsgauge_profile::{Bytes, Counter, Counters, Leg, Metric, Profile};
 use serde::Serialize;
 
-use super::drops::{allow_for_drops, allow_for_other_limits};
-use super::exchanges::{Alike, LegLayouts, may_be_a_slip};
-use super::outcome::{exchanges, is_fragmented};
-use super::ranges::{Ranges, Sums, Unseen};
+use super::drops::{Row, allow_for_drops, allow_for_other_limits};
+use super::exchanges::{Alike, LegLayouts};
+use super::ranges::{Sums, Unseen};
 use super::resize::resized;
-use super::{Impact, OnTheWire, Outcome, Remedy, Saving, SizeModel, sk};
-use crate::{Connections, Distribution, Rate, SizeSummary, difference, ratio};
+use super::totals::Totals;
+use super::{Explained, Impact, OnTheWire, Saving, SizeModel};
+use crate::{Connections, Rate, SizeSummary, difference, ratio};
 
 /// What a plan does to one leg.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -135,53 +134,12 @@ impl LegForecast {
         layouts: &LegLayouts<'_>,
         mut model: SizeModel<'_>,
     ) -> Self {
-        let (leg, unseen) = (layouts.leg, unseen(layouts, &model));
-        let (mut ranges, mut others, mut ended) = (Ranges::default(), Vec::new(), 0);
-        let mut bytes_of_a_slip = Bytes(0);
-        let by_zone = layouts.within(model.reach);
-        let limits = layouts.limits.under(&layouts.exchanges, &mut model);
-        let limited = limits.as_ref().and_then(|it| it.expected.apply(&by_zone, &model));
-        let alikes = limited.as_deref().unwrap_or(&by_zone);
-        let forecast = |&Alike { layout, tally, cause, waits }| {
-            others.clear();
-            let outcome = model.for_zone(waits).forecast(layout, cause, Some(&mut others));
-            ranges.add((layout, tally), &outcome, &others, unseen);
-            let ends = !outcome.fallback && others.iter().all(|other| !other.1.fallback);
-            if ends && may_be_a_slip(layout) {
-                ended += tally.count;
-                let added =
-                    layout.head.truncated + outcome.complete - outcome.udp.unwrap_or_default();
-                bytes_of_a_slip = bytes_of_a_slip.max(added);
-            }
-            Row { layout, tally, outcome, waits }
-        };
-        let rows: Vec<Row<'_>> = alikes.iter().map(forecast).collect();
-        ranges.add_slips(layouts.hidden_slips.min(ended), bytes_of_a_slip);
-        if layouts.dropped > 0 && rows.iter().any(|row| row.outcome.changed) {
-            allow_for_drops(&mut ranges, &rows, layouts.dropped, &model);
-        }
-        if let Some(limits) = &limits {
-            allow_for_other_limits(&mut ranges, &rows, (limits, &by_zone), &mut model);
-        }
-        let new_drops = limits.map(|it| (it.expected.more_drops as u64, it.expected.margin()));
-        let sum = |of: &dyn Fn(&Row<'_>) -> u64| rows.iter().map(of).fold(0, u64::saturating_add);
-        let count = |wanted: &dyn Fn(&Row<'_>) -> bool| -> u64 {
-            rows.iter().filter(|row| wanted(row)).map(Row::exchanges).sum()
-        };
-        let sizes = |wanted: fn(Delivery) -> bool| {
-            let rows = rows.iter().filter(|row| wanted(row.layout.head.delivery));
-            rows.map(|row| (row.outcome.complete.0, row.exchanges()))
-                .collect::<Distribution>()
-                .into_sizes()
-        };
-        let (total, fragmented) = totals(rows.iter().copied());
-        let chances = Chances([0, 1, 2].map(|class| {
-            let falling = count(&|row| row.class() == class && row.outcome.fallback);
-            ratio(falling, count(&|row| row.class() == class)).unwrap_or(0.0)
-        }));
-        let today_bytes = layouts.exchanges.iter().map(|alike| alike.tally.bytes).sum();
-        let is_measured =
-            rows.iter().all(|row| !row.outcome.changed) && !profile.timeline.has_estimated_maxima();
+        let leg = layouts.leg;
+        let (totals, new_drops) = add_up(layouts, &mut model);
+        let Totals { all: ref total, ranges, fragmented, wire, query_bytes, macs, .. } = totals;
+        let chances = Chances(totals.classes.map(|[some, all]| ratio(some, all).unwrap_or(0.0)));
+        let today_bytes = layouts.response_bytes.values().sum();
+        let is_measured = !totals.is_changed && !profile.timeline.has_estimated_maxima();
         let rate = |total: u64, in_second: &dyn Fn(&Counters) -> f64| {
             Rate::new(profile, total, in_second, is_measured)
         };
@@ -192,22 +150,11 @@ impl LegForecast {
             _ => (Metric::Signatures, signatures),
         };
         let added_each = difference(total.response_bytes, today_bytes) as f64 / whole.max(1) as f64;
-        let today = TodaysBytes {
-            responses: today_bytes,
-            queries: (layouts.exchanges.iter())
-                .map(|alike| Outcome::observed(alike.layout).query_bytes(alike.tally))
-                .fold(0, u64::saturating_add),
-        };
-        let query_bytes = sum(&|row| row.outcome.query_bytes(row.tally));
-        let symmetric = |row: &Row<'_>| {
-            sk::options(row.layout, model.plan, model.reach.scope_if(row.waits)).unwrap_or_default()
-        };
-        let macs = sum(&|row| symmetric(row).macs * row.tally.count);
-        let requests = sum(&|row| symmetric(row).request.count().saturating_mul(row.tally.count));
-        let total_bytes = total.response_bytes.saturating_add(query_bytes).saturating_add(requests);
+        let today = TodaysBytes { responses: today_bytes, queries: layouts.query_bytes };
+        let total_bytes =
+            total.response_bytes.saturating_add(query_bytes).saturating_add(totals.request_bytes);
         let total_bytes_factor = today.factor(total_bytes);
-        let mut wire = OnTheWire::default();
-        rows.iter().for_each(|row| wire.add(row.layout, row.tally, &row.outcome));
+        let [sizes, sizes_udp_today, sizes_tcp_today] = totals.sizes();
         Self {
             packets: None,
             packets_per_second: Rate::UNKNOWN,
@@ -237,24 +184,18 @@ impl LegForecast {
                 _ => total_bytes_factor,
             },
             total_bytes_factor,
-            amplification: amplification(&rows),
-            lower_bounds: count(&|row| row.layout.head.is_lower_bound()),
-            sizes: sizes(|_| true),
-            sizes_udp_today: sizes(|delivery| {
-                matches!(delivery, Delivery::Udp | Delivery::Truncated)
-            }),
-            sizes_tcp_today: sizes(|delivery| {
-                matches!(delivery, Delivery::Tcp | Delivery::Retried)
-            }),
-            kinds: kinds(&rows, &layouts.exchanges),
+            amplification: totals.amplification(),
+            lower_bounds: totals.lower_bounds,
+            sizes,
+            sizes_udp_today,
+            sizes_tcp_today,
+            kinds: totals.kinds(&layouts.response_bytes),
             zones: layouts.zones.worst(&mut model),
-            remedies: savings(alikes, &total, &model),
+            remedies: totals.savings(),
             signs: Signs {
-                new_drops: new_drops.filter(|(more, margin)| more > margin).map_or(0, |it| it.0),
+                new_drops,
                 fallbacks_by_edns_size: ranges.fallbacks_by_edns_size,
-                may_fall_back: count(&|row| {
-                    row.layout.head.partial && row.outcome.udp.is_some() && !row.outcome.fallback
-                }),
+                may_fall_back: totals.may_fall_back,
             },
             chances,
             worst: ranges.worst,
@@ -324,106 +265,49 @@ impl Chances {
     }
 }
 
-#[derive(Clone, Copy)]
-pub(super) struct Row<'a> {
-    pub layout: &'a Layout,
-    pub tally: Tally,
-    pub outcome: Outcome,
-    pub waits: bool,
-}
-
-impl Row<'_> {
-    pub fn exchanges(&self) -> u64 {
-        exchanges(self.layout, self.tally)
+/// Forecasts every exchange. Also returns the queries that a rate limit drops only under the plan.
+fn add_up<'a>(layouts: &LegLayouts<'a>, model: &mut SizeModel<'_>) -> (Totals, u64) {
+    let (unseen, reach) = (unseen(layouts, model), model.reach);
+    let limits = layouts.limits.under(&layouts.exchanges, model);
+    let mut by_zone = Vec::new();
+    if limits.is_some() {
+        layouts.for_each(reach, |alike, _| by_zone.push(alike));
     }
-
-    /// Its index in [`Chances`].
-    fn class(&self) -> usize {
-        match self.layout.head.delivery {
-            Delivery::Truncated | Delivery::Retried => 0,
-            Delivery::Udp if self.layout.signatures() > 0 => 1,
-            Delivery::Udp | Delivery::Tcp => 2,
+    let limited = limits.as_ref().and_then(|it| it.expected.apply(&by_zone, model));
+    let (mut totals, mut rows) = (Totals::default(), Vec::new());
+    let needs_rows = layouts.dropped > 0 || limits.is_some();
+    let mut add = |model: &mut SizeModel<'_>, alike: Alike<'a>, exchange: &Explained<'_>| {
+        let Alike { layout, tally, waits, .. } = alike;
+        let outcome = totals.add((exchange, tally), model.for_zone(waits), unseen);
+        if needs_rows {
+            rows.push(Row { layout, tally, outcome });
         }
+    };
+    match limited {
+        None => layouts.for_each(reach, |alike, exchange| add(model, alike, exchange)),
+        Some(alikes) => alikes.into_iter().for_each(|alike| {
+            let exchange = model.explain(alike.layout, alike.cause);
+            add(model, alike, &exchange);
+        }),
     }
+    totals.ranges.add_slips(layouts.hidden_slips.min(totals.ended_slips), totals.bytes_of_a_slip);
+    if layouts.dropped > 0 && totals.is_changed {
+        allow_for_drops(&mut totals.ranges, &rows, layouts.dropped, model);
+    }
+    let Some(limits) = limits else { return (totals, 0) };
+    allow_for_other_limits(&mut totals.ranges, &rows, (&limits, &by_zone), model);
+    let more = limits.expected.more_drops as u64;
+    (totals, if more > limits.expected.margin() { more } else { 0 })
 }
 
 /// Answers that were not captured whole are taken to change as those that were.
 fn unseen(layouts: &LegLayouts<'_>, model: &SizeModel<'_>) -> Unseen {
-    let rrsets = layouts.exchanges.iter().flat_map(|alike| &alike.layout.rrsets);
-    let mut changes = rrsets
-        .filter(|set| set.is_dnssec())
-        .map(|set| resized(set, model.plan, model.scope).size().cmp(&set.size()));
+    let change = |set| resized(set, model.plan, model.scope).size().cmp(&set.size());
+    let mut changes = layouts.dnssec_rrsets.iter().copied().map(change);
     let shows_none = changes.clone().next().is_none() && !matches!(model.plan, Plan::Current);
     Unseen {
         may_shrink: model.udp_limit > Some(Bytes::DEFAULT_UDP)
             || changes.clone().any(Ordering::is_lt),
         may_grow: shows_none && *model.plan != Plan::Unsigned || changes.any(Ordering::is_gt),
     }
-}
-
-/// The sum of all rows, and how many datagrams are fragmented.
-pub(super) fn totals<'a>(rows: impl Iterator<Item = Row<'a>>) -> (Impact, u64) {
-    let (mut total, mut fragmented) = (Impact::default(), 0);
-    for row in rows {
-        total.add(&row.outcome, row.tally, row.exchanges());
-        if is_fragmented(row.layout, &row.outcome) {
-            fragmented += row.tally.count;
-        }
-    }
-    (total, fragmented)
-}
-
-fn kinds(rows: &[Row<'_>], today: &[Alike<'_>]) -> Vec<Impact> {
-    let mut kinds: BTreeMap<&str, Impact> = BTreeMap::new();
-    for row in rows {
-        kinds.entry(row.layout.head.kind.name()).or_default().add(
-            &row.outcome,
-            row.tally,
-            row.exchanges(),
-        );
-    }
-    // A rate limit may leave the rows with other exchanges than today's.
-    kinds.values_mut().for_each(|it| it.added_bytes = difference(it.response_bytes, 0));
-    for Alike { layout, tally, .. } in today {
-        let kind = kinds.entry(layout.head.kind.name()).or_default();
-        kind.added_bytes = kind.added_bytes.saturating_sub_unsigned(tally.bytes);
-    }
-    let mut kinds: Vec<_> =
-        kinds.into_iter().map(|(name, impact)| Impact { name: name.into(), ..impact }).collect();
-    kinds.sort_by_key(Impact::rank);
-    kinds
-}
-
-fn savings(alikes: &[Alike<'_>], without: &Impact, model: &SizeModel<'_>) -> Vec<Saving> {
-    let is_a_change =
-        |remedy: &Remedy| remedy.udp_limit().is_none_or(|limit| Some(limit) > model.udp_limit);
-    let saving = |remedy| {
-        let mut model = model.with(remedy);
-        let row = |&Alike { layout, tally, cause, waits }| Row {
-            layout,
-            tally,
-            outcome: model.for_zone(waits).expected(layout, cause),
-            waits,
-        };
-        let (with, fragmented) = totals(alikes.iter().map(row));
-        Saving {
-            remedy,
-            tcp_fallbacks_saved: difference(without.tcp_fallbacks, with.tcp_fallbacks),
-            response_bytes_saved: difference(without.response_bytes, with.response_bytes),
-            fragmented,
-        }
-    };
-    Remedy::ALL.into_iter().filter(is_a_change).map(saving).filter(Saving::helps).collect()
-}
-
-fn amplification(rows: &[Row<'_>]) -> Option<Amplification> {
-    let (mut asked, mut sent, mut max) = (0u128, 0u128, 0.0f64);
-    for row in rows {
-        if let (Some(query @ Bytes(1..)), Some(reply)) = (row.layout.head.query, row.outcome.udp) {
-            asked += u128::from(query.0) * u128::from(row.tally.count);
-            sent += u128::from(reply.0) * u128::from(row.tally.count);
-            max = max.max(f64::from(reply.0) / f64::from(query.0));
-        }
-    }
-    (asked > 0).then(|| Amplification { mean: sent as f64 / asked as f64, max })
 }

@@ -2,6 +2,7 @@
 
 mod drops;
 mod exchanges;
+mod explained;
 mod glue;
 mod growth;
 mod impact;
@@ -14,13 +15,16 @@ mod ranges;
 mod rate_limit;
 mod recognised;
 mod remedy;
+mod reply;
 mod resize;
 mod rules;
 mod sending;
 mod sk;
+mod totals;
 mod wire;
 
 pub(crate) use exchanges::LegLayouts;
+pub(crate) use explained::Explained;
 pub use impact::Impact;
 pub use ladders::ASSUMED_ZONE_SIZES;
 pub(crate) use ladders::{End, LadderModel, cached, is_leaf, ladder_of};

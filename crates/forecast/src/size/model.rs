@@ -1,23 +1,18 @@
 //! Forecasts one exchange under a plan.
 
 use dnsgauge_algorithms::Plan;
-use dnsgauge_profile::{Bytes, Delivery, Head, Kind, Layout, Purpose, RrSet};
-use dnsgauge_software::{Part, Room, Rules, Truncation};
+use dnsgauge_profile::{Bytes, Delivery, Kind, Layout, RrSet};
+use dnsgauge_software::Part;
 
 use super::ladders::{End, LadderModel};
-use super::optional::Learned;
 use super::outcome::{Case, Outcome};
+use super::reply::Reply;
 use super::resize::resized;
-use super::rules::{Cause, Explanation, Limits, ServerRules, part, room};
+use super::rules::{Cause, ServerRules};
 use super::sk::{self, Options};
-use super::{Remedy, optional};
+use super::{Explained, Remedy};
 use crate::adoption::Reach;
 use crate::{Asking, Scope};
-
-/// The block that RFC 8467 §4.1 recommends for responses, and others that are in use.
-const PADDING_BLOCKS: [u32; 5] = [468, 512, 256, 128, 64];
-/// The code and the length of an EDNS option.
-const OPTION_HEADER: Bytes = Bytes(4);
 
 /// Works out the outcome of exchanges under one plan.
 #[derive(Clone)]
@@ -28,14 +23,12 @@ pub struct SizeModel<'a> {
     pub(crate) reach: Reach<'a>,
     pub(super) udp_limit: Option<Bytes>,
     servers: ServerRules<'a>,
-    remedy: Option<Remedy>,
     is_minimal: bool,
     pub(crate) asking: Asking,
     ladders: Option<LadderModel>,
-    /// The RRsets of the exchange at hand, with their sizes today and under the plan.
-    rrsets: Vec<RrSet>,
-    today: Vec<Part>,
+    /// The sizes of the RRsets of the exchange at hand under the plan, and of a variant of it.
     parts: Vec<Part>,
+    variant: Vec<Part>,
 }
 
 impl<'a> SizeModel<'a> {
@@ -46,20 +39,17 @@ impl<'a> SizeModel<'a> {
         udp_limit: Option<Bytes>,
         servers: ServerRules<'a>,
     ) -> Self {
-        let (rrsets, today, parts) = Default::default();
         Self {
             plan,
             scope,
             reach: scope.into(),
             udp_limit,
             servers,
-            remedy: None,
             ladders: LadderModel::new(plan, servers.profile),
             is_minimal: false,
             asking: Asking::default(),
-            rrsets,
-            today,
-            parts,
+            parts: Vec::new(),
+            variant: Vec::new(),
         }
     }
 
@@ -86,112 +76,110 @@ impl<'a> SizeModel<'a> {
 
     /// What is expected to become of an exchange.
     pub fn outcome(&mut self, layout: &Layout) -> Outcome {
-        self.expected(layout, self.servers.cause(layout))
+        self.expected(&Explained::new(layout, &self.servers))
+    }
+
+    pub(crate) fn expected(&mut self, exchange: &Explained<'_>) -> Outcome {
+        self.forecast(exchange, None)
     }
 
     /// That outcome, and the worst that the server's rules allow.
-    pub(crate) fn expected_and_worst(&mut self, layout: &Layout) -> (Outcome, Outcome) {
-        let mut others = Vec::new();
-        let expected = self.forecast(layout, self.servers.cause(layout), Some(&mut others));
+    pub(crate) fn expected_and_worst(&mut self, exchange: &Explained<'_>) -> (Outcome, Outcome) {
+        let (expected, mut others) = (self.expected(exchange), Vec::new());
+        if !expected.fallback {
+            self.forecast(exchange, Some(&mut others));
+        }
         let worse = others.into_iter().find(|(case, it)| *case == Case::Alternative && it.fallback);
-        (expected, worse.filter(|_| !expected.fallback).map_or(expected, |it| it.1))
+        (expected, worse.map_or(expected, |it| it.1))
     }
 
-    /// The same model with a remedy applied.
-    pub(super) fn with(&self, remedy: Remedy) -> Self {
-        let udp_limit = remedy.udp_limit().or(self.udp_limit);
-        Self { udp_limit, remedy: Some(remedy), ..self.clone() }
-    }
-
-    pub(super) fn expected(&mut self, layout: &Layout, cause: Cause) -> Outcome {
-        self.forecast(layout, cause, None)
+    pub(super) fn explain<'b>(&self, layout: &'b Layout, cause: Cause) -> Explained<'b> {
+        Explained::with_cause(layout, cause, &self.servers)
     }
 
     /// Returns the expected outcome, and adds to `others` every outcome that the capture also allows.
     pub(super) fn forecast(
         &mut self,
-        layout: &Layout,
-        cause: Cause,
-        mut others: Option<&mut Vec<(Case, Outcome)>>,
-    ) -> Outcome {
-        let expected = self.with_udp_first(layout, cause, others.as_deref_mut());
-        others.into_iter().flatten().for_each(|it| it.1 = self.asking.apply(layout, it.1));
-        self.asking.apply(layout, expected)
-    }
-
-    /// The same for resolvers that ask as they do today.
-    fn with_udp_first(
-        &mut self,
-        layout: &Layout,
-        cause: Cause,
+        exchange: &Explained<'_>,
         mut others: Option<&mut Vec<(Case, Outcome)>>,
     ) -> Outcome {
         if let Some((ladders, others)) = self.ladders.zip(others.as_deref_mut()) {
             for end in [End::High, End::Low] {
                 self.ladders = Some(ladders.at(end));
-                let outcome = self.by_servers_rules(layout, cause, Some(others));
+                let outcome = self.by_servers_rules(exchange, Some(others));
                 others.push((Case::Alternative, outcome));
             }
             self.ladders = Some(ladders);
         }
-        self.by_servers_rules(layout, cause, others)
+        let (expected, layout) =
+            (self.by_servers_rules(exchange, others.as_deref_mut()), exchange.layout);
+        others.into_iter().flatten().for_each(|it| it.1 = self.asking.apply(layout, it.1));
+        self.asking.apply(layout, expected)
     }
 
-    /// The same for signatures of known sizes.
+    /// The same, and the expected outcome with each of [`Remedy::ALL`].
+    pub(super) fn forecast_with_remedies(
+        &mut self,
+        exchange: &Explained<'_>,
+        others: &mut Vec<(Case, Outcome)>,
+    ) -> (Outcome, [Outcome; Remedy::ALL.len()]) {
+        // This leaves the sizes under the plan in `parts`.
+        let (expected, layout) = (self.forecast(exchange, Some(others)), exchange.layout);
+        let mut remedied = [expected; _];
+        let Some(options) = self.options(layout) else { return (expected, remedied) };
+        for (remedy, outcome) in Remedy::ALL.into_iter().zip(&mut remedied) {
+            let is_shorter = match remedy {
+                Remedy::MinimalResponses => exchange.has_extras && exchange.has_minimal_setting,
+                // What is signed on the fly is in no ladder that a resolver holds.
+                Remedy::CompactDenial => exchange.has_proofs && self.ladders.is_none(),
+                Remedy::UdpLimit1400 | Remedy::UdpLimit4096 => false,
+            };
+            let (parts, limit) = if is_shorter {
+                self.variant.clone_from(&self.parts);
+                remedy.apply(&layout.head, &exchange.rrsets, &mut self.variant);
+                (&self.variant, self.udp_limit)
+            } else if remedy.udp_limit() > self.udp_limit {
+                (&self.parts, remedy.udp_limit())
+            } else {
+                continue;
+            };
+            let reply = Reply { exchange, parts, options, udp_limit: limit };
+            let with = reply.changed_way().map_or(exchange.observed, |way| reply.under(way));
+            *outcome = self.asking.apply(layout, with);
+        }
+        (expected, remedied)
+    }
+
+    /// The outcomes for signatures of known sizes, and resolvers that ask as they do today.
     fn by_servers_rules(
         &mut self,
-        layout: &Layout,
-        cause: Cause,
+        exchange: &Explained<'_>,
         others: Option<&mut Vec<(Case, Outcome)>>,
     ) -> Outcome {
-        let head = &layout.head;
-        let Some(options) = sk::options(layout, self.plan, self.scope) else {
-            return Outcome { complete: head.empty_reply(), changed: true, ..Outcome::default() };
+        let Some(options) = self.options(exchange.layout) else {
+            let complete = exchange.layout.head.empty_reply();
+            return Outcome { complete, changed: true, ..Outcome::default() };
         };
-        let is_limited_alike = !matches!(cause, Cause::SlipUnderPlan | Cause::NoSlipUnderPlan);
-        let has_same_rules = is_limited_alike
-            && self.udp_limit.is_none()
-            && self.remedy.is_none()
-            && !self.is_minimal;
-        if !layout.is_dnssec() && has_same_rules {
-            return Outcome::observed(layout);
-        }
-        let options = self.ladders.map_or(options, |ladders| ladders.options(layout, self.scope));
-        let Limits { expected: limit, other: other_limit, .. } = self.servers.limits(layout);
-        let learned = Learned::new(layout, self.servers.optional_records(head), limit);
-        optional::restore(layout, learned, &mut self.rrsets);
-        self.resize(layout);
-        let is_same = is_limited_alike && self.parts == self.today && options == Options::default();
-        if is_same && (head.delivery == Delivery::Tcp || self.limit(layout, limit) == limit) {
-            return Outcome::observed(layout);
-        }
-        let mut ways = self.servers.explanations(layout, &self.today, cause);
-        let Some(first) = ways.next() else { return Outcome::observed(layout) };
-        let expected = self.under(layout, first, cause, options);
+        let spare = std::mem::take(&mut self.parts);
+        self.parts = self.resize(exchange, &exchange.rrsets, spare);
+        let reply = Reply { exchange, parts: &self.parts, options, udp_limit: self.udp_limit };
+        let Some(likeliest) = reply.changed_way() else { return exchange.observed };
+        let expected = reply.under(likeliest);
         let Some(others) = others else { return expected };
-
-        // A larger limit is ruled out if today's truncated answer would have fitted it.
-        let is_possible =
-            |&other: &Bytes| other < limit || !head.delivery.is_fallback() || layout.size() > other;
-        if let Some(limit) = other_limit.filter(is_possible) {
-            let way = Explanation { limit, ..first };
-            others.push((Case::Alternative, self.under(layout, way, cause, options)));
-        }
-        if head.edns_size.is_none() && head.delivery != Delivery::Tcp {
-            let least = Explanation { limit: layout.sure_udp_limit(), ..first };
-            others.push((Case::SmallestEdnsSize, self.under(layout, least, cause, options)));
-        }
-        others.extend(ways.map(|way| (Case::Alternative, self.under(layout, way, cause, options))));
-        if optional::add_unseen(layout, learned, self.servers.behaviours(head), &mut self.rrsets) {
-            self.resize(layout);
-            let has_servers = self.today.iter().any(|part| part.purpose == Purpose::ZoneServers);
-            let ways = self.servers.explanations(layout, &self.today, cause);
-            let ways = ways.filter(|way| way.rules.zone_servers.is_some() || !has_servers);
-            others.extend(
-                ways.map(|way| (Case::Alternative, self.under(layout, way, cause, options))),
-            );
+        others.extend(exchange.others.iter().map(|&(case, way)| (case, reply.under(way))));
+        if let Some(fuller) = &exchange.fuller {
+            let spare = std::mem::take(&mut self.variant);
+            self.variant = self.resize(exchange, &fuller.rrsets, spare);
+            let reply = Reply { parts: &self.variant, ..reply };
+            others.extend(fuller.ways.iter().map(|&way| (Case::Alternative, reply.under(way))));
         }
         expected
+    }
+
+    /// The EDNS options that the plan adds. None if it makes the query unnecessary.
+    fn options(&self, layout: &Layout) -> Option<Options> {
+        let options = sk::options(layout, self.plan, self.scope)?;
+        Some(self.ladders.map_or(options, |ladders| ladders.options(layout, self.scope)))
     }
 
     /// Whether the plan empties a positive reply, so that the server's rate limit may count it with
@@ -212,121 +200,37 @@ impl<'a> SizeModel<'a> {
     }
 
     /// Whether the first RRset of an answer fits a datagram under the plan.
-    pub(super) fn has_room(&self, layout: &Layout) -> bool {
-        let limit = self.limit(layout, self.servers.limits(layout).expected);
+    pub(super) fn has_room(&self, exchange: &Explained<'_>) -> bool {
+        let (layout, limit) =
+            (exchange.layout, exchange.limit_with(self.udp_limit, exchange.limit));
         let first = layout.rrsets.first().map(|set| resized(set, self.plan, self.scope).size());
         layout.head.empty_reply() + first.unwrap_or_default() <= limit
     }
 
-    /// Works out the sizes of `rrsets`, today and under the plan.
-    fn resize(&mut self, layout: &Layout) {
-        self.today.clear();
-        self.today.extend(self.rrsets.iter().map(part));
-        self.parts.clear();
-        self.parts.extend(self.rrsets.iter().map(|set| resized(set, self.plan, self.scope)));
+    /// Fills `parts` with the sizes of `rrsets` under the plan.
+    fn resize(
+        &self,
+        exchange: &Explained<'_>,
+        rrsets: &[RrSet],
+        mut parts: Vec<Part>,
+    ) -> Vec<Part> {
+        let head = &exchange.layout.head;
+        parts.clear();
+        parts.extend(rrsets.iter().map(|set| resized(set, self.plan, self.scope)));
         if let Some(ladders) = self.ladders {
-            ladders.apply(&layout.head, self.scope, &self.rrsets, &mut self.parts);
+            ladders.apply(head, self.scope, rrsets, &mut parts);
         }
-        let has_setting =
-            || self.servers.candidates(&layout.head).first().rules.has_minimal_setting;
-        if self.is_minimal && has_setting() {
-            Remedy::MinimalResponses.apply(&layout.head, &self.rrsets, &mut self.parts);
+        if self.is_minimal && exchange.has_minimal_setting {
+            Remedy::MinimalResponses.apply(head, rrsets, &mut parts);
         }
-        match self.remedy {
-            Some(Remedy::MinimalResponses) if !has_setting() => {}
-            // What is signed on the fly is in no ladder that a resolver holds.
-            Some(Remedy::CompactDenial) if self.ladders.is_some() => {}
-            Some(remedy) => remedy.apply(&layout.head, &self.rrsets, &mut self.parts),
-            None => {}
-        }
+        parts
     }
-
-    /// The outcome under one set of rules and one UDP limit.
-    fn under(&self, layout: &Layout, way: Explanation, cause: Cause, options: Options) -> Outcome {
-        let (head, rules, parts) = (&layout.head, way.rules, &self.parts[..]);
-        let mut room = room(head, self.limit(layout, way.limit));
-        room.trailer += options.reply;
-        let observed = Outcome::observed(layout);
-        let (udp, fallback) = match (head.delivery, cause) {
-            (Delivery::Tcp, _) => (None, false),
-            // Its complete size is unknown, so nothing shows that it would ever fit.
-            (Delivery::Truncated, _) => (Some(still_truncated(rules, parts, room)), true),
-            (Delivery::Retried, Cause::RateLimit | Cause::Policy) => (observed.udp, true),
-            (_, Cause::SlipUnderPlan) => (Some(room.empty_reply()), true),
-            (Delivery::Udp | Delivery::Retried, _) => {
-                let reply = rules.over_udp(parts, room);
-                (Some(padded(layout, reply.size, room.limit)), reply.is_truncated)
-            }
-        };
-        // A server splits a transfer into as many messages as it needs.
-        let is_transfer = matches!(head.kind, Kind::Transfer | Kind::TransferPart);
-        let complete = room.complete(parts);
-        let whole =
-            (complete > Bytes::MAX_MESSAGE && !is_transfer).then(|| rules.over_tcp(parts, room));
-        let tcp = match head.delivery {
-            Delivery::Truncated => None,
-            Delivery::Udp | Delivery::Retried if !fallback => None,
-            _ => {
-                Some(padded(layout, whole.map_or(complete, |reply| reply.size), Bytes::MAX_MESSAGE))
-            }
-        };
-        Outcome {
-            complete: padded(layout, complete, Bytes::MAX_MESSAGE),
-            query: observed.query + options.query,
-            udp,
-            tcp,
-            fallback,
-            undeliverable: whole.is_some_and(|reply| reply.is_truncated),
-            changed: (udp, tcp) != (observed.udp, observed.tcp),
-        }
-    }
-
-    /// The largest reply that may be sent over UDP, given today's.
-    ///
-    /// A limit that the user sets replaces the server's. It also replaces the EDNS buffer size of the
-    /// operator's own resolver, unless that was 512 or less. Other clients keep their buffer size.
-    pub(super) fn limit(&self, layout: &Layout, today: Bytes) -> Bytes {
-        let head = &layout.head;
-        let edns_size = head
-            .edns_size
-            .map_or(Bytes::MAX_MESSAGE, |edns_size| edns_size.max(layout.udp_limit()));
-        match self.udp_limit {
-            None => today,
-            Some(limit) if head.own_query && edns_size > Bytes::CLASSIC_UDP => limit,
-            Some(limit) => edns_size.min(limit),
-        }
-    }
-}
-
-/// A reply that was seen truncated keeps as many of its records as fit.
-fn still_truncated(rules: Rules, parts: &[Part], room: Room) -> Bytes {
-    let truncation = match rules.truncation {
-        Truncation::Empty => Truncation::WholeRrsets,
-        other => other,
-    };
-    Rules { truncation, ..rules }.truncated_size(parts.iter(), room)
-}
-
-/// A padded response is padded anew, to a multiple of the block that today's size shows, and never
-/// past the limit (RFC 7830 §4). Padding that follows no known block keeps its size.
-fn padded(layout: &Layout, size: Bytes, limit: Bytes) -> Bytes {
-    let Head { padding, .. } = layout.head;
-    if padding == Bytes(0) {
-        return size;
-    }
-    let fits =
-        |block: &u32| layout.size().0.is_multiple_of(*block) && padding.0 < block + OPTION_HEADER.0;
-    let wanted = match PADDING_BLOCKS.into_iter().find(fits) {
-        Some(block) => Bytes((size + OPTION_HEADER).0.div_ceil(block).saturating_mul(block)),
-        None => size + padding,
-    };
-    wanted.min(limit).max(size)
 }
 
 #[cfg(test)]
 mod tests {
     use dnsgauge_algorithms::Catalogue;
-    use dnsgauge_profile::{Behaviour, Behaviours, Profile, Roles, Section, ServerKey};
+    use dnsgauge_profile::{Behaviour, Behaviours, Head, Profile, Roles, Section, ServerKey};
 
     use super::*;
 

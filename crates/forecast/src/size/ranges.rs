@@ -30,6 +30,12 @@ pub(super) struct Ranges {
 }
 
 impl Sums {
+    #[inline]
+    pub(super) fn add(&mut self, layout: &Layout, tally: Tally, outcome: &Outcome) {
+        *self = self.combine(Self::of(layout, tally, outcome), u64::saturating_add);
+    }
+
+    #[inline]
     fn of(layout: &Layout, tally: Tally, outcome: &Outcome) -> Self {
         let count_if = |holds: bool| if holds { tally.count } else { 0 };
         Self {
@@ -40,7 +46,8 @@ impl Sums {
         }
     }
 
-    fn combine(self, other: Self, with: fn(u64, u64) -> u64) -> Self {
+    #[inline]
+    fn combine(self, other: Self, with: impl Fn(u64, u64) -> u64) -> Self {
         Self {
             tcp_fallbacks: with(self.tcp_fallbacks, other.tcp_fallbacks),
             undeliverable: with(self.undeliverable, other.undeliverable),
@@ -84,7 +91,9 @@ impl Ranges {
 
     /// Moves each end by as much as some `others` differ from the `expected` totals, and by `margin`.
     pub fn allow_for(&mut self, expected: Sums, others: &[Sums], margin: Sums) {
-        let end = |of| others.iter().fold(expected, |end, &other| end.combine(other, of));
+        let end = |of: fn(u64, u64) -> u64| {
+            others.iter().fold(expected, |end, &other| end.combine(other, of))
+        };
         let change =
             |from: Sums, to| from.combine(to, u64::abs_diff).combine(margin, u64::saturating_add);
         self.low = self.low.combine(change(end(u64::min), expected), u64::saturating_sub);

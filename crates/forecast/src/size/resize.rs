@@ -54,7 +54,11 @@ pub(crate) fn resized(set: &RrSet, plan: &Plan, scope: Scope) -> Part {
 
 /// A zone that is in a rollover has its keys, DS records and signatures once for each algorithm,
 /// and a plan replaces them all.
+#[inline]
 pub(super) fn of_one_algorithm(set: &RrSet) -> RrSet {
+    if set.more_record_algorithms == 0 && set.more_signature_algorithms == 0 {
+        return *set;
+    }
     let share = |roles: Roles, more: u8| {
         let [ksk, zsk] = [roles.ksk, roles.zsk].map(|count| count.div_ceil(1 + u16::from(more)));
         Roles { ksk, zsk }

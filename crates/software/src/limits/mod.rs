@@ -13,7 +13,7 @@ use crate::program::Program;
 use crate::version::Version;
 
 /// One limit, and where it comes from.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Hash, PartialEq)]
 pub struct Limit<T> {
     /// The value that the program uses.
     pub value: T,
@@ -79,7 +79,7 @@ pub struct Slots {
 }
 
 /// What a resolver does when all its outgoing slots are in use.
-#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+#[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
 pub enum WhenFull {
     /// It closes the connection that it used least recently, even if queries are waiting on it.
     /// Those start again over UDP.
@@ -92,7 +92,7 @@ pub enum WhenFull {
 }
 
 /// How a resolver reuses its connections to servers.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Hash, PartialEq)]
 pub struct Reuse {
     /// How long it keeps an idle connection.
     pub idle: Limit<Duration>,

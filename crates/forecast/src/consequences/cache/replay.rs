@@ -182,7 +182,7 @@ impl Sample {
 
     /// The bytes of the entries that have not expired, at even steps through a log.
     pub fn working_set(&self, Log(uses): &Log, sizes: &[f64]) -> Vec<f64> {
-        let mut expiry: HashMap<usize, f64> = HashMap::default();
+        let mut expiry = vec![f64::NEG_INFINITY; sizes.len()];
         let at_end_of = |part: &[Use]| {
             for request in part {
                 let question = &self.questions[request.question];
@@ -190,15 +190,14 @@ impl Sample {
                 for &entry in &question.entries
                     [..if is_fetch { question.entries.len() } else { question.needed }]
                 {
-                    let until = expiry.entry(entry).or_insert(f64::NEG_INFINITY);
+                    let until = &mut expiry[entry];
                     if is_fetch || *until < request.time {
                         *until = request.time + self.ttls[entry];
                     }
                 }
             }
             let now = part.last().map_or(0.0, |it| it.time);
-            // Whole numbers add up to the same in any order.
-            let live = expiry.iter().filter(|it| *it.1 >= now).map(|it| sizes[*it.0] as u64);
+            let live = expiry.iter().zip(sizes).filter(|it| *it.0 >= now).map(|it| *it.1 as u64);
             live.sum::<u64>() as f64 * self.weight
         };
         uses.chunks(uses.len().div_ceil(MOMENTS).max(1)).map(at_end_of).collect()

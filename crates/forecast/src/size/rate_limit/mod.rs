@@ -103,8 +103,10 @@ impl<'a> RateLimits<'a> {
         let (mut has_room, mut changes) = (HashMap::new(), false);
         for &Alike { layout, cause, .. } in exchanges {
             if model.may_be_rate_limited(layout) {
-                changes |= model.expected(layout, cause).changed;
-                *has_room.entry(AnswerClass::of(layout)).or_insert(true) &= model.has_room(layout);
+                let exchange = model.explain(layout, cause);
+                changes |= model.expected(&exchange).changed;
+                *has_room.entry(AnswerClass::of(layout)).or_insert(true) &=
+                    model.has_room(&exchange);
             }
         }
         if !changes {
