@@ -65,6 +65,11 @@ impl<'a> Sizes<'a> {
         self.settings.server.map_or_else(recognised, |stated| Candidates::only(stated.server))
     }
 
+    /// Whether some question got no answer that could be read.
+    pub fn has_gaps(&self) -> bool {
+        !self.sample.unanswered.is_empty() || self.layouts.len() < self.sample.answers.len()
+    }
+
     /// Its answers under a plan.
     pub fn under(&self, plan: &Plan) -> Vec<CheckedAnswer> {
         if *plan == Plan::Current || *plan == Plan::Unsigned && !self.is_signed {

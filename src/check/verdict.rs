@@ -18,7 +18,11 @@ pub(crate) enum Finding {
     /// The size of some answer is unknown.
     UnseenAnswers,
     /// Some answer needs TCP, and these servers were not seen.
-    UnseenServers(String),
+    UnseenServers {
+        servers: String,
+        /// The verdict if TCP works on them.
+        at_best: inner::Verdict,
+    },
     /// Signatures move answers other than the DNSKEY RRset to TCP.
     Fallbacks,
     /// Only the DNSKEY RRset needs TCP, or answers that need it without signatures too.
@@ -54,6 +58,13 @@ impl Evidence<'_> {
             needs_tcp(it) && it.topic != Topic::Keys && unsigned.truncated != Some(true)
         };
         let some_need_tcp = self.answers.iter().any(needs_tcp);
+        let with_tcp = if self.answers.iter().zip(self.unsigned).any(is_moved) {
+            Finding::Fallbacks
+        } else if some_need_tcp {
+            Finding::RareFallbacks
+        } else {
+            Finding::Fits
+        };
         if self.answers.iter().any(|it| it.undeliverable) {
             Finding::Undeliverable
         } else if let Some(servers) = failing {
@@ -61,13 +72,9 @@ impl Evidence<'_> {
         } else if self.has_gaps || self.answers.iter().any(is_unseen) {
             Finding::UnseenAnswers
         } else if let Some(servers) = unseen.filter(|_| some_need_tcp) {
-            Finding::UnseenServers(servers)
-        } else if self.answers.iter().zip(self.unsigned).any(is_moved) {
-            Finding::Fallbacks
-        } else if some_need_tcp {
-            Finding::RareFallbacks
+            Finding::UnseenServers { servers, at_best: with_tcp.verdict() }
         } else {
-            Finding::Fits
+            with_tcp
         }
     }
 
@@ -86,7 +93,7 @@ impl Finding {
     pub(crate) fn verdict(&self) -> inner::Verdict {
         match self {
             Self::Undeliverable | Self::NoTcp(_) => inner::Verdict::Critical,
-            Self::UnseenAnswers | Self::UnseenServers(_) => inner::Verdict::Unknown,
+            Self::UnseenAnswers | Self::UnseenServers { .. } => inner::Verdict::Unknown,
             Self::Fallbacks => inner::Verdict::Caution,
             Self::RareFallbacks | Self::Fits => inner::Verdict::Ok,
         }
@@ -98,7 +105,7 @@ impl Finding {
             Self::Undeliverable => ("undeliverable", "undeliverable answers"),
             Self::NoTcp(_) => ("failures", "TCP fails"),
             Self::UnseenAnswers => ("partial_answers", "unseen answers"),
-            Self::UnseenServers(_) => ("unseen_servers", "untested TCP"),
+            Self::UnseenServers { .. } => ("unseen_servers", "untested TCP"),
             Self::Fallbacks => ("fallbacks", "TCP fallback"),
             Self::RareFallbacks | Self::Fits => return None,
         })
@@ -118,9 +125,11 @@ impl Finding {
                 format!("{truncated}, and TCP does not work on {servers}, so lookups fail there.")
             }
             Self::UnseenAnswers => "Some of today's answers did not arrive whole.".into(),
-            Self::UnseenServers(servers) => {
-                format!("{truncated}, and TCP could not be tested on {servers}.")
-            }
+            Self::UnseenServers { servers, at_best } => format!(
+                "{truncated}, and TCP could not be tested on {servers}. The verdict is {} if it \
+                 works there, and critical if not.",
+                at_best.name()
+            ),
             Self::Fallbacks => {
                 format!("{truncated}, so resolvers ask again over TCP, which works.")
             }
@@ -142,7 +151,7 @@ impl Finding {
             Self::UnseenAnswers => {
                 "Check again, or give the zone file to `dnsgauge zone forecast`."
             }
-            Self::UnseenServers(_) => {
+            Self::UnseenServers { .. } => {
                 "Check again from a machine that reaches every address, over IPv4 and IPv6."
             }
             Self::Fallbacks => {

@@ -76,14 +76,15 @@ impl Found<'_> {
         unsigned: &[CheckedAnswer],
     ) -> CheckedZoneForecast {
         let (answers, safety) = (under(plan, sizes), Safety::of_or(plan, today));
-        let has_gaps = self.survey.samples.iter().any(|it| !it.unanswered.is_empty());
+        let has_gaps = sizes.iter().any(Sizes::has_gaps);
         let finding = Evidence { servers, answers: &answers, unsigned, has_gaps }.finding();
         let mut next_step = finding.next_step().to_owned();
-        if finding == Finding::Fallbacks
-            && sizes.iter().any(|it| it.would_gain_from_minimal_responses(plan))
+        if matches!(finding, Finding::Fallbacks | Finding::UnseenServers { .. })
+            && let Some(sizes) = sizes.iter().find(|it| it.would_gain_from_minimal_responses(plan))
         {
-            next_step
-                .insert_str(0, "Set `minimal-responses yes`, which keeps some of them on UDP. ");
+            let software = sizes.candidates().first().title;
+            next_step +=
+                &format!(" On {software}, `minimal-responses yes` keeps more answers on UDP.");
         }
         let mut forecast = CheckedZoneForecast {
             plan: plan.to_string(),

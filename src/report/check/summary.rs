@@ -67,7 +67,8 @@ pub(super) fn of_zone(check: &NameCheck, zone: &CheckedZone, title: &str) -> Sec
         text,
         tables: vec![Table::new("", header, rows)],
         notes: vec![format!(
-            "Sizes are in bytes, and a resolver takes {} over UDP. {basis}",
+            "Sizes are the bytes of whole answers. {basis} Over UDP a resolver takes {}, and a server \
+             may leave out optional records to fit that.",
             count(check.udp_limit)
         )],
         ..Section::new(title)
@@ -90,7 +91,8 @@ pub(super) fn of_zones(check: &NameCheck) -> Section {
             zones.len(),
             when(focus)
         ),
-        format!("The first below is {} {} {}", worst.origin, focus.reason, focus.next_step),
+        format!("No zone fares worse than {} {}", worst.origin, focus.reason),
+        focus.next_step.clone(),
     ];
     text.extend((focus.plan != "current").then(|| focus.safety.sentence(&focus.plan)));
 
