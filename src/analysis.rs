@@ -307,7 +307,7 @@ impl Advice {
     }
 }
 
-fn verdict(verdict: inner::Verdict) -> Verdict {
+pub(crate) fn verdict(verdict: inner::Verdict) -> Verdict {
     match verdict {
         inner::Verdict::Ok => Verdict::Ok,
         inner::Verdict::Caution => Verdict::Caution,

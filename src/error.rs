@@ -124,6 +124,9 @@ pub enum Error {
     /// The zone's NSEC or NSEC3 chain cannot be made.
     #[error(transparent)]
     Denial(DenialError),
+    /// A check of names cannot start.
+    #[error(transparent)]
+    Check(#[from] crate::check::CheckError),
     /// A rollover has no schedule.
     #[error(transparent)]
     Rollover(#[from] RolloverError),

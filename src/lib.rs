@@ -5,6 +5,7 @@
 //! | From | Method | Result |
 //! |---|---|---|
 //! | Captures, dnstap or C-DNS | [`read`](Analyzer::read), then [`analyze`](Analyzer::analyze) | [`Profile`], then [`Analysis`] |
+//! | The names of zones | [`check`](Analyzer::check) | [`NameCheck`] |
 //! | A zone file | [`forecast_zone`](Analyzer::forecast_zone) | [`ZoneForecast`] |
 //! | A zone file and one plan | [`schedule_rollover`](Analyzer::schedule_rollover) | [`Rollover`] |
 //! | A signer's logs | [`forecast_signing_time`](Analyzer::forecast_signing_time) | [`SigningTimeForecast`] |
@@ -35,6 +36,7 @@
 
 mod analysis;
 mod analyzer;
+mod check;
 mod configuration;
 mod error;
 pub mod hosts;
@@ -56,6 +58,10 @@ pub use analysis::{
     Advice, Analysis, CpuShare, FailedShare, Forecast, Latency, LegForecast, Verdict,
 };
 pub use analyzer::Analyzer;
+pub use check::{
+    BogusReason, CheckError, CheckSettings, CheckWarning, NameCheck, NameFailure, NameProblem,
+};
+pub use check::{CheckedAnswer, CheckedKey, CheckedServer, CheckedZone, CheckedZoneForecast};
 pub use dnsgauge_algorithms::{Host, Plan, Safety, Standing};
 pub use dnsgauge_capture::{NoDnsReason, ReadError, ReadErrorKind};
 pub use dnsgauge_files::FileError;
@@ -64,6 +70,8 @@ pub use dnsgauge_forecast::{AdoptionStage, Persistence, SweepAxis, TcpFirst};
 pub use dnsgauge_forecast::{SignerSoftware, SigningWarning, Warning as TrafficWarning};
 pub use dnsgauge_logs::{CounterKind, LogWarning};
 pub use dnsgauge_profile::InputProblem;
+pub use dnsgauge_survey::{Fault as LookupFault, NoReply, SentQuery, ServerStatus};
+pub use dnsgauge_survey::{SpellingError, Topic as AnswerTopic};
 pub use dnsgauge_wire::NameBuf;
 pub use dnsgauge_zone::dnssec::{Denial, Nsec3Parameters};
 pub use dnsgauge_zone::out_of_band::Location as KeyLocation;

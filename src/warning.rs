@@ -18,6 +18,14 @@ pub enum Warning {
     /// About a zone, or about what a plan would do to it.
     #[error(transparent)]
     Zone(ZoneWarning),
+    /// About a zone that was checked by its name.
+    #[error("zone {zone}: {warning}")]
+    Check {
+        /// The name of the zone.
+        zone: String,
+        /// What was found.
+        warning: crate::check::CheckWarning,
+    },
     /// About the schedule of a rollover.
     #[error(transparent)]
     Rollover(RolloverWarning),

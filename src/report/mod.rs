@@ -3,6 +3,7 @@
 mod adoption;
 mod advice;
 mod analysis;
+mod check;
 mod consequences;
 mod cpu;
 mod figures;

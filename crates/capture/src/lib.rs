@@ -17,6 +17,7 @@ mod address;
 mod captured;
 mod decoder;
 mod error;
+mod exchanged;
 mod expiring;
 mod formats;
 mod input;

@@ -5,6 +5,7 @@
 
 mod configuration;
 mod dns;
+mod survey;
 mod text;
 mod traffic;
 
@@ -12,7 +13,7 @@ mod traffic;
 pub type Target = fn(&[u8]) -> bool;
 
 /// All targets, each with its name.
-pub const TARGETS: [(&str, Target); 12] = [
+pub const TARGETS: [(&str, Target); 14] = [
     ("packets", traffic::file),
     ("tcp", traffic::tcp),
     ("messages", dns::message),
@@ -25,4 +26,6 @@ pub const TARGETS: [(&str, Target); 12] = [
     ("profiles", traffic::profile),
     ("sk", dns::symmetric),
     ("references", dns::reference),
+    ("spellings", survey::spelling),
+    ("replies", survey::reply),
 ];

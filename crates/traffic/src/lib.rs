@@ -7,6 +7,7 @@
 mod connections;
 mod dns;
 mod export;
+mod few;
 mod live;
 mod pairing;
 mod pipeline;
@@ -15,6 +16,7 @@ mod record;
 mod settings;
 
 pub use export::{Exchange, Exchanges};
+pub use few::{AskedLayout, layouts};
 pub use live::Stream;
 pub use read::read;
 pub use settings::ReadSettings;

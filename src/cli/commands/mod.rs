@@ -3,6 +3,7 @@
 mod algorithms;
 mod analyze;
 mod bench;
+mod check;
 mod export;
 mod hosts;
 #[cfg(target_os = "linux")]
@@ -34,6 +35,8 @@ pub struct Arguments {
 enum Command {
     /// Forecast answer sizes, TCP fallback and resolver CPU from captures, dnstap, C-DNS or Profiles
     Analyze(Box<analyze::Arguments>),
+    /// Forecast zones by their names, from a few dozen ordinary queries
+    Check(check::Arguments),
     /// Merge saved Profiles into one
     Merge(merge::Arguments),
     /// Write one row for each exchange, with observed and forecast sizes, as Parquet or CSV
@@ -93,6 +96,7 @@ impl Arguments {
 fn run(command: Command) -> Result<Status, Error> {
     match command {
         Command::Analyze(arguments) => analyze::run(*arguments)?,
+        Command::Check(arguments) => return check::run(arguments),
         Command::Merge(arguments) => merge::run(arguments)?,
         Command::Algorithms(arguments) => algorithms::run(arguments)?,
         Command::Bench(arguments) => bench::run(arguments)?,

@@ -89,6 +89,13 @@ impl<'a> SizeModel<'a> {
         self.expected(layout, self.servers.cause(layout))
     }
 
+    /// That outcome, and the others that the server's responses do not rule out.
+    pub fn outcome_and_others(&mut self, layout: &Layout) -> (Outcome, Vec<Outcome>) {
+        let mut others = Vec::new();
+        let expected = self.forecast(layout, self.servers.cause(layout), Some(&mut others));
+        (expected, others.into_iter().map(|it| it.1).collect())
+    }
+
     /// That outcome, and the worst that the server's rules allow.
     pub(crate) fn expected_and_worst(&mut self, layout: &Layout) -> (Outcome, Outcome) {
         let mut others = Vec::new();
