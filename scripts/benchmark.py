@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Measures dnsgauge against its peers in the same run. Exits with 1 if a target is missed.
 
-Needs a release build and about 3.5 GB of temporary space. The variable DNSGAUGE names
+Needs a release build and about 10 GB of temporary space. The variable DNSGAUGE names
 another binary.
 """
 

@@ -25,8 +25,8 @@ from .timing import Command
 
 HOSTS = 20_000
 PORT = 5353
-MIN_OF_NSD = 0.9
-MIN_OF_UNBOUND = 0.8
+MIN_OF_NSD = 1.0
+MIN_OF_UNBOUND = 1.0
 
 NSD = f"""server:
 ip-address: 127.0.0.1@{PORT}

@@ -140,3 +140,17 @@ fn independent_files_give_what_merge_gives() {
         "junk: skipped"
     ));
 }
+
+#[test]
+fn a_profile_is_the_same_on_any_number_of_cores() {
+    let capture = std::path::Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("tests/data/runs/resolvers/unbound-p256/capture.pcap.zst");
+    let [one, others @ ..] = [1, 2, 3, 16].map(|cores| {
+        let settings = dnsgauge_traffic::ReadSettings { cores: Some(cores), ..Default::default() };
+        let input = [dnsgauge_capture::Input::Path(capture.clone())];
+        let (profile, mut json) = (dnsgauge_traffic::read(&input, &settings, &mut |_| {}), vec![]);
+        profile.unwrap().write_json(&mut json).unwrap();
+        json
+    });
+    assert!(one.len() > 100_000 && others.iter().all(|other| *other == one));
+}

@@ -121,3 +121,15 @@ fn the_library_sweeps_and_refuses_a_plan_without_signatures() {
     let run = Scratch::new().run("analyze --demo --plan unsigned --sweep signature");
     run.refused(&["no signatures of one size", "--sweep"]);
 }
+
+#[test]
+fn a_stated_number_of_points_covers_the_usual_span() {
+    for (axis, expected) in [
+        ("signature", &[64.0, 323.0, 1625.0, 2420.0, 8192.0][..]),
+        ("adoption", &[0.0, 0.0, 0.0, 0.25, 0.5, 0.75, 1.0]),
+    ] {
+        let report = demo(&format!("--plan mldsa44 --sweep {axis} --sweep-points 4"));
+        assert_eq!(Vec::from_iter(points(&report).iter().map(|it| number(&it["value"]))), expected);
+    }
+    assert!(Analyzer::new().sweep_points(1).is_err());
+}

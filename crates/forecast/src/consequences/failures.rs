@@ -157,7 +157,7 @@ pub(super) struct Link<'a> {
     pub run: &'a Run<'a>,
     pub place: (usize, usize),
     pub step: &'a Step<'a>,
-    pub outcome: Outcome,
+    pub outcome: &'a Outcome,
 }
 
 impl<'a> Chains<'a> {
@@ -168,7 +168,7 @@ impl<'a> Chains<'a> {
         let link = |number: usize, index: usize| {
             let run = &self.runs.all[number];
             let step = &run.steps[index];
-            Link { run, place: (number, index), step, outcome: self.outcomes[number][step.shape] }
+            Link { run, place: (number, index), step, outcome: &self.outcomes[number][step.shape] }
         };
         let lookups = service.lookups.hits.count().saturating_add(service.lookups.misses.count());
         if lookups == 0 {

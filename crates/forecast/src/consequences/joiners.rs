@@ -33,7 +33,7 @@ impl<'a> Fetches<'a> {
     pub fn add(&mut self, chain: &[usize], added: &[f64]) -> Option<Joiners> {
         let steps = &self.run.steps;
         let (mut today, mut longer, mut joiners) = (0.0, 0.0, None::<Joiners>);
-        for &index in chain.iter().filter(|&&it| steps[it].layout.head.own_query) {
+        for &index in chain.iter().filter(|&&it| steps[it].is_outgoing) {
             today += steps[index].first_try + steps[index].retry;
             longer += added[index];
             match self.waits[index] {

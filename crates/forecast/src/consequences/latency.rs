@@ -98,7 +98,7 @@ impl<'a> LatencyModel<'a> {
             for &(lookup, first) in &run.lookups {
                 chain.clear();
                 chain.extend(lookup.chain.iter().map(|&it| first + usize::from(it)));
-                let waited = chain.iter().any(|&step| run.steps[step].layout.head.own_query);
+                let waited = chain.iter().any(|&step| run.steps[step].is_outgoing);
                 let (today, sum) =
                     (lookup.latency.seconds(), chain.iter().map(|&it| added[it]).sum());
                 (if waited { &mut misses } else { &mut hits }).shift(today, sum, weight);
@@ -130,7 +130,7 @@ impl<'a> LatencyModel<'a> {
     /// The seconds that one exchange of a chain adds to its lookup.
     fn added(&self, run: &Run<'_>, number: usize, index: usize, change: &Change<'_>) -> f64 {
         let step = &run.steps[index];
-        if !step.layout.head.own_query {
+        if !step.is_outgoing {
             let [today, plan] = change.outcomes.map(|outcomes| outcomes[number][step.shape]);
             return self.added_for_client(step, today, plan);
         }
@@ -142,7 +142,7 @@ impl<'a> LatencyModel<'a> {
             [None, None] => 0.0,
         };
         let skipped = run.skipped_try(step, &change.outcomes[1][number][step.shape]);
-        over_tcp - skipped + if step.layout.signatures() > 0 { change.verifying } else { 0.0 }
+        over_tcp - skipped + if step.is_signed { change.verifying } else { 0.0 }
     }
 
     /// A retry takes the client two round trips, as the resolver sees it.

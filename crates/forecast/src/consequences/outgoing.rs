@@ -120,11 +120,11 @@ impl Workload {
         // When each step ends: so long after a job's response, or after its lookup began.
         let mut ends = vec![(None, 0.0, 0.0, 0); run.steps.len()];
         let start = Start::of(run, outcomes);
-        for (index, step) in run.steps.iter().enumerate().filter(|it| it.1.layout.head.own_query) {
+        for (index, step) in run.steps.iter().enumerate().filter(|it| it.1.is_outgoing) {
             let (first, threads) = threads_of[step.resolver];
             let pool = first + random.usize(..threads);
             let mut job = Job { arrives: step.asked, pool, ..Job::default() };
-            if let Some(after) = step.after.filter(|&it| run.steps[it].layout.head.own_query) {
+            if let Some(after) = step.after.filter(|&it| run.steps[it].is_outgoing) {
                 let before = &run.steps[after];
                 (job.after, job.arrives, job.delay, job.pool) = ends[after];
                 job.delay += (step.asked - before.asked - before.first_try - before.retry).max(0.0);

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use dnsgauge_profile::{Delivery, Kind, Leg, PerLeg};
+use dnsgauge_profile::{Delivery, Leg, PerLeg};
 
 use super::cache::CacheEffect;
 use super::connections::anchored;
@@ -134,12 +134,10 @@ impl PlanForecast<'_> {
         );
         // Lookups that need TCP fail at once. Other signed ones fail if their keys are not cached,
         // which is taken to be so for half of them.
-        let upstream = |test: fn(&Link<'_>) -> bool| {
-            chains.share_with(|it| it.step.layout.head.own_query && test(it))
-        };
-        let lacks_keys = chains
-            .share_with(|it| it.outcome.needs_tcp() && it.step.layout.head.kind == Kind::Dnskey)
-            > 0.0;
+        let upstream =
+            |test: fn(&Link<'_>) -> bool| chains.share_with(|it| it.step.is_outgoing && test(it));
+        let lacks_keys =
+            chains.share_with(|it| it.outcome.needs_tcp() && it.step.keys_of.is_some()) > 0.0;
         let needing_tcp = upstream(|it| it.outcome.needs_tcp());
         let signed =
             if lacks_keys { upstream(|it| it.step.layout.is_dnssec()) } else { needing_tcp };
@@ -206,18 +204,17 @@ impl PlanForecast<'_> {
         losses.extend(model.undeliverable(legs, has_undeliverable.then(undeliverable)));
         if model.machines.asks_upstream {
             let refused = chains.share_with(|it| {
-                let is_new =
-                    it.outcome.needs_tcp() && it.step.layout.head.delivery == Delivery::Udp;
-                is_new
-                    && it.step.layout.head.own_query
+                it.step.is_outgoing
                     && it.run.servers[it.step.server].traced.refuses_tcp
+                    && it.outcome.needs_tcp()
+                    && it.step.layout.head.delivery == Delivery::Udp
             });
             // The zone may have another server, which the capture does not tie to this one.
             added.push(Loss { cause: Cause::ServersWithoutTcp, shares: [0.0, refused, refused] });
             let limits = &model.machines.resolvers[0].limits;
             if let Some(bytes) = limits.bytes_per_lookup.value {
                 let share = chains.share(|links| {
-                    let upstream = links.filter(|it| it.step.layout.head.own_query);
+                    let upstream = links.filter(|it| it.step.is_outgoing);
                     upstream.map(|it| it.outcome.complete.count()).sum::<u64>() > bytes.into()
                 });
                 let (program, setting) = (limits.program, limits.bytes_per_lookup.setting);

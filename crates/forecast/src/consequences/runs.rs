@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use dnsgauge_profile::{
-    Content, Counter, Delivery, Layout, Leg, Metric, Micros, PerLeg, Profile, Stretch, Timestamp,
-    TracedLookup, TracedServer, ZoneId,
+    Content, Counter, Delivery, Kind, Layout, Leg, Level, Metric, Micros, PerLeg, Profile, Stretch,
+    Timestamp, TracedLookup, TracedServer, ZoneId,
 };
 use dnsgauge_software::{Configuration, Limits, Program};
 use dnsgauge_statistics::median;
@@ -38,6 +38,12 @@ pub(crate) fn spread(index: usize) -> f64 {
 #[derive(Clone, Copy)]
 pub(super) struct Step<'a> {
     pub layout: &'a Layout,
+    /// These repeat its layout, which every replay would otherwise have to fetch from memory.
+    pub leg: Leg,
+    pub is_outgoing: bool,
+    pub is_signed: bool,
+    /// For a fetch of keys, the level of their zone.
+    pub keys_of: Option<Level>,
     /// The index of its [`Shape`] among those of the run.
     pub shape: usize,
     /// When it was asked, from the start of the run.
@@ -138,7 +144,7 @@ impl<'a> Runs<'a> {
         }
         let weight = PerLeg::from_fn(|leg| {
             let steps = all.iter().flat_map(|run| &run.steps);
-            let sampled = steps.filter(|it| it.is_sampled && it.layout.head.leg == leg).count();
+            let sampled = steps.filter(|it| it.is_sampled && it.leg == leg).count();
             trace.exchanges[leg] as f64 / sampled.max(1) as f64
         });
         all.iter_mut().for_each(|run| run.find_idle_times(rules));
@@ -189,12 +195,12 @@ impl<'a> Run<'a> {
 
     /// The exchanges in which a captured resolver asked.
     pub fn outgoing(&self) -> impl Iterator<Item = &Step<'a>> {
-        self.steps.iter().filter(|step| step.layout.head.own_query)
+        self.steps.iter().filter(|step| step.is_outgoing)
     }
 
     /// The exchanges of a leg in which the captured machine was asked.
     pub fn incoming(&self, leg: Leg) -> impl Iterator<Item = &Step<'a>> {
-        self.steps.iter().filter(move |it| it.layout.head.leg == leg && !it.layout.head.own_query)
+        self.steps.iter().filter(move |it| it.leg == leg && !it.is_outgoing)
     }
 
     /// Each server is taken to run with its software's default.
@@ -202,8 +208,7 @@ impl<'a> Run<'a> {
         let idle = |it| Limits::of(it, None, &Configuration::default()).incoming_idle.value;
         let known = Program::SERVERS.map(|it| (Some(it), idle(it).as_secs_f64()));
         let mut is_done = vec![false; self.servers.len()];
-        for step in self.steps.iter().filter(|it| it.layout.head.own_query && it.layout.is_dnssec())
-        {
+        for step in self.steps.iter().filter(|it| it.is_outgoing && it.layout.is_dnssec()) {
             if !std::mem::replace(&mut is_done[step.server], true) {
                 let program = rules.program(&step.layout.head);
                 self.servers[step.server].idle =
@@ -270,8 +275,13 @@ impl<'a> Run<'a> {
                 self.shapes.push(shape);
                 self.shapes.len() - 1
             });
+            let keys = layout.rrsets.first().filter(|_| layout.head.kind == Kind::Dnskey);
             self.steps.push(Step {
                 layout,
+                leg: layout.head.leg,
+                is_outgoing: layout.head.own_query,
+                is_signed: layout.signatures() > 0,
+                keys_of: keys.map(|set| set.signer.level),
                 shape,
                 asked: offset + exchange.answered.seconds() - first_try,
                 first_try: if is_tcp { 0.0 } else { first_try },

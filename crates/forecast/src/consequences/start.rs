@@ -4,7 +4,7 @@
 //! lookups that came in the meantime then ask at once, each another server. The wait does not shrink
 //! as the traffic grows, so the burst grows with both.
 
-use dnsgauge_profile::{Kind, Level};
+use dnsgauge_profile::Level;
 
 use super::runs::{Outcomes, Run, Step};
 
@@ -15,24 +15,18 @@ const FIRST_EXCHANGES: usize = 200;
 #[derive(Clone, Copy)]
 pub(super) struct Start(f64);
 
-/// The level of the zone whose keys a step fetches.
-fn keys_of(step: &Step<'_>) -> Option<Level> {
-    let keys = step.layout.rrsets.first().filter(|_| step.layout.head.kind == Kind::Dnskey);
-    keys.map(|it| it.signer.level)
-}
-
 impl Start {
     /// Adds up the exchanges that lead to the first keys of a TLD. A fallback adds two round trips.
     pub fn of(run: &Run<'_>, outcomes: &Outcomes) -> Self {
         let first =
-            |level| run.outgoing().take(FIRST_EXCHANGES).find(|it| keys_of(it) == Some(level));
+            |level| run.outgoing().take(FIRST_EXCHANGES).find(|it| it.keys_of == Some(level));
         let is_start = run.is_first && first(Level::Root).is_some();
         let Some(last) = first(Level::Tld).filter(|_| is_start) else {
             return Self(f64::NEG_INFINITY);
         };
         let chain = std::iter::successors(Some(last), |it| it.after.map(|at| &run.steps[at]));
         let (mut began, mut took) = (0.0, 0.0);
-        for step in chain.filter(|it| it.layout.head.own_query) {
+        for step in chain.filter(|it| it.is_outgoing) {
             let retry = 2.0 * run.servers[step.server].round_trip;
             let outcome = &outcomes[step.shape];
             took += step.first_try - run.skipped_try(step, outcome);
@@ -45,7 +39,7 @@ impl Start {
 
     /// The earliest time at which a step can get its first response.
     pub fn holds_until(self, step: &Step<'_>) -> f64 {
-        match keys_of(step) {
+        match step.keys_of {
             Some(Level::Lower) => self.0 + step.first_try,
             _ => f64::NEG_INFINITY,
         }
