@@ -4,6 +4,8 @@ use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use dnsgauge_forecast::Cancellation;
+
 use crate::error::Error;
 
 /// Follows long work, and can cancel it. Clones share one cancellation.
@@ -76,7 +78,8 @@ impl Monitor {
 
     /// Makes all work that uses this monitor, now or later, fail with [`Error::Cancelled`].
     ///
-    /// Reading stops at the next block of bytes. Any other stage runs to its end first.
+    /// Reading stops at the next block of bytes, a forecast of traffic before its next plan, advice
+    /// or point of a sweep, and any other stage at its next report of progress.
     pub fn cancel(&self) {
         self.is_cancelled.store(true, Ordering::Relaxed);
     }
@@ -90,6 +93,19 @@ impl Monitor {
         if self.is_cancelled() { Err(Error::Cancelled) } else { Ok(()) }
     }
 
+    /// Runs work that may end itself through the [`Cancellation`] that it is given.
+    pub(crate) fn interruptible<T>(
+        &self,
+        work: impl FnOnce(Cancellation) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let result = Cancellation::catch(|| work(self.cancellation()));
+        self.check().and(result.unwrap_or(Err(Error::Cancelled)))
+    }
+
+    fn cancellation(&self) -> Cancellation {
+        Cancellation::from(self.is_cancelled.clone())
+    }
+
     /// Runs one stage. A cancellation takes the place of its result, because a reader that was
     /// cut off reports a damaged input.
     pub(crate) fn run<T>(
@@ -101,7 +117,7 @@ impl Monitor {
         let progress = Progress { stage, done: 0, total: None, has_ended: false };
         let mut running = RunningStage { monitor: self, progress };
         running.report();
-        let result = work(&mut running);
+        let result = self.interruptible(|_| work(&mut running));
         running.progress.has_ended = true;
         running.report();
         self.check().and(result)
@@ -126,13 +142,43 @@ impl RunningStage<'_> {
         self.report();
     }
 
+    /// Like [`advance`](Self::advance), and ends the stage here if the work has been cancelled.
     pub fn count(&mut self, done: usize, total: usize) {
         self.advance(done as u64, Some(total as u64));
+        self.monitor.cancellation().stop_if_set();
     }
 
     fn report(&self) {
         if let Some(callback) = &self.monitor.callback {
             callback(self.progress);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Mutex;
+
+    use super::*;
+    use crate::{Analyzer, Source, ZoneSettings};
+
+    #[test]
+    fn a_stage_ends_at_the_report_that_follows_a_cancellation() {
+        let zone = "$ORIGIN example.\n@ 60 SOA ns a 1 1 1 1 60\n@ NS ns\n\
+                    $GENERATE 1-65000 a$ A 192.0.2.1\n$GENERATE 1-65000 b$ A 192.0.2.1\n\
+                    $GENERATE 1-65000 c$ A 192.0.2.1\n";
+        let (canceller, reports) = (Monitor::new(), Arc::new(Mutex::new(Vec::new())));
+        let seen = reports.clone();
+        let monitor = canceller.clone().on_progress(move |progress| {
+            if progress.stage == Stage::ParsingZone && progress.done > 0 {
+                seen.lock().unwrap().push(progress.has_ended);
+                canceller.cancel();
+            }
+        });
+        let source = Source::bytes("zone", zone.as_bytes());
+        let result =
+            Analyzer::new().monitor(monitor).forecast_zone(source, &ZoneSettings::default());
+        assert!(matches!(result, Err(Error::Cancelled)));
+        assert_eq!(*reports.lock().unwrap(), [false, true]);
     }
 }
