@@ -1,15 +1,10 @@
 //! `dnsgauge export`
 
-use std::fs::File;
-use std::io;
 use std::path::PathBuf;
 
 use clap::Args;
-use dnsgauge::{Analyzer, Source, Warning};
-use dnsgauge_capture::Input;
-use dnsgauge_files::{self as files, FileError, UnnamedFile};
-use dnsgauge_forecast::about_traffic;
-use dnsgauge_traffic::Exchanges;
+use dnsgauge::Analyzer;
+use dnsgauge_files as files;
 
 use crate::error::Error;
 use crate::export::{Export, Format};
@@ -17,7 +12,7 @@ use crate::flags::forecast::{CaptureFlags, UserAlgorithms};
 use crate::flags::ladders::LadderFlags;
 use crate::hints;
 use crate::output::tell;
-use crate::progress::{Bar, during_output};
+use crate::progress::during_output;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -78,47 +73,10 @@ pub fn run(arguments: Arguments) -> Result<(), Error> {
         .inputs
         .iter()
         .try_for_each(|input| files::check_not_input([output.as_path()], input))?;
-    let copies = arguments
-        .inputs
-        .iter()
-        .map(|path| copy_of_pipe(path).map_err(|error| FileError::Read(path.clone(), error)));
-    let copies = copies.collect::<Result<Vec<_>, _>>()?;
-    let input = |(path, copy): (&PathBuf, &Option<UnnamedFile>)| match (
-        Input::from(Source::from(path)),
-        copy,
-    ) {
-        (pipe, Some(copy)) => Input::Copy(pipe.name(), copy.path().into()),
-        (input, None) => input,
-    };
-    let inputs = Vec::from_iter(arguments.inputs.iter().zip(&copies).map(input));
-    let mut bar = Bar::new();
-    let exchanges = Exchanges::new(&inputs, analyzer.read_settings(), &mut |progress| {
-        bar.bytes(progress.done, progress.total);
-    })?;
-    drop(bar);
-    let profile = &exchanges.profile;
-    let plans = &analyzer.plans();
-    let settings = analyzer.settings_for(profile)?;
-    let export = Export::new(&exchanges, plans, &settings, arguments.client_addresses);
+    let export = Export::read(&analyzer, &arguments.inputs, arguments.client_addresses)?;
     let write =
         if arguments.clients_without_tcp { Export::write_without_tcp } else { Export::write };
-    during_output(output, || files::write(output, |out| write(export, format, out)))?;
-    about_traffic(profile, settings.scope)
-        .into_iter()
-        .chain(dnsgauge_forecast::about_ladders(profile, plans, settings.scope))
-        .for_each(|it| tell("warning", &hints::warning(&Warning::Traffic(it))));
+    during_output(output, || files::write(output, |out| write(&export, format, out)))?;
+    export.warnings().iter().for_each(|it| tell("warning", &hints::warning(it)));
     Ok(())
-}
-
-/// Every input is read twice, and a pipe cannot be.
-fn copy_of_pipe(path: &std::path::Path) -> io::Result<Option<UnnamedFile>> {
-    if !files::is_dash(path) && (path.is_file() || path.is_dir()) {
-        return Ok(None);
-    }
-    let mut copy = UnnamedFile::new()?;
-    match files::is_dash(path) {
-        true => io::copy(&mut io::stdin(), &mut copy)?,
-        false => io::copy(&mut File::open(path)?, &mut copy)?,
-    };
-    Ok(Some(copy))
 }

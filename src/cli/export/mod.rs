@@ -2,133 +2,109 @@
 
 mod cell;
 mod parquet;
+mod pipes;
+mod rows;
 mod table;
 mod without_tcp;
 
 use std::io::{self, Write};
+use std::path::PathBuf;
 
 use dnsgauge_algorithms::Plan;
-use dnsgauge_forecast::{ServerRules, Settings, SizeModel, mnemonics, recognised_resolver};
-use dnsgauge_profile::{DomainName, Tally};
+use dnsgauge_files::UnnamedFile;
+use dnsgauge_forecast::{Settings, about_ladders, about_traffic};
+use dnsgauge_profile::Observed;
 use dnsgauge_traffic::{Exchange, Exchanges};
 
-use self::cell::Cell;
-pub use self::table::Format;
+pub use self::cell::Cell;
+use self::rows::Rows;
+pub use self::table::{Format, Sink};
 use self::without_tcp::ClientsWithoutTcp;
+use crate::{Analyzer, Error, Monitor, Stage, Warning};
 
-pub struct Export<'a> {
-    exchanges: &'a Exchanges<'a>,
+const CHANGED: &str = "an input has changed since it was first read, so the rows are incomplete or of other traffic; \
+     read a copy of it";
+
+/// Captures that have been read once, and whose rows can now be made any number of times.
+pub struct Export {
+    exchanges: Exchanges,
+    plans: Vec<Plan>,
+    settings: Settings,
     has_clients: bool,
-    /// The size models of today's traffic and of each plan, with the prefixes of their columns.
-    models: Vec<(String, SizeModel<'a>)>,
+    /// `exchanges` reads these in place of pipes.
+    _copies: Vec<UnnamedFile>,
 }
 
-/// A plan as a name that SQL need not quote.
-fn column_name(plan: &Plan) -> String {
-    plan.to_string().replace('+', "_and_").replace(|it: char| !it.is_ascii_alphanumeric(), "_")
-}
-
-impl<'a> Export<'a> {
-    pub fn new(
-        exchanges: &'a Exchanges<'a>,
-        plans: &'a [Plan],
-        settings: &Settings,
-        has_clients: bool,
-    ) -> Self {
-        let resolver = settings.resolver.or_else(|| recognised_resolver(&exchanges.profile));
-        let servers = ServerRules::new(&exchanges.profile, settings, resolver);
-        let model = |plan, udp_limit| SizeModel::new(plan, settings.scope, udp_limit, servers);
-        let mut models = vec![("observed".to_owned(), model(&Plan::Current, None))];
-        for plan in plans.iter().filter(|&it| *it != Plan::Current || settings.udp_limit.is_some())
-        {
-            let name = column_name(plan);
-            if models.iter().all(|known| known.0 != name) {
-                models.push((name, model(plan, settings.udp_limit)));
-            }
+impl Export {
+    /// Makes the first pass.
+    pub fn read(analyzer: &Analyzer, paths: &[PathBuf], has_clients: bool) -> Result<Self, Error> {
+        if paths.is_empty() {
+            return Err(Error::NoInput);
         }
-        Self { exchanges, has_clients, models }
+        let (inputs, _copies) = pipes::readable_twice(paths, &analyzer.monitor)?;
+        let exchanges = analyzer.monitor.run(Stage::Reading, |stage| {
+            Ok(Exchanges::new(inputs, analyzer.read_settings(), &mut |progress| {
+                stage.advance(progress.done, progress.total);
+            })?)
+        })?;
+        let settings = analyzer.settings_for(&exchanges.profile)?;
+        Ok(Self { exchanges, plans: analyzer.plans(), settings, has_clients, _copies })
+    }
+
+    /// The caveats about the rows.
+    pub fn warnings(&self) -> Vec<Warning> {
+        let (profile, scope) = (&self.exchanges.profile, self.settings.scope);
+        let ladders = about_ladders(profile, &self.plans, scope);
+        about_traffic(profile, scope).into_iter().chain(ladders).map(Warning::Traffic).collect()
     }
 
     /// The names of the columns, with an example of each.
-    fn columns(&mut self) -> Vec<(String, Cell)> {
-        let fixed =
-            "time leg client server name type rcode kind delivery signer signatures is_lower_bound";
-        let fixed =
-            fixed.split(' ').filter(|&it| it != "client" || self.has_clients).map(String::from);
-        let own = self.models.iter().flat_map(|it| {
-            ["size", "bytes", "fallback", "undeliverable"].map(|what| format!("{}_{what}", it.0))
-        });
-        let of_query = ["round_trip_ms", "edns_size", "dnssec_ok"].map(String::from);
-        let names = Vec::from_iter(fixed.chain(own).chain(of_query));
-        names.into_iter().zip(self.row(&Exchange::default())).collect()
+    pub fn columns(&self) -> Vec<(String, Cell)> {
+        self.rows().columns()
     }
 
-    fn row(&mut self, it: &Exchange) -> Vec<Cell> {
-        let (layout, head, question) =
-            (&it.layout.layout, it.layout.layout.head, it.question.as_ref());
-        let text = |text: &str| Cell::Text(Some(text.into()));
-        // A client often looks up its own address, and a reverse zone may be as small as one host.
-        let name = |name: &DomainName| match self.has_clients {
-            true => name.to_string(),
-            false => DomainName::from_wire(DomainName::without_host(name.wire())).to_string(),
-        };
-        let mut row = vec![Cell::Time(it.time), text(head.leg.name())];
-        row.extend(self.has_clients.then(|| Cell::Text(it.client.map(|it| it.to_string()))));
-        row.extend([
-            Cell::Text(it.server.map(|it| it.to_string())),
-            Cell::Text(question.map(|it| name(&it.0))),
-            Cell::Text(question.map(|it| mnemonics::rtype(it.1))),
-            Cell::Text(Some(mnemonics::rcode(it.rcode))),
-            text(head.kind.name()),
-            text(mnemonics::delivery(head.delivery)),
-            Cell::Text((layout.signatures() > 0).then(|| name(&it.layout.zone))),
-            Cell::Number((!head.partial).then(|| layout.signatures().into())),
-            Cell::Flag(head.is_lower_bound()),
-        ]);
-        let tally = Tally::of_one(layout);
-        for (_, model) in &mut self.models {
-            let outcome = model.outcome(layout);
-            row.extend(
-                [outcome.complete.count(), outcome.bytes(tally)]
-                    .map(|it| Cell::Number(Some(it as i64))),
-            );
-            row.extend([outcome.fallback, outcome.undeliverable].map(Cell::Flag));
-        }
-        row.extend([
-            Cell::Real(it.round_trip.map(|time| time.as_micros() as f64 / 1e3)),
-            Cell::Number(it.edns_size.map(i64::from)),
-            Cell::OptionalFlag(it.dnssec_ok),
-        ]);
-        row
+    /// Passes on each row until that fails. The first pass may be long ago, so it is an error if the
+    /// inputs no longer hold the same traffic.
+    pub fn for_each_row(&self, sink: Sink<'_>) -> io::Result<()> {
+        let mut rows = self.rows();
+        let is_same = self.for_each(|it| sink(rows.row(it)))? == self.exchanges.profile.observed;
+        if is_same { Ok(()) } else { Err(io::Error::other(CHANGED)) }
     }
 
-    /// Passes on each exchange until that fails.
-    fn for_each(
-        &mut self,
-        mut take: impl FnMut(&mut Self, &Exchange) -> io::Result<()>,
-    ) -> io::Result<()> {
-        let (exchanges, mut taken) = (self.exchanges, Ok(()));
-        let read = exchanges.for_each(|exchange| {
-            if taken.is_ok() {
-                taken = take(self, &exchange);
-            }
-        });
-        read.map_err(io::Error::other).and(taken)
-    }
-
-    pub fn write(mut self, format: Format, out: &mut dyn Write) -> io::Result<()> {
-        let columns = self.columns();
-        table::write(format, &columns, out, |sink| self.for_each(|export, it| sink(export.row(it))))
+    /// Writes the rows. A capture that is still growing gives those that it has by now.
+    pub fn write(&self, format: Format, out: &mut dyn Write) -> io::Result<()> {
+        let mut rows = self.rows();
+        table::write(format, &rows.columns(), out, |sink| {
+            self.for_each(|it| sink(rows.row(it))).map(drop)
+        })
     }
 
     /// Writes the prefixes whose clients never retry over TCP, in place of the exchanges.
-    pub fn write_without_tcp(mut self, format: Format, out: &mut dyn Write) -> io::Result<()> {
-        let mut clients = ClientsWithoutTcp::default();
-        self.for_each(|export, it| {
-            let models = export.models.iter_mut();
-            clients.add(it, models.map(|(_, model)| model.outcome(&it.layout.layout).fallback))
+    pub fn write_without_tcp(&self, format: Format, out: &mut dyn Write) -> io::Result<()> {
+        let (mut clients, mut models) = (ClientsWithoutTcp::default(), self.rows().models);
+        self.for_each(|it| {
+            let outcomes = models.iter_mut().map(|(_, model)| model.outcome(&it.layout.layout));
+            clients.add(it, outcomes.map(|outcome| outcome.fallback))
         })?;
-        let columns = ClientsWithoutTcp::columns(self.models.iter().map(|it| it.0.as_str()));
+        let columns = ClientsWithoutTcp::columns(models.iter().map(|it| it.0.as_str()));
         table::write(format, &columns, out, |sink| clients.rows().try_for_each(sink))
+    }
+
+    fn rows(&self) -> Rows<'_> {
+        Rows::new(&self.exchanges.profile, &self.plans, &self.settings, self.has_clients)
+    }
+
+    /// Passes on each exchange until that fails, and returns the counts of this pass.
+    fn for_each(&self, mut take: impl FnMut(&Exchange) -> io::Result<()>) -> io::Result<Observed> {
+        let (pass, mut taken) = (Monitor::new(), Ok(()));
+        let read = self.exchanges.for_each(pass.is_cancelled.clone(), |exchange| {
+            if taken.is_ok() {
+                taken = take(&exchange).inspect_err(|_| pass.cancel());
+            }
+        });
+        let observed = taken.and(read.map_err(io::Error::other))?.observed;
+        // To the reader, a file that was cut short only looks like a shorter capture.
+        let has_shrunk = observed.responses < self.exchanges.profile.observed.responses;
+        if has_shrunk { Err(io::Error::other(CHANGED)) } else { Ok(observed) }
     }
 }
