@@ -20,7 +20,7 @@ test:
 # Everything that `make test` leaves out, and nothing that it runs.
 test-full:
 	$(MAKE) --no-print-directory -j2 test-programs full-tools
-	$(PYTHON) -m mypy spark
+	$(PYTHON) -m mypy spark examples/size_sweep.py
 	cargo clippy --locked --no-default-features -- -D warnings
 	cargo test --workspace --locked --tests -- $(WITH_CORPUS) slow_
 	cargo test --workspace --locked --doc
@@ -46,7 +46,7 @@ fuzz:
 	scripts/install-packages.sh build-essential python3 zstd
 	python3 scripts/fuzz.py
 
-# Builds the packages into dist/, and runs the demo from each.
+# Builds the packages into dist/, and runs the demo and the Python example from them.
 packages:
 	scripts/check-packages.sh
 
@@ -60,9 +60,10 @@ portable:
 compiler:
 	scripts/install-packages.sh build-essential
 
+# This builds what `cargo test` would, and the Python module with the same features.
 # MAKEFLAGS would limit Cargo to this Makefile's two jobs.
 test-programs: compiler
-	MAKEFLAGS= cargo test --workspace --locked --tests --no-run
+	MAKEFLAGS= cargo build --workspace --locked --lib --tests
 
 test-tools: compiler
 	scripts/setup.sh $(PYTHON_TOOLS)

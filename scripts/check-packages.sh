@@ -1,6 +1,6 @@
 #!/bin/sh
-# Installs dnsgauge in each of three ways into a temporary folder, and runs the demo from there.
-# `cargo install` takes what is committed.
+# Installs dnsgauge in each way into a temporary folder, and runs the demo from there.
+# `cargo install` and pip's git URL take what is committed.
 set -eu
 cd "$(dirname "$0")/.."
 checkout=$PWD
@@ -27,6 +27,12 @@ tools/bin/pip install --quiet --disable-pip-version-check pipx
 PIPX_HOME=$work/pipx PIPX_BIN_DIR=$work/bin PIPX_MAN_DIR=$work/man \
     tools/bin/pipx install --quiet "$checkout"/dist/*.whl
 check pipx bin/dnsgauge
+
+"$checkout/scripts/check-pip.sh" "$checkout"/dist/*.whl
+# These two have the same sources, so the second reuses the libraries that the first compiles.
+export CARGO_TARGET_DIR="$work/build"
+"$checkout/scripts/check-pip.sh" "git+file://$checkout"
+"$checkout/scripts/check-pip.sh" "$checkout"/dist/*.tar.gz
 
 # In the checkout's target folder, cargo would take that build as fresh and compile nothing.
 cargo install --quiet --locked --git "file://$checkout" --root cargo --target-dir build

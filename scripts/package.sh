@@ -1,9 +1,10 @@
 #!/bin/sh
-# Builds a .deb and a wheel into dist/.
+# Builds a .deb, an sdist and a wheel into dist/.
 set -eu
 cd "$(dirname "$0")/.."
 scripts/install-packages.sh build-essential python3-venv
-cargo build --release --locked
+# The wheel's backend names the same packages, and so finds this build.
+cargo build --release --locked --package dnsgauge --package dnsgauge-python --bin dnsgauge
 program=${CARGO_TARGET_DIR:-target}/release/dnsgauge
 version=$("$program" --version | cut -d' ' -f2)
 work=$(mktemp -d)
@@ -46,5 +47,5 @@ CONTROL
 dpkg-deb --root-owner-group --build "$root" dist
 
 python3 -m venv "$work/tools"
-"$work/tools/bin/pip" install --quiet --disable-pip-version-check 'maturin>=1.9,<2'
-"$work/tools/bin/maturin" build --release --locked --out dist
+"$work/tools/bin/pip" install --quiet --disable-pip-version-check build
+"$work/tools/bin/python" -m build --sdist --wheel --outdir dist

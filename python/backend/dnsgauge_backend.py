@@ -9,6 +9,7 @@ a Python entry point, because the lab runs its own executable again and commands
 from __future__ import annotations
 
 import json
+import os
 import platform
 import shutil
 import subprocess
@@ -18,6 +19,9 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import maturin
+
+# maturin would warn that it is not the backend that pyproject.toml names.
+os.environ.setdefault("MATURIN_NO_MISSING_BUILD_BACKEND_WARNING", "1")
 
 build_sdist = maturin.build_sdist
 prepare_metadata_for_build_wheel = maturin.prepare_metadata_for_build_wheel
