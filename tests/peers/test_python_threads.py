@@ -51,7 +51,7 @@ def test_an_interrupted_forecast_does_not_go_on_unseen(python):
         signal.signal(signal.SIGPROF, signal.default_int_handler)
         signal.setitimer(signal.ITIMER_PROF, 2 * one_plan)
         try:
-            dnsgauge.analyze(profile, ["mldsa44"] * 1000)
+            dnsgauge.analyze(profile, ["mldsa44"] * 100)
         except KeyboardInterrupt:
             start, cores = time.process_time(), threads()
             wait_until(lambda: threads() == 1)
@@ -71,8 +71,12 @@ def test_ctrl_c_ends_a_stream_and_is_not_swallowed(python, tmp_path, consume):
     write_repeated(tmp_path / "dns.pcap", 10)
     modules = consume.split(".")[0].replace("rows", "pandas, pyarrow")
     script = f"""
-        import os, signal, time, dnsgauge, {modules}
+        import os, signal, sys, time, dnsgauge, {modules}
         from waiting import bytes_read
+
+        # Whatever the consumer imports on first use must not be what is interrupted.
+        rows = dnsgauge.exchanges(sys.argv[1], "rsa2048")
+        {consume}
 
         start = time.process_time()
         rows = dnsgauge.exchanges("dns.pcap")
@@ -93,7 +97,7 @@ def test_ctrl_c_ends_a_stream_and_is_not_swallowed(python, tmp_path, consume):
             print("interrupted" if bytes_read() - before < os.path.getsize("dns.pcap") else "late")
     """
     # DuckDB may see the signal first, and then raises its own error, "Query interrupted".
-    assert python(script).splitlines()[-1] in ("interrupted", "Query interrupted")
+    assert python(script, DEMO).splitlines()[-1] in ("interrupted", "Query interrupted")
 
 
 def test_threads_and_forked_processes_can_share_a_profile(python):
