@@ -4,7 +4,6 @@ import os
 
 import pytest
 from daemons import ROOT
-from matrices import full
 from python_package import DEMO, write_repeated
 
 
@@ -60,11 +59,14 @@ def test_an_interrupted_forecast_does_not_go_on_unseen(python):
     assert float(python(script)) < 2
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(
     "consume",
     [
         "duckdb.sql('SELECT count(name) FROM rows').fetchall()",
-        *map(full, ["polars.DataFrame(rows)", "pyarrow.table(rows)", "rows.to_pandas()"]),
+        "polars.DataFrame(rows)",
+        "pyarrow.table(rows)",
+        "rows.to_pandas()",
     ],
 )
 def test_ctrl_c_ends_a_stream_and_is_not_swallowed(python, tmp_path, consume):
