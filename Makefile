@@ -7,6 +7,9 @@ PYTEST := $(PYTHON) -m pytest -q -rs --numprocesses=auto --dist=worksteal
 export DNSGAUGE_CORPUS ?= ../shared/corpus
 WITH_CORPUS := $(if $(wildcard $(DNSGAUGE_CORPUS)/expected.tsv),--include-ignored)
 
+# PyO3 then asks no interpreter, and is not compiled again whenever PATH differs.
+test test-full lint test-programs: export PYO3_NO_PYTHON := 1
+
 .PHONY: test test-full lint bench fuzz packages aarch64 portable
 .PHONY: compiler test-programs test-tools full-tools
 
