@@ -187,8 +187,10 @@ impl Analyzer {
         let needed = planned.filter(|_| profile.has_resolver()).chain(seen);
         let host =
             self.host_or(DEFAULT_HOST)?.costs(&[Operation::Verify], needed, &self.monitor)?;
-        let details = inner::Analysis::new(profile, &plans, &host, &settings);
-        self.monitor.check()?;
+        let details = self.monitor.interruptible(|cancellation| {
+            let settings = inner::Settings { cancellation, ..settings };
+            Ok(inner::Analysis::new(profile, &plans, &host, &settings))
+        })?;
         Ok(Analysis::new(details))
     }
 }

@@ -33,8 +33,15 @@
 //! - `measure` times this machine's cryptography. It brings in every signer.
 //! - `cli`, the default, builds the `dnsgauge` program, and includes `measure`.
 
+// What `cli` holds names this library as the rest of the program does.
+#[cfg(feature = "cli")]
+extern crate self as dnsgauge;
+
 mod analysis;
 mod analyzer;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod cli;
 mod configuration;
 mod error;
 pub mod hosts;

@@ -89,7 +89,7 @@ fn remedy(error: &Error) -> Option<String> {
     })
 }
 
-fn flag(setting: Setting) -> &'static str {
+pub fn flag(setting: Setting) -> &'static str {
     match setting {
         Setting::Plan => "--plan",
         Setting::Scope => "--only",

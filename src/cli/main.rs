@@ -4,20 +4,18 @@ mod commands;
 mod error;
 #[cfg(target_os = "linux")]
 mod experiments;
-mod export;
 mod flags;
-mod hints;
 mod keys;
 mod live;
 mod memory;
 mod output;
 mod progress;
 mod report;
-mod terminal;
 
 use std::process::ExitCode;
 
 use clap::Parser;
+use dnsgauge::cli::{export, hints, terminal};
 
 use self::commands::Arguments;
 use self::error::Status;

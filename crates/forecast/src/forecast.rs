@@ -94,6 +94,7 @@ impl<'a> Sizes<'a> {
     }
 
     pub fn legs(&self, plan: &Plan, reach: Reach<'_>, sending: Sending) -> PerLeg<LegForecast> {
+        self.settings.cancellation.stop_if_set();
         PerLeg::from_fn(|leg| {
             let model = self.model(plan, reach, sending);
             let mut forecast = LegForecast::new(self.profile, &self.layouts[leg], model);
@@ -132,6 +133,7 @@ impl<'a> Forecaster<'a, '_> {
         today: Option<&Forecast>,
     ) -> Forecast {
         let Sizes { profile, settings, coverage, .. } = self.sizes;
+        settings.cancellation.stop_if_set();
         let (growth, sending) =
             today.map_or((1.0, Sending::default()), |_| (self.growth, self.sending));
         let key_fetches = KeyFetches::new(profile, plan, self.reach);

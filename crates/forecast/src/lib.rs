@@ -6,6 +6,7 @@ mod adoption;
 mod advice;
 mod analysis;
 mod assumptions;
+mod cancellation;
 mod caveats;
 mod confidence;
 mod consequences;
@@ -32,6 +33,7 @@ mod warning;
 pub use adoption::{AdoptedZones, Adoption};
 pub use advice::{Advice, Outlook};
 pub use analysis::{Analysis, Observed};
+pub use cancellation::Cancellation;
 pub use caveats::{about_reading, about_traffic};
 pub use consequences::{
     CacheUse, Cause, ColdStart, Connections, Failures, Latency, LimitBasis, LimitInUse,

@@ -6,7 +6,7 @@ use dnsgauge_algorithms::Plan;
 use dnsgauge_profile::{Bytes, Resolver};
 use dnsgauge_software::{Configuration, StatedServer, Version};
 
-use crate::{Adoption, Asking, LinkRate, Scope, SweepAxis, Thresholds};
+use crate::{Adoption, Asking, Cancellation, LinkRate, Scope, SweepAxis, Thresholds};
 
 /// The choices that can be made after a capture was read.
 #[derive(Clone, Debug)]
@@ -41,6 +41,8 @@ pub struct Settings {
     pub link: Option<LinkRate>,
     /// The capture holds one packet in so many.
     pub sample_rate: Option<NonZeroU32>,
+    /// Ends the forecast early.
+    pub cancellation: Cancellation,
 }
 
 impl Default for Settings {
@@ -62,6 +64,7 @@ impl Default for Settings {
             server: None,
             resolver_version: None,
             sample_rate: None,
+            cancellation: Cancellation::default(),
         }
     }
 }

@@ -1,6 +1,8 @@
 //! The exchanges of a capture, one by one.
 
 use std::net::IpAddr;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use dnsgauge_capture::{AddressBook, Input, Meter, Progress, ReadError, discover};
@@ -38,29 +40,35 @@ pub struct Exchange {
 ///
 /// It takes two passes because a server's UDP limit may show only at the end of a capture, and it
 /// belongs in the layout of every response of that server.
-pub struct Exchanges<'a> {
-    inputs: &'a [Input],
+pub struct Exchanges {
+    inputs: Vec<Input>,
     settings: ReadSettings,
     first_pass: Recorder,
     /// The Profile of all inputs.
     pub profile: Profile,
 }
 
-impl<'a> Exchanges<'a> {
+impl Exchanges {
     /// Makes the first pass. The inputs must be files or memory, as they are read twice.
     pub fn new(
-        inputs: &'a [Input],
+        inputs: Vec<Input>,
         settings: &ReadSettings,
         progress: &mut dyn FnMut(Progress),
     ) -> Result<Self, ReadError> {
         let pipeline = Pipeline::new(settings);
-        let (profile, first_pass) = pass(inputs, settings, pipeline, progress, |_, _| {})?;
+        let (profile, first_pass) = pass(&inputs, settings, pipeline, progress, |_, _| {})?;
         Ok(Self { inputs, settings: settings.clone(), first_pass, profile })
     }
 
-    /// Makes the second pass, and shows each exchange to `each` when it has ended.
-    pub fn for_each(&self, mut each: impl FnMut(Exchange)) -> Result<(), ReadError> {
-        let mut pipeline = Pipeline::new(&self.settings);
+    /// Makes the second pass, and shows each exchange to `each` when it has ended. Setting `cancel`
+    /// ends this pass alone. Returns its Profile, which differs if an input has changed.
+    pub fn for_each(
+        &self,
+        cancel: Arc<AtomicBool>,
+        mut each: impl FnMut(Exchange),
+    ) -> Result<Profile, ReadError> {
+        let settings = ReadSettings { cancel, ..self.settings.clone() };
+        let mut pipeline = Pipeline::new(&settings);
         pipeline.summariser.decoder.report_ip_addresses();
         pipeline.recorder.exchanges.ended = Some(Vec::new());
         let (servers, mut addresses) =
@@ -84,11 +92,11 @@ impl<'a> Exchanges<'a> {
                 });
             }
         };
-        let (_, mut recorder) =
-            pass(self.inputs, &self.settings, pipeline, &mut |_| {}, &mut show_ended)?;
+        let (profile, mut recorder) =
+            pass(&self.inputs, &settings, pipeline, &mut |_| {}, &mut show_ended)?;
         // Truncated responses that were never retried end with the capture.
         show_ended(&mut recorder, &Paired::default());
-        Ok(())
+        Ok(profile)
     }
 }
 
