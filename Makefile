@@ -7,6 +7,9 @@ PYTEST := $(PYTHON) -m pytest -q -rs --numprocesses=auto --dist=worksteal
 export DNSGAUGE_CORPUS ?= ../shared/corpus
 WITH_CORPUS := $(if $(wildcard $(DNSGAUGE_CORPUS)/expected.tsv),--include-ignored)
 
+# PyO3 then asks no interpreter, and is not compiled again whenever PATH differs.
+test test-full lint test-programs: export PYO3_NO_PYTHON := 1
+
 .PHONY: test test-full lint bench fuzz packages aarch64 portable
 .PHONY: compiler test-programs test-tools full-tools
 
@@ -20,7 +23,7 @@ test:
 # Everything that `make test` leaves out, and nothing that it runs.
 test-full:
 	$(MAKE) --no-print-directory -j2 test-programs full-tools
-	$(PYTHON) -m mypy spark
+	$(PYTHON) -m mypy spark examples/size_sweep.py
 	cargo clippy --locked --no-default-features -- -D warnings
 	cargo test --workspace --locked --tests -- $(WITH_CORPUS) slow_
 	cargo test --workspace --locked --doc
@@ -46,7 +49,7 @@ fuzz:
 	scripts/install-packages.sh build-essential python3 zstd
 	python3 scripts/fuzz.py
 
-# Builds the packages into dist/, and runs the demo from each.
+# Builds the packages into dist/, and runs the demo and the Python example from them.
 packages:
 	scripts/check-packages.sh
 
@@ -60,9 +63,10 @@ portable:
 compiler:
 	scripts/install-packages.sh build-essential
 
+# This builds what `cargo test` would, and the Python module with the same features.
 # MAKEFLAGS would limit Cargo to this Makefile's two jobs.
 test-programs: compiler
-	MAKEFLAGS= cargo test --workspace --locked --tests --no-run
+	MAKEFLAGS= cargo build --workspace --locked --lib --tests
 
 test-tools: compiler
 	scripts/setup.sh $(PYTHON_TOOLS)

@@ -98,6 +98,7 @@ impl<'a> Sizes<'a> {
     }
 
     pub fn messages(&self, plan: &Plan, reach: Reach<'_>, sending: Sending) -> Messages {
+        self.settings.cancellation.stop_if_set();
         let legs = PerLeg::from_fn(|leg| {
             let model = self.model(plan, reach, sending);
             let mut forecast = LegForecast::new(self.profile, &self.layouts[leg], model);
@@ -133,6 +134,7 @@ impl<'a> Forecaster<'a, '_> {
     pub fn finish(&self, plan: &Plan, messages: &Messages, today: Option<&Forecast>) -> Forecast {
         let mut legs = messages.legs.clone();
         let Sizes { profile, settings, coverage, .. } = self.sizes;
+        settings.cancellation.stop_if_set();
         let (growth, sending) =
             today.map_or((1.0, Sending::default()), |_| (self.growth, self.sending));
         let key_fetches = KeyFetches::new(profile, plan, self.reach);
