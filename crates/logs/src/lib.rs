@@ -1,4 +1,4 @@
-//! Reads the text that operators keep: tables, counters, query logs and signer logs.
+//! Reads the text that operators keep: tables, counters, statistics, query logs and signer logs.
 //!
 //! This crate knows nothing of files, models or costs.
 
@@ -7,6 +7,7 @@ mod counts;
 mod error;
 mod lines;
 mod queries;
+pub mod rssac002;
 mod series;
 mod signer;
 mod table;
