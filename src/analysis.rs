@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use dnsgauge_algorithms::{Operation, Plan, Safety};
 use dnsgauge_forecast::{self as inner, UNIT_OF_WORK, algorithm_of};
+use dnsgauge_inference::Supplied;
 use serde::Serialize;
 
 use crate::analyzer::{Analyzer, DEFAULT_HOST};
@@ -11,6 +12,9 @@ use crate::error::Error;
 use crate::profile::Profile;
 use crate::report::Report;
 use crate::warning::Warning;
+
+const SUPPLIED: &str = "A reply that lacks records has those of the zone's answers whose sizes it \
+    matches. A truncated one has the largest of them, and stays without a retry.";
 
 /// Today's traffic, and what each plan would make of it.
 ///
@@ -23,6 +27,9 @@ pub struct Analysis {
     /// What its reports call the traffic.
     #[serde(skip)]
     pub(crate) sources: Vec<String>,
+    /// What the zones added to a capture, if any were given.
+    #[serde(skip)]
+    pub(crate) supplied: Option<Supplied>,
     #[serde(skip)]
     today: Forecast,
     #[serde(skip)]
@@ -171,7 +178,26 @@ impl Analyzer {
     /// Forecasts each plan. Fails if zones were named that the Profile was not read with.
     pub fn analyze(&self, profile: &Profile) -> Result<Analysis, Error> {
         self.monitor.check()?;
-        let (profile, plans) = (profile.details(), self.plans());
+        if profile.is_inferred() && self.settings.sample_rate.is_some_and(|it| it.get() > 1) {
+            return Err(Error::SampledStatistics);
+        }
+        let (profile, supplied) = self.with_zones(profile.details())?;
+        let zone_size = match &profile.inferred {
+            Some(inferred) => Some(inferred.signed_rrsets),
+            None => self.largest_zone().filter(|_| supplied.is_some_and(|it| it.has_all_zones)),
+        };
+        let mut analyzer = self.clone();
+        analyzer.ladders.zone_size = self.ladders.zone_size.or(zone_size);
+        let details = analyzer.forecast_traffic(&profile)?;
+        let about_zones = self.zones.iter().flat_map(|zone| &zone.warnings).cloned();
+        Ok(Analysis::new(details, supplied, about_zones.map(Warning::Zone)))
+    }
+
+    fn forecast_traffic(
+        &self,
+        profile: &dnsgauge_profile::Profile,
+    ) -> Result<inner::Analysis, Error> {
+        let plans = self.plans();
         let settings = self.settings_for(profile)?;
         inner::Analysis::check(profile, &settings)
             .map_err(|error| Error::SoftwareSetting(error.into()))?;
@@ -187,16 +213,28 @@ impl Analyzer {
         let needed = planned.filter(|_| profile.has_resolver()).chain(seen);
         let host =
             self.host_or(DEFAULT_HOST)?.costs(&[Operation::Verify], needed, &self.monitor)?;
-        let details = inner::Analysis::new(profile, &plans, &host, &settings);
+        let mut details = inner::Analysis::new(profile, &plans, &host, &settings);
+        if profile.inferred.is_some() && plans.iter().any(Plan::has_keys_out_of_band) {
+            details.warnings.push(inner::Warning::KeyFetchesNotInStatistics);
+        }
         self.monitor.check()?;
-        Ok(Analysis::new(details))
+        Ok(details)
     }
 }
 
 impl Analysis {
-    fn new(details: inner::Analysis) -> Self {
-        let warnings = Vec::from_iter(details.warnings.iter().cloned().map(Warning::Traffic));
+    fn new(
+        mut details: inner::Analysis,
+        supplied: Option<Supplied>,
+        about_zones: impl Iterator<Item = Warning>,
+    ) -> Self {
+        let about_traffic = details.warnings.iter().cloned().map(Warning::Traffic);
+        let warnings = Vec::from_iter(about_traffic.chain(about_zones));
+        details
+            .assumptions
+            .extend(supplied.filter(|it| it.truncated + it.optional > 0).map(|_| SUPPLIED.into()));
         Self {
+            supplied,
             sources: Vec::new(),
             today: Forecast::new(&details.today),
             forecasts: details.forecasts.iter().map(Forecast::new).collect(),
@@ -217,7 +255,7 @@ impl Analysis {
         &self.details
     }
 
-    /// The traffic as it was captured.
+    /// The traffic as it was captured, or as it is inferred from statistics.
     pub fn today(&self) -> &Forecast {
         &self.today
     }

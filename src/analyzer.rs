@@ -2,6 +2,7 @@
 
 use std::net::IpAddr;
 use std::path::Path;
+use std::sync::Arc;
 
 use dnsgauge_algorithms::{Catalogue, Host, LadderSettings, Operation, Plan};
 use dnsgauge_files as files;
@@ -15,6 +16,7 @@ use crate::hosts::HostChoice;
 use crate::monitor::Monitor;
 use crate::setting::Setting;
 use crate::source::Source;
+use crate::statistics::ServedZone;
 
 pub(crate) const DEFAULT_HOST: &str = "reference";
 
@@ -35,6 +37,7 @@ pub struct Analyzer {
     pub(crate) reading: ReadSettings,
     pub(crate) settings: Settings,
     pub(crate) ladders: LadderSettings,
+    pub(crate) zones: Vec<Arc<ServedZone>>,
     pub(crate) monitor: Monitor,
     /// The Host and the cores, if they were stated. Each forecast has its own defaults.
     host: Option<HostChoice>,
@@ -58,6 +61,7 @@ impl Analyzer {
             reading: ReadSettings::default(),
             settings: Settings::default(),
             ladders: LadderSettings::default(),
+            zones: Vec::new(),
             monitor: Monitor::new(),
             host: None,
             cores: None,

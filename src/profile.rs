@@ -54,8 +54,12 @@ impl Profile {
         Ok(Self(read_profile(&input)?))
     }
 
-    /// Writes the Profile, whole or not at all. It never replaces a capture or a private key.
+    /// Writes the Profile, whole or not at all. It never replaces a capture or a private key. One that
+    /// [is inferred](Self::is_inferred) is refused.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<(), Error> {
+        if self.is_inferred() {
+            return Err(Error::StatisticsNotSaved);
+        }
         Ok(files::write(path.as_ref(), |file| {
             let mut encoder = zstd::Encoder::new(file, 3)?;
             encoder.include_checksum(true)?;
@@ -71,7 +75,13 @@ impl Profile {
         self.0.merge(&other.0).map_err(|error| Error::input("the second Profile", error))
     }
 
-    /// The counts of messages.
+    /// Whether it was worked out from statistics. It can then be neither saved nor merged.
+    pub fn is_inferred(&self) -> bool {
+        self.0.inferred.is_some()
+    }
+
+    /// The counts of messages. If it [is inferred](Self::is_inferred), so are the bytes, and so are
+    /// the queries if the statistics leave them out.
     pub fn observed(&self) -> Observed {
         let dnsgauge_profile::Observed { queries, responses, response_bytes, .. } = self.0.observed;
         Observed { queries, responses, response_bytes }
@@ -97,12 +107,17 @@ impl From<Profile> for dnsgauge_profile::Profile {
 
 impl Analyzer {
     /// Reads captures, dnstap, C-DNS, folders and saved Profiles as one. `-` is standard input.
+    ///
+    /// Once a [`zone`](Self::zone) is given, it reads RSSAC002 statistics too, but not both at once.
     pub fn read(
         &self,
         inputs: impl IntoIterator<Item = impl Into<Source>>,
     ) -> Result<Profile, Error> {
-        let inputs = Vec::from_iter(source::collect(inputs)?.into_iter().map(Input::from));
+        let mut inputs = Vec::from_iter(source::collect(inputs)?.into_iter().map(Input::from));
         inputs.iter().try_for_each(files::note_traffic)?;
+        if let Some(inferred) = self.read_statistics(&mut inputs)? {
+            return Ok(Profile(inferred));
+        }
         self.monitor.run(Stage::Reading, |stage| {
             Ok(Profile(dnsgauge_traffic::read(&inputs, &self.reading, &mut |progress| {
                 stage.advance(progress.done, progress.total);

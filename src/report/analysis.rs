@@ -1,15 +1,16 @@
 //! The report of `dnsgauge analyze`: its outline, its first screen and its CSV.
 
 use dnsgauge_forecast::{Analysis, Forecast, Threshold};
+use dnsgauge_inference::Supplied;
 use dnsgauge_profile::Leg;
-use dnsgauge_render::number::{factor, percent};
+use dnsgauge_render::number::{count, factor, percent};
 use dnsgauge_render::{Cell, Document, Row, Section, Table};
 use serde_json::json;
 
 use super::labels::{present_legs, safeties};
 use super::{
     advice, consequences, cpu, key_fetches, opening, plans, resolvers, roads, safety, servers,
-    traffic,
+    statistics, traffic,
 };
 use crate::report::Report;
 use crate::setting::Setting;
@@ -26,7 +27,18 @@ impl Report for crate::Analysis {
         let server = servers::is_software_unknown(self.details()).then_some(Setting::Server);
         let limits = consequences::assumes_limits(self.details()).then_some(Setting::Limits);
         let ladders = super::ladders::assumed_settings(self.details());
-        server.into_iter().chain(limits).chain(ladders).collect()
+        let analysis = self.details();
+        let statistics = analysis.traffic.statistics.as_ref();
+        let udp_limit =
+            statistics.filter(|it| !it.is_udp_limit_shown && analysis.settings.udp_limit.is_none());
+        let of_statistics =
+            [statistics.map(|_| Setting::Cores), udp_limit.map(|_| Setting::UdpLimit)];
+        server
+            .into_iter()
+            .chain(limits)
+            .chain(of_statistics.into_iter().flatten())
+            .chain(ladders)
+            .collect()
     }
 
     fn document(&self) -> Document {
@@ -37,7 +49,11 @@ impl Report for crate::Analysis {
         key_fetches::add(analysis, &mut first);
         super::ladders::add(analysis, &mut first);
         super::adoption::add(analysis, &mut first);
-        first.text.extend(consequences::about_limits(&analysis.limits));
+        first.text.extend(self.supplied.map(about_supplied));
+        first.text.extend(match &analysis.traffic.statistics {
+            Some(it) => vec![statistics::about_limits(analysis, it)],
+            None => consequences::about_limits(&analysis.limits),
+        });
         first.text.extend(opening::decision(analysis));
         super::sweep::add(analysis, &mut first);
         first.tables.extend(opening::focus(analysis).and_then(advice::lines));
@@ -53,6 +69,7 @@ impl Report for crate::Analysis {
         sections.extend(analysis.legs().into_iter().map(|leg| plans::on_leg(analysis, leg)));
         sections.extend(analysis.host.software.map(|_| cpu::forecast(analysis)));
         sections.extend(analysis.verifications.iter().map(|today| cpu::today(analysis, today)));
+        sections.extend(statistics::section(analysis));
         sections.push(traffic::over_time(analysis));
         let with_traffic = present_legs(analysis).into_iter();
         sections.extend(with_traffic.map(|leg| traffic::on_leg(analysis, leg)));
@@ -69,6 +86,15 @@ impl Report for crate::Analysis {
         }
         forecasts.flat_map(|it| legs.iter().map(move |&leg| row(it, leg))).collect()
     }
+}
+
+fn about_supplied(Supplied { truncated, optional, .. }: Supplied) -> String {
+    format!(
+        "The zone supplies the answers of {} truncated replies that were never retried, and the \
+         optional records of {} responses.",
+        count(truncated),
+        count(optional),
+    )
 }
 
 fn summary(analysis: &Analysis, files: &[String]) -> Section {

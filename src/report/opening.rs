@@ -1,13 +1,14 @@
 //! The sentences that an analysis begins with: whose traffic it is, and what the plan that matters does.
 
 use dnsgauge_forecast::{
-    Analysis, Failures, FirstLimit, Forecast, Judgement, Latency, Limit, TcpFirst, Verdict,
+    Analysis, Failures, FirstLimit, Forecast, Judgement, Latency, Limit, LimitBasis, TcpFirst,
+    Verdict,
 };
 use dnsgauge_profile::Leg;
 use dnsgauge_render::number::{count, decimal, duration, factor, moment, percent};
 
 use super::labels::{is_server, limit};
-use super::{resolvers, safety};
+use super::{resolvers, safety, statistics};
 
 /// More files than these are counted, and not named.
 const MOST_NAMED: usize = 3;
@@ -27,14 +28,17 @@ pub(super) fn whose(analysis: &Analysis, files: &[String]) -> Vec<String> {
         }
         _ => format!(" in {}", files.join(", ")),
     };
-    let first = format!(
-        "The traffic{source} looks like that of {}: {} queries and {} responses in {} from {}.",
-        resolvers::vantage(analysis),
-        count(analysis.observed.queries),
-        count(analysis.observed.responses),
-        duration(traffic.seconds),
-        moment(traffic.start),
-    );
+    let first = match &traffic.statistics {
+        Some(it) => statistics::whose(analysis, it, &source),
+        None => format!(
+            "The traffic{source} looks like that of {}: {} queries and {} responses in {} from {}.",
+            resolvers::vantage(analysis),
+            count(analysis.observed.queries.unwrap_or_default()),
+            count(analysis.observed.responses),
+            duration(traffic.seconds),
+            moment(traffic.start),
+        ),
+    };
     let tcp_first = settings.asking.tcp_first.map(|it| match it {
         TcpFirst::Keys => "keys",
         TcpFirst::Signed => "every signed answer",
@@ -70,7 +74,10 @@ pub(super) fn decision(analysis: &Analysis) -> Vec<String> {
     happens.extend(failed(analysis, &plan.failures).filter(|_| !is_open));
     happens.extend(plan.failures.causes.iter().map(|cause| format!("{cause}.")));
     happens.extend(latency(analysis, plan.latency_ms).or_else(|| messages(analysis, plan)));
-    happens.extend(first_limit(analysis, plan));
+    let is_inferred = analysis.traffic.statistics.is_some();
+    let is_floor = plan.first_limit.is_none_or(|it| it.is_lower_bound);
+    happens.extend(statistics::needs(analysis, plan));
+    happens.extend(first_limit(analysis, plan).filter(|_| !(is_inferred && is_floor)));
     let safety = safety::sentence(&plan.plan, &plan.safety);
     [happens.join(" ")].into_iter().chain(change(analysis, plan)).chain([safety]).collect()
 }
@@ -119,8 +126,11 @@ fn messages(analysis: &Analysis, plan: &Forecast) -> Option<String> {
         true => format!(", {} are fragmented,", percent(fragmented)),
         false => String::new(),
     };
+    let [low, high] = leg.tcp_fallbacks_range.map(|it| percent(it as f64 / leg.exchanges as f64));
+    let range = analysis.traffic.statistics.as_ref().map(|_| format!(" ({low} to {high})"));
+    let range = range.unwrap_or_default();
     Some(format!(
-        "{} of answers fall back to TCP{fragments} and responses take {} today's bytes.",
+        "{} of answers{range} fall back to TCP{fragments} and responses take {} today's bytes.",
         percent(leg.tcp_fallback_share?),
         factor(leg.bytes_factor?),
     ))
@@ -148,6 +158,9 @@ fn first_limit(analysis: &Analysis, plan: &Forecast) -> Option<String> {
 
 fn change(analysis: &Analysis, plan: &Forecast) -> Option<String> {
     if plan.advice.is_empty() {
+        let is_unnamed = analysis.traffic.statistics.is_some()
+            && analysis.servers.iter().all(|it| !it.is_stated)
+            && analysis.limits.iter().all(|it| it.basis != LimitBasis::Stated);
         return match (plan.judgement.verdict, plan.judgement.limited_by?) {
             (Verdict::Critical, Limit::Undeliverable) => {
                 Some("No setting helps, so choose another plan.".into())
@@ -158,12 +171,16 @@ fn change(analysis: &Analysis, plan: &Forecast) -> Option<String> {
             (Verdict::Critical, Limit::Link) => {
                 Some("It needs a faster link, or a plan with smaller signatures.".into())
             }
+            _ if is_unnamed => Some("Name the servers' software to get settings for it.".into()),
             (Verdict::Caution, _) => Some("No setting is forecast to help.".into()),
             _ => None,
         };
     }
     let settings = plan.advice.iter().map(|it| format!("{} to {}", it.setting, it.value));
     let mut text = format!("Set {}, as the lines below do.", listed(settings.collect()));
+    if analysis.traffic.statistics.is_some() {
+        text += " Any count is that of all servers together.";
+    }
     if let Some(then) = &plan.with_advice {
         text += &format!(" The verdict is then {}.", verdict(analysis, &then.judgement));
         let is_broken = plan.judgement.verdict == Verdict::Critical;

@@ -49,11 +49,18 @@ pub(super) fn add_summary(analysis: &Analysis, section: &mut Section) {
     }
     let mut legs = shown(analysis).into_iter().flat_map(|it| Leg::ALL.map(|leg| &it.1.legs[leg]));
     if legs.any(|leg| share_range(leg).or(factor_range(leg)).is_some()) {
-        section.notes.push(
-            "A range covers cases that the capture cannot tell apart, such as the rules of several \
-             servers. The verdict is for the worst of those rules."
-                .into(),
-        );
+        let note = match analysis.traffic.statistics {
+            None => {
+                "A range covers cases that the capture cannot tell apart, such as the rules of \
+                     several servers. The verdict is for the worst of those rules."
+            }
+            Some(_) => {
+                "A range covers cases that the statistics cannot tell apart: other mixes of \
+                        answers, other EDNS buffer sizes, and the rules of several servers. The \
+                        verdict is for the worst of them."
+            }
+        };
+        section.notes.push(note.into());
     }
 }
 
@@ -81,7 +88,7 @@ fn explained(group: &ServerGroup) -> String {
     }
 }
 
-/// Every group of servers.
+/// Every group of servers. Statistics show none.
 pub(super) fn section(analysis: &Analysis) -> Option<Section> {
     let header = ["Traffic", "Software", "Exchanges", "Rate-limited", "What the responses show"];
     let rows = analysis.servers.iter().map(|group| {
@@ -93,7 +100,7 @@ pub(super) fn section(analysis: &Analysis) -> Option<Section> {
             Cell::text(group.evidence.join(", ")),
         ]
     });
-    (!analysis.servers.is_empty()).then(|| Section {
+    (!analysis.servers.is_empty() && analysis.traffic.statistics.is_none()).then(|| Section {
         tables: vec![Table::new("", header, rows)],
         notes: vec![
             "The software is inferred. Only the exchanges that are truncated today, or that a \

@@ -55,8 +55,12 @@ pub(super) fn over_time(analysis: &Analysis) -> Section {
                 hits.into_iter(),
             ),
         ],
-        ..Section::new("Load today")
+        ..Section::new(format!("Load today{}", if_inferred(analysis)))
     }
+}
+
+fn if_inferred(analysis: &Analysis) -> &'static str {
+    if analysis.traffic.statistics.is_some() { ", as inferred from the statistics" } else { "" }
 }
 
 pub(super) fn on_leg(analysis: &Analysis, leg: Leg) -> Section {
@@ -65,7 +69,8 @@ pub(super) fn on_leg(analysis: &Analysis, leg: Leg) -> Section {
         ("as sent", &summary.sizes),
         ("without keys and signatures", &summary.sizes_without_keys_and_signatures),
     ];
-    let mut section = Section::new(format!("{} traffic today", leg_title(analysis, leg)));
+    let title = format!("{} traffic today{}", leg_title(analysis, leg), if_inferred(analysis));
+    let mut section = Section::new(title);
     let distributions =
         sizes.iter().filter_map(|(name, sizes)| Some((*name, &sizes.as_ref()?.distribution)));
     section.charts.push(size_chart("Size of answers", distributions));
@@ -89,13 +94,14 @@ fn counts(summary: &LegSummary) -> Table {
     let rows = [
         ("queries", summary.queries),
         ("queries in the busiest second", summary.peak_queries_per_second),
-        ("queries with the DO bit", summary.dnssec_ok_queries),
+        ("queries with the DO bit", Some(summary.dnssec_ok_queries)),
         ("unanswered queries", summary.unanswered_queries),
-        ("responses", summary.responses),
-        ("signed responses", summary.signed_responses),
+        ("responses", Some(summary.responses)),
+        ("signed responses", Some(summary.signed_responses)),
     ];
-    let rows =
-        rows.into_iter().map(|(name, value)| vec![Cell::text(name), Cell::number(count(value))]);
+    let rows = rows
+        .into_iter()
+        .filter_map(|(name, value)| Some(vec![Cell::text(name), Cell::number(count(value?))]));
     let mean = summary
         .signatures_per_signed_response
         .map(|mean| vec![Cell::text("RRSIGs per signed response"), Cell::number(decimal(mean))]);

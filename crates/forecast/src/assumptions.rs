@@ -1,7 +1,7 @@
 //! What a traffic forecast takes for granted, in sentences for its report.
 
 use dnsgauge_algorithms::Plan;
-use dnsgauge_profile::{Leg, Profile};
+use dnsgauge_profile::{Inferred, Leg, Profile};
 use dnsgauge_software::Server;
 
 use crate::{ServerGroup, Settings};
@@ -31,6 +31,34 @@ const LADDERS: &str = "With Merkle tree ladders, each zone is signed ahead of ti
     its next answer. Every RRset is in the tallest rung, and the DNSKEY RRset has a full signature. \
     A hash is taken to cost a hundredth of a P-256 verification.";
 
+const STATISTICS: [&str; 4] = [
+    "The answers are a mix of the zone's own that gives the reported sizes and rcodes, the same on \
+     each day. Where the sizes leave it open, clients set DO as often for one name as for another. \
+     The ranges allow for odds of DO that are a third or three times those, and the same again for \
+     an EDNS buffer of 512 bytes.",
+    "At least one query in 500 is taken to be for the zone's keys.",
+    "Statistics show no EDNS buffer sizes. Where the sizes of responses do not tell, half of the \
+     larger buffers are taken to have 1232 bytes and half 4096. The ranges allow for all to have \
+     either.",
+    "Statistics do not show which clients never retry over TCP, so the share of queries that fail is \
+     unknown. Every retry is taken to open a connection of its own.",
+];
+
+fn about_statistics(inferred: &Inferred) -> Vec<String> {
+    let limit = match inferred.is_udp_limit_shown {
+        true => "as the sizes of responses show",
+        false => "and the low ends of the ranges allow for 4096, unless a limit is stated",
+    };
+    let figures = [
+        format!("Today's UDP limit is taken to be {} bytes, {limit}.", inferred.udp_limit.0),
+        format!(
+            "The busiest second is taken to have {} times the mean rate of the busiest day.",
+            Inferred::PEAK_FACTOR
+        ),
+    ];
+    STATISTICS.map(String::from).into_iter().chain(figures).collect()
+}
+
 /// `servers` has the busiest group of each leg first. `legs` are those that have exchanges.
 pub(crate) fn assumptions(
     profile: &Profile,
@@ -40,6 +68,7 @@ pub(crate) fn assumptions(
     has_cpu: bool,
 ) -> Vec<String> {
     let mut assumed = Vec::from(ALWAYS.map(String::from));
+    assumed.extend(profile.inferred.iter().flat_map(|it| about_statistics(it)));
     let busiest = |&leg: &Leg| servers.iter().find(|group| group.leg == leg);
     assumed.extend(legs.iter().filter_map(busiest).map(ServerGroup::about_truncation));
     assumed.extend(settings.server.and_then(|server| server.about_version()));

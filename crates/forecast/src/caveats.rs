@@ -3,13 +3,41 @@
 use std::collections::BTreeSet;
 
 use dnsgauge_algorithms::{Plan, Status};
-use dnsgauge_profile::{Delivery, Head, Layout, Profile, Section};
+use dnsgauge_profile::{Delivery, Head, Inferred, Layout, Profile, Section};
 
 use crate::{Scope, ServerGroup, Settings, Warning};
 
+/// The right zone leaves a smaller share of the responses in statistics unexplained.
+const NOTABLY_UNEXPLAINED: f64 = 0.15;
+
+/// A larger share of the queries to a server usually sets DO.
+const USUALLY_WITH_DO: f64 = 0.5;
+
 /// The warnings that apply to sizes under any plan.
 pub fn about_traffic(profile: &Profile, scope: Scope) -> Vec<Warning> {
-    [about_reading(profile), about_capture(profile, scope), about_tables(profile)].concat()
+    match &profile.inferred {
+        Some(inferred) => {
+            [about_reading(profile), about_statistics(profile, inferred, scope)].concat()
+        }
+        None => {
+            [about_reading(profile), about_capture(profile, scope), about_tables(profile)].concat()
+        }
+    }
+}
+
+fn about_statistics(profile: &Profile, inferred: &Inferred, scope: Scope) -> Vec<Warning> {
+    let share = inferred.unexplained_share;
+    let with_do = profile.legs.upstream.dnssec_ok as f64 / profile.observed.responses as f64;
+    let warnings = [
+        (
+            !scope.has_signatures(profile),
+            Warning::NoSignatures { is_scoped: scope != Scope::default() },
+        ),
+        (share > NOTABLY_UNEXPLAINED, Warning::StatisticsUnexplained { share }),
+        (with_do < USUALLY_WITH_DO, Warning::StatisticsWithLittleDo { share: with_do }),
+        (profile.legs.upstream.rcodes.total() == 0, Warning::StatisticsWithoutRcodes),
+    ];
+    warnings.into_iter().filter(|it| it.0).map(|it| it.1).collect()
 }
 
 /// What went wrong while the traffic was read.
@@ -31,7 +59,9 @@ fn about_capture(profile: &Profile, scope: Scope) -> Vec<Warning> {
     } else if !scope.has_signatures(profile) && !profile.lacks_records() {
         warnings.push(Warning::NoSignatures { is_scoped: scope != Scope::default() });
     }
-    if let count @ 1.. = exchanges(|head| head.delivery == Delivery::Truncated) {
+    // Only a zone gives a truncated reply a list of RRsets.
+    if let count @ 1.. = exchanges(|it| it.delivery == Delivery::Truncated && it.optional.is_none())
+    {
         warnings.push(Warning::TruncatedWithoutRetry { count });
     }
     if let bytes @ 1.. = profile.bytes_without_layouts.unsigned_abs() {

@@ -51,6 +51,29 @@ pub enum Warning {
     )]
     TruncatedWithoutRetry { count: u64 },
     #[error(
+        "the zone's answers do not account for {:.0}% of the responses in the statistics, and the \
+         ranges are that much wider; check that the zone is the one of those days, and that the \
+         service answers for no other",
+        100.0 * share
+    )]
+    StatisticsUnexplained { share: f64 },
+    #[error(
+        "the zone explains the statistics only if as few as {:.0}% of queries set DO; if its \
+         signatures are larger than those of those days, the forecasts are far too low",
+        100.0 * share
+    )]
+    StatisticsWithLittleDo { share: f64 },
+    #[error(
+        "the statistics have no rcodes, which tell NXDOMAIN responses from others of the same size; \
+         add the files of the metric rcode-volume"
+    )]
+    StatisticsWithoutRcodes,
+    #[error(
+        "statistics barely show the queries for keys, so the key fetches of a plan may be several \
+         times as many; a capture counts them"
+    )]
+    KeyFetchesNotInStatistics,
+    #[error(
         "{bytes} bytes of truncated replies belong to exchanges that span the edge of these \
          intervals; name the Profiles before and after them too"
     )]
@@ -189,6 +212,11 @@ pub enum Warning {
          none, and the low end of each range all; save it again from its capture"
     )]
     LaddersUnrecorded,
+    #[error(
+        "statistics do not show which ladders resolvers would hold, so the figures assume none, and \
+         the low end of each range all; a capture shows it"
+    )]
+    LaddersNotInStatistics,
 
     // Servers
     #[error(

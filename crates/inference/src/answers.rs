@@ -19,6 +19,9 @@ const MOST_NAMES: usize = 20_000;
 const MISSING_NAMES: usize = 400;
 const MISSING_LABEL_BYTES: usize = 3;
 
+/// The apex is asked for far more often than other names, and counts as this many.
+const APEX_QUESTIONS: u64 = 100;
+
 /// Flags, protocol and algorithm (RFC 4034 §2.1).
 const DNSKEY_FIELDS: usize = 4;
 
@@ -90,7 +93,9 @@ impl ZoneAnswers {
         let authority = Authority::new(zone);
         let mut answers = BTreeMap::new();
         for (name, rtype) in questions(authority.zone()) {
-            *answers.entry(Answer::to(&authority, name.name(), rtype)).or_default() += 1;
+            let is_apex = name.name() == authority.zone().origin();
+            let answer = Answer::to(&authority, name.name(), rtype);
+            *answers.entry(answer).or_default() += if is_apex { APEX_QUESTIONS } else { 1 };
         }
         Ok(Self {
             origin: DomainName::from_wire(authority.zone().origin().to_lowercase().name().wire()),

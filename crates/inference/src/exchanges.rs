@@ -76,6 +76,8 @@ pub(crate) struct Exchange {
     pub room: Room,
     pub udp: Reply,
     pub complete: Bytes,
+    /// The signed RRsets of the complete answer.
+    pub signed_rrsets: usize,
     pub assumed_share: f64,
 }
 
@@ -154,7 +156,7 @@ impl<'a> Typical<'a> {
             answer: Answer {
                 group,
                 question: Bytes::of(HEADER_BYTES + question),
-                is_for_longer_names: question > 0,
+                is_for_longer_names: question > 0 && group != Group::Identity,
                 question_type: QuestionType::Other,
                 rrsets: rrset.map(|set| (set, Extras::Minimal)).into_iter().collect(),
             },
@@ -192,7 +194,8 @@ fn representatives(zone: &ZoneAnswers) -> Vec<(&Answer, f64)> {
                 sets().filter(|set| set.required && set.signatures.total() > 0).count(),
                 size(sets().filter(|set| !set.purpose().is_optional()).map(|it| it.size()).sum())
                     / 2,
-                size(sets().map(|set| set.size()).sum()),
+                [Extras::Minimal, Extras::Targets, Extras::ZoneServers]
+                    .map(|extras| size(answer.sent(true, extras).map(|set| set.size()).sum())),
                 sets().any(|set| set.required && set.purpose().is_glue()),
             );
             let (commonest, most, all) = alike.entry(key).or_insert((answer, 0, 0));
@@ -242,6 +245,7 @@ impl Exchange {
                         room,
                         udp,
                         complete: room.complete(&parts),
+                        signed_rrsets: parts.iter().filter(|it| it.signatures > Bytes(0)).count(),
                         assumed_share: typical.share * client_share * share,
                     });
                 }

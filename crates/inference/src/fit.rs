@@ -23,6 +23,10 @@ const ROUNDS_AFTER_A_CHANGE: usize = 30;
 const PULL: [f64; 4] = [0.01, 0.03, 0.02, 0.1];
 const PULL_ON_TCP: f64 = 0.02;
 
+/// The largest factor of each family. Long names could explain any size, so they may not be much more
+/// common than the requests suggest.
+const MOST: [f64; 4] = [f64::INFINITY, f64::INFINITY, f64::INFINITY, 4.0];
+
 /// The family of the clients' factors.
 const CLIENTS: usize = 2;
 
@@ -30,8 +34,8 @@ const CLIENTS: usize = 2;
 /// one over UDP, before the statistics are looked at.
 const ASSUMED_TCP: Tcp = Tcp { retried: 0.7, direct: 0.005 };
 
-/// Where the statistics leave them open, the odds of DO and of a small EDNS buffer may be off by this
-/// factor, and those of a retry or of a rate limit by its square.
+/// Where the statistics leave them open, the odds of DO, of a small EDNS buffer and of two more
+/// signatures may be off by this factor, and those of a rate limit or of TCP by its square.
 const DOUBT: f64 = 3.0;
 
 /// A count is explained if it is within this many standard deviations of what the fit expects.
@@ -72,6 +76,8 @@ pub(crate) struct Fit<'a> {
     scale: f64,
     factors: [Vec<f64>; 4],
     tcp: Tcp,
+    /// A further factor for answers with so many signed RRsets, or more. Only a lean changes it.
+    by_signatures: [f64; 6],
     /// The responses that the factors give in each bin.
     expected: Vec<ByOutcome>,
     /// The observed responses of each bin, shared out so that they agree with the rcodes.
@@ -100,6 +106,7 @@ impl<'a> Fit<'a> {
             scale: total / exchanges.iter().map(|it| it.assumed_share).sum::<f64>(),
             factors: levels.map(|count| vec![1.0; count]),
             tcp: ASSUMED_TCP,
+            by_signatures: [1.0; 6],
             expected: Vec::new(),
             allotted: Vec::new(),
         };
@@ -119,6 +126,7 @@ impl<'a> Fit<'a> {
             Tcp { retried: (self.tcp.retried * by).min(1.0), direct: self.tcp.direct / (by * by) };
         fit.improve(ROUNDS_AFTER_A_CHANGE, false);
         fit.factors[0][Group::Slip as usize] *= by * by;
+        fit.by_signatures = [0.0, 0.0, 0.5, 1.0, 1.5, 2.0].map(|power| by.powf(power));
         fit.allot();
         fit
     }
@@ -240,7 +248,7 @@ impl<'a> Fit<'a> {
             self.factors[family].iter_mut().zip(sums).zip(pull)
         {
             if pull > 0.0 {
-                *factor = (allotted + pull) / (expected / *factor + pull);
+                *factor = ((allotted + pull) / (expected / *factor + pull)).min(MOST[family]);
             }
         }
     }
@@ -264,7 +272,8 @@ impl<'a> Fit<'a> {
     fn rate(&self, exchange: &Exchange) -> f64 {
         let ([groups, answers, clients, lengths], at) = (&self.factors, levels(exchange));
         let factor = groups[at[0]] * answers[at[1]] * clients[at[2]] * lengths[at[3]];
-        self.scale * exchange.assumed_share * factor
+        let signatures = exchange.signed_rrsets.min(self.by_signatures.len() - 1);
+        self.scale * exchange.assumed_share * factor * self.by_signatures[signatures]
     }
 
     /// Its responses over TCP for each one over UDP. The retry of a slip has some other answer.
@@ -283,7 +292,7 @@ fn levels(exchange: &Exchange) -> [usize; 4] {
 }
 
 /// The bins of its responses over UDP and over TCP.
-fn bins(exchange: &Exchange) -> [usize; 2] {
+pub(crate) fn bins(exchange: &Exchange) -> [usize; 2] {
     let bin = |size: Bytes| (size.0 as usize / usize::from(BIN_BYTES)).min(BINS - 1);
     [bin(exchange.udp.size), BINS + bin(exchange.complete)]
 }

@@ -36,6 +36,15 @@ pub enum Mismatch {
     )]
     Unexplained { zones: String, share: f64, worst: String },
     #[error(
+        "the answers of {zones} cannot explain the sizes unless only {:.0}% of queries set DO, so \
+         their signatures seem larger than those that were served; give the zone with the keys \
+         that it had on those days",
+        100.0 * share
+    )]
+    FewSignatures { zones: String, share: f64 },
+    #[error("{0} is a root server, and none of the zones is the root; give the root zone")]
+    NotTheRoot(String),
+    #[error(
         "the traffic is not an authoritative server's, so no zone is behind it; leave the zone out"
     )]
     NotAServer,

@@ -6,7 +6,7 @@ use dnsgauge_wire::HEADER_BYTES;
 
 use crate::answers::{Group, ZoneAnswers};
 use crate::exchanges::{Answering, Client, Exchange, Typical};
-use crate::fit::{BINS, Fit, Lean};
+use crate::fit::{BINS, Fit, Lean, bins};
 use crate::layouts::Lists;
 
 /// Every validator fetches the keys, though they may be too rare for a histogram to show. A plan
@@ -67,18 +67,30 @@ impl<'a, 'zone> Mix<'a, 'zone> {
         rows
     }
 
-    /// Pairs truncated replies with their retries.
+    /// Pairs truncated replies with retries. An empty one does not show its answer, so it goes with
+    /// any response over TCP whose answer is truncated to the same size.
     fn shares(&self) -> Vec<Share<'a>> {
+        let all = Vec::from_iter(self.fit.exchanges.iter().map(|it| (it, self.fit.responses(it))));
+        let mut by_bin = vec![[0.0f64; 2]; BINS];
+        for (exchange, responses) in all.iter().filter(|it| it.0.udp.is_truncated) {
+            let [truncated, over_tcp] = &mut by_bin[bins(exchange)[0]];
+            *truncated += responses.udp;
+            *over_tcp += responses.retries + responses.direct;
+        }
         let mut shares = Vec::new();
-        for exchange in self.fit.exchanges {
-            let responses = self.fit.responses(exchange);
-            let retried = responses.retries.min(responses.udp);
-            let over_udp =
-                if exchange.udp.is_truncated { Delivery::Truncated } else { Delivery::Udp };
+        for (exchange, responses) in all {
+            let (over_udp, paired) = match (exchange.udp.is_truncated, by_bin[bins(exchange)[0]]) {
+                (true, [udp, tcp]) if udp > 0.0 && tcp > 0.0 => {
+                    (Delivery::Truncated, [udp, tcp].map(|it| udp.min(tcp) / it))
+                }
+                (true, _) => (Delivery::Truncated, [0.0; 2]),
+                (false, _) => (Delivery::Udp, [0.0; 2]),
+            };
+            let over_tcp = responses.retries + responses.direct;
             let counts = [
-                (over_udp, responses.udp - retried),
-                (Delivery::Retried, retried),
-                (Delivery::Tcp, responses.direct + responses.retries - retried),
+                (over_udp, responses.udp * (1.0 - paired[0])),
+                (Delivery::Retried, over_tcp * paired[1]),
+                (Delivery::Tcp, over_tcp * (1.0 - paired[1])),
             ];
             for (delivery, count) in counts {
                 let families = [(false, 1.0 - self.ipv6_share), (true, self.ipv6_share)];
@@ -145,10 +157,9 @@ impl<'a, 'zone> Mix<'a, 'zone> {
             (head.edns_size, head.server_limit) = (Some(edns_size), server_limit);
         }
         let layout = Layout { head, rrsets };
-        let sent = if delivery == Delivery::Udp {
-            exchange.udp.size
-        } else {
-            layout.size() + head.truncated
+        let sent = match delivery {
+            Delivery::Udp | Delivery::Truncated => exchange.udp.size,
+            Delivery::Retried | Delivery::Tcp => exchange.complete + head.truncated,
         };
         let tally = Tally { count, bytes: sent.count() * count, combined: 0 };
         Row { layout, tally, zone: typical.zone, dnssec_ok: exchange.client.dnssec_ok() }

@@ -9,6 +9,7 @@ use dnsgauge_profile::{
     Profile, Stretch, Timestamp, TracedExchange, TracedServer, ZoneId, ZoneLayout, name_key,
 };
 use dnsgauge_software::Server;
+use dnsgauge_wire::Name;
 use rayon::prelude::*;
 
 use crate::Mismatch;
@@ -20,6 +21,10 @@ use crate::mix::{Mix, Row};
 
 /// With a larger share of responses unexplained, the zone is not the one behind the statistics.
 const MOST_UNEXPLAINED: f64 = 0.2;
+
+/// Unsigned answers can explain most sizes of signed ones. So a zone whose signatures are larger than
+/// those that were served shows in hardly any query seeming to set DO.
+const LEAST_WITH_DO: f64 = 0.2;
 
 /// A way of answering stays possible if it leaves at most this much more unexplained than the best.
 const AS_GOOD: f64 = 0.02;
@@ -45,6 +50,12 @@ pub fn infer(
     server: Option<&'static Server>,
     chosen: &BTreeSet<DomainName>,
 ) -> Result<Profile, Mismatch> {
+    let is_root_server = |service: &&String| service.ends_with(".root-servers.net");
+    if let Some(service) = statistics.services.iter().find(is_root_server)
+        && zones.iter().all(|zone| zone.origin.name() != Name::ROOT)
+    {
+        return Err(Mismatch::NotTheRoot(service.clone()));
+    }
     let answers = Typical::all(zones, chosen);
     let (udp_limit, is_udp_limit_shown) = udp_limit(statistics);
     let ways = ways_of_answering(server, udp_limit);
@@ -65,6 +76,10 @@ pub fn infer(
         Mix { fit: best, answers: &answers, answering, lean: None, is_udp_limit_shown, ipv6_share };
     let mut lists = Lists::default();
     let mut profile = profile_of(&mix.rows(ROWS, &mut lists), statistics, chosen);
+    let share = profile.legs.upstream.dnssec_ok as f64 / profile.observed.responses as f64;
+    if share < LEAST_WITH_DO {
+        return Err(Mismatch::FewSignatures { zones: names(zones), share });
+    }
     fits.retain(|it| it.0.unexplained_share() <= unexplained_share + AS_GOOD);
     let both_ways = fits.par_iter().flat_map(|&(fit, answering)| {
         [Lean::FewerFallbacks, Lean::MoreFallbacks].map(|lean| (fit.leaning(lean), answering, lean))
@@ -122,9 +137,11 @@ fn mismatch(fit: &Fit<'_>, zones: &[&ZoneAnswers]) -> Mismatch {
             next * usize::from(BIN_BYTES) - 1
         ),
     };
-    let zones =
-        Vec::from_iter(zones.iter().map(|zone| format!("\"{}\"", zone.origin))).join(" and ");
-    Mismatch::Unexplained { zones, share: fit.unexplained_share(), worst }
+    Mismatch::Unexplained { zones: names(zones), share: fit.unexplained_share(), worst }
+}
+
+fn names(zones: &[&ZoneAnswers]) -> String {
+    Vec::from_iter(zones.iter().map(|zone| format!("\"{}\"", zone.origin))).join(" and ")
 }
 
 fn profile_of(rows: &[Row<'_>], statistics: &Statistics, chosen: &BTreeSet<DomainName>) -> Profile {

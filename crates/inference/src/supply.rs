@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use dnsgauge_profile::{
     Behaviour, Behaviours, Bytes, Delivery, Head, Kind, Layout, Leg, OptionalKey, Profile, Purpose,
-    RrSet,
+    QuestionType, RrSet,
 };
 use dnsgauge_software::{Candidates, Room, Server};
 
@@ -82,8 +82,17 @@ pub fn supply(
         if !(is_truncated && is_of_zone && !may_be_slip || lacks_optional) {
             continue;
         }
-        let Head { kind, question, trailer, server, ipv6, .. } = layout.head;
-        let alike = (kind, question, trailer, server, ipv6, layout.udp_limit(), is_truncated);
+        let Head { kind, question, question_type, trailer, server, ipv6, .. } = layout.head;
+        let alike = (
+            kind,
+            question,
+            question_type,
+            trailer,
+            server,
+            ipv6,
+            layout.udp_limit(),
+            is_truncated,
+        );
         let rrsets = found.entry((&layout.rrsets, alike)).or_insert_with(|| match is_truncated {
             true => index.whole_answer(layout, sender),
             false => index.optional_records(layout, sender),
@@ -149,7 +158,7 @@ impl<'a> Index<'a> {
         dnssec_ok: bool,
         extras: Extras,
     ) -> impl Iterator<Item = Vec<RrSet>> {
-        let Head { kind, question, .. } = layout.head;
+        let Head { kind, question, question_type, .. } = layout.head;
         let answers = match layout.rrsets.first() {
             Some(first) => self.by_size.get(&records(first)).map_or(&[][..], Vec::as_slice),
             None => &self.all,
@@ -157,8 +166,12 @@ impl<'a> Index<'a> {
         let is_alike = move |(answer, _): &&(&Answer, bool)| {
             let is_open = answer.is_for_longer_names
                 && (question > answer.question || answer.kind() == Kind::Negative);
+            // No answer here is for ANY, to which each server gives one of its own.
+            let is_of_type = question_type == answer.question_type
+                || question_type == QuestionType::Ns && answer.kind() != Kind::Positive;
             (kind == Kind::Other || kind == answer.kind())
                 && (question == answer.question || is_open)
+                && is_of_type
         };
         answers.iter().filter(is_alike).filter_map(move |&(answer, is_chosen)| {
             let sent = answer.sent(dnssec_ok, extras).map(|set| chosen_if(is_chosen, set));

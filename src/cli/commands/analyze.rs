@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use dnsgauge::NameBuf;
 use dnsgauge_files as files;
 
 use crate::error::Error;
@@ -14,7 +15,7 @@ use crate::output::FullOutput;
 #[derive(Args)]
 pub struct Arguments {
     /// Captures (pcap, pcapng, dnstap or C-DNS; plain, gzip, zstd, xz, bzip2 or lz4), folders of them,
-    /// saved Profiles, or - for standard input
+    /// saved Profiles, RSSAC002 statistics with --zone, or - for standard input
     #[arg(value_name = "INPUT", required_unless_present = "demo")]
     inputs: Vec<PathBuf>,
     /// Analyse built-in lab traffic instead
@@ -23,6 +24,13 @@ pub struct Arguments {
     /// Treat each file as a separate capture, such as one from each site, and add up their rates
     #[arg(long, conflicts_with = "demo")]
     independent: bool,
+    /// A signed zone that the authoritative service answers for. It explains RSSAC002 statistics, and
+    /// supplies the records that a capture lacks; repeatable
+    #[arg(long = "zone", value_name = "FILE", conflicts_with = "demo")]
+    zones: Vec<PathBuf>,
+    /// The name of that zone, if its file has relative names before any $ORIGIN
+    #[arg(long, value_name = "NAME", requires = "zones")]
+    origin: Option<NameBuf>,
     #[command(flatten)]
     sweep: SweepFlag,
     #[command(flatten)]
@@ -45,6 +53,9 @@ pub fn run(arguments: Arguments) -> Result<(), Error> {
     save.iter().try_for_each(|save| files::allow_adding_to_profile(save, &arguments.inputs))?;
     save.iter().try_for_each(|save| files::check_sum_is_elsewhere(save, &arguments.inputs))?;
     arguments.output.check(&arguments.inputs, save)?;
+    let origin = arguments.origin.as_ref().map(NameBuf::name);
+    let analyzer =
+        arguments.zones.iter().try_fold(analyzer, |it, zone| it.zone_at(zone, origin))?;
 
     let profile =
         if arguments.demo { analyzer.read_demo()? } else { analyzer.read(&arguments.inputs)? };

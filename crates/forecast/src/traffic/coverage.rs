@@ -58,6 +58,9 @@ pub struct Coverage {
     pub sample_rate: Option<NonZeroU32>,
     /// The responses for each one whose query was captured, if the capture looks sampled.
     pub estimated_sample_rate: Option<f64>,
+    /// Whether the traffic is inferred from statistics, which show no single exchange.
+    #[serde(skip)]
+    pub(crate) is_inferred: bool,
     /// How the responses of each leg are missing, if they are.
     #[serde(skip)]
     missing: PerLeg<Option<MissingResponses>>,
@@ -214,6 +217,7 @@ impl Coverage {
             gap,
             sample_rate: sample_rate.filter(|rate| rate.get() > 1 && gap != Some(Gap::Sampled)),
             estimated_sample_rate: busiest.and_then(|leg| ratio(leg.responses, leg.pairs)),
+            is_inferred: profile.inferred.is_some(),
             missing,
             has_only_queries: PerLeg::from_fn(|leg| {
                 let Pairing { queries, responses, .. } = whole[leg];

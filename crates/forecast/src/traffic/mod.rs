@@ -4,6 +4,7 @@ mod coverage;
 pub mod mnemonics;
 mod popularity;
 mod rate;
+mod statistics;
 mod vantage;
 mod windows;
 
@@ -20,6 +21,7 @@ pub use self::coverage::{Coverage, Gap};
 pub(crate) use self::mnemonics::key_type;
 pub use self::popularity::Popularity;
 pub use self::rate::Rate;
+pub use self::statistics::{KindOfAnswer, Statistics};
 pub use self::vantage::Vantage;
 use self::windows::hit_ratio;
 pub use self::windows::{Window, windows};
@@ -32,10 +34,10 @@ const COMMON_TTLS: usize = 10;
 /// What the capture shows today.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Traffic {
-    /// All packets, DNS or not.
-    pub packets: u64,
+    /// All packets, DNS or not. Statistics do not count them.
+    pub packets: Option<u64>,
     /// Those of them that were left out as duplicates.
-    pub duplicates: u64,
+    pub duplicates: Option<u64>,
     /// The first message, in seconds since 1970.
     pub start: f64,
     /// The last message, in seconds since 1970.
@@ -48,6 +50,8 @@ pub struct Traffic {
     pub vantage: Vantage,
     /// How many servers were captured apart, whose rates add up. A Profile of version 1 does not say.
     pub servers: Option<usize>,
+    /// The statistics that it is inferred from, unless it was captured.
+    pub statistics: Option<Statistics>,
     /// Whether it holds all packets.
     pub coverage: Coverage,
     /// Packets and messages that could not be read whole, by cause.
@@ -86,18 +90,18 @@ pub struct Share {
 /// What one leg shows today.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct LegSummary {
-    /// Query messages.
-    pub queries: u64,
+    /// Query messages, unless statistics leave them out.
+    pub queries: Option<u64>,
     /// Response messages.
     pub responses: u64,
     /// Queries that no response was matched to.
-    pub unanswered_queries: u64,
+    pub unanswered_queries: Option<u64>,
     /// Queries with the DO bit.
     pub dnssec_ok_queries: u64,
     /// Responses with an RRSIG.
     pub signed_responses: u64,
     /// The queries of the busiest second.
-    pub peak_queries_per_second: u64,
+    pub peak_queries_per_second: Option<u64>,
     /// The mean number of RRSIGs in a signed response.
     pub signatures_per_signed_response: Option<f64>,
     /// Signed exchanges by their number of RRSIGs.
@@ -157,14 +161,15 @@ impl Traffic {
             over_time.iter_mut().for_each(|window| window.cache_hit_ratio = None);
         }
         Self {
-            packets: profile.reading.packets,
-            duplicates: profile.reading.duplicates,
+            packets: if_captured(profile, profile.reading.packets),
+            duplicates: if_captured(profile, profile.reading.duplicates),
             start: epoch(timeline.buckets().next().map(|bucket| bucket.first)),
             end: epoch(timeline.buckets().next_back().map(|bucket| bucket.last)),
             seconds: timeline.seconds(),
             resolver_in_view: profile.has_resolver(),
             vantage: Vantage::of(profile),
             servers: profile.server_count(),
+            statistics: profile.inferred.as_ref().map(|it| Statistics::new(profile, it)),
             coverage,
             damaged: profile.reading.damage.iter().collect(),
             evicted: profile.reading.evictions.iter().collect(),
@@ -200,16 +205,15 @@ impl LegSummary {
         let without_edns = total(Metric::Queries).saturating_sub(traffic.edns_sizes.total());
         let edns_sizes = traffic.edns_sizes.iter().map(|(size, count)| (Some(size), count));
         let queries = Counter::On(leg, Metric::Queries);
+        let peak = profile.per_second(totals[queries] as f64, &|it| it[queries] as f64).peak;
+        let has_queries = profile.inferred.as_ref().is_none_or(|it| it.has_queries);
         Self {
-            queries: totals[queries],
+            queries: has_queries.then_some(totals[queries]),
             responses: total(Metric::Responses),
-            unanswered_queries: traffic.unanswered,
+            unanswered_queries: if_captured(profile, traffic.unanswered),
             dnssec_ok_queries: traffic.dnssec_ok,
             signed_responses: total(Metric::SignedResponses),
-            peak_queries_per_second: profile
-                .per_second(totals[queries] as f64, &|counters| counters[queries] as f64)
-                .peak
-                .round() as u64,
+            peak_queries_per_second: if_captured(profile, peak.round() as u64),
             signatures_per_signed_response: ratio(
                 total(Metric::Signatures),
                 total(Metric::SignedResponses),
@@ -221,9 +225,10 @@ impl LegSummary {
             query_types: shares(traffic.query_types.iter(), mnemonics::rtype),
             rcodes: shares(traffic.rcodes.iter(), mnemonics::rcode),
             transports: shares(deliveries.iter(), |delivery| mnemonics::delivery(delivery).into()),
-            edns_sizes: shares(edns_sizes.chain([(None, without_edns)]), |size| {
-                size.map_or("none".into(), |size| size.to_string())
-            }),
+            edns_sizes: shares(
+                edns_sizes.chain(if_captured(profile, (None, without_edns))),
+                |size| size.map_or("none".into(), |size| size.to_string()),
+            ),
             signature_algorithms: algorithms(&traffic.signatures),
             key_algorithms: algorithms(&traffic.keys),
             sizes: by(|layout| layout.size().0).into_sizes(),
@@ -255,6 +260,11 @@ impl TtlSummary {
             distribution,
         })
     }
+}
+
+/// What statistics do not show is unknown.
+fn if_captured<T>(profile: &Profile, value: T) -> Option<T> {
+    profile.inferred.is_none().then_some(value)
 }
 
 /// Names the values that occur, the commonest first.

@@ -32,7 +32,11 @@ impl Rate {
         Self {
             mean: Some(rate.mean),
             peak: Some(rate.peak),
-            peak_basis: if is_measured { Basis::Measured } else { Basis::Estimated },
+            peak_basis: match is_measured {
+                _ if profile.inferred.is_some() => Basis::Assumed,
+                true => Basis::Measured,
+                false => Basis::Estimated,
+            },
         }
     }
 
