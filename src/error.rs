@@ -121,6 +121,18 @@ pub enum Error {
          read the capture again with the zones that you want"
     )]
     OtherZones(String),
+    /// A zone is not the one behind a capture.
+    #[error(transparent)]
+    ZoneMismatch(dnsgauge_inference::Mismatch),
+    /// A Profile that was inferred from statistics was to be saved.
+    #[error(
+        "what is inferred from statistics is not saved as a Profile, which holds only what was \
+         observed; keep the statistics and the zone, which give the same result again"
+    )]
+    StatisticsNotSaved,
+    /// A sample rate was stated for statistics.
+    #[error("statistics count all traffic; to forecast a multiple of it, state a growth")]
+    SampledStatistics,
     /// The zone's NSEC or NSEC3 chain cannot be made.
     #[error(transparent)]
     Denial(DenialError),
@@ -188,6 +200,22 @@ pub enum InputError {
     /// A saved zone transfer failed or is incomplete.
     #[error(transparent)]
     Transfer(#[from] TransferError),
+
+    /// A file of statistics is malformed.
+    #[error(transparent)]
+    Report(#[from] dnsgauge_logs::rssac002::ReportError),
+    /// Statistics cannot be added up.
+    #[error(transparent)]
+    Statistics(#[from] dnsgauge_logs::rssac002::SumError),
+    /// Statistics were given beside the capture or the Profile with this name.
+    #[error("statistics and {0} may count the same traffic; give one kind at a time")]
+    StatisticsWithTraffic(String),
+    /// A zone is unsigned, or cannot explain the statistics.
+    #[error(transparent)]
+    Mismatch(#[from] dnsgauge_inference::Mismatch),
+    /// Another file holds the zone with this name too.
+    #[error("the zone {0:?} was given already; give each zone once")]
+    ZoneGivenTwice(String),
 
     /// The logs hold no run of a signer.
     #[error(
@@ -276,9 +304,14 @@ impl Error {
                         NoDnsReason::OtherPort(_) | NoDnsReason::Multicast | NoDnsReason::Unknown,
                     ..
                 } => Setting::Port,
+                ReadErrorKind::Statistics => Setting::Zone,
                 ReadErrorKind::TooManyOverlapping { .. } => Setting::Independent,
                 _ => return None,
             },
+            Self::ZoneMismatch(_) | Self::Input { cause: InputError::Mismatch(_), .. } => {
+                Setting::Zone
+            }
+            Self::SampledStatistics => Setting::Growth,
             Self::NoSignatureToSweep(_) => Setting::Sweep,
             Self::ResolverVersion(_) => Setting::Resolver,
             Self::Link(_) => Setting::Link,

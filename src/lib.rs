@@ -5,6 +5,7 @@
 //! | From | Method | Result |
 //! |---|---|---|
 //! | Captures, dnstap or C-DNS | [`read`](Analyzer::read), then [`analyze`](Analyzer::analyze) | [`Profile`], then [`Analysis`] |
+//! | RSSAC002 statistics | [`zone`](Analyzer::zone), and then the same | The same |
 //! | A zone file | [`forecast_zone`](Analyzer::forecast_zone) | [`ZoneForecast`] |
 //! | A zone file and one plan | [`schedule_rollover`](Analyzer::schedule_rollover) | [`Rollover`] |
 //! | A signer's logs | [`forecast_signing_time`](Analyzer::forecast_signing_time) | [`SigningTimeForecast`] |
@@ -47,6 +48,7 @@ mod roads;
 mod setting;
 mod signing_time;
 mod source;
+mod statistics;
 mod sweep;
 mod warning;
 mod words;
@@ -100,6 +102,7 @@ struct Manual;
 pub mod details {
     pub use dnsgauge_algorithms as algorithms;
     pub use dnsgauge_forecast as forecast;
+    pub use dnsgauge_inference as inference;
     pub use dnsgauge_logs as logs;
     pub use dnsgauge_profile as profile;
     pub use dnsgauge_render as render;

@@ -36,6 +36,8 @@ pub enum Setting {
     SampleRate,
     /// Whether each file is a capture of its own.
     Independent,
+    /// The zones that an authoritative service answers for.
+    Zone,
     /// The name of the zone.
     Origin,
     /// Whether the zone uses NSEC3.

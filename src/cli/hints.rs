@@ -80,6 +80,7 @@ fn remedy(error: &Error) -> Option<String> {
             | ReadErrorKind::TooManyFiles { .. } => {
                 "make a Profile with `dnsgauge analyze FILE --save PROFILE`".into()
             }
+            ReadErrorKind::Statistics => "run `dnsgauge analyze STATISTICS --zone FILE`".into(),
             _ => return None,
         },
         Error::Input { cause: InputError::Model(_), .. } => {
@@ -122,7 +123,7 @@ fn flag(setting: Setting) -> &'static str {
         Setting::ZoneSize => "--zone-size",
         Setting::ResignInterval => "--resign-interval",
         Setting::CurrentPlan => "--current",
-        Setting::LoggedZone => "--zone",
+        Setting::Zone | Setting::LoggedZone => "--zone",
         Setting::Interval => "--interval",
         Setting::OtherWork => "--other-work",
         Setting::WholeZone => "--whole-zone",

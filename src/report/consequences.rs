@@ -147,7 +147,12 @@ pub(super) fn legend(analysis: &Analysis) -> Option<String> {
     let header = headline(analysis).header;
     let used = meanings.iter().filter(|it| header.iter().any(|title| title == it.0));
     let used = Vec::from_iter(used.map(|it| it.1)).join(" ");
-    Some(format!("{used} Today's traffic is measured. Limits, CPU and all plans are inferred."))
+    Some(match analysis.traffic.statistics {
+        None => {
+            format!("{used} Today's traffic is measured. Limits, CPU and all plans are inferred.")
+        }
+        Some(_) => format!("{used} All of these are inferred, and today's too."),
+    })
 }
 
 /// The fallbacks and the bytes of each leg.

@@ -30,7 +30,7 @@ pub(super) fn safeties(analysis: &Analysis) -> Vec<(&str, &Safety)> {
 pub(super) fn present_legs(analysis: &Analysis) -> Vec<Leg> {
     let has_traffic = |&leg: &Leg| {
         let summary = &analysis.traffic.legs[leg];
-        summary.queries + summary.responses > 0
+        summary.queries > Some(0) || summary.responses > 0
     };
     let legs = Vec::from_iter(Leg::ALL.into_iter().filter(has_traffic));
     if legs.is_empty() { vec![Leg::Upstream] } else { legs }

@@ -19,6 +19,7 @@ mod rollover;
 mod safety;
 mod servers;
 mod signing_time;
+mod statistics;
 mod sweep;
 mod traffic;
 mod zone;

@@ -73,6 +73,12 @@ pub enum ReadErrorKind {
     /// The input is JSON but no Profile, so it is probably a report.
     #[error("it is not pcap or a Profile, but looks like a JSON report, which cannot be read back")]
     JsonReport,
+    /// The input holds RSSAC002 statistics, and no zone was given.
+    #[error(
+        "it holds RSSAC002 statistics, from which a forecast can be made only beside the zone that \
+         was served"
+    )]
+    Statistics,
     /// The file header is incomplete or damaged.
     #[error("the capture ends or is damaged inside its file header; copy or capture it again")]
     BadFileHeader,
@@ -206,6 +212,7 @@ impl ReadErrorKind {
             self,
             // The newest of a set of rotated files often ends inside its header.
             Self::BadFileHeader
+                | Self::Statistics
                 | Self::Decompression(_)
                 | Self::Packed { .. }
                 | Self::TooManyLayers { .. }

@@ -62,32 +62,39 @@ pub struct Analysis {
     pub warnings: Vec<Warning>,
 }
 
-/// The counts of a Profile. Those of records are unknown if some were not stored.
+/// The counts of a Profile. Those of records are unknown if some were not stored, and statistics
+/// count only messages.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[allow(missing_docs)]
 pub struct Observed {
-    pub queries: u64,
+    pub queries: Option<u64>,
     pub responses: u64,
     pub responses_tcp: u64,
-    pub responses_tc: u64,
+    pub responses_tc: Option<u64>,
     pub responses_with_rrsig: Option<u64>,
     pub rrsig_records: Option<u64>,
     pub dnskey_records: Option<u64>,
-    pub response_bytes: u64,
+    pub response_bytes: Option<u64>,
 }
 
 impl Observed {
     fn of(profile: &Profile) -> Self {
-        let (it, known) = (profile.observed, |count| (!profile.lacks_records()).then_some(count));
+        let (it, captured) =
+            (profile.observed, |count| profile.inferred.is_none().then_some(count));
+        let known = |count| captured(count).filter(|_| !profile.lacks_records());
         Self {
-            queries: it.queries,
+            queries: profile
+                .inferred
+                .as_ref()
+                .is_none_or(|it| it.has_queries)
+                .then_some(it.queries),
             responses: it.responses,
             responses_tcp: it.responses_tcp,
-            responses_tc: it.responses_tc,
+            responses_tc: captured(it.responses_tc),
             responses_with_rrsig: known(it.responses_with_rrsig),
             rrsig_records: known(it.rrsig_records),
             dnskey_records: known(it.dnskey_records),
-            response_bytes: it.response_bytes,
+            response_bytes: captured(it.response_bytes),
         }
     }
 }
@@ -243,6 +250,7 @@ impl Analysis {
         let (groups, legs) = (&analysis.servers[..], analysis.legs());
         analysis.limits = service.limits(&legs);
         analysis.basis.extend(service.basis());
+        analysis.basis.extend(profile.inferred.iter().flat_map(|_| crate::Statistics::BASIS));
         let applied = &Settings { udp_limit, ..settings.clone() };
         analysis.assumptions = assumptions(profile, plans, applied, (groups, &legs), has_cpu);
         analysis.assumptions.extend(service.assumptions());

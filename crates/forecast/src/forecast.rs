@@ -95,8 +95,9 @@ impl<'a> Sizes<'a> {
 
     pub fn legs(&self, plan: &Plan, reach: Reach<'_>, sending: Sending) -> PerLeg<LegForecast> {
         PerLeg::from_fn(|leg| {
-            let model = self.model(plan, reach, sending);
-            let mut forecast = LegForecast::new(self.profile, &self.layouts[leg], model);
+            let mut model = self.model(plan, reach, sending);
+            let mut forecast = LegForecast::new(self.profile, &self.layouts[leg], model.clone());
+            forecast.allow_for_other_mixes((self.profile, leg), &self.servers, &mut model);
             // Today's counts are those of the capture, and add up to what was observed.
             forecast.is_unknown = *plan != Plan::Current && self.coverage.has_only_queries[leg];
             self.coverage.qualify(leg, forecast)
@@ -159,6 +160,9 @@ impl<'a> Forecaster<'a, '_> {
             cpu.peak_share.is_some() && legs.upstream.signs.may_fall_back > 0 && today.is_some();
         let is_machine_stated = settings.cores.is_some() || settings.is_host_stated;
         let cpu_today = today.map_or(&cpu, |today| &today.cpu).judged_share();
+        // Statistics may be of any number of machines, so one core is only the least that there is.
+        let cpu_today =
+            cpu_today.map(|it| it.max(if coverage.is_inferred { 1f64.next_up() } else { 0.0 }));
         let link_share =
             consequences.peak_bits_per_second.zip(settings.link).map(|(bits, link)| bits / link.0);
         let measures = Measures {

@@ -91,7 +91,9 @@ pub fn about_ladders(profile: &Profile, plans: &[Plan], scope: Scope) -> Vec<War
         let [low, high] = [End::Low, End::High].map(|end| model.at(end).is_held(head));
         low != high && head.last_answer.period().is_none()
     });
-    if answers(profile, scope, |head| head.last_answer == LastAnswer::Unrecorded) > 0 {
+    if profile.inferred.is_some() {
+        warnings.push(Warning::LaddersNotInStatistics);
+    } else if answers(profile, scope, |head| head.last_answer == LastAnswer::Unrecorded) > 0 {
         warnings.push(Warning::LaddersUnrecorded);
     } else if let Some(share) = ratio(in_doubt, answers(profile, scope, |_| true))
         && share >= NOTABLE_DOUBT

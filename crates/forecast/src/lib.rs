@@ -58,7 +58,7 @@ pub use size::ASSUMED_ZONE_SIZES;
 pub use size::{Impact, LegForecast, Outcome, Remedy, Saving, ServerGroup, ServerRules, SizeModel};
 pub use sweep::{AdoptionStage, Sweep, SweepAxis, SweepPoint, Turn};
 pub use thresholds::{Threshold, ThresholdError, Thresholds};
-pub use traffic::{Coverage, Gap, Rate, Vantage};
+pub use traffic::{Coverage, Gap, KindOfAnswer, Rate, Statistics, Vantage};
 pub use traffic::{LegSummary, Share, Traffic, Window, mnemonics, windows};
 pub use verdict::{Judgement, Limit, Verdict};
 pub use warning::{MissingResponses, Setting, Warning};
@@ -73,6 +73,8 @@ pub enum Basis {
     Inferred,
     /// Scaled from counters or taken from a sketch.
     Estimated,
+    /// Rests on an assumption, as the input does not show it.
+    Assumed,
 }
 
 /// `part / whole`, which is unknown when there is no whole.

@@ -5,6 +5,7 @@
 
 mod configuration;
 mod dns;
+mod statistics;
 mod text;
 mod traffic;
 
@@ -12,7 +13,7 @@ mod traffic;
 pub type Target = fn(&[u8]) -> bool;
 
 /// All targets, each with its name.
-pub const TARGETS: [(&str, Target); 12] = [
+pub const TARGETS: [(&str, Target); 13] = [
     ("packets", traffic::file),
     ("tcp", traffic::tcp),
     ("messages", dns::message),
@@ -21,6 +22,7 @@ pub const TARGETS: [(&str, Target); 12] = [
     ("analysis", traffic::analysis),
     ("zones", text::zone),
     ("logs", text::log),
+    ("statistics", statistics::reports),
     ("configurations", configuration::file),
     ("profiles", traffic::profile),
     ("sk", dns::symmetric),

@@ -83,6 +83,11 @@ impl Counters {
         self.combine(other, u64::saturating_add);
     }
 
+    /// Passes every value through `change`.
+    pub fn map(&self, change: impl Fn(u64) -> u64) -> Self {
+        Self(self.0.map(change))
+    }
+
     /// The verifications that `resolver` would have made.
     pub fn verifications(&self, resolver: Resolver) -> f64 {
         Thousandths(self[Counter::Verifications(resolver)]).count()

@@ -9,6 +9,7 @@ mod counts;
 mod fleet;
 mod format;
 mod histogram;
+mod inferred;
 mod last_answer;
 mod layout;
 mod leg;
@@ -35,6 +36,7 @@ pub use fleet::{
 };
 pub use format::{FormatError, VERSION, looks_like_profile};
 pub use histogram::{Fingerprint, Histogram, LayoutKey, Tally};
+pub use inferred::Inferred;
 pub use last_answer::LastAnswer;
 pub use layout::{Delivery, Head, Kind, Layout, MAX_RRSETS, QuestionType, ZoneLayout};
 pub use leg::{Leg, PerLeg};

@@ -49,6 +49,9 @@ pub struct Profile {
     /// The evidence about connections, lookups and caches.
     #[serde(default)]
     pub service: Service,
+    /// Set if all of the above was worked out from statistics.
+    #[serde(skip)]
+    pub inferred: Option<Box<crate::Inferred>>,
 }
 
 /// Counts of DNS messages and their records, over both legs.
@@ -111,12 +114,17 @@ pub enum MergeError {
     /// Their sum would overflow.
     #[error("the joined counts would pass the limit of 2^56; merge fewer Profiles")]
     TooLarge,
+    /// One of them was inferred from statistics.
+    #[error("what is inferred from statistics cannot be merged; read all their files together")]
+    Inferred,
 }
 
 impl Profile {
     /// Adds `other`: counts exactly, sketches within their bounds.
     pub fn merge(&mut self, other: &Self) -> Result<(), MergeError> {
-        if self.chosen_zones != other.chosen_zones {
+        if self.inferred.is_some() || other.inferred.is_some() {
+            return Err(MergeError::Inferred);
+        } else if self.chosen_zones != other.chosen_zones {
             return Err(MergeError::Zones(self.chosen_zones_text(), other.chosen_zones_text()));
         } else if self.largest_count().saturating_add(other.largest_count()) > MAX_COUNT {
             return Err(MergeError::TooLarge);

@@ -81,6 +81,8 @@ pub enum InputProblem {
     ClockStep,
     /// The input is the built-in demo.
     Demo,
+    /// Some statistics were left out, repeated or at odds with others.
+    Statistics,
     /// There were more warnings than are kept.
     TooMany,
 }

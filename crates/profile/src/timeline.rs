@@ -113,6 +113,14 @@ impl Timeline {
         self.add(bucket);
     }
 
+    /// Adds the `sum` of some part of one day, and the `max` of its seconds.
+    pub fn add_day(&mut self, (first, last): (Timestamp, Timestamp), sum: Counters, max: Counters) {
+        if self.width < 86_400 {
+            self.widen(86_400);
+        }
+        self.add(Bucket { first, last, sum, max: Some(max.into()) });
+    }
+
     /// Adds the counters of `other`.
     pub fn merge(&mut self, other: &Self) {
         if other.width > self.width {

@@ -50,6 +50,9 @@ pub fn open_with(input: &Input, ahead: Option<(&Meter, usize)>) -> Result<Conten
         start if looks_like_profile(start) => Ok(Contents::Profile(buffer)),
         start => match Format::of(start) {
             Some(format) => Ok(Contents::Capture(Box::new(CaptureFile::open(format, buffer)?))),
+            None if start.windows(12).take(8192).any(|it| it == b"start-period") => {
+                Err(ReadErrorKind::Statistics)
+            }
             None if start.starts_with(b"{") => Err(ReadErrorKind::JsonReport),
             None => Err(ReadErrorKind::UnknownFormat { supported: Format::names() }),
         },

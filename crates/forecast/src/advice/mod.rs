@@ -135,7 +135,9 @@ impl<'a> Advisor<'a, '_> {
             let Some(Proposal { machine, change, reason }) = step(&situation) else { continue };
             let software = machine.limits.program;
             let lines = machine.limits.lines(change, machine.version);
-            if lines.is_empty() {
+            // Statistics never show the software, so there is no guess at whose words to use.
+            if lines.is_empty() || machine.is_guessed && self.forecaster.sizes.coverage.is_inferred
+            {
                 continue;
             }
             let next = self.apply(&now, software, change);

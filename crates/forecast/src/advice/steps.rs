@@ -196,7 +196,7 @@ fn incoming<'a>(it: &Situation<'a>) -> Option<Proposal<'a>> {
         round_counts().find(|&count| f64::from(count) >= wanted / limit * f64::from(each))?;
     let reason = match held {
         Some(_) => format!(
-            "Clients may hold {open} TCP connections at once, as the capture does not show when they \
+            "Clients may hold {open} TCP connections at once, as the input does not show when they \
              close them. The limit is {limit}."
         ),
         None => format!("Clients need {open} TCP connections at once, and the limit is {limit}."),

@@ -88,6 +88,14 @@ impl<'a> Evidence<'a> {
             };
             (model, Figures::measured(&transport[leg], model.opened > 0.0, sample))
         });
+        let room = &mut machines.server.incoming;
+        if coverage.is_inferred && room.basis != LimitBasis::Stated {
+            // Statistics may be of any number of machines, which together bear today's traffic.
+            let open = figures.upstream.0.peak_open * LEAST_ROOM / f64::from(room.threads);
+            room.each = room.each.map(|each| each.max(open.ceil() as u32));
+            room.setting = room.setting.filter(|_| !machines.server.is_guessed);
+            room.basis = LimitBasis::AtLeast;
+        }
         let packets = PerLeg::from_fn(|leg| {
             let (model, measured) = figures[leg];
             let unanswered = if sample == 1.0 { profile.legs[leg].unanswered } else { 0 };

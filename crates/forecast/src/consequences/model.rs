@@ -193,7 +193,8 @@ impl<'a> ServiceModel<'a> {
 
     pub(super) fn measured_failures(&self) -> Option<f64> {
         let is_shown = self.coverage.gap.is_none() && self.coverage.sample_rate.is_none();
-        failures::measured(self.profile, self.asked).filter(|_| is_shown)
+        failures::measured(self.profile, self.asked)
+            .filter(|_| is_shown && !self.coverage.is_inferred)
     }
 
     pub(super) fn undeliverable(

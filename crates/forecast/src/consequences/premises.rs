@@ -102,7 +102,7 @@ impl ServiceModel<'_> {
         let machine = self.machines.on(Leg::Upstream);
         if machine.is_guessed {
             sentences.push(format!(
-                "The capture leaves the software open, so limits and costs are those of {}, which \
+                "The input leaves the software open, so limits and costs are those of {}, which \
                  fares worst.",
                 machine.limits.program.title()
             ));
@@ -116,7 +116,7 @@ impl ServiceModel<'_> {
         if evidence.clients[self.asked].is_assumed {
             sentences.push(match self.asked {
                 Leg::Client => "The capture shows too few connections of clients, so each is taken to last 20 ms.",
-                Leg::Upstream => "The capture shows too few connections, so each is taken to last 0.1 s, and at \
+                Leg::Upstream => "The input shows too few connections, so each is taken to last 0.1 s, and at \
                     most until the server closes it.",
             }.into());
         }

@@ -7,6 +7,7 @@ mod growth;
 mod impact;
 mod ladders;
 mod leg;
+mod mixes;
 mod model;
 mod optional;
 mod outcome;

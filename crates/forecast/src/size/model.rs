@@ -153,7 +153,7 @@ impl<'a> SizeModel<'a> {
             && self.udp_limit.is_none()
             && self.remedy.is_none()
             && !self.is_minimal;
-        if !layout.is_dnssec() && has_same_rules {
+        if !layout.is_dnssec() && head.optional.is_none() && has_same_rules {
             return Outcome::observed(layout);
         }
         let options = self.ladders.map_or(options, |ladders| ladders.options(layout, self.scope));
@@ -249,11 +249,13 @@ impl<'a> SizeModel<'a> {
         let observed = Outcome::observed(layout);
         let (udp, fallback) = match (head.delivery, cause) {
             (Delivery::Tcp, _) => (None, false),
-            // Its complete size is unknown, so nothing shows that it would ever fit.
-            (Delivery::Truncated, _) => (Some(still_truncated(rules, parts, room)), true),
+            // Without the zone its complete size is unknown, so nothing shows that it would ever fit.
+            (Delivery::Truncated, _) if head.optional.is_none() => {
+                (Some(still_truncated(rules, parts, room)), true)
+            }
             (Delivery::Retried, Cause::RateLimit | Cause::Policy) => (observed.udp, true),
             (_, Cause::SlipUnderPlan) => (Some(room.empty_reply()), true),
-            (Delivery::Udp | Delivery::Retried, _) => {
+            (Delivery::Udp | Delivery::Truncated | Delivery::Retried, _) => {
                 let reply = rules.over_udp(parts, room);
                 (Some(padded(layout, reply.size, room.limit)), reply.is_truncated)
             }

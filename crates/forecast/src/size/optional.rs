@@ -1,7 +1,8 @@
 //! Giving an answer back the optional records that did not fit today.
 
 use dnsgauge_profile::{
-    Behaviour, Behaviours, Bytes, Content, Kind, Layout, OptionalRecords, Purpose, RrSet, Section,
+    Behaviour, Behaviours, Bytes, Content, Delivery, Kind, Layout, OptionalRecords, Purpose, RrSet,
+    Section,
 };
 
 /// What an answer is assumed to lack at most: the NS RRset of four servers in the zone, and an A and
@@ -42,6 +43,10 @@ impl<'a> Learned<'a> {
 
 /// Fills `rrsets` with the response's own RRsets, and those that only a fuller response showed.
 pub(super) fn restore(layout: &Layout, learned: Learned<'_>, rrsets: &mut Vec<RrSet>) {
+    if layout.head.delivery == Delivery::Truncated && !learned.rrsets.is_empty() {
+        // This list is the whole answer, as the zone has it.
+        return learned.rrsets.clone_into(rrsets);
+    }
     rrsets.clone_from(&layout.rrsets);
     let is_optional = |set: &&mut RrSet| set.purpose().is_optional();
     let own = rrsets.iter_mut().filter(is_optional).count();

@@ -116,6 +116,10 @@ impl Ranges {
             }
         }
         self.fallbacks_by_edns_size += high.tcp_fallbacks - worst.tcp_fallbacks;
+        if layout.head.delivery == Delivery::Truncated && layout.rrsets.is_empty() {
+            // An empty reply may be a rate limit's, whatever the zone's answer is.
+            high.tcp_fallbacks = tally.count;
+        }
         match layout.head.delivery {
             Delivery::Truncated if unseen.may_shrink => low.tcp_fallbacks = 0,
             Delivery::Udp if layout.head.partial && unseen.may_grow => {

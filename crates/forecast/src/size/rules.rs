@@ -227,6 +227,9 @@ impl<'a> ServerRules<'a> {
                 (Delivery::Retried, Cause::Size | Cause::SizeOrRateLimit) => {
                     candidates.filter(|row| is_truncated(&rules_of(row)))
                 }
+                (Delivery::Truncated, _) if head.optional.is_some() => {
+                    candidates.filter(|row| is_truncated(&rules_of(row))).or(Some(candidates))
+                }
                 _ => Some(candidates),
             };
             rows.map(|rows| (rows, limit))
