@@ -6,6 +6,7 @@
 mod configuration;
 mod dns;
 mod survey;
+mod statistics;
 mod text;
 mod traffic;
 
@@ -13,7 +14,7 @@ mod traffic;
 pub type Target = fn(&[u8]) -> bool;
 
 /// All targets, each with its name.
-pub const TARGETS: [(&str, Target); 14] = [
+pub const TARGETS: [(&str, Target); 15] = [
     ("packets", traffic::file),
     ("tcp", traffic::tcp),
     ("messages", dns::message),
@@ -22,6 +23,7 @@ pub const TARGETS: [(&str, Target); 14] = [
     ("analysis", traffic::analysis),
     ("zones", text::zone),
     ("logs", text::log),
+    ("statistics", statistics::reports),
     ("configurations", configuration::file),
     ("profiles", traffic::profile),
     ("sk", dns::symmetric),

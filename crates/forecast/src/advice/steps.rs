@@ -198,7 +198,7 @@ fn incoming<'a>(it: &Situation<'a>) -> Option<Proposal<'a>> {
     let count = round_counts().take_while(is_modest).last().map_or(ample, |most| most.min(ample));
     let reason = match held {
         Some(_) => format!(
-            "Clients may hold {open} TCP connections at once, as the capture does not show when they \
+            "Clients may hold {open} TCP connections at once, as the input does not show when they \
              close them. The limit is {limit}."
         ),
         None => format!("Clients need {open} TCP connections at once, and the limit is {limit}."),

@@ -8,6 +8,7 @@ mod growth;
 mod impact;
 mod ladders;
 mod leg;
+mod mixes;
 mod model;
 mod optional;
 mod outcome;

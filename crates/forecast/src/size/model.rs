@@ -86,7 +86,7 @@ impl<'a> SizeModel<'a> {
     /// That outcome, and the others that the server's responses do not rule out.
     pub fn outcome_and_others(&mut self, layout: &Layout) -> (Outcome, Vec<Outcome>) {
         let mut others = Vec::new();
-        let expected = self.forecast(layout, self.servers.cause(layout), Some(&mut others));
+        let expected = self.forecast(&Explained::new(layout, &self.servers), Some(&mut others));
         (expected, others.into_iter().map(|it| it.1).collect())
     }
 
