@@ -9,16 +9,16 @@ use serde_json::json;
 
 use crate::report::Report;
 use crate::report::cpu::origin;
-use crate::report::safety;
+use crate::report::{safety, zone_decision as decision};
 use crate::setting::Setting;
 use crate::warning::Warning;
 use crate::words::machine;
-use crate::zone::{ZoneForecast, ZonePlanForecast};
+use crate::zone::{ZoneForecast, ZonePlanForecast, verdict};
 
 const KINDS: [&str; 4] = ["positive", "referral", "nodata", "nxdomain"];
 
 /// A kind of answer or of rollover, as RFC 9499 writes it.
-fn title(kind: &str) -> &str {
+pub(super) fn title(kind: &str) -> &str {
     match kind {
         "positive" => "Positive",
         "referral" => "Referral",
@@ -60,9 +60,7 @@ impl Report for ZoneForecast {
         self.add_key_fetches(&mut sections[0]);
         super::ladders::add_to_zone(self, |it| self.largest_of(it), &mut sections[0]);
         let plans = self.safeties();
-        let changes = || plans.iter().filter(|plan| plan.0 != "current");
-        let main = changes().find(|plan| plan.0 == "mldsa44").or_else(|| changes().next());
-        sections[0].text.extend(main.map(|(plan, it)| safety::sentence(plan, it)));
+        sections[0].text.extend(decision::sentences(self));
         safety::add_legend(&mut sections[0], &plans);
         sections.insert(1, safety::section(&plans));
         Document { title: format!("Forecast for {}", self.zone.origin), sections }
@@ -107,7 +105,16 @@ impl Report for ZoneForecast {
             .chain(super::ladders::zone_columns(it.sizes.ladder.as_ref()))
             .collect()
         };
-        self.forecasts.iter().map(|it| safety::with_columns(row(it), &it.safety)).collect()
+        let whole = |it: &ZonePlanForecast| {
+            let mut row = safety::with_columns(row(it), &it.safety);
+            row.extend([
+                ("zone", json!(self.zone.origin)),
+                ("verdict", json!(verdict::ranked(it.verdict))),
+                ("limited_by", json!(it.limited_by)),
+            ]);
+            row
+        };
+        self.forecasts.iter().map(whole).collect()
     }
 }
 
@@ -157,6 +164,21 @@ impl ZoneForecast {
         )
     }
 
+    /// Whose answers these are, as the end of a sentence.
+    pub(super) fn as_sent(&self) -> String {
+        let server = Server::authoritative().find(|server| Some(server.name) == self.server);
+        server.map_or("with minimal responses".into(), |it| format!("as {} sends them", it.title))
+    }
+
+    pub(super) fn about_signing(&self) -> String {
+        format!(
+            "Signing is the time that {} takes for the signatures, on {} of {}.",
+            self.signer.title(),
+            cores(self.cores),
+            machine(&self.host)
+        )
+    }
+
     fn summary(&self) -> Section {
         let is_measured = self.forecasts.iter().any(|it| it.measured_seconds.is_some());
         let kinds = ["DNSKEY"].into_iter().chain(KINDS);
@@ -173,7 +195,7 @@ impl ZoneForecast {
                     .into_iter()
                     .chain(kinds.iter().map(|kind| self.largest(it, kind)))
                     .chain(times)
-                    .chain([safety::cell(&it.safety)]),
+                    .chain([decision::cell(it.verdict), safety::cell(&it.safety)]),
             )
         });
         let header =
@@ -208,27 +230,25 @@ impl ZoneForecast {
                 self.denial,
             )],
             charts: vec![chart],
-            tables: vec![Table::new(
-                "",
-                header.chain(is_measured.then_some("Measured")).chain([safety::HEADING]),
-                rows,
-            )],
+            tables: vec![
+                Table::new(
+                    "",
+                    header
+                        .chain(is_measured.then_some("Measured"))
+                        .chain(["Verdict", safety::HEADING]),
+                    rows,
+                )
+                .without_as_needed(["NODATA", "Referral"]),
+            ],
             notes: vec![
                 format!(
                     "Zone: its size in wire format. The next columns give the largest answer of \
                      each kind, in bytes, {}. {}",
-                    Server::authoritative().find(|server| Some(server.name) == self.server).map_or(
-                        "with minimal responses".into(),
-                        |it| format!("as {} sends them", it.title)
-                    ),
+                    self.as_sent(),
                     self.legend()
                 ),
-                format!(
-                    "Signing is the time that {} takes for the signatures, on {} of {}.",
-                    self.signer.title(),
-                    cores(self.cores),
-                    machine(&self.host)
-                ),
+                self.about_signing(),
+                decision::LEGEND.into(),
             ],
             ..Section::new("Plans")
         }

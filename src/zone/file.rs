@@ -34,8 +34,17 @@ impl ZoneFile {
         origin: Option<Name<'_>>,
         monitor: &Monitor,
     ) -> Result<Self, Error> {
-        let source = source.into();
-        let records = parse(&source, read_zone_text, origin, None, monitor)?;
+        Self::read_noting_includes(&source.into(), origin, monitor, &mut Vec::new())
+    }
+
+    /// Adds the real path of each included file to `included`, even if reading then fails.
+    pub(super) fn read_noting_includes(
+        source: &Source,
+        origin: Option<Name<'_>>,
+        monitor: &Monitor,
+        included: &mut Vec<PathBuf>,
+    ) -> Result<Self, Error> {
+        let records = parse(source, read_zone_text, origin, None, monitor, included)?;
         let (zone, warnings) = monitor.run(Stage::SortingZone, |_| {
             Zone::new(records, origin).map_err(|error| source.error(error))
         })?;
@@ -48,7 +57,7 @@ impl ZoneFile {
         origin: Name<'_>,
         monitor: &Monitor,
     ) -> Result<Vec<Record>, Error> {
-        parse(&source.into(), read_text, Some(origin), Some(0), monitor)
+        parse(&source.into(), read_text, Some(origin), Some(0), monitor, &mut Vec::new())
     }
 }
 
@@ -60,13 +69,16 @@ fn parse(
     origin: Option<Name<'_>>,
     default_ttl: Option<u32>,
     monitor: &Monitor,
+    included: &mut Vec<PathBuf>,
 ) -> Result<Vec<Record>, Error> {
     let (name, text) = (source.name(), read(source, monitor)?);
     let real_path = source.path().and_then(|path| path.canonicalize().ok()).unwrap_or_default();
     monitor.run(Stage::ParsingZone, |stage| {
         let opened = vec![(real_path, name.clone())];
         let mut files = IncludedFiles { opened, are_allowed: source.is_local(), read, stage };
-        read_records(&name, &text, origin, default_ttl, &mut files).map_err(Error::ZoneText)
+        let records = read_records(&name, &text, origin, default_ttl, &mut files);
+        included.extend(files.opened.into_iter().skip(1).map(|file| file.0));
+        records.map_err(Error::ZoneText)
     })
 }
 

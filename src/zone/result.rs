@@ -8,6 +8,8 @@ use dnsgauge_zone::sizes::{AnswerSizes, Outline, ZoneSizes};
 use dnsgauge_zone::{Status, Zone};
 use serde::Serialize;
 
+use super::verdict::{self, ZoneLimit};
+use crate::analysis::Verdict;
 use crate::warning::Warning;
 
 /// A zone, and what each plan would make of it.
@@ -20,6 +22,8 @@ pub struct ZoneForecast {
     pub forecasts: Vec<ZonePlanForecast>,
     /// The plan that the zone's own keys make up, unless one has an unknown algorithm.
     pub current_plan: Option<String>,
+    /// How long the signatures over the SOA are valid today, if it has any.
+    pub signature_validity_seconds: Option<u32>,
     /// The plan that algorithm rollovers start from.
     pub rollover_from: String,
     /// The denial of existence under new plans.
@@ -45,6 +49,11 @@ pub struct ZoneForecast {
 pub struct ZonePlanForecast {
     /// The plan, in its canonical form.
     pub plan: String,
+    /// How the zone's service would fare.
+    #[serde(serialize_with = "verdict::serialize")]
+    pub verdict: Verdict,
+    /// What decided a verdict other than `ok`.
+    pub limited_by: Option<ZoneLimit>,
     /// The sizes of the zone, of its keys and of its answers.
     #[serde(flatten)]
     pub sizes: ZoneSizes,
@@ -92,7 +101,26 @@ pub struct ZoneFacts {
     pub records_by_type: BTreeMap<String, u64>,
 }
 
+impl ZoneForecast {
+    /// The forecast for the plan with this canonical name.
+    pub fn plan(&self, plan: &str) -> Option<&ZonePlanForecast> {
+        self.forecasts.iter().find(|it| it.plan == plan)
+    }
+}
+
+/// The plan that a report opens with: ML-DSA-44, or else the first that changes anything.
+pub(crate) fn main_plan<'a>(plans: impl Iterator<Item = &'a String> + Clone) -> Option<&'a String> {
+    let first = |is_it: fn(&str) -> bool| plans.clone().find(|plan| is_it(plan));
+    first(|it| it == "mldsa44").or(first(|it| it != "current")).or(first(|_| true))
+}
+
 impl ZonePlanForecast {
+    /// The bytes of its largest answer of any kind, between rollovers.
+    pub fn largest_of_all_answers(&self) -> Option<u64> {
+        let answers = self.sizes.answers.iter().map(|answers| answers.largest.bytes);
+        answers.chain(self.largest_answer("DNSKEY")).max()
+    }
+
     /// The answers of one kind, if the zone has any: `positive`, `referral`, `nodata` or
     /// `nxdomain`.
     pub fn answers(&self, kind: &str) -> Option<&AnswerSizes> {

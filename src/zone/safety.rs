@@ -1,13 +1,13 @@
 //! The safety of one zone, with its own keys or under a plan.
 
 use dnsgauge_algorithms::{Plan, Safety, ZoneKey};
-use dnsgauge_zone::Zone;
+use dnsgauge_wire::Name;
 use dnsgauge_zone::dnssec::Stripped;
 
 /// The plan `current` is judged by what each of the zone's keys really signs.
-pub(super) fn under(plan: &Plan, zone: &Zone, stripped: &Stripped) -> Safety {
+pub(super) fn under(plan: &Plan, origin: Name<'_>, stripped: &Stripped) -> Safety {
     let safety = Safety::of_or(plan, &Safety::of_keys(&keys(stripped)));
-    if zone.origin().labels() == 0 { safety } else { safety.below_unseen_parents() }
+    if origin.labels() == 0 { safety } else { safety.below_unseen_parents() }
 }
 
 fn keys(stripped: &Stripped) -> Vec<ZoneKey> {

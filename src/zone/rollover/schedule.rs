@@ -133,7 +133,7 @@ impl Analyzer {
         let mut analyzer = self.clone();
         analyzer.plans = Phases::plans(keys, from, today.zone.signing_plan(from), to);
         let settings = ZoneSettings { denial: denial.clone(), ..ZoneSettings::default() };
-        analyzer.forecast_stripped(today.facts.clone(), &today.zone, from, &settings, Vec::new())
+        analyzer.forecast_stripped(today.facts.clone(), &today.zone, from, &settings)
     }
 }
 

@@ -10,7 +10,7 @@ use dnsgauge_zone::sizes::plan_of_keys;
 use super::problems::{RolloverError, RolloverWarning};
 use super::settings::RolloverSettings;
 use crate::zone::ZoneFacts;
-use crate::zone::forecast::StrippedZone;
+use crate::zone::stripped::StrippedZone;
 
 /// A zone before its rollover.
 pub(super) struct Today {

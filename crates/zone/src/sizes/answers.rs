@@ -38,6 +38,9 @@ pub struct AnswerSizes {
     pub share_truncated: f64,
     /// The same share for each server with its default settings. It is empty if a server was named.
     pub share_truncated_by_server: BTreeMap<&'static str, f64>,
+    /// The share that is truncated and would fit without its signatures. If no server was named, it
+    /// is the largest share of any.
+    pub share_moved_to_tcp: f64,
     /// The share whose required records exceed 65,535 bytes.
     pub share_undeliverable: f64,
 }
@@ -140,54 +143,95 @@ impl Layouts {
         let of_kind = |(ending, kind)| {
             let rows_of = |answering: Answering| {
                 let layouts = self.0.iter().filter(|(layout, _)| layout.ending == ending);
-                Vec::from_iter(layouts.map(|(layout, asked)| {
-                    let room = layout.room(Bytes::of(udp_limit as usize));
-                    let (parts, room) = once.add_to(layout.parts(keys, answering), room);
-                    let sizes =
-                        [room.complete(&parts), answering.rules.required_size(&parts, room)];
-                    (sizes.map(Bytes::count), asked)
-                }))
+                let row =
+                    |(layout, asked)| Row::of(layout, asked, keys, once, udp_limit, answering);
+                Vec::from_iter(layouts.map(row))
             };
-            let mut rows = rows_of(Answering::of(server));
-            rows.sort_by_key(|row| row.0);
-            let questions: u64 = rows.iter().map(|row| row.1.0).sum();
-            let mean = |of: &dyn Fn([u64; 2]) -> u64| {
-                rows.iter().map(|row| of(row.0) as f64 * row.1.0 as f64).sum::<f64>()
-                    / questions as f64
-            };
-            let at_rank = |rank: u64| {
-                let mut passed = 0;
-                let ([bytes, required_bytes], (_, name, rtype)) = rows.iter().find(|row| {
-                    passed += row.1.0;
-                    passed >= rank
-                })?;
-                Some(Example {
-                    name: name.to_string(),
-                    rtype: rtype.to_string(),
-                    bytes: *bytes,
-                    required_bytes: *required_bytes,
-                })
-            };
-            let share_truncated = |rows: &[([u64; 2], &Asked)]| {
-                let truncated = rows.iter().filter(|row| row.0[1] > udp_limit);
-                truncated.map(|row| row.1.0).sum::<u64>() as f64 / questions as f64
-            };
-            let by_server = Server::authoritative().filter(|_| server.is_none());
-            let by_server =
-                by_server.map(|it| (it.name, share_truncated(&rows_of(Answering::of(Some(it))))));
-            Some(AnswerSizes {
-                kind,
-                questions,
-                mean_bytes: mean(&|sizes| sizes[0]),
-                smallest: at_rank(1)?,
-                median: at_rank(questions.div_ceil(2))?,
-                largest: at_rank(questions)?,
-                share_truncated: share_truncated(&rows),
-                share_truncated_by_server: by_server.collect(),
-                share_undeliverable: mean(&|sizes| (sizes[1] > u16::MAX.into()).into()),
-            })
+            let others = Server::authoritative().filter(|_| server.is_none());
+            let by_server = others.map(|it| (it.name, rows_of(Answering::of(Some(it))))).collect();
+            AnswerSizes::of(kind, rows_of(Answering::of(server)), udp_limit, by_server)
         };
         kinds.into_iter().filter_map(of_kind).collect()
+    }
+}
+
+/// The answers of one layout, as one server sends them under one plan.
+struct Row<'a> {
+    bytes: u64,
+    required_bytes: u64,
+    /// Whether it is truncated, and would fit without its signatures.
+    is_moved_to_tcp: bool,
+    asked: &'a Asked,
+}
+
+impl<'a> Row<'a> {
+    fn of(
+        layout: &Layout,
+        asked: &'a Asked,
+        keys: &KeySet<'_>,
+        once: PerResponse,
+        udp_limit: u64,
+        answering: Answering,
+    ) -> Self {
+        let room = layout.room(Bytes::of(udp_limit as usize));
+        let (mut parts, room) = once.add_to(layout.parts(keys, answering), room);
+        let bytes = room.complete(&parts).count();
+        let required_bytes = answering.rules.required_size(&parts, room).count();
+        parts.iter_mut().for_each(|part| part.signatures = Bytes(0));
+        let is_moved_to_tcp = required_bytes > udp_limit
+            && answering.rules.required_size(&parts, room).count() <= udp_limit;
+        Self { bytes, required_bytes, is_moved_to_tcp, asked }
+    }
+}
+
+impl AnswerSizes {
+    /// Sums up the rows of one kind of answer. Returns `None` if there are none.
+    fn of(
+        kind: &'static str,
+        mut rows: Vec<Row<'_>>,
+        udp_limit: u64,
+        by_server: Vec<(&'static str, Vec<Row<'_>>)>,
+    ) -> Option<Self> {
+        rows.sort_by_key(|row| (row.bytes, row.required_bytes));
+        let questions: u64 = rows.iter().map(|row| row.asked.0).sum();
+        let mean = |rows: &[Row<'_>], of: &dyn Fn(&Row<'_>) -> u64| {
+            rows.iter().map(|row| of(row) as f64 * row.asked.0 as f64).sum::<f64>()
+                / questions as f64
+        };
+        let at_rank = |rank: u64| {
+            let mut passed = 0;
+            let &Row { bytes, required_bytes, asked: (_, name, rtype), .. } =
+                rows.iter().find(|row| {
+                    passed += row.asked.0;
+                    passed >= rank
+                })?;
+            Some(Example {
+                name: name.to_string(),
+                rtype: rtype.to_string(),
+                bytes,
+                required_bytes,
+            })
+        };
+        let truncated = |rows| mean(rows, &|row| (row.required_bytes > udp_limit).into());
+        let moved = |rows| mean(rows, &|row| row.is_moved_to_tcp.into());
+        Some(Self {
+            kind,
+            questions,
+            mean_bytes: mean(&rows, &|row| row.bytes),
+            smallest: at_rank(1)?,
+            median: at_rank(questions.div_ceil(2))?,
+            largest: at_rank(questions)?,
+            share_truncated: truncated(&rows),
+            share_truncated_by_server: by_server
+                .iter()
+                .map(|it| (it.0, truncated(&it.1)))
+                .collect(),
+            share_moved_to_tcp: by_server
+                .iter()
+                .map(|it| moved(&it.1))
+                .fold(moved(&rows), f64::max),
+            share_undeliverable: mean(&rows, &|row| (row.required_bytes > u16::MAX.into()).into()),
+        })
     }
 }
 

@@ -9,12 +9,14 @@ mod location;
 mod providers;
 mod rare;
 mod reader;
+mod recognise;
 mod service;
 mod transfer;
 mod values;
 mod writer;
 
 pub use self::reader::{Includes, NoIncludes, TextError, read_records};
+pub use self::recognise::{is_raw_zone, looks_like_zone};
 pub use self::transfer::{TransferError, check_transfer};
 pub use self::values::{format_time, parse_period, parse_time};
 pub use self::writer::{record_without_ttl, write_node, write_record};

@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum, value_parser};
-use dnsgauge::{Analyzer, SignerSoftware, ZoneSettings};
+use dnsgauge::{Analyzer, NameBuf, SignerSoftware, ZoneSettings};
 
-use super::flags::{DenialFlags, ZoneFile};
+use super::flags::DenialFlags;
 use super::key_urls::KeyUrls;
-use crate::error::Error;
+use crate::error::{Error, Status};
 use crate::flags::forecast::UserAlgorithms;
 use crate::flags::values::{number_from, period};
 use crate::hints;
@@ -15,8 +15,13 @@ use crate::output::FullOutput;
 
 #[derive(Args)]
 pub struct Arguments {
-    #[command(flatten)]
-    zone: ZoneFile,
+    /// Zone files, plain or compressed, or folders of them, or - for standard input
+    #[arg(value_name = "FILE|FOLDER", required = true)]
+    zones: Vec<PathBuf>,
+    /// The zone's name, if one file has relative names before any $ORIGIN [default: with several
+    /// files or a folder, what each file's name says]
+    #[arg(long, value_name = "NAME")]
+    origin: Option<NameBuf>,
     /// A plan to forecast; `current` is the zone with its own keys and its own NSEC or NSEC3; repeatable
     #[arg(long = "plan", value_name = "PLAN")]
     plans: Vec<String>,
@@ -66,14 +71,14 @@ enum SignerName {
     Dnsgauge,
 }
 
-pub fn run(arguments: Arguments) -> Result<(), Error> {
+pub fn run(arguments: Arguments) -> Result<Status, Error> {
     let mut analyzer = arguments.algorithms.with_plans(&arguments.plans)?;
     analyzer = analyzer.udp_limit(arguments.udp_limit.into())?;
     analyzer = arguments.server.as_deref().into_iter().try_fold(analyzer, Analyzer::server)?;
     analyzer = arguments.host.iter().try_fold(analyzer, Analyzer::host)?;
     analyzer = arguments.cores.into_iter().try_fold(analyzer, Analyzer::cores)?;
     let settings = ZoneSettings {
-        origin: arguments.zone.origin,
+        origin: arguments.origin,
         rollover_from: arguments.from,
         denial: arguments.denial.denial(),
         signer: arguments.signer.map(|signer| match signer {
@@ -87,7 +92,15 @@ pub fn run(arguments: Arguments) -> Result<(), Error> {
         resolvers: arguments.resolvers,
         key_kept_seconds: arguments.key_kept,
     };
-    arguments.output.check([&arguments.zone.file], None)?;
-    let forecast = analyzer.forecast_zone(&arguments.zone.file, &settings)?;
-    arguments.output.print(&hints::report(&forecast), None)
+    arguments.output.check(&arguments.zones, None)?;
+    if let [file] = &arguments.zones[..]
+        && (dnsgauge_files::is_dash(file) || !file.is_dir())
+    {
+        let forecast = analyzer.forecast_zone(file, &settings)?;
+        arguments.output.print(&hints::report(&forecast), None)?;
+        return Ok(Status::Done);
+    }
+    let zones = analyzer.forecast_zones(&arguments.zones, &settings)?;
+    arguments.output.print(&hints::report(&zones), None)?;
+    Ok(if zones.unreadable.is_empty() { Status::Done } else { Status::CheckFailed })
 }

@@ -20,7 +20,7 @@ pub enum Command {
     Sign(sign::Arguments),
     /// Check a zone's signatures, its NSEC or NSEC3 chain, and the parent's DS
     Verify(verify::Arguments),
-    /// Forecast a zone's size, its answers and its signing time, without signing it
+    /// Forecast the size, answers and signing time of one zone or many, without signing
     Forecast(forecast::Arguments),
     /// Date the steps of an algorithm rollover, from the zone's own TTLs
     Rollover(rollover::Arguments),
@@ -33,7 +33,7 @@ pub fn run(command: Command) -> Result<Status, Error> {
         Command::Keygen(arguments) => sign::run_keygen(arguments)?,
         Command::Sign(arguments) => sign::run(arguments)?,
         Command::Verify(arguments) => return verify::run(arguments),
-        Command::Forecast(arguments) => forecast::run(arguments)?,
+        Command::Forecast(arguments) => return forecast::run(arguments),
         Command::Rollover(arguments) => rollover::run(arguments)?,
         Command::SigningTime(arguments) => signing_time::run(arguments)?,
     }
