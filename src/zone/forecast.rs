@@ -7,7 +7,7 @@ use dnsgauge_zone::dnssec::Denial;
 use dnsgauge_zone::out_of_band::Hosting;
 use dnsgauge_zone::sizes::Outline;
 
-use super::file::ZoneFile;
+use super::file::PackedFile;
 use super::result::{ZoneFacts, ZoneForecast, ZonePlanForecast};
 use super::settings::ZoneSettings;
 use super::stripped::StrippedZone;
@@ -41,7 +41,7 @@ impl Analyzer {
     ) -> Result<ZoneForecast, Error> {
         let from = self.check_zone_settings(settings)?;
         let origin = settings.origin.as_ref().map(NameBuf::name);
-        let file = ZoneFile::read(zone_file, origin, &self.monitor)?;
+        let file = PackedFile::read(&zone_file.into(), origin, &self.monitor, &mut Vec::new())?;
         let sized = self.size_file(file, from, settings)?;
         let host = self.signing_host([&sized], settings)?;
         Ok(self.judge_zone(sized, &host, settings))
@@ -75,12 +75,13 @@ impl Analyzer {
 
     pub(super) fn size_file(
         &self,
-        file: ZoneFile,
+        file: PackedFile,
         from: Option<Plan>,
         settings: &ZoneSettings,
     ) -> Result<SizedZone, Error> {
         let warnings = Vec::from_iter(file.warnings.into_iter().map(Warning::Zone));
-        let (facts, zone) = (ZoneFacts::of(&file.zone), StrippedZone::new(file.zone));
+        let facts = ZoneFacts::new(file.zone.origin(), file.zone.counts());
+        let zone = StrippedZone::new(file.zone);
         let from = zone.rollover_from(from, &self.catalogue)?;
         self.size_zone(facts, &zone, &from, settings, warnings)
     }
@@ -241,12 +242,10 @@ impl Outlines {
         let kind = OutlineKind { denial: denial.cloned(), keeps_cds };
         let at = self.0.iter().position(|known| known.0 == kind).unwrap_or(self.0.len());
         if at == self.0.len() {
-            let mut zone = zone.zone.clone();
-            if keeps_cds {
-                stripped.restore_for_parent(&mut zone);
-            }
+            let restored = if keeps_cds { &stripped.for_parent[..] } else { &[] };
             let outline = monitor.run(Stage::SizingAnswers, |stage| {
-                Outline::new(zone, stripped, denial, &mut |done, names| stage.count(done, names))
+                let progress = &mut |done, names| stage.count(done, names);
+                Outline::of_packed(&zone.zone, stripped, restored, denial, progress)
                     .map_err(Error::Denial)
             })?;
             self.0.push((kind, outline));

@@ -5,7 +5,7 @@ use std::time::Instant;
 use dnsgauge_algorithms::Plan;
 use dnsgauge_signing::{Key, SignError, Signer};
 use dnsgauge_wire::Validity;
-use dnsgauge_zone::Zone;
+use dnsgauge_zone::PackedZone;
 use dnsgauge_zone::dnssec::{Denial, Stripped};
 use dnsgauge_zone::out_of_band::{Hosting, Location};
 
@@ -14,7 +14,7 @@ use crate::monitor::{Monitor, Stage};
 
 /// The seconds that the signatures alone take, or why the signer refuses this plan.
 pub(super) fn signing_seconds(
-    zone: &Zone,
+    zone: &PackedZone,
     stripped: &Stripped,
     plan: &Plan,
     denial: &Denial,
@@ -27,7 +27,7 @@ pub(super) fn signing_seconds(
             Ok(keys) => keys,
             Err(refusal) => return Ok(Err(refusal)),
         };
-    let mut zone = zone.clone();
+    let mut zone = zone.unpack();
     let signer =
         Signer::new(zone.origin(), &keys, Validity { inception: 0, expiration: 1, jitter: 0 });
     let prepared = monitor

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use dnsgauge_algorithms::Safety;
 use dnsgauge_forecast::{Fetches, SignerSoftware, SigningCost};
-use dnsgauge_zone::sizes::{AnswerSizes, Outline, ZoneSizes};
-use dnsgauge_zone::{Status, Zone};
+use dnsgauge_wire::Name;
+use dnsgauge_zone::sizes::{AnswerSizes, ZoneSizes};
+use dnsgauge_zone::{Counts, Zone};
 use serde::Serialize;
 
 use super::verdict::{self, ZoneLimit};
@@ -140,20 +141,18 @@ impl ZonePlanForecast {
 impl ZoneFacts {
     /// Counts the names and records of a zone.
     pub fn of(zone: &Zone) -> Self {
-        let (nodes, mut by_type) = (zone.nodes(), BTreeMap::new());
-        for set in nodes.iter().flat_map(|node| node.sets()) {
-            *by_type.entry(set.rtype).or_default() += set.records().count() as u64;
-        }
+        Self::new(zone.origin(), zone.counts())
+    }
+
+    pub(super) fn new(origin: Name<'_>, counts: Counts) -> Self {
+        let Counts { names, delegations, wire_bytes, records_by_type } = counts;
         Self {
-            origin: zone.origin().to_string(),
-            records: by_type.values().sum(),
-            names: nodes.iter().filter(|node| !node.sets().is_empty()).count(),
-            delegations: nodes.iter().filter(|node| node.status == Status::Delegation).count(),
-            wire_bytes: Outline::wire_bytes(zone),
-            records_by_type: by_type
-                .into_iter()
-                .map(|(rtype, count)| (rtype.to_string(), count))
-                .collect(),
+            origin: origin.to_string(),
+            records: records_by_type.values().sum(),
+            names,
+            delegations,
+            wire_bytes,
+            records_by_type: records_by_type.iter().map(|it| (it.0.to_string(), *it.1)).collect(),
         }
     }
 }

@@ -3,8 +3,8 @@
 use dnsgauge_algorithms::{Catalogue, KeyScheme, Plan};
 use dnsgauge_forecast::Fetches;
 use dnsgauge_wire::RrSet;
-use dnsgauge_zone::Zone;
-use dnsgauge_zone::dnssec::{Denial, Stripped, strip};
+use dnsgauge_zone::PackedZone;
+use dnsgauge_zone::dnssec::{Denial, Stripped};
 use dnsgauge_zone::sizes::plan_of_keys;
 
 use super::result::ZoneKeyFetches;
@@ -17,7 +17,7 @@ const COMMONEST_PLAN: &str = "ecdsap256";
 
 /// A zone without its DNSSEC records, and what those records showed.
 pub(super) struct StrippedZone {
-    pub zone: Zone,
+    pub zone: PackedZone,
     pub stripped: Stripped,
     /// The plan of the keys that sign today, unless one has an unknown algorithm.
     pub current: Option<Plan>,
@@ -26,8 +26,8 @@ pub(super) struct StrippedZone {
 }
 
 impl StrippedZone {
-    pub fn new(mut zone: Zone) -> Self {
-        let stripped = strip(&mut zone);
+    pub fn new(mut zone: PackedZone) -> Self {
+        let stripped = zone.strip();
         let current = plan_of_keys(stripped.roles().map(|key| key.0.data()));
         let signers = stripped.roles().filter(|key| key.1.is_some_and(|role| role.signs(false)));
         let signers =

@@ -2,7 +2,7 @@
 
 use dnsgauge_wire::{Name, NameBuf, Type};
 
-use crate::node::Node;
+use crate::packed::Run;
 
 /// The private types under which PowerDNS transfers its ALIAS and LUA pseudo-records.
 const POWERDNS_PSEUDO_TYPES: [Type; 2] = [Type(65_401), Type(65_402)];
@@ -79,32 +79,41 @@ impl Anomalies {
         }
     }
 
+    /// Adds the anomalies of later records.
+    pub fn join(&mut self, later: Self) {
+        for anomaly in later.0 {
+            match self.0.iter_mut().find(|known| known.kind == anomaly.kind) {
+                Some(known) => known.count += anomaly.count,
+                None => self.0.push(anomaly),
+            }
+        }
+    }
+
     /// Counts each kind of data at a name that servers or validators refuse.
-    pub fn check_node(&mut self, node: &Node, is_apex: bool) {
-        let count = |rtype| node.get(rtype).map_or(0, |set| set.records().count());
-        let types = || node.sets().iter().map(|set| set.rtype);
-        let may_accompany_cname =
-            |rtype| matches!(rtype, Type::CNAME | Type::RRSIG | Type::NSEC | Type::KEY);
-        let mut note = |occurred, kind| self.note(occurred, kind, node.name());
-        note(
-            count(Type::CNAME) > 0 && !types().all(may_accompany_cname),
-            AnomalyKind::CnameAndOtherData,
-        );
-        note(count(Type::CNAME).max(count(Type::DNAME)) > 1, AnomalyKind::SeveralCnames);
-        note(count(Type::SOA) > 0 && !is_apex, AnomalyKind::SoaBelowApex);
-        note(
-            count(Type::DS) > 0 && (is_apex || count(Type::NS) == 0),
-            AnomalyKind::DsWithoutDelegation,
-        );
-        note(
-            node.get(Type::DS).is_some_and(|set| set.records().any(has_wrong_digest_length)),
-            AnomalyKind::WrongDigestLength,
-        );
-        note(count(Type::NS) > 0 && node.name().is_wildcard(), AnomalyKind::WildcardNs);
-        note(
-            types().any(|rtype| POWERDNS_PSEUDO_TYPES.contains(&rtype)),
-            AnomalyKind::PowerDnsPseudoRecord,
-        );
+    pub(crate) fn check_name(&mut self, name: Run<'_>, is_apex: bool) {
+        let [mut cnames, mut dnames, mut soas, mut servers, mut digests] = [0usize; 5];
+        let [mut has_other_data, mut has_wrong_digest, mut has_pseudo_record] = [false; 3];
+        for record in name.records() {
+            match record.rtype {
+                Type::CNAME => cnames += 1,
+                Type::DNAME => dnames += 1,
+                Type::SOA => soas += 1,
+                Type::NS => servers += 1,
+                Type::DS => digests += 1,
+                other => has_pseudo_record |= POWERDNS_PSEUDO_TYPES.contains(&other),
+            }
+            has_other_data |=
+                !matches!(record.rtype, Type::CNAME | Type::RRSIG | Type::NSEC | Type::KEY);
+            has_wrong_digest |= record.rtype == Type::DS && has_wrong_digest_length(record.data);
+        }
+        let mut note = |occurred, kind| self.note(occurred, kind, name.owner);
+        note(cnames > 0 && has_other_data, AnomalyKind::CnameAndOtherData);
+        note(cnames.max(dnames) > 1, AnomalyKind::SeveralCnames);
+        note(soas > 0 && !is_apex, AnomalyKind::SoaBelowApex);
+        note(digests > 0 && (is_apex || servers == 0), AnomalyKind::DsWithoutDelegation);
+        note(has_wrong_digest, AnomalyKind::WrongDigestLength);
+        note(servers > 0 && name.owner.is_wildcard(), AnomalyKind::WildcardNs);
+        note(has_pseudo_record, AnomalyKind::PowerDnsPseudoRecord);
     }
 }
 

@@ -8,6 +8,7 @@ pub mod answer;
 pub mod dnssec;
 mod node;
 pub mod out_of_band;
+mod packed;
 pub mod rollover;
 pub mod sizes;
 pub mod text;
@@ -15,4 +16,5 @@ mod zone;
 
 pub use anomalies::{Anomaly, AnomalyKind};
 pub use node::{Node, Status};
+pub use packed::{Counts, PackedZone, Records};
 pub use zone::{Zone, ZoneError};

@@ -23,9 +23,24 @@ pub enum Status {
     Occluded,
 }
 
+impl Status {
+    /// Whether a signed zone signs this type at such a name (RFC 4035 §2.2).
+    pub(crate) fn is_signed(self, rtype: Type) -> bool {
+        match self {
+            Self::Authoritative => rtype != Type::RRSIG,
+            Self::Delegation => matches!(rtype, Type::DS | Type::NSEC),
+            Self::Occluded => false,
+        }
+    }
+}
+
 impl Node {
     pub(crate) fn new(owner: NameBuf) -> Self {
         Self { owner, status: Status::Authoritative, sets: Vec::new() }
+    }
+
+    pub(crate) fn of_sorted(owner: NameBuf, status: Status, sets: Vec<RrSet>) -> Self {
+        Self { owner, status, sets }
     }
 
     /// The owner name.
@@ -67,11 +82,7 @@ impl Node {
 
     /// Whether a signed zone signs this type here (RFC 4035 §2.2).
     pub fn is_signed(&self, rtype: Type) -> bool {
-        match self.status {
-            Status::Authoritative => rtype != Type::RRSIG,
-            Status::Delegation => matches!(rtype, Type::DS | Type::NSEC),
-            Status::Occluded => false,
-        }
+        self.status.is_signed(rtype)
     }
 
     /// Whether it holds only an NSEC3, so that its name does not exist (RFC 5155 §7.2.8).

@@ -19,10 +19,11 @@ pub use self::result::{
     ForecastZone, ManyZones, PlanTotals, SkipReason, SkippedFile, UnreadableFile,
 };
 pub use self::warnings::ManyZonesWarning;
+use super::file::quiet;
 use super::settings::ZoneSettings;
 use crate::analyzer::Analyzer;
 use crate::error::Error;
-use crate::monitor::{Monitor, Stage};
+use crate::monitor::Stage;
 use crate::source::{self, Source};
 
 /// Progress is reported after this many files.
@@ -80,9 +81,7 @@ impl Analyzer {
         settings: &ZoneSettings,
     ) -> Result<Vec<ReadFile>, Error> {
         // The stages of single zones would overlap, so only the count of files is reported.
-        let mut quiet = Monitor::new();
-        quiet.is_cancelled = self.monitor.is_cancelled.clone();
-        let analyzer = self.clone().monitor(quiet);
+        let analyzer = self.clone().monitor(quiet(&self.monitor));
         let read = |candidate| analyzer.read_candidate(candidate, from, settings);
         // A measurement needs the cores to itself.
         let is_small = |it: &Candidate| !settings.measure && it.bytes <= SMALL_FILE_BYTES;

@@ -16,7 +16,7 @@ use crate::analyzer::Analyzer;
 use crate::error::{Error, InputError};
 use crate::source::Source;
 use crate::warning::ZoneWarning;
-use crate::zone::file::ZoneFile;
+use crate::zone::file::PackedFile;
 use crate::zone::forecast::SizedZone;
 use crate::zone::settings::ZoneSettings;
 
@@ -58,7 +58,7 @@ impl Analyzer {
         let (source, mut included) = (&candidate.source, Vec::new());
         let mut read = |origin: Option<&NameBuf>| {
             let origin = origin.map(NameBuf::name);
-            ZoneFile::read_noting_includes(source, origin, &self.monitor, &mut included)
+            PackedFile::read(source, origin, &self.monitor, &mut included)
         };
         let file = match read(settings.origin.as_ref()) {
             Err(Error::ZoneText(error)) if error.needs_origin() => {
@@ -109,8 +109,8 @@ impl Analyzer {
 /// another. Returns `None` if the name of the file does not help.
 fn read_as_named(
     source: &Source,
-    mut read: impl FnMut(Option<&NameBuf>) -> Result<ZoneFile, Error>,
-) -> Option<Result<(ZoneFile, bool), Error>> {
+    mut read: impl FnMut(Option<&NameBuf>) -> Result<PackedFile, Error>,
+) -> Option<Result<(PackedFile, bool), Error>> {
     let origin = FileName::of(source.path().filter(|path| path.is_file())?).origin()?;
     match read(Some(&origin)) {
         Ok(file) if contradicts(&file.warnings, origin.name()) => None,

@@ -37,7 +37,7 @@ impl Today {
     ) -> Result<Self, RolloverError> {
         let (origin, facts) = (zone.origin().to_buf(), ZoneFacts::of(&zone));
         let (largest_ttl, rrset) = largest_ttl(&zone);
-        let zone = StrippedZone::new(zone);
+        let zone = StrippedZone::new((&zone).into());
         let (stripped, stated) = (&zone.stripped, stated.filter(|plan| *plan != Plan::Current));
         let is_signed_here = stripped.was_signed && stated.is_none();
 

@@ -2,11 +2,13 @@
 
 use std::hash::BuildHasher;
 
-use dnsgauge_wire::Name;
+use dnsgauge_wire::{Name, Type};
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
 use super::chain::Chain;
+use super::lookup::{Lookup, answer};
+use super::types::{Answer, Style};
 use crate::node::Node;
 use crate::zone::Zone;
 
@@ -16,7 +18,7 @@ pub struct Authority {
     zone: Zone,
     by_name: HashTable<u32>,
     hasher: RandomState,
-    pub(super) chain: Chain,
+    chain: Chain,
 }
 
 impl Authority {
@@ -36,9 +38,33 @@ impl Authority {
         &self.zone
     }
 
+    /// Answers a question about a name in the zone.
+    pub fn answer<'a>(&'a self, name: Name<'a>, rtype: Type, style: Style) -> Answer<'a> {
+        answer(self, name, rtype, style)
+    }
+
     /// Finds the node of a name.
     pub fn node(&self, name: Name<'_>) -> Option<&Node> {
         let node = |&at: &u32| &self.zone.nodes[at as usize];
         self.by_name.find(self.hasher.hash_one(name), |at| node(at).name() == name).map(node)
+    }
+}
+
+impl Lookup for Authority {
+    fn apex(&self) -> &Node {
+        self.zone.apex()
+    }
+
+    fn node(&self, name: Name<'_>) -> Option<&Node> {
+        Self::node(self, name)
+    }
+
+    fn has_nsec3(&self) -> bool {
+        matches!(self.chain, Chain::Nsec3(..))
+    }
+
+    fn link(&self, name: Name<'_>) -> Option<(&Node, bool)> {
+        let (at, is_match) = self.chain.link(&self.zone, name)?;
+        Some((&self.zone.nodes[at as usize], is_match))
     }
 }

@@ -4,18 +4,18 @@ use std::borrow::Cow;
 
 use dnsgauge_wire::{RrSet, Section, Type};
 
-use super::authority::Authority;
+use super::lookup::Lookup;
 use super::types::{Item, Owner, Style};
 use crate::node::Node;
 
 /// The RRsets of an answer so far.
-pub(super) struct Builder<'a> {
-    pub authority: &'a Authority,
+pub(super) struct Builder<'a, Z> {
+    pub zone: &'a Z,
     pub style: Style,
     pub items: Vec<Item<'a>>,
 }
 
-impl<'a> Builder<'a> {
+impl<'a, Z: Lookup> Builder<'a, Z> {
     /// Adds an RRset under its own name. Returns `None` if the node lacks it, or it was added
     /// before.
     pub fn add(&mut self, section: Section, node: &'a Node, rtype: Type) -> Option<&mut Item<'a>> {

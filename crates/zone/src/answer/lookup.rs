@@ -5,13 +5,26 @@ use std::borrow::Cow;
 use dnsgauge_wire::rdata::{Field, fields};
 use dnsgauge_wire::{Name, RrSet, Section, Type};
 
-use super::authority::Authority;
 use super::builder::Builder;
 use super::types::{Answer, Ending, Item, Owner, Style};
 use crate::node::{Node, Status};
 
 /// A longer chain of CNAMEs is left for the resolver to follow.
 const MAX_CNAMES: usize = 16;
+
+/// Finds the nodes of a zone. The same node must be found at the same address each time.
+pub(crate) trait Lookup {
+    fn apex(&self) -> &Node;
+
+    fn node(&self, name: Name<'_>) -> Option<&Node>;
+
+    /// Whether its chain is of NSEC3 records, and not of NSEC records.
+    fn has_nsec3(&self) -> bool;
+
+    /// The node whose record in the chain matches or covers a name. The flag is false only for an
+    /// NSEC3 that covers the name without matching it.
+    fn link(&self, name: Name<'_>) -> Option<(&Node, bool)>;
+}
 
 /// Where the walk from the apex down to a name stops.
 enum Stop<'a> {
@@ -22,68 +35,69 @@ enum Stop<'a> {
     ClosestEncloser(&'a Node),
 }
 
-impl Authority {
-    /// Answers a question about a name in the zone.
-    pub fn answer<'a>(&'a self, name: Name<'a>, rtype: Type, style: Style) -> Answer<'a> {
-        let mut builder = Builder { authority: self, style, items: Vec::with_capacity(8) };
-        let mut name = Owner::Borrowed(name);
-        let ending = loop {
-            let next = match builder.step(&name, rtype) {
-                Ok(ending) => break ending,
-                Err(next) => next,
-            };
-            let cnames = builder.items.iter().filter(|item| item.set.rtype == Type::CNAME);
-            let is_over = cnames.clone().count() >= MAX_CNAMES
-                || cnames.clone().any(|it| it.owner.name() == next.name());
-            name = next;
-            if is_over || !name.name().is_within(self.zone().origin()) {
-                break Ending::Positive;
-            }
+/// Answers a question about a name in the zone.
+pub(crate) fn answer<'a>(
+    zone: &'a impl Lookup,
+    name: Name<'a>,
+    rtype: Type,
+    style: Style,
+) -> Answer<'a> {
+    let mut builder = Builder { zone, style, items: Vec::with_capacity(8) };
+    let mut name = Owner::Borrowed(name);
+    let ending = loop {
+        let next = match builder.step(&name, rtype) {
+            Ok(ending) => break ending,
+            Err(next) => next,
         };
-        let apex = self.zone().apex();
-        let has_ns = builder.items.iter().any(|item| item.set.rtype == Type::NS);
-        if ending == Ending::Positive
-            && !style.minimal
-            && !has_ns
-            && !matches!(rtype, Type::DNSKEY | Type::DS | Type::ANY)
-        {
-            builder
-                .add(Section::Authority, apex, Type::NS)
-                .into_iter()
-                .for_each(|item| item.is_required = false);
+        let cnames = builder.items.iter().filter(|item| item.set.rtype == Type::CNAME);
+        let is_over = cnames.clone().count() >= MAX_CNAMES
+            || cnames.clone().any(|it| it.owner.name() == next.name());
+        name = next;
+        if is_over || !name.name().is_within(zone.apex().name()) {
+            break Ending::Positive;
         }
-        builder.add_addresses(ending);
-        builder.items.sort_by_key(|item| (item.section, !item.is_required));
-        Answer { ending, items: builder.items, last_name: name }
+    };
+    let apex = zone.apex();
+    let has_ns = builder.items.iter().any(|item| item.set.rtype == Type::NS);
+    if ending == Ending::Positive
+        && !style.minimal
+        && !has_ns
+        && !matches!(rtype, Type::DNSKEY | Type::DS | Type::ANY)
+    {
+        builder
+            .add(Section::Authority, apex, Type::NS)
+            .into_iter()
+            .for_each(|item| item.is_required = false);
     }
-
-    fn descend(&self, name: Name<'_>, rtype: Type) -> Stop<'_> {
-        let (mut node, below) =
-            (self.zone().apex(), name.labels().saturating_sub(self.zone().origin().labels()));
-        for left in (0..below).rev() {
-            if let Some(dname) = node.get(Type::DNAME) {
-                return Stop::Dname(node, dname);
-            }
-            match name.ancestors().nth(left).and_then(|name| self.node(name)) {
-                None => return Stop::ClosestEncloser(node),
-                // The DS belongs to the parent's side of a cut.
-                Some(cut)
-                    if cut.status == Status::Delegation && (left > 0 || rtype != Type::DS) =>
-                {
-                    return Stop::Cut(cut);
-                }
-                Some(next) => node = next,
-            }
-        }
-        Stop::At(node)
-    }
+    builder.add_addresses(ending);
+    builder.items.sort_by_key(|item| (item.section, !item.is_required));
+    Answer { ending, items: builder.items, last_name: name }
 }
 
-impl<'a> Builder<'a> {
+fn descend<'a>(zone: &'a impl Lookup, name: Name<'_>, rtype: Type) -> Stop<'a> {
+    let (mut node, below) =
+        (zone.apex(), name.labels().saturating_sub(zone.apex().name().labels()));
+    for left in (0..below).rev() {
+        if let Some(dname) = node.get(Type::DNAME) {
+            return Stop::Dname(node, dname);
+        }
+        match name.ancestors().nth(left).and_then(|name| zone.node(name)) {
+            None => return Stop::ClosestEncloser(node),
+            // The DS belongs to the parent's side of a cut.
+            Some(cut) if cut.status == Status::Delegation && (left > 0 || rtype != Type::DS) => {
+                return Stop::Cut(cut);
+            }
+            Some(next) => node = next,
+        }
+    }
+    Stop::At(node)
+}
+
+impl<'a, Z: Lookup> Builder<'a, Z> {
     /// Adds the RRsets for one name. After a CNAME or DNAME, `Err` holds the next name to look up.
     fn step(&mut self, owner: &Owner<'a>, rtype: Type) -> Result<Ending, Owner<'a>> {
-        let (authority, name) = (self.authority, owner.name());
-        match authority.descend(name, rtype) {
+        let (zone, name) = (self.zone, owner.name());
+        match descend(zone, name, rtype) {
             Stop::At(node) => {
                 let ending = self.add_data(node, owner, rtype)?;
                 if ending == Ending::NoData {
@@ -119,7 +133,7 @@ impl<'a> Builder<'a> {
             }
             Stop::ClosestEncloser(encloser) => {
                 let star = encloser.name().child(b"*");
-                let wildcard = star.as_ref().and_then(|star| authority.node(star.name()));
+                let wildcard = star.as_ref().and_then(|star| zone.node(star.name()));
                 let Some(wildcard) = wildcard.filter(|node| node.status == Status::Authoritative)
                 else {
                     self.add_soa();
@@ -163,7 +177,7 @@ impl<'a> Builder<'a> {
     }
 
     fn add_soa(&mut self) {
-        if let Some(item) = self.add(Section::Authority, self.authority.zone().apex(), Type::SOA) {
+        if let Some(item) = self.add(Section::Authority, self.zone.apex(), Type::SOA) {
             item.ttl = item.set.negative_ttl();
         }
     }
@@ -180,7 +194,7 @@ impl<'a> Builder<'a> {
                 let names = names.filter(|field| {
                     matches!(field.0, Field::CompressedName | Field::CaseInsensitiveName)
                 });
-                let nodes = names.filter_map(|field| self.authority.node(Name::split(field.1)?.0));
+                let nodes = names.filter_map(|field| self.zone.node(Name::split(field.1)?.0));
                 let is_glue = |node: &Node| {
                     ending == Ending::Referral && is_ns && node.name().is_within(item.owner.name())
                 };

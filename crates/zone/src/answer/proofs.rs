@@ -3,9 +3,10 @@
 use dnsgauge_wire::{Name, Section, Type};
 
 use super::builder::Builder;
-use super::chain::Chain;
+use super::lookup::Lookup;
+use crate::node::Node;
 
-impl Builder<'_> {
+impl<'a, Z: Lookup> Builder<'a, Z> {
     /// Proves which types a name has. With opt-out, it proves only that the name may be an insecure
     /// delegation.
     pub(super) fn prove_types(&mut self, name: Name<'_>) {
@@ -14,9 +15,9 @@ impl Builder<'_> {
 
     /// Proves that neither a name nor the wildcard at its closest encloser exists.
     pub(super) fn prove_no_name(&mut self, name: Name<'_>, encloser: Name<'_>) {
-        let proven = match self.authority.chain {
-            Chain::Nsec(_) => self.add_link(name).then_some(encloser),
-            Chain::Nsec3(..) => self.prove_encloser(name, encloser),
+        let proven = match self.zone.has_nsec3() {
+            false => self.add_link(name).then_some(encloser),
+            true => self.prove_encloser(name, encloser),
         };
         if let Some(star) = proven.and_then(|encloser| encloser.child(b"*")) {
             self.add_link(star.name());
@@ -31,12 +32,10 @@ impl Builder<'_> {
         encloser: Name<'_>,
         empty: Option<Name<'_>>,
     ) {
-        match (&self.authority.chain, empty) {
-            (Chain::Nsec(_), _) => _ = self.add_link(name),
-            (Chain::Nsec3(..), Some(_)) => _ = self.prove_encloser(name, encloser),
-            (Chain::Nsec3(..), None) => {
-                _ = next_closer(name, encloser).map(|next| self.add_link(next))
-            }
+        match (self.zone.has_nsec3(), empty) {
+            (false, _) => _ = self.add_link(name),
+            (true, Some(_)) => _ = self.prove_encloser(name, encloser),
+            (true, None) => _ = next_closer(name, encloser).map(|next| self.add_link(next)),
         }
         empty.into_iter().for_each(|wildcard| _ = self.add_link(wildcard));
     }
@@ -44,27 +43,24 @@ impl Builder<'_> {
     /// Adds the record of the closest provable encloser, searching upwards from `start`, and the
     /// record that covers the next closer name. Returns that encloser.
     fn prove_encloser<'n>(&mut self, name: Name<'_>, start: Name<'n>) -> Option<Name<'n>> {
-        let (chain, zone) = (&self.authority.chain, self.authority.zone());
+        let (zone, origin) = (self.zone, self.zone.apex().name());
         let candidates =
-            start.ancestors().take_while(|it| self.style.dnssec && it.is_within(zone.origin()));
-        let mut links =
-            candidates.map_while(|candidate| Some((candidate, chain.link(zone, candidate)?)));
-        let (encloser, (at, _)) = links.find(|(_, link)| link.1)?;
-        self.add_at(at);
+            start.ancestors().take_while(|it| self.style.dnssec && it.is_within(origin));
+        let mut links = candidates.map_while(|candidate| Some((candidate, zone.link(candidate)?)));
+        let (encloser, (node, _)) = links.find(|(_, link)| link.1)?;
+        self.add_record_of(node);
         next_closer(name, encloser).into_iter().for_each(|next| _ = self.add_link(next));
         Some(encloser)
     }
 
     fn add_link(&mut self, name: Name<'_>) -> bool {
-        let link =
-            self.style.dnssec.then(|| self.authority.chain.link(self.authority.zone(), name));
-        link.flatten().map(|(at, _)| self.add_at(at)).is_some()
+        let link = self.style.dnssec.then(|| self.zone.link(name));
+        link.flatten().map(|(node, _)| self.add_record_of(node)).is_some()
     }
 
-    fn add_at(&mut self, at: u32) {
-        let rtype =
-            if matches!(self.authority.chain, Chain::Nsec(_)) { Type::NSEC } else { Type::NSEC3 };
-        self.add(Section::Authority, &self.authority.zone().nodes()[at as usize], rtype);
+    fn add_record_of(&mut self, node: &'a Node) {
+        let rtype = if self.zone.has_nsec3() { Type::NSEC3 } else { Type::NSEC };
+        self.add(Section::Authority, node, rtype);
     }
 }
 

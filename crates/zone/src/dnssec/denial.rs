@@ -1,13 +1,16 @@
 //! Builds the NSEC and NSEC3 chains, which give authenticated denial of existence.
 
 use data_encoding::BASE32_DNSSEC;
-use dnsgauge_wire::{Name, RrSet, Type, bitmap};
+use dnsgauge_wire::{Name, NameBuf, RrSet, Type, bitmap};
 use rayon::prelude::*;
 use sha1::{Digest, Sha1};
 
 use crate::{Node, Status, Zone};
 
 const SHA1: u8 = 1;
+
+/// The length of a hash in base32.
+pub(crate) const HASHED_LABEL_BYTES: usize = 32;
 
 /// The SHA-1 hash of a name.
 pub type Hash = [u8; 20];
@@ -93,8 +96,22 @@ impl Nsec3Parameters {
     pub fn hash(&self, name: Name<'_>) -> Hash {
         let once =
             |data: &[u8]| Sha1::new_with_prefix(data).chain_update(&self.salt).finalize().into();
-        (0..self.iterations)
-            .fold(once(name.to_lowercase().name().wire()), |hash: Hash, _| once(&hash))
+        let lower = &mut [0; 255][..name.wire().len()];
+        lower.copy_from_slice(name.wire());
+        lower.make_ascii_lowercase();
+        (0..self.iterations).fold(once(lower), |hash: Hash, _| once(&hash))
+    }
+
+    /// The NSEC3PARAM RRset.
+    pub(crate) fn announcement(&self, ttl: u32) -> RrSet {
+        RrSet::new(Type::NSEC3PARAM, ttl, [self.data(0)])
+    }
+
+    /// The NSEC3 RRset for a name.
+    pub(crate) fn set(&self, node: &Node, next: &Hash, opt_out: bool, ttl: u32) -> RrSet {
+        let mut data = [&self.data(opt_out.into()), &[next.len() as u8][..], next].concat();
+        bitmap(listed_types(node), &mut data);
+        RrSet::new(Type::NSEC3, ttl, [data])
     }
 
     fn data(&self, flags: u8) -> Vec<u8> {
@@ -131,12 +148,11 @@ impl Zone {
     }
 
     fn add_nsec(&mut self) {
-        let (ttl, mut next) = (self.soa().negative_ttl(), self.origin().to_lowercase());
+        let (ttl, origin) = (self.soa().negative_ttl(), self.origin().to_buf());
+        let mut next = origin.name();
         for node in self.nodes.iter_mut().rev().filter(|node| has_nsec(node)) {
-            let mut data = next.name().wire().to_vec();
-            bitmap(listed_types(node).into_iter().chain([Type::RRSIG, Type::NSEC]), &mut data);
-            node.put(RrSet::new(Type::NSEC, ttl, [data]));
-            next = node.name().to_lowercase();
+            node.put(nsec_set(node, next, ttl));
+            next = node.name();
         }
     }
 
@@ -146,7 +162,7 @@ impl Zone {
         opt_out: bool,
     ) -> Result<(), DenialError> {
         let ttl = self.soa().negative_ttl();
-        self.nodes[0].put(RrSet::new(Type::NSEC3PARAM, ttl, [parameters.data(0)]));
+        self.nodes[0].put(parameters.announcement(ttl));
         let needs = self.nsec3_needs();
         let named = self
             .nodes
@@ -160,13 +176,8 @@ impl Zone {
             return Err(DenialError::HashCollision);
         }
         let link = |(at, (hash, node)): (usize, &(Hash, &Node))| {
-            let owner = self.origin().child(BASE32_DNSSEC.encode(hash).as_bytes());
-            let mut hashed = Node::new(owner.ok_or(DenialError::OriginTooLong)?);
-            let mut data =
-                [&parameters.data(opt_out.into()), &[20][..], &chain[(at + 1) % chain.len()].0]
-                    .concat();
-            bitmap(listed_types(node), &mut data);
-            hashed.put(RrSet::new(Type::NSEC3, ttl, [data]));
+            let mut hashed = Node::new(hashed_owner(hash, self.origin())?);
+            hashed.put(parameters.set(node, &chain[(at + 1) % chain.len()].0, opt_out, ttl));
             Ok(hashed)
         };
         let hashed =
@@ -204,6 +215,21 @@ impl Zone {
         }
         needs
     }
+}
+
+/// The NSEC RRset for a name that has none yet.
+pub(crate) fn nsec_set(node: &Node, next: Name<'_>, ttl: u32) -> RrSet {
+    let mut data = Vec::with_capacity(next.wire().len() + 16);
+    data.extend(next.wire().iter().map(u8::to_ascii_lowercase));
+    bitmap(listed_types(node).into_iter().chain([Type::RRSIG, Type::NSEC]), &mut data);
+    RrSet::new(Type::NSEC, ttl, [data])
+}
+
+/// The owner of the NSEC3 record with this hash.
+pub(crate) fn hashed_owner(hash: &Hash, origin: Name<'_>) -> Result<NameBuf, DenialError> {
+    let mut label = [0; HASHED_LABEL_BYTES];
+    BASE32_DNSSEC.encode_mut(hash, &mut label);
+    origin.child(&label).ok_or(DenialError::OriginTooLong)
 }
 
 /// Whether an NSEC chain passes through a name (RFC 4035 §2.3).

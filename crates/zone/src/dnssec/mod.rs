@@ -6,6 +6,7 @@ mod parent_records;
 mod strip;
 
 pub use self::denial::{Denial, DenialError, Hash, Nsec3, Nsec3Parameters, has_nsec, listed_types};
+pub(crate) use self::denial::{HASHED_LABEL_BYTES, hashed_owner, nsec_set};
 pub use self::keys::{Dnskey, Role, digest_type, keys_of};
 pub use self::parent_records::ParentRecord;
 pub use self::strip::{Stripped, strip};

@@ -5,7 +5,8 @@ use dnsgauge_wire::{RrSet, Rrsig, Type};
 use super::denial::{Denial, Nsec3, Nsec3Parameters};
 use super::keys::{Dnskey, Role};
 use super::parent_records::ParentRecord;
-use crate::Zone;
+use crate::packed::{PackedZone, Types};
+use crate::{Node, Zone};
 
 /// BIND keeps the state of its signing in records of this type.
 const SIGNING_STATE: Type = Type(65_534);
@@ -52,11 +53,6 @@ impl Stripped {
         caveats
     }
 
-    /// Puts the CDS and CDNSKEY RRsets back, for a zone that keeps its own keys.
-    pub fn restore_for_parent(&self, zone: &mut Zone) {
-        self.for_parent.iter().for_each(|set| zone.nodes[0].put(set.clone()));
-    }
-
     /// Lists the keys of a signed zone, each with the role that its signatures show. A key that
     /// signed nothing has no role.
     pub fn roles(&self) -> impl Iterator<Item = (Dnskey<'_>, Option<Role>)> {
@@ -79,33 +75,58 @@ impl Stripped {
 /// Removes everything that a signer makes. CDS and CDNSKEY records are removed with the keys that
 /// they refer to, so only a request to delete the DS RRset stays (RFC 8078).
 pub fn strip(zone: &mut Zone) -> Stripped {
-    let has = |rtype| zone.nodes().iter().any(|node| node.get(rtype).is_some());
-    let keys = zone.apex().get(Type::DNSKEY).cloned();
-    let mut links =
-        zone.nodes().iter().filter_map(|node| Nsec3::new(node.get(Type::NSEC3)?.first()));
-    let denial = match Nsec3Parameters::of(zone).filter(|_| has(Type::NSEC3)) {
-        Some(parameters) => Denial::Nsec3 { parameters, opt_out: links.any(|link| link.opt_out) },
-        None => Denial::Nsec,
-    };
-    let signatures = [Type::SOA, Type::DNSKEY].map(|it| zone.apex().signatures(it).cloned());
-    let for_parent = ParentRecord::TYPES.into_iter().filter_map(|it| zone.apex().get(it));
-    let for_parent = for_parent.cloned().collect();
-    let stripped = Stripped { was_signed: has(Type::RRSIG), denial, signatures, keys, for_parent };
-    for (at, node) in zone.nodes.iter_mut().enumerate() {
-        node.retain(|set| match set.rtype {
-            Type::RRSIG | Type::NSEC | Type::NSEC3 | Type::NSEC3PARAM => false,
-            Type::DNSKEY | Type::CDS | Type::CDNSKEY => at > 0,
-            SIGNING_STATE => at > 0 || !stripped.was_signed,
-            _ => true,
-        });
+    let is_data = |set: &RrSet| Types::DATA.has(Types::of(set.kind()));
+    let is_plain = zone.nodes[1..].iter().flat_map(Node::sets).all(is_data);
+    let changed = if is_plain { 1 } else { zone.nodes.len() };
+    let mut packed = PackedZone::of_nodes(&zone.nodes[..changed]);
+    let stripped = packed.strip();
+    if is_plain {
+        zone.nodes[0] = packed.apex;
+    } else {
+        zone.nodes = Vec::new();
+        *zone = packed.unpack();
     }
-    for set in &stripped.for_parent {
-        let deletes = ParentRecord::all_of(set).filter(|it| it.is_delete()).map(|it| it.data);
-        let deletes = Vec::from_iter(deletes);
-        if !deletes.is_empty() {
-            zone.nodes[0].put(RrSet::new(set.rtype, set.ttl, deletes));
+    stripped
+}
+
+impl PackedZone {
+    /// Does what [`strip`] does.
+    pub fn strip(&mut self) -> Stripped {
+        let for_parent = ParentRecord::TYPES.into_iter().filter_map(|it| self.apex.get(it));
+        let stripped = Stripped {
+            was_signed: self.names_with(Types::RRSIG).next().is_some(),
+            denial: self.denial(),
+            signatures: [Type::SOA, Type::DNSKEY].map(|it| self.apex.signatures(it).cloned()),
+            keys: self.apex.get(Type::DNSKEY).cloned(),
+            for_parent: for_parent.cloned().collect(),
+        };
+        self.keep_only_data();
+        self.apex.retain(|set| match set.rtype {
+            Type::DNSKEY | Type::CDS | Type::CDNSKEY => false,
+            SIGNING_STATE => !stripped.was_signed,
+            _ => Types::DATA.has(Types::of(set.kind())),
+        });
+        for set in &stripped.for_parent {
+            let deletes = ParentRecord::all_of(set).filter(|it| it.is_delete()).map(|it| it.data);
+            let deletes = Vec::from_iter(deletes);
+            if !deletes.is_empty() {
+                self.apex.put(RrSet::new(set.rtype, set.ttl, deletes));
+            }
+        }
+        stripped
+    }
+
+    /// The kind of its chain. The parameters are those of its NSEC3PARAM, or of its first NSEC3.
+    fn denial(&self) -> Denial {
+        let links =
+            || self.names_with(Types::NSEC3).filter_map(|run| run.data_of(Type::NSEC3).next());
+        let announced = self.apex.get(Type::NSEC3PARAM).into_iter().flat_map(RrSet::records);
+        match announced.chain(links()).find_map(Nsec3Parameters::split) {
+            Some((parameters, ..)) if links().next().is_some() => {
+                let opt_out = links().filter_map(Nsec3::new).any(|link| link.opt_out);
+                Denial::Nsec3 { parameters, opt_out }
+            }
+            _ => Denial::Nsec,
         }
     }
-    zone.complete();
-    stripped
 }

@@ -4,20 +4,13 @@ use std::collections::BTreeMap;
 
 use dnsgauge_profile::Bytes;
 use dnsgauge_software::Server;
-use dnsgauge_wire::{Name, NameBuf, Type};
-use rayon::prelude::*;
 use serde::Serialize;
 
 use super::keys::KeySet;
 use super::ladders::PerResponse;
 use super::layout::{Answering, Layout};
-use crate::answer::{Authority, Ending, Style};
-use crate::{Node, Status};
-
-/// The number of non-existent names that are tried below the apex. At most as many again are tried
-/// below other names.
-const MISSING_NAMES: usize = 500;
-const MISSING_LABEL_BYTES: usize = 10;
+use super::questions::Asked;
+use crate::answer::Ending;
 
 /// One kind of answer under one plan.
 #[derive(Clone, Debug, Serialize)]
@@ -59,76 +52,12 @@ pub struct Example {
     pub required_bytes: u64,
 }
 
-/// The number of questions whose answers have one layout, and the first of those questions.
-type Asked = (u64, NameBuf, Type);
-
-/// The questions that were tried, grouped by the layout of their answers.
-#[derive(Default)]
-pub(super) struct Layouts(BTreeMap<Layout, Asked>);
+/// Each distinct layout of a zone's answers, with the questions that have it.
+pub(super) struct Layouts(pub Vec<(Layout, Asked)>);
 
 impl Layouts {
-    /// Asks for every RRset and delegation of these nodes, and for one absent type at each.
-    pub fn of_names(authority: &Authority, nodes: &[Node], style: Style) -> Self {
-        let parts = nodes.par_iter().filter(is_asked).fold(Self::default, |mut layouts, node| {
-            let present = node
-                .sets()
-                .iter()
-                .map(|set| set.rtype)
-                .filter(|_| node.status == Status::Authoritative);
-            let present = present.filter(|&it| {
-                !matches!(it, Type::DNSKEY | Type::NSEC | Type::NSEC3 | Type::NSEC3PARAM)
-            });
-            let missing =
-                [Type::AAAA, Type::TXT, Type::HINFO].into_iter().find(|&it| node.get(it).is_none());
-            // Clients ask for names that the wildcard matches, whose answers also need a proof.
-            let parent = node.name().parent().filter(|_| node.name().is_wildcard());
-            let matched = parent.and_then(|parent| parent.child(&[b'w'; MISSING_LABEL_BYTES]));
-            let name = matched.as_ref().map_or(node.name(), NameBuf::name);
-            present.chain(missing).for_each(|rtype| layouts.ask(authority, name, rtype, style));
-            layouts
-        });
-        parts.reduce(Self::default, Self::join)
-    }
-
-    /// Asks for names that do not exist, below the apex and below other names.
-    pub fn add_missing_names(&mut self, authority: &Authority, style: Style) {
-        let nodes = authority.zone().nodes();
-        let mut random = fastrand::Rng::with_seed(1);
-        let others = Vec::from_iter(
-            nodes
-                .iter()
-                .skip(1)
-                .filter(is_asked)
-                .filter(|node| node.status == Status::Authoritative),
-        );
-        let others = others.iter().step_by(others.len() / MISSING_NAMES + 1).copied();
-        for parent in std::iter::repeat_n(&nodes[0], MISSING_NAMES).chain(others) {
-            let label = Vec::from_iter(
-                std::iter::repeat_with(|| random.u8(b'a'..=b'z')).take(MISSING_LABEL_BYTES),
-            );
-            parent
-                .name()
-                .child(&label)
-                .iter()
-                .for_each(|name| self.ask(authority, name.name(), Type::A, style));
-        }
-    }
-
-    fn ask(&mut self, authority: &Authority, name: Name<'_>, rtype: Type, style: Style) {
-        let answer = authority.answer(name, rtype, style);
-        let layout = Layout::of(&answer, (name, rtype), authority.zone().origin());
-        self.0.entry(layout).or_insert_with(|| (0, name.to_buf(), rtype)).0 += 1;
-    }
-
-    pub fn join(mut self, other: Self) -> Self {
-        for (layout, (count, name, rtype)) in other.0 {
-            self.0.entry(layout).or_insert((0, name, rtype)).0 += count;
-        }
-        self
-    }
-
-    pub fn sizes(
-        &self,
+    pub fn sizes<'a>(
+        &'a self,
         keys: &KeySet<'_>,
         once: PerResponse,
         udp_limit: u64,
@@ -143,8 +72,9 @@ impl Layouts {
         let of_kind = |(ending, kind)| {
             let rows_of = |answering: Answering| {
                 let layouts = self.0.iter().filter(|(layout, _)| layout.ending == ending);
-                let row =
-                    |(layout, asked)| Row::of(layout, asked, keys, once, udp_limit, answering);
+                let row = |(layout, asked): &'a (Layout, Asked)| {
+                    Row::of(layout, asked, keys, once, udp_limit, answering)
+                };
                 Vec::from_iter(layouts.map(row))
             };
             let others = Server::authoritative().filter(|_| server.is_none());
@@ -233,8 +163,4 @@ impl AnswerSizes {
             share_undeliverable: mean(&rows, &|row| (row.required_bytes > u16::MAX.into()).into()),
         })
     }
-}
-
-fn is_asked(node: &&Node) -> bool {
-    node.status != Status::Occluded && !node.is_hashed()
 }

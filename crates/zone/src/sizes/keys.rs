@@ -5,7 +5,6 @@ use dnsgauge_wire::{HEADER_BYTES, Name, OPT_BYTES, RECORD_FIELDS_BYTES, RrSet};
 use serde::Serialize;
 
 use super::totals::{Tally, base64_length};
-use crate::Zone;
 use crate::dnssec::{Dnskey, Role, Stripped, keys_of};
 use crate::text::key_file;
 
@@ -84,7 +83,7 @@ pub(super) struct KeySet<'a> {
 
 impl<'a> KeySet<'a> {
     /// The plan `current` keeps all the zone's own keys. Any other plan replaces them.
-    pub fn new(zone: &'a Zone, plan: &Plan, stripped: &Stripped) -> Self {
+    pub fn new(origin: Name<'a>, ttl: u32, plan: &Plan, stripped: &Stripped) -> Self {
         let (keys, others) = match plan {
             Plan::Current if stripped.was_signed => {
                 let signing =
@@ -99,13 +98,7 @@ impl<'a> KeySet<'a> {
                 (signing.collect(), Vec::new())
             }
         };
-        let ttl = stripped.keys.as_ref().map_or(zone.soa().ttl, |keys| keys.ttl);
-        Self {
-            origin: zone.origin(),
-            ttl,
-            keys,
-            others: others.iter().map(|data| data.len() as u64).collect(),
-        }
+        Self { origin, ttl, keys, others: others.iter().map(|data| data.len() as u64).collect() }
     }
 
     /// The algorithm of each signature over an RRset of keys, if `is_of_keys` is true, or else over

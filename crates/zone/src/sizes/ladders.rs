@@ -5,7 +5,6 @@ use dnsgauge_profile::Bytes;
 use dnsgauge_software::{Part, Room, Server};
 use serde::Serialize;
 
-use super::keys::KeySet;
 use super::{AnswerSizes, Outline, ZoneSizes};
 use crate::dnssec::Stripped;
 
@@ -64,7 +63,7 @@ impl Outline {
         let (condensed_bytes, full_bytes) = (mode.condensed_bytes(ladder), mode.full_bytes(ladder));
         let [condensed, full] =
             [condensed_bytes, full_bytes].map(|it| plan.clone().with_ladder_signatures_of(it));
-        let keys = KeySet::new(self.authority.zone(), &condensed, stripped);
+        let keys = self.keys(&condensed, stripped);
         let [held, not_held] = [0, mode.signed_ladder_bytes(ladder)].map(|ladder| {
             let once = PerResponse { option: Bytes(mode.option_bytes(0)), ladder: Bytes(ladder) };
             self.layouts.sizes(&keys, once, udp_limit, server)

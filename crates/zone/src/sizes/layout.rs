@@ -1,5 +1,7 @@
 //! The layout of one answer: the sizes of its RRsets, and which servers send each.
 
+use std::hash::{Hash, Hasher};
+
 use dnsgauge_profile::{Bytes, Purpose};
 use dnsgauge_software::{Part, Room, Rules, Server};
 use dnsgauge_wire::{MessageWriter, Name, OPT_BYTES, Section, Type};
@@ -8,25 +10,31 @@ use super::keys::KeySet;
 use crate::answer::{Answer, Ending, Item};
 
 /// The fullest answer that any server gives to a question, without its signatures.
-#[derive(Clone, Eq, Ord, PartialEq, PartialOrd)]
+#[derive(Clone, Eq, Hash, Ord, PartialEq, PartialOrd)]
 pub(super) struct Layout {
     pub ending: Ending,
-    question: Bytes,
-    sets: Vec<Set>,
+    pub question: Bytes,
+    pub sets: Vec<Set>,
 }
 
 #[derive(Clone, Copy, Eq, Ord, PartialEq, PartialOrd)]
-struct Set {
-    purpose: Purpose,
-    sent: Sent,
-    records: Bytes,
+pub(super) struct Set {
+    pub purpose: Purpose,
+    pub sent: Sent,
+    pub records: Bytes,
     /// For a signed RRset: whether a KSK signs it, and the size of the owner name in each RRSIG.
-    signed: Option<(bool, u8)>,
+    pub signed: Option<(bool, u8)>,
+}
+
+impl Hash for Set {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write_u64(u64::from(self.records.0) << 8 | self.purpose as u64);
+    }
 }
 
 /// Which servers send an RRset. A server of one level sends the RRsets of the earlier levels too.
 #[derive(Clone, Copy, Eq, Ord, PartialEq, PartialOrd)]
-enum Sent {
+pub(super) enum Sent {
     Always,
     /// The addresses of MX and SRV targets.
     UnlessMinimal,
@@ -79,7 +87,7 @@ impl Layout {
                 _ => Sent::Always,
             };
             let is_of_keys = item.set.rtype.is_signed_by_ksk() && owner == origin;
-            let signed = item.is_signed.then_some((is_of_keys, owner.wire().len().min(2) as u8));
+            let signed = item.is_signed.then_some((is_of_keys, owner_bytes(owner)));
             sets.push(Set { purpose, sent, records: Bytes::of(writer.size() - before), signed });
         }
         Self { ending: answer.ending, question, sets }
@@ -101,6 +109,11 @@ impl Layout {
         };
         self.sets.iter().filter(|set| set.sent <= answering.sent).map(part).collect()
     }
+}
+
+/// The size of a name that is in the message already: a pointer, or the root's one byte.
+pub(super) fn owner_bytes(name: Name<'_>) -> u8 {
+    name.wire().len().min(2) as u8
 }
 
 fn purpose(item: &Item<'_>, ending: Ending) -> Purpose {

@@ -1,37 +1,49 @@
 //! The sizes of a zone and of its answers under a plan, without signing anything.
 //!
-//! The zone gets its real NSEC or NSEC3 chain, and its answers are really encoded. The sizes of
-//! keys and signatures are then added. That is exact, because nothing in their data is compressed.
+//! The zone's answers are really encoded, with the records of its real NSEC or NSEC3 chain. The sizes
+//! of keys and signatures are then added. That is exact, because nothing in their data is compressed.
 
 mod answers;
+mod chained;
 mod keys;
 mod ladders;
 mod layout;
+mod questions;
+mod referral;
+#[cfg(test)]
+mod tests;
 mod totals;
 
 use dnsgauge_algorithms::Plan;
 use dnsgauge_software::Server;
-use dnsgauge_wire::{RrSet, Type};
+use dnsgauge_wire::{NameBuf, RrSet, Type};
 use rayon::prelude::*;
 use serde::Serialize;
 
 use self::answers::Layouts;
 pub use self::answers::{AnswerSizes, Example};
+use self::chained::ChainedZone;
 use self::keys::KeySet;
 pub use self::keys::{KeySizes, Phase, plan_of_keys};
 pub use self::ladders::LadderSizes;
 use self::ladders::PerResponse;
+use self::questions::Questions;
 use self::totals::{Totals, base64_length};
-use crate::answer::{Authority, Style};
 use crate::dnssec::{Denial, DenialError, Stripped};
+use crate::packed::PackedZone;
 use crate::zone::Zone;
 
 /// Progress is reported after this many names.
-const BATCH: usize = 8192;
+const BATCH: usize = 1 << 17;
+
+/// The nodes that answers needed are dropped after this many names.
+const NAMES_IN_TASK: usize = 512;
 
 /// The sizes in a zone that do not depend on the algorithm. They are measured once for all plans.
 pub struct Outline {
-    authority: Authority,
+    origin: NameBuf,
+    /// The TTL of the DNSKEY RRset.
+    key_ttl: u32,
     layouts: Layouts,
     totals: Totals,
 }
@@ -62,31 +74,47 @@ impl Outline {
     ///
     /// `progress` is told how many names are done, and how many there are.
     pub fn new(
-        mut zone: Zone,
+        zone: Zone,
         stripped: &Stripped,
         denial: Option<&Denial>,
         progress: &mut dyn FnMut(usize, usize),
     ) -> Result<Self, DenialError> {
-        if let Some(denial) = denial {
+        Self::of_packed(&PackedZone::from(&zone), stripped, &[], denial, progress)
+    }
+
+    /// The same for a packed zone, whose apex also gets the RRsets `restored`.
+    pub fn of_packed(
+        zone: &PackedZone,
+        stripped: &Stripped,
+        restored: &[RrSet],
+        denial: Option<&Denial>,
+        progress: &mut dyn FnMut(usize, usize),
+    ) -> Result<Self, DenialError> {
+        let key_ttl = stripped.keys.as_ref().map_or(zone.soa().ttl, |keys| keys.ttl);
+        let mut apex = zone.apex.clone();
+        restored.iter().for_each(|set| apex.put(set.clone()));
+        if denial.is_some() {
             // The RRset is empty, so that the bitmap lists DNSKEY and no size includes it.
-            let ttl = stripped.keys.as_ref().map_or(zone.soa().ttl, |keys| keys.ttl);
-            zone.nodes[0].put(RrSet::new(Type::DNSKEY, ttl, [[0; 0]; 0]));
-            zone.add_denial(denial)?;
+            apex.put(RrSet::new(Type::DNSKEY, key_ttl, [[0; 0]; 0]));
         }
-        let (authority, style) =
-            (Authority::new(zone), Style { dnssec: denial.is_some(), minimal: false });
-        let (zone, mut totals, mut layouts) =
-            (authority.zone(), Totals::default(), Layouts::default());
-        for (done, batch) in (0..).step_by(BATCH).zip(zone.nodes().chunks(BATCH)) {
-            progress(done, zone.nodes().len());
-            let parts = batch
-                .par_iter()
-                .map_init(String::new, |text, node| Totals::of(node, zone.origin(), text));
-            totals = totals + parts.reduce(Totals::default, |sum, part| sum + part);
-            layouts = layouts.join(Layouts::of_names(&authority, batch, style));
+        let (chained, names) = (ChainedZone::new(zone, apex, denial)?, zone.entries().len());
+        let join = |a: (Totals, Questions), b: (Totals, Questions)| (a.0 + b.0, a.1.join(b.1));
+        let mut found = Default::default();
+        for done in (0..names).step_by(BATCH) {
+            progress(done, names);
+            let tasks = (done..names.min(done + BATCH)).into_par_iter().step_by(NAMES_IN_TASK);
+            let parts = tasks.with_min_len(8).fold(Default::default, |part, start| {
+                let (totals, mut questions): (Totals, Questions) = part;
+                let task = start..names.min(start + NAMES_IN_TASK);
+                questions.ask_names(&chained, task.clone());
+                (totals + Totals::of_names(&chained, task), questions)
+            });
+            found = join(found, parts.reduce(Default::default, join));
         }
-        layouts.add_missing_names(&authority, style);
-        Ok(Self { layouts, authority, totals })
+        let (totals, mut questions) = found;
+        questions.ask_missing_names(&chained);
+        let layouts = Layouts(questions.into_sorted());
+        Ok(Self { origin: zone.origin().to_buf(), key_ttl, layouts, totals })
     }
 
     /// The size of a zone's records without compression.
@@ -124,8 +152,7 @@ impl Outline {
         udp_limit: u64,
         server: Option<&Server>,
     ) -> ZoneSizes {
-        let (zone, totals) = (self.authority.zone(), self.totals);
-        let keys = KeySet::new(zone, plan, stripped);
+        let (keys, totals) = (self.keys(plan, stripped), self.totals);
         let without_signatures = totals.data + keys.dnskey_records();
         let mut sizes = ZoneSizes {
             signatures: 0,
@@ -133,7 +160,7 @@ impl Outline {
             wire_bytes: without_signatures.wire_bytes,
             text_bytes: without_signatures.text_bytes,
             keys: keys.sizes(),
-            dnskey_answers: keys.phases(&KeySet::new(zone, before, stripped), udp_limit),
+            dnskey_answers: keys.phases(&self.keys(before, stripped), udp_limit),
             answers: self.layouts.sizes(&keys, PerResponse::default(), udp_limit, server),
             ladder: None,
         };
@@ -151,6 +178,10 @@ impl Outline {
         }
         sizes.records += sizes.signatures;
         sizes
+    }
+
+    fn keys(&self, plan: &Plan, stripped: &Stripped) -> KeySet<'_> {
+        KeySet::new(self.origin.name(), self.key_ttl, plan, stripped)
     }
 
     /// How many RRsets a ZSK signs, and how many a KSK does.

@@ -1,5 +1,6 @@
 //! Takes the words of a record's data one by one, and collects the bytes that they stand for.
 
+use std::borrow::Cow;
 use std::net::{Ipv4Addr, Ipv6Addr};
 use std::str::FromStr;
 
@@ -46,7 +47,10 @@ impl<'a> DataReader<'a> {
     /// Joins all the remaining words and decodes them.
     pub fn rest(&mut self, what: &str, encoding: &Encoding) -> Result<Vec<u8>, Fault> {
         let words = std::mem::take(&mut self.words);
-        let text = Vec::from_iter(words.iter().flat_map(|word| word.text).copied());
+        let text = match words {
+            [only] => Cow::Borrowed(only.text),
+            _ => Cow::Owned(Vec::from_iter(words.iter().map(|word| word.text)).concat()),
+        };
         encoding.decode(&text).map_err(|error| {
             let mut passed = 0;
             let holds = |word: &&Word<'_>| {
@@ -101,7 +105,7 @@ impl<'a> DataReader<'a> {
     }
 
     pub fn copy_name(&mut self) -> Result<(), Fault> {
-        self.word()?.name(self.origin).map(|name| self.append(name.name().wire()))
+        self.word()?.append_name(self.origin, &mut self.out)
     }
 
     pub fn copy_string(&mut self) -> Result<(), Fault> {

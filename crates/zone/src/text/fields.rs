@@ -27,7 +27,7 @@ const CERTIFICATE_TYPES: [(&str, u16); 10] = [
 ];
 
 /// Reads all the data of one record. The reader's last word is the type.
-pub fn read_data(mut data: DataReader<'_>, rtype: Type) -> Result<Box<[u8]>, Fault> {
+pub fn read_data(mut data: DataReader<'_>, rtype: Type) -> Result<Vec<u8>, Fault> {
     let type_word = data.last;
     if data.words.first().is_some_and(|word| word.is(r"\#") && !word.is_quoted) {
         read_generic(&mut data, rtype)?;
@@ -43,7 +43,7 @@ pub fn read_data(mut data: DataReader<'_>, rtype: Type) -> Result<Box<[u8]>, Fau
     } else if data.out.len() > usize::from(u16::MAX) {
         Err(type_word.fault("has over 65,535 bytes of data; split it"))
     } else {
-        Ok(data.out.into())
+        Ok(data.out)
     }
 }
 

@@ -44,6 +44,16 @@ impl Word<'_> {
         })
     }
 
+    /// Appends the name in wire format. A name without escapes needs no memory of its own.
+    pub fn append_name(self, origin: Option<Name<'_>>, out: &mut Vec<u8>) -> Result<(), Fault> {
+        let start = out.len();
+        if append_plain_name(self.text, origin, out).is_none() {
+            out.truncate(start);
+            out.extend_from_slice(self.name(origin)?.name().wire());
+        }
+        Ok(())
+    }
+
     pub fn unescaped(self) -> Result<Vec<u8>, Fault> {
         unescaped(self.text).map_err(|BadEscape| self.fault(BadEscape::DESCRIPTION))
     }
@@ -62,6 +72,43 @@ impl Word<'_> {
     }
 }
 
+/// Copies a name and turns its dots into lengths. Returns `None` for all that is unusual or wrong.
+fn append_plain_name(text: &[u8], origin: Option<Name<'_>>, out: &mut Vec<u8>) -> Option<()> {
+    if text.is_empty() || text == b"@" {
+        return None;
+    }
+    let start = out.len();
+    out.push(0);
+    out.extend_from_slice(text);
+    let (wire, mut label) = (&mut out[start..], 0);
+    let length = |bytes: usize| (1..=63).contains(&bytes).then_some(bytes as u8);
+    for (at, &byte) in text.iter().enumerate() {
+        if byte == b'.' {
+            wire[label] = length(at - label)?;
+            label = at + 1;
+        } else if byte == b'\\' {
+            return None;
+        }
+    }
+    if label == text.len() {
+        wire[label] = 0;
+    } else {
+        wire[label] = length(text.len() - label)?;
+        out.extend_from_slice(origin?.wire());
+    }
+    (out.len() - start <= 255).then_some(())
+}
+
+/// The bytes that may end a word, or change how it is read.
+const IS_SPECIAL: [bool; 256] = {
+    let (special, mut table, mut at) = (b" \t\n\r;()\"\0\x1a\x1b\\=", [false; 256], 0);
+    while at < special.len() {
+        table[special[at] as usize] = true;
+        at += 1;
+    }
+    table
+};
+
 pub struct Lexer<'a> {
     text: &'a [u8],
     at: usize,
@@ -69,7 +116,12 @@ pub struct Lexer<'a> {
 
 impl<'a> Lexer<'a> {
     pub fn new(text: &'a [u8]) -> Self {
-        Self { text, at: 0 }
+        Self::starting_at(0, text)
+    }
+
+    /// A lexer that begins at the start or the end of a line.
+    pub fn starting_at(at: usize, text: &'a [u8]) -> Self {
+        Self { text, at }
     }
 
     /// How many bytes have been read.
@@ -143,6 +195,9 @@ impl<'a> Lexer<'a> {
             return Ok(Word { text: &self.text[offset + 1..self.at - 1], offset, is_quoted: true });
         }
         loop {
+            let rest = &self.text[self.at..];
+            self.at +=
+                rest.iter().position(|&it| IS_SPECIAL[usize::from(it)]).unwrap_or(rest.len());
             match self.text[self.at..] {
                 [b'\\', next, ..] if !matches!(next, b'\n' | b'\r') => self.at += 2,
                 // The value of a service parameter may be quoted (RFC 9460 §2.1).

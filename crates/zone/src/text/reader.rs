@@ -1,29 +1,22 @@
-//! Reads a zone file: its directives, and the owner, TTL, class and type of each record.
+//! Reads a zone file, one window of its text at a time, with the files that it includes.
 
-use dnsgauge_wire::{Name, NameBuf, Record, Type};
+use dnsgauge_wire::{Name, Record};
+use memchr::{memchr_iter, memrchr2};
 
-use super::data_reader::DataReader;
-use super::fields::read_data;
+use super::entry::{Parser, Scope, check_nothing_lost, is_directive, name};
 use super::lexer::{Fault, Lexer, Word};
-use super::values::parse_period;
-use super::{generate, providers};
+use super::{generate, pieces};
+use crate::packed::Records;
 
 const MAX_INCLUDE_DEPTH: usize = 16;
 const MAX_INCLUDES: u32 = 10_000;
 const MAX_GENERATED: u64 = 10_000_000;
-const MAX_RECORDS: usize = 200_000_000;
 
-/// The most bytes of data that includes and `$GENERATE` may add beyond those of the first file.
-const MAX_ADDED_BYTES: usize = 2 << 30;
-
-/// The largest TTL (RFC 2181 §8).
-const MAX_TTL: u32 = i32::MAX as u32;
-
-/// Progress is reported after this many records.
+/// Progress is reported after each window, and after this many generated records.
 const PROGRESS_STEP: usize = 4096;
 
-/// U+FFFD, which a decoder or an editor puts in place of bytes that it could not read.
-const LOST_CHARACTER: &[u8] = "\u{fffd}".as_bytes();
+/// Appends up to a number of bytes of a file to a buffer. Fewer mean that the file has ended.
+pub type MoreText<'a> = dyn FnMut(&mut Vec<u8>, usize) + 'a;
 
 /// Opens the files that `$INCLUDE` names, and receives reports of progress.
 pub trait Includes {
@@ -65,28 +58,26 @@ impl TextError {
     }
 }
 
-/// The current origin and owner. Changes to them end with the included file that makes them
-/// (RFC 1035 §5.1).
-#[derive(Clone)]
-struct Scope {
-    origin: Option<NameBuf>,
-    owner: Option<NameBuf>,
-}
-
 struct Reader<'a> {
     includes: &'a mut dyn Includes,
-    /// The name of the zone, if the caller knows it.
-    given_origin: Option<NameBuf>,
-    records: Vec<Record>,
-    /// The TTL from `$TTL` (RFC 2308 §4), or else the MINIMUM of an SOA that comes before any TTL.
-    default_ttl: Option<u32>,
-    last_ttl: Option<u32>,
+    parser: Parser,
+    /// How much text is held at once, and how much of that one core parses.
+    window_bytes: usize,
+    piece_bytes: usize,
     open_files: Vec<String>,
     included: u32,
     generated: u64,
-    bytes_left: usize,
     work_done: usize,
     work_total: usize,
+}
+
+/// The part of a file that is in memory. It starts at the start or the end of a line.
+struct Window<'a> {
+    file: &'a str,
+    text: Vec<u8>,
+    lines_before: usize,
+    /// Whether the file ends with it.
+    is_last: bool,
 }
 
 /// Reads all the records of a file. Records that come before any TTL get `ttl`, and are an error if
@@ -98,60 +89,134 @@ pub fn read_records(
     ttl: Option<u32>,
     includes: &mut dyn Includes,
 ) -> Result<Vec<Record>, TextError> {
-    let mut reader = Reader {
-        includes,
-        given_origin: origin.map(Name::to_buf),
-        records: Vec::new(),
-        default_ttl: None,
-        last_ttl: ttl,
-        open_files: Vec::new(),
-        included: 0,
-        generated: 0,
-        bytes_left: MAX_ADDED_BYTES.saturating_add(text.len().saturating_mul(64)),
-        work_done: 0,
-        work_total: 0,
-    };
-    reader.file(file, text, Scope { origin: origin.map(Name::to_buf), owner: None })?;
-    Ok(reader.records)
+    read_packed(file, Vec::new(), &mut from_memory(text), origin, ttl, includes)
+        .map(Records::unpack)
 }
 
-impl Reader<'_> {
-    fn file(&mut self, file: &str, text: &[u8], mut scope: Scope) -> Result<(), TextError> {
-        let placed = |Fault { offset, message, needs_origin }| {
-            let before = &text[..offset];
-            let is_end =
-                |at: usize| before[at] == b'\n' || before[at] == b'\r' && text[at + 1] != b'\n';
-            let (ends, last) =
-                (0..offset).filter(|&at| is_end(at)).fold((0, 0), |sum, at| (sum.0 + 1, at + 1));
-            TextError {
-                file: file.into(),
-                line: ends + 1,
-                column: offset - last + 1,
-                message,
-                needs_origin,
-            }
-        };
+/// Like [`read_records`], on all cores, for a file that need not fit in memory. Its text is `start`
+/// and then all that `more` gives.
+pub fn read_packed(
+    file: &str,
+    start: Vec<u8>,
+    more: &mut MoreText<'_>,
+    origin: Option<Name<'_>>,
+    ttl: Option<u32>,
+    includes: &mut dyn Includes,
+) -> Result<Records, TextError> {
+    let mut reader = Reader::new(Parser::new(origin, ttl), includes);
+    reader.file(file, start, more, Scope::new(origin.map(Name::to_buf)))?;
+    Ok(reader.parser.records)
+}
+
+fn from_memory(mut text: &[u8]) -> impl FnMut(&mut Vec<u8>, usize) {
+    move |buffer, bytes| {
+        let next;
+        (next, text) = text.split_at(bytes.min(text.len()));
+        buffer.extend_from_slice(next);
+    }
+}
+
+impl<'a> Reader<'a> {
+    fn new(parser: Parser, includes: &'a mut dyn Includes) -> Self {
+        Self {
+            includes,
+            parser,
+            window_bytes: 4 << 20,
+            piece_bytes: 128 << 10,
+            open_files: Vec::new(),
+            included: 0,
+            generated: 0,
+            work_done: 0,
+            work_total: 0,
+        }
+    }
+
+    fn file(
+        &mut self,
+        file: &str,
+        start: Vec<u8>,
+        more: &mut MoreText<'_>,
+        mut scope: Scope,
+    ) -> Result<(), TextError> {
         self.open_files.push(file.into());
-        let (mut lexer, mut words) = (Lexer::new(text), Vec::new());
-        let (is_ascii, mut position) = (text.is_ascii(), 0);
-        self.work_total += text.len();
-        while let Some(starts_line) = lexer.entry(&mut words).map_err(placed)? {
-            self.work_done += lexer.position() - position;
-            position = lexer.position();
-            if !is_ascii {
-                words.iter().try_for_each(check_nothing_lost).map_err(placed)?;
+        let mut window = Window { file, text: start, lines_before: 0, is_last: false };
+        let mut counted = 0;
+        while !window.is_last {
+            // An entry that is longer than a window doubles it, so that it is not read too often.
+            let held = window.text.len();
+            let wanted = self.window_bytes.saturating_sub(held).max(held);
+            more(&mut window.text, wanted);
+            window.is_last = window.text.len() < held + wanted;
+            self.work_total += window.text.len() - counted;
+            if self.open_files.len() == 1 {
+                self.parser.allow_text(window.text.len() - counted);
             }
-            if words[0].is("$INCLUDE") {
-                let (name, text, scope) = self.include(&words, file, &scope).map_err(placed)?;
-                self.file(&name, &text, scope)?;
-            } else if words[0].text.starts_with(b"$") && !words[0].is_quoted {
-                self.directive(&words, &mut scope).map_err(placed)?;
-            } else {
-                self.record(&words, starts_line, &mut scope).map_err(placed)?;
-            }
+            let done = self.window(&window, &mut scope)?;
+            self.work_done += done;
+            self.includes.progress(self.work_done, self.work_total);
+            window.lines_before += window.lines_ended_before(done);
+            window.text.drain(..done);
+            counted = window.text.len();
         }
         self.open_files.pop();
         Ok(())
+    }
+
+    /// Reads the whole entries of a window, and returns where they end.
+    fn window(&mut self, window: &Window<'_>, scope: &mut Scope) -> Result<usize, TextError> {
+        let mut done = 0;
+        for piece in pieces::parse(&window.text, self.piece_bytes, &self.parser, scope) {
+            let range = piece.range.clone();
+            done = self.entries(window, done, range.start, scope)?;
+            if done < range.start {
+                // The cut lies within an entry, such as one whose parenthesis is never closed.
+                break;
+            } else if piece.add_to(&mut self.parser, scope) {
+                done = range.end;
+            }
+        }
+        self.entries(window, done, window.text.len(), scope)
+    }
+
+    /// Reads the entries that are whole between two offsets, and returns where they end.
+    fn entries(
+        &mut self,
+        window: &Window<'_>,
+        start: usize,
+        end: usize,
+        scope: &mut Scope,
+    ) -> Result<usize, TextError> {
+        let (text, placed) = (&window.text[..end], |fault| window.error(fault));
+        let may_go_on = !window.is_last || end < window.text.len();
+        let (mut lexer, mut words) = (Lexer::starting_at(start, text), Vec::new());
+        let is_ascii = text[start..].is_ascii();
+        loop {
+            let before = lexer.position();
+            let starts_line = match lexer.entry(&mut words) {
+                Ok(None) if !may_go_on || text.ends_with(b"\n") => return Ok(end),
+                Ok(None) => return Ok(before),
+                _ if may_go_on && lexer.position() >= end => return Ok(before),
+                Ok(Some(starts_line)) => starts_line,
+                Err(fault) => return Err(placed(fault)),
+            };
+            if !is_ascii {
+                words.iter().try_for_each(check_nothing_lost).map_err(placed)?;
+            }
+            match words[..] {
+                _ if !is_directive(&words) => {
+                    self.parser.record(&words, starts_line, scope).map_err(placed)?;
+                }
+                [keyword, ..] if keyword.is("$INCLUDE") => {
+                    let included = self.include(&words, window.file, scope);
+                    let (name, text, scope) = included.map_err(placed)?;
+                    self.file(&name, Vec::new(), &mut from_memory(&text), scope)?;
+                }
+                [keyword, range, _, _, _, ..] if keyword.is("$GENERATE") => {
+                    self.generate(range, &words[2..], scope).map_err(placed)?;
+                }
+                _ => self.parser.setting(&words, scope).map_err(placed)?,
+            }
+        }
     }
 
     fn include(
@@ -182,26 +247,8 @@ impl Reader<'_> {
                 path.fault("is being read already, so the includes form a loop; remove one")
             );
         }
-        self.spend(text.len(), path)?;
+        self.parser.spend(text.len(), path)?;
         Ok((file, text, Scope { origin, owner: scope.owner.clone() }))
-    }
-
-    fn directive(&mut self, words: &[Word<'_>], scope: &mut Scope) -> Result<(), Fault> {
-        match *words {
-            [keyword, origin] if keyword.is("$ORIGIN") => scope.origin = Some(name(origin, scope)?),
-            [keyword, value] if keyword.is("$TTL") => self.default_ttl = Some(ttl(value)?),
-            // BIND puts this in its dumps.
-            [keyword, _] if keyword.is("$DATE") => {}
-            [keyword, range, _, _, _, ..] if keyword.is("$GENERATE") => {
-                self.generate(range, &words[2..], scope)?
-            }
-            _ => {
-                let forms =
-                    "$ORIGIN NAME, $TTL TIME, $INCLUDE FILE or $GENERATE RANGE OWNER TYPE DATA";
-                return Err(words[0].fault(&format!("is not understood; write {forms}")));
-            }
-        }
-        Ok(())
     }
 
     fn generate(
@@ -225,6 +272,9 @@ impl Reader<'_> {
         let (mut scope, mut line) = (scope.clone(), Vec::new());
         for number in numbers {
             self.work_done += 1;
+            if self.work_done.is_multiple_of(PROGRESS_STEP) {
+                self.includes.progress(self.work_done, self.work_total);
+            }
             line.clear();
             for (at, &word) in template.iter().enumerate() {
                 let quote = (word.is_quoted && !is_wrapped(at)).then_some(b'"');
@@ -235,7 +285,7 @@ impl Reader<'_> {
             let mut words = Vec::new();
             let made = Lexer::new(&line)
                 .entry(&mut words)
-                .and_then(|_| self.record(&words, true, &mut scope));
+                .and_then(|_| self.parser.record(&words, true, &mut scope));
             made.map_err(|fault| Fault {
                 offset: range.offset,
                 message: format!("for {number}, {}", fault.message),
@@ -244,120 +294,91 @@ impl Reader<'_> {
         }
         Ok(())
     }
+}
 
-    fn record(
-        &mut self,
-        words: &[Word<'_>],
-        starts_line: bool,
-        scope: &mut Scope,
-    ) -> Result<(), Fault> {
-        let Some(&first) = words.first() else { return Ok(()) };
-        let (mut rest, mut written_ttl, mut last) =
-            (&words[usize::from(starts_line)..], None, first);
-        let rtype = loop {
-            last = *rest
-                .split_off_first()
-                .ok_or_else(|| last.fault("is followed by no type; add one and its data"))?;
-            if last.text.first().is_some_and(u8::is_ascii_digit) && written_ttl.is_none() {
-                written_ttl = Some(ttl(last)?);
-            } else if providers::is_age(last) {
-                continue;
-            } else if ["CH", "HS", "CHAOS"].iter().any(|class| last.is(class)) {
-                return Err(
-                    last.fault("is another class than IN, which alone is read; remove the record")
-                );
-            } else if !(last.is("IN")
-                || last.is("CLASS1")
-                || last.is("ANY") && rest.first().is_some_and(|it| it.is("TSIG")))
-            {
-                break Type::parse(last.text)
-                    .ok_or_else(|| providers::unknown_type(last, rest, starts_line))?;
+impl Window<'_> {
+    fn error(&self, Fault { offset, message, needs_origin }: Fault) -> TextError {
+        let line_start = memrchr2(b'\n', b'\r', &self.text[..offset]).map_or(0, |at| at + 1);
+        TextError {
+            file: self.file.into(),
+            line: self.lines_before + self.lines_ended_before(offset) + 1,
+            column: offset - line_start + 1,
+            message,
+            needs_origin,
+        }
+    }
+
+    /// A line ends with LF, with CR LF or with CR alone.
+    fn lines_ended_before(&self, offset: usize) -> usize {
+        let is_alone = |&at: &usize| self.text.get(at + 1) != Some(&b'\n');
+        let before = &self.text[..offset];
+        memchr_iter(b'\n', before).count() + memchr_iter(b'\r', before).filter(is_alone).count()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use fastrand::Rng;
+
+    use super::*;
+
+    /// Lines whose meaning depends on those before them, and that may be cut in the wrong place.
+    const LINES: [&str; 20] = [
+        "a A 192.0.2.1",
+        "b 7 NS ns",
+        "c.example. 8 IN MX 1 @",
+        "d NS ns.example.",
+        " TXT \"same ; owner (\"",
+        "e TXT ( one\nf A 192.0.2.2\n$TTL 9\n)",
+        "g TXT (\n two ) ; (",
+        "h SOA a b 1 2 3 4 55",
+        "i HTTPS 1 . alpn=\"h2\"",
+        "j 0 ANY TSIG a",
+        "k TXT \"\\\r\" \\\" é",
+        "; a comment",
+        "",
+        "$ORIGIN Example.",
+        "$ORIGIN example.",
+        "$ORIGIN sub",
+        " $TTL 5",
+        "$TTL 6",
+        "$GENERATE 1-2 l$ 11 A 192.0.2.$",
+        "$INCLUDE other",
+    ];
+    const FAULTS: [&str; 6] = ["x A 1", "x TXT (", "x TXT \"a", ")", "x\0", "x TXT \u{fffd}"];
+
+    struct Other;
+
+    impl Includes for Other {
+        fn open(&mut self, _: &str, _: &str) -> Result<(String, Vec<u8>), String> {
+            Ok(("other".into(), b" 12 TXT included\n$ORIGIN other.\n$TTL 13\n".into()))
+        }
+    }
+
+    fn read(text: &str, window_bytes: usize, piece_bytes: usize) -> String {
+        let mut includes = Other;
+        let reader = Reader::new(Parser::new(None, None), &mut includes);
+        let mut reader = Reader { window_bytes, piece_bytes, ..reader };
+        let scope = Scope::new(Some(Name::ROOT.to_buf()));
+        let read = reader.file("zone", Vec::new(), &mut from_memory(text.as_bytes()), scope);
+        format!("{:?}", read.map(|()| reader.parser.records.unpack()))
+    }
+
+    #[test]
+    fn windows_and_pieces_change_no_record_and_no_error() {
+        let (mut random, mut errors) = (Rng::with_seed(1), 0);
+        for _ in 0..2000 {
+            let (kinds, ending) = (random.usize(4..=20), ["\n", "\r\n", "\r"][random.usize(..3)]);
+            let mut lines = vec![LINES[[1, 7][random.usize(..2)]]];
+            lines.extend((0..40).map(|_| LINES[random.usize(..kinds)]));
+            if random.bool() {
+                lines.insert(random.usize(..=40), FAULTS[random.usize(..FAULTS.len())]);
             }
-        };
-        if starts_line && rtype == Type::SOA {
-            scope.owner = Some(self.apex(first, scope)?);
-        } else if starts_line {
-            scope.owner = Some(name(first, scope)?);
+            let text = lines.join("\n").replace('\n', ending);
+            let whole = read(&text, 1 << 20, 1 << 20);
+            assert_eq!(read(&text, random.usize(1..600), random.usize(1..60)), whole, "{text}");
+            errors += usize::from(whole.starts_with("Err"));
         }
-        if rtype == Type::TSIG {
-            // The TSIG signed the zone transfer that this text was dumped from.
-            return Ok(());
-        } else if rtype.is_meta() {
-            return Err(last.fault("is a type that no zone can hold; remove the record"));
-        }
-        let origin = scope.origin.as_ref().map(NameBuf::name);
-        let data = read_data(DataReader { words: rest, last, origin, out: Vec::new() }, rtype)?;
-        if rtype == Type::SOA && written_ttl.or(self.default_ttl).or(self.last_ttl).is_none() {
-            self.default_ttl =
-                data.last_chunk().map(|&minimum| u32::from_be_bytes(minimum).min(MAX_TTL));
-        }
-        self.last_ttl = written_ttl.or(self.last_ttl);
-        let ttl = written_ttl.or(self.default_ttl).or(self.last_ttl);
-        let ttl = ttl.ok_or_else(|| {
-            first.fault("has no TTL, and none came before; add a $TTL line above it")
-        })?;
-        let owner = scope.owner.clone().or_else(|| scope.origin.clone());
-        let owner = owner.ok_or_else(|| {
-            first.fault("has no owner, and none came before; start the line with a name")
-        })?;
-        self.spend(data.len(), first)?;
-        self.records.push(Record { owner, rtype, ttl, data });
-        if self.records.len().is_multiple_of(PROGRESS_STEP) {
-            self.includes.progress(self.work_done, self.work_total);
-        }
-        Ok(())
+        assert!((800..1200).contains(&errors), "{errors}");
     }
-
-    /// Reads the owner of an SOA. Some providers export it in full but without its final dot. That
-    /// can be recognised if there is no origin to append, or if the name equals the origin.
-    fn apex(&self, word: Word<'_>, scope: &Scope) -> Result<NameBuf, Fault> {
-        let as_written = name(word, scope);
-        let in_full = NameBuf::parse(word.text, Some(Name::ROOT)).ok().filter(|_| !word.is("@"));
-        let Some(in_full) = in_full.filter(|it| as_written.as_ref().ok() != Some(it)) else {
-            return as_written;
-        };
-        match (&self.given_origin, &scope.origin) {
-            (Some(given), _) if *given == in_full => Ok(in_full),
-            (None, None) => Ok(in_full),
-            (None, Some(origin)) if *origin == in_full && origin.name().labels() > 1 => Ok(in_full),
-            // `com` under `$ORIGIN com.` may well mean the zone com.com.
-            (None, Some(origin)) if *origin == in_full => Err(Fault {
-                needs_origin: true,
-                ..word.fault(&format!(
-                    "owns the SOA and lacks its final dot, so the zone may be {origin} or \
-                 {origin}{origin}; write the name in full with its dot, or state the origin"
-                ))
-            }),
-            _ => as_written,
-        }
-    }
-
-    fn spend(&mut self, bytes: usize, word: Word<'_>) -> Result<(), Fault> {
-        let left = self.bytes_left.checked_sub(bytes).filter(|_| self.records.len() < MAX_RECORDS);
-        self.bytes_left = left.ok_or_else(|| {
-            word.fault(&format!("passes the limit of {MAX_RECORDS} records, or of 2 GiB that is included or generated"))
-        })?;
-        Ok(())
-    }
-}
-
-fn name(word: Word<'_>, scope: &Scope) -> Result<NameBuf, Fault> {
-    word.name(scope.origin.as_ref().map(NameBuf::name))
-}
-
-fn check_nothing_lost(word: &Word<'_>) -> Result<(), Fault> {
-    if word.text.windows(LOST_CHARACTER.len()).any(|bytes| bytes == LOST_CHARACTER) {
-        return Err(word.fault(
-            "holds U+FFFD, the mark of a character that was lost between encodings; restore it, or \
-             write its octets as \\DDD",
-        ));
-    }
-    Ok(())
-}
-
-fn ttl(word: Word<'_>) -> Result<u32, Fault> {
-    let seconds = parse_period(word.text).filter(|&seconds| seconds <= MAX_TTL);
-    seconds.ok_or_else(|| {
-        word.fault("is not a TTL; write up to 2147483647 seconds, or a time like 1h30m")
-    })
 }

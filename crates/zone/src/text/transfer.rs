@@ -73,22 +73,73 @@ struct Attempt {
 
 /// Fails if the text is the output of dig, kdig or drill for an incomplete transfer.
 pub fn check_transfer(text: &[u8]) -> Result<(), TransferError> {
-    if text.starts_with(b"Trying \"") || text.starts_with(b"Using domain server:") {
-        return Err(TransferError::FromHost);
+    TransferCheck::new(text).finish()
+}
+
+/// Does what [`check_transfer`] does, for a text that comes in parts.
+pub struct TransferCheck {
+    is_from_host: bool,
+    ending: u8,
+    attempt: Option<Attempt>,
+    lines: usize,
+    /// The start of a line whose end is in a later part.
+    unfinished: Vec<u8>,
+}
+
+impl TransferCheck {
+    /// Reads the first part, which shows how lines end.
+    pub fn new(start: &[u8]) -> Self {
+        let mut check = Self {
+            is_from_host: start.starts_with(b"Trying \"")
+                || start.starts_with(b"Using domain server:"),
+            ending: if start.contains(&b'\n') || !start.contains(&b'\r') { b'\n' } else { b'\r' },
+            attempt: None,
+            lines: 0,
+            unfinished: Vec::new(),
+        };
+        check.read(start);
+        check
     }
-    let mut attempt: Option<Attempt> = None;
-    let ending = if text.contains(&b'\n') { b'\n' } else { b'\r' };
-    for (number, line) in (1..).zip(text.split(|&byte| byte == ending)) {
+
+    /// Reads the next part.
+    pub fn read(&mut self, text: &[u8]) {
+        let mut start = 0;
+        for end in memchr::memchr_iter(self.ending, text) {
+            if self.unfinished.is_empty() {
+                self.line(&text[start..end]);
+            } else {
+                let line = [&std::mem::take(&mut self.unfinished), &text[..end]].concat();
+                self.line(&line);
+            }
+            start = end + 1;
+        }
+        let room = (4 * MAX_LINE_BYTES).saturating_sub(self.unfinished.len());
+        self.unfinished.extend(text[start..].iter().take(room));
+    }
+
+    /// The result, once all parts are read.
+    pub fn finish(mut self) -> Result<(), TransferError> {
+        if self.is_from_host {
+            return Err(TransferError::FromHost);
+        }
+        let last = std::mem::take(&mut self.unfinished);
+        self.line(&last);
+        self.attempt.map_or(Ok(()), Attempt::finish)
+    }
+
+    fn line(&mut self, line: &[u8]) {
+        self.lines += 1;
+        let (number, attempt) = (self.lines, &mut self.attempt);
         if !is_remark(line) {
             attempt.iter_mut().for_each(|it| it.soas += usize::from(is_soa(line)));
-            continue;
+            return;
         }
         let line = String::from_utf8_lossy(line[..line.len().min(MAX_LINE_BYTES)].trim_ascii());
         let remark = line.to_ascii_lowercase();
         if FAILURES.iter().any(|pattern| fits(&line, pattern)) {
-            attempt = Some(Attempt::after_failure(attempt, number, &line));
+            *attempt = Some(Attempt::after_failure(attempt.take(), number, &line));
         } else if let Some(announced) = Attempt::of_heading(number, &remark) {
-            attempt = Some(announced);
+            *attempt = Some(announced);
         } else if let Some(announced) = Attempt::of_question(number, &remark) {
             // The question may come again in each message of one transfer.
             attempt.get_or_insert(announced);
@@ -96,7 +147,6 @@ pub fn check_transfer(text: &[u8]) -> Result<(), TransferError> {
             attempt.iter_mut().for_each(|it| it.has_summary = true);
         }
     }
-    attempt.map_or(Ok(()), Attempt::finish)
 }
 
 impl Attempt {

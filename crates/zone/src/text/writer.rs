@@ -26,7 +26,14 @@ pub fn write_node(node: &Node, out: &mut String) {
 
 /// Appends one line. Data that has no other exact form is written as in RFC 3597 §5.
 pub fn write_record(owner: Name<'_>, ttl: u32, rtype: Type, data: &[u8], out: &mut String) {
-    _ = write!(out, "{owner}\t{ttl}\tIN\t{rtype}\t");
+    write_name(owner, out);
+    _ = write!(out, "\t{ttl}\tIN\t{rtype}\t");
+    write_data(rtype, data, out);
+    out.push('\n');
+}
+
+/// Appends the data of a record.
+pub(crate) fn write_data(rtype: Type, data: &[u8], out: &mut String) {
     let start = out.len();
     let has_form =
         !rtype.fields().is_empty() && !rtype.is_written_by_number() && is_well_formed(rtype, data);
@@ -36,7 +43,48 @@ pub fn write_record(owner: Name<'_>, ttl: u32, rtype: Type, data: &[u8], out: &m
         _ = write!(out, "\\# {} {}", data.len(), HEXUPPER.encode(data));
     }
     out.truncate(out.trim_end().len());
-    out.push('\n');
+}
+
+/// The number of characters in which a name is written.
+pub(crate) fn name_length(name: Name<'_>) -> usize {
+    // A dot takes the place of each length, and an escape takes three characters more.
+    (name.wire().len() - 1).max(1) + 3 * escapes(name)
+}
+
+/// The number of characters in which a type is written.
+pub(crate) fn type_length(rtype: Type) -> usize {
+    let mnemonic = rtype.mnemonic().filter(|_| !rtype.is_written_by_number());
+    mnemonic.map_or_else(|| rtype.to_string().len(), str::len)
+}
+
+/// Writes what a name displays, and is faster if nothing needs an escape.
+fn write_name(name: Name<'_>, out: &mut String) {
+    if name == Name::ROOT || escapes(name) > 0 {
+        _ = write!(out, "{name}");
+        return;
+    }
+    for label in labels(name) {
+        out.push_str(str::from_utf8(label).unwrap_or_default());
+        out.push('.');
+    }
+}
+
+/// The number of bytes that a name displays as `\DDD`.
+fn escapes(name: Name<'_>) -> usize {
+    const IS_ESCAPED: [u8; 256] = {
+        let (mut table, mut byte) = ([1; 256], 0u8);
+        while byte < 128 {
+            let is_plain =
+                byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_' | b'*' | b'/');
+            (table[byte as usize], byte) = (!is_plain as u8, byte + 1);
+        }
+        table
+    };
+    labels(name).flatten().map(|&byte| usize::from(IS_ESCAPED[usize::from(byte)])).sum()
+}
+
+fn labels(name: Name<'_>) -> impl Iterator<Item = &[u8]> {
+    name.ancestors().map(Name::first_label).take_while(|label| !label.is_empty())
 }
 
 /// Writes one record without a TTL or a line ending, so that it can be pasted into any zone.
@@ -66,7 +114,7 @@ fn write_field(field: Field, bytes: &[u8], out: &mut String) -> Option<()> {
             out.push_str(&groups.join(&between.to_string()));
         }
         Field::CompressedName | Field::CaseInsensitiveName | Field::ExactName => {
-            write!(out, "{}", Name::split(bytes)?.0).ok()?
+            write_name(Name::split(bytes)?.0, out)
         }
         Field::Tag if bytes.len() > 1 && bytes[1..].iter().all(u8::is_ascii_alphanumeric) => {
             out.push_str(std::str::from_utf8(&bytes[1..]).ok()?);
@@ -100,4 +148,20 @@ fn write_field(field: Field, bytes: &[u8], out: &mut String) -> Option<()> {
         }
     }
     Some(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_is_written_and_measured_as_it_displays() {
+        let names =
+            (0..=255).filter_map(|byte| Name::ROOT.child(&[byte, b'a'])?.name().child(b"b"));
+        for name in names.chain([Name::ROOT.to_buf()]) {
+            let mut text = String::new();
+            write_name(name.name(), &mut text);
+            assert_eq!((name_length(name.name()), &text), (text.len(), &name.to_string()));
+        }
+    }
 }
