@@ -4,10 +4,10 @@ use dnsgauge_algorithms::{Host, Operation, Plan};
 use dnsgauge_forecast::{SignerSoftware, SigningCost, about_key_sizes};
 use dnsgauge_wire::{NameBuf, USUAL_UDP_LIMIT};
 use dnsgauge_zone::dnssec::Denial;
-use dnsgauge_zone::out_of_band::Hosting;
 use dnsgauge_zone::sizes::Outline;
 
 use super::file::PackedFile;
+use super::plans::ZonePlans;
 use super::result::{ZoneFacts, ZoneForecast, ZonePlanForecast};
 use super::settings::ZoneSettings;
 use super::stripped::StrippedZone;
@@ -39,10 +39,10 @@ impl Analyzer {
         zone_file: impl Into<Source>,
         settings: &ZoneSettings,
     ) -> Result<ZoneForecast, Error> {
-        let from = self.check_zone_settings(settings)?;
+        let plans = self.zone_plans(settings)?;
         let origin = settings.origin.as_ref().map(NameBuf::name);
         let file = PackedFile::read(&zone_file.into(), origin, &self.monitor, &mut Vec::new())?;
-        let sized = self.size_file(file, from, settings)?;
+        let sized = self.size_file(file, &plans, settings)?;
         let host = self.signing_host([&sized], settings)?;
         Ok(self.judge_zone(sized, &host, settings))
     }
@@ -55,54 +55,44 @@ impl Analyzer {
         from: &Plan,
         settings: &ZoneSettings,
     ) -> Result<ZoneForecast, Error> {
-        let sized = self.size_zone(facts, zone, from, settings, Vec::new())?;
+        let plans = self.zone_plans(settings)?;
+        let sized = self.size_zone(facts, zone, &plans, from, settings, Vec::new())?;
         let host = self.signing_host([&sized], settings)?;
         Ok(self.judge_zone(sized, &host, settings))
-    }
-
-    /// Fails before any file is read. Returns the plan that rollovers start from, if one is stated.
-    pub(super) fn check_zone_settings(
-        &self,
-        settings: &ZoneSettings,
-    ) -> Result<Option<Plan>, Error> {
-        self.refuse_plans(|plan| matches!(plan, Plan::Symmetric(_)))?;
-        if settings.measure && !cfg!(feature = "measure") {
-            return Err(Error::CannotMeasure);
-        }
-        let from = settings.rollover_from.as_ref().map(|it| Plan::parse(it, &self.catalogue));
-        Ok(from.transpose()?)
     }
 
     pub(super) fn size_file(
         &self,
         file: PackedFile,
-        from: Option<Plan>,
+        plans: &ZonePlans,
         settings: &ZoneSettings,
     ) -> Result<SizedZone, Error> {
         let warnings = Vec::from_iter(file.warnings.into_iter().map(Warning::Zone));
         let facts = ZoneFacts::new(file.zone.origin(), file.zone.counts());
         let zone = StrippedZone::new(file.zone);
-        let from = zone.rollover_from(from, &self.catalogue)?;
-        self.size_zone(facts, &zone, &from, settings, warnings)
+        let from = zone.rollover_from(plans);
+        self.size_zone(facts, &zone, plans, &from, settings, warnings)
     }
 
     fn size_zone(
         &self,
         facts: ZoneFacts,
         zone: &StrippedZone,
+        plans: &ZonePlans,
         from: &Plan,
         settings: &ZoneSettings,
         mut warnings: Vec<Warning>,
     ) -> Result<SizedZone, Error> {
-        let mut plans = self.plans_with_key_locations(settings);
-        warnings.extend(plans.iter().filter_map(about_key_sizes).map(Warning::Traffic));
-        if plans.iter().any(|plan| plan.ladders().is_some()) {
+        let all = || plans.all.iter().map(|plan| &plan.0);
+        warnings.extend(all().filter_map(about_key_sizes).map(Warning::Traffic));
+        if all().any(|plan| plan.ladders().is_some()) {
             warnings.push(Warning::Traffic(crate::TrafficWarning::LadderDrafts));
         }
-        if zone.current.is_none() && plans.contains(&Plan::Current) {
-            plans.retain(|plan| *plan != Plan::Current);
+        let is_known = |plan: &Plan| zone.current.is_some() || *plan != Plan::Current;
+        if !all().all(is_known) {
             warnings.push(Warning::Zone(ZoneWarning::UnknownCurrentAlgorithm));
         }
+        let plans = Vec::from_iter(plans.all.iter().filter(|plan| is_known(&plan.0)));
         let (default_signer, default_cores) = match settings.measure {
             true => (SignerSoftware::Dnsgauge, hosts::cores() as f64),
             false => (SignerSoftware::Bind, 1.0),
@@ -115,7 +105,7 @@ impl Analyzer {
 
         let (mut outlines, mut forecasts, mut signing) =
             (Outlines::default(), Vec::new(), Vec::new());
-        for plan in &plans {
+        for (plan, safety) in &plans {
             self.monitor.check()?;
             let outline = outlines.get(zone, plan, settings, &self.monitor)?;
             signing.push((zone.signing_plan(plan).clone(), outline.signed_sets()));
@@ -127,17 +117,17 @@ impl Analyzer {
                 cost: SigningCost::default(),
                 measured_seconds: None,
                 key_fetches: zone.key_fetches(plan, settings),
-                safety: super::safety::under(plan, zone.zone.origin(), &zone.stripped),
+                safety: super::safety::under(safety.as_ref(), zone.zone.origin(), &zone.stripped),
             });
         }
         #[cfg(feature = "measure")]
-        for (plan, forecast) in plans.iter().zip(&mut forecasts).filter(|_| settings.measure) {
+        for ((plan, _), forecast) in plans.iter().zip(&mut forecasts).filter(|_| settings.measure) {
             match zone.measure(plan, settings, &self.monitor)? {
                 Ok(seconds) => forecast.measured_seconds = seconds,
                 Err(warning) => warnings.push(Warning::Zone(warning)),
             }
         }
-        if plans.iter().any(|plan| !plan.schemes().is_empty()) {
+        if plans.iter().any(|plan| !plan.0.schemes().is_empty()) {
             warnings.extend(zone.about_new_keys(&settings.denial).map(Warning::Zone));
         }
         self.monitor.check()?;
@@ -198,16 +188,6 @@ impl Analyzer {
         }
         zone.warnings.extend(about_signing_rates(&host.name, &zone.forecasts).map(Warning::Zone));
         ZoneForecast { host: host.name.clone(), ..zone }
-    }
-
-    /// The URLs of a key out of band are in its DNSKEY record, so their length is part of a plan.
-    pub(super) fn plans_with_key_locations(&self, settings: &ZoneSettings) -> Vec<Plan> {
-        if settings.key_locations.is_empty() {
-            return self.plans();
-        }
-        let hosting = Hosting { folders: settings.key_locations.clone(), padded_to: 0 };
-        let plans = self.plans().into_iter();
-        plans.map(|plan| plan.with_location_bytes(hosting.location_bytes())).collect()
     }
 }
 

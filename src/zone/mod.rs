@@ -5,6 +5,7 @@ mod forecast;
 mod many;
 #[cfg(feature = "measure")]
 mod measure;
+mod plans;
 mod result;
 pub(crate) mod rollover;
 mod safety;

@@ -1,12 +1,12 @@
 //! The safety of one zone, with its own keys or under a plan.
 
-use dnsgauge_algorithms::{Plan, Safety, ZoneKey};
+use dnsgauge_algorithms::{Safety, ZoneKey};
 use dnsgauge_wire::Name;
 use dnsgauge_zone::dnssec::Stripped;
 
-/// The plan `current` is judged by what each of the zone's keys really signs.
-pub(super) fn under(plan: &Plan, origin: Name<'_>, stripped: &Stripped) -> Safety {
-    let safety = Safety::of_or(plan, &Safety::of_keys(&keys(stripped)));
+/// Without the safety of a `plan`, the zone is judged by what each of its keys really signs.
+pub(super) fn under(plan: Option<&Safety>, origin: Name<'_>, stripped: &Stripped) -> Safety {
+    let safety = plan.cloned().unwrap_or_else(|| Safety::of_keys(&keys(stripped)));
     if origin.labels() == 0 { safety } else { safety.below_unseen_parents() }
 }
 

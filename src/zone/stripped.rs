@@ -1,19 +1,16 @@
 //! A zone without its DNSSEC records, which is where every plan starts.
 
-use dnsgauge_algorithms::{Catalogue, KeyScheme, Plan};
+use dnsgauge_algorithms::{KeyScheme, Plan};
 use dnsgauge_forecast::Fetches;
 use dnsgauge_wire::RrSet;
 use dnsgauge_zone::PackedZone;
 use dnsgauge_zone::dnssec::{Denial, Stripped};
 use dnsgauge_zone::sizes::plan_of_keys;
 
+use super::plans::ZonePlans;
 use super::result::ZoneKeyFetches;
 use super::settings::ZoneSettings;
-use crate::error::Error;
 use crate::warning::ZoneWarning;
-
-/// The plan that an unsigned zone is assumed to roll its algorithm from.
-const COMMONEST_PLAN: &str = "ecdsap256";
 
 /// A zone without its DNSSEC records, and what those records showed.
 pub(super) struct StrippedZone {
@@ -43,11 +40,7 @@ impl StrippedZone {
         self.stripped.keys.iter().flat_map(RrSet::records)
     }
 
-    pub fn rollover_from(
-        &self,
-        stated: Option<Plan>,
-        catalogue: &Catalogue,
-    ) -> Result<Plan, Error> {
+    pub fn rollover_from(&self, plans: &ZonePlans) -> Plan {
         let own = match self.signing_today {
             // A zone with keys and no signatures is a signer's input, to be signed with those keys.
             Plan::Unsigned => {
@@ -55,10 +48,7 @@ impl StrippedZone {
             }
             _ => Some(Plan::Current),
         };
-        match stated.filter(|plan| *plan != Plan::Current).or(own) {
-            Some(plan) => Ok(plan),
-            None => Ok(Plan::parse(COMMONEST_PLAN, catalogue)?),
-        }
+        plans.stated_from.clone().or(own).unwrap_or_else(|| plans.commonest.clone())
     }
 
     /// How long the signatures over the SOA are valid, which is taken to hold for all of them.
@@ -109,7 +99,7 @@ impl StrippedZone {
         plan: &Plan,
         settings: &ZoneSettings,
         monitor: &crate::Monitor,
-    ) -> Result<Result<Option<f64>, ZoneWarning>, Error> {
+    ) -> Result<Result<Option<f64>, ZoneWarning>, crate::Error> {
         let Some(denial) = self.denial(plan, settings) else { return Ok(Ok(None)) };
         if plan.ladders().is_some() {
             let reason = "nothing is signed with ladders, which follow drafts".into();

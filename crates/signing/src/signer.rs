@@ -131,22 +131,43 @@ impl<'a> Signer<'a> {
             self.sign(&mut zone, &mut |done| _ = write(done, "")).map_err(io::Error::other)?;
         }
         let (size, mut count) = (batch_size(&zone), 0);
-        for (done, batch) in (0..).step_by(size).zip(zone.nodes().chunks(size)) {
-            let texts =
-                batch.par_iter().try_fold(<(String, u64)>::default, |(mut text, count), node| {
-                    let mut node = node.clone();
-                    self.sign_node(&mut node)?;
-                    write_node(&node, &mut text);
-                    let signatures = node.sets().iter().filter(|set| set.rtype == Type::RRSIG);
-                    Ok((text, count + signatures.flat_map(RrSet::records).count() as u64))
-                });
-            for (text, signatures) in
-                texts.collect::<Result<Vec<_>, KeyError>>().map_err(io::Error::other)?
-            {
-                write(done, &text)?;
-                count += signatures;
-            }
+        let mut written = |done, texts: Vec<Text>| {
+            count += texts.iter().map(|text| text.signatures).sum::<u64>();
+            texts.iter().try_for_each(|text| write(done, &text.lines))
+        };
+        let (names, mut ready) = (zone.nodes().len(), Vec::new());
+        for (done, batch) in (0..).step_by(size).zip(zone.nodes_mut().chunks_mut(size)) {
+            // The cores sign this batch while the last one is written.
+            let mut signed = Ok(Vec::new());
+            rayon::in_place_scope(|scope| {
+                scope.spawn(|_| signed = self.texts(batch));
+                written(done, ready)
+            })?;
+            ready = signed.map_err(io::Error::other)?;
         }
+        written(names, ready)?;
         Ok(count)
     }
+
+    /// Signs some names, turns them into text, and frees their records.
+    fn texts(&self, nodes: &mut [Node]) -> Result<Vec<Text>, KeyError> {
+        // Short tasks leave no core idle at the end of a batch.
+        let nodes = nodes.par_iter_mut().with_max_len(32);
+        let texts = nodes.try_fold(Text::default, |mut text, node| {
+            self.sign_node(node)?;
+            write_node(node, &mut text.lines);
+            let signatures = node.sets().iter().filter(|set| set.rtype == Type::RRSIG);
+            text.signatures += signatures.flat_map(RrSet::records).count() as u64;
+            node.clear();
+            Ok(text)
+        });
+        texts.collect()
+    }
+}
+
+/// Some names of a signed zone.
+#[derive(Default)]
+struct Text {
+    lines: String,
+    signatures: u64,
 }

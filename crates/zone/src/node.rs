@@ -80,6 +80,11 @@ impl Node {
         self.sets.retain(kept);
     }
 
+    /// Removes all RRsets, and frees their memory.
+    pub fn clear(&mut self) {
+        self.sets = Vec::new();
+    }
+
     /// Whether a signed zone signs this type here (RFC 4035 §2.2).
     pub fn is_signed(&self, rtype: Type) -> bool {
         self.status.is_signed(rtype)

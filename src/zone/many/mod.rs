@@ -10,7 +10,6 @@ mod read;
 mod result;
 mod warnings;
 
-use dnsgauge_algorithms::Plan;
 use rayon::prelude::*;
 
 use self::find::{Candidate, Found};
@@ -20,6 +19,7 @@ pub use self::result::{
 };
 pub use self::warnings::ManyZonesWarning;
 use super::file::quiet;
+use super::plans::ZonePlans;
 use super::settings::ZoneSettings;
 use crate::analyzer::Analyzer;
 use crate::error::Error;
@@ -54,13 +54,13 @@ impl Analyzer {
         files_and_folders: impl IntoIterator<Item = impl Into<Source>>,
         settings: &ZoneSettings,
     ) -> Result<ManyZones, Error> {
-        let from = self.check_zone_settings(settings)?;
+        let plans = self.zone_plans(settings)?;
         let Found { candidates, mut left_out } =
             find::files(source::collect(files_and_folders)?, &self.monitor)?;
         if settings.origin.is_some() && candidates.len() > 1 {
             return Err(Error::OriginOfSeveralZones);
         }
-        let files = self.read_all(&candidates, from.as_ref(), settings)?;
+        let files = self.read_all(&candidates, &plans, settings)?;
         let chosen = choose::one_for_each_zone(files, &mut left_out);
         if chosen.is_empty() {
             return Err(Error::NoZones(left_out.why_no_zone()));
@@ -70,19 +70,19 @@ impl Analyzer {
             let forecast = self.judge_zone(zone.sized, &host, settings);
             ForecastZone::new(file, zone.is_origin_from_file_name, forecast)
         });
-        let plans = self.plans_with_key_locations(settings);
-        Ok(ManyZones::new(zones.collect(), plans.iter().map(Plan::to_string).collect(), left_out))
+        let plans = plans.all.iter().map(|plan| plan.0.to_string()).collect();
+        Ok(ManyZones::new(zones.collect(), plans, left_out))
     }
 
     fn read_all(
         &self,
         candidates: &[Candidate],
-        from: Option<&Plan>,
+        plans: &ZonePlans,
         settings: &ZoneSettings,
     ) -> Result<Vec<ReadFile>, Error> {
         // The stages of single zones would overlap, so only the count of files is reported.
         let analyzer = self.clone().monitor(quiet(&self.monitor));
-        let read = |candidate| analyzer.read_candidate(candidate, from, settings);
+        let read = |candidate| analyzer.read_candidate(candidate, plans, settings);
         // A measurement needs the cores to itself.
         let is_small = |it: &Candidate| !settings.measure && it.bytes <= SMALL_FILE_BYTES;
         let groups = candidates.chunk_by(|a, b| is_small(a) && is_small(b));

@@ -3,7 +3,6 @@
 use std::io::Read;
 use std::path::PathBuf;
 
-use dnsgauge_algorithms::Plan;
 use dnsgauge_capture::ReadErrorKind;
 use dnsgauge_files::FileError;
 use dnsgauge_wire::{Name, NameBuf};
@@ -18,6 +17,7 @@ use crate::source::Source;
 use crate::warning::ZoneWarning;
 use crate::zone::file::PackedFile;
 use crate::zone::forecast::SizedZone;
+use crate::zone::plans::ZonePlans;
 use crate::zone::settings::ZoneSettings;
 
 /// This much of a file that failed is searched for a sign that it was meant to be a zone.
@@ -52,7 +52,7 @@ impl Analyzer {
     pub(super) fn read_candidate(
         &self,
         candidate: &Candidate,
-        from: Option<&Plan>,
+        plans: &ZonePlans,
         settings: &ZoneSettings,
     ) -> Result<ReadFile, Error> {
         let (source, mut included) = (&candidate.source, Vec::new());
@@ -71,7 +71,7 @@ impl Analyzer {
             // The serial is the first of the five numbers that end an SOA.
             let numbers = file.zone.soa().first().last_chunk::<20>();
             let serial = numbers.map_or(0, |it| u32::from_be_bytes([it[0], it[1], it[2], it[3]]));
-            let sized = self.size_file(file, from.cloned(), settings)?;
+            let sized = self.size_file(file, plans, settings)?;
             Ok(ReadZone { origin, is_origin_from_file_name, serial, sized })
         });
         let content = match zone {

@@ -133,6 +133,7 @@ impl ManyZones {
     pub(super) fn new(mut zones: Vec<ForecastZone>, plans: Vec<String>, files: LeftOut) -> Self {
         let LeftOut { mut unreadable, mut skipped } = files;
         unreadable.sort_by(|a, b| a.file.cmp(&b.file));
+        unreadable.dedup_by(|a, b| a.file == b.file);
         skipped.sort_by(|a, b| (a.reason, &a.file).cmp(&(b.reason, &b.file)));
         let warnings = warnings::of_all(&zones, &unreadable, &skipped);
         let totals = plans.iter().map(|plan| PlanTotals::of(plan, &zones)).collect();

@@ -51,7 +51,10 @@ impl SignerSoftware {
 
     /// The algorithm whose signing rate shows how fast a Host is at a signer's own work.
     pub fn yardstick() -> Algorithm {
-        Catalogue::builtin().find(YARDSTICK).expect("the catalogue has P-256")
+        static P256: LazyLock<Algorithm> = LazyLock::new(|| {
+            Catalogue::builtin().find(YARDSTICK).expect("the catalogue has P-256")
+        });
+        P256.clone()
     }
 
     /// How many of these cores its cryptography keeps busy, and how many its own work does.

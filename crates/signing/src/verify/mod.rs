@@ -76,10 +76,11 @@ pub fn verify_with_progress(
     }
     let (mut found, mut done) = (about_keys, 0);
     for batch in zone.nodes().chunks(batch_size(zone)) {
-        let parts = batch.par_iter().fold(Verification::default, |mut found, node| {
-            checker.check_node(node, &mut found);
-            found
-        });
+        let parts =
+            batch.par_iter().with_max_len(64).fold(Verification::default, |mut found, node| {
+                checker.check_node(node, &mut found);
+                found
+            });
         found = found.join(parts.reduce(Verification::default, Verification::join));
         done += batch.len();
         progress(done);

@@ -9,6 +9,9 @@ use crate::{Node, Status, Zone};
 
 const SHA1: u8 = 1;
 
+/// An NSEC chain is made in at most this many parts, side by side.
+const NSEC_PARTS: usize = 64;
+
 /// The length of a hash in base32.
 pub(crate) const HASHED_LABEL_BYTES: usize = 32;
 
@@ -149,11 +152,21 @@ impl Zone {
 
     fn add_nsec(&mut self) {
         let (ttl, origin) = (self.soa().negative_ttl(), self.origin().to_buf());
-        let mut next = origin.name();
-        for node in self.nodes.iter_mut().rev().filter(|node| has_nsec(node)) {
-            node.put(nsec_set(node, next, ttl));
-            next = node.name();
-        }
+        // Each part of the zone leads to the first name of the chain in a later part.
+        let first_from = |at: usize| {
+            let first = self.nodes.iter().skip(at).find(|node| has_nsec(node));
+            first.map_or(origin.name(), Node::name).to_buf()
+        };
+        let size = self.nodes.len().div_ceil(NSEC_PARTS).max(1024);
+        let ends = (1..=self.nodes.len().div_ceil(size)).map(|part| first_from(part * size));
+        let ends = Vec::from_iter(ends);
+        self.nodes.par_chunks_mut(size).zip(&ends).for_each(|(part, end)| {
+            let mut next = end.name();
+            for node in part.iter_mut().rev().filter(|node| has_nsec(node)) {
+                node.put(nsec_set(node, next, ttl));
+                next = node.name();
+            }
+        });
     }
 
     fn add_nsec3(

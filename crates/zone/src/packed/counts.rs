@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use dnsgauge_wire::{Name, RECORD_FIELDS_BYTES, Type};
 use rayon::prelude::*;
 
-use super::{NAMES_IN_TASK, PackedRecord, PackedZone, records_of};
+use super::{PackedRecord, PackedZone, records_of};
 use crate::node::Status;
 use crate::zone::Zone;
 
@@ -35,7 +35,7 @@ impl Zone {
 impl PackedZone {
     /// Counts its names and records.
     pub fn counts(&self) -> Counts {
-        let places = (1..self.entries.len()).into_par_iter().with_min_len(NAMES_IN_TASK);
+        let places = self.tasks(1..self.entries.len()).flatten_iter();
         let parts = places.fold(Counts::default, |counts, at| {
             let records = self.sets(at).flat_map(|set| set.1.records());
             counts.with_name(self.run(at).owner, self.entries[at].status, records)

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::names::{Entry, Types, complete};
 use super::order::{Keyed, sort};
 use super::records::{Place, Records, Run, runs, sort_within_runs};
-use super::{PackedZone, records_of, run_at};
+use super::{NAMES_FETCHED, PackedZone, fetch, records_of, run_at};
 use crate::anomalies::{Anomalies, Anomaly, AnomalyKind};
 use crate::node::Node;
 use crate::zone::ZoneError;
@@ -135,7 +135,13 @@ impl Grouping<'_> {
         let (start, end) = (next_name(start), next_name(start + RUNS_IN_TASK));
         let mut names = Names { entries: Vec::with_capacity(end - start), ..Names::default() };
         let mut before = start.checked_sub(1).map(|at| self.run(self.runs[at]).owner);
+        let (mut passed, mut fetched) = (start, start);
         for same in self.runs[start..end].chunk_by(|_, next| !next.starts_name()) {
+            if passed >= fetched {
+                fetched = end.min(passed + NAMES_FETCHED);
+                fetch(self.blocks, self.runs[passed..fetched].iter().map(|run| run.place));
+            }
+            passed += same.len();
             let first = self.run(same[0]);
             let (place, run) = if same.len() == 1 && is_tidy(first) {
                 (same[0].place, first)

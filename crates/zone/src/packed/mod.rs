@@ -11,6 +11,7 @@ mod order;
 mod records;
 
 use std::hash::BuildHasher;
+use std::ops::Range;
 use std::sync::OnceLock;
 
 use dnsgauge_wire::{Name, RrSet, Type};
@@ -29,6 +30,9 @@ use crate::zone::Zone;
 
 /// The fewest names that are worth a task of their own.
 const NAMES_IN_TASK: usize = 2048;
+
+/// The records of this many names stay in the processor's cache.
+const NAMES_FETCHED: usize = 256;
 
 /// The same as a [`Zone`] in half the memory. Only its DNSSEC records can be removed.
 pub struct PackedZone {
@@ -77,6 +81,18 @@ impl PackedZone {
 
     pub(crate) fn entries(&self) -> &[Entry] {
         &self.entries
+    }
+
+    /// Brings the records of some hundred names into the processor's cache.
+    fn fetch(&self, names: Range<usize>) {
+        fetch(&self.blocks, self.entries[names].iter().map(|entry| entry.place));
+    }
+
+    /// Cuts some names into tasks for the cores. Each is fetched just before it is worked on.
+    pub(crate) fn tasks(&self, names: Range<usize>) -> impl ParallelIterator<Item = Range<usize>> {
+        let (end, starts) = (names.end, names.into_par_iter().step_by(NAMES_FETCHED));
+        let tasks = starts.with_min_len(8).map(move |start| start..end.min(start + NAMES_FETCHED));
+        tasks.inspect(|task| self.fetch(task.clone()))
     }
 
     /// The name with this index, and all records that were read for it.
@@ -138,12 +154,12 @@ impl PackedZone {
         }
         let (count, hasher) = (self.entries.len(), RandomState::default());
         let hash = |&at: &u32| hasher.hash_one(self.run(at as usize).owner);
-        let (mut table, mut hashes) = (HashTable::with_capacity(count), Vec::new());
+        let mut table = HashTable::with_capacity(count);
         for start in (0..count).step_by(BATCH) {
-            let places = start as u32..count.min(start + BATCH) as u32;
-            let each = places.clone().into_par_iter().with_min_len(NAMES_IN_TASK);
-            each.map(|at| hash(&at)).collect_into_vec(&mut hashes);
-            places.zip(&hashes).for_each(|(at, &it)| _ = table.insert_unique(it, at, hash));
+            let tasks = self.tasks(start..count.min(start + BATCH));
+            let hashes =
+                Vec::from_par_iter(tasks.flat_map_iter(|it| it.map(|at| hash(&(at as u32)))));
+            (start as u32..).zip(hashes).for_each(|(at, it)| _ = table.insert_unique(it, at, hash));
         }
         _ = self.by_name.set((table, hasher));
     }
@@ -165,6 +181,17 @@ impl From<&Zone> for PackedZone {
     fn from(zone: &Zone) -> Self {
         Self::of_nodes(zone.nodes())
     }
+}
+
+/// Neighbours in canonical order lie far apart in memory. A loop that does nothing but read them
+/// lets the processor wait for many at once, where the real work would wait for each in turn.
+fn fetch(blocks: &[Box<[u8]>], places: impl Iterator<Item = Place>) {
+    const CACHE_LINE_BYTES: usize = 64;
+    let bytes = places.map(|Place { block, offset }| {
+        let run = &blocks[block as usize][offset as usize..];
+        run[0] ^ run[CACHE_LINE_BYTES.min(run.len() - 1)]
+    });
+    std::hint::black_box(bytes.fold(0, |all, byte| all ^ byte));
 }
 
 fn run_at(blocks: &[Box<[u8]>], place: Place) -> Run<'_> {

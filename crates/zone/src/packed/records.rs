@@ -43,6 +43,11 @@ pub(crate) struct PackedRecord<'a> {
 }
 
 impl Records {
+    /// No records yet, and room for a block of them.
+    pub(crate) fn with_room() -> Self {
+        Self { open: Vec::with_capacity(BLOCK_BYTES), ..Self::default() }
+    }
+
     /// Adds a record, whose data has at most 65,535 bytes.
     pub(crate) fn push(&mut self, owner: Name<'_>, record: PackedRecord<'_>) {
         let last = (!self.open.is_empty()).then(|| Run::at(&self.open, self.last_run));

@@ -69,11 +69,12 @@ impl Layouts {
             (Ending::NoData, "nodata"),
             (Ending::NxDomain, "nxdomain"),
         ];
+        let signatures = keys.signatures();
         let of_kind = |(ending, kind)| {
             let rows_of = |answering: Answering| {
                 let layouts = self.0.iter().filter(|(layout, _)| layout.ending == ending);
                 let row = |(layout, asked): &'a (Layout, Asked)| {
-                    Row::of(layout, asked, keys, once, udp_limit, answering)
+                    Row::of(layout, asked, signatures, once, udp_limit, answering)
                 };
                 Vec::from_iter(layouts.map(row))
             };
@@ -98,13 +99,13 @@ impl<'a> Row<'a> {
     fn of(
         layout: &Layout,
         asked: &'a Asked,
-        keys: &KeySet<'_>,
+        signatures: [(u64, u64); 2],
         once: PerResponse,
         udp_limit: u64,
         answering: Answering,
     ) -> Self {
         let room = layout.room(Bytes::of(udp_limit as usize));
-        let (mut parts, room) = once.add_to(layout.parts(keys, answering), room);
+        let (mut parts, room) = once.add_to(layout.parts(signatures, answering), room);
         let bytes = room.complete(&parts).count();
         let required_bytes = answering.rules.required_size(&parts, room).count();
         parts.iter_mut().for_each(|part| part.signatures = Bytes(0));

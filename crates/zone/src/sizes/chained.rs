@@ -14,6 +14,9 @@ use crate::dnssec::{Denial, DenialError, Hash, Nsec3Parameters, hashed_owner, ns
 use crate::node::{Node, Status};
 use crate::packed::{Entry, PackedZone, Types};
 
+/// The mean number of NSEC3 records that are searched for a hash.
+const LINKS_IN_SPAN: usize = 2;
+
 pub(super) struct ChainedZone<'a> {
     pub zone: &'a PackedZone,
     /// The apex, with its DNSKEY RRset and its NSEC or NSEC3PARAM.
@@ -35,6 +38,8 @@ pub(super) struct HashedChain<'a> {
     opt_out: bool,
     /// Each hash in order, with the index of its name.
     links: Vec<(Hash, u32)>,
+    /// Hashes are spread evenly. For each of many equal spans, this is the place of its first link.
+    span_starts: Vec<u32>,
     /// Whether each name has an NSEC3 record.
     pub is_linked: Vec<bool>,
 }
@@ -104,6 +109,14 @@ impl<'a> ChainedZone<'a> {
         self.zone.run(later.map_or(0, |steps| at + 1 + steps)).owner
     }
 
+    /// The index of the name whose record in the chain matches or covers a name.
+    pub fn covering(&self, name: Name<'_>) -> Option<usize> {
+        match self.chain.as_ref()? {
+            Chain::Nsec => self.nsec_for(name),
+            Chain::Nsec3(chain) => Some(chain.covering(name)),
+        }
+    }
+
     /// The index of the name whose NSEC matches or covers a name.
     fn nsec_for(&self, name: Name<'_>) -> Option<usize> {
         let last = self.zone.find(name).or_else(|| self.zone.last_before(name))?;
@@ -138,7 +151,12 @@ impl<'a> HashedChain<'a> {
             return Err(DenialError::HashCollision);
         }
         hashed_owner(&Hash::default(), zone.origin())?;
-        Ok(Self { parameters, opt_out, links, is_linked })
+        let (spans, mut span_starts) = (links.len() / LINKS_IN_SPAN + 1, Vec::new());
+        for (position, link) in (0..).zip(&links) {
+            span_starts.resize(span_of(&link.0, spans) + 1, position);
+        }
+        span_starts.resize(spans + 1, links.len() as u32);
+        Ok(Self { parameters, opt_out, links, span_starts, is_linked })
     }
 
     /// The index of the name whose NSEC3 matches or covers a name.
@@ -149,11 +167,17 @@ impl<'a> HashedChain<'a> {
     /// The place in the chain of the record for a name, and whether it matches rather than covers.
     fn position(&self, name: Name<'_>) -> (usize, bool) {
         let hash = self.parameters.hash(name);
-        let sought = as_numbers(&hash);
-        let after = self.links.partition_point(|link| as_numbers(&link.0) <= sought);
+        let (sought, span) = (as_numbers(&hash), span_of(&hash, self.span_starts.len() - 1));
+        let [start, end] = [span, span + 1].map(|span| self.span_starts[span] as usize);
+        let after =
+            start + self.links[start..end].partition_point(|it| as_numbers(&it.0) <= sought);
         let position = after.checked_sub(1).unwrap_or(self.links.len() - 1);
         (position, self.links[position].0 == hash)
     }
+}
+
+fn span_of(hash: &Hash, spans: usize) -> usize {
+    (((as_numbers(hash).0 >> 64) * spans as u128) >> 64) as usize
 }
 
 /// A hash as numbers that sort like it, and faster.

@@ -115,6 +115,15 @@ impl<'a> KeySet<'a> {
             + u64::from(algorithm.rrsig_field_bytes())
     }
 
+    /// For an RRset of data and for one of keys: the number of its RRSIGs, and their size without
+    /// their owner names.
+    pub fn signatures(&self) -> [(u64, u64); 2] {
+        [false, true].map(|is_of_keys| {
+            let add = |sum: (u64, u64), it| (sum.0 + 1, sum.1 + self.signature_bytes(it));
+            self.signers(is_of_keys).fold((0, 0), add)
+        })
+    }
+
     /// The number and the size of the DNSKEY records.
     pub fn dnskey_records(&self) -> Tally {
         let record = |data: u64, algorithm: u8| {

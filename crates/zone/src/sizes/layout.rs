@@ -6,7 +6,6 @@ use dnsgauge_profile::{Bytes, Purpose};
 use dnsgauge_software::{Part, Room, Rules, Server};
 use dnsgauge_wire::{MessageWriter, Name, OPT_BYTES, Section, Type};
 
-use super::keys::KeySet;
 use crate::answer::{Answer, Ending, Item};
 
 /// The fullest answer that any server gives to a question, without its signatures.
@@ -98,14 +97,18 @@ impl Layout {
         Room { question: self.question, trailer: Bytes::of(OPT_BYTES), limit, ..Room::default() }
     }
 
-    /// The RRsets that a server sends if it has room, with their signatures.
-    pub fn parts(&self, keys: &KeySet<'_>, answering: Answering) -> Vec<Part> {
+    /// The RRsets that a server sends if it has room, with the `signatures` of a `KeySet`.
+    pub fn parts(&self, signatures: [(u64, u64); 2], answering: Answering) -> Vec<Part> {
         let part = |set: &Set| {
-            let signatures = set.signed.into_iter().flat_map(|(is_of_keys, owner)| {
-                keys.signers(is_of_keys).map(move |it| u64::from(owner) + keys.signature_bytes(it))
+            let bytes = set.signed.map_or(0, |(is_of_keys, owner)| {
+                let (count, bytes) = signatures[usize::from(is_of_keys)];
+                count * u64::from(owner) + bytes
             });
-            let signatures = Bytes::of(signatures.sum::<u64>() as usize);
-            Part { purpose: set.purpose, records: set.records, signatures }
+            Part {
+                purpose: set.purpose,
+                records: set.records,
+                signatures: Bytes::of(bytes as usize),
+            }
         };
         self.sets.iter().filter(|set| set.sent <= answering.sent).map(part).collect()
     }

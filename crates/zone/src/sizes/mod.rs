@@ -36,9 +36,6 @@ use crate::zone::Zone;
 /// Progress is reported after this many names.
 const BATCH: usize = 1 << 17;
 
-/// The nodes that answers needed are dropped after this many names.
-const NAMES_IN_TASK: usize = 512;
-
 /// The sizes in a zone that do not depend on the algorithm. They are measured once for all plans.
 pub struct Outline {
     origin: NameBuf,
@@ -102,10 +99,9 @@ impl Outline {
         let mut found = Default::default();
         for done in (0..names).step_by(BATCH) {
             progress(done, names);
-            let tasks = (done..names.min(done + BATCH)).into_par_iter().step_by(NAMES_IN_TASK);
-            let parts = tasks.with_min_len(8).fold(Default::default, |part, start| {
+            let tasks = zone.tasks(done..names.min(done + BATCH));
+            let parts = tasks.fold(Default::default, |part, task| {
                 let (totals, mut questions): (Totals, Questions) = part;
-                let task = start..names.min(start + NAMES_IN_TASK);
                 questions.ask_names(&chained, task.clone());
                 (totals + Totals::of_names(&chained, task), questions)
             });

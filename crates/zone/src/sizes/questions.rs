@@ -11,6 +11,7 @@ use super::layout::Layout;
 use super::referral::Referrals;
 use crate::answer::{Lookup, Style, answer};
 use crate::node::Status;
+use crate::packed::Types;
 
 /// The number of non-existent names that are tried below the apex. At most as many again are tried
 /// below other names.
@@ -57,10 +58,17 @@ impl Questions {
         let mut random = fastrand::Rng::with_seed(1);
         let others = (1..entries.len()).filter(|&at| entries[at].status == Status::Authoritative);
         let others = others.clone().step_by(others.count() / MISSING_NAMES + 1);
+        let mut by_link = HashMap::<_, _, RandomState>::default();
         for parent in std::iter::repeat_n(0, MISSING_NAMES).chain(others) {
             let label = [(); MISSING_LABEL_BYTES].map(|()| random.u8(b'a'..=b'z'));
-            if let Some(name) = chained.zone.run(parent).owner.child(&label) {
-                self.ask(&view, name.name(), Type::A);
+            let Some(name) = chained.zone.run(parent).owner.child(&label) else { continue };
+            let name = name.name();
+            if entries[parent].types.has(Types::DNAME) || chained.zone.find(name).is_some() {
+                self.ask(&view, name, Type::A);
+            } else {
+                // Such answers differ only in the record of the chain that covers the name.
+                let known = by_link.entry((parent, chained.covering(name)));
+                self.count(known.or_insert_with(|| layout(&view, name, Type::A)), name, Type::A);
             }
         }
     }
@@ -84,9 +92,7 @@ impl Questions {
     }
 
     fn ask(&mut self, view: &View<'_>, name: Name<'_>, rtype: Type) {
-        let style = Style { dnssec: view.chained.chain.is_some(), minimal: false };
-        let answer = answer(view, name, rtype, style);
-        self.count(&Layout::of(&answer, (name, rtype), view.apex().name()), name, rtype);
+        self.count(&layout(view, name, rtype), name, rtype);
     }
 
     fn count(&mut self, layout: &Layout, name: Name<'_>, rtype: Type) {
@@ -95,4 +101,9 @@ impl Questions {
             None => _ = self.0.insert(layout.clone(), (1, name.to_buf(), rtype)),
         }
     }
+}
+
+fn layout(view: &View<'_>, name: Name<'_>, rtype: Type) -> Layout {
+    let style = Style { dnssec: view.chained.chain.is_some(), minimal: false };
+    Layout::of(&answer(view, name, rtype, style), (name, rtype), view.apex().name())
 }

@@ -13,6 +13,7 @@ use rayon::prelude::*;
 
 use super::entry::{Parser, Scope, check_nothing_lost, is_directive};
 use super::lexer::Lexer;
+use crate::packed::Records;
 
 /// A part of a window, parsed on a guess.
 pub(super) struct Piece {
@@ -80,6 +81,7 @@ impl Piece {
         let text = &window[self.range.clone()];
         let (mut parser, mut scope) = (parser.for_piece(), Scope::new(self.origin.clone()));
         parser.default_ttl = self.default_ttl;
+        parser.records = Records::with_room();
         let (mut lexer, mut words, is_ascii) = (Lexer::new(text), Vec::new(), text.is_ascii());
         while let Some(starts_line) = lexer.entry(&mut words).ok()? {
             if !is_ascii {

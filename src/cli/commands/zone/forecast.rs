@@ -93,9 +93,12 @@ pub fn run(arguments: Arguments) -> Result<Status, Error> {
         key_kept_seconds: arguments.key_kept,
     };
     arguments.output.check(&arguments.zones, None)?;
+    // Huge pages would add a third to the memory of a large zone, and save no time.
+    crate::memory::avoid_huge_pages();
     if let [file] = &arguments.zones[..]
         && (dnsgauge_files::is_dash(file) || !file.is_dir())
     {
+        crate::memory::return_freed_tables_at_once();
         let forecast = analyzer.forecast_zone(file, &settings)?;
         arguments.output.print(&hints::report(&forecast), None)?;
         return Ok(Status::Done);
