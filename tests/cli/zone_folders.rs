@@ -152,7 +152,10 @@ fn a_file_that_cannot_be_read_is_named_and_the_rest_go_on() {
     let scratch = Scratch::new();
     let packed = zstd::encode_all(named("cut").as_bytes(), 1).unwrap();
     scratch
-        .write("z/good", named("good"))
+        .write("z/good", named("good.example"))
+        .write("z/void.example", "")
+        .write("z/words.example", "No records here.\n")
+        .write("z/report.txt", "")
         .write("z/typo.example", named("typo") + "www A 192.0.2\n")
         .write("z/cut", &packed[..packed.len() - 9])
         .write("z/db.empty.example", "")
@@ -165,12 +168,12 @@ fn a_file_that_cannot_be_read_is_named_and_the_rest_go_on() {
     let (status, report, messages) = forecast(&scratch, "z missing --plan p256");
     assert_eq!(
         (status, pairs(&report["zones"], ["origin", "file"])),
-        (1, vec!["good. z/good".into()])
+        (1, vec!["good.example. z/good".into()])
     );
     let files =
         report["unreadable"].as_array().unwrap().iter().map(|it| it["file"].as_str().unwrap());
     let expected = "missing z/cut z/db.empty.example z/db.short z/headless.example z/link.example \
-                    z/ping z/pong z/raw.example z/typo.example";
+                    z/ping z/pong z/raw.example z/typo.example z/void.example z/words.example";
     assert_eq!(Vec::from_iter(files).join(" "), expected);
     assert!(expected.split(' ').all(|file| messages.contains(file)), "{messages}");
     assert!(messages.contains("z/typo.example: line 6, column 7"), "{messages}");

@@ -4,9 +4,12 @@ use std::cmp::Reverse;
 use std::collections::HashSet;
 use std::path::PathBuf;
 
+use dnsgauge_wire::{Name, NameBuf};
+
 use super::file_names::FileName;
 use super::read::{Content, ReadFile, ReadZone};
 use super::result::{LeftOut, SkipReason};
+use crate::source::Source;
 
 /// The zones in canonical order, each with the name of its file.
 pub(super) fn one_for_each_zone(
@@ -14,6 +17,7 @@ pub(super) fn one_for_each_zone(
     left_out: &mut LeftOut,
 ) -> Vec<(String, ReadZone)> {
     let (fragments, mut zones, mut raw) = (fragments(&files), Vec::new(), Vec::new());
+    let endings = top_level_domains(&files);
     for file in files {
         let name = file.source.name();
         if real_path(&file).is_some_and(|it| fragments.contains(&it)) && !stands_alone(&file) {
@@ -24,7 +28,11 @@ pub(super) fn one_for_each_zone(
             Content::Zone(zone) => zones.push((name, *zone)),
             Content::Broken(error) => left_out.fail(name, &error),
             Content::Raw(error) => raw.push((name, error)),
-            Content::Other => left_out.skip(name, SkipReason::NotAZone),
+            // Among zones under com., an empty or damaged file called `example.com` is one too.
+            Content::Other(error) if is_called_after_zone(&file.source, &endings) => {
+                left_out.fail(name, &error);
+            }
+            Content::Other(_) => left_out.skip(name, SkipReason::NotAZone),
         }
     }
 
@@ -54,6 +62,24 @@ pub(super) fn one_for_each_zone(
 fn preference((file, zone): &(String, ReadZone)) -> impl Ord {
     let is_unsigned = zone.sized.forecast.signature_validity_seconds.is_none();
     (is_unsigned, Reverse(zone.serial), file.len(), file)
+}
+
+fn top_level_domains(files: &[ReadFile]) -> HashSet<NameBuf> {
+    let zones = files.iter().filter_map(|file| match &file.content {
+        Content::Zone(zone) => top_level_domain(&zone.origin),
+        _ => None,
+    });
+    zones.collect()
+}
+
+/// The last label of a name that has several.
+fn top_level_domain(name: &NameBuf) -> Option<NameBuf> {
+    name.name().ancestors().skip(1).find(|it| it.labels() == 1).map(Name::to_buf)
+}
+
+fn is_called_after_zone(source: &Source, endings: &HashSet<NameBuf>) -> bool {
+    let origin = source.path().and_then(|path| FileName::of(path).origin());
+    origin.as_ref().and_then(top_level_domain).is_some_and(|it| endings.contains(&it))
 }
 
 /// The files that are part of another. Broken files that only include each other are not, so that

@@ -21,7 +21,14 @@ pub(super) struct Candidate {
     /// Its size as it is stored, or zero if that is unknown.
     pub bytes: u64,
     /// Whether the user named it, as opposed to its folder.
-    pub is_named: bool,
+    is_named: bool,
+}
+
+impl Candidate {
+    /// Whether it is meant to be a zone file, whatever it holds.
+    pub fn is_surely_zone(&self) -> bool {
+        self.is_named || self.source.path().is_some_and(|path| FileName::of(path).is_of_zone())
+    }
 }
 
 #[derive(Default)]
@@ -91,7 +98,7 @@ impl Found {
             Ok(target) if target.is_dir() => SkipReason::LinkToFolder,
             _ if name.is_companion() => SkipReason::NotAZone,
             _ if name.is_backup() => SkipReason::Backup,
-            Ok(file) if file.is_file() && (file.len() > 0 || name.is_of_zone()) => {
+            Ok(file) if file.is_file() => {
                 let (source, bytes) = (path.into(), file.len());
                 return self.candidates.push(Candidate { source, bytes, is_named: false });
             }

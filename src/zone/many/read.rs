@@ -37,7 +37,8 @@ pub(super) enum Content {
     Broken(Box<Error>),
     /// A zone in BIND's binary format.
     Raw(Box<Error>),
-    Other,
+    /// Neither its text nor its name is clearly that of a zone file.
+    Other(Box<Error>),
 }
 
 pub(super) struct ReadZone {
@@ -56,6 +57,11 @@ impl Analyzer {
         settings: &ZoneSettings,
     ) -> Result<ReadFile, Error> {
         let (source, mut included) = (&candidate.source, Vec::new());
+        if candidate.bytes == 0 && !candidate.is_surely_zone() {
+            // It is not opened, as it may be where the shell sends the report.
+            let content = Content::Other(source.error(ZoneError::NoSoa).into());
+            return Ok(ReadFile { source: source.clone(), included, content });
+        }
         let mut read = |origin: Option<&NameBuf>| {
             let origin = origin.map(NameBuf::name);
             PackedFile::read(source, origin, &self.monitor, &mut included)
@@ -86,9 +92,9 @@ impl Analyzer {
 
     /// Tells a zone that failed from a file that is no zone. If in doubt, it failed.
     fn explain(&self, candidate: &Candidate, error: Error) -> Content {
-        let Some(path) = candidate.source.path().filter(|path| path.is_file()) else {
+        if !candidate.source.path().is_some_and(|path| path.is_file()) {
             return Content::Broken(error.into());
-        };
+        }
         let mut start = Vec::new();
         let read = |text: &mut dyn Read| text.take(START_BYTES).read_to_end(&mut start);
         let is_other = match candidate.source.read_text(&self.monitor, read) {
@@ -98,8 +104,8 @@ impl Analyzer {
             Err(error) => matches!(error, Error::Input { cause: InputError::NotText, .. }),
         };
         let is_transfer = matches!(error, Error::Input { cause: InputError::Transfer(_), .. });
-        match is_other && !(is_transfer || candidate.is_named || FileName::of(path).is_of_zone()) {
-            true => Content::Other,
+        match is_other && !(is_transfer || candidate.is_surely_zone()) {
+            true => Content::Other(error.into()),
             false => Content::Broken(error.into()),
         }
     }

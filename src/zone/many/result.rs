@@ -177,9 +177,10 @@ impl PlanTotals {
             0 => is_measured.then_some(0.0),
             _ => it.measured_seconds,
         };
-        let first = all().next().flatten().map(|it| &it.safety);
-        let is_alike = |first: &&Safety| {
-            all().all(|it| it.is_some_and(|it| it.safety.standing == first.standing))
+        // The root sorts first, and its note says nothing of the zones above.
+        let last = all().next_back().flatten().map(|it| &it.safety);
+        let is_alike = |last: &&Safety| {
+            all().all(|it| it.is_some_and(|it| it.safety.standing == last.standing))
         };
         Self {
             plan: plan.into(),
@@ -193,7 +194,7 @@ impl PlanTotals {
             text_bytes: sum(|it| it.sizes.text_bytes),
             signing_seconds: all().map(|it| it?.cost.signing_seconds).sum(),
             measured_seconds: all().map(|it| measured(it?)).sum(),
-            safety: first.filter(is_alike).cloned(),
+            safety: last.filter(is_alike).cloned(),
         }
     }
 }
