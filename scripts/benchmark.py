@@ -17,6 +17,7 @@ PARTS = {
     "analyze": analyze.run,
     "crypto": crypto.run,
     "model": model.run,
+    "zones": zones.forecast,
     "sign": zones.sign,
     "signing-time": signing_time.run,
     "serve": services.serve,

@@ -124,6 +124,14 @@ pub enum Error {
     /// The zone's NSEC or NSEC3 chain cannot be made.
     #[error(transparent)]
     Denial(DenialError),
+    /// None of many files holds a zone that can be read. The text says what was found.
+    #[error("no zone was read: {0}")]
+    NoZones(String),
+    /// One origin was stated for several zone files.
+    #[error(
+        "an origin names one zone, and there are several files; leave it out, or give one file"
+    )]
+    OriginOfSeveralZones,
     /// A rollover has no schedule.
     #[error(transparent)]
     Rollover(#[from] RolloverError),
@@ -300,6 +308,7 @@ impl Error {
             Self::Input { cause: InputError::Zone(ZoneError::OtherOrigin(..)), .. } => {
                 Setting::Origin
             }
+            Self::OriginOfSeveralZones => Setting::Origin,
             Self::Denial(DenialError::HashCollision) => Setting::Salt,
             Self::Denial(DenialError::OriginTooLong) => Setting::Nsec3,
             Self::Input { cause: InputError::NoVerifications(why), .. } => return why.setting(),

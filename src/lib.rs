@@ -6,6 +6,7 @@
 //! |---|---|---|
 //! | Captures, dnstap or C-DNS | [`read`](Analyzer::read), then [`analyze`](Analyzer::analyze) | [`Profile`], then [`Analysis`] |
 //! | A zone file | [`forecast_zone`](Analyzer::forecast_zone) | [`ZoneForecast`] |
+//! | Zone files and folders of them | [`forecast_zones`](Analyzer::forecast_zones) | [`ManyZones`] |
 //! | A zone file and one plan | [`schedule_rollover`](Analyzer::schedule_rollover) | [`Rollover`] |
 //! | A signer's logs | [`forecast_signing_time`](Analyzer::forecast_signing_time) | [`SigningTimeForecast`] |
 //! | A resolver's traffic or counters | [`fit_model`](Analyzer::fit_model) | [`ModelFit`] |
@@ -85,6 +86,10 @@ pub use warning::{Warning, ZoneWarning};
 pub use zone::rollover::{
     Rollover, RolloverCheck, RolloverError, RolloverKey, RolloverSettings, RolloverStep,
     RolloverTiming, RolloverWarning, WaitPart, WorstPhase,
+};
+pub use zone::{
+    ForecastZone, ManyZones, ManyZonesWarning, PlanTotals, SkipReason, SkippedFile, UnreadableFile,
+    ZoneLimit,
 };
 pub use zone::{ZoneFacts, ZoneFile, ZoneForecast, ZoneKeyFetches, ZonePlanForecast, ZoneSettings};
 

@@ -50,6 +50,8 @@ pub enum Stage {
     SortingZone,
     /// Working out the size of a zone's answers, in names.
     SizingAnswers,
+    /// Reading and sizing many zones, in files.
+    ForecastingZones,
     /// Timing this machine's cryptography, in algorithms.
     MeasuringHost,
     /// Generating keys.

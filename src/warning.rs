@@ -18,6 +18,9 @@ pub enum Warning {
     /// About a zone, or about what a plan would do to it.
     #[error(transparent)]
     Zone(ZoneWarning),
+    /// About some of many zones, or about their files.
+    #[error(transparent)]
+    ManyZones(crate::zone::ManyZonesWarning),
     /// About the schedule of a rollover.
     #[error(transparent)]
     Rollover(RolloverWarning),
@@ -165,6 +168,7 @@ impl Warning {
                 Some(Setting::Counter)
             }
             Self::Rollover(warning) => warning.setting(),
+            Self::ManyZones(warning) => warning.setting(),
             Self::Zone(ZoneWarning::Nsec3Dropped) => Some(Setting::Nsec3),
             Self::Zone(ZoneWarning::NoSigningRate { .. }) => Some(Setting::Host),
             _ => None,

@@ -150,6 +150,7 @@ fn doing(stage: Stage) -> &'static str {
         Stage::ParsingZone => "reading the zone",
         Stage::SortingZone => "sorting the zone",
         Stage::SizingAnswers => "sizing the answers",
+        Stage::ForecastingZones => "forecasting zones",
         Stage::MeasuringHost => "measuring this machine",
         Stage::MakingKeys => "making keys",
         Stage::MakingChain => "making the NSEC or NSEC3 chain",

@@ -22,6 +22,8 @@ mod signing_time;
 mod sweep;
 mod traffic;
 mod zone;
+mod zone_decision;
+mod zones;
 
 use dnsgauge_render::{self as render, Document, Row};
 use serde::Serialize;

@@ -42,5 +42,8 @@ mod support;
 mod sweeps;
 mod verifications;
 mod zone_exports;
+mod zone_folders;
 mod zone_forecasts;
+mod zone_large_files;
+mod zone_verdicts;
 mod zones;

@@ -7,14 +7,18 @@ use dnsgauge_signing::{Timing, verify};
 use dnsgauge_wire::{Name, Type};
 use dnsgauge_zone::Zone;
 use dnsgauge_zone::answer::{Authority, Style};
-use dnsgauge_zone::text::{NoIncludes, check_transfer, read_records, write_record};
+use dnsgauge_zone::dnssec::strip;
+use dnsgauge_zone::sizes::Outline;
+use dnsgauge_zone::text::{
+    NoIncludes, check_transfer, looks_like_zone, read_records, write_record,
+};
 
 /// Only `$GENERATE` can make more records than this, and they would slow the search down.
 const MAX_RECORDS: usize = 500;
 
 /// Every record must be read back as it was written.
 pub fn zone(data: &[u8]) -> bool {
-    _ = check_transfer(data);
+    _ = (check_transfer(data), looks_like_zone(data));
     let metadata = String::from_utf8_lossy(data);
     let timing = Timing::read("", "Private-key-format: v1.3", Some(&metadata))
         .map(|it| it.at(1 << 30, true));
@@ -29,6 +33,9 @@ pub fn zone(data: &[u8]) -> bool {
     assert_eq!(read(text.as_bytes()).expect("what was written can be read"), records);
     if let Ok((zone, _)) = Zone::new(records.clone(), None) {
         verify(&zone, &[], &Default::default(), 0);
+        let mut unsigned = zone.clone();
+        let stripped = strip(&mut unsigned);
+        _ = Outline::new(unsigned, &stripped, Some(&stripped.denial), &mut |_, _| {});
         let authority = Authority::new(zone);
         let names = records
             .iter()
