@@ -26,6 +26,9 @@ pub enum Warning {
         /// What was found.
         warning: crate::check::CheckWarning,
     },
+    /// About some of many zones, or about their files.
+    #[error(transparent)]
+    ManyZones(crate::zone::ManyZonesWarning),
     /// About the schedule of a rollover.
     #[error(transparent)]
     Rollover(RolloverWarning),
@@ -173,6 +176,7 @@ impl Warning {
                 Some(Setting::Counter)
             }
             Self::Rollover(warning) => warning.setting(),
+            Self::ManyZones(warning) => warning.setting(),
             Self::Zone(ZoneWarning::Nsec3Dropped) => Some(Setting::Nsec3),
             Self::Zone(ZoneWarning::NoSigningRate { .. }) => Some(Setting::Host),
             _ => None,

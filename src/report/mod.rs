@@ -24,6 +24,8 @@ mod statistics;
 mod sweep;
 mod traffic;
 mod zone;
+mod zone_decision;
+mod zones;
 
 use dnsgauge_render::{self as render, Document, Row};
 use serde::Serialize;

@@ -4,10 +4,13 @@ use std::collections::BTreeMap;
 
 use dnsgauge_algorithms::Safety;
 use dnsgauge_forecast::{Fetches, SignerSoftware, SigningCost};
-use dnsgauge_zone::sizes::{AnswerSizes, Outline, ZoneSizes};
-use dnsgauge_zone::{Status, Zone};
+use dnsgauge_wire::Name;
+use dnsgauge_zone::sizes::{AnswerSizes, ZoneSizes};
+use dnsgauge_zone::{Counts, Zone};
 use serde::Serialize;
 
+use super::verdict::{self, ZoneLimit};
+use crate::analysis::Verdict;
 use crate::warning::Warning;
 
 /// A zone, and what each plan would make of it.
@@ -20,6 +23,8 @@ pub struct ZoneForecast {
     pub forecasts: Vec<ZonePlanForecast>,
     /// The plan that the zone's own keys make up, unless one has an unknown algorithm.
     pub current_plan: Option<String>,
+    /// How long the signatures over the SOA are valid today, if it has any.
+    pub signature_validity_seconds: Option<u32>,
     /// The plan that algorithm rollovers start from.
     pub rollover_from: String,
     /// The denial of existence under new plans.
@@ -45,6 +50,11 @@ pub struct ZoneForecast {
 pub struct ZonePlanForecast {
     /// The plan, in its canonical form.
     pub plan: String,
+    /// How the zone's service would fare.
+    #[serde(serialize_with = "verdict::serialize")]
+    pub verdict: Verdict,
+    /// What decided a verdict other than `ok`.
+    pub limited_by: Option<ZoneLimit>,
     /// The sizes of the zone, of its keys and of its answers.
     #[serde(flatten)]
     pub sizes: ZoneSizes,
@@ -92,7 +102,26 @@ pub struct ZoneFacts {
     pub records_by_type: BTreeMap<String, u64>,
 }
 
+impl ZoneForecast {
+    /// The forecast for the plan with this canonical name.
+    pub fn plan(&self, plan: &str) -> Option<&ZonePlanForecast> {
+        self.forecasts.iter().find(|it| it.plan == plan)
+    }
+}
+
+/// The plan that a report opens with: ML-DSA-44, or else the first that changes anything.
+pub(crate) fn main_plan<'a>(plans: impl Iterator<Item = &'a String> + Clone) -> Option<&'a String> {
+    let first = |is_it: fn(&str) -> bool| plans.clone().find(|plan| is_it(plan));
+    first(|it| it == "mldsa44").or(first(|it| it != "current")).or(first(|_| true))
+}
+
 impl ZonePlanForecast {
+    /// The bytes of its largest answer of any kind, between rollovers.
+    pub fn largest_of_all_answers(&self) -> Option<u64> {
+        let answers = self.sizes.answers.iter().map(|answers| answers.largest.bytes);
+        answers.chain(self.largest_answer("DNSKEY")).max()
+    }
+
     /// The answers of one kind, if the zone has any: `positive`, `referral`, `nodata` or
     /// `nxdomain`.
     pub fn answers(&self, kind: &str) -> Option<&AnswerSizes> {
@@ -112,20 +141,18 @@ impl ZonePlanForecast {
 impl ZoneFacts {
     /// Counts the names and records of a zone.
     pub fn of(zone: &Zone) -> Self {
-        let (nodes, mut by_type) = (zone.nodes(), BTreeMap::new());
-        for set in nodes.iter().flat_map(|node| node.sets()) {
-            *by_type.entry(set.rtype).or_default() += set.records().count() as u64;
-        }
+        Self::new(zone.origin(), zone.counts())
+    }
+
+    pub(super) fn new(origin: Name<'_>, counts: Counts) -> Self {
+        let Counts { names, delegations, wire_bytes, records_by_type } = counts;
         Self {
-            origin: zone.origin().to_string(),
-            records: by_type.values().sum(),
-            names: nodes.iter().filter(|node| !node.sets().is_empty()).count(),
-            delegations: nodes.iter().filter(|node| node.status == Status::Delegation).count(),
-            wire_bytes: Outline::wire_bytes(zone),
-            records_by_type: by_type
-                .into_iter()
-                .map(|(rtype, count)| (rtype.to_string(), count))
-                .collect(),
+            origin: origin.to_string(),
+            records: records_by_type.values().sum(),
+            names,
+            delegations,
+            wire_bytes,
+            records_by_type: records_by_type.iter().map(|it| (it.0.to_string(), *it.1)).collect(),
         }
     }
 }

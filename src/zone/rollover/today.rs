@@ -10,7 +10,7 @@ use dnsgauge_zone::sizes::plan_of_keys;
 use super::problems::{RolloverError, RolloverWarning};
 use super::settings::RolloverSettings;
 use crate::zone::ZoneFacts;
-use crate::zone::forecast::StrippedZone;
+use crate::zone::stripped::StrippedZone;
 
 /// A zone before its rollover.
 pub(super) struct Today {
@@ -37,7 +37,7 @@ impl Today {
     ) -> Result<Self, RolloverError> {
         let (origin, facts) = (zone.origin().to_buf(), ZoneFacts::of(&zone));
         let (largest_ttl, rrset) = largest_ttl(&zone);
-        let zone = StrippedZone::new(zone);
+        let zone = StrippedZone::new((&zone).into());
         let (stripped, stated) = (&zone.stripped, stated.filter(|plan| *plan != Plan::Current));
         let is_signed_here = stripped.was_signed && stated.is_none();
 

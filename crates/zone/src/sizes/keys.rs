@@ -5,7 +5,6 @@ use dnsgauge_wire::{HEADER_BYTES, Name, OPT_BYTES, RECORD_FIELDS_BYTES, RrSet};
 use serde::Serialize;
 
 use super::totals::{Tally, base64_length};
-use crate::Zone;
 use crate::dnssec::{Dnskey, Role, Stripped, keys_of};
 use crate::text::key_file;
 
@@ -84,7 +83,7 @@ pub(super) struct KeySet<'a> {
 
 impl<'a> KeySet<'a> {
     /// The plan `current` keeps all the zone's own keys. Any other plan replaces them.
-    pub fn new(zone: &'a Zone, plan: &Plan, stripped: &Stripped) -> Self {
+    pub fn new(origin: Name<'a>, ttl: u32, plan: &Plan, stripped: &Stripped) -> Self {
         let (keys, others) = match plan {
             Plan::Current if stripped.was_signed => {
                 let signing =
@@ -99,13 +98,7 @@ impl<'a> KeySet<'a> {
                 (signing.collect(), Vec::new())
             }
         };
-        let ttl = stripped.keys.as_ref().map_or(zone.soa().ttl, |keys| keys.ttl);
-        Self {
-            origin: zone.origin(),
-            ttl,
-            keys,
-            others: others.iter().map(|data| data.len() as u64).collect(),
-        }
+        Self { origin, ttl, keys, others: others.iter().map(|data| data.len() as u64).collect() }
     }
 
     /// The algorithm of each signature over an RRset of keys, if `is_of_keys` is true, or else over
@@ -120,6 +113,15 @@ impl<'a> KeySet<'a> {
             + RRSIG_FIELDS
             + self.origin.wire().len() as u64
             + u64::from(algorithm.rrsig_field_bytes())
+    }
+
+    /// For an RRset of data and for one of keys: the number of its RRSIGs, and their size without
+    /// their owner names.
+    pub fn signatures(&self) -> [(u64, u64); 2] {
+        [false, true].map(|is_of_keys| {
+            let add = |sum: (u64, u64), it| (sum.0 + 1, sum.1 + self.signature_bytes(it));
+            self.signers(is_of_keys).fold((0, 0), add)
+        })
     }
 
     /// The number and the size of the DNSKEY records.

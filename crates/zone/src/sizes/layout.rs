@@ -1,32 +1,39 @@
 //! The layout of one answer: the sizes of its RRsets, and which servers send each.
 
+use std::hash::{Hash, Hasher};
+
 use dnsgauge_profile::{Bytes, Purpose};
 use dnsgauge_software::{Part, Room, Rules, Server};
 use dnsgauge_wire::{MessageWriter, Name, OPT_BYTES, Section, Type};
 
-use super::keys::KeySet;
 use crate::answer::{Answer, Ending, Item};
 
 /// The fullest answer that any server gives to a question, without its signatures.
-#[derive(Clone, Eq, Ord, PartialEq, PartialOrd)]
+#[derive(Clone, Eq, Hash, Ord, PartialEq, PartialOrd)]
 pub(super) struct Layout {
     pub ending: Ending,
-    question: Bytes,
-    sets: Vec<Set>,
+    pub question: Bytes,
+    pub sets: Vec<Set>,
 }
 
 #[derive(Clone, Copy, Eq, Ord, PartialEq, PartialOrd)]
-struct Set {
-    purpose: Purpose,
-    sent: Sent,
-    records: Bytes,
+pub(super) struct Set {
+    pub purpose: Purpose,
+    pub sent: Sent,
+    pub records: Bytes,
     /// For a signed RRset: whether a KSK signs it, and the size of the owner name in each RRSIG.
-    signed: Option<(bool, u8)>,
+    pub signed: Option<(bool, u8)>,
+}
+
+impl Hash for Set {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write_u64(u64::from(self.records.0) << 8 | self.purpose as u64);
+    }
 }
 
 /// Which servers send an RRset. A server of one level sends the RRsets of the earlier levels too.
 #[derive(Clone, Copy, Eq, Ord, PartialEq, PartialOrd)]
-enum Sent {
+pub(super) enum Sent {
     Always,
     /// The addresses of MX and SRV targets.
     UnlessMinimal,
@@ -79,7 +86,7 @@ impl Layout {
                 _ => Sent::Always,
             };
             let is_of_keys = item.set.rtype.is_signed_by_ksk() && owner == origin;
-            let signed = item.is_signed.then_some((is_of_keys, owner.wire().len().min(2) as u8));
+            let signed = item.is_signed.then_some((is_of_keys, owner_bytes(owner)));
             sets.push(Set { purpose, sent, records: Bytes::of(writer.size() - before), signed });
         }
         Self { ending: answer.ending, question, sets }
@@ -90,17 +97,26 @@ impl Layout {
         Room { question: self.question, trailer: Bytes::of(OPT_BYTES), limit, ..Room::default() }
     }
 
-    /// The RRsets that a server sends if it has room, with their signatures.
-    pub fn parts(&self, keys: &KeySet<'_>, answering: Answering) -> Vec<Part> {
+    /// The RRsets that a server sends if it has room, with the `signatures` of a `KeySet`.
+    pub fn parts(&self, signatures: [(u64, u64); 2], answering: Answering) -> Vec<Part> {
         let part = |set: &Set| {
-            let signatures = set.signed.into_iter().flat_map(|(is_of_keys, owner)| {
-                keys.signers(is_of_keys).map(move |it| u64::from(owner) + keys.signature_bytes(it))
+            let bytes = set.signed.map_or(0, |(is_of_keys, owner)| {
+                let (count, bytes) = signatures[usize::from(is_of_keys)];
+                count * u64::from(owner) + bytes
             });
-            let signatures = Bytes::of(signatures.sum::<u64>() as usize);
-            Part { purpose: set.purpose, records: set.records, signatures }
+            Part {
+                purpose: set.purpose,
+                records: set.records,
+                signatures: Bytes::of(bytes as usize),
+            }
         };
         self.sets.iter().filter(|set| set.sent <= answering.sent).map(part).collect()
     }
+}
+
+/// The size of a name that is in the message already: a pointer, or the root's one byte.
+pub(super) fn owner_bytes(name: Name<'_>) -> u8 {
+    name.wire().len().min(2) as u8
 }
 
 fn purpose(item: &Item<'_>, ending: Ending) -> Purpose {
