@@ -41,6 +41,7 @@ lint: test-tools
 bench:
 	scripts/install-packages.sh build-essential python3 dnsjit zstd time openssl bind9-utils \
 		knot-dnssecutils dnsperf nsd unbound
+	command -v go >/dev/null || scripts/install-packages.sh golang-go
 	cargo build --release --locked
 	python3 scripts/benchmark.py
 

@@ -26,9 +26,9 @@ from ._errors import (
 )
 from ._exchanges import Exchanges, exchanges
 from ._native import VERSION as _VERSION
-from ._reports import Analysis, Report, ZoneForecast
+from ._reports import Analysis, NameCheck, Report, ZoneForecast
 from ._traffic import Profile, analyze, read, read_demo
-from ._zones import zone_forecast
+from ._zones import check, zone_forecast
 
 __version__: str = _VERSION
 
@@ -40,12 +40,14 @@ __all__ = [
     "ForecastWarning",
     "InputError",
     "MissingFileError",
+    "NameCheck",
     "PlanError",
     "Profile",
     "Report",
     "SettingError",
     "ZoneForecast",
     "analyze",
+    "check",
     "exchanges",
     "read",
     "read_demo",

@@ -14,7 +14,7 @@ OneOrMore = Union[T, Iterable[T]]
 Period = Union[timedelta, int, str]
 
 _SWITCHES = {"independent", "client_addresses", "nsec3", "opt_out", "measure"}
-_PATHS = {"algorithms", "config", "host"}
+_PATHS = {"algorithms", "config", "host", "zone"}
 _PERIODS = {"resign_interval", "key_kept"}
 
 

@@ -54,15 +54,25 @@ class Report:
         return self._rendered["details" if details else "summary"]
 
     def to_pandas(self) -> DataFrame:
-        """One row for each plan. The columns are the JSON's keys, as in `safety.quantum_safe`."""
-        return frame(self.to_dict()["forecasts"], first=["plan", "verdict"])
+        """One row for each plan, or each zone and plan. The columns are the JSON's keys."""
+        return frame(self._plans(), first=["origin", "file", "plan", "verdict"])
+
+    def _plans(self) -> list[dict[str, Any]]:
+        figures = self.to_dict()
+        return [
+            {key: zone[key] for key in ("origin", "file") if key in zone} | plan
+            for zone in figures.get("zones", [figures])
+            for plan in zone["forecasts"]
+        ]
 
     def __str__(self) -> str:
         return self.to_text().rstrip("\n")
 
     def __repr__(self) -> str:
-        plans = self.to_dict()["forecasts"]
-        words = ", ".join(f"{it['plan']} {it.get('verdict', '')}".strip() for it in plans)
+        figures = self.to_dict()
+        words = ", ".join(f"{it['plan']} {it['verdict']}" for it in figures.get("forecasts", []))
+        if "zones" in figures:
+            words = f"{len(figures['zones'])} zone{'s' * (len(figures['zones']) != 1)}"
         count = len(self.warnings)
         caveats = f"; {count} warning{'s' * (count > 1)}" if count else ""
         return f"<dnsgauge.{type(self).__name__}: {words}{caveats}>"
@@ -95,4 +105,8 @@ class Analysis(Report):
 
 
 class ZoneForecast(Report):
-    """A zone and what each plan would make of it, from `zone_forecast`."""
+    """One zone or many, and what each plan would make of them, from `zone_forecast`."""
+
+
+class NameCheck(Report):
+    """Zones as their servers answer today and under each plan, from `check`."""

@@ -47,12 +47,15 @@ def read(
     port: OneOrMore[int] | None = None,
     resolver_address: OneOrMore[str | IPv4Address | IPv6Address] | None = None,
     independent: bool = False,
+    zone: OneOrMore[Path] | None = None,
+    origin: str | None = None,
 ) -> Profile:
     """Reads traffic once, into a Profile that `analyze` can forecast from many times.
 
-    The inputs and the arguments are those of `analyze`. These four are fixed when a capture is
+    The inputs and the arguments are those of `analyze`. These are fixed when a capture is
     read, except that `only` can still name `root` and `tld` later. The Profile keeps any warnings
-    about damaged input, and each forecast gives them.
+    about damaged input, and each forecast gives them. Give `zone` here for statistics, and to
+    `analyze` for a capture that lacks records.
     """
     settings = keywords(locals(), without="inputs")
     return Profile(_native.read(_sources(inputs), settings))
@@ -71,6 +74,7 @@ def analyze(
     adoption: float | None = None,
     order: Literal["uniform", "popular"] | None = None,
     sweep: Literal["signature", "adoption", "growth"] | None = None,
+    sweep_points: int | None = None,
     growth: float | None = None,
     udp_limit: int | None = None,
     tcp_first: Literal["keys", "signed"] | None = None,
@@ -90,18 +94,21 @@ def analyze(
     resolver_address: OneOrMore[str | IPv4Address | IPv6Address] | None = None,
     independent: bool = False,
     sample_rate: int | None = None,
+    zone: OneOrMore[Path] | None = None,
+    origin: str | None = None,
 ) -> Analysis:
     """Forecasts what each plan would do to this traffic, as `dnsgauge analyze` does.
 
     Args:
         inputs: Captures (pcap, pcapng, dnstap or C-DNS, plain or compressed), folders of them,
-            saved Profiles, or Profiles from `read`. Several are read as one.
+            Profiles (saved or from `read`), or statistics with `zone`. Several are read as one.
         plans: Such as `"mldsa44"`, `"ksk=mldsa44,zsk=ecdsap256"` or `"mtl:mldsa44"`. The default
             is a few usual ones.
         only: The zones that change: `"root"`, `"tld"`, or a zone with its final dot.
         adoption: The share of the signed zones below the TLDs that change, from 0 to 1.
         order: Which of them change first.
         sweep: Also forecast one plan at many values of this, and find where its verdict turns.
+        sweep_points: Give that sweep so many evenly spaced points, from 2 to 200.
         growth: A multiple of the captured traffic.
         udp_limit: The largest response over UDP, in bytes.
         tcp_first: The queries for which resolvers skip the try over UDP.
@@ -121,6 +128,8 @@ def analyze(
         resolver_address: The addresses of the resolver whose traffic this is.
         independent: Treat each file as a separate capture, and add up their rates.
         sample_rate: The capture holds one packet in so many.
+        zone: The files of the signed zones behind RSSAC002 statistics or an authoritative capture.
+        origin: The name of that zone, if its file has relative names before any `$ORIGIN`.
 
     Raises:
         SettingError: An argument or a plan is impossible.

@@ -1,17 +1,17 @@
-"""Forecasting from a zone."""
+"""Forecasting from zone files, and from the names of zones."""
 
 from __future__ import annotations
 
 from typing import Literal
 
 from . import _native
-from ._arguments import OneOrMore, Path, Period, keywords, path
-from ._errors import warn
-from ._reports import ZoneForecast
+from ._arguments import OneOrMore, Path, Period, keywords, listed, path
+from ._errors import InputError, warn
+from ._reports import NameCheck, ZoneForecast
 
 
 def zone_forecast(
-    file: Path,
+    files: OneOrMore[Path],
     plans: OneOrMore[str] | None = None,
     *,
     origin: str | None = None,
@@ -33,7 +33,9 @@ def zone_forecast(
     """Forecasts a zone's size, answers and signing time, as `dnsgauge zone forecast` does.
 
     Args:
-        file: A zone file or a saved zone transfer, plain or compressed.
+        files: Zone files or saved transfers, plain or compressed, or folders of them. One file
+            gives `forecasts`. Several or a folder give `zones`, and a warning for each that
+            cannot be read.
         plans: Such as `"mldsa44"`. `"current"` is the zone with its own keys.
         origin: The zone's name, if the file has relative names before any `$ORIGIN`.
         rollover_from: The plan that an algorithm rollover starts from. It is the flag `--from`.
@@ -53,7 +55,42 @@ def zone_forecast(
 
     It raises and warns as `analyze` does.
     """
-    settings = keywords(locals(), without="file")
-    result = ZoneForecast(_native.zone_forecast(path(file, "file"), settings))
-    warn(result.warnings)
+    settings = keywords(locals(), without="files")
+    result = ZoneForecast(
+        _native.zone_forecast([path(it, "files") for it in listed(files)], settings)
+    )
+    unreadable = [it["error"] for it in result.to_dict().get("unreadable", [])]
+    warn(
+        result.warnings
+        + [it for it in unreadable if not any(it in said for said in result.warnings)]
+    )
+    return result
+
+
+def check(
+    names: OneOrMore[str],
+    plans: OneOrMore[str] | None = None,
+    *,
+    via: str | None = None,
+    server: str | None = None,
+    timeout: float | None = None,
+    algorithms: OneOrMore[Path] | None = None,
+) -> NameCheck:
+    """Forecasts zones by their names, as `dnsgauge check` does. Only this uses the network.
+
+    Args:
+        names: Zones, or names or URLs in them.
+        via: The resolver that finds each zone, as in `"192.0.2.53"`. The default is the system's.
+        timeout: How long each try waits for its response, in seconds.
+
+    The other arguments are those of `analyze`. A name that cannot be checked gives a warning, and
+    is among the result's `failures`. If no name can be checked, it raises `InputError`.
+    """
+    settings = keywords(locals(), without="names")
+    result = NameCheck(_native.check(listed(names), settings))
+    figures = result.to_dict()
+    failures = [f"{it['name']!r}: {it['message']}" for it in figures["failures"]]
+    if not figures["zones"]:
+        raise InputError("; ".join(failures))
+    warn(result.warnings + failures)
     return result

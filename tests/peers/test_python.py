@@ -98,6 +98,7 @@ def test_a_zone_forecast_is_that_of_the_command(dnsgauge, run, case):
         ("analyze", "analyze", "demo save"),
         ("export", "exchanges", "output clients_without_tcp"),
         ("zone forecast", "zone_forecast", "key_url"),
+        ("check", "check", ""),
     ],
 )
 def test_every_flag_is_a_documented_keyword(dnsgauge, run, command, function, left_out):
@@ -198,6 +199,16 @@ def test_a_missing_file_is_also_pythons_own_error(dnsgauge):
         dnsgauge.read("none.pcap")
     copy = pickle.loads(pickle.dumps(raised.value))
     assert (copy.errno, copy.filename, str(copy)) == (2, "none.pcap", str(raised.value))
+
+
+def test_many_zones_are_those_of_the_command(dnsgauge, report):
+    Path("zones").mkdir()
+    shutil.copy(EXAMPLE, "zones")
+    Path("zones/bad.zone").write_text("$ORIGIN bad.\n@ 60 SOA ns a 1 1 1 1 60\n@ A 192.0.2\n")
+    with pytest.warns(dnsgauge.ForecastWarning, match="bad.zone"):
+        result = dnsgauge.zone_forecast("zones", "mldsa44")
+    assert result.to_dict() == report("zone", "forecast", "zones", "--plan=mldsa44", status=1)
+    assert result.to_pandas()[["origin", "plan"]].values.tolist() == [["example.", "mldsa44"]]
 
 
 def test_it_needs_no_other_package(python, run):

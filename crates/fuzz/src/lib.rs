@@ -5,8 +5,8 @@
 
 mod configuration;
 mod dns;
-mod survey;
 mod statistics;
+mod survey;
 mod text;
 mod traffic;
 

@@ -36,6 +36,8 @@ pub fn exception(failure: Failure) -> PyErr {
         | Failure::Read(_)
         | Failure::ZoneText(_)
         | Failure::Input { .. }
+        | Failure::ZoneMismatch(_)
+        | Failure::NoZones(_)
         | Failure::Configuration(_) => InputError::new_err(message),
         Failure::File(_) => FileError::new_err(message),
         Failure::Plan(_) | Failure::NoSignatureToSweep(_) | Failure::LaddersInSweep(_) => {
@@ -46,6 +48,7 @@ pub fn exception(failure: Failure) -> PyErr {
         | Failure::UnknownServer(_)
         | Failure::UnknownResolver(_)
         | Failure::UnknownHost(_)
+        | Failure::Check(_)
         | Failure::NoInput => SettingError::new_err(message),
         _ if failure.setting().is_some() => SettingError::new_err(message),
         _ => Error::new_err(message),

@@ -55,9 +55,9 @@ impl<'py> Keywords<'py> {
     pub fn each<T: FromPyObjectOwned<'py> + Send + 'static>(
         &mut self,
         name: &str,
-        apply: fn(Analyzer, T) -> Result<Analyzer, Error>,
+        apply: impl FnMut(Analyzer, T) -> Result<Analyzer, Error> + Send + 'static,
     ) -> PyResult<()> {
-        let values = match self.take::<Bound<'py, PyAny>>(name)? {
+        let values: Vec<T> = match self.take::<Bound<'py, PyAny>>(name)? {
             None => Vec::new(),
             Some(value) => match value.cast::<PyList>() {
                 Ok(list) => list.iter().map(|it| extract(name, &it)).collect::<PyResult<_>>()?,

@@ -4,6 +4,7 @@
 //! the result as the command would write it. `python/dnsgauge/_native.pyi` has the signatures.
 
 mod batches;
+mod check;
 mod errors;
 mod exchanges;
 mod keywords;
@@ -15,6 +16,8 @@ mod zone;
 
 #[pyo3::pymodule(name = "_native")]
 mod native {
+    #[pymodule_export]
+    use crate::check::check;
     #[pymodule_export]
     use crate::exchanges::{Exchanges, exchanges};
     #[pymodule_export]

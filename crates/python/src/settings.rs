@@ -5,9 +5,10 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use dnsgauge::details::zone::text::parse_period;
-use dnsgauge::{Analyzer, Order, Persistence, SweepAxis, TcpFirst};
+use dnsgauge::{Analyzer, NameBuf, Order, Persistence, SweepAxis, TcpFirst};
 use pyo3::prelude::*;
 
+use crate::errors::wrong_value;
 use crate::keywords::{Keywords, Setup};
 
 /// The keywords that act only while a capture is read.
@@ -27,13 +28,20 @@ const AXES: [(&str, SweepAxis); 3] = [
 ///
 /// The order matters: plans name algorithms, a limit wins over a file, and a sweep checks its plan.
 pub fn setup(mut keywords: Keywords<'_>) -> PyResult<Setup> {
-    keywords.each::<PathBuf>("algorithms", Analyzer::algorithms)?;
+    keywords.each("algorithms", |it, file: PathBuf| it.algorithms(file))?;
     keywords.each("plans", |it, plan: String| it.plan(&plan))?;
     keywords.each("only", |it, zones: String| it.only(&zones))?;
 
     keywords.each("port", |it, port: NonZeroU16| Ok(it.port(port.get())))?;
     keywords.each("resolver_address", |it, address| Ok(it.resolver_address(address)))?;
     keywords.one("independent", |it, is_set| Ok(if is_set { it.independent() } else { it }))?;
+    let origin = keywords.parsed("origin", str::parse::<NameBuf>)?;
+    if origin.is_some() && !keywords.has("zone") {
+        return Err(wrong_value("origin", "it names the zone of a file; add zone=FILE"));
+    }
+    keywords.each("zone", move |it, file: PathBuf| {
+        it.zone_at(file, origin.as_ref().map(NameBuf::name))
+    })?;
     keywords.one("sample_rate", Analyzer::sample_rate)?;
 
     keywords.one("resolver", |it, software: String| it.resolver(&software))?;
@@ -41,7 +49,7 @@ pub fn setup(mut keywords: Keywords<'_>) -> PyResult<Setup> {
     keywords.one::<PathBuf>("host", Analyzer::host)?;
     keywords.one("cores", Analyzer::cores)?;
     keywords.one("link", |it, rate: String| it.link(&rate))?;
-    keywords.each::<PathBuf>("config", Analyzer::config)?;
+    keywords.each("config", |it, file: PathBuf| it.config(file))?;
     keywords.each("set", |it, limit: String| it.set(&limit))?;
     keywords.each("threshold", |it, threshold: String| it.threshold(&threshold))?;
 
@@ -61,6 +69,7 @@ pub fn setup(mut keywords: Keywords<'_>) -> PyResult<Setup> {
     if let Some(kind) = keywords.choice("connections", &CONNECTIONS)? {
         keywords.step(move |it| Ok(it.connections(kind)));
     }
+    keywords.one("sweep_points", Analyzer::sweep_points)?;
     if let Some(axis) = keywords.choice("sweep", &AXES)? {
         keywords.step(move |it| it.sweep(axis));
     }

@@ -80,6 +80,9 @@ impl Profile {
     }
 
     fn stored(&self) -> Result<Vec<u8>, Error> {
+        if self.traffic.is_inferred() {
+            return Err(Error::StatisticsNotSaved);
+        }
         let mut bytes = Vec::new();
         let written = self.traffic.details().write_json(&mut bytes);
         written.map_err(|cause| FileError::Write(IN_MEMORY.into(), cause))?;

@@ -1,4 +1,4 @@
-//! Forecasting from a zone file.
+//! Forecasting from zone files.
 
 use std::path::PathBuf;
 
@@ -25,14 +25,18 @@ const MAX_ITERATIONS: u16 = 150;
 #[pyfunction]
 pub fn zone_forecast(
     py: Python<'_>,
-    file: PathBuf,
+    files: Vec<PathBuf>,
     keywords: Bound<'_, PyDict>,
 ) -> PyResult<Rendered> {
     let mut keywords = Keywords::new(keywords);
     let settings = zone_settings(&mut keywords)?;
     let setup = setup(keywords)?;
     worker::run(py, move |monitor| {
-        Rendered::new(&setup.analyzer(monitor)?.forecast_zone(file, &settings)?)
+        let analyzer = setup.analyzer(monitor)?;
+        match &files[..] {
+            [file] if !file.is_dir() => Rendered::new(&analyzer.forecast_zone(file, &settings)?),
+            _ => Rendered::new(&analyzer.forecast_zones(&files, &settings)?),
+        }
     })
 }
 
