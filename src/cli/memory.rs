@@ -1,13 +1,22 @@
 //! Keeping the memory of the process small.
 
+use mimalloc::sys::{mi_option_arena_purge_immediate_size, mi_option_purge_delay};
+
 /// For work that fills a Profile's tables. As they grow they leave their old blocks behind, which the
 /// allocator would keep for seconds. On diverse traffic that was a fifth of the peak.
 pub fn return_freed_tables_at_once() {
-    use mimalloc::sys::{mi_option_arena_purge_immediate_size, mi_option_purge_delay};
     const LEAST_KIBIBYTES: std::ffi::c_long = 256;
     const MILLISECONDS_FOR_SMALLER: std::ffi::c_long = 10;
     mimalloc::option_set(mi_option_arena_purge_immediate_size, LEAST_KIBIBYTES);
     mimalloc::option_set(mi_option_purge_delay, MILLISECONDS_FOR_SMALLER);
+}
+
+/// For many forecasts in a row. Each can use the blocks of the one before, which is a third faster.
+pub fn keep_freed_tables() {
+    const ALL_KIBIBYTES: std::ffi::c_long = 1 << 20;
+    const MILLISECONDS: std::ffi::c_long = 1000;
+    mimalloc::option_set(mi_option_arena_purge_immediate_size, ALL_KIBIBYTES);
+    mimalloc::option_set(mi_option_purge_delay, MILLISECONDS);
 }
 
 /// For work that holds several Profiles. With huge pages, each of the allocator's partly used blocks

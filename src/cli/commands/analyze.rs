@@ -64,6 +64,9 @@ pub fn run(arguments: Arguments) -> Result<(), Error> {
     if let Some(path) = save {
         profile.save(path)?;
     }
+    if arguments.sweep.is_given() {
+        crate::memory::keep_freed_tables();
+    }
     // A report is passed on, so it leaves out the folders of the machine that made it.
     let names = arguments.inputs.iter().filter(|it| it.as_os_str() != "-");
     let names = names.filter_map(|it| Some(it.file_name()?.to_string_lossy().into_owned()));

@@ -57,6 +57,10 @@ pub struct SweepFlag {
 }
 
 impl SweepFlag {
+    pub fn is_given(&self) -> bool {
+        self.sweep.is_some()
+    }
+
     pub fn apply(&self, analyzer: Analyzer) -> Result<Analyzer, Error> {
         let axis = self.sweep.map(|axis| match axis {
             Axis::Adoption => SweepAxis::Adoption,

@@ -46,9 +46,10 @@ impl Trace {
 
     /// Whether a stretch with these ranks would be kept.
     pub fn has_room_for(&self, ranks: Ranks) -> bool {
+        let weighted = Vec::from_iter(self.stretches.iter().map(|it| (it, it.weight())));
         (0..ROOM.len()).any(|order| {
-            let better = self.stretches.iter().filter(|it| rank(it, order) < ranks.0[order]);
-            better.map(Stretch::weight).sum::<usize>() < ROOM[order]
+            let better = weighted.iter().filter(|it| rank(it.0, order) < ranks.0[order]);
+            better.map(|it| it.1).sum::<usize>() < ROOM[order]
         })
     }
 

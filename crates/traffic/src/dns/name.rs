@@ -33,8 +33,7 @@ impl BatchName {
             labels += 1;
         }
         // Length bytes are below 64, so lower-casing leaves them alone.
-        let mut block = first_bytes(source, last)?;
-        block.make_ascii_lowercase();
+        let block = first_bytes(source, last, |byte| byte.to_ascii_lowercase())?;
         let start = arena.len();
         arena.extend_from_slice(&block);
         let name =
@@ -80,7 +79,7 @@ impl BatchName {
             return self.key;
         }
         let rest = &arena[self.start as usize + usize::from(self.length) - length..];
-        let block = rest.first_chunk().and_then(|source| first_bytes(source, length));
+        let block = rest.first_chunk().and_then(|source| first_bytes(source, length, |byte| byte));
         block.map_or_else(|| name_key(&rest[..length]), |block| xxh3_64(&block))
     }
 
@@ -97,12 +96,19 @@ impl BatchName {
     }
 }
 
-/// The block with zeros after its first bytes. A mask is faster than a copy of varying length.
+/// The first bytes of a block after `change`, and then zeros. A mask is faster than a copy of varying
+/// length.
 #[inline(always)]
-fn first_bytes(source: &[u8; BLOCK], count: usize) -> Option<[u8; BLOCK]> {
+fn first_bytes(
+    source: &[u8; BLOCK],
+    count: usize,
+    change: impl Fn(u8) -> u8,
+) -> Option<[u8; BLOCK]> {
     const KEEP: [[u8; BLOCK]; 2] = [[0xff; BLOCK], [0; BLOCK]];
     let keep: &[u8; BLOCK] = KEEP.as_flattened()[BLOCK.checked_sub(count)?..].first_chunk()?;
-    Some(std::array::from_fn(|at| source[at] & keep[at]))
+    let mut block = *source;
+    block.iter_mut().zip(keep).for_each(|(byte, keep)| *byte = change(*byte) & keep);
+    Some(block)
 }
 
 #[cfg(test)]
