@@ -130,6 +130,12 @@ pub enum Error {
          observed; keep the statistics and the zone, which give the same result again"
     )]
     StatisticsNotSaved,
+    /// Statistics were read with another server or other zones than they are forecast with.
+    #[error(
+        "the answers behind statistics are inferred when they are read, from the server's software \
+         and the zones; read and forecast them with the same ones"
+    )]
+    StatisticsReadOtherwise,
     /// A sample rate was stated for statistics.
     #[error("statistics count all traffic; to forecast a multiple of it, state a growth")]
     SampledStatistics,

@@ -7,9 +7,9 @@ use std::sync::Arc;
 
 use dnsgauge_capture::{Input, Sniffed, files_below, sniff};
 use dnsgauge_files::{self as files, FileError};
-use dnsgauge_inference::{Supplied, ZoneAnswers, infer, supply};
+use dnsgauge_inference::{Mismatch, Supplied, ZoneAnswers, infer, supply};
 use dnsgauge_logs::rssac002::{Reports, looks_like_statistics};
-use dnsgauge_profile::{InputProblem, Profile};
+use dnsgauge_profile::{Inferred, InputProblem, Profile};
 use dnsgauge_wire::Name;
 
 use crate::analyzer::Analyzer;
@@ -27,6 +27,7 @@ const START_BYTES: u64 = 64 << 10;
 /// A zone that the traffic is said to be of.
 #[derive(Debug)]
 pub(crate) struct ServedZone {
+    file: String,
     answers: ZoneAnswers,
     pub warnings: Vec<ZoneWarning>,
 }
@@ -43,8 +44,8 @@ struct Found {
 }
 
 impl Analyzer {
-    /// Adds a signed zone that the authoritative service answers for, as a zone file or a saved
-    /// transfer. Call it for each such zone.
+    /// Adds a zone that the authoritative service answers for, as a zone file or a saved
+    /// transfer. Call it for each such zone. At least one must be signed.
     ///
     /// With it, [`read`](Self::read) takes RSSAC002 statistics too. Beside a capture,
     /// [`analyze`](Self::analyze) takes the records that the capture lacks from it.
@@ -61,11 +62,11 @@ impl Analyzer {
         let source = source.into();
         let ZoneFile { zone, warnings, .. } =
             ZoneFile::read(source.clone(), origin, &self.monitor)?;
-        let answers = ZoneAnswers::of(zone).map_err(|error| source.error(error))?;
+        let answers = ZoneAnswers::of(zone);
         if self.zones.iter().any(|known| known.answers.origin == answers.origin) {
             return Err(source.error(InputError::ZoneGivenTwice(answers.origin.to_string())));
         }
-        self.zones.push(Arc::new(ServedZone { answers, warnings }));
+        self.zones.push(Arc::new(ServedZone { file: source.name(), answers, warnings }));
         self.zones.sort_by(|a, b| a.answers.origin.cmp(&b.answers.origin));
         Ok(self)
     }
@@ -94,7 +95,7 @@ impl Analyzer {
         };
         let statistics = found.reports.sum().map_err(|error| Error::input(&name, error))?;
         let server = self.settings.server.map(|stated| stated.server);
-        let mut profile = infer(&statistics, &self.answers(), server, &self.reading.chosen_zones)
+        let mut profile = infer(&statistics, &self.answers()?, server, &self.reading.chosen_zones)
             .map_err(|error| Error::input(&name, error))?;
         self.monitor.check()?;
         let warnings =
@@ -113,12 +114,14 @@ impl Analyzer {
         &self,
         profile: &'a Profile,
     ) -> Result<(Cow<'a, Profile>, Option<Supplied>), Error> {
-        if self.zones.is_empty() || profile.inferred.is_some() {
+        if profile.inferred.as_ref().is_some_and(|it| !self.would_infer(it)) {
+            return Err(Error::StatisticsReadOtherwise);
+        } else if self.zones.is_empty() || profile.inferred.is_some() {
             return Ok((Cow::Borrowed(profile), None));
         }
         let (mut profile, server) = (profile.clone(), self.settings.server.map(|it| it.server));
         let supplied =
-            supply(&mut profile, &self.answers(), server).map_err(Error::ZoneMismatch)?;
+            supply(&mut profile, &self.answers()?, server).map_err(Error::ZoneMismatch)?;
         Ok((Cow::Owned(profile), Some(supplied)))
     }
 
@@ -127,8 +130,21 @@ impl Analyzer {
         self.zones.iter().map(|zone| zone.answers.signed_rrsets).max()
     }
 
-    fn answers(&self) -> Vec<&ZoneAnswers> {
-        self.zones.iter().map(|zone| &zone.answers).collect()
+    /// A service may also answer for unsigned zones, but no plan changes those.
+    fn answers(&self) -> Result<Vec<&ZoneAnswers>, Error> {
+        match self.zones.first().filter(|_| self.zones.iter().all(|it| !it.answers.is_signed())) {
+            Some(first) => Err(Error::input(&first.file, Mismatch::Unsigned)),
+            None => Ok(self.zones.iter().map(|zone| &zone.answers).collect()),
+        }
+    }
+
+    /// Whether the mix was inferred with this analyzer's server, and with its zones if it has any.
+    fn would_infer(&self, inferred: &Inferred) -> bool {
+        let origins = self.zones.iter().map(|zone| &zone.answers.origin);
+        let has_zones =
+            origins.eq(&inferred.zones) && self.largest_zone() == Some(inferred.signed_rrsets);
+        inferred.server == self.settings.server.map(|it| it.server.name)
+            && (self.zones.is_empty() || has_zones)
     }
 
     fn add_folder(&self, folder: &Path, found: &mut Found) -> Result<(), Error> {

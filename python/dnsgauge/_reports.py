@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import html
+import io
 import json
 from typing import TYPE_CHECKING, Any
 
 from ._errors import SettingError
-from ._frames import frame
+from ._frames import frame, optional
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -110,3 +111,14 @@ class ZoneForecast(Report):
 
 class NameCheck(Report):
     """Zones as their servers answer today and under each plan, from `check`."""
+
+    @property
+    def warnings(self) -> list[str]:
+        """The caveats about its figures, and why each name that failed could not be checked."""
+        failures = [f"{it['name']!r}: {it['message']}" for it in self.to_dict()["failures"]]
+        return super().warnings + failures
+
+    def to_pandas(self) -> DataFrame:
+        """One row for each zone and plan, with the columns of the command's CSV."""
+        table: DataFrame = optional("pandas").read_csv(io.StringIO(self.to_csv()))
+        return table

@@ -16,7 +16,7 @@ class Profile:
     """All that forecasts need from traffic, in bounded space and without client addresses.
 
     `read` makes one, and `analyze` takes it in place of the captures. It never changes, so threads
-    can share it, and it can be pickled.
+    can share it. Unless it is of statistics, it can be saved, pickled and added to others.
     """
 
     def __init__(self, native: _native.Profile) -> None:
@@ -49,13 +49,14 @@ def read(
     independent: bool = False,
     zone: OneOrMore[Path] | None = None,
     origin: str | None = None,
+    server: str | None = None,
 ) -> Profile:
     """Reads traffic once, into a Profile that `analyze` can forecast from many times.
 
     The inputs and the arguments are those of `analyze`. These are fixed when a capture is
     read, except that `only` can still name `root` and `tld` later. The Profile keeps any warnings
-    about damaged input, and each forecast gives them. Give `zone` here for statistics, and to
-    `analyze` for a capture that lacks records.
+    about damaged input, and each forecast gives them. `zone`, `origin` and `server` are only for
+    statistics, whose answers are inferred from them. Give `analyze` the same `server`.
     """
     settings = keywords(locals(), without="inputs")
     return Profile(_native.read(_sources(inputs), settings))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ipaddress import IPv4Address, IPv6Address
 from typing import Literal
 
 from . import _native
@@ -71,7 +72,7 @@ def check(
     names: OneOrMore[str],
     plans: OneOrMore[str] | None = None,
     *,
-    via: str | None = None,
+    via: str | IPv4Address | IPv6Address | None = None,
     server: str | None = None,
     timeout: float | None = None,
     algorithms: OneOrMore[Path] | None = None,
@@ -87,10 +88,10 @@ def check(
     is among the result's `failures`. If no name can be checked, it raises `InputError`.
     """
     settings = keywords(locals(), without="names")
+    if via is not None:
+        settings["via"] = str(via)
     result = NameCheck(_native.check(listed(names), settings))
-    figures = result.to_dict()
-    failures = [f"{it['name']!r}: {it['message']}" for it in figures["failures"]]
-    if not figures["zones"]:
-        raise InputError("; ".join(failures))
-    warn(result.warnings + failures)
+    if not result.to_dict()["zones"]:
+        raise InputError("; ".join(result.warnings))
+    warn(result.warnings)
     return result

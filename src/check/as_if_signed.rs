@@ -4,7 +4,7 @@
 //! as each plan gives them its own.
 
 use dnsgauge_profile::{Bytes, Content, Kind, Layout, Level, Roles, RrSet, Section, ZoneClass};
-use dnsgauge_survey::{Reply, Topic};
+use dnsgauge_survey::{Answer, Reply, Sample, Topic};
 use dnsgauge_wire::{Name, RECORD_FIELDS_BYTES, Rcode, Type};
 
 /// The fields of an RRSIG before its signer's name, and of a DNSKEY before its key (RFC 4034).
@@ -18,12 +18,18 @@ const LABEL_BYTES: usize = 1 + 4;
 const APEX_BITMAP: usize = 2 + 7;
 const OTHER_BITMAP: usize = 2 + 6;
 
-/// `layout` is that of `reply`, which is the whole answer to a question about `topic`.
-pub(super) fn sign(layout: &mut Layout, reply: &Reply, topic: Topic, origin: Name<'_>) {
+/// `layout` is that of `reply`, which is the whole answer to a question about `topic`. Returns it
+/// signed, and also with one NSEC record less if the zone's unseen names may make that enough.
+pub(super) fn sign(
+    mut layout: Layout,
+    (reply, topic): (&Reply, Topic),
+    sample: &Sample,
+    origin: Name<'_>,
+) -> (Layout, Option<Layout>) {
     let signer = Signer::new(origin);
     if topic == Topic::Keys {
         (layout.head.kind, layout.rrsets) = (Kind::Dnskey, vec![signer.keys()]);
-        return;
+        return (layout, None);
     }
     let is_referral = layout.head.kind == Kind::Referral;
     for (set, (_, owner, _)) in layout.rrsets.iter_mut().zip(reply.rrsets_in_order()) {
@@ -34,7 +40,9 @@ pub(super) fn sign(layout: &mut Layout, reply: &Reply, topic: Topic, origin: Nam
     }
     let is_negative = reply.response.authority.iter().any(|set| set.is(origin, Type::SOA));
     // Besides the type, a proof may have to deny the name or the wildcard (RFC 4035 §3.1.3).
-    let denies_name = topic == Topic::MissingName || reply.response.rcode == Rcode::NXDOMAIN;
+    let denies_name = topic == Topic::MissingName
+        || reply.response.rcode == Rcode::NXDOMAIN
+        || topic == Topic::Host && is_like_a_wildcard(reply, sample);
     let is_at_apex = matches!(topic, Topic::Apex | Topic::MissingType);
     let proofs = match (is_negative, denies_name) {
         (true, true) => vec![signer.nsec(false), signer.nsec(true)],
@@ -44,6 +52,25 @@ pub(super) fn sign(layout: &mut Layout, reply: &Reply, topic: Topic, origin: Nam
     };
     let at = layout.rrsets.iter().take_while(|set| !set.purpose().is_optional()).count();
     layout.rrsets.splice(at..at, proofs);
+    // One record may cover both a name and the wildcard, and a name may have a wildcard's data itself.
+    let fewer = (topic == Topic::Host && denies_name).then(|| {
+        let mut fewer = layout.clone();
+        fewer.rrsets.remove(at);
+        fewer
+    });
+    (layout, fewer)
+}
+
+/// Whether the name that should not exist got the same data.
+fn is_like_a_wildcard(reply: &Reply, sample: &Sample) -> bool {
+    fn data(reply: &Reply) -> Option<Vec<&[u8]>> {
+        let first = reply.response.answer.first().into_iter();
+        let mut records = Vec::from_iter(first.flat_map(|set| set.records.records()));
+        records.sort_unstable();
+        (reply.response.rcode == Rcode::NOERROR).then_some(records)
+    }
+    let missing = sample.answers.iter().find(|it| it.topic == Topic::MissingName);
+    missing.and_then(Answer::whole).and_then(data).is_some_and(|it| Some(it) == data(reply))
 }
 
 struct Signer {

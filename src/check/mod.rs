@@ -4,6 +4,7 @@
 //! is recognised and forecast by the same rules as in `analyze`.
 
 mod as_if_signed;
+mod early_truncation;
 mod keys;
 mod problems;
 mod result;

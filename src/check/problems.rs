@@ -101,6 +101,28 @@ pub enum CheckWarning {
         /// Its address.
         address: IpAddr,
     },
+    /// A server truncates answers of less than the size that it advertises.
+    #[error(
+        "{address} keeps to a UDP limit of its own, which lies between {least} and {most} bytes; \
+         raising it to 1232 keeps more answers on UDP"
+    )]
+    LowUdpLimit {
+        /// Its address.
+        address: IpAddr,
+        /// The largest response that it sent over UDP.
+        least: u32,
+        /// One byte less than the smallest answer that it truncated.
+        most: u32,
+    },
+    /// A server truncated answers that fit, as a rate limit does.
+    #[error(
+        "{address} truncated answers that fit, as a rate limit does; they are shown as they come \
+         at a lower rate"
+    )]
+    RateLimit {
+        /// Its address.
+        address: IpAddr,
+    },
     /// The zone is signed, and has no chain of trust.
     #[error("it is signed, but its parent has no DS record, so resolvers treat it as unsigned")]
     NoDs,

@@ -163,6 +163,8 @@ pub struct CheckedAnswer {
     pub basis: &'static str,
     /// The whole answer, as TCP carries it. `None` if today's came only truncated.
     pub bytes: Option<u32>,
+    /// Whether that may lack optional records which only TCP would have shown.
+    pub is_lower_bound: bool,
     /// The response over UDP.
     pub udp_bytes: Option<u32>,
     /// Its least and its largest size, over all software that the server may be.
@@ -192,6 +194,11 @@ impl CheckedZoneForecast {
     pub(crate) fn largest(&self, of_keys: bool) -> Option<u32> {
         let answers = self.answers.iter().filter(|it| (it.topic == Topic::Keys) == of_keys);
         answers.map(|it| it.bytes).collect::<Option<Vec<_>>>()?.into_iter().max()
+    }
+
+    /// Whether that size may be too small.
+    pub(crate) fn is_largest_a_lower_bound(&self, of_keys: bool) -> bool {
+        self.answers.iter().any(|it| (it.topic == Topic::Keys) == of_keys && it.is_lower_bound)
     }
 
     /// How many questions there are, how many surely get a truncated response from some server, and

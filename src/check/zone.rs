@@ -7,6 +7,7 @@ use dnsgauge_software::{Candidates, StatedServer, Truncation};
 use dnsgauge_survey::{Delegation, Server, ServerStatus, Survey, Topic, Validation};
 use dnsgauge_wire::Name;
 
+use super::early_truncation::EarlyTruncation;
 use super::keys::Keys;
 use super::problems::{BogusReason, CheckWarning, NameProblem};
 use super::result::{CheckedAnswer, CheckedServer, CheckedZone, CheckedZoneForecast};
@@ -123,12 +124,18 @@ impl Found<'_> {
         }));
         let count = zone.servers.iter().filter(|it| it.status == ServerStatus::NoRoute).count();
         warnings.extend((count > 0).then_some(CheckWarning::NoRoute { count }));
-        for Sizes { sample, is_signed, .. } in sizes {
+        for Sizes { sample, is_signed, early_truncation, .. } in sizes {
             let address = sample.address;
             let questions = sample.unanswered.iter().map(|it| format!("{} {}", it.name, it.rtype));
             if !sample.unanswered.is_empty() {
                 warnings.push(CheckWarning::Unanswered { address, questions: questions.collect() });
             }
+            warnings.extend(early_truncation.map(|it| match it {
+                EarlyTruncation::RateLimit => CheckWarning::RateLimit { address },
+                EarlyTruncation::Limit([least, most]) => {
+                    CheckWarning::LowUdpLimit { address, least: least.0, most: most.0 }
+                }
+            }));
             if zone.is_signed && !is_signed {
                 warnings.push(CheckWarning::ServerWithoutSignatures { address });
             }

@@ -41,12 +41,15 @@ pub(super) fn about_limits(analysis: &Analysis, statistics: &Statistics) -> Stri
     };
     let stated = analysis.limits.iter().filter(|it| it.basis == LimitBasis::Stated);
     let stated = Vec::from_iter(stated.map(|it| format!("{} {}", it.setting, count(it.value))));
-    let stated =
-        if stated.is_empty() { String::new() } else { format!(" ({})", stated.join(", ")) };
+    let limits = match stated.is_empty() {
+        true => "Statistics do not show how many servers there are, so state the limits and cores of \
+                 all together. Without them, a plan that may need more than there is has the verdict \
+                 unknown."
+            .into(),
+        false => format!("The limits are taken to be of all servers together ({}).", stated.join(", ")),
+    };
     format!(
-        "The busiest second is assumed to have {} the mean rate.{udp_limit} Statistics do not show how \
-         many servers there are, so state the limits and cores of all together{stated}. Without them, \
-         a plan that may need more than there is has the verdict unknown.",
+        "The busiest second is assumed to have {} the mean rate.{udp_limit} {limits}",
         factor(Inferred::PEAK_FACTOR),
     )
 }
@@ -58,8 +61,11 @@ pub(super) fn needs(analysis: &Analysis, plan: &Forecast) -> Option<String> {
     let [open, open_today] = both.map(|it| it.legs.upstream.connections.peak_open);
     let [cores, cores_today] = both.map(|it| it.cpu.cores_needed);
     let [share, share_today] = both.map(|it| it.legs.upstream.tcp_fallback_share);
+    let at_most = plan.legs.upstream.connections.peak_open_at_most.filter(|&it| Some(it) > open);
+    let held = at_most.map(|it| format!(" ({} if clients hold them open)", count(it)));
+    let held = held.unwrap_or_default();
     let needs = format!(
-        "In the busiest second, TCP connections go from {} to {} at once, and the CPU needs {} as \
+        "In the busiest second, TCP connections go from {} to {} at once{held}, and the CPU needs {} as \
          much. Clients that never retry over TCP lose their truncated answers, and only a capture \
          shows how many they are.",
         count(open_today?),

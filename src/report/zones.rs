@@ -220,7 +220,7 @@ fn by_verdict(plan: &PlanTotals) -> [(Verdict, usize); 4] {
 
 fn what(file: &SkippedFile) -> String {
     match file.reason {
-        SkipReason::SameZone => {
+        SkipReason::SameZone | SkipReason::NewerThanSigned => {
             format!("the same zone as {}", file.counted_file.as_deref().unwrap_or_default())
         }
         SkipReason::RawSignedCopy => "a signed copy in BIND's raw format".into(),

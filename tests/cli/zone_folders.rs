@@ -205,3 +205,23 @@ fn the_library_and_any_number_of_cores_give_the_same() {
     let cancelled = analyzer.monitor(monitor).forecast_zones(&folder, &settings);
     assert!(matches!(cancelled, Err(Error::Cancelled)));
 }
+
+#[test]
+fn a_folder_for_each_zone_names_it_and_a_stale_signed_file_is_pointed_out() {
+    let scratch = Scratch::new();
+    scratch.write("z/a.example/db.zone", BARE).write("z/b.example/db.zone", BARE);
+    scratch.write("z/c.zone", named("c.example"));
+    assert_eq!(scratch.run("zone sign z/c.zone --plan p256 -o z/c.signed").status, 0);
+    scratch.write("z/c.zone", named("c.example").replace("admin 1 ", "admin 4000000000 "));
+    let (status, report, messages) = forecast(&scratch, "z --plan mldsa44");
+    let expected = [
+        "a.example. z/a.example/db.zone",
+        "b.example. z/b.example/db.zone",
+        "c.example. z/c.signed",
+    ];
+    assert_eq!(
+        (status, pairs(&report["zones"], ["origin", "file"])),
+        (0, expected.map(Into::into).into())
+    );
+    assert!(messages.contains("z/c.zone has a higher serial"), "{messages}");
+}

@@ -246,3 +246,63 @@ def test_what_cannot_be_checked_is_refused(run, arguments, says):
 def test_a_system_without_a_resolver_is_told_to_name_one(run):
     script = f"mount --bind /dev/null /etc/resolv.conf && {BINARY} check example"
     run("unshare", "-Urnm", "sh", "-c", script, status=2, says="--via: /etc/resolv.conf")
+
+
+def check_own_server(run, tmp_path, records, plan, options, *plans):
+    """Checks the zone `a.` at a BIND with these options, signed with `plan` if there is one."""
+    start = "$ORIGIN a.\n$TTL 60\n@ SOA ns a 1 1 1 1 60\n@ NS ns\nns A 127.0.0.1\n"
+    (tmp_path / "zone").write_text(start + records)
+    if plan:
+        run("dnsgauge", "zone", "sign", "zone", "--plan", plan, "-o", "signed")
+    (tmp_path / "named.conf").write_text(
+        f'options {{ directory "{tmp_path}"; pid-file none; session-keyfile none; recursion no; '
+        f"notify no; dnssec-validation no; minimal-responses yes; {options} }}; controls {{}}; "
+        f'zone "a" {{ type primary; file "{"signed" if plan else "zone"}"; }};'
+    )
+    script = (
+        f"import subprocess, sys; sys.path[0] = '{ROOT}/tests/peers'; from daemons import running\n"
+        "subprocess.run(['ip', 'link', 'set', 'lo', 'up'], check=True)\n"
+        "with running(['named', '-g', '-n1', '-c', 'named.conf'], '.', ' running\\n'):\n"
+        "    subprocess.run(sys.argv[1:], check=True)"
+    )
+    check = [BINARY, "check", "a", "--via=127.0.0.1", "--format=json"]
+    check += [f"--plan={it}" for it in plans]
+    return json.loads(run("unshare", "-Urn", sys.executable, "-c", script, *check))
+
+
+def test_a_servers_own_udp_limit_is_told_from_a_rate_limit(run, tmp_path):
+    hosts = "mail A 192.0.2.1\nwww A 192.0.2.1\n"
+    found = check_own_server(run, tmp_path, hosts, "rsa2048", "max-udp-size 1000;", "ecdsap256")
+    (zone,) = found["zones"]
+    assert (zone["today"]["verdict"], zone["forecasts"][0]["verdict"]) == ("caution", "ok")
+    assert all(it["truncated"] is False for it in zone["forecasts"][0]["answers"])
+    assert any("a UDP limit of its own" in it for it in found["warnings"])
+
+    limit = "rate-limit { responses-per-second 1; slip 1; };"
+    found = check_own_server(run, tmp_path, hosts, "p256", limit, "ed25519", "mldsa44")
+    (zone,) = found["zones"]
+    assert all(it["truncated"] is False for it in zone["today"]["answers"])
+    assert [it["verdict"] for it in zone["forecasts"]] == ["ok", "caution"]
+    assert any("as a rate limit does" in it for it in found["warnings"])
+
+
+def test_a_host_that_may_come_from_a_wildcard_may_need_its_proof(run, tmp_path):
+    def host(plan):
+        found = check_own_server(run, tmp_path, "* A 192.0.2.1\n", plan, "", "rsa4096")
+        return next(
+            it for it in found["zones"][0]["forecasts"][0]["answers"] if it["name"] == "www.a."
+        )
+
+    assumed, signed = host(None), host("rsa4096")
+    assert assumed["bytes"] == pytest.approx(signed["bytes"], abs=16)
+    assert assumed["udp_bytes_range"][0] < signed["bytes"] - 500
+
+
+def test_without_tcp_an_answer_that_was_cut_to_fit_is_a_lower_bound(check):
+    lab = ["--plan=rsa2048", "--server=nsd", "--no-validation"]
+    ask = "zone0.alfa --via 198.19.4.1 --timeout 0.3 --plan mldsa44"
+    whole, cut = (check(ask, *lab, *it)["zones"][0]["today"] for it in ([], ["--block-tcp"]))
+    pairs = zip(whole["answers"], cut["answers"], strict=True)
+    short = [it for true, it in pairs if it["bytes"] and it["bytes"] < true["bytes"]]
+    assert short and all(it["is_lower_bound"] for it in short)
+    assert not any(it["is_lower_bound"] for it in whole["answers"])

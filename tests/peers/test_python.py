@@ -265,3 +265,20 @@ def test_a_notebook_shows_the_report_and_is_left_alone(dnsgauge, tmp_path):
         assert browser.evaluate("location.href").startswith("about:srcdoc#part-")
         assert browser.evaluate("window.origin") == "null"
         assert browser.complaints() == []
+
+
+def test_statistics_are_forecast_only_with_the_server_that_they_were_read_with(dnsgauge, run):
+    run("dnsgauge", "zone", "sign", EXAMPLE, "--plan=p256", "-o", "signed")
+    Path("day.yaml").write_text(
+        "service: ns1.example\nstart-period: 2026-09-15T00:00:00Z\nmetric: traffic-sizes\n"
+        "udp-response-sizes: {48-63: 9000, 80-95: 2000, 160-175: 48000, 496-511: 8000}\n"
+    )
+    settings = {"zone": "signed", "server": "knot"}
+    with warnings.catch_warnings(action="ignore", category=dnsgauge.ForecastWarning):
+        profile = dnsgauge.read("day.yaml", **settings)
+        direct = dnsgauge.analyze("day.yaml", "falcon512", **settings).to_dict()
+        assert dnsgauge.analyze(profile, "falcon512", server="knot").to_dict() == direct
+    with pytest.raises(dnsgauge.SettingError, match="the same ones"):
+        dnsgauge.analyze(profile, server="bind")
+    with pytest.raises(dnsgauge.SettingError, match="give it to analyze"):
+        dnsgauge.read(DEMO, zone="signed")

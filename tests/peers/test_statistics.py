@@ -268,3 +268,15 @@ def test_the_zone_adds_no_records_that_the_server_does_not_send(report, zones):
     capture = RUNS / "nsd-rsa4096" / "capture.pcap.xz"
     (plan,) = report("analyze", capture, "--plan=p256", *zones("rsa4096"))["forecasts"]
     assert plan["upstream"]["response_bytes"] == truth("nsd-p256")["response_bytes"]
+
+
+def test_an_unsigned_zone_and_unanswered_queries_are_no_obstacle(report, day, zones, tmp_path):
+    days, flags = day(), [*zones("p256"), "--plan=mldsa44"]
+    (tmp_path / "plain.zone").write_text("$ORIGIN plain.\n@ 60 SOA ns a 1 1 1 1 60\n@ 60 NS ns\n")
+    volume = days / "2026-09-15-traffic-volume.yaml"
+    lines = volume.read_text().splitlines()
+    volume.write_text("".join(f"{it}{'00' * ('udp-queries' in it)}\n" for it in lines))
+    (forecast,) = report("analyze", days, *flags, "--zone=plain.zone")["forecasts"]
+    true = truth("nsd-mldsa44")
+    assert_in_ranges(forecast["upstream"], true["truncated"], true["response_bytes"])
+    assert "one_way" not in str(forecast["limited_by"])

@@ -56,7 +56,14 @@ fn about_statistics(inferred: &Inferred) -> Vec<String> {
             Inferred::PEAK_FACTOR
         ),
     ];
-    STATISTICS.map(String::from).into_iter().chain(figures).collect()
+    let families = (!inferred.has_families).then(|| {
+        format!(
+            "Without traffic-volume, {}% of the queries are taken to use IPv6, whose datagrams are \
+             fragmented sooner.",
+            100.0 * Inferred::IPV6_SHARE
+        )
+    });
+    STATISTICS.map(String::from).into_iter().chain(figures).chain(families).collect()
 }
 
 /// `servers` has the busiest group of each leg first. `legs` are those that have exchanges.

@@ -87,11 +87,15 @@ impl Measures<'_> {
             return None;
         }
         let connections = Leg::ALL.into_iter().filter_map(|leg| {
-            let Connections { breaks_at_growth, setting, limit_basis, .. } =
+            let Connections { breaks_at_growth, may_break_at_growth, setting, limit_basis, .. } =
                 self.legs[leg].connections;
-            let is_lower_bound = limit_basis == Some(LimitBasis::AtLeast);
+            // Clients may hold their connections for longer than is assumed.
+            let passed = breaks_at_growth.filter(|&at| at <= self.growth);
+            let at_least = passed.or(may_break_at_growth).or(breaks_at_growth);
+            let is_lower_bound =
+                limit_basis == Some(LimitBasis::AtLeast) || at_least != breaks_at_growth;
             Some((
-                breaks_at_growth?,
+                at_least?,
                 FirstLimit { setting, is_lower_bound, ..first(Limit::Connections, Some(leg)) },
             ))
         });

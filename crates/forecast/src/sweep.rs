@@ -168,6 +168,7 @@ impl Sweeper<'_, '_> {
             }
             (SweepAxis::Growth, ..) => {
                 let Forecaster { sizes, reach, sending, .. } = forecaster;
+                // This must start no parallel work, in which a thread could take another point.
                 let messages = self.messages.get_or_init(|| sizes.messages(plan, reach, sending));
                 Forecaster { growth: value, ..forecaster }.finish(plan, messages, Some(today))
             }

@@ -220,8 +220,8 @@ pub enum Warning {
 
     // Servers
     #[error(
-        "the server was named as {stated}, but the capture shows {}, which that software does not \
-         send; leave the setting out, and the forecast goes by the captured replies",
+        "the server was named as {stated}, but its responses show {}, which that software does not \
+         send; leave the setting out, and the forecast goes by those responses",
         evidence.join(" and ")
     )]
     ServerContradicted { stated: &'static str, evidence: Vec<&'static str> },

@@ -10,8 +10,6 @@ use dnsgauge_wire::{MessageWriter, Name, NameBuf, Rrsig, Section, Type, key_tag}
 use dnsgauge_zone::answer::{Authority, Ending, Item, Style};
 use dnsgauge_zone::{Node, Status, Zone};
 
-use crate::Mismatch;
-
 /// Of a larger zone, this many names are asked for.
 const MOST_NAMES: usize = 20_000;
 
@@ -25,7 +23,7 @@ const APEX_QUESTIONS: u64 = 100;
 /// Flags, protocol and algorithm (RFC 4034 §2.1).
 const DNSKEY_FIELDS: usize = 4;
 
-/// The distinct answers of one signed zone. They hold sizes, and no records.
+/// The distinct answers of one zone. They hold sizes, and no records.
 #[derive(Clone, Debug)]
 pub struct ZoneAnswers {
     /// The name of the zone.
@@ -81,10 +79,15 @@ pub(crate) enum Extras {
 }
 
 impl ZoneAnswers {
+    /// Whether its SOA has a signature.
+    pub fn is_signed(&self) -> bool {
+        !self.algorithms.is_empty()
+    }
+
     /// Asks for each name and type of a zone, and for some that it lacks.
-    pub fn of(zone: Zone) -> Result<Self, Mismatch> {
-        let over_soa = zone.apex().signatures(Type::SOA).ok_or(Mismatch::Unsigned)?;
-        let over_soa = Vec::from_iter(over_soa.records().filter_map(Rrsig::new));
+    pub fn of(zone: Zone) -> Self {
+        let over_soa = zone.apex().signatures(Type::SOA).into_iter();
+        let over_soa = Vec::from_iter(over_soa.flat_map(|it| it.records()).filter_map(Rrsig::new));
         let algorithms = BTreeSet::from_iter(over_soa.iter().map(key_type)).into_iter().collect();
         let signature_bytes = over_soa.iter().map(|it| Bytes::of(it.signature.len())).sum();
         let all_sets = zone.nodes().iter().flat_map(Node::sets);
@@ -97,13 +100,13 @@ impl ZoneAnswers {
             let answer = Answer::to(&authority, name.name(), rtype);
             *answers.entry(answer).or_default() += if is_apex { APEX_QUESTIONS } else { 1 };
         }
-        Ok(Self {
+        Self {
             origin: DomainName::from_wire(authority.zone().origin().to_lowercase().name().wire()),
             signed_rrsets,
             algorithms,
             signature_bytes,
             answers: answers.into_iter().collect(),
-        })
+        }
     }
 
     /// Its class in a Profile with these chosen zones.

@@ -71,7 +71,7 @@ pub fn infer(
         return Err(mismatch(best, zones));
     }
 
-    let ipv6_share = statistics.ipv6_share.unwrap_or(0.0);
+    let ipv6_share = statistics.ipv6_share.unwrap_or(Inferred::IPV6_SHARE);
     let mix =
         Mix { fit: best, answers: &answers, answering, lean: None, is_udp_limit_shown, ipv6_share };
     let mut lists = Lists::default();
@@ -94,6 +94,8 @@ pub fn infer(
         zones: zones.iter().map(|zone| zone.origin.clone()).collect(),
         signed_rrsets: zones.iter().map(|zone| zone.signed_rrsets).max().unwrap_or(1),
         has_queries: statistics.queries.is_some(),
+        has_families: statistics.ipv6_share.is_some(),
+        server: server.map(|it| it.name),
         udp_limit,
         is_udp_limit_shown,
         unexplained_share,

@@ -120,6 +120,9 @@ pub fn supply(
 fn check(profile: &Profile, zone: &ZoneAnswers) -> Result<(), Mismatch> {
     let rows = profile.zones.iter().filter(|row| row.0.zone == zone.origin);
     let sets = rows.flat_map(|row| &row.0.layout.rrsets).filter(|set| set.signatures.total() > 0);
+    if !zone.is_signed() {
+        return sets.clone().next().map_or(Ok(()), |_| Err(Mismatch::Unsigned));
+    }
     let name = format!("\"{}\"", zone.origin);
     // Without records, or with only empty truncated replies, the traffic names no zone at all.
     if sets.clone().next().is_none() && profile.zones.total().count > 0 {

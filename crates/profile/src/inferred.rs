@@ -15,6 +15,10 @@ pub struct Inferred {
     pub signed_rrsets: u64,
     /// Whether the statistics count the queries.
     pub has_queries: bool,
+    /// Whether they tell IPv4 from IPv6.
+    pub has_families: bool,
+    /// The server that was named, as its row's name. The mix depends on it.
+    pub server: Option<&'static str>,
     /// The largest UDP response that the servers are taken to send today.
     pub udp_limit: Bytes,
     /// Whether the sizes show that limit. If not, it may be higher.
@@ -28,4 +32,7 @@ pub struct Inferred {
 impl Inferred {
     /// The busiest second is assumed to have this multiple of the mean rate of the busiest period.
     pub const PEAK_FACTOR: f64 = 2.0;
+
+    /// The share of IPv6 where none is reported. It is about that at the root.
+    pub const IPV6_SHARE: f64 = 0.25;
 }

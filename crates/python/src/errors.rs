@@ -49,6 +49,8 @@ pub fn exception(failure: Failure) -> PyErr {
         | Failure::UnknownResolver(_)
         | Failure::UnknownHost(_)
         | Failure::Check(_)
+        | Failure::StatisticsReadOtherwise
+        | Failure::StatisticsNotSaved
         | Failure::NoInput => SettingError::new_err(message),
         _ if failure.setting().is_some() => SettingError::new_err(message),
         _ => Error::new_err(message),

@@ -7,7 +7,7 @@ use dnsgauge::{Analyzer, Error, FileError, Source};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
-use crate::errors::exception;
+use crate::errors::{exception, wrong_value};
 use crate::keywords::Keywords;
 use crate::report::Rendered;
 use crate::settings::{OF_READING, setup};
@@ -92,8 +92,14 @@ impl Profile {
 
 #[pyfunction]
 pub fn read(py: Python<'_>, inputs: Vec<Input>, keywords: Bound<'_, PyDict>) -> PyResult<Profile> {
-    let setup = setup(Keywords::new(keywords))?;
-    worker::run(py, |monitor| Profile::read(&setup.analyzer(monitor)?, inputs))
+    let keywords = Keywords::new(keywords);
+    let of_statistics = ["zone", "server"].into_iter().find(|name| keywords.has(name));
+    let setup = setup(keywords)?;
+    let profile = worker::run(py, |monitor| Profile::read(&setup.analyzer(monitor)?, inputs))?;
+    match of_statistics.filter(|_| !profile.traffic.is_inferred()) {
+        Some(name) => Err(wrong_value(name, "for a capture, give it to analyze and not to read")),
+        None => Ok(profile),
+    }
 }
 
 #[pyfunction]

@@ -152,13 +152,18 @@ impl Client<'_> {
     fn require(&mut self, name: Name<'_>, rtype: Type) -> Result<Response, Fault> {
         match self.look_up(name, rtype, UNCHECKED) {
             Ok(it) if it.rcode == Rcode::SERVFAIL => Err(Fault::Unresolvable(name.to_buf())),
-            Err(Fault::ResolverDown { cause: NoReply::Timeout, .. })
-                if self.look_up(Name::ROOT, Type::NS, UNCHECKED).is_ok() =>
-            {
+            Err(Fault::ResolverDown { cause: NoReply::Timeout, .. }) if self.is_a_resolver_up() => {
                 Err(Fault::LookupTimeout(name.to_buf()))
             }
             result => result,
         }
+    }
+
+    /// Without RD a query needs no server, so a resolver that is up responds, if only with REFUSED.
+    fn is_a_resolver_up(&mut self) -> bool {
+        let (question, style) =
+            (Question::new(Name::ROOT, Type::NS), Style { flags: 0, ..UNCHECKED });
+        self.resolvers.clone().into_iter().any(|it| self.over_udp(it, &question, style).is_ok())
     }
 
     /// Tries each resolver in turn, until one resolves.

@@ -44,7 +44,7 @@ impl NameError {
         match self {
             Self::Empty => "is empty; write . for the root",
             Self::Relative => {
-                "is relative, and no origin is set; add an $ORIGIN line  above it, or state the origin"
+                "is relative, and no origin is set; add an $ORIGIN line above it, or state the origin"
             }
             Self::EmptyLabel => "has an empty label; remove the extra dot",
             Self::LabelTooLong => "has a label of over 63 bytes; shorten it",

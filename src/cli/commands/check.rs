@@ -1,6 +1,7 @@
 //! `dnsgauge check`
 
 use std::net::SocketAddr;
+use std::path::Path;
 use std::time::Duration;
 
 use clap::Args;
@@ -54,6 +55,9 @@ pub fn run(arguments: Arguments) -> Result<Status, Error> {
         let flag = match failure.kind {
             "resolver" => " (see --via)",
             "timeout" => " (see --timeout)",
+            _ if Path::new(&failure.name).is_file() => {
+                " (for a file, use `dnsgauge zone forecast`)"
+            }
             _ => "",
         };
         tell("error", &format!("{failure}{flag}"));

@@ -139,5 +139,6 @@ fn size(answer: &CheckedAnswer) -> Cell {
         Some(false) => (' ', Tone::Neutral),
     };
     let bytes = answer.bytes.map_or("unknown".into(), count);
-    Cell { tone: Some(tone), ..Cell::number(format!("{bytes}{mark}")) }
+    let bound = if answer.is_lower_bound { "≥" } else { "" };
+    Cell { tone: Some(tone), ..Cell::number(format!("{bound}{bytes}{mark}")) }
 }

@@ -43,8 +43,8 @@ pub(super) fn of_zone(check: &NameCheck, zone: &CheckedZone, title: &str) -> Sec
         let cells = [
             labels::verdict(plan.finding.verdict()),
             safety::cell(&plan.safety),
-            Cell::maybe(plan.largest(true), count),
-            Cell::maybe(plan.largest(false), count),
+            largest(plan, true),
+            largest(plan, false),
             Cell::number(format!("{surely}{range} of {all}")),
             limit(plan),
         ];
@@ -91,7 +91,7 @@ pub(super) fn of_zones(check: &NameCheck) -> Section {
             zones.len(),
             when(focus)
         ),
-        format!("No zone fares worse than {} {}", worst.origin, focus.reason),
+        format!("The zone {} is among those that fare worst. {}", worst.origin, focus.reason),
         focus.next_step.clone(),
     ];
     text.extend((focus.plan != "current").then(|| focus.safety.sentence(&focus.plan)));
@@ -138,6 +138,11 @@ pub(super) fn software(server: &CheckedServer) -> Option<String> {
         titles @ ([_] | [_, _]) => Some(titles.join(" or ")),
         _ => Some("several programs".into()),
     }
+}
+
+fn largest(plan: &CheckedZoneForecast, of_keys: bool) -> Cell {
+    let mark = if plan.is_largest_a_lower_bound(of_keys) { "≥" } else { "" };
+    Cell::maybe(plan.largest(of_keys), |bytes| format!("{mark}{}", count(bytes)))
 }
 
 fn when(plan: &CheckedZoneForecast) -> String {
@@ -187,14 +192,17 @@ fn about_servers(zone: &CheckedZone) -> String {
     let tcp = match (with_tcp(true), with_tcp(false), zone.servers.len()) {
         (1, _, 1) => "TCP works on its one address".into(),
         (_, 1, 1) => "TCP fails on its one address".into(),
+        (2, _, 2) => "TCP works on both of its addresses".into(),
         (works, _, all) if works == all => format!("TCP works on all {all} of its addresses"),
         (works, 0, all) => format!("TCP works on {works} of its {all} addresses"),
         (works, fails, all) => {
             format!("TCP works on {works} of its {all} addresses and fails on {fails}")
         }
     };
-    let known =
-        zone.servers.iter().filter(|it| it.candidates != ["other"] && it.candidates.len() < 3);
+    let known = zone
+        .servers
+        .iter()
+        .filter(|it| !it.candidates.contains(&"other") && it.candidates.len() < 3);
     let mut programs = Vec::from_iter(known.filter_map(software));
     programs.sort();
     programs.dedup();

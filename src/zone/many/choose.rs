@@ -51,7 +51,7 @@ pub(super) fn one_for_each_zone(
     zones.dedup_by(|later, kept| {
         let is_same = later.1.origin == kept.1.origin;
         if is_same {
-            left_out.skip_for(later.0.clone(), kept.0.clone());
+            left_out.skip_for(later.0.clone(), kept.0.clone(), later.1.serial > kept.1.serial);
         }
         is_same
     });

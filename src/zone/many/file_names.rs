@@ -13,6 +13,12 @@ const ZONE_STARTS: [&str; 3] = ["db.", "pri.", "zone."];
 const ZONE_ENDS: [&str; 8] =
     [".zone", ".db", ".hosts", ".dns", ".rev", ".zonefile", ".axfr", ".bind"];
 
+/// Where each zone has a folder of its own, its file is called by one of these.
+const GENERIC: [&str; 12] = [
+    "db", "zone", "zonefile", "records", "data", "master", "primary", "main", "forward", "hosts",
+    "dns", "signed",
+];
+
 const COMPANION_STARTS: [&str; 4] = ["dsset-", "keyset-", "named.conf", "managed-keys."];
 const COMPANION_ENDS: [&str; 18] = [
     ".key", ".keys", ".private", ".state", ".ds", ".pem", ".jnl", ".jnw", ".jbk", ".mkeys",
@@ -93,9 +99,22 @@ impl FileName {
             let reversed = labels.into_iter().rev().chain(["in-addr.arpa"]);
             return Vec::from_iter(reversed).join(".").parse().ok();
         }
+        if !name.is_ascii() {
+            return dnsgauge_survey::read_name(name).ok();
+        }
         let is_plain = name.bytes().all(|it| it.is_ascii_alphanumeric() || b"-_.".contains(&it));
         name.parse().ok().filter(|_| is_plain)
     }
+}
+
+/// The zone that a file is called after, or its folder if the file's own name says nothing.
+pub(super) fn origin_of(path: &Path) -> Option<NameBuf> {
+    let own = FileName::of(path).origin()?;
+    let is_generic = |word: &&str| word.as_bytes() == own.name().first_label();
+    if own.name().labels() > 1 || !GENERIC.iter().any(is_generic) {
+        return Some(own);
+    }
+    FileName::of(path.parent()?).origin().filter(|it| it.name().labels() > 1)
 }
 
 fn without_end<'a>(name: &'a str, ends: &[&str]) -> Option<&'a str> {
@@ -121,8 +140,12 @@ mod tests {
             ("2.0.192.in-addr.arpa.db", Some("2.0.192.in-addr.arpa.")),
             ("copy of a.zone", None),
             ("db.", None),
+            ("münchen.de.zone", Some("xn--mnchen-3ya.de.")),
+            ("zones/a.com/db.zone", Some("a.com.")),
+            ("zones.d/nl.zone", Some("nl.")),
+            ("zones/records.txt", None),
         ] {
-            let found = FileName::of(file.as_ref()).origin().map(|it| it.to_string());
+            let found = origin_of(file.as_ref()).map(|it| it.to_string());
             assert_eq!(found.as_deref(), origin, "{file}");
         }
     }

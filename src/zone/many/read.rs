@@ -9,7 +9,7 @@ use dnsgauge_wire::{Name, NameBuf};
 use dnsgauge_zone::text::{is_raw_zone, looks_like_zone};
 use dnsgauge_zone::{AnomalyKind, ZoneError};
 
-use super::file_names::FileName;
+use super::file_names::origin_of;
 use super::find::Candidate;
 use crate::analyzer::Analyzer;
 use crate::error::{Error, InputError};
@@ -117,7 +117,7 @@ fn read_as_named(
     source: &Source,
     mut read: impl FnMut(Option<&NameBuf>) -> Result<PackedFile, Error>,
 ) -> Option<Result<(PackedFile, bool), Error>> {
-    let origin = FileName::of(source.path().filter(|path| path.is_file())?).origin()?;
+    let origin = origin_of(source.path().filter(|path| path.is_file())?)?;
     match read(Some(&origin)) {
         Ok(file) if contradicts(&file.warnings, origin.name()) => None,
         Err(Error::Input {

@@ -109,6 +109,8 @@ pub struct SkippedFile {
 pub enum SkipReason {
     /// Another file holds the same zone.
     SameZone,
+    /// A signed file holds the same zone, with a lower serial.
+    NewerThanSigned,
     /// It is the signed copy of a zone that was read, in BIND's binary format.
     RawSignedCopy,
     /// It is a symbolic link to a folder.
@@ -205,9 +207,9 @@ impl LeftOut {
     }
 
     /// Skips a file because the file `counted` holds the same zone.
-    pub fn skip_for(&mut self, file: String, counted: String) {
-        let (reason, counted_file) = (SkipReason::SameZone, Some(counted));
-        self.skipped.push(SkippedFile { file, reason, counted_file });
+    pub fn skip_for(&mut self, file: String, counted: String, is_newer: bool) {
+        let reason = if is_newer { SkipReason::NewerThanSigned } else { SkipReason::SameZone };
+        self.skipped.push(SkippedFile { file, reason, counted_file: Some(counted) });
     }
 
     pub fn fail(&mut self, file: String, error: &Error) {

@@ -121,6 +121,11 @@ fn about_skipped(files: &[SkippedFile]) -> Option<ManyZonesWarning> {
         SkipReason::SameZone => {
             format!("holds the same zone as {}, which alone is counted", counted_file.as_ref()?)
         }
+        SkipReason::NewerThanSigned => format!(
+            "has a higher serial than the signed {}, which alone is counted; sign it again, or \
+             remove the old file",
+            counted_file.as_ref()?
+        ),
         SkipReason::RawSignedCopy => {
             "is in BIND's raw format, so today's figures are those of the \
             unsigned file; convert it with named-compilezone"

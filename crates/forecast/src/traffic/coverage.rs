@@ -184,7 +184,11 @@ fn fits(leg: Pairing, rate: NonZeroU32) -> bool {
 impl Coverage {
     /// Judges a Profile, of which the user may have stated that it holds one packet in so many.
     pub fn of(profile: &Profile, sample_rate: Option<NonZeroU32>) -> Self {
-        let (whole, parts) = (profile.pairing(), profile.pairings_of_parts());
+        // Statistics count everything, so queries without responses are no gap of a capture.
+        let (whole, parts) = match profile.inferred {
+            None => (profile.pairing(), profile.pairings_of_parts()),
+            Some(_) => Default::default(),
+        };
         let of_parts = parts
             .iter()
             .flat_map(|[thin, others]| [Finding::of_thin(thin), Finding::of_enough(others)]);

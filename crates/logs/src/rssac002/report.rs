@@ -12,6 +12,9 @@ use super::{BIN_BYTES, MAX_COUNT, OPEN_BIN};
 
 const VERSIONS: [&str; 5] = ["rssac002v1", "rssac002v2", "rssac002v3", "rssac002v4", "rssac002v5"];
 
+/// In the order of their numbers (RFC 1035 §4.1.1).
+const RCODES: [&str; 6] = ["NOERROR", "FORMERR", "SERVFAIL", "NXDOMAIN", "NOTIMP", "REFUSED"];
+
 /// The start of the year 2100.
 const LAST_SECOND: u64 = 4_102_444_800;
 const LONGEST_PERIOD: u64 = 366 * 86_400;
@@ -153,8 +156,15 @@ impl<'a> Keys<'a> {
         check_unique(nested)?;
         let mut table = Table::new();
         for entry in self.entries.iter().chain(nested) {
-            if let Ok(rcode) = entry.key.parse() {
-                add(&mut table, rcode, count(entry)?.unwrap_or(0));
+            let named = RCODES.iter().position(|name| name.eq_ignore_ascii_case(&entry.key));
+            let Some(rcode) = named.map(|it| it as u16).or(entry.key.parse().ok()) else {
+                continue;
+            };
+            match count(entry)? {
+                Some(count) => add(&mut table, rcode, count),
+                // Without NOERROR or NXDOMAIN, the shares of the others would be far too large.
+                None if matches!(rcode, 0 | 3) => return Ok(Metric::Rcodes(Table::new())),
+                None => {}
             }
         }
         Ok(Metric::Rcodes(table))

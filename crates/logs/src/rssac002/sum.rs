@@ -216,14 +216,17 @@ type ByPeriod<'a, 'b> = BTreeMap<(u64, u64), Vec<&'a Metrics<'b>>>;
 /// Groups metrics, which are in order of service and start, by their start and end.
 ///
 /// A period that states no end lasts a day. If a service reports more often, as dnscap's plugin
-/// does, each period lasts for the shortest time between two of its reports.
+/// does, each period lasts for the usual time between two of its reports. One that starts well within
+/// another's period is refused, since its length would be a guess.
 fn by_period<'a, 'b>(all: &'a [Metrics<'b>]) -> Result<ByPeriod<'a, 'b>, SumError> {
     let mut periods = ByPeriod::new();
     for of_service in all.chunk_by(|a, b| a.service == b.service) {
-        let usual = of_service.windows(2).map(|it| it[1].start - it[0].start).fold(DAY, u64::min);
-        let mut covered_until = 0;
-        for metrics in of_service {
+        let (usual, mut covered_until) = (usual_length(of_service), 0);
+        for (index, metrics) in of_service.iter().enumerate() {
             let Metrics { service, start, end, .. } = *metrics;
+            let next = of_service.get(index + 1).map(|it| it.start);
+            let a_little_early = start + usual - usual / 10..start + usual;
+            let end = end.or(next.filter(|next| a_little_early.contains(next)));
             if start < covered_until {
                 return Err(SumError::Overlap { service: service.into(), start });
             }
@@ -232,6 +235,14 @@ fn by_period<'a, 'b>(all: &'a [Metrics<'b>]) -> Result<ByPeriod<'a, 'b>, SumErro
         }
     }
     Ok(periods)
+}
+
+fn usual_length(reports: &[Metrics<'_>]) -> u64 {
+    let at_midnight = reports.iter().filter(|it| it.start.is_multiple_of(DAY)).count();
+    let mut gaps = Vec::from_iter(reports.windows(2).map(|it| it[1].start - it[0].start));
+    gaps.sort_unstable();
+    let median = gaps.get(gaps.len().saturating_sub(1) / 2);
+    median.filter(|_| 2 * at_midnight <= reports.len()).map_or(DAY, |&gap| gap.min(DAY))
 }
 
 fn total(counts: impl IntoIterator<Item = u64>) -> u64 {

@@ -132,3 +132,18 @@ fn a_text_that_only_quotes_a_report_is_no_statistics() {
     assert!(!looks_like_statistics(&format!("Our data\n========\n{}", sizes('a', 15))));
     assert!(!looks_like_statistics("server:\n  listen: 127.0.0.1\n"));
 }
+
+#[test]
+fn one_odd_report_does_not_shorten_the_days() {
+    let odd = sizes('a', 15).replace("T00:00", "T00:05");
+    let error = sum(&[&sizes('a', 15), &odd, &sizes('a', 16)]).unwrap_err();
+    assert!(error.contains("overlap at 2026-09-15T00:05:00Z"), "{error}");
+}
+
+#[test]
+fn rcodes_may_have_names_and_are_unknown_without_a_main_one() {
+    let rcodes =
+        |body| sum(&[&sizes('a', 15), &report('a', 15, "rcode-volume", body)]).unwrap().rcodes;
+    assert_eq!(rcodes("NOERROR: 70\nNXDomain: 30\n"), [(0, 70), (3, 30)].into());
+    assert!(rcodes("0:\n3: 30\n").is_empty());
+}
