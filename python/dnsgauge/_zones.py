@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from datetime import timedelta
 from ipaddress import IPv4Address, IPv6Address
 from typing import Literal
 
@@ -74,7 +75,7 @@ def check(
     *,
     via: str | IPv4Address | IPv6Address | None = None,
     server: str | None = None,
-    timeout: float | None = None,
+    timeout: timedelta | float | None = None,
     algorithms: OneOrMore[Path] | None = None,
 ) -> NameCheck:
     """Forecasts zones by their names, as `dnsgauge check` does. Only this uses the network.
@@ -82,7 +83,7 @@ def check(
     Args:
         names: Zones, or names or URLs in them.
         via: The resolver that finds each zone, as in `"192.0.2.53"`. The default is the system's.
-        timeout: How long each try waits for its response, in seconds.
+        timeout: How long each try waits for its response. A number is in seconds.
 
     The other arguments are those of `analyze`. A name that cannot be checked gives a warning, and
     is among the result's `failures`. If no name can be checked, it raises `InputError`.
@@ -90,6 +91,8 @@ def check(
     settings = keywords(locals(), without="names")
     if via is not None:
         settings["via"] = str(via)
+    if isinstance(timeout, timedelta):
+        settings["timeout"] = timeout.total_seconds()
     result = NameCheck(_native.check(listed(names), settings))
     if not result.to_dict()["zones"]:
         raise InputError("; ".join(result.warnings))

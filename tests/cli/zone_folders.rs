@@ -48,6 +48,8 @@ fn hosting_company() -> Scratch {
         .write("z/dsset-four.example.", "four.example. IN DS 1 13 2 00\n")
         .write("z/Kfour.example.+013+00001.private", "Private-key-format: v1.3\n")
         .write("z/named.conf.local", "zone \"one.example\" { file \"db.one.example\"; };\n")
+        .write("z/nsd.conf", "zone:\n  name: one.example\n  zonefile: db.one.example\n")
+        .write("z/seven.example.conf", BARE)
         .write("z/README", "The SOA comes first.\n")
         .write("z/.git/db.hidden.example", BARE);
     scratch.run("zone sign z/four.zone --plan p256 -o z/four.zone.signed").ok();
@@ -68,6 +70,7 @@ fn each_zone_of_a_real_folder_counts_once() {
         "five.example. z/db.five.example",
         "four.example. z/four.zone.signed",
         "one.example. z/db.one.example",
+        "seven.example. z/seven.example.conf",
         "six.nl. z/db.six.nl",
         "three.example. z/customers/17",
         "two.example. z/customers/two.example.zone.zst",
@@ -84,12 +87,13 @@ fn each_zone_of_a_real_folder_counts_once() {
         "not_a_zone z/dsset-four.example.",
         "not_a_zone z/loop",
         "not_a_zone z/named.conf.local",
+        "not_a_zone z/nsd.conf",
         "raw_signed_copy z/db.one.example.signed",
         "same_zone z/four.zone",
     ];
     assert_eq!(pairs(&report["skipped"], ["reason", "file"]), skipped);
     assert!(warns(&report, "z/four.zone holds the same zone as z/four.zone.signed"));
-    assert!(warns(&report, "is read as alias.example.; likewise for 4 more files"));
+    assert!(warns(&report, "is read as alias.example.; likewise for 5 more files"));
 }
 
 #[test]

@@ -128,6 +128,23 @@ def test_an_unsigned_zone_is_forecast_as_if_signed(lab, check, server):
             assert answer["truncated"] in (truncated, None) and answer["basis"] == "assumed"
 
 
+def test_the_python_module_checks_a_zone_as_the_command_does(lab, site, tmp_path):
+    (tmp_path / "ask.py").write_text(
+        "import datetime, dnsgauge\n"
+        "wait = datetime.timedelta(seconds=2.5)\n"
+        "print(dnsgauge.check('zone0.alfa', 'mldsa44', timeout=wait).to_json())"
+    )
+    lab(
+        f"PYTHONPATH={site} {sys.executable} -B ask.py > module.json && "
+        f"{BINARY} check zone0.alfa --plan mldsa44 --format json > command.json"
+    )
+    (module,), (command,) = (
+        json.loads((tmp_path / f"{it}.json").read_text())["zones"] for it in ("module", "command")
+    )
+    assert by_plan(module)["mldsa44"]["answers"]
+    assert module["forecasts"] == command["forecasts"]
+
+
 def test_blocked_tcp_is_critical_only_for_plans_that_need_it(check):
     found = check(f"zone0.alfa --timeout 1 {PLAN_FLAGS}", "--server=nsd", "--block-tcp")
     (zone,) = found["zones"]

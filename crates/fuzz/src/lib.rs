@@ -3,6 +3,7 @@
 //! `seeds/` has valid inputs to start a search from, and `found/` has the inputs that once made a
 //! target fail. The name of each file starts with that of its target.
 
+mod choices;
 mod configuration;
 mod dns;
 mod statistics;
@@ -14,7 +15,7 @@ mod traffic;
 pub type Target = fn(&[u8]) -> bool;
 
 /// All targets, each with its name.
-pub const TARGETS: [(&str, Target); 15] = [
+pub const TARGETS: [(&str, Target); 18] = [
     ("packets", traffic::file),
     ("tcp", traffic::tcp),
     ("messages", dns::message),
@@ -30,4 +31,7 @@ pub const TARGETS: [(&str, Target); 15] = [
     ("references", dns::reference),
     ("spellings", survey::spelling),
     ("replies", survey::reply),
+    ("plans", choices::plan),
+    ("dates", choices::date),
+    ("experiments", choices::experiment),
 ];

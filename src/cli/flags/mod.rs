@@ -1,7 +1,6 @@
 //! The flags that several commands share.
 
 pub mod adoption;
-pub mod date;
 pub mod forecast;
 pub mod key_server;
 pub mod ladders;

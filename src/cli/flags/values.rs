@@ -2,9 +2,10 @@
 
 use std::net::{IpAddr, SocketAddr};
 use std::ops::RangeInclusive;
+use std::time::{SystemTime, UNIX_EPOCH};
 
 use dnsgauge_algorithms::{Catalogue, Plan, PlanError};
-use dnsgauge_zone::text::{parse_period, parse_time};
+use dnsgauge_zone::text::{parse_date, parse_period, parse_time};
 use ipnet::IpNet;
 
 use crate::error::Error;
@@ -56,6 +57,15 @@ pub fn time(text: &str) -> Result<u32, &'static str> {
     parse_time(text.as_bytes())
         .filter(|_| text.len() > 8)
         .ok_or("give YYYYMMDDHHMMSS in UTC, or seconds since 1970")
+}
+
+/// Parses a date as people type it.
+pub fn date(text: &str) -> Result<SystemTime, &'static str> {
+    let time = parse_date(text, jiff::Timestamp::now());
+    time.map(|time| UNIX_EPOCH + time.as_duration().unsigned_abs()).ok_or(
+        "give a date such as 2027-03-01, \"2027-03-01 09:00\" or \"1 March 2027\", or `now` or \
+         `tomorrow`; times are in UTC unless an offset such as +01:00 follows",
+    )
 }
 
 /// Parses an address, which has port 53 unless it names one.

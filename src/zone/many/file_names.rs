@@ -1,7 +1,8 @@
 //! What the name of a file says about it, by the habits of servers, signers and editors.
 //!
 //! Many files are called after their zone alone, so an ending that is also a top-level domain, such
-//! as `.md`, `.new` or `.sh`, says nothing. Their content decides.
+//! as `.md`, `.new` or `.sh`, says nothing. Nor does `.conf`, which some panels give to zones. Their
+//! content decides.
 
 use std::path::Path;
 
@@ -20,9 +21,9 @@ const GENERIC: [&str; 12] = [
 ];
 
 const COMPANION_STARTS: [&str; 4] = ["dsset-", "keyset-", "named.conf", "managed-keys."];
-const COMPANION_ENDS: [&str; 18] = [
-    ".key", ".keys", ".private", ".state", ".ds", ".pem", ".jnl", ".jnw", ".jbk", ".mkeys",
-    ".conf", ".nzf", ".nzd", ".mdb", ".log", ".html", ".json", ".csv",
+const COMPANION_ENDS: [&str; 17] = [
+    ".key", ".keys", ".private", ".state", ".ds", ".pem", ".jnl", ".jnw", ".jbk", ".mkeys", ".nzf",
+    ".nzd", ".mdb", ".log", ".html", ".json", ".csv",
 ];
 const ROOT_HINTS: [&str; 6] =
     ["db.root", "named.ca", "named.root", "named.cache", "root.hint", "root.hints"];
@@ -56,7 +57,7 @@ impl FileName {
         Self(without_end(&name, &COMPRESSED).unwrap_or(&name).into())
     }
 
-    /// Whether it is a key, a journal, a configuration, a report or the root hints.
+    /// Whether it is a key, a journal, BIND's configuration, a report or the root hints.
     pub fn is_companion(&self) -> bool {
         COMPANION_STARTS.iter().any(|start| self.0.starts_with(start))
             || without_end(&self.0, &COMPANION_ENDS).is_some()
@@ -84,7 +85,7 @@ impl FileName {
 
     /// The zone that the file is called after.
     pub fn origin(&self) -> Option<NameBuf> {
-        let name = without_end(&self.0, &[".txt"]).unwrap_or(&self.0);
+        let name = without_end(&self.0, &[".txt", ".conf"]).unwrap_or(&self.0);
         let name = without_end(name, &[".signed", ".unsigned"]).unwrap_or(name);
         // What follows `.zone` marks a variant, as in `example.com.zone.new`.
         let variant = name.rsplit_once(".zone.").map(|it| it.0).filter(|it| it.contains('.'));

@@ -1,6 +1,7 @@
 //! Zone files (RFC 1035 §5), as people write them and tools dump them.
 
 mod data_reader;
+mod date;
 mod entry;
 mod fields;
 mod generate;
@@ -17,6 +18,7 @@ mod transfer;
 mod values;
 mod writer;
 
+pub use self::date::parse_date;
 pub use self::reader::{Includes, MoreText, NoIncludes, TextError, read_packed, read_records};
 pub use self::recognise::{is_raw_zone, looks_like_zone};
 pub use self::transfer::{TransferCheck, TransferError, check_transfer};

@@ -7,9 +7,8 @@ use dnsgauge::{Analyzer, RolloverSettings};
 
 use super::flags::{DenialFlags, ZoneFile};
 use crate::error::Error;
-use crate::flags::date::date;
 use crate::flags::forecast::UserAlgorithms;
-use crate::flags::values::period;
+use crate::flags::values::{date, period};
 use crate::hints;
 use crate::output::FullOutput;
 

@@ -1,7 +1,5 @@
 //! Dates as people type them.
 
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
-
 use jiff::civil::{Date, DateTime};
 use jiff::tz::Offset;
 use jiff::{SignedDuration, Timestamp};
@@ -12,16 +10,8 @@ const DATES: [&str; 7] =
 const TIMES: [&str; 4] = [" %H:%M", " %H:%M:%S", "T%H:%M", "T%H:%M:%S"];
 const OFFSETS: [&str; 3] = ["%:z", " %:z", " %z"];
 
-/// Parses a date with an optional time, which is in UTC unless it has an offset.
-pub fn date(text: &str) -> Result<SystemTime, &'static str> {
-    let seconds = parse(text, Timestamp::now()).map(|time| time.as_second().unsigned_abs());
-    seconds.map(|seconds| UNIX_EPOCH + Duration::from_secs(seconds)).ok_or(
-        "give a date such as 2027-03-01, \"2027-03-01 09:00\" or \"1 March 2027\", or `now` or \
-         `tomorrow`; times are in UTC unless an offset such as +01:00 follows",
-    )
-}
-
-fn parse(text: &str, now: Timestamp) -> Option<Timestamp> {
+/// Parses a date with an optional time, which is in UTC unless it has an offset. It is after 1969.
+pub fn parse_date(text: &str, now: Timestamp) -> Option<Timestamp> {
     let text = text.to_ascii_uppercase().replace(',', " ");
     let text = Vec::from_iter(text.split_whitespace()).join(" ");
     let bare = ["UTC", "GMT", "Z"].iter().find_map(|zone| text.strip_suffix(zone));
@@ -54,7 +44,7 @@ mod tests {
     #[test]
     fn every_unambiguous_form_is_read() {
         let now = "2027-02-28T09:00:00.5Z".parse().unwrap();
-        let read = |text| parse(text, now).map(|time| time.to_string());
+        let read = |text| parse_date(text, now).map(|time| time.to_string());
         for text in
             ["2027-03-01", "2027-3-1", "2027/03/01", "20270301", "1 March 2027", "mar 1, 2027"]
         {
