@@ -1,5 +1,6 @@
 """`analyze` against a dnsjit script that only counts RRSIGs."""
 
+import json
 import os
 import subprocess
 import sys
@@ -9,8 +10,9 @@ from common import DNSGAUGE, ROOT, Checks
 
 from .timing import Command, Timing, race
 
-# The generator writes about 6.5 packets for each lookup.
 LOOKUPS = 500_000
+# Its cache fills, so ten times the packets take more than ten times the lookups.
+MORE_LOOKUPS = 6_950_000
 TILED_PACKETS = 20_000_000
 SWEEP_POINTS = 50
 
@@ -23,16 +25,19 @@ MAX_MEGABYTES = 256
 
 def run(checks: Checks, runs: int, scratch: Path) -> None:
     capture, large = scratch / "capture.pcap", scratch / "large.pcap"
-    write_diverse(capture, LOOKUPS)
+    packets = write_diverse(capture, LOOKUPS)
     against_dnsjit(checks, "diverse", capture, MAX_OF_DNSJIT_DIVERSE, runs)
     two_cores_against_one(checks, capture, runs)
     sweeps(checks, capture, runs)
 
-    write_diverse(large, 10 * LOOKUPS)
+    multiple = write_diverse(large, MORE_LOOKUPS) / packets
     once, ten_times = race([analyze(capture), analyze(large)], min(runs, 3), scratch)
     ratio = ten_times.median / once.median
-    name = "analyze, ten times the packets"
-    checks.add(ratio <= MAX_TIME_FOR_TEN_TIMES, f"{name}: {ten_times}, {ratio:.1f}x the time")
+    name = f"analyze, {multiple:.1f}x the {packets:,} packets"
+    checks.add(
+        multiple >= 10 and ratio <= MAX_TIME_FOR_TEN_TIMES,
+        f"{name}: {ten_times}, {ratio:.1f}x the time; target {MAX_TIME_FOR_TEN_TIMES}x",
+    )
     check_memory(checks, name, ten_times)
 
     source = ROOT / "tests/data/runs/resolvers/unbound-p256/capture.pcap.zst"
@@ -42,11 +47,13 @@ def run(checks: Checks, runs: int, scratch: Path) -> None:
     against_dnsjit(checks, "tiled", large, MAX_OF_DNSJIT_TILED, runs)
 
 
-def write_diverse(capture: Path, lookups: int) -> None:
+def write_diverse(capture: Path, lookups: int) -> int:
+    """Returns the number of packets."""
     generate: Command = ["go", "run", ROOT / "scripts/diverse_capture.go", "-n", str(lookups)]
     with capture.open("wb") as output:
-        subprocess.run(generate, check=True, stdout=output, stderr=subprocess.PIPE)
+        done = subprocess.run(generate, check=True, stdout=output, stderr=subprocess.PIPE)
         os.fsync(output.fileno())
+    return int(json.loads(done.stderr)["packets"])
 
 
 def analyze(*arguments: str | Path, cores: int = 2) -> Command:

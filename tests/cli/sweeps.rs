@@ -22,6 +22,10 @@ fn at(report: &Value, value: f64) -> &Value {
 #[track_caller]
 fn assert_is(point: &Value, forecast: &Value) {
     let only_of_plans = ["plan", "advice", "with_advice", "roads"];
+    let mut forecast = forecast.clone();
+    for leg in ["upstream", "client"] {
+        forecast[leg]["remedies"] = Value::Array(Vec::new());
+    }
     let keys = forecast.as_object().unwrap().iter();
     for (key, value) in keys.filter(|it| !only_of_plans.contains(&it.0.as_str())) {
         assert_eq!(&point[key], value, "{key}");
@@ -34,7 +38,9 @@ fn adoption_leads_from_today_by_the_root_and_the_tlds_to_the_plan() {
     let (points, alone) = (points(&report), |flags: &str| demo(&format!("--plan mldsa44 {flags}")));
     assert_eq!([0, 1, 2].map(|index| &points[index]["stage"]), ["today", "root", "tlds"]);
     assert_is(&points[0], &report["today"]);
-    assert_eq!(points[1]["upstream"], alone("--only root")["forecasts"][0]["upstream"]);
+    let mut at_the_root = alone("--only root")["forecasts"][0]["upstream"].take();
+    at_the_root["remedies"] = Value::Array(Vec::new());
+    assert_eq!(points[1]["upstream"], at_the_root);
     assert_is(at(&report, 0.3), &alone("--adoption 30%")["forecasts"][0]);
     assert_is(at(&report, 1.0), &report["forecasts"][0]);
     assert!(points.iter().map(|it| count(&it["upstream"]["tcp_fallbacks"])).is_sorted());

@@ -177,7 +177,7 @@ impl Analysis {
             service: &service,
             cpu,
             verifications: verifications.as_ref(),
-            sending: Sending { udp_limit, is_minimal, asking },
+            sending: Sending { udp_limit, is_minimal, asking, skips_remedies: false },
             has_signatures: scope.has_signatures(profile),
             reach: scope.into(),
             growth,
@@ -204,13 +204,15 @@ impl Analysis {
         }
         let sweep = settings.sweep.as_ref().map(|&(axis, ref plan)| {
             let stated = forecasts.iter().zip(plans).find(|it| it.1 == plan).map(|it| it.0);
+            let sending = Sending { skips_remedies: true, ..forecaster.sending };
             Sweeper {
                 axis,
                 plan,
-                forecaster,
+                forecaster: Forecaster { sending, ..forecaster },
                 queue: queue.as_ref(),
                 today: &today,
                 messages: Default::default(),
+                outcomes: Default::default(),
             }
             .run(stated)
         });

@@ -11,7 +11,7 @@ use crate::confidence::Evidence;
 use crate::consequences::{Reusable, ServiceModel};
 use crate::cpu::{CpuModel, OtherWork};
 use crate::findings::Measures;
-use crate::size::{LegLayouts, Sending};
+use crate::size::{KnownOutcomes, LegLayouts, Sending};
 use crate::{
     Advice, CacheUse, Comparison, Coverage, Cpu, Failures, FirstLimit, Judgement, KeyFetches,
     Latency, LegForecast, Limit, Outlook, Road, ServerRules, Settings, Side, SizeModel,
@@ -94,14 +94,27 @@ pub(crate) struct Forecaster<'a, 'host> {
 impl<'a> Sizes<'a> {
     pub fn model(&self, plan: &'a Plan, reach: Reach<'a>, sending: Sending) -> SizeModel<'a> {
         let model = SizeModel::new(plan, reach.scope, sending.udp_limit, self.servers);
-        model.within(reach).minimal(sending.is_minimal).asked(sending.asking)
+        let model = model.within(reach).minimal(sending.is_minimal).asked(sending.asking);
+        model.without_remedies(sending.skips_remedies)
     }
 
     pub fn messages(&self, plan: &Plan, reach: Reach<'_>, sending: Sending) -> Messages {
+        self.messages_from(None, plan, reach, sending)
+    }
+
+    /// Any `known` outcomes must be of this plan and way of sending.
+    pub fn messages_from(
+        &self,
+        known: Option<&PerLeg<KnownOutcomes>>,
+        plan: &Plan,
+        reach: Reach<'_>,
+        sending: Sending,
+    ) -> Messages {
         self.settings.cancellation.stop_if_set();
         let legs = PerLeg::from_fn(|leg| {
             let mut model = self.model(plan, reach, sending);
-            let mut forecast = LegForecast::new(self.profile, &self.layouts[leg], model.clone());
+            let (layouts, known) = (&self.layouts[leg], known.map(|it| &it[leg]));
+            let mut forecast = LegForecast::new(self.profile, layouts, model.clone(), known);
             forecast.allow_for_other_mixes((self.profile, leg), &self.servers, &mut model);
             // Today's counts are those of the capture, and add up to what was observed.
             forecast.is_unknown = *plan != Plan::Current && self.coverage.has_only_queries[leg];

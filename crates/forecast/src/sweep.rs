@@ -3,12 +3,13 @@
 use std::sync::OnceLock;
 
 use dnsgauge_algorithms::{KeyScheme, Plan};
-use dnsgauge_profile::Level;
+use dnsgauge_profile::{Level, PerLeg};
 use rayon::prelude::*;
 use serde::Serialize;
 
 use crate::adoption::{Adopters, Queue, Reach};
 use crate::forecast::{Forecaster, Messages};
+use crate::size::KnownOutcomes;
 use crate::{AdoptedZones, Forecast, Judgement, Verdict};
 
 const SHARES: [f64; 13] = [0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0];
@@ -104,6 +105,8 @@ pub(crate) struct Sweeper<'a, 'host> {
     pub today: &'a Forecast,
     /// The plan's messages, which no growth changes.
     pub messages: OnceLock<Messages>,
+    /// The outcomes of its exchanges, which no share changes.
+    pub outcomes: OnceLock<PerLeg<KnownOutcomes>>,
 }
 
 impl Sweeper<'_, '_> {
@@ -184,9 +187,15 @@ impl Sweeper<'_, '_> {
             (.., Some(queue)) => {
                 let adopters =
                     (value < 1.0).then(|| Adopters::new(forecaster.sizes.profile, queue, value));
-                forecaster
-                    .within(Reach { scope, adopters: adopters.as_ref() })
-                    .forecast(plan, today)
+                let reach = Reach { scope, adopters: adopters.as_ref() };
+                let Forecaster { sizes, sending, .. } = forecaster;
+                let of_leg = |leg| {
+                    KnownOutcomes::new(&sizes.layouts[leg], sizes.model(plan, reach, sending))
+                };
+                let known =
+                    reach.adopters.map(|_| self.outcomes.get_or_init(|| PerLeg::from_fn(of_leg)));
+                let messages = sizes.messages_from(known, plan, reach, sending);
+                forecaster.within(reach).finish(plan, &messages, Some(today))
             }
         };
         SweepPoint { value, stage, adoption: queue.map(|it| it.summary(value)), forecast }

@@ -186,7 +186,8 @@ impl<'a> Advisor<'a, '_> {
         tuned.service.machines.lift_outgoing();
         let road = |asking: Asking| {
             let service = tuned.service.with_connections(asking.connections);
-            let sending = Sending { asking, ..tuned.sending };
+            let skips_remedies = asking != tuned.sending.asking;
+            let sending = Sending { asking, skips_remedies, ..tuned.sending };
             let other = self.resized(Tuned { service, ..tuned.clone() }, sending);
             Road::new(asking, &self.forecast(other).forecast)
         };

@@ -119,22 +119,23 @@ impl<'a> LegLayouts<'a> {
         self.explained.iter().zip(&self.exchanges).for_each(|(it, alike)| each(it, alike.tally));
     }
 
-    /// Shows the exchanges to `each`, with those of the zones that `reach` leaves waiting set apart.
+    /// Shows the exchanges and their indexes to `each`. Those of zones that `reach` leaves waiting
+    /// are set apart.
     #[inline]
     pub(super) fn for_each(
         &self,
         reach: Reach<'_>,
-        mut each: impl FnMut(Alike<'a>, &Explained<'a>),
+        mut each: impl FnMut(Alike<'a>, &Explained<'a>, usize),
     ) {
         let split = reach.adopters.map(|adopters| adopters.splitter(self.leg));
-        for (&alike, explained) in self.exchanges.iter().zip(&self.explained) {
+        for (index, (&alike, explained)) in self.exchanges.iter().zip(&self.explained).enumerate() {
             let Some(split) = &split else {
-                each(alike, explained);
+                each(alike, explained, index);
                 continue;
             };
             let tallies = split(alike.layout, alike.tally).into_iter().zip([false, true]);
             for (tally, waits) in tallies.filter(|it| it.0.count > 0) {
-                each(Alike { tally, waits, ..alike }, explained);
+                each(Alike { tally, waits, ..alike }, explained, index);
             }
         }
     }

@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use super::drops::{Row, allow_for_drops, allow_for_other_limits};
 use super::exchanges::{Alike, LegLayouts};
+use super::known::{KnownOutcomes, Outcomes};
 use super::ranges::{Sums, Unseen};
 use super::resize::resized;
 use super::totals::Totals;
@@ -133,9 +134,10 @@ impl LegForecast {
         profile: &Profile,
         layouts: &LegLayouts<'_>,
         mut model: SizeModel<'_>,
+        known: Option<&KnownOutcomes>,
     ) -> Self {
         let leg = layouts.leg;
-        let (totals, new_drops) = add_up(layouts, &mut model);
+        let (totals, new_drops) = add_up(layouts, &mut model, known);
         let Totals { all: ref total, ranges, fragmented, wire, query_bytes, macs, .. } = totals;
         let chances = Chances(totals.classes.map(|[some, all]| ratio(some, all).unwrap_or(0.0)));
         let today_bytes = layouts.response_bytes.values().sum();
@@ -266,28 +268,37 @@ impl Chances {
 }
 
 /// Forecasts every exchange. Also returns the queries that a rate limit drops only under the plan.
-fn add_up<'a>(layouts: &LegLayouts<'a>, model: &mut SizeModel<'_>) -> (Totals, u64) {
+fn add_up<'a>(
+    layouts: &LegLayouts<'a>,
+    model: &mut SizeModel<'_>,
+    known: Option<&KnownOutcomes>,
+) -> (Totals, u64) {
     let (unseen, reach) = (unseen(layouts, model), model.reach);
     let limits = layouts.limits.under(&layouts.exchanges, model);
     let mut by_zone = Vec::new();
     if limits.is_some() {
-        layouts.for_each(reach, |alike, _| by_zone.push(alike));
+        layouts.for_each(reach, |alike, _, _| by_zone.push(alike));
     }
     let limited = limits.as_ref().and_then(|it| it.expected.apply(&by_zone, model));
     let (mut totals, mut rows) = (Totals::default(), Vec::new());
     let needs_rows = layouts.dropped > 0 || limits.is_some();
-    let mut add = |model: &mut SizeModel<'_>, alike: Alike<'a>, exchange: &Explained<'_>| {
+    let mut add = |model: &mut SizeModel<'_>,
+                   alike: Alike<'a>,
+                   exchange: &Explained<'_>,
+                   known: Option<Outcomes<'_>>| {
         let Alike { layout, tally, waits, .. } = alike;
-        let outcome = totals.add((exchange, tally), model.for_zone(waits), unseen);
+        let outcome = totals.add((exchange, tally), model.for_zone(waits), known, unseen);
         if needs_rows {
             rows.push(Row { layout, tally, outcome });
         }
     };
     match limited {
-        None => layouts.for_each(reach, |alike, exchange| add(model, alike, exchange)),
+        None => layouts.for_each(reach, |alike, exchange, index| {
+            add(model, alike, exchange, known.map(|it| it.of(index, alike.waits)))
+        }),
         Some(alikes) => alikes.into_iter().for_each(|alike| {
             let exchange = model.explain(alike.layout, alike.cause);
-            add(model, alike, &exchange);
+            add(model, alike, &exchange, None);
         }),
     }
     totals.ranges.add_slips(layouts.hidden_slips.min(totals.ended_slips), totals.bytes_of_a_slip);

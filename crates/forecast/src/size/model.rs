@@ -24,6 +24,7 @@ pub struct SizeModel<'a> {
     pub(super) udp_limit: Option<Bytes>,
     servers: ServerRules<'a>,
     is_minimal: bool,
+    skips_remedies: bool,
     pub(crate) asking: Asking,
     ladders: Option<LadderModel>,
     /// The sizes of the RRsets of the exchange at hand under the plan, and of a variant of it.
@@ -47,6 +48,7 @@ impl<'a> SizeModel<'a> {
             servers,
             ladders: LadderModel::new(plan, servers.profile),
             is_minimal: false,
+            skips_remedies: false,
             asking: Asking::default(),
             parts: Vec::new(),
             variant: Vec::new(),
@@ -72,6 +74,11 @@ impl<'a> SizeModel<'a> {
     /// The same model, for servers that send minimal responses where they have such a setting.
     pub(crate) fn minimal(self, is_minimal: bool) -> Self {
         Self { is_minimal, ..self }
+    }
+
+    /// The same model, which weighs no remedy if it `skips_remedies`.
+    pub(crate) fn without_remedies(self, skips_remedies: bool) -> Self {
+        Self { skips_remedies, ..self }
     }
 
     /// What is expected to become of an exchange.
@@ -129,11 +136,14 @@ impl<'a> SizeModel<'a> {
         &mut self,
         exchange: &Explained<'_>,
         others: &mut Vec<(Case, Outcome)>,
-    ) -> (Outcome, [Outcome; Remedy::ALL.len()]) {
+    ) -> (Outcome, Option<[Outcome; Remedy::ALL.len()]>) {
         // This leaves the sizes under the plan in `parts`.
         let (expected, layout) = (self.forecast(exchange, Some(others)), exchange.layout);
+        if self.skips_remedies {
+            return (expected, None);
+        }
         let mut remedied = [expected; _];
-        let Some(options) = self.options(layout) else { return (expected, remedied) };
+        let Some(options) = self.options(layout) else { return (expected, Some(remedied)) };
         for (remedy, outcome) in Remedy::ALL.into_iter().zip(&mut remedied) {
             let is_shorter = match remedy {
                 Remedy::MinimalResponses => exchange.has_extras && exchange.has_minimal_setting,
@@ -154,7 +164,7 @@ impl<'a> SizeModel<'a> {
             let with = reply.changed_way().map_or(exchange.observed, |way| reply.under(way));
             *outcome = self.asking.apply(layout, with);
         }
-        (expected, remedied)
+        (expected, Some(remedied))
     }
 
     /// The outcomes for signatures of known sizes, and resolvers that ask as they do today.

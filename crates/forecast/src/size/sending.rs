@@ -13,6 +13,8 @@ pub(crate) struct Sending {
     /// Whether servers that have such a setting send minimal responses.
     pub is_minimal: bool,
     pub asking: Asking,
+    /// Only advice and the plans' own rows need the remedies weighed.
+    pub skips_remedies: bool,
 }
 
 impl Asking {

@@ -6,6 +6,7 @@ use dnsgauge_profile::{Bytes, Delivery, Kind, Tally};
 use foldhash::HashMap;
 
 use super::exchanges::may_be_a_slip;
+use super::known::Outcomes;
 use super::leg::Amplification;
 use super::outcome::{Case, exchanges, is_fragmented};
 use super::ranges::{Ranges, Sums, Unseen};
@@ -36,27 +37,35 @@ pub(super) struct Totals {
     sizes: [HashMap<u32, u64>; 2],
     /// The bytes of queries over UDP and of their replies, and the largest ratio of the two.
     amplified: (u128, u128, f64),
-    remedied: [Sums; Remedy::ALL.len()],
+    /// None if the remedies were not weighed.
+    remedied: Option<[Sums; Remedy::ALL.len()]>,
     others: Vec<(Case, Outcome)>,
 }
 
 impl Totals {
-    /// Forecasts some exchanges, and adds them.
+    /// Adds some exchanges. They are forecast with their remedies, unless their outcomes are `known`.
     #[inline]
     pub fn add(
         &mut self,
         (it, tally): (&Explained<'_>, Tally),
         model: &mut SizeModel<'_>,
+        known: Option<Outcomes<'_>>,
         unseen: Unseen,
     ) -> Outcome {
-        self.others.clear();
-        let (outcome, remedied) = model.forecast_with_remedies(it, &mut self.others);
+        let (outcome, others, remedied) = match known {
+            Some((outcome, others)) => (outcome, others, None),
+            None => {
+                self.others.clear();
+                let (outcome, remedied) = model.forecast_with_remedies(it, &mut self.others);
+                (outcome, &self.others[..], remedied)
+            }
+        };
         let (layout, head, count) = (it.layout, &it.layout.head, exchanges(it.layout, tally));
         let count_if = |holds: bool| if holds { count } else { 0 };
         self.all.add(&outcome, tally, count);
         self.kinds.entry(head.kind).or_default().add(&outcome, tally, count);
         self.fragmented += if is_fragmented(layout, &outcome) { tally.count } else { 0 };
-        self.ranges.add((layout, tally), &outcome, &self.others, unseen);
+        self.ranges.add((layout, tally), &outcome, others, unseen);
         self.wire.add(layout, tally, &outcome);
         self.query_bytes = self.query_bytes.saturating_add(outcome.query_bytes(tally));
         let symmetric = sk::options(layout, model.plan, model.scope).unwrap_or_default();
@@ -72,8 +81,7 @@ impl Totals {
             Delivery::Udp | Delivery::Tcp => 2,
         }];
         (*fallbacks, *of_class) = (*fallbacks + count_if(outcome.fallback), *of_class + count);
-        if may_be_a_slip(layout) && !outcome.fallback && self.others.iter().all(|it| !it.1.fallback)
-        {
+        if may_be_a_slip(layout) && !outcome.fallback && others.iter().all(|it| !it.1.fallback) {
             self.ended_slips += tally.count;
             let added = head.truncated + outcome.complete - outcome.udp.unwrap_or_default();
             self.bytes_of_a_slip = self.bytes_of_a_slip.max(added);
@@ -86,7 +94,10 @@ impl Totals {
             *sent += u128::from(reply) * u128::from(tally.count);
             *max = max.max(f64::from(reply) / f64::from(query));
         }
-        self.remedied.iter_mut().zip(&remedied).for_each(|(sum, it)| sum.add(layout, tally, it));
+        if let Some(remedied) = &remedied {
+            let sums = self.remedied.get_or_insert_default();
+            sums.iter_mut().zip(remedied).for_each(|(sum, it)| sum.add(layout, tally, it));
+        }
         outcome
     }
 
@@ -131,6 +142,11 @@ impl Totals {
             response_bytes_saved: difference(self.all.response_bytes, with.response_bytes),
             fragmented: with.fragmented,
         };
-        Remedy::ALL.into_iter().zip(self.remedied).map(saving).filter(Saving::helps).collect()
+        Remedy::ALL
+            .into_iter()
+            .zip(self.remedied.into_iter().flatten())
+            .map(saving)
+            .filter(Saving::helps)
+            .collect()
     }
 }
