@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use super::outcome::{Outcome, exchanges};
 use super::{Explained, ServerRules, SizeModel};
+use crate::adoption::Reach;
 use crate::difference;
 
 /// How many zones are listed for each plan.
@@ -67,17 +68,24 @@ impl<'a> ZoneIndex<'a> {
         Self { zones, layouts, pairs }
     }
 
-    pub(super) fn worst(&self, model: &mut SizeModel<'_>) -> Vec<Impact> {
-        let mut outcomes: Vec<[Option<Outcome>; 2]> = vec![[None; 2]; self.layouts.len()];
+    /// The outcome of each layout in a zone that has changed, and in one that waits.
+    pub(super) fn outcomes(&self, model: &mut SizeModel<'_>) -> Vec<[Outcome; 2]> {
+        let both = |it| match model.reach.adopters {
+            Some(_) => [false, true].map(|waits| model.for_zone(waits).expected(it)),
+            None => [model.expected(it); 2],
+        };
+        self.layouts.iter().map(both).collect()
+    }
+
+    pub(super) fn worst(&self, reach: Reach<'_>, outcomes: &[[Outcome; 2]]) -> Vec<Impact> {
         let mut impacts: Vec<_> =
             self.zones.iter().map(|&zone| (Impact::default(), zone)).collect();
         for &(zone, index, tally) in &self.pairs {
-            let id = model.reach.adopters.map(|_| ZoneId::of(self.zones[zone]));
+            let id = reach.adopters.map(|_| ZoneId::of(self.zones[zone]));
             let it = &self.layouts[index];
             // A stored Profile has its layouts in another order, so the turn goes by the layout's size.
-            let waits = model.reach.waits(it.layout, id, it.observed.complete.0 as usize);
-            let outcome = outcomes[index][usize::from(waits)]
-                .get_or_insert_with(|| model.for_zone(waits).expected(it));
+            let waits = reach.waits(it.layout, id, it.observed.complete.0 as usize);
+            let outcome = &outcomes[index][usize::from(waits)];
             impacts[zone].0.add(outcome, tally, exchanges(it.layout, tally));
         }
         let order = |row: &(Impact, &'a DomainName)| (row.0.rank(), row.1);

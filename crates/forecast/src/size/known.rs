@@ -11,6 +11,8 @@ pub(crate) struct KnownOutcomes {
     /// Two for each exchange, each with the end of its rows in `others`.
     expected: Vec<(Outcome, u32)>,
     others: Vec<(Case, Outcome)>,
+    /// The expected ones for each layout of the table of zones.
+    pub(super) by_zone: Vec<[Outcome; 2]>,
 }
 
 /// The expected outcome, and the others that the capture allows.
@@ -28,6 +30,7 @@ impl KnownOutcomes {
                 known.expected.push((expected, known.others.len() as u32));
             }
         });
+        known.by_zone = layouts.zones.outcomes(&mut model);
         known
     }
 

@@ -192,7 +192,10 @@ impl LegForecast {
             sizes_udp_today,
             sizes_tcp_today,
             kinds: totals.kinds(&layouts.response_bytes),
-            zones: layouts.zones.worst(&mut model),
+            zones: match known {
+                Some(known) => layouts.zones.worst(model.reach, &known.by_zone),
+                None => layouts.zones.worst(model.reach, &layouts.zones.outcomes(&mut model)),
+            },
             remedies: totals.savings(),
             signs: Signs {
                 new_drops,

@@ -14,17 +14,16 @@ const DNSKEY_OVERHEAD: Bytes = Bytes(2 + 10 + 4);
 /// The sizes of an RRset and of its RRSIGs once the zones in `scope` follow `plan`.
 pub(crate) fn resized(set: &RrSet, plan: &Plan, scope: Scope) -> Part {
     let today = part(set);
-    if !set.is_dnssec() {
+    let (signer_changes, subject_changes) = (scope.covers(set.signer), scope.covers(set.subject));
+    if !set.is_dnssec() || !(signer_changes || subject_changes) {
         return today;
     }
-    let (signer_changes, subject_changes) = (scope.covers(set.signer), scope.covers(set.subject));
     let unsigned = |records| Part { records, signatures: Bytes(0), ..today };
     match plan {
         Plan::Current => today,
         Plan::Unsigned => match set.content {
             Content::Data | Content::Glue if signer_changes => unsigned(set.data),
-            _ if signer_changes || subject_changes => unsigned(Bytes(0)),
-            _ => today,
+            _ => unsigned(Bytes(0)),
         },
         Plan::Symmetric(_) if sk::covers(plan, scope, set.signer) => {
             unsigned(sk::resized(set, plan, scope))
