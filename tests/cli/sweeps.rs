@@ -19,13 +19,19 @@ fn at(report: &Value, value: f64) -> &Value {
     points(report).iter().find(|point| point["value"] == value).unwrap()
 }
 
-#[track_caller]
-fn assert_is(point: &Value, forecast: &Value) {
-    let only_of_plans = ["plan", "advice", "with_advice", "roads"];
+/// A forecast as a sweep gives it, which weighs no remedies.
+fn as_point(forecast: &Value) -> Value {
     let mut forecast = forecast.clone();
     for leg in ["upstream", "client"] {
         forecast[leg]["remedies"] = Value::Array(Vec::new());
     }
+    forecast
+}
+
+#[track_caller]
+fn assert_is(point: &Value, forecast: &Value) {
+    let only_of_plans = ["plan", "advice", "with_advice", "roads"];
+    let forecast = as_point(forecast);
     let keys = forecast.as_object().unwrap().iter();
     for (key, value) in keys.filter(|it| !only_of_plans.contains(&it.0.as_str())) {
         assert_eq!(&point[key], value, "{key}");
@@ -38,9 +44,8 @@ fn adoption_leads_from_today_by_the_root_and_the_tlds_to_the_plan() {
     let (points, alone) = (points(&report), |flags: &str| demo(&format!("--plan mldsa44 {flags}")));
     assert_eq!([0, 1, 2].map(|index| &points[index]["stage"]), ["today", "root", "tlds"]);
     assert_is(&points[0], &report["today"]);
-    let mut at_the_root = alone("--only root")["forecasts"][0]["upstream"].take();
-    at_the_root["remedies"] = Value::Array(Vec::new());
-    assert_eq!(points[1]["upstream"], at_the_root);
+    let at_the_root = as_point(&alone("--only root")["forecasts"][0]);
+    assert_eq!(points[1]["upstream"], at_the_root["upstream"]);
     assert_is(at(&report, 0.3), &alone("--adoption 30%")["forecasts"][0]);
     assert_is(at(&report, 1.0), &report["forecasts"][0]);
     assert!(points.iter().map(|it| count(&it["upstream"]["tcp_fallbacks"])).is_sorted());
@@ -77,7 +82,7 @@ fn a_size_of_signature_is_forecast_as_an_algorithm_of_that_size() {
             --threshold fallbacks=20%,50%";
         scratch.pipe(flags, &std::fs::read(&capture).unwrap()).json()["forecasts"][0].clone()
     });
-    assert_eq!(at(&report, 352.0)["upstream"], sized["upstream"]);
+    assert_eq!(at(&report, 352.0)["upstream"], as_point(&sized)["upstream"]);
     assert_eq!(before["verdict"], points(&report)[0]["verdict"]);
     assert_ne!(after["verdict"], before["verdict"]);
 }
