@@ -10,11 +10,23 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import analyze, crypto, keys, model, probe, services, signing_time, symmetric, zones
+from benchmarks import (
+    analyze,
+    crypto,
+    keys,
+    model,
+    probe,
+    services,
+    signing_time,
+    symmetric,
+    watch,
+    zones,
+)
 from common import Checks
 
 PARTS = {
     "analyze": analyze.run,
+    "watch": watch.run,
     "crypto": crypto.run,
     "model": model.run,
     "zones": zones.forecast,

@@ -19,6 +19,12 @@ pub fn keep_freed_tables() {
     mimalloc::option_set(mi_option_purge_delay, MILLISECONDS);
 }
 
+/// Gives back what this thread allocated and any thread has freed. The allocator does that only when
+/// the same thread next needs more.
+pub fn return_freed_now() {
+    mimalloc::collect(true);
+}
+
 /// For work that holds several Profiles. With huge pages, each of the allocator's partly used blocks
 /// is resident as a whole, which nearly doubles the memory of the process.
 pub fn avoid_huge_pages() {

@@ -15,11 +15,13 @@ impl Stream {
         Self(Pipeline::new(settings))
     }
 
-    /// Returns a stream whose Profiles hold half as many response layouts. `watch` has three in
-    /// memory: the running interval, the one that is being saved, and the sum of the window.
+    /// Returns a stream whose Profiles hold half as many response layouts, and stretches half as long.
+    /// `watch` has three in memory: the running interval, the one that is being saved, and the sum of
+    /// the window.
     pub fn live(settings: &ReadSettings) -> Self {
         let mut pipeline = Pipeline::new(settings);
         pipeline.counts.layouts.keep_small();
+        pipeline.recorder.service.keep_small();
         Self(pipeline)
     }
 

@@ -66,12 +66,18 @@ impl Spool {
     }
 }
 
-/// The first line is the Profile without its response layouts, and each layout has a line after that.
-/// Layouts are most of a large Profile, and this lets them be added to a sum one by one.
+/// The first line has the Profile without its stretches and response layouts, and the number of
+/// stretches. Each of those then has a line, and each layout after them. They are most of a large
+/// Profile, and this lets them be added to a sum one by one.
 fn compress(mut profile: Profile) -> io::Result<Vec<u8>> {
     let layouts = std::mem::take(&mut profile.layouts);
+    let stretches = profile.service.trace.take_stretches();
     let mut lines = BufWriter::new(zstd::Encoder::new(Vec::new(), 1)?);
-    serde_json::to_writer(&mut lines, &profile)?;
+    serde_json::to_writer(&mut lines, &(profile, stretches.len()))?;
+    for stretch in stretches {
+        lines.write_all(b"\n")?;
+        serde_json::to_writer(&mut lines, &stretch)?;
+    }
     for row in layouts.iter() {
         lines.write_all(b"\n")?;
         serde_json::to_writer(&mut lines, &row)?;
@@ -86,16 +92,19 @@ impl Spooled {
         self.file.read_exact_at(&mut bytes, self.offset).map_err(failed)?;
         let text = zstd::Decoder::with_buffer(&bytes[..]).map_err(failed)?;
         let mut lines = BufReader::new(text).lines();
-        let head = parse(lines.next().unwrap_or(Ok(String::new())))?;
+        let (head, stretches): (Profile, usize) = parse(lines.next().unwrap_or(Ok(String::new())))?;
         let (mut sum, unmerged) = match sum {
             None => (Profile { layouts: Histogram::small(), ..head }, None),
             Some(sum) => (sum, Some(head)),
         };
+        for line in lines.by_ref().take(stretches) {
+            sum.service.trace.add(parse(line)?);
+        }
         for line in lines {
             let (layout, tally) = parse(line)?;
             sum.layouts.add(&layout, tally);
         }
-        // The layouts go first, as merging the rest may change what they refer to.
+        // Those go first, as merging the rest may change what they refer to.
         if let Some(head) = unmerged {
             sum.merge(&head)
                 .map_err(|error| Error::Input("the window".into(), error.to_string()))?;

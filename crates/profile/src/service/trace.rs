@@ -59,6 +59,11 @@ impl Trace {
         self.drop_the_rest();
     }
 
+    /// Removes the stretches, and keeps the count of exchanges.
+    pub fn take_stretches(&mut self) -> Vec<Stretch> {
+        std::mem::take(&mut self.stretches)
+    }
+
     /// Every stretch, to change what it says of servers and resolvers.
     pub fn stretches_mut(&mut self) -> impl Iterator<Item = &mut Stretch> {
         self.stretches.iter_mut()

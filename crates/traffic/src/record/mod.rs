@@ -101,7 +101,7 @@ pub struct Recorder {
     resolvers: Resolvers,
     server_addresses: ServerAddresses,
     unnamed_addresses: UnnamedAddresses,
-    service: ServiceRecorder,
+    pub service: ServiceRecorder,
     excerpts: ExcerptRecorder,
 }
 

@@ -11,10 +11,10 @@ use dnsgauge_render::Report;
 
 use super::intervals::Saved;
 use crate::error::Error;
-use crate::hints;
 use crate::live::{Console, Window};
 use crate::output::Output;
 use crate::report::{Totals, prometheus};
+use crate::{hints, memory};
 
 /// No server holds its log back for longer.
 const LOG_DELAY: Duration = Duration::from_secs(60);
@@ -85,6 +85,7 @@ impl<'a> Forecasts<'a> {
                 Some(analysis) => self.print(&analysis)?,
                 None => self.console.tell("waiting", "there was no DNS in this window"),
             }
+            memory::return_freed_now();
         }
         Ok(())
     }
@@ -110,6 +111,7 @@ impl<'a> Forecasts<'a> {
             timeline.add(Bucket::at(start));
             self.times.iter().for_each(|&[_, end]| timeline.add(Bucket::at(end)));
         }
+        memory::return_freed_now();
         Ok(Some(self.analyzer.analyze(&sum.into())?))
     }
 

@@ -1,6 +1,7 @@
 //! Cutting traffic into intervals, and saving them.
 
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Receiver, Sender, SyncSender};
 use std::time::{Duration, Instant};
 
@@ -10,6 +11,7 @@ use dnsgauge_traffic::Stream;
 
 use crate::error::Error;
 use crate::live::{self, Console, Queue, Spool, Spooled, Stop};
+use crate::memory;
 use crate::report::Totals;
 
 /// How soon a request to stop is noticed.
@@ -40,6 +42,7 @@ pub fn read(
     queue: &Queue,
     stop: &Stop,
     to_save: SyncSender<Interval>,
+    has_freed: &AtomicBool,
 ) {
     let mut stream = Stream::live(analyzer.read_settings());
     let last = duration.map(|duration| Instant::now() + duration);
@@ -49,6 +52,10 @@ pub fn read(
         let due = Instant::now() + interval;
         while !is_over() && Instant::now() < due {
             queue.pass_on(&mut stream, TICK);
+            // The forecast that is about to begin needs the room of the last interval.
+            if has_freed.swap(false, Ordering::Relaxed) {
+                memory::return_freed_now();
+            }
         }
         is_last = is_over();
         // Traffic that is already queued still counts, but draining it has a time limit.
@@ -73,6 +80,7 @@ pub fn save_all(
     folder: Option<&Path>,
     mut spool: Spool,
     to_forecast: Sender<Saved>,
+    has_freed: &AtomicBool,
     console: &Console,
 ) -> Result<(), Error> {
     let mut totals = Totals::default();
@@ -81,8 +89,11 @@ pub fn save_all(
         failure.iter().for_each(|error| console.tell("warning", &error.to_string()));
         let Interval { start, end, profile, dropped } = interval;
         totals.add(profile.details(), dropped, failure.is_some());
+        let profile = spool.store(profile.into());
+        memory::return_freed_now();
+        has_freed.store(true, Ordering::Relaxed);
         // If forecasts have failed, the last interval is still saved.
-        _ = to_forecast.send(Saved { start, end, profile: spool.store(profile.into()), totals });
+        _ = to_forecast.send(Saved { start, end, profile, totals });
     }
     let Totals { failed_saves, intervals, .. } = totals;
     match folder.filter(|_| failed_saves > 0) {

@@ -8,6 +8,7 @@ mod intervals;
 
 use std::net::SocketAddr;
 use std::path::PathBuf;
+use std::sync::atomic::AtomicBool;
 use std::sync::mpsc::{channel, sync_channel};
 use std::time::{Duration, Instant};
 use std::{fs, io, thread};
@@ -124,14 +125,20 @@ fn watch(
     let (to_forecast, saved) = channel();
     let forecasts =
         Forecasts::new(&arguments.output, arguments.window, analyzer, console, page, window);
+    // Plans side by side would take memory for each core, and the cores from the server itself.
+    let one_core = rayon::ThreadPoolBuilder::new().num_threads(1).build();
+    let one_core = one_core.map_err(|error| Error::Sockets(io::Error::other(error)))?;
+    let has_freed = &AtomicBool::new(false);
     thread::scope(|scope| {
         let folder = arguments.save.as_deref();
-        let saving =
-            scope.spawn(move || intervals::save_all(unsaved, folder, spool, to_forecast, console));
-        let forecasting = scope.spawn(|| forecasts.run(saved).inspect_err(|_| stop.request()));
+        let saving = scope.spawn(move || {
+            intervals::save_all(unsaved, folder, spool, to_forecast, has_freed, console)
+        });
+        let forecasting = scope
+            .spawn(|| one_core.install(|| forecasts.run(saved)).inspect_err(|_| stop.request()));
         let interval = Duration::from_secs_f64(arguments.interval);
         let duration = arguments.duration.map(Duration::from_secs_f64);
-        intervals::read(interval, duration, analyzer, &queue, stop, to_save);
+        intervals::read(interval, duration, analyzer, &queue, stop, to_save, has_freed);
         let [saved, forecast] = [saving, forecasting]
             .map(|it| it.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
         forecast.and(saved)

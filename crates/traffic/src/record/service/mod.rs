@@ -87,6 +87,10 @@ impl ServiceRecorder {
         }
     }
 
+    pub fn keep_small(&mut self) {
+        self.tracer.is_small = true;
+    }
+
     #[inline]
     pub fn segment(&mut self, segment: &TcpSegment, leg: Leg) {
         self.connections.add(segment, leg);

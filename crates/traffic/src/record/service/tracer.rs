@@ -49,6 +49,8 @@ struct Lookup {
 #[derive(Default)]
 pub struct Tracer {
     trace: Trace,
+    /// Whether stretches end at half their size. The trace then overshoots its room by less.
+    pub is_small: bool,
     start: Option<Timestamp>,
     latest: Timestamp,
     /// Whether an earlier stretch has ended.
@@ -75,8 +77,9 @@ impl Tracer {
     #[inline]
     pub fn advance(&mut self, now: Timestamp, servers: &ServersSeen, peers: &Peers) {
         let is_too_long = |start: Timestamp| start.after(Stretch::MAX_LENGTH) < now;
-        if self.exchanges.len().max(self.lookups.len()) >= Stretch::MAX_EXCHANGES
-            || self.rrsets.len() >= Stretch::MAX_RRSETS
+        let times = if self.is_small { 2 } else { 1 };
+        if times * self.exchanges.len().max(self.lookups.len()) >= Stretch::MAX_EXCHANGES
+            || times * self.rrsets.len() >= Stretch::MAX_RRSETS
             || self.start.is_some_and(is_too_long)
         {
             self.end_stretch(servers, peers);
