@@ -15,6 +15,8 @@ fn through_intervals(frames: &[Frame], mut ends_interval: impl FnMut() -> bool) 
         profile.write_json(&mut json).unwrap();
         let loaded = Profile::from_json(&json[..]).unwrap();
         assert_eq!(loaded.layouts.total().bytes, loaded.observed.response_bytes);
+        // Otherwise a window that starts with it would have no consequences.
+        assert!(loaded.whole_service().is_some());
         sum.merge(&loaded).unwrap();
     };
     for frame in frames {
@@ -49,7 +51,10 @@ fn intervals_cut_anywhere_merge_to_the_totals_of_the_whole() {
         // Around a truncated reply, with a tenth of the packets lost so that some retries are too.
         let middle = truncated[random.usize(..truncated.len())];
         let stretch = frames[middle - 100..].iter().take(300).filter(|_| random.u8(..10) > 0);
-        let stretch = Vec::from_iter(stretch.cloned());
+        // The first seconds are held back to learn their order, so it has to last much longer.
+        let times = (frames[0].micros..).step_by(50_000);
+        let stretch =
+            Vec::from_iter(times.zip(stretch).map(|(at, it)| Frame::new(at, it.data.clone())));
         let whole = through_intervals(&stretch, || false);
         let one_in = [1, 3, 40][seed as usize % 3];
         let parts = through_intervals(&stretch, || random.usize(..one_in) == 0);

@@ -24,6 +24,7 @@ mod logs_and_tables;
 mod losses;
 mod model_bursts;
 mod models;
+mod outgoing;
 mod outputs;
 mod peaks_and_gaps;
 mod profiles;

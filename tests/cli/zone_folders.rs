@@ -50,6 +50,9 @@ fn hosting_company() -> Scratch {
         .write("z/named.conf.local", "zone \"one.example\" { file \"db.one.example\"; };\n")
         .write("z/nsd.conf", "zone:\n  name: one.example\n  zonefile: db.one.example\n")
         .write("z/seven.example.conf", BARE)
+        .write("z/seven.example.conf.signed", BARE)
+        .write("z/two.example.conf", "zone \"two.example\" { type primary; file \"2\"; };\n")
+        .write("z/db.conf", "host = localhost\n")
         .write("z/README", "The SOA comes first.\n")
         .write("z/.git/db.hidden.example", BARE);
     scratch.run("zone sign z/four.zone --plan p256 -o z/four.zone.signed").ok();
@@ -83,13 +86,16 @@ fn each_zone_of_a_real_folder_counts_once() {
         "link_to_folder z/customers/up",
         "not_a_zone z/Kfour.example.+013+00001.private",
         "not_a_zone z/README",
+        "not_a_zone z/db.conf",
         "not_a_zone z/db.one.example.jnl",
         "not_a_zone z/dsset-four.example.",
         "not_a_zone z/loop",
         "not_a_zone z/named.conf.local",
         "not_a_zone z/nsd.conf",
+        "not_a_zone z/two.example.conf",
         "raw_signed_copy z/db.one.example.signed",
         "same_zone z/four.zone",
+        "same_zone z/seven.example.conf.signed",
     ];
     assert_eq!(pairs(&report["skipped"], ["reason", "file"]), skipped);
     assert!(warns(&report, "z/four.zone holds the same zone as z/four.zone.signed"));

@@ -78,7 +78,8 @@ fn top_level_domain(name: &NameBuf) -> Option<NameBuf> {
 }
 
 fn is_called_after_zone(source: &Source, endings: &HashSet<NameBuf>) -> bool {
-    let origin = source.path().and_then(|path| FileName::of(path).origin());
+    let name = source.path().map(FileName::of).filter(|it| !it.may_configure());
+    let origin = name.and_then(|name| name.origin());
     origin.as_ref().and_then(top_level_domain).is_some_and(|it| endings.contains(&it))
 }
 

@@ -74,8 +74,13 @@ impl FileName {
     /// Whether it starts or ends as only the files of zones do.
     pub fn is_of_zone(&self) -> bool {
         self.0.ends_with(".signed")
-            || ZONE_STARTS.iter().any(|start| self.0.starts_with(start))
+            || ZONE_STARTS.iter().any(|start| self.0.starts_with(start)) && !self.may_configure()
             || without_end(&self.0, &ZONE_ENDS).is_some()
+    }
+
+    /// Whether it may be the configuration of the zone that it is called after, and not its records.
+    pub fn may_configure(&self) -> bool {
+        self.0.ends_with(".conf")
     }
 
     /// Whether it ends as files do that are only meant to be included.
@@ -85,8 +90,8 @@ impl FileName {
 
     /// The zone that the file is called after.
     pub fn origin(&self) -> Option<NameBuf> {
-        let name = without_end(&self.0, &[".txt", ".conf"]).unwrap_or(&self.0);
-        let name = without_end(name, &[".signed", ".unsigned"]).unwrap_or(name);
+        let endings = [[".txt", ".conf"], [".signed", ".unsigned"], [".txt", ".conf"]];
+        let name = endings.iter().fold(&*self.0, |it, ends| without_end(it, ends).unwrap_or(it));
         // What follows `.zone` marks a variant, as in `example.com.zone.new`.
         let variant = name.rsplit_once(".zone.").map(|it| it.0).filter(|it| it.contains('.'));
         let stem = without_end(name, &ZONE_ENDS).or(variant);
@@ -134,6 +139,8 @@ mod tests {
             ("example.com.zone.new", Some("example.com.")),
             ("db.example.com.signed", Some("example.com.")),
             ("example.com..txt", Some("example.com.")),
+            ("example.com.txt.signed", Some("example.com.")),
+            ("example.com.signed.conf", Some("example.com.")),
             ("example.new", Some("example.new.")),
             ("example.zone.zone", Some("example.zone.")),
             ("db.com.zone", Some("db.com.")),

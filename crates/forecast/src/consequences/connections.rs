@@ -61,6 +61,16 @@ impl Figures {
         }
     }
 
+    /// The figures as if the `limit` did not hold them down. A replay that fills the slots would
+    /// otherwise differ too little from `today`'s, and not at all if that fills them too.
+    pub fn beyond(self, limit: Option<u64>, today: Self) -> Self {
+        if limit.is_none_or(|limit| self.peak_open < limit as f64) || today.opened == 0.0 {
+            return self;
+        }
+        let in_proportion = today.peak_open * self.opened / today.opened;
+        Self { peak_open: self.peak_open.max(in_proportion), ..self }
+    }
+
     /// Takes the peaks of another run, if they are higher.
     pub fn add_peaks(&mut self, other: Self) {
         self.peak_per_second = self.peak_per_second.max(other.peak_per_second);

@@ -53,13 +53,13 @@ impl PlanForecast<'_> {
         let mut limited = machines.resolvers.iter().filter(|it| it.outgoing.each.is_some());
         let machine = limited.next().unwrap_or(&machines.resolvers[0]);
         let (today, measured) = figures.upstream;
-        let mut figures = replays.figures.anchored(today, measured);
         let together = if limited.count() + 1 == machines.resolvers.len() {
             runs.resolvers_together()
         } else {
             1
         };
         let limit = machine.outgoing.total().map(|total| total.saturating_mul(together as u64));
+        let mut figures = replays.figures.beyond(limit, today).anchored(today, measured);
         // In a collapse, connections are dropped faster than their handshakes end, and so pile up.
         let piled = if use_of_slots >= 1.0 { replays.figures.peak_open } else { 0.0 };
         let most = piled.max(measured.unwrap_or_default().peak_open);

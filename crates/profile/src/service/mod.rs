@@ -22,7 +22,7 @@ use crate::{Leg, PerLeg};
 /// What a histogram of sizes cannot hold. A Profile of version 1 has none of it.
 #[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
 pub struct Service {
-    /// The responses that were read for it. Fewer than were observed show that some Profile lacks it.
+    /// The observed responses of the Profiles that have it. Fewer than all show that some lack it.
     pub responses: u64,
     /// TCP on each leg.
     pub transport: PerLeg<Transport>,

@@ -159,6 +159,7 @@ impl Recorder {
             self.legs.has_resolver() && (self.legs.has_named() || self.legs.all_upstream_is_own());
         let groups = Vec::from_iter(resolvers.iter().map(|it| &it.0).filter(|_| has_groups));
         profile.service = self.service.cut(now, &groups, &self.exchanges.layouts.servers);
+        profile.service.responses = profile.observed.responses;
         if self.legs.all_upstream_is_own() {
             let mark =
                 |head: &mut Head| head.leg == Leg::Upstream && !replace(&mut head.own_query, true);

@@ -61,7 +61,6 @@ impl Observation<'_> {
 }
 
 pub struct ServiceRecorder {
-    responses: u64,
     connections: Connections,
     peers: Peers,
     retries: PerLeg<RetryWatcher>,
@@ -75,7 +74,6 @@ pub struct ServiceRecorder {
 impl ServiceRecorder {
     pub fn new() -> Self {
         Self {
-            responses: 0,
             connections: Connections::new(),
             peers: Peers::new(),
             retries: PerLeg::default(),
@@ -107,7 +105,6 @@ impl ServiceRecorder {
 
     #[inline]
     pub fn add(&mut self, it: &Observation<'_>, resolvers: &Resolvers, servers: &ServersSeen) {
-        self.responses += 1;
         if it.layout.head.kind == Kind::TransferPart {
             return;
         }
@@ -147,7 +144,6 @@ impl ServiceRecorder {
         let end = self.tracer.latest();
         Leg::ALL.into_iter().for_each(|leg| transport[leg].retries = self.retries[leg].cut(end));
         Service {
-            responses: take(&mut self.responses),
             transport,
             lookups: Lookups { cold_start: self.cold_starts.cut(now), ..take(&mut self.lookups) },
             trace: self.tracer.cut(servers, &self.peers, &hashes),
