@@ -64,6 +64,23 @@ fn intervals_cut_anywhere_merge_to_the_totals_of_the_whole() {
 }
 
 #[test]
+fn a_later_interval_has_the_length_and_the_verdict_of_its_packets() {
+    let frames = lab_run();
+    let (mut stream, mut last) = (Stream::new(&Default::default()), (Profile::default(), &[][..]));
+    for part in frames.chunks_exact(frames.len() / 4).take(3) {
+        part.iter().for_each(|frame| stream.packet(Timestamp::new(0, frame.micros), &frame.data));
+        last = (stream.cut(part.last().map(|frame| Timestamp::new(0, frame.micros))), part);
+    }
+    let mut saved = Vec::new();
+    last.0.write_json(&mut saved).unwrap();
+    let flags = "--plan current --resolver unbound";
+    let [live, alone] = [saved, pcap(RAW_IP, last.1)].map(|input| analyze(&input, flags));
+    let [found, wanted] = [&live, &alone].map(|it| number(&it["traffic"]["seconds"]));
+    assert!((found - wanted).abs() < 0.1, "{found} for {wanted}");
+    assert_eq!(live["today"]["verdict"], "ok");
+}
+
+#[test]
 fn intervals_of_version_1_open_alone_and_together() {
     let scratch = Scratch::new();
     let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/cases/watch-profiles");

@@ -73,6 +73,9 @@ pub struct Timeline {
     estimated_maxima: bool,
     /// Empty in a Profile of version 1.
     pub(crate) bursts: Bursts,
+    /// The last response of the live interval before this one. Earlier counts were left over from
+    /// that interval, such as queries in flight, so their seconds were not captured here.
+    pub continues_from: Option<Timestamp>,
 }
 
 impl Default for Timeline {
@@ -83,6 +86,7 @@ impl Default for Timeline {
             totals: Counters::default(),
             estimated_maxima: false,
             bursts: Bursts::default(),
+            continues_from: None,
         }
     }
 }
@@ -129,6 +133,12 @@ impl Timeline {
         if other.width > self.width {
             self.widen(other.width);
         }
+        let beginning = |it: &Self| {
+            let first = it.buckets().next()?.first;
+            Some((it.continues_from.unwrap_or(first), it.continues_from))
+        };
+        let earlier = [&*self, other].into_iter().filter_map(beginning).min();
+        self.continues_from = earlier.and_then(|it| it.1);
         self.estimated_maxima |= other.estimated_maxima;
         self.bursts.merge(&other.bursts);
         other.buckets.values().for_each(|bucket| self.add(bucket.clone()));
@@ -159,6 +169,13 @@ impl Timeline {
         self.buckets.values()
     }
 
+    /// The maxima of the buckets, and the busy spans of a second, without those that hold leftovers.
+    pub fn whole_seconds(&self) -> impl Iterator<Item = Counters> {
+        let buckets = self.buckets().map(|bucket| (bucket.last.second(), *bucket.max()));
+        let shared = self.continues_from.map(Timestamp::second);
+        buckets.chain(self.bursts.spans()).filter(move |it| Some(it.0) > shared).map(|it| it.1)
+    }
+
     /// The buckets that hold any time from `first` to `last`.
     pub(crate) fn between(
         &self,
@@ -184,6 +201,11 @@ impl Timeline {
                 }
                 _ => stretches.push((bucket.first, bucket.last)),
             }
+        }
+        if let Some(((start, end), from)) = stretches.first_mut().zip(self.continues_from)
+            && (*start..*end).contains(&from)
+        {
+            *start = from;
         }
         stretches
     }
@@ -218,12 +240,15 @@ struct Stored {
     buckets: Vec<Bucket>,
     #[serde(default)]
     bursts: Bursts,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    continues_from: Option<Timestamp>,
 }
 
 impl From<Timeline> for Stored {
-    fn from(Timeline { width, buckets, estimated_maxima, bursts, .. }: Timeline) -> Self {
+    fn from(timeline: Timeline) -> Self {
+        let Timeline { width, buckets, estimated_maxima, bursts, continues_from, .. } = timeline;
         let buckets = buckets.into_values().collect();
-        Self { width, estimated_maxima, columns: Counter::names(), buckets, bursts }
+        Self { width, estimated_maxima, columns: Counter::names(), buckets, bursts, continues_from }
     }
 }
 
@@ -231,11 +256,12 @@ impl TryFrom<Stored> for Timeline {
     type Error = &'static str;
 
     fn try_from(stored: Stored) -> Result<Self, Self::Error> {
-        let Stored { width, estimated_maxima, columns, buckets, bursts } = stored;
+        let Stored { width, estimated_maxima, columns, buckets, bursts, continues_from } = stored;
         if columns != Counter::names() || !WIDTHS.contains(&width) {
             return Err("the timeline has unknown columns or an unknown width");
         }
-        let mut timeline = Self { width, estimated_maxima, bursts, ..Self::default() };
+        let mut timeline =
+            Self { width, estimated_maxima, bursts, continues_from, ..Self::default() };
         for bucket in buckets {
             let fits = bucket.first.second() / width == bucket.last.second() / width;
             if !fits || bucket.first > bucket.last || bucket.last > Timestamp::MAX {
@@ -287,6 +313,20 @@ mod tests {
         let mut both = timeline((0..150_000).map(|second| (second, 2)));
         both.merge(&both.clone());
         assert_eq!((peak(&both), both.has_estimated_maxima()), (4, true));
+    }
+
+    #[test]
+    fn leftovers_of_the_interval_before_add_no_time() {
+        let interval = |from: u64| Timeline {
+            continues_from: Some(Timestamp::new(from, 0)),
+            ..timeline((from - 2..=from + 10).map(|second| (second, 1)))
+        };
+        let mut sum = interval(20);
+        assert_eq!((sum.seconds(), sum.whole_seconds().count()), (10.0, 10));
+        sum.merge(&interval(10));
+        assert_eq!(sum.seconds(), 20.0);
+        sum.merge(&timeline([(0, 1), (10, 1)].into_iter()));
+        assert_eq!((sum.seconds(), sum.continues_from), (30.0, None));
     }
 
     #[test]

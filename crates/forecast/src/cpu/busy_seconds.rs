@@ -39,11 +39,11 @@ impl<'a> BusySeconds<'a> {
         let has_spans = servers.is_some() && spans.peek().is_some();
         let spans = Vec::from_iter(spans);
         let of_the_clock = Vec::from_iter(profile.timeline.buckets().map(|bucket| *bucket.max()));
-        let with_unanswered = of_the_clock.iter().chain(&spans).filter(|it| unanswered(it) > 0);
+        let with_unanswered = profile.timeline.whole_seconds().filter(|it| unanswered(it) > 0);
         Self {
             profile,
             length: (servers <= Some(1)).then(|| profile.timeline.seconds()),
-            with_unanswered: with_unanswered.copied().collect(),
+            with_unanswered: with_unanswered.collect(),
             of_the_clock: unsurpassed(&of_the_clock, verifications),
             spans: has_spans.then(|| unsurpassed(&spans, verifications)),
         }

@@ -163,7 +163,7 @@ impl Traffic {
         Self {
             packets: if_captured(profile, profile.reading.packets),
             duplicates: if_captured(profile, profile.reading.duplicates),
-            start: epoch(timeline.buckets().next().map(|bucket| bucket.first)),
+            start: epoch(timeline.stretches().first().map(|stretch| stretch.0)),
             end: epoch(timeline.buckets().next_back().map(|bucket| bucket.last)),
             seconds: timeline.seconds(),
             resolver_in_view: profile.has_resolver(),

@@ -85,7 +85,9 @@ pub fn windows(timeline: &Timeline) -> Vec<Window> {
     let mut sums: BTreeMap<u64, (u64, Counters)> = BTreeMap::new();
     spans(length).for_each(|(start, seconds)| sums.entry(start).or_default().0 += seconds);
     for bucket in timeline.buckets() {
-        sums.entry(bucket.first.second() / length * length).or_default().1.add(&bucket.sum);
+        // What was left over from an earlier interval has no window.
+        let start = bucket.first.second() / length * length;
+        sums.entry(start).and_modify(|(_, totals)| totals.add(&bucket.sum));
     }
     sums.into_iter().map(|(start, (seconds, totals))| window(start, seconds, totals)).collect()
 }

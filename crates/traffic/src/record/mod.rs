@@ -96,6 +96,8 @@ pub struct Recorder {
     /// Whether a resolver is known to be captured, as of the latest batch.
     has_resolver: bool,
     latest_response: Timestamp,
+    /// What that was at the last cut.
+    cut_after: Option<Timestamp>,
     cache_hits: CacheHits,
     last_answers: LastAnswers,
     resolvers: Resolvers,
@@ -114,6 +116,7 @@ impl Recorder {
             exchanges: Exchanges::new(),
             has_resolver: false,
             latest_response: Timestamp::default(),
+            cut_after: None,
             cache_hits: CacheHits::new(),
             last_answers: LastAnswers::new(),
             resolvers: Resolvers::new(),
@@ -150,6 +153,9 @@ impl Recorder {
         let mut profile = take(&mut self.profile);
         let groups = (self.resolvers.cut(), self.resolvers.take_changes());
         let (mut resolvers, sampled) = counts.messages.cut(now, groups, &mut profile);
+        profile.timeline.continues_from =
+            self.cut_after.filter(|_| profile.timeline.buckets().next().is_some());
+        self.cut_after = Some(self.latest_response);
         take(&mut counts.sketches).finish(&mut profile);
         take(&mut self.unnamed_addresses).finish(&mut profile.reading);
         profile.reading.evictions.add(Eviction::Servers, self.legs.take_evicted());
