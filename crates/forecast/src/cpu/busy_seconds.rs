@@ -61,9 +61,13 @@ impl<'a> BusySeconds<'a> {
         Some(seconds.map(amount).fold(amount(&self.profile.timeline.totals()) / length, f64::max))
     }
 
-    /// The same for an amount that also depends on the [`unanswered`] queries.
-    pub fn burst_with_unanswered(&self, amount: Amount<'_>) -> Option<f64> {
-        Some(self.with_unanswered.iter().map(amount).fold(self.burst(amount)?, f64::max))
+    /// The same for an amount that is `raised` where there are [`unanswered`] queries. Seconds with
+    /// leftovers of an earlier interval only seem to have them.
+    pub fn burst_with_unanswered(&self, amount: Amount<'_>, raised: Amount<'_>) -> Option<f64> {
+        let must_add_servers = self.length.is_none() && !self.with_unanswered.is_empty();
+        let burst = self.burst(if must_add_servers { raised } else { amount })?;
+        let mean = self.length.map(|length| raised(&self.profile.timeline.totals()) / length);
+        Some(self.with_unanswered.iter().map(raised).chain(mean).fold(burst, f64::max))
     }
 }
 
@@ -100,7 +104,33 @@ fn unsurpassed(seconds: &[Counters], verifications: Option<&Verifications>) -> V
 
 #[cfg(test)]
 mod tests {
+    use dnsgauge_profile::{Bucket, Timestamp};
+
     use super::*;
+
+    #[test]
+    fn queries_in_flight_when_an_interval_began_are_not_unanswered() {
+        let [queries, responses] =
+            [Metric::Queries, Metric::Responses].map(|it| Counter::On(Leg::Upstream, it));
+        let mut profile = Profile::default();
+        // The first second has the most bytes, and so no other surpasses it.
+        for (second, asked, answered, bytes) in
+            [(9, 60, 0, 9), (10, 900, 960, 1), (11, 900, 900, 1)]
+        {
+            let mut tick = Counters::default();
+            (tick[queries], tick[responses]) = (asked, answered);
+            tick[Counter::On(Leg::Upstream, Metric::ResponseBytes)] = bytes;
+            profile.timeline.add_second(Bucket::at(Timestamp::new(second, 0)), &[tick]);
+        }
+        let most_unanswered = |mut profile: Profile| {
+            profile.set_server(Default::default(), Default::default());
+            let raised = |it: &Counters| unanswered(it) as f64;
+            BusySeconds::new(&profile, None).burst_with_unanswered(&|_| 0.0, &raised)
+        };
+        assert_eq!(most_unanswered(profile.clone()), Some(60.0));
+        profile.timeline.continues_from = Some(Timestamp::new(9, 990_000));
+        assert_eq!(most_unanswered(profile), Some(0.0));
+    }
 
     #[test]
     fn the_peak_at_any_prices_is_among_the_seconds_that_are_kept() {

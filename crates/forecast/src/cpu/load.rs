@@ -306,7 +306,7 @@ impl CpuModel<'_, '_> {
         let count = |of: &Counters, metric| of[Counter::On(Leg::Upstream, metric)];
         let per_response = |of: &Counters| share(of) / count(of, Metric::Responses).max(1) as f64;
         let mean = per_response(&self.profile.timeline.totals());
-        self.seconds.burst_with_unanswered(&|counters| {
+        self.seconds.burst_with_unanswered(share, &|counters| {
             share(counters) + unanswered(counters) as f64 * per_response(counters).max(mean)
         })
     }
