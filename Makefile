@@ -25,6 +25,7 @@ test-full:
 	$(MAKE) --no-print-directory -j2 test-programs full-tools
 	$(PYTHON) -m mypy spark examples/size_sweep.py
 	cargo clippy --locked --no-default-features -- -D warnings
+	cargo clippy --workspace --examples --locked --features dnsgauge-fuzz/libfuzzer -- -D warnings
 	cargo test --workspace --locked --tests -- $(WITH_CORPUS) slow_
 	cargo test --workspace --locked --doc
 	$(PYTEST) -m full

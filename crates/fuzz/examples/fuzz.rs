@@ -8,4 +8,6 @@ static TARGET: LazyLock<dnsgauge_fuzz::Target> = LazyLock::new(|| {
     dnsgauge_fuzz::TARGETS.iter().find(|it| it.0 == name).expect("TARGET names a target").1
 });
 
-libfuzzer_sys::fuzz_target!(|data: &[u8]| _ = TARGET(data));
+libfuzzer_sys::fuzz_target!(|data: &[u8]| {
+    TARGET(data);
+});
