@@ -1,15 +1,18 @@
 //! The size of an RRset under a plan.
 
 use dnsgauge_algorithms::{KeyScheme, Plan};
-use dnsgauge_profile::{Bytes, Content, Roles, RrSet};
+use dnsgauge_profile::{Bytes, Content, Level, Roles, RrSet};
 use dnsgauge_software::Part;
 
 use super::rules::part;
 use super::{ladders, sk};
 use crate::Scope;
 
-/// A DNSKEY record without its key: a compressed owner, the record's fields, and the key's own.
-const DNSKEY_OVERHEAD: Bytes = Bytes(2 + 10 + 4);
+/// A DNSKEY record without its key: the owner, the record's fields, and the key's own. The owner is a
+/// pointer, unless it is the root's name of one byte (RFC 1035 §3.1, §4.1.4).
+fn dnskey_overhead(zone: Level) -> Bytes {
+    Bytes(if zone == Level::Root { 1 } else { 2 } + 10 + 4)
+}
 
 /// The sizes of an RRset and of its RRSIGs once the zones in `scope` follow `plan`.
 pub(crate) fn resized(set: &RrSet, plan: &Plan, scope: Scope) -> Part {
@@ -84,7 +87,8 @@ fn key_records(set: &RrSet, scheme: &KeyScheme) -> Bytes {
         }
         _ => set.keys,
     };
-    let overhead = set.data + DNSKEY_OVERHEAD * keys.total() - DNSKEY_OVERHEAD * set.keys.total();
+    let each = dnskey_overhead(set.subject.level);
+    let overhead = set.data + each * keys.total() - each * set.keys.total();
     overhead
         + Bytes(scheme.ksk().dnskey_field_bytes()) * keys.ksk
         + Bytes(scheme.zsk().dnskey_field_bytes()) * keys.zsk
@@ -106,7 +110,7 @@ fn signature_records(set: &RrSet, scheme: &KeyScheme) -> Bytes {
 #[cfg(test)]
 mod tests {
     use dnsgauge_algorithms::Catalogue;
-    use dnsgauge_profile::{Level, ZoneClass};
+    use dnsgauge_profile::ZoneClass;
 
     use super::*;
 
@@ -132,6 +136,12 @@ mod tests {
 
     fn size(set: RrSet, plan: &str, scope: Scope) -> u32 {
         resized(&set, &Plan::parse(plan, &Catalogue::builtin()).unwrap(), scope).size().0
+    }
+
+    #[test]
+    fn a_key_of_the_root_has_an_owner_of_one_byte() {
+        let two_keys = RrSet { signer: ROOT, subject: ROOT, data: Bytes(2 * 15), ..keys(1) };
+        assert_eq!(size(two_keys, "csk=mldsa44", Scope::default()), 15 + 1312 + 34 + 2420);
     }
 
     #[test]
