@@ -18,6 +18,7 @@ mod profile;
 mod query_features;
 mod reading;
 mod rrset;
+mod seams;
 mod series;
 mod servers;
 mod service;
@@ -45,6 +46,7 @@ pub use profile::{LegTraffic, MergeError, Observed, Profile};
 pub use query_features::QueryFeature;
 pub use reading::{Damage, Eviction, InputProblem, Reading};
 pub use rrset::{Content, Level, Purpose, Roles, RrSet, Section, ZoneClass};
+pub use seams::Seams;
 pub use series::{Period, Rates, SignerRun};
 pub use servers::{Fullness, OptionalKey, OptionalRecords, ServerKey, Servers};
 pub use service::{

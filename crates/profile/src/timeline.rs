@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::bursts::{Bursts, TICKS_PER_SECOND};
-use crate::{Counter, Counters, Leg, Metric, Timestamp};
+use crate::{Counter, Counters, Leg, Metric, Seams, Timestamp};
 
 /// The widths that buckets grow through, in seconds. Each divides the next, so buckets nest, and
 /// the first five divide the 120 seconds of a model's window.
@@ -67,15 +67,15 @@ impl Bucket {
 #[serde(into = "Stored", try_from = "Stored")]
 pub struct Timeline {
     width: u64,
-    /// Keyed by the second at which each bucket starts.
-    buckets: BTreeMap<u64, Bucket>,
+    /// Keyed by the second at which each bucket starts. They are boxed, because adding in order leaves
+    /// the nodes of the map half empty.
+    buckets: BTreeMap<u64, Box<Bucket>>,
     totals: Counters,
     estimated_maxima: bool,
     /// Empty in a Profile of version 1.
     pub(crate) bursts: Bursts,
-    /// The last response of the live interval before this one. Earlier counts were left over from
-    /// that interval, such as queries in flight, so their seconds were not captured here.
-    pub continues_from: Option<Timestamp>,
+    /// Where it continues a live interval that it does not hold.
+    pub seams: Seams,
 }
 
 impl Default for Timeline {
@@ -86,7 +86,7 @@ impl Default for Timeline {
             totals: Counters::default(),
             estimated_maxima: false,
             bursts: Bursts::default(),
-            continues_from: None,
+            seams: Seams::default(),
         }
     }
 }
@@ -101,7 +101,7 @@ impl Timeline {
         self.totals.add(&bucket.sum);
         match self.buckets.get_mut(&start) {
             Some(known) => self.estimated_maxima |= known.merge(&bucket),
-            None => drop(self.buckets.insert(start, bucket)),
+            None => drop(self.buckets.insert(start, bucket.into())),
         }
         if self.buckets.len() > Self::MAX_BUCKETS
             && let Some(&wider) = WIDTHS.iter().find(|&&width| width > self.width)
@@ -133,20 +133,15 @@ impl Timeline {
         if other.width > self.width {
             self.widen(other.width);
         }
-        let beginning = |it: &Self| {
-            let first = it.buckets().next()?.first;
-            Some((it.continues_from.unwrap_or(first), it.continues_from))
-        };
-        let earlier = [&*self, other].into_iter().filter_map(beginning).min();
-        self.continues_from = earlier.and_then(|it| it.1);
+        self.seams.merge(&other.seams);
         self.estimated_maxima |= other.estimated_maxima;
         self.bursts.merge(&other.bursts);
-        other.buckets.values().for_each(|bucket| self.add(bucket.clone()));
+        other.buckets().for_each(|bucket| self.add(bucket.clone()));
     }
 
     /// Sets some counters to zero throughout.
     pub fn clear(&mut self, counters: &[Counter]) {
-        let buckets = self.buckets.values_mut();
+        let buckets = self.buckets.values_mut().map(Box::as_mut);
         let of_buckets =
             buckets.flat_map(|it| it.max.as_deref_mut().into_iter().chain([&mut it.sum]));
         for values in of_buckets.chain(self.bursts.counters_mut()).chain([&mut self.totals]) {
@@ -166,14 +161,16 @@ impl Timeline {
 
     /// The buckets that saw traffic, in order.
     pub fn buckets(&self) -> impl DoubleEndedIterator<Item = &Bucket> + Clone {
-        self.buckets.values()
+        self.buckets.values().map(Box::as_ref)
     }
 
     /// The maxima of the buckets, and the busy spans of a second, without those that hold leftovers.
     pub fn whole_seconds(&self) -> impl Iterator<Item = Counters> {
         let buckets = self.buckets().map(|bucket| (bucket.last.second(), *bucket.max()));
-        let shared = self.continues_from.map(Timestamp::second);
-        buckets.chain(self.bursts.spans()).filter(move |it| Some(it.0) > shared).map(|it| it.1)
+        buckets
+            .chain(self.bursts.spans())
+            .filter(|it| !self.seams.has_leftovers(it.0))
+            .map(|it| it.1)
     }
 
     /// The buckets that hold any time from `first` to `last`.
@@ -183,7 +180,7 @@ impl Timeline {
         last: Timestamp,
     ) -> impl Iterator<Item = &Bucket> {
         let later = self.buckets.range(first.second() / self.width * self.width..);
-        later.map(|(_, bucket)| bucket).take_while(move |bucket| bucket.first <= last)
+        later.map(|(_, bucket)| &**bucket).take_while(move |bucket| bucket.first <= last)
     }
 
     /// The total of every counter.
@@ -202,10 +199,8 @@ impl Timeline {
                 _ => stretches.push((bucket.first, bucket.last)),
             }
         }
-        if let Some(((start, end), from)) = stretches.first_mut().zip(self.continues_from)
-            && (*start..*end).contains(&from)
-        {
-            *start = from;
+        for (start, end) in &mut stretches {
+            *start = self.seams.beginning(*start, *end).unwrap_or(*start);
         }
         stretches
     }
@@ -228,7 +223,7 @@ impl Timeline {
 
     fn widen(&mut self, width: u64) {
         (self.width, self.totals) = (width, Counters::default());
-        std::mem::take(&mut self.buckets).into_values().for_each(|bucket| self.add(bucket));
+        std::mem::take(&mut self.buckets).into_values().for_each(|bucket| self.add(*bucket));
     }
 }
 
@@ -237,18 +232,19 @@ struct Stored {
     width: u64,
     estimated_maxima: bool,
     columns: Vec<String>,
-    buckets: Vec<Bucket>,
+    #[expect(clippy::vec_box, reason = "the boxes move into the timeline and out of it")]
+    buckets: Vec<Box<Bucket>>,
     #[serde(default)]
     bursts: Bursts,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    continues_from: Option<Timestamp>,
+    #[serde(default, skip_serializing_if = "Seams::is_empty")]
+    seams: Seams,
 }
 
 impl From<Timeline> for Stored {
     fn from(timeline: Timeline) -> Self {
-        let Timeline { width, buckets, estimated_maxima, bursts, continues_from, .. } = timeline;
+        let Timeline { width, buckets, estimated_maxima, bursts, seams, .. } = timeline;
         let buckets = buckets.into_values().collect();
-        Self { width, estimated_maxima, columns: Counter::names(), buckets, bursts, continues_from }
+        Self { width, estimated_maxima, columns: Counter::names(), buckets, bursts, seams }
     }
 }
 
@@ -256,18 +252,17 @@ impl TryFrom<Stored> for Timeline {
     type Error = &'static str;
 
     fn try_from(stored: Stored) -> Result<Self, Self::Error> {
-        let Stored { width, estimated_maxima, columns, buckets, bursts, continues_from } = stored;
+        let Stored { width, estimated_maxima, columns, buckets, bursts, seams } = stored;
         if columns != Counter::names() || !WIDTHS.contains(&width) {
             return Err("the timeline has unknown columns or an unknown width");
         }
-        let mut timeline =
-            Self { width, estimated_maxima, bursts, continues_from, ..Self::default() };
+        let mut timeline = Self { width, estimated_maxima, bursts, seams, ..Self::default() };
         for bucket in buckets {
             let fits = bucket.first.second() / width == bucket.last.second() / width;
             if !fits || bucket.first > bucket.last || bucket.last > Timestamp::MAX {
                 return Err("a bucket of the timeline has impossible times");
             }
-            timeline.add(bucket);
+            timeline.add(*bucket);
         }
         Ok(timeline)
     }
@@ -318,15 +313,19 @@ mod tests {
     #[test]
     fn leftovers_of_the_interval_before_add_no_time() {
         let interval = |from: u64| Timeline {
-            continues_from: Some(Timestamp::new(from, 0)),
+            seams: Seams::of(Some(Timestamp::new(from, 0)), Some(Timestamp::new(from + 10, 0))),
             ..timeline((from - 2..=from + 10).map(|second| (second, 1)))
         };
         let mut sum = interval(20);
         assert_eq!((sum.seconds(), sum.whole_seconds().count()), (10.0, 10));
         sum.merge(&interval(10));
         assert_eq!(sum.seconds(), 20.0);
-        sum.merge(&timeline([(0, 1), (10, 1)].into_iter()));
-        assert_eq!((sum.seconds(), sum.continues_from), (30.0, None));
+        let seams = Seams::of(None, Some(Timestamp::new(10, 0)));
+        sum.merge(&Timeline { seams, ..timeline([(0, 1), (10, 1)].into_iter()) });
+        assert_eq!((sum.seconds(), sum.whole_seconds().count()), (30.0, 24));
+        // Another day, or another server, has leftovers of its own.
+        sum.merge(&interval(90_000));
+        assert_eq!((sum.seconds(), sum.whole_seconds().count()), (40.0, 34));
     }
 
     #[test]

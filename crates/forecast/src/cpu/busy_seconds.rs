@@ -3,7 +3,7 @@
 //! A second in which less of everything happened than in another is never the busiest. A day has
 //! 86,400 seconds, and each forecast looks for several peaks, so those are left out once for all.
 
-use dnsgauge_profile::{Counter, Counters, Leg, Metric, Profile};
+use dnsgauge_profile::{Bucket, Counter, Counters, Leg, Metric, Profile};
 
 use super::Verifications;
 
@@ -38,14 +38,14 @@ impl<'a> BusySeconds<'a> {
         let (servers, mut spans) = (profile.server_count(), profile.busy_spans().peekable());
         let has_spans = servers.is_some() && spans.peek().is_some();
         let spans = Vec::from_iter(spans);
-        let of_the_clock = Vec::from_iter(profile.timeline.buckets().map(|bucket| *bucket.max()));
+        let of_the_clock = Vec::from_iter(profile.timeline.buckets().map(Bucket::max));
         let with_unanswered = profile.timeline.whole_seconds().filter(|it| unanswered(it) > 0);
         Self {
             profile,
             length: (servers <= Some(1)).then(|| profile.timeline.seconds()),
             with_unanswered: with_unanswered.collect(),
             of_the_clock: unsurpassed(&of_the_clock, verifications),
-            spans: has_spans.then(|| unsurpassed(&spans, verifications)),
+            spans: has_spans.then(|| unsurpassed(&Vec::from_iter(&spans), verifications)),
         }
     }
 
@@ -86,7 +86,7 @@ fn work(counters: &Counters, verifications: Option<&Verifications>) -> [f64; 11]
 }
 
 /// Leaves out the seconds that another surpasses or equals in every kind of work.
-fn unsurpassed(seconds: &[Counters], verifications: Option<&Verifications>) -> Vec<Counters> {
+fn unsurpassed(seconds: &[&Counters], verifications: Option<&Verifications>) -> Vec<Counters> {
     let works = Vec::from_iter(seconds.iter().map(|it| work(it, verifications)));
     let sums = Vec::from_iter(works.iter().map(|it| it.iter().sum::<f64>()));
     let mut busiest_first = Vec::from_iter(0..seconds.len());
@@ -99,12 +99,12 @@ fn unsurpassed(seconds: &[Counters], verifications: Option<&Verifications>) -> V
         }
     }
     kept.sort_unstable();
-    kept.into_iter().map(|at| seconds[at]).collect()
+    kept.into_iter().map(|at| *seconds[at]).collect()
 }
 
 #[cfg(test)]
 mod tests {
-    use dnsgauge_profile::{Bucket, Timestamp};
+    use dnsgauge_profile::{Seams, Timestamp};
 
     use super::*;
 
@@ -128,7 +128,7 @@ mod tests {
             BusySeconds::new(&profile, None).burst_with_unanswered(&|_| 0.0, &raised)
         };
         assert_eq!(most_unanswered(profile.clone()), Some(60.0));
-        profile.timeline.continues_from = Some(Timestamp::new(9, 990_000));
+        profile.timeline.seams = Seams::of(Some(Timestamp::new(9, 990_000)), None);
         assert_eq!(most_unanswered(profile), Some(0.0));
     }
 
@@ -142,7 +142,7 @@ mod tests {
             counters.iter().for_each(|&it| second[it] = load + random.u64(..100));
             second
         }));
-        let kept = unsurpassed(&seconds, None);
+        let kept = unsurpassed(&Vec::from_iter(&seconds), None);
         assert!(kept.len() < 500, "{}", kept.len());
         for _ in 0..50 {
             let prices = [(); 11].map(|()| random.f64().powi(8));

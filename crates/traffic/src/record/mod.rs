@@ -37,7 +37,7 @@ use std::time::Duration;
 use dnsgauge_capture::Address;
 use dnsgauge_profile::{
     Counter, Eviction, Head, Identity, Indicator, InputProblem, Leg, Losses, Profile, Resolver,
-    ResolverTraffic, Timestamp,
+    ResolverTraffic, Seams, Timestamp,
 };
 use dnsgauge_software::Recognition;
 
@@ -153,8 +153,7 @@ impl Recorder {
         let mut profile = take(&mut self.profile);
         let groups = (self.resolvers.cut(), self.resolvers.take_changes());
         let (mut resolvers, sampled) = counts.messages.cut(now, groups, &mut profile);
-        profile.timeline.continues_from =
-            self.cut_after.filter(|_| profile.timeline.buckets().next().is_some());
+        profile.timeline.seams = Seams::of(self.cut_after, now.map(|_| self.latest_response));
         self.cut_after = Some(self.latest_response);
         take(&mut counts.sketches).finish(&mut profile);
         take(&mut self.unnamed_addresses).finish(&mut profile.reading);
