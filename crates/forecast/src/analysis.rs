@@ -6,7 +6,6 @@ use std::sync::{Mutex, PoisonError};
 use dnsgauge_algorithms::{Catalogue, Host, Plan};
 use dnsgauge_profile::{Bytes, Leg, PerLeg, Profile};
 use dnsgauge_software::SettingError;
-use rayon::prelude::*;
 use serde::Serialize;
 
 use crate::adoption::{Adopters, Queue, Reach};
@@ -16,6 +15,7 @@ use crate::consequences::{Machines, ServiceModel, candidate_programs};
 use crate::cpu::{self, BusySeconds, CpuModel, Prices, SignatureCosts};
 use crate::forecast::{Forecaster, Sizes};
 use crate::out_of_band::{RIVAL, about_key_sizes};
+use crate::side_by_side::side_by_side;
 use crate::size::{LegLayouts, Sending};
 use crate::sweep::Sweeper;
 use crate::{
@@ -147,6 +147,7 @@ impl Analysis {
         );
 
         let machine = service.machines.on(Leg::Upstream);
+        let slowness = Host::bundled("reference").and_then(|it| host.slowness(&it));
         let host = &host.preferring(machine.costs[0].library.name());
         let stated_threads = machine.limits.threads.is_stated.then_some(machine.threads.into());
         let cores =
@@ -167,6 +168,7 @@ impl Analysis {
                 reach: scope.into(),
             }),
             stated_fallback: stated_fallback.map(|cost| cost.seconds),
+            slowness: slowness.unwrap_or(1.0),
             cores,
             are_cores_each: settings.cores.is_none(),
         });
@@ -191,8 +193,7 @@ impl Analysis {
         let forecaster = Forecaster { service: &planned, ..forecaster };
         let focus = Self::focus(plans);
         let decide = |(index, plan)| decide(forecaster, plan, &today, Some(index) == focus);
-        let mut forecasts: Vec<_> =
-            plans.par_iter().with_max_len(1).enumerate().map(decide).collect();
+        let mut forecasts = side_by_side(plans.iter().enumerate(), decide);
         let rival = Self::rival(plans).filter(|_| forecaster.has_signatures);
         if let Some(rival) = rival.as_ref().map(|rival| forecaster.forecast(rival, &today)) {
             forecasts.iter_mut().zip(plans).for_each(|(it, plan)| it.compare_with(plan, &rival));
@@ -230,6 +231,7 @@ impl Analysis {
         let host = HostInUse {
             tcp_fallback: stated_fallback,
             software: has_cpu.then_some(machine.limits.program),
+            software_cost_factor: slowness.filter(|_| has_cpu),
             ..HostInUse::new(&prices, cores)
         };
         let levels = [(scope.root, "root"), (scope.tld, "tld")].into_iter().filter(|level| level.0);

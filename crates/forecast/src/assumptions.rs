@@ -12,8 +12,8 @@ const ALWAYS: [&str; 2] = [
 ];
 
 const CPU: &str = "CPU is spread evenly over the cores. All but the cryptography costs what the \
-    software took on the reference machine. Where an RRset has two signatures, the more expensive one \
-    is verified.";
+    software took on the reference machine, scaled by how fast the Host verifies. Where an RRset has two \
+    signatures, the more expensive one is verified.";
 
 const SK_DNSSEC: &str = "Under SK-DNSSEC every resolver speaks it, and a certificate's name is as \
     long as the question's. Under sk no resolver asks for keys; under hybrid each such question \

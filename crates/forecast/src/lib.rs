@@ -22,6 +22,7 @@ mod roads;
 mod safety;
 mod scope;
 mod settings;
+mod side_by_side;
 mod signing;
 mod size;
 mod sweep;

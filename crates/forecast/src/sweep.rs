@@ -4,11 +4,11 @@ use std::sync::OnceLock;
 
 use dnsgauge_algorithms::{KeyScheme, Plan};
 use dnsgauge_profile::{Level, PerLeg};
-use rayon::prelude::*;
 use serde::Serialize;
 
 use crate::adoption::{Adopters, Queue, Reach};
 use crate::forecast::{Forecaster, Messages};
+use crate::side_by_side::side_by_side;
 use crate::size::KnownOutcomes;
 use crate::{AdoptedZones, Forecast, Judgement, Verdict};
 
@@ -114,12 +114,9 @@ impl Sweeper<'_, '_> {
     pub fn run(&self, stated: Option<&Forecast>) -> Sweep {
         let stages = self.stages().into_iter().map(|stage| (0.0, Some(stage)));
         let values = self.values(stated).into_iter().map(|value| (value, None));
-        let places = Vec::from_iter(stages.chain(values));
-        let points: Vec<_> =
-            places.par_iter().with_max_len(1).map(|it| self.point(it.0, it.1)).collect();
+        let points = side_by_side(stages.chain(values), |it| self.point(it.0, it.1));
         let turning = points.windows(2).filter(|it| it[0].verdict() != it[1].verdict());
-        let turning = Vec::from_iter(turning.take(MAX_TURNS));
-        let turns: Vec<_> = turning.par_iter().flat_map(|it| self.turns(&it[0], &it[1])).collect();
+        let turns = side_by_side(turning.take(MAX_TURNS), |it| self.turns(&it[0], &it[1])).concat();
         let turns_at = turns.first().map(|turn| turn.value);
         Sweep { axis: self.axis, plan: self.plan.to_string(), turns_at, turns, points }
     }

@@ -1,8 +1,28 @@
-//! Estimating the rate of a library that could not be timed on a machine.
+//! Estimating what could not be timed on a machine, from what could.
+
+use dnsgauge_statistics::median;
 
 use super::{Cost, Figure, Host, Operation, Source};
 
 impl Host {
+    /// How many times as long this machine takes as `reference`, unless they share no rate that was
+    /// timed. It is the median over the verifications that both have for the same library.
+    pub fn slowness(&self, reference: &Self) -> Option<f64> {
+        let mut ratios = Vec::new();
+        for own in self.costs.iter().filter(|it| it.source < Source::Stated) {
+            let library = own.implementation.split(' ').next().filter(|it| !it.is_empty());
+            let is_alike = |it: &&Cost| {
+                library.is_some_and(|name| it.is_by(name)) && it.is_alternative_to(own)
+            };
+            ratios.extend(reference.costs.iter().filter(is_alike).find_map(|theirs| {
+                let ratio = |of| Some(theirs.figure(of)?.per_second / own.figure(of)?.per_second);
+                ratio(Operation::Verify).or(ratio(Operation::VerifyKept))
+            }));
+        }
+        ratios.sort_unstable_by(f64::total_cmp);
+        median(&ratios)
+    }
+
     /// Gives `library` a rate of verifying for each algorithm of this Host that lacks one.
     ///
     /// The rate is that of the library which this Host has, times the ratio of the two on
@@ -61,6 +81,22 @@ mod tests {
             Cost { verify, ..Cost::new(&algorithm, implementation, Source::Measured) }
         };
         Host { costs: rows.iter().map(row).collect(), ..Host::default() }
+    }
+
+    #[test]
+    fn a_machine_is_as_slow_as_the_middle_one_of_the_rates_that_it_shares() {
+        let reference = Host::bundled("reference").unwrap();
+        assert_eq!(reference.slowness(&reference), Some(1.0));
+        let rows = ["ed25519", "rsa2048", "ecdsap256"].map(|it| (it, "AWS-LC 5", 600.0));
+        let mut other = host(&[
+            ("ed25519", "AWS-LC 6", 300.0),
+            ("rsa2048", "AWS-LC 6", 200.0),
+            ("ecdsap256", "AWS-LC 6", 1.0),
+            ("ecdsap256", "Botan 3", 1.0),
+        ]);
+        assert_eq!(other.slowness(&host(&rows)), Some(3.0));
+        other.costs.iter_mut().for_each(|it| it.source = Source::Stated);
+        assert_eq!(other.slowness(&host(&rows)), None);
     }
 
     #[test]

@@ -82,6 +82,8 @@ pub(crate) struct CpuModel<'a, 'host> {
     pub signatures: Option<SignatureCosts<'a, 'host>>,
     /// The cost of a retry in seconds, if the Host states one in place of the software's.
     pub stated_fallback: Option<f64>,
+    /// The software's costs on this Host, as a multiple of those that were measured.
+    pub slowness: f64,
     pub cores: f64,
     /// Whether those are the cores of each resolver, as the user stated none for all together.
     pub are_cores_each: bool,
@@ -149,7 +151,8 @@ impl CpuModel<'_, '_> {
         let verification = if signatures.is_some() { seconds_each } else { Some(0.0) };
         let priced = |saturation| {
             let around =
-                self.machines.cost(Leg::Upstream, saturation, |it| it.verification_overhead);
+                self.machines.cost(Leg::Upstream, saturation, |it| it.verification_overhead)
+                    * self.slowness;
             let prices = PerLeg::from_fn(|leg| {
                 self.prices(leg, &legs[leg], saturation).map(|it| it / self.cores)
             });
@@ -230,7 +233,7 @@ impl CpuModel<'_, '_> {
     /// The seconds for each fallback of the plan, and for each of today's exchanges and bytes.
     fn prices(&self, side: Leg, leg: &LegForecast, saturation: f64) -> [f64; 3] {
         let (machines, wire) = (self.machines, &leg.wire);
-        let cost = |of| machines.cost(side, saturation, of);
+        let cost = |of| machines.cost(side, saturation, of) * self.slowness;
         let [exchange, new, reused] = match side == Leg::Upstream && machines.asks_upstream {
             true => [
                 cost(|it| it.upstream_exchange),

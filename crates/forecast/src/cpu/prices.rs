@@ -35,6 +35,9 @@ pub struct HostInUse {
     pub verify_rates: Vec<UsedRate>,
     /// The software whose measured costs are used for all but the cryptography.
     pub software: Option<Program>,
+    /// Those costs are multiplied by this, as the Host verifies that much more slowly than the machine
+    /// that they were measured on. It is unknown if the two have no rate in common.
+    pub software_cost_factor: Option<f64>,
     /// The cost of a fallback, if the Host states one in place of the software's.
     pub tcp_fallback: Option<TcpCost>,
 }
@@ -50,6 +53,7 @@ impl HostInUse {
             cores,
             verify_rates: used.collect(),
             software: None,
+            software_cost_factor: None,
             tcp_fallback: host.tcp_fallback,
         }
     }
