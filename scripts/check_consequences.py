@@ -21,6 +21,9 @@ COLLAPSED = 0.005
 def check_pair(checks: Checks, before: Run, after: dict[str, Any]) -> None:
     name = before.folder.name.removesuffix("-p256")
     settings = re.findall(r"([a-z-]+):? (\w+)", before.meta["extra_config"])
+    if before.meta["resolver"] == "pdns":
+        # Its default is two, and each keeps connections of its own.
+        settings.append(("threads", before.meta.get("threads", 1)))
     flags = [f"--set={setting}={value}" for setting, value in settings]
     analysis = report("analyze", before.capture, "--plan", "rsa4096", *flags)
     plan, client, upstream = analysis["forecasts"][0], after["client"], after["upstream"]

@@ -47,9 +47,7 @@ fn healthy_runs_get_their_latency_connections_and_exchanges() {
             name,
         );
         assert_near(&plan["latency_ms"]["mean"], &latency["mean"], 0.15, name);
-        // BIND's real lookups took three round trips up to the 94th percentile, and then five.
-        let quantile = if name == "bind-cache-2m" { "p99" } else { "p95" };
-        assert_near(&plan["latency_ms"][quantile], &latency[quantile], 0.25, name);
+        assert_near(&plan["latency_ms"]["p95"], &latency["p95"], 0.25, name);
         assert_near(&connections["opened"], &after["upstream"]["tcp_connections"], 0.2, name);
         // With loss, the real peak came from one lost response that held up many lookups at once.
         if name != "bind-512-loss" {

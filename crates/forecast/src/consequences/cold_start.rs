@@ -10,9 +10,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use dnsgauge_profile::{self as profile, Kind, Leg, Profile};
 use serde::Serialize;
 
+use super::job::{Job, Moment};
 use super::machines::Machines;
 use super::outgoing::{KnownDraws, Workload, pools};
-use super::replay::{Job, replay};
+use super::replay::replay;
 use super::runs::{Runs, spread};
 use crate::adoption::Adopters;
 use crate::size::LegLayouts;
@@ -150,7 +151,8 @@ impl<'a> ColdStartModel<'a> {
             Some(_) => {
                 let draw = workload.failing_draw(growth).unwrap_or(0);
                 let fates = replay(&workload.jobs, &workload.rules, (growth, draw), false).fates;
-                let failed = lookups.iter().flatten().filter(|&&job| fates[job].has_failed).count();
+                let failed =
+                    lookups.iter().flatten().filter(|&&job| fates[job as usize].has_failed).count();
                 let of_all = |count: usize| count as f64 / lookups.len() as f64;
                 [of_all(failed), of_all(lookups.iter().flatten().count()), 1.0]
             }
@@ -172,7 +174,7 @@ impl<'a> ColdStartModel<'a> {
         &self,
         (upstream, sizes): (&LegForecast, &mut SizeModel<'_>),
         machines: &Machines,
-    ) -> (Workload, Vec<Option<usize>>) {
+    ) -> (Workload, Vec<Option<u32>>) {
         let adopters = sizes.reach.adopters;
         let of_leg = |kind: Kind| {
             let found = upstream.kinds.iter().find(|it| it.name == kind.name());
@@ -231,7 +233,7 @@ impl<'a> ColdStartModel<'a> {
         chances: [Chances; 2],
         (waiting, has_ladders): (&BTreeSet<u16>, bool),
         machines: &Machines,
-    ) -> (Workload, Vec<Option<usize>>) {
+    ) -> (Workload, Vec<Option<u32>>) {
         let Chances { answer, referral, keys } = chances[0];
         let (rules, _) = pools(&vec![0; self.resolvers], machines);
         let (mut jobs, mut lookups, mut domains) = (Vec::new(), Vec::new(), BTreeMap::new());
@@ -265,17 +267,18 @@ impl<'a> ColdStartModel<'a> {
                 (first, if is_signed { answer } else { 0.0 }, primed),
                 (second.filter(|_| is_new && is_signed), keys, trusted),
             ];
-            let (pool, server_idle) = (random.usize(..rules.len()), f64::INFINITY);
-            let mut job =
-                Job { arrives: time.seconds(), rounds: 1.0, pool, server_idle, ..Job::default() };
+            let (pool, server_idle) = (random.usize(..rules.len()) as u32, f32::INFINITY);
+            let due = Moment { arrives: time.seconds(), delay: 0.0 };
+            let mut job = Job { due, rounds: 1, pool, server_idle, ..Job::default() };
             for (peer, chance, not_before) in steps {
                 // Drawn for every step, so that all plans face the same start.
                 let falls_back = random.f64() < chance;
                 let Some((server, round_trip)) = peer else { continue };
-                job.delay += round_trip;
+                job.due.delay += round_trip;
                 if falls_back {
+                    let (server, not_before) = (server as u32, Moment::fixed(not_before));
                     jobs.push(Job { server, round_trip, not_before, ..job });
-                    (job.after, job.delay) = (Some(jobs.len() - 1), 0.0);
+                    (job.after, job.due.delay) = (Some(jobs.len() as u32 - 1), 0.0);
                 }
             }
             lookups.push(job.after);

@@ -8,13 +8,13 @@ use dnsgauge_profile::{Counter, Delivery, Leg, PerLeg, Profile, Service};
 use super::cache::CacheModel;
 use super::cold_start::ColdStartModel;
 use super::connections::Figures;
-use super::failures;
 use super::incoming::Clients;
 use super::latency::LatencyModel;
 use super::machines::{LimitBasis, Machines};
-use super::outgoing::{self, Replays, Workload};
+use super::outgoing::{Replays, Workload};
 use super::packets::PacketModel;
 use super::runs::{Outcomes, Runs};
+use super::{failures, habits};
 use crate::size::LegLayouts;
 use crate::{Coverage, LegForecast, ServerRules, Settings, SizeModel, ratio};
 
@@ -59,7 +59,7 @@ impl<'a> Evidence<'a> {
         let is_healthy = is_whole && troubles == [false; 2];
         let learned_idle = machines
             .asks_upstream
-            .then(|| outgoing::learn(machines, &runs, &outcomes, &transport.upstream, is_healthy));
+            .then(|| habits::learn(machines, &runs, &outcomes, &transport.upstream, is_healthy));
         let (workloads, room) =
             (Workload::of_all(&runs, &outcomes, machines), machines.resolvers[0].outgoing);
         let breaks_at = Workload::breaks_at(&workloads)

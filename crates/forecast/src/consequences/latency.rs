@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
-use dnsgauge_profile::{Bytes, Delivery, Durations, Leg, Lookups};
+use dnsgauge_profile::{Bytes, Delivery, Durations, Kind, Leg, Lookups};
 use dnsgauge_statistics::{mean, median};
 use serde::Serialize;
 
+use super::cache::Refetches;
 use super::incoming::STUB_ROUND_TRIP;
 use super::joiners::{Fetches, Joiners};
 use super::outgoing::{Replays, rounds};
@@ -15,8 +16,8 @@ use crate::Outcome;
 /// A client's retry that takes this many seconds longer than most has lost a packet.
 const STALLED: f64 = 0.2;
 
-/// Fetching a zone's referral or its keys again takes as long as so many usual misses.
-const REFETCHED_CHAIN: f64 = 1.0;
+/// The times that exchanges take are put into so many classes.
+const DURATION_CLASSES: usize = 8;
 
 /// The time that lookups take at the resolver, in milliseconds. Cache hits are among them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
@@ -40,10 +41,7 @@ pub(super) struct Change<'a> {
     pub replays: [&'a Replays; 2],
     /// The seconds that verifying adds to each signed exchange upstream.
     pub verifying: f64,
-    /// The share of lookups that turn from hits into misses.
-    pub new_misses: f64,
-    /// The upstream exchanges as a multiple of those with today's hit ratio.
-    pub exchanges_factor: f64,
+    pub refetches: Refetches,
 }
 
 /// What today's traffic shows of latency.
@@ -89,10 +87,19 @@ impl<'a> LatencyModel<'a> {
         let sampled: usize = runs.all.iter().map(|run| run.lookups.len()).sum();
         let weight = self.lookups.exposed as f64 / sampled.max(1) as f64;
         let usual_hit = hits.seconds / (self.lookups.hits.count() as f64).max(1.0);
+        // The misses that keys must verify, and the seconds that keys and referrals take to fetch.
+        let (mut signed_misses, mut of_keys, mut of_referrals) = (Weights::empty(), vec![], vec![]);
         for (number, run) in runs.all.iter().enumerate() {
             let added = Vec::from_iter(
                 (0..run.steps.len()).map(|step| self.added(run, number, step, change)),
             );
+            for (step, added) in run.steps.iter().zip(&added).filter(|it| it.0.is_outgoing) {
+                match step.kind {
+                    Kind::Dnskey => of_keys.push(step.first_try + step.retry + added),
+                    Kind::Referral => of_referrals.push(step.first_try + step.retry + added),
+                    _ => {}
+                }
+            }
             let mut fetches = Fetches::new(run);
             let mut chain = Vec::new();
             for &(lookup, first) in &run.lookups {
@@ -102,6 +109,9 @@ impl<'a> LatencyModel<'a> {
                 let (today, sum) =
                     (lookup.latency.seconds(), chain.iter().map(|&it| added[it]).sum());
                 (if waited { &mut misses } else { &mut hits }).shift(today, sum, weight);
+                if chain.iter().any(|&step| run.steps[step].fetches_signed_answer()) {
+                    signed_misses.put((today + sum).max(0.0), weight);
+                }
                 match fetches.add(&chain, &added) {
                     Some(Joiners { count, wait, were_hits: true }) => {
                         hits.shift(usual_hit, wait, count * weight);
@@ -115,15 +125,18 @@ impl<'a> LatencyModel<'a> {
         }
         let (hit_count, miss_count) =
             (self.lookups.hits.count() as f64, self.lookups.misses.count() as f64);
-        let moved = (change.new_misses * (hit_count + miss_count)).clamp(-miss_count, hit_count);
+        let moved =
+            (change.refetches.answers * (hit_count + miss_count)).clamp(-miss_count, hit_count);
         let moved = if hit_count.min(miss_count) > 0.0 { moved } else { 0.0 };
-        let mut all = Weights::of(&Durations::default());
+        let mut all = Weights::empty();
         all.add(&hits, 1.0 - moved / hit_count.max(1.0));
-        // A full cache also loses referrals and keys, so a miss takes more exchanges than it did.
+        // A full cache also loses keys and referrals, so a miss takes more exchanges than it did.
         let more_misses = 1.0 + moved / miss_count.max(1.0);
-        let longer =
-            if moved > 0.0 { (change.exchanges_factor / more_misses).max(1.0) } else { 1.0 };
-        all.add(&misses.with_longer_chains(longer), more_misses);
+        let scale = if moved > 0.0 { (hit_count + miss_count) / more_misses } else { 0.0 };
+        let Refetches { keys, referrals, .. } = change.refetches;
+        misses.add(&signed_misses.change_by(keys * scale, &mut of_keys), 1.0);
+        misses.add(&misses.change_by(referrals * scale, &mut of_referrals), 1.0);
+        all.add(&misses, more_misses);
         all.summary()
     }
 
@@ -159,6 +172,10 @@ impl<'a> LatencyModel<'a> {
 }
 
 impl Weights {
+    fn empty() -> Self {
+        Self::of(&Durations::default())
+    }
+
     fn of(durations: &Durations) -> Self {
         let mut bins = vec![0.0; Durations::BINS];
         durations.bins().for_each(|(bin, count)| bins[bin] = count as f64);
@@ -183,22 +200,23 @@ impl Weights {
         }
     }
 
-    /// Makes the mean `factor` times as long. Exchanges come whole, so a few lookups take much
-    /// longer and the others stay as they are.
-    fn with_longer_chains(self, factor: f64) -> Self {
-        let share = ((factor - 1.0) / REFETCHED_CHAIN).min(1.0);
-        if share <= 0.0 {
-            return self;
+    /// What changes if `count` further exchanges are spread over these lookups. Exchanges come whole,
+    /// so some lookups take one of the `durations` longer and the others stay as they are.
+    fn change_by(&self, count: f64, durations: &mut [f64]) -> Self {
+        let mut change = Self::empty();
+        let each = count / self.bins.iter().sum::<f64>().max(1.0);
+        if each <= 0.0 || durations.is_empty() {
+            return change;
         }
-        let mean = self.seconds / self.bins.iter().sum::<f64>().max(1.0);
-        let added = Duration::try_from_secs_f64(mean * (factor - 1.0) / share).unwrap_or_default();
-        let mut longer = Self { bins: vec![0.0; Durations::BINS], seconds: self.seconds * factor };
-        for (bin, weight) in self.bins.iter().enumerate() {
-            longer.bins[bin] += weight * (1.0 - share);
-            longer.bins[Durations::bin(Durations::middle(bin).saturating_add(added))] +=
-                weight * share;
+        durations.sort_unstable_by(f64::total_cmp);
+        for part in durations.chunks(durations.len().div_ceil(DURATION_CLASSES)) {
+            let added = mean(part).unwrap_or(0.0) * each.max(1.0);
+            let share = each.min(1.0) * part.len() as f64 / durations.len() as f64;
+            for (bin, weight) in self.bins.iter().enumerate().filter(|it| *it.1 != 0.0) {
+                change.shift(Durations::middle(bin).as_secs_f64(), added, weight * share);
+            }
         }
-        longer
+        change
     }
 
     fn summary(&self) -> Latency {

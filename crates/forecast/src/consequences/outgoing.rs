@@ -5,25 +5,21 @@ use std::cell::OnceCell;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use dnsgauge_profile::{Bytes, Fingerprint, Leg, Transport};
-use dnsgauge_software::{Configuration, Limits, Program, Reuse, WhenFull};
+use dnsgauge_profile::{Bytes, Fingerprint, Leg};
+use dnsgauge_software::{Limits, Reuse, WhenFull};
 use foldhash::HashMap;
 
 use super::connections::Figures;
 use super::growth::least_growth;
-use super::machines::{LimitBasis, Machines, Room};
-use super::replay::{Fate, Job, PoolRules, replay};
+use super::job::{Job, Moment};
+use super::machines::Machines;
+use super::replay::{Fate, PoolRules, replay};
 use super::runs::{Outcomes, Run, Runs, spread};
 use super::start::Start;
 use crate::advice::round_counts;
 
 /// Ten segments of an Ethernet path with timestamps (RFC 6928 §2).
 const INITIAL_WINDOW: f64 = 10.0 * 1448.0;
-
-/// A lost SYN is sent again after a second (RFC 6298 §2.1), and lost data after a round trip and
-/// 200 ms, which is Linux's least timeout.
-const SYN_TIMEOUT: f64 = 1.0;
-const DATA_TIMEOUT: f64 = 0.2;
 
 /// A faster replay repeats its run until it lasts this many seconds, or has this many jobs.
 const LEAST_SECONDS: f64 = 1.0;
@@ -38,14 +34,8 @@ const PERSISTENT_IDLE: Duration = Duration::from_secs(600);
 /// The most threads of one resolver that are told apart.
 const MAX_THREADS: u32 = 256;
 
-/// A default that the capture contradicts is raised no further than this.
-const MAX_SLOTS: u32 = 1 << 16;
-
-/// A rule for reuse is doubted if it misses the captured connections by a larger share, and there
-/// are at least so many of them. These times of idling are then tried, in seconds.
-const TOLERANCE: f64 = 0.25;
-const LEAST_CONNECTIONS: u64 = 10;
-const IDLE_TIMES: [u64; 8] = [0, 1, 2, 5, 10, 30, 60, 300];
+/// No more slots than this are inferred or advised.
+pub(super) const MAX_SLOTS: u32 = 1 << 16;
 
 /// The round trips that a response takes on an open connection. Slow start doubles each window.
 pub(super) fn rounds(size: Bytes) -> f64 {
@@ -57,7 +47,7 @@ pub(super) fn rounds(size: Bytes) -> f64 {
 pub(super) struct Workload {
     pub jobs: Vec<Job>,
     /// The step of each job.
-    pub steps: Vec<usize>,
+    pub steps: Vec<u32>,
     pub rules: Vec<PoolRules>,
     pub seconds: f64,
     known_draws: KnownDraws,
@@ -77,6 +67,39 @@ pub(super) struct Replays {
     pub fates: Vec<Vec<Option<Fate>>>,
     /// The first failure, as a run and its step.
     pub first_failure: Option<(usize, usize)>,
+}
+
+/// How far a chain of steps has come under a plan. The fields are those of its next [`Job`].
+#[derive(Clone, Copy, Default)]
+struct Progress {
+    after: Option<u32>,
+    due: Moment,
+    not_before: Moment,
+    pool: u32,
+    /// What the time is likely to be, though only the replay knows how long the jobs take.
+    expected: Moment,
+}
+
+impl Progress {
+    fn of_lookup(arrives: f64, pool: u32) -> Self {
+        let due = Moment { arrives, delay: 0.0 };
+        Self { after: None, due, not_before: Moment::EARLIEST, pool, expected: due }
+    }
+
+    fn plus(self, seconds: f64) -> Self {
+        let [due, not_before, expected] =
+            [self.due, self.not_before, self.expected].map(|it| it.plus(seconds));
+        Self { due, not_before, expected, ..self }
+    }
+
+    fn earliest(self) -> Moment {
+        self.expected.or_later(self.not_before)
+    }
+
+    fn after_job(self, job: u32, seconds: f64) -> Self {
+        let (due, expected) = (Moment::default(), self.earliest().plus(seconds));
+        Self { after: Some(job), due, not_before: Moment::EARLIEST, expected, ..self }
+    }
 }
 
 /// The rules of every thread of some resolvers, and the index of the first thread of each.
@@ -117,44 +140,52 @@ impl Workload {
             / run.outgoing().count().max(1) as f64;
         let (mut jobs, mut steps, mut random) =
             (Vec::new(), Vec::new(), fastrand::Rng::with_seed(0));
-        // When each step ends: so long after a job's response, or after its lookup began.
-        let mut ends = vec![(None, 0.0, 0.0, 0); run.steps.len()];
+        let mut ends = vec![Progress::default(); run.steps.len()];
+        // When the resolver learns of each server under the plan, once a step has asked it.
+        let mut learned = vec![None; run.servers.len()];
         let start = Start::of(run, outcomes);
         for (index, step) in run.steps.iter().enumerate().filter(|it| it.1.is_outgoing) {
             let (first, threads) = threads_of[step.resolver];
-            let pool = first + random.usize(..threads);
-            let mut job = Job { arrives: step.asked, pool, ..Job::default() };
-            if let Some(after) = step.after.filter(|&it| run.steps[it].is_outgoing) {
-                let before = &run.steps[after];
-                (job.after, job.arrives, job.delay, job.pool) = ends[after];
-                job.delay += (step.asked - before.asked - before.first_try - before.retry).max(0.0);
-                job.pool = if before.resolver == step.resolver { job.pool } else { pool };
-            }
+            let pool = (first + random.usize(..threads)) as u32;
             let (outcome, peer) = (&outcomes[step.shape], run.servers[step.server]);
-            job.delay += step.first_try - run.skipped_try(step, outcome);
+            let before = step.after.filter(|&it| run.steps[it].is_outgoing);
+            let mut it = before.map_or(Progress::of_lookup(step.asked, pool), |at| {
+                let before = &run.steps[at];
+                let pause = step.asked - before.asked - before.first_try - before.retry;
+                let pool = if before.resolver == step.resolver { ends[at].pool } else { pool };
+                Progress { pool, ..ends[at].plus(pause.max(0.0)) }
+            });
+            // A lookup that finds a referral in the cache today may come before it under the plan.
+            let is_referred = before.is_some() && peer.traced.idle_before.is_none();
+            let known_since = if is_referred { it.earliest() } else { Moment::EARLIEST };
+            it.not_before =
+                it.not_before.or_later(*learned[step.server].get_or_insert(known_since));
+            it = it.plus(step.first_try - run.skipped_try(step, outcome));
             if outcome.needs_tcp() && !peer.traced.refuses_tcp {
                 let idle_before = peer.traced.idle_before.filter(|_| !run.is_first);
                 let round_trip = peer.round_trip_at(step);
-                steps.push(index);
+                it.not_before = it.not_before.or_later(start.holds_until(step));
+                steps.push(index as u32);
                 jobs.push(Job {
-                    not_before: start.holds_until(step),
+                    after: it.after,
+                    due: it.due,
+                    not_before: it.not_before,
                     round_trip,
-                    lost_syn: if spread(index) < loss { SYN_TIMEOUT } else { 0.0 },
-                    lost_data: if 1.0 - spread(index) < loss {
-                        DATA_TIMEOUT + round_trip
-                    } else {
-                        0.0
-                    },
-                    rounds: rounds(outcome.complete.min(Bytes::MAX_MESSAGE)),
-                    server: step.server,
-                    server_idle: peer.idle,
-                    earlier_gap: idle_before.map(|it| it.seconds() * threads as f64 / share),
-                    ..job
+                    rounds: rounds(outcome.complete.min(Bytes::MAX_MESSAGE)) as u8,
+                    loses_syn: spread(index) < loss,
+                    loses_data: 1.0 - spread(index) < loss,
+                    server: step.server as u32,
+                    server_idle: peer.idle as f32,
+                    earlier_gap: idle_before
+                        .map(|it| (it.seconds() * threads as f64 / share) as f32),
+                    pool: it.pool,
                 });
-                (job.after, job.delay) = (Some(jobs.len() - 1), 0.0);
+                let took = if step.retry > 0.0 { step.retry } else { 2.0 * round_trip };
+                it = it.after_job(jobs.len() as u32 - 1, took);
             }
-            ends[index] = (job.after, job.arrives, job.delay, job.pool);
+            ends[index] = it;
         }
+        jobs.shrink_to_fit();
         Self { steps, ..Self::new(jobs, rules, run.seconds(), &runs.known_draws) }
     }
 
@@ -200,8 +231,8 @@ impl Workload {
         let copies = wanted.min(MAX_REPEATED_JOBS / self.jobs.len().max(1)).max(1);
         let copy = |number: usize| {
             self.jobs.iter().map(move |job| Job {
-                after: job.after.map(|after| after + number * self.jobs.len()),
-                arrives: job.arrives + number as f64 * self.seconds,
+                after: job.after.map(|after| after + (number * self.jobs.len()) as u32),
+                due: Moment { arrives: job.due.arrives + number as f64 * self.seconds, ..job.due },
                 ..*job
             })
         };
@@ -243,7 +274,7 @@ impl Replays {
                 replayed = replay(&workload.jobs, &rules, (speed, draw), false);
             }
             let (mut fates, mut opened) = (vec![None; run.steps.len()], 0.0);
-            for (&step, fate) in workload.steps.iter().zip(&replayed.fates) {
+            for (step, fate) in workload.steps.iter().map(|&it| it as usize).zip(&replayed.fates) {
                 fates[step] = Some(*fate);
                 // More traffic brings more of the same servers, each of which is first met once.
                 let first = f64::from(u8::from(fate.is_first));
@@ -257,77 +288,19 @@ impl Replays {
             if !run.is_first {
                 // Connections to servers that this run does not ask are still idling.
                 let idle = rules[0].reuse.map_or(0.0, |it| it.idle.value.as_secs_f64());
-                let slots = rules.iter().map(|it| it.slots.map_or(f64::INFINITY, f64::from)).sum();
+                let most = |it: &PoolRules| it.slots.or(it.reuse?.max_idle.value);
+                let slots = rules.iter().map(|it| most(it).map_or(f64::INFINITY, f64::from)).sum();
                 let all = peaks.peak_open + opened / seconds * (idle - seconds).max(0.0);
                 peaks.peak_open = all.min(peaks.peak_open.max(slots));
             }
             sum.figures.add_peaks(peaks);
-            let failure = replayed.first_failure.map(|job| (number, workload.steps[job]));
+            let failure = replayed.first_failure.map(|job| (number, workload.steps[job] as usize));
             sum.first_failure = sum.first_failure.or(failure);
             sum.fates.push(fates);
         }
         sum.figures.opened *= runs.weight[Leg::Upstream];
         sum
     }
-}
-
-/// Corrects the defaults for slots and reuse where today's traffic contradicts them. Returns the
-/// time that connections idle, if the capture shows another than the software's.
-pub(super) fn learn(
-    machines: &mut Machines,
-    runs: &Runs<'_>,
-    outcomes: &[Outcomes],
-    transport: &Transport,
-    is_healthy: bool,
-) -> Option<Duration> {
-    let workloads = |machines: &Machines| Workload::of_all(runs, outcomes, machines);
-    let is_uniform = machines
-        .resolvers
-        .iter()
-        .all(|it| it.limits.program == machines.resolvers[0].limits.program);
-    if is_uniform {
-        let seen = transport.peak_established.div_ceil(runs.resolvers_together() as u64);
-        machines.resolvers.iter_mut().for_each(|machine| machine.outgoing.allow(seen));
-    }
-    // A log shows no connections, but it does show a resolver that copes with far more than it should.
-    while transport.segments == 0
-        && is_healthy
-        && workloads(machines).iter().any(|it| it.fails_at(0.5))
-    {
-        let rooms = machines.resolvers.iter_mut().map(|machine| &mut machine.outgoing);
-        let raisable = |it: &&mut Room| it.basis != LimitBasis::Stated && it.each < Some(MAX_SLOTS);
-        let mut rooms =
-            rooms.filter(raisable).filter_map(|room| Some((room.total()?, room))).peekable();
-        if rooms.peek().is_none() {
-            break;
-        }
-        rooms.for_each(|(total, room)| room.allow(4 * total.max(1)));
-    }
-    let current = machines.resolvers[0].limits.reuse;
-    let is_stated = current.is_some_and(|it| it.idle.is_stated);
-    if !is_uniform || !is_healthy || is_stated || transport.opened < LEAST_CONNECTIONS {
-        return None;
-    }
-    let error = |machines: &Machines| {
-        let opened = Replays::new(runs, &workloads(machines), 1.0, true).figures.opened;
-        (opened / transport.opened as f64 - 1.0).abs()
-    };
-    if error(machines) <= TOLERANCE {
-        return None;
-    }
-    let usual = Limits::of(Program::Unbound, None, &Configuration::default()).reuse;
-    let with_idle = |idle: Duration| {
-        let mut changed = machines.clone();
-        let mut reuse = current.or(usual).filter(|_| !idle.is_zero());
-        reuse.iter_mut().for_each(|reuse| reuse.idle.value = idle);
-        changed.resolvers.iter_mut().for_each(|machine| machine.limits.reuse = reuse);
-        (error(&changed), idle, changed)
-    };
-    let tried = IDLE_TIMES.map(Duration::from_secs).into_iter().map(with_idle);
-    let (_, idle, best) =
-        tried.filter(|it| it.0 <= TOLERANCE).min_by(|a, b| a.0.total_cmp(&b.0))?;
-    *machines = best;
-    Some(idle)
 }
 
 #[cfg(test)]

@@ -262,10 +262,7 @@ impl PlanForecast<'_> {
                     outcomes: [&evidence.outcomes, self.outcomes],
                     replays: [&evidence.replays, replays],
                     verifying,
-                    new_misses: cache.map_or(0.0, |it| it.new_misses),
-                    exchanges_factor: cache
-                        .and_then(|it| it.summary.exchanges_factor)
-                        .unwrap_or(1.0),
+                    refetches: cache.map(|it| it.refetches).unwrap_or_default(),
                 },
             ),
         }

@@ -5,14 +5,19 @@
 //! Nothing here assumes a collapse: it follows from that rule.
 
 use std::cmp::Reverse;
-use std::collections::{BinaryHeap, VecDeque};
-use std::hash::{Hash, Hasher};
+use std::collections::{BTreeSet, BinaryHeap, VecDeque};
 
 use dnsgauge_software::{Reuse, WhenFull};
 use foldhash::{HashMap, HashMapExt};
 use smallvec::SmallVec;
 
+use super::job::Job;
 use crate::Persistence;
+
+/// A lost SYN is sent again after a second (RFC 6298 §2.1), and lost data after a round trip and
+/// 200 ms, which is Linux's least timeout.
+const SYN_TIMEOUT: f64 = 1.0;
+const DATA_TIMEOUT: f64 = 0.2;
 
 /// The mean wait for an acknowledgement that Linux delays by 40 ms unless it has data to send.
 const DELAYED_ACK: f64 = 0.02;
@@ -22,41 +27,6 @@ const SAME_TIME: f64 = 0.001;
 
 /// In another draw of the same traffic, each lookup comes up to so many round trips sooner or later.
 const JITTER: f64 = 2.0;
-
-/// One query that needs TCP. Times are in seconds.
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Job {
-    /// The job whose response it waits for, which comes earlier in the list.
-    pub after: Option<usize>,
-    /// If it waits for none, when its lookup began. More traffic makes this sooner.
-    pub arrives: f64,
-    /// The time from either until it needs a connection.
-    pub delay: f64,
-    /// It needs none before this time, as when it waits for the keys of a resolver that starts.
-    pub not_before: f64,
-    pub round_trip: f64,
-    /// The round trips that its response takes on an open connection.
-    pub rounds: f64,
-    /// The timeouts that loss adds to its handshake, and to its response.
-    pub lost_syn: f64,
-    pub lost_data: f64,
-    pub server: usize,
-    /// The longest that the server leaves a connection idle.
-    pub server_idle: f64,
-    /// The mean time between queries over TCP to its server before the replay, if there were any.
-    pub earlier_gap: Option<f64>,
-    pub pool: usize,
-}
-
-impl Hash for Job {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        let Self { after, arrives, delay, not_before, round_trip, rounds, lost_syn, .. } = *self;
-        let Self { lost_data, server, server_idle, earlier_gap, pool, .. } = *self;
-        let times = [arrives, delay, not_before, round_trip, rounds, lost_syn, lost_data];
-        (times.map(f64::to_bits), server_idle.to_bits(), earlier_gap.map(f64::to_bits)).hash(state);
-        (after, server, pool).hash(state);
-    }
-}
 
 /// The rules of one thread's connections.
 #[derive(Clone, Copy, Debug, Hash)]
@@ -92,8 +62,8 @@ pub(super) struct Replayed {
 }
 
 struct Connection {
-    pool: usize,
-    server: usize,
+    pool: u32,
+    server: u32,
     opened: f64,
     ready: f64,
     /// When its latest queries go out.
@@ -113,6 +83,8 @@ struct Connection {
 
 #[derive(Clone, Copy, Eq, Ord, PartialEq, PartialOrd)]
 enum Event {
+    /// The last response on a connection arrives.
+    FallsIdle,
     /// The response to this try of the job arrives.
     Response(u32),
     NeedsConnection,
@@ -122,10 +94,12 @@ struct Replay<'a> {
     jobs: &'a [Job],
     rules: &'a [PoolRules],
     speed: f64,
-    /// By time in nanoseconds.
+    /// By time in nanoseconds, each with its job or its connection.
     events: BinaryHeap<Reverse<(i64, Event, usize)>>,
     connections: Vec<Connection>,
-    by_server: HashMap<(usize, usize), SmallVec<[usize; 2]>>,
+    by_server: HashMap<(u32, u32), SmallVec<[usize; 2]>>,
+    /// For each pool that limits them, its idle connections by the time at which they close.
+    idling: Vec<BTreeSet<(i64, usize)>>,
     /// For each pool that has a limit, the slots that are taken, and every use with its connection.
     by_use: Vec<(usize, VecDeque<(u64, usize)>)>,
     /// For each job, one that waits for it, and another that waits for the same job as it does.
@@ -152,6 +126,7 @@ pub(super) fn replay(
         speed,
         events: BinaryHeap::new(),
         connections: Vec::with_capacity(jobs.len()),
+        idling: vec![BTreeSet::new(); rules.len()],
         by_server: HashMap::new(),
         by_use: vec![Default::default(); rules.len()],
         followers: vec![[None; 2]; jobs.len()],
@@ -165,11 +140,13 @@ pub(super) fn replay(
     let mut roots = Vec::new();
     for (index, job) in jobs.iter().enumerate() {
         match job.after {
-            Some(after) => it.followers[index][1] = it.followers[after][0].replace(index as u32),
+            Some(after) => {
+                it.followers[index][1] = it.followers[after as usize][0].replace(index as u32)
+            }
             None => {
                 let chance = if draw == 0 { 0.0 } else { 2.0 * it.random.f64() - 1.0 };
-                let time = job.arrives / speed + job.delay + chance * JITTER * job.round_trip;
-                roots.push((nanoseconds(time.max(job.not_before)), index));
+                let time = job.due.at(speed) + chance * JITTER * job.round_trip;
+                roots.push((nanoseconds(time.max(job.not_before.at(speed))), index));
             }
         }
     }
@@ -182,12 +159,13 @@ pub(super) fn replay(
         let Some((time, event, job)) = root.or_else(|| Some(it.events.pop()?.0)) else { break };
         let now = time as f64 / 1e9;
         match event {
+            Event::FallsIdle => it.keep_or_close(job, now),
             Event::NeedsConnection => it.send(job, now),
             Event::Response(tried) if tried == it.tries[job].1 => {
                 let mut follower = it.followers[job][0];
                 while let Some(next) = follower.map(|it| it as usize) {
                     follower = it.followers[next][1];
-                    let time = (now + jobs[next].delay).max(jobs[next].not_before);
+                    let time = (now + jobs[next].due.delay).max(jobs[next].not_before.at(speed));
                     it.schedule(time, Event::NeedsConnection, next);
                 }
             }
@@ -208,7 +186,7 @@ impl Connection {
     /// Under Nagle's algorithm, queries wait until the earlier ones are acknowledged, and then go out
     /// together. The server holds back its responses in the same way.
     fn send(&mut self, job: &Job, now: f64, uses_nagle: bool) -> f64 {
-        let (earliest, response) = (self.ready.max(now), job.rounds * job.round_trip);
+        let (earliest, response) = (self.ready.max(now), f64::from(job.rounds) * job.round_trip);
         if !uses_nagle {
             return earliest + response;
         } else if self.sends <= earliest {
@@ -233,7 +211,8 @@ impl Replay<'_> {
 
     fn send(&mut self, index: usize, now: f64) {
         let (mut job, tried) = (self.jobs[index], self.tries[index].1);
-        if self.rules[job.pool].slots == Some(0) {
+        let (pool, rules) = (job.pool as usize, self.rules[job.pool as usize]);
+        if rules.slots == Some(0) {
             self.result.first_failure.get_or_insert(index);
             return;
         }
@@ -241,19 +220,21 @@ impl Replay<'_> {
             self.tries[index].0 = now;
         } else if self.random.bool() {
             // It asks the zone's other address, so the queries of one connection then need two.
-            (job.server, job.earlier_gap) = (usize::MAX - job.server, None);
+            (job.server, job.earlier_gap) = (u32::MAX - job.server, None);
         }
         let number = self.reusable(&job, now).unwrap_or_else(|| self.open(index, &job, now));
         let connection = &mut self.connections[number];
-        let uses_nagle = self.rules[job.pool].reuse.is_some_and(|it| it.uses_nagle);
-        let answered = connection.send(&job, now, uses_nagle) + job.lost_data;
+        self.idling[pool].remove(&(nanoseconds(connection.closes), number));
+        let uses_nagle = rules.reuse.is_some_and(|it| it.uses_nagle);
+        let lost = if job.loses_data { DATA_TIMEOUT + job.round_trip } else { 0.0 };
+        let answered = connection.send(&job, now, uses_nagle) + lost;
         connection.queries += 1;
         connection.closes = connection.closes.max(answered + connection.idle);
         connection.waiting.push((index, answered));
         connection.soonest = connection.soonest.min(answered);
-        if self.rules[job.pool].slots.is_some() {
+        if rules.slots.is_some() {
             self.uses += 1;
-            let (taken, uses) = &mut self.by_use[job.pool];
+            let (taken, uses) = &mut self.by_use[pool];
             *taken += usize::from(std::mem::replace(&mut connection.used, self.uses) == 0);
             uses.push_back((self.uses, number));
         }
@@ -264,16 +245,42 @@ impl Replay<'_> {
         if self.followers[index][0].is_some() {
             self.schedule(answered, Event::Response(tried), index);
         }
+        if rules.reuse.is_some_and(|it| !it.is_pipelined) {
+            self.schedule(answered, Event::FallsIdle, number);
+        }
+    }
+
+    /// PowerDNS Recursor closes a connection that falls idle if it has enough of those already.
+    fn keep_or_close(&mut self, number: usize, now: f64) {
+        let Connection { pool, server, closes, queries, .. } = self.connections[number];
+        let Some(reuse) = self.rules[pool as usize].reuse else { return };
+        let idling = &mut self.idling[pool as usize];
+        while idling.first().is_some_and(|it| it.0 <= nanoseconds(now)) {
+            idling.pop_first();
+        }
+        let is_idle =
+            |&&it: &&usize| idling.contains(&(nanoseconds(self.connections[it].closes), it));
+        let to_server = self.by_server.get(&(pool, server)).into_iter().flatten().filter(is_idle);
+        let counts = [
+            (idling.len(), reuse.max_idle),
+            (to_server.count(), reuse.max_idle_per_server),
+            (queries as usize, reuse.max_queries),
+        ];
+        if counts.iter().any(|(count, most)| most.value.is_some_and(|it| *count >= it as usize)) {
+            self.connections[number].closes = now;
+        } else {
+            idling.insert((nanoseconds(closes), number));
+        }
     }
 
     fn reusable(&mut self, job: &Job, now: f64) -> Option<usize> {
-        let reuse = self.rules[job.pool].reuse?;
+        let reuse = self.rules[job.pool as usize].reuse?;
         let numbers = self.by_server.get_mut(&(job.pool, job.server))?;
         let most =
             if reuse.is_pipelined { reuse.max_in_flight.value.unwrap_or(u32::MAX) } else { 1 };
         for at in (0..numbers.len()).rev() {
             let it = &mut self.connections[numbers[at]];
-            if it.closes <= now || reuse.max_queries.value.is_some_and(|max| it.queries >= max) {
+            if it.closes <= now {
                 numbers.remove(at);
                 continue;
             }
@@ -289,12 +296,14 @@ impl Replay<'_> {
     }
 
     fn open(&mut self, index: usize, job: &Job, now: f64) -> usize {
-        let rules = self.rules[job.pool];
-        let server_idle = rules.persistence.map_or(job.server_idle, |_| f64::INFINITY);
+        let (pool, rules) = (job.pool as usize, self.rules[job.pool as usize]);
+        let server_idle = rules.persistence.map_or(job.server_idle.into(), |_| f64::INFINITY);
         let idle = rules.reuse.map_or(0.0, |it| it.idle.value.as_secs_f64().min(server_idle));
         // TLS 1.3 takes a round trip of its own (RFC 8446 §2).
         let handshakes = if rules.persistence == Some(Persistence::Encrypted) { 2.0 } else { 1.0 };
-        let (start, had_room) = self.make_room(job.pool, now);
+        let (start, had_room) = self.make_room(pool, now);
+        let most_idle = rules.reuse.and_then(|it| it.max_idle.value);
+        let had_room = had_room && most_idle.is_none_or(|it| self.idling[pool].len() < it as usize);
         let mut was_open = false;
         if rules.reuse.is_some() {
             let servers = self.by_server.len();
@@ -304,15 +313,17 @@ impl Replay<'_> {
             // Before the replay, queries are taken to have come at random.
             let chance = |gap: f64| 1.0 - (-(idle - now).max(0.0) * self.speed / gap).exp();
             let draw = || fastrand::Rng::with_seed(index as u64).f64();
-            was_open =
-                is_new && had_room && job.earlier_gap.is_some_and(|gap| draw() < chance(gap));
+            was_open = is_new
+                && had_room
+                && job.earlier_gap.is_some_and(|gap| draw() < chance(gap.into()));
         }
+        let lost = if job.loses_syn { SYN_TIMEOUT } else { 0.0 };
         self.result.fates[index].opened += u32::from(!was_open);
         self.connections.push(Connection {
             pool: job.pool,
             server: job.server,
             opened: if was_open { f64::NEG_INFINITY } else { start },
-            ready: if was_open { now } else { start + handshakes * job.round_trip + job.lost_syn },
+            ready: if was_open { now } else { start + handshakes * job.round_trip + lost },
             sends: f64::NEG_INFINITY,
             receives: f64::NEG_INFINITY,
             idle,
@@ -364,6 +375,8 @@ impl Replay<'_> {
 mod tests {
     use dnsgauge_software::{Configuration, Limits, Program};
 
+    use super::super::connections::Figures;
+    use super::super::job::Moment;
     use super::*;
 
     fn rules(program: Program) -> [PoolRules; 1] {
@@ -378,9 +391,13 @@ mod tests {
 
     /// One job every `gap` seconds, to each of `servers` in turn, at a round trip of 20 ms.
     fn jobs(count: usize, gap: f64, servers: usize) -> Vec<Job> {
-        let base = Job { round_trip: 0.02, rounds: 1.0, server_idle: 120.0, ..Job::default() };
+        let base = Job { round_trip: 0.02, rounds: 1, server_idle: 120.0, ..Job::default() };
         (0..count)
-            .map(|at| Job { arrives: at as f64 * gap, server: at % servers, ..base })
+            .map(|at| Job {
+                due: Moment { arrives: at as f64 * gap, delay: 0.0 },
+                server: (at % servers) as u32,
+                ..base
+            })
             .collect()
     }
 
@@ -408,7 +425,7 @@ mod tests {
     #[test]
     fn queries_on_a_busy_connection_of_unbound_wait_for_acknowledgements() {
         let mut jobs = jobs(4, 0.001, 1);
-        jobs[1..].iter_mut().for_each(|job| job.arrives += 1.0);
+        jobs[1..].iter_mut().for_each(|job| job.due.arrives += 1.0);
         let took = |program| {
             let fates = replay(&jobs, &rules(program), (1.0, 0), false).fates;
             Vec::from_iter(fates[1..].iter().map(|it| (it.took * 1e3).round()))
@@ -418,9 +435,20 @@ mod tests {
     }
 
     #[test]
+    fn powerdns_keeps_ten_idle_connections_to_a_server_and_a_hundred_in_all() {
+        let open_after_a_second = |servers| {
+            let replayed =
+                replay(&jobs(300, 0.0, servers), &rules(Program::PdnsRecursor), (1.0, 0), false);
+            assert_eq!(Figures::peaks_of(&replayed.lives).peak_open, 300.0);
+            replayed.lives.iter().filter(|it| it.1 > 1.0).count()
+        };
+        assert_eq!([1, 3, 300].map(open_after_a_second), [10, 30, 100]);
+    }
+
+    #[test]
     fn a_job_waits_for_the_one_before_it() {
         let mut jobs = jobs(2, 0.0, 2);
-        (jobs[1].after, jobs[1].delay) = (Some(0), 0.5);
+        (jobs[1].after, jobs[1].due.delay) = (Some(0), 0.5);
         let lives = replay(&jobs, &rules(Program::Bind), (1.0, 0), false).lives;
         assert!((lives[1].0 - 0.54).abs() < 1e-6, "{lives:?}");
     }

@@ -40,6 +40,7 @@ pub(super) struct Step<'a> {
     pub layout: &'a Layout,
     /// These repeat its layout, which every replay would otherwise have to fetch from memory.
     pub leg: Leg,
+    pub kind: Kind,
     pub is_outgoing: bool,
     pub is_signed: bool,
     /// For a fetch of keys, the level of their zone.
@@ -57,6 +58,12 @@ pub(super) struct Step<'a> {
     pub after: Option<usize>,
     /// Whether it belongs to the trace's random sample.
     pub is_sampled: bool,
+}
+
+impl Step<'_> {
+    pub fn fetches_signed_answer(&self) -> bool {
+        self.is_outgoing && self.is_signed && matches!(self.kind, Kind::Positive | Kind::Negative)
+    }
 }
 
 /// What the exchanges that every plan treats alike have in common.
@@ -252,6 +259,7 @@ impl<'a> Run<'a> {
             index
         }));
         let mut shapes = HashMap::default();
+        self.steps.reserve_exact(stretch.exchanges.len());
         for exchange in &stretch.exchanges {
             let (layout, server) = (
                 &stretch.layouts[usize::from(exchange.layout)],
@@ -279,6 +287,7 @@ impl<'a> Run<'a> {
             self.steps.push(Step {
                 layout,
                 leg: layout.head.leg,
+                kind: layout.head.kind,
                 is_outgoing: layout.head.own_query,
                 is_signed: layout.signatures() > 0,
                 keys_of: keys.map(|set| set.signer.level),

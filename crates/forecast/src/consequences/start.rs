@@ -6,6 +6,7 @@
 
 use dnsgauge_profile::Level;
 
+use super::job::Moment;
 use super::runs::{Outcomes, Run, Step};
 
 /// A run shows a start if the root's keys are among so many of its first exchanges.
@@ -38,10 +39,10 @@ impl Start {
     }
 
     /// The earliest time at which a step can get its first response.
-    pub fn holds_until(self, step: &Step<'_>) -> f64 {
+    pub fn holds_until(self, step: &Step<'_>) -> Moment {
         match step.keys_of {
-            Some(Level::Lower) => self.0 + step.first_try,
-            _ => f64::NEG_INFINITY,
+            Some(Level::Lower) => Moment::fixed(self.0 + step.first_try),
+            _ => Moment::EARLIEST,
         }
     }
 }

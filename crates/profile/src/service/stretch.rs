@@ -44,7 +44,7 @@ pub struct Stretch {
     pub end: Timestamp,
     /// Whether the capture begins with it.
     pub is_first: bool,
-    /// The most exchanges of each leg in one of its seconds, or their rate if it is shorter.
+    /// How busy each leg was at most, in exchanges a second. It only serves to rank stretches.
     pub peak: PerLeg<u32>,
     /// A hash of one address of each captured resolver. A server's capture has none.
     pub resolvers: Vec<u32>,

@@ -40,10 +40,19 @@ pub struct CacheUse {
 #[derive(Clone, Copy)]
 pub(super) struct CacheEffect {
     pub summary: CacheUse,
-    /// The share of lookups that turn from hits into misses.
-    pub new_misses: f64,
+    pub refetches: Refetches,
     /// The exchanges as a multiple, if the cache is as small as the capture allows.
     pub factor_at_most: f64,
+}
+
+/// What a plan makes a resolver fetch again, for each lookup. With more room, they are negative.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Refetches {
+    /// Each of these turns a hit into a miss.
+    pub answers: f64,
+    /// These two make a miss take longer.
+    pub referrals: f64,
+    pub keys: f64,
 }
 
 pub(super) struct CacheModel {
@@ -92,7 +101,7 @@ impl CacheModel {
             let mut all = machines.resolvers.iter().map(|it| it.limits);
             all.find(|it| it.program == caches.limits.program).unwrap_or(caches.limits)
         };
-        let (mut bytes, mut exchanges, mut lookups) = (0.0, [0.0; 3], 0.0);
+        let (mut bytes, mut exchanges, mut refetches) = (0.0, [0.0; 3], Refetches::default());
         for it in &self.caches {
             let sizes = it.sizes(plan, reach);
             bytes = it.working_set(&sizes).0.max(bytes);
@@ -105,18 +114,20 @@ impl CacheModel {
             let most = if least < capacity { at(least) } else { misses };
             let counts = [it.today, misses, most].map(|it| it.exchanges);
             exchanges = std::array::from_fn(|index| exchanges[index] + counts[index]);
-            lookups += (misses.lookups - it.today.lookups) * it.sample.weight;
+            let weight = self.hits.map_or(0.0, |(_, lookups)| it.sample.weight / lookups);
+            refetches.answers += (misses.lookups - it.today.lookups) * weight;
+            refetches.referrals += (misses.referrals - it.today.referrals) * weight;
+            refetches.keys += (misses.keys - it.today.keys) * weight;
         }
         let factor = |count: f64| (exchanges[0] > 0.0).then(|| count / exchanges[0]);
-        let new_misses = self.hits.map_or(0.0, |(_, all)| lookups / all);
         let (limit, basis) = self.caches[0].limit();
         let summary = CacheUse {
             bytes: Some(bytes as u64),
-            hit_ratio: self.hits.map(|(ratio, _)| (ratio - new_misses).clamp(0.0, 1.0)),
+            hit_ratio: self.hits.map(|(ratio, _)| (ratio - refetches.answers).clamp(0.0, 1.0)),
             limit: limit.filter(|_| basis != LimitBasis::AtLeast),
             exchanges_factor: factor(exchanges[1]),
             is_lower_bound: self.is_growing(),
         };
-        CacheEffect { summary, new_misses, factor_at_most: factor(exchanges[2]).unwrap_or(1.0) }
+        CacheEffect { summary, refetches, factor_at_most: factor(exchanges[2]).unwrap_or(1.0) }
     }
 }

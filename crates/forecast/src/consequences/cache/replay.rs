@@ -27,6 +27,7 @@ struct Question {
     /// answer needs the proof that its zone has no DS instead.
     referral: Option<usize>,
     keys: Option<usize>,
+    is_signed: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -78,6 +79,9 @@ pub(super) struct Misses {
     pub exchanges: f64,
     /// The lookups of clients that waited for one.
     pub lookups: f64,
+    /// The exchanges that fetched a lost referral again, and a zone's lost keys.
+    pub referrals: f64,
+    pub keys: f64,
     /// Misses of answers that had not expired, and how many of those really were fetched then.
     pub evicted: f64,
     pub evicted_and_fetched: f64,
@@ -128,6 +132,7 @@ impl Sample {
                 ttl: needed.iter().map(|&it| entries[it].ttl).min().unwrap_or(0).into(),
                 referral: of_zone(CacheKey::REFERRAL),
                 keys: of_zone(if is_signed { Type::DNSKEY.0 } else { Type::DS.0 }),
+                is_signed,
             };
             if copies_denials && answer.is_negative && answer.is_fetched {
                 (question.entries, question.needed) = (vec![ttls.len()], 1);
@@ -253,6 +258,7 @@ impl Replay<'_> {
     fn fetch(&mut self, question: usize, time: f64, depth: usize, is_asked: bool) {
         let it = &self.sample.questions[question];
         let keys = it.keys.filter(|_| self.rules.holds_keys);
+        let signers = keys.filter(|_| it.is_signed);
         for other in [it.referral, keys].into_iter().flatten().filter(|_| depth < MAX_DEPTH) {
             let it = &self.sample.questions[other];
             if self.stored[other].is_none() || self.is_too_large(other) && depth > 0 {
@@ -260,6 +266,8 @@ impl Replay<'_> {
             } else if self.holds(other) {
                 it.entries[..it.needed].iter().for_each(|&entry| self.cache.hit(entry, time));
             } else {
+                let Misses { keys, referrals, .. } = &mut self.misses;
+                *(if signers == Some(other) { keys } else { referrals }) += 1.0;
                 self.fetch(other, time, depth + 1, false);
             }
         }

@@ -34,6 +34,8 @@ struct Step {
     previous: u64,
     /// Its number in the trace, if it is there.
     traced: Option<u64>,
+    /// That of the last traced exchange that led to it, as referrals lead to an unsigned address.
+    follows: Option<u64>,
     /// The type of its question, unless any lookup below its name may need it.
     only_for: Option<Type>,
     resolver: Option<AskerId>,
@@ -54,22 +56,41 @@ impl Chains {
         Self { steps, count: 0, by_name, related: Vec::new(), chain: Vec::new() }
     }
 
-    /// Takes an upstream exchange that has ended.
+    /// Takes an upstream exchange that has ended. Returns the traced one that led to it, if its name
+    /// shows that.
     #[inline]
-    pub fn add(&mut self, it: &Observation<'_>, resolver: Option<AskerId>, traced: Option<u64>) {
-        let message = it.response.message;
-        let Some((question, asked)) = message.question.zip(it.asked()) else { return };
+    pub fn add(
+        &mut self,
+        it: &Observation<'_>,
+        resolver: Option<AskerId>,
+        traced: Option<u64>,
+    ) -> Option<u64> {
+        let (message, batch) = (it.response.message, it.response.batch);
+        let (question, asked) = message.question.zip(it.asked())?;
         self.count += 1;
         let previous = self.by_name.insert(question.name.key, self.count).unwrap_or(0);
         // Queries of type A and NS also find zone cuts (RFC 9156).
         let leads_the_way = message.kind == Kind::Referral
             || matches!(question.rtype, Type::A | Type::NS | Type::DS | Type::DNSKEY);
         let only_for = (!leads_the_way).then_some(question.rtype);
+        let leads_here = |number: u64| {
+            let step = self.step(number).filter(|it| it.resolver == resolver)?;
+            (step.answered..=step.answered.after(REACTION)).contains(&asked).then_some(step)
+        };
+        let cause = leads_here(previous).or_else(|| {
+            let parent = batch.name(question.name).ancestors().nth(1)?;
+            leads_here(
+                *self.by_name.get(batch.key_of_ancestor(question.name, parent.wire().len()))?,
+            )
+        });
+        let follows = cause.and_then(|step| step.traced.or(step.follows));
         self.steps[self.count as usize % RECENT] =
-            Step { asked, answered: message.time, previous, traced, only_for, resolver };
+            Step { asked, answered: message.time, previous, traced, follows, only_for, resolver };
+        follows
     }
 
-    /// The numbers in the trace of the exchanges that a lookup waited for, in order.
+    /// The numbers in the trace of the exchanges that a lookup waited for, in order. The first may have
+    /// ended before the lookup began, if that joined a fetch which it led to.
     pub fn of(
         &mut self,
         it: &Observation<'_>,
@@ -84,7 +105,7 @@ impl Chains {
             let related =
                 std::iter::from_fn(|| self.related.pop()).find(|it| it.answered <= before);
             let gap = (related.map_or(asked, |step| step.answered), before);
-            let step = match self.in_gap(gap).filter(|_| guesses < MAX_GUESSES) {
+            let step = match self.in_gap(gap, related.is_none()).filter(|_| guesses < MAX_GUESSES) {
                 Some(guess) => {
                     self.related.extend(related);
                     guesses += 1;
@@ -95,8 +116,8 @@ impl Chains {
                     None => break,
                 },
             };
-            self.chain.extend(step.traced);
             before = step.asked;
+            self.chain.extend(step.traced.or(step.follows.filter(|_| before <= asked)));
         }
         self.chain.reverse();
         &self.chain
@@ -137,8 +158,9 @@ impl Chains {
         self.related = related;
     }
 
-    /// The exchange that lies within an unexplained wait, and ended just before the wait did.
-    fn in_gap(&self, (start, end): (Timestamp, Timestamp)) -> Option<Step> {
+    /// The exchange that lies within an unexplained wait, and ended just before the wait did. If the
+    /// wait is the lookup's first, it may have joined one that was under way.
+    fn in_gap(&self, (start, end): (Timestamp, Timestamp), is_first: bool) -> Option<Step> {
         if start.after(2 * REACTION) >= end {
             return None;
         }
@@ -152,7 +174,7 @@ impl Chains {
         }
         let fits = |step: &&Step| {
             step.answered.after(REACTION) >= end
-                && step.asked >= start
+                && (is_first || step.asked >= start)
                 && step.only_for.is_none_or(|rtype| rtype == Type::AAAA)
         };
         self.step(low).filter(fits).copied()

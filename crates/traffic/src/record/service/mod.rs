@@ -115,7 +115,8 @@ impl ServiceRecorder {
         let traced = may_use_tcp.then(|| self.tracer.exchange(it, idle_before.flatten()));
         let resolver = it.asker.map(|asker| resolvers.of(asker).id);
         if may_be_outgoing && it.layout.head.delivery != Delivery::Truncated {
-            self.chains.add(it, resolver, traced);
+            let cause = self.chains.add(it, resolver, traced);
+            cause.zip(traced).into_iter().for_each(|(cause, own)| self.tracer.link(cause, own));
             self.requests.fetched(it, resolver.unwrap_or_default());
         }
         if may_use_tcp && it.is_outgoing != Some(true) {

@@ -144,6 +144,15 @@ impl Tracer {
         self.first + self.exchanges.len() as u64 - 1
     }
 
+    /// Notes that one exchange had to wait for another, unless it is known to wait for a third.
+    #[inline]
+    pub fn link(&mut self, earlier: u64, later: u64) {
+        if (self.first..later).contains(&earlier) {
+            let later = &mut self.exchanges[(later - self.first) as usize].traced;
+            later.after.get_or_insert((earlier - self.first) as u16);
+        }
+    }
+
     /// Adds a lookup, with the numbers of the exchanges that it waited for and of its own.
     #[inline]
     pub fn lookup(&mut self, time: Timestamp, latency: Micros, chain: &[u64], own: Option<u64>) {
@@ -151,13 +160,8 @@ impl Tracer {
         if chain.iter().any(|&number| number < self.first) {
             return;
         }
+        chain.windows(2).for_each(|pair| self.link(pair[0], pair[1]));
         let index = |number: &u64| (number - self.first) as u16;
-        for pair in chain.windows(2).filter(|pair| pair[0] < pair[1]) {
-            self.exchanges[usize::from(index(&pair[1]))]
-                .traced
-                .after
-                .get_or_insert(index(&pair[0]));
-        }
         if let Some(own) = &own {
             self.exchanges[usize::from(index(own))].lookup = Some(self.lookups.len() as u16);
         }
@@ -279,15 +283,31 @@ impl Tracer {
     }
 }
 
-/// The most of these times within one second. A large stretch that is shorter gives its rate.
+/// How busy these times are: their highest rate over a second, plus that over a tenth of one, which
+/// is about as long as a new connection is in use. A large stretch that is shorter gives its own rate.
 fn peak_rate(mut times: Vec<Micros>, length: Micros, is_large: bool) -> u32 {
-    const SECOND: u32 = 1_000_000;
-    if is_large && length.0 < SECOND {
-        return (times.len() as f64 / length.seconds().max(1e-3)) as u32;
-    }
     times.sort_unstable();
-    let within = |(index, start): (usize, &Micros)| {
-        times[index..].partition_point(|time| time.0 - start.0 < SECOND)
+    let rate = |span: Micros| {
+        let span = if is_large { span.min(length.max(Micros(1000))) } else { span };
+        let mut end = 0;
+        let within = |(index, start): (usize, &Micros)| {
+            end += times[end..].iter().take_while(|time| time.0 - start.0 <= span.0).count();
+            end - index
+        };
+        times.iter().enumerate().map(within).max().unwrap_or(0) as f64 / span.seconds()
     };
-    times.iter().enumerate().map(within).max().unwrap_or(0) as u32
+    (rate(Micros(1_000_000)) + rate(Micros(100_000))) as u32
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_short_burst_outranks_a_steady_load_that_is_somewhat_higher() {
+        let every = |micros: u32, count: u32| (0..count).map(move |at| Micros(at * micros));
+        let peak = |times| peak_rate(times, Micros(1_000_000), true);
+        let with_burst = Vec::from_iter(every(200, 5000).chain(every(50, 1000)));
+        assert!(peak(with_burst) > peak(every(125, 8000).collect()));
+    }
 }
