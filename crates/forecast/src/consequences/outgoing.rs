@@ -194,7 +194,8 @@ impl Workload {
         self.failing_draw(speed).is_some()
     }
 
-    /// The first draw in which lookups fail. One burst is enough to start a collapse.
+    /// The first draw in which lookups fail, if they do in two. One burst is enough to start a collapse,
+    /// but real runs mostly stayed healthy where only one draw had such a burst.
     pub fn failing_draw(&self, speed: f64) -> Option<u64> {
         self.failing_draw_under(&self.rules, speed)
     }
@@ -238,12 +239,14 @@ impl Workload {
         };
         let jobs: Cow<'_, [Job]> =
             if copies == 1 { (&self.jobs).into() } else { (0..copies).flat_map(copy).collect() };
+        let mut first = None;
         for draw in 0..DRAWS {
             let replayed = replay(&jobs, rules, (speed, draw), true);
-            if replayed.first_failure.is_some() {
-                return Some(draw);
-            } else if !replayed.cuts_off {
-                break;
+            match (replayed.first_failure, first) {
+                (Some(_), Some(_)) => return first,
+                (Some(_), None) => first = Some(draw),
+                (None, None) if !replayed.cuts_off => break,
+                (None, _) => {}
             }
         }
         None
