@@ -58,6 +58,13 @@ pub(super) struct Job {
     pub pool: u32,
 }
 
+impl Job {
+    /// The same query to the zone's other address, of which nothing is known. Most zones have two.
+    pub fn at_other_address(self) -> Self {
+        Self { server: u32::MAX - self.server, earlier_gap: None, ..self }
+    }
+}
+
 impl Hash for Job {
     fn hash<H: Hasher>(&self, state: &mut H) {
         let Self { due, not_before, round_trip, server_idle, earlier_gap, .. } = *self;

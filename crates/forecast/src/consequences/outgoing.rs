@@ -5,7 +5,7 @@ use std::cell::OnceCell;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use dnsgauge_profile::{Bytes, Fingerprint, Leg};
+use dnsgauge_profile::{Bytes, Fingerprint, Kind, Leg};
 use dnsgauge_software::{Limits, Reuse, WhenFull};
 use foldhash::HashMap;
 
@@ -144,6 +144,7 @@ impl Workload {
         // When the resolver learns of each server under the plan, once a step has asked it.
         let mut learned = vec![None; run.servers.len()];
         let start = Start::of(run, outcomes);
+        let is_forwarder = !run.outgoing().any(|it| it.kind == Kind::Referral);
         for (index, step) in run.steps.iter().enumerate().filter(|it| it.1.is_outgoing) {
             let (first, threads) = threads_of[step.resolver];
             let pool = (first + random.usize(..threads)) as u32;
@@ -166,7 +167,7 @@ impl Workload {
                 let round_trip = peer.round_trip_at(step);
                 it.not_before = it.not_before.or_later(start.holds_until(step));
                 steps.push(index as u32);
-                jobs.push(Job {
+                let job = Job {
                     after: it.after,
                     due: it.due,
                     not_before: it.not_before,
@@ -179,7 +180,11 @@ impl Workload {
                     earlier_gap: idle_before
                         .map(|it| (it.seconds() * threads as f64 / share) as f32),
                     pool: it.pool,
-                });
+                };
+                // Where today's exchange has a retry, the trace has the address that it went to.
+                let chooses = rules[first].reuse.is_some_and(|it| it.retries_at_any_address);
+                let moves = chooses && step.retry == 0.0 && !is_forwarder && random.bool();
+                jobs.push(if moves { job.at_other_address() } else { job });
                 let took = if step.retry > 0.0 { step.retry } else { 2.0 * round_trip };
                 it = it.after_job(jobs.len() as u32 - 1, took);
             }

@@ -219,8 +219,8 @@ impl Replay<'_> {
         if tried == 0 {
             self.tries[index].0 = now;
         } else if self.random.bool() {
-            // It asks the zone's other address, so the queries of one connection then need two.
-            (job.server, job.earlier_gap) = (u32::MAX - job.server, None);
+            // The queries of one connection then need two.
+            job = job.at_other_address();
         }
         let number = self.reusable(&job, now).unwrap_or_else(|| self.open(index, &job, now));
         let connection = &mut self.connections[number];
