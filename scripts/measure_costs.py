@@ -5,6 +5,7 @@
   resolvers   fits each resolver's row
   gnutls      times GnuTLS, and prints rows for a Host
   check       compares the CPU that dnsgauge forecasts for each server with real runs
+  added       compares the CPU that it forecasts RSA-4096 to add to each resolver with real runs
 
 It needs root, two cores, a C compiler, and what the recorders need. Every program runs in a network
 namespace of its own. The program that DNSGAUGE names signs with ML-DSA-44, and forecasts.
@@ -28,6 +29,7 @@ import configs
 import load_resolver
 import load_server
 import loading
+import twin_resolvers
 from loading import Counts
 from recording import run
 
@@ -35,13 +37,14 @@ Round = dict[str, Counts]
 
 SERVER_COSTS = ["query", "incoming_tcp", "incoming_tcp_reused", "per_kilobyte"]
 RESOLVER_COSTS = [*SERVER_COSTS, "upstream_exchange", "verification_overhead"]
-RESOLVER_COSTS += ["outgoing_tcp", "outgoing_tcp_reused"]
+RESOLVER_COSTS += ["ecdsa_overhead", "outgoing_tcp", "outgoing_tcp_reused"]
 GNUTLS_ALGORITHMS = [f"rsa{bits}" for bits in (1024, 2048, 3072, 4096)]
 GNUTLS_ALGORITHMS += ["ecdsap256", "ecdsap384", "ed25519", "ed448"]
 # A resolver's other work can hide these two in the noise, and neither is free. The floors are
 # assumed: a little below Unbound's figure, and below any resolver's for a client's open connection.
 RESOLVER_FLOORS = {"per_kilobyte": 3e-6, "outgoing_tcp_reused": 15e-6}
 MAX_ERROR = 0.3
+MAX_ERROR_OF_ADDED = 0.35
 MAX_FAILED_SHARE = 0.01
 
 
@@ -49,11 +52,11 @@ def parse_arguments() -> argparse.Namespace:
     formatter = argparse.RawDescriptionHelpFormatter
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=formatter)
     add = parser.add_argument
-    add("mode", choices=["servers", "resolvers", "gnutls", "check"])
+    add("mode", choices=["servers", "resolvers", "gnutls", "check", "added"])
     add("folder", type=Path, help="for signed zones, logs and counts; later runs reuse the zones")
     names = sorted({*configs.SOFTWARE_OF_SERVERS, *configs.SOFTWARE_OF_RESOLVERS})
     add("--only", action="append", choices=names, help="measure this software; repeatable")
-    add("--seed", type=int, help="of the zones and queries [default: 1, and 2 for check]")
+    add("--seed", type=int, help="of the zones and queries [default: 1, and 2 for checks]")
     add("--rounds", type=int, default=3, choices=range(1, 100), metavar="N")
     add("--pace", type=float, default=1, help="a multiple of the usual rates of queries")
     add("--saturate", action="store_true", help="send queries as fast as they are answered")
@@ -63,7 +66,7 @@ def parse_arguments() -> argparse.Namespace:
     if not 0.01 <= arguments.pace <= 10:
         parser.error("--pace must be from 0.01 to 10")
     if arguments.seed is None:
-        arguments.seed = 2 if arguments.mode == "check" else 1
+        arguments.seed = 2 if arguments.mode in ("check", "added") else 1
     return arguments
 
 
@@ -77,18 +80,21 @@ def main() -> int:
     if arguments.mode == "gnutls":
         print_gnutls_rows(arguments.folder, arguments.rounds)
         return 0
-    checks, is_resolver = Checks(), arguments.mode == "resolvers"
+    checks, is_resolver = Checks(), arguments.mode in ("resolvers", "added")
     for software in configs.SOFTWARE_OF_RESOLVERS if is_resolver else configs.SOFTWARE_OF_SERVERS:
         if arguments.only and software not in arguments.only:
             continue
         work = Path(mkdtemp(prefix=f"{arguments.mode}-{software}-", dir=arguments.folder))
+        if arguments.mode == "added":
+            check_added(software, work, arguments, checks)
+            continue
         rounds = measure(software, work, arguments)
         (work / "rounds.json").write_text(json.dumps(rounds, indent=1) + "\n")
         if arguments.mode == "check":
             check(software, rounds, work, arguments.seed, checks)
         else:
             print_costs(software, rounds, RESOLVER_COSTS if is_resolver else SERVER_COSTS)
-    return checks.status() if arguments.mode == "check" else 0
+    return checks.status() if arguments.mode in ("check", "added") else 0
 
 
 def measure(software: str, work: Path, arguments: argparse.Namespace) -> list[Round]:
@@ -102,8 +108,10 @@ def measure(software: str, work: Path, arguments: argparse.Namespace) -> list[Ro
         (work / str(number)).mkdir()
         workloads = load_resolver.measure_round(software, work / str(number), zones, seed, pace)
         for name, counts in workloads.items():
-            price = prices[load_resolver.SCENARIOS[name.split(", cached")[0]].algorithm]
-            counts["priced_cpu"] = counts.get("verification_overhead", 0) * price
+            algorithm = load_resolver.SCENARIOS[name.split(", cached")[0]].algorithm
+            verifications = counts.get("verification_overhead", 0)
+            counts["priced_cpu"] = verifications * prices[algorithm]
+            counts["ecdsa_overhead"] = verifications * (algorithm == "ecdsap256")
         rounds.append(workloads)
     return rounds
 
@@ -196,6 +204,32 @@ def check(software: str, rounds: list[Round], work: Path, seed: int, checks: Che
             error = new / old / real - 1
             text = f"{real:.2f}x the CPU, and {new / old:.2f}x forecast ({error:+.0%})"
             checks.add(abs(error) <= MAX_ERROR, f"{software} {plan}: {text}")
+
+
+def check_added(software: str, work: Path, arguments: argparse.Namespace, checks: Checks) -> None:
+    """Forecasts from each capture under P-256, with this machine timed right after it."""
+    zones, pace = arguments.folder / "zones", loading.Pace(arguments.pace, saturates=False)
+    rounds: list[Counts] = []
+    for number in range(arguments.rounds):
+        (place := work / str(number)).mkdir()
+        twins = twin_resolvers.measure_round(software, place, zones, arguments.seed, pace, number)
+        if any(it["failed"] > MAX_FAILED_SHARE * it["query"] for it in twins.values()):
+            sys.exit("too many queries failed; lower --pace")
+        capture = place / "ecdsap256" / "capture.pcap"
+        found = report("analyze", capture, "--plan", "rsa4096", "--host", "here")
+        seconds = found["traffic"]["seconds"]
+        old, new = (it["cpu"]["mean_share"] for it in (found["today"], found["forecasts"][0]))
+        real = twins["ecdsap256"]["cpu"]
+        rounds.append(
+            {"real": real, "added": twins["rsa4096"]["cpu"] - real}
+            | {"forecast": old * seconds, "forecast_added": (new - old) * seconds}
+        )
+    (work / "rounds.json").write_text(json.dumps(rounds, indent=1) + "\n")
+    it = {name: 1000 * total / len(rounds) for name, total in loading.total(rounds).items()}
+    error = it["forecast_added"] / it["added"] - 1
+    text = f"{software}: RSA-4096 added {it['added']:.0f} ms to {it['real']:.0f} ms; the forecast"
+    text += f" is {it['forecast_added']:.0f} ms ({error:+.0%}) added to {it['forecast']:.0f} ms"
+    checks.add(abs(error) <= MAX_ERROR_OF_ADDED, text)
 
 
 def print_gnutls_rows(folder: Path, rounds: int) -> None:

@@ -49,11 +49,13 @@ fn healthy_runs_get_their_latency_connections_and_exchanges() {
         assert_near(&plan["latency_ms"]["mean"], &latency["mean"], 0.15, name);
         assert_near(&plan["latency_ms"]["p95"], &latency["p95"], 0.25, name);
         assert_near(&connections["opened"], &after["upstream"]["tcp_connections"], 0.2, name);
-        // With loss, the real peak came from one lost response that held up many lookups at once.
-        if name != "bind-512-loss" {
-            let peak = &after["upstream"]["peak_open_connections"];
-            assert_near(&connections["peak_open"], peak, 0.35, name);
-        }
+        // In the first run with loss, the resolver had to wait for a core, and then asked in bursts.
+        let undisturbed = match name {
+            "bind-512-loss" => Recording::resolver("bind-512-loss-again-rsa4096").meta(),
+            _ => after.clone(),
+        };
+        let peak = &undisturbed["upstream"]["peak_open_connections"];
+        assert_near(&connections["peak_open"], peak, 0.35, name);
         assert_near(
             &plan["upstream"]["exchanges"],
             &after["upstream"]["udp_responses"],
@@ -287,6 +289,34 @@ fn a_plan_that_adds_work_adds_cpu_at_every_load() {
             .map(|it| number(&it["cpu"]["ordinary"]["mean_share"]));
         assert!(plan > today, "{run}: {plan} for {today}");
     }
+}
+
+#[test]
+fn a_machine_that_verifies_at_half_the_speed_pays_double_for_all_work() {
+    let (scratch, capture) = (Scratch::new(), Recording::resolver("bind-512-loss-p256").capture());
+    let rate = 10_802.0 / 2.0;
+    let row = format!("implementation = 'OpenSSL 3.0'\nverify_kept = {{ per_second = {rate} }}");
+    let [measured, stated] = ["measured", "stated"].map(|source| {
+        let cost = format!("[[cost]]\nalgorithm = 'ecdsap256'\nsource = '{source}'\n{row}");
+        scratch.write(source, format!("schema = 'dnsgauge.host/1'\nname = 'slow'\n{cost}"));
+        let flags = format!("--plan current --host ./{source} --format json");
+        scratch.run(&format!("analyze {} {flags}", capture.display())).json()
+    });
+    assert_eq!(measured["host"]["software_cost_factor"], 2.0);
+    assert!(stated["host"]["software_cost_factor"].is_null());
+    let share = |it: &Value| number(&it["today"]["cpu"]["ordinary"]["mean_share"]);
+    // The busier machine sleeps less between queries, which makes up for a part.
+    assert!((1.4..2.0).contains(&(share(&measured) / share(&stated))));
+}
+
+#[test]
+fn powerdns_opens_more_connections_if_it_may_keep_fewer_idle() {
+    let capture = Recording::resolver("pdns-p256").capture();
+    let [few, many] = [2, 100].map(|most| {
+        let flags = format!("--plan mldsa44 --set tcp-out-max-idle-per-thread={most}");
+        number(&analyze_file(&capture, &flags)["forecasts"][0]["upstream"]["connections"]["opened"])
+    });
+    assert!(few > 3.0 * many, "{few} and {many}");
 }
 
 #[test]

@@ -21,6 +21,8 @@ pub struct Costs {
     pub upstream_exchange: Duration,
     /// What a resolver adds to the Host's price of each verification.
     pub verification_overhead: Duration,
+    /// What it adds beyond that for ECDSA, whose keys take longer to set up.
+    pub ecdsa_overhead: Duration,
     /// A client's further query over TCP on a connection of its own, accept and close included.
     pub incoming_tcp: Duration,
     /// The same on a connection that is open.
@@ -132,6 +134,7 @@ const fn resolver(for_clients: [f64; 4], upstream: [f64; 4], library: CryptoLibr
         per_kilobyte: micros(for_clients[3]),
         upstream_exchange: micros(upstream[0]),
         verification_overhead: micros(upstream[1]),
+        ecdsa_overhead: Duration::ZERO,
         outgoing_tcp: micros(upstream[2]),
         outgoing_tcp_reused: micros(upstream[3]),
         library,
@@ -168,14 +171,17 @@ const POWERDNS: Rows = Rows {
 
 /// Unbound 1.17, loaded with 2,500 queries a second, or 7,000 from the cache.
 const UNBOUND: Rows = Rows {
-    loaded: resolver([35.0, 45.0, 24.0, 3.6], [134.0, 49.0, 95.0, 38.0], OpenSsl),
+    loaded: Costs {
+        ecdsa_overhead: micros(9.0),
+        ..resolver([35.0, 40.0, 18.0, 3.6], [134.0, 49.0, 93.0, 30.0], OpenSsl)
+    },
     saturated: resolver([9.4, 59.0, 20.0, 4.0], [86.0, 66.0, 99.0, 64.0], OpenSsl),
 };
 
 /// BIND 9.18, loaded with 1,200 queries a second, or 3,500 from the cache. That release reuses no
 /// connection, so an open one is assumed to cost as much as a new one.
 const BIND_RESOLVER: Rows = Rows {
-    loaded: resolver([74.0, 78.0, 38.0, 8.6], [300.0, 48.0, 123.0, 123.0], OpenSsl),
+    loaded: resolver([74.0, 70.0, 31.0, 3.8], [300.0, 48.0, 99.0, 99.0], OpenSsl),
     saturated: resolver([15.0, 56.0, 16.0, 3.0], [170.0, 77.0, 134.0, 134.0], OpenSsl),
 };
 

@@ -99,3 +99,16 @@ fn misfit(model: Figures, measured: &Transport) -> f64 {
     let peak = ((model.peak_open + chance) / (measured.peak_open as f64 + chance)).log(factor);
     opened.abs().max(peak.abs())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_right_count_does_not_fit_if_the_connections_stay_open_far_longer() {
+        let measured = Transport { opened: 3000, peak_open: 80, ..Transport::default() };
+        let model = |opened, peak_open| Figures { opened, peak_open, ..Figures::default() };
+        assert!(misfit(model(2800.0, 2800.0), &measured) > 2.0);
+        assert!(misfit(model(3300.0, 60.0), &measured) < 1.0);
+    }
+}

@@ -146,19 +146,19 @@ impl CpuModel<'_, '_> {
     ) -> (Option<u64>, Cpu) {
         let scale = legs.upstream.scale;
         let signatures = self.signatures.as_ref().map(|it| it.under(plan, work, scale));
-        let SignatureWork { seconds_each, count_each, factor, saving, .. } =
+        let SignatureWork { seconds_each, count_each, ecdsa_each, factor, saving, .. } =
             signatures.unwrap_or_default();
         let verification = if signatures.is_some() { seconds_each } else { Some(0.0) };
         let priced = |saturation| {
-            let around =
-                self.machines.cost(Leg::Upstream, saturation, |it| it.verification_overhead)
-                    * self.slowness;
+            let cost = |of| self.machines.cost(Leg::Upstream, saturation, of) * self.slowness;
+            let around = count_each * cost(|it| it.verification_overhead)
+                + ecdsa_each * cost(|it| it.ecdsa_overhead);
             let prices = PerLeg::from_fn(|leg| {
                 self.prices(leg, &legs[leg], saturation).map(|it| it / self.cores)
             });
             Each {
                 verification: verification.unwrap_or(0.0) * scale / self.cores,
-                around_verification: count_each * around * scale / self.cores,
+                around_verification: around * scale / self.cores,
                 fallback: PerLeg::from_fn(|leg| prices[leg][0]),
                 exchange: PerLeg::from_fn(|leg| prices[leg][1]),
                 byte: PerLeg::from_fn(|leg| prices[leg][2]),

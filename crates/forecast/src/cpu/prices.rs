@@ -88,6 +88,8 @@ fn rsa(row: &Algorithm, bits: u32) -> Algorithm {
 #[derive(Clone, Copy)]
 pub(crate) struct Bill {
     pub count: f64,
+    /// Those of them that use ECDSA.
+    pub ecdsa: f64,
     unpriced: f64,
     cost: f64,
     /// The cost of the plan's MACs and key fetches, if it is known.
@@ -96,7 +98,7 @@ pub(crate) struct Bill {
 
 impl Default for Bill {
     fn default() -> Self {
-        Self { count: 0.0, unpriced: 0.0, cost: 0.0, other: Some(0.0) }
+        Self { count: 0.0, ecdsa: 0.0, unpriced: 0.0, cost: 0.0, other: Some(0.0) }
     }
 }
 

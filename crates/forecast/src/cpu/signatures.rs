@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use dnsgauge_algorithms::Plan;
+use dnsgauge_algorithms::{Algorithm, Plan};
 use dnsgauge_profile::{KeyClass, KeyRole, Level, Profile, Workload};
 use serde::Serialize;
 
@@ -29,6 +29,8 @@ pub(super) struct SignatureWork {
     /// The verifications and the seconds that take the place of one of today's verifications.
     pub count_each: f64,
     pub seconds_each: Option<f64>,
+    /// Those of the verifications that use ECDSA.
+    pub ecdsa_each: f64,
     /// That time as a multiple of today's.
     pub factor: Option<f64>,
     pub saving: Option<KeySaving>,
@@ -66,6 +68,7 @@ impl<'host> SignatureCosts<'_, 'host> {
         SignatureWork {
             count: bill.count * scale,
             count_each: each(bill.count),
+            ecdsa_each: each(bill.ecdsa),
             seconds_each: bill.total().filter(|_| !self.prices().host.is_relative()).map(each),
             factor: share(bill, today),
             saving: Some(KeySaving {
@@ -101,6 +104,7 @@ impl<'host> SignatureCosts<'_, 'host> {
                     continue;
                 }
                 bill.add(count, self.price(plan, class, scope, ladders));
+                bill.ecdsa += if uses_ecdsa(plan, class, scope) { count } else { 0.0 };
             }
         }
         bill
@@ -113,16 +117,32 @@ impl<'host> SignatureCosts<'_, 'host> {
         scope: Scope,
         ladders: Option<NewLadders>,
     ) -> Option<f64> {
-        if plan.schemes().is_empty() || !scope.covers(class.zone) {
+        if keeps_its_key(plan, class, scope) {
             return self.prices().of_key(class.key);
         } else if let Some(ladders) = ladders.filter(|_| class.role == KeyRole::Zsk) {
             return ladders.price(plan, class.zone.level, &mut self.prices());
         }
-        let signers = plan.schemes().iter().map(|scheme| match class.role {
-            KeyRole::Ksk => scheme.ksk(),
-            KeyRole::Zsk => scheme.zsk(),
-        });
-        self.prices().of_dearest(signers)
+        self.prices().of_dearest(signers(plan, class.role))
+    }
+}
+
+fn keeps_its_key(plan: &Plan, class: &KeyClass, scope: Scope) -> bool {
+    plan.schemes().is_empty() || !scope.covers(class.zone)
+}
+
+fn signers(plan: &Plan, role: KeyRole) -> impl Iterator<Item = &Algorithm> {
+    plan.schemes().iter().map(move |scheme| match role {
+        KeyRole::Ksk => scheme.ksk(),
+        KeyRole::Zsk => scheme.zsk(),
+    })
+}
+
+/// Its numbers are 13 and 14 (RFC 6605 §7).
+fn uses_ecdsa(plan: &Plan, class: &KeyClass, scope: Scope) -> bool {
+    let is_ecdsa = |number| matches!(number, Some(13 | 14));
+    match keeps_its_key(plan, class, scope) {
+        true => is_ecdsa(Some(class.key.algorithm)),
+        false => signers(plan, class.role).any(|it| is_ecdsa(it.number)),
     }
 }
 
