@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use crate::support::capture::*;
+use crate::support::message::{answer, query};
 use crate::support::*;
 
 /// The forecast from the P-256 run, and the true figures of both runs.
@@ -317,6 +318,23 @@ fn powerdns_opens_more_connections_if_it_may_keep_fewer_idle() {
         number(&analyze_file(&capture, &flags)["forecasts"][0]["upstream"]["connections"]["opened"])
     });
     assert!(few > 3.0 * many, "{few} and {many}");
+}
+
+#[test]
+fn queries_in_flight_when_a_capture_begins_make_no_burst() {
+    let frames = by_time((0..3000).flat_map(|id| {
+        let (asked, query) = (1_000_000_000 + u64::from(id) * 1000, query(id).edns(1232));
+        [
+            Frame::new(asked, udp(CLIENT, SERVER, &query.0)),
+            Frame::new(asked + 200_000, udp(SERVER, CLIENT, &answer(id, 50).edns(1232).0)),
+        ]
+    }));
+    let [whole, cut] = [0, 1000].map(|left_out| {
+        let report = analyze(&pcap(RAW_IP, &frames[left_out..]), "--plan mldsa44");
+        report["forecasts"][0]["upstream"]["connections"]["peak_open"].clone()
+    });
+    // A thousand a second are each taken to last 0.1 s.
+    [whole, cut].iter().for_each(|open| assert_near(open, &100.into(), 0.05, "connections"));
 }
 
 #[test]

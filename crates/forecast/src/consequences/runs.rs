@@ -260,6 +260,7 @@ impl<'a> Run<'a> {
         }));
         let mut shapes = HashMap::default();
         self.steps.reserve_exact(stretch.exchanges.len());
+        let longest = stretch.exchanges.iter().filter_map(|it| it.round_trip).max();
         for exchange in &stretch.exchanges {
             let (layout, server) = (
                 &stretch.layouts[usize::from(exchange.layout)],
@@ -268,7 +269,11 @@ impl<'a> Run<'a> {
             let first_try = exchange.round_trip.map(Micros::seconds);
             let peer = &mut self.servers[server];
             peer.round_trip = peer.round_trip.min(first_try.unwrap_or(f64::INFINITY));
-            let first_try = first_try.unwrap_or(0.0);
+            // The first responses answer queries from before the capture. Those are mirrored at its
+            // start, since at their responses' times they would look like a burst on top of the others.
+            let was_in_flight = stretch.is_first && Some(exchange.answered) <= longest;
+            let unseen = if was_in_flight { 2.0 * exchange.answered.seconds() } else { 0.0 };
+            let first_try = first_try.unwrap_or(unseen);
             let is_tcp = layout.head.delivery == Delivery::Tcp;
             // A DS RRset also follows the child zone, which the trace does not name.
             let is_named = exchange.zone.is_some()
