@@ -105,6 +105,15 @@ impl<K: Eq + Hash, V> Generations<K, V> {
         self.young.remove(key).or_else(|| self.old.remove(key))
     }
 
+    /// Gives memory back if most of the young generation was taken out again.
+    #[inline]
+    pub fn shrink_if_sparse(&mut self) {
+        const SMALL: usize = 4096;
+        if self.young.capacity() > SMALL.max(4 * self.young.len()) {
+            self.young.shrink_to(self.young.len() * 3 / 2);
+        }
+    }
+
     /// Starts a new young generation, and returns the old one's entries in no particular order.
     #[cold]
     pub fn rotate(&mut self) -> IntoIter<K, V> {

@@ -2,6 +2,7 @@
 
 use dnsgauge_profile::Timestamp;
 
+use crate::chunk::Chunk;
 use crate::logged::LoggedMessage;
 
 /// One record of a capture or a log.
@@ -26,6 +27,8 @@ pub struct Packet<'a> {
     pub starts_file: bool,
     /// Which of the files that are read together it came from.
     pub file: u16,
+    /// The chunk that its bytes lie in, if they were read from a file.
+    pub chunk: Option<&'a Chunk>,
 }
 
 /// A packet or a message that outlives the buffer that it was read from.
@@ -38,11 +41,21 @@ impl<'a> Packet<'a> {
     /// Returns a whole IPv4 or IPv6 packet that has no link header.
     pub fn raw_ip(time: Timestamp, data: &'a [u8]) -> Self {
         const RAW_IP: u32 = 101;
-        Self { time, link_type: RAW_IP, data, length: data.len(), starts_file: false, file: 0 }
+        let length = data.len();
+        Self { time, link_type: RAW_IP, data, length, starts_file: false, file: 0, chunk: None }
     }
 }
 
 impl Captured<'_> {
+    /// The chunk that a packet lies in, if it was read from a file.
+    #[inline]
+    pub fn chunk(&self) -> Option<&Chunk> {
+        match self {
+            Self::Packet(packet) => packet.chunk,
+            Self::Message(_) => None,
+        }
+    }
+
     #[inline]
     pub(crate) fn time(&self) -> Timestamp {
         match self {
@@ -82,12 +95,12 @@ impl OwnedCaptured {
 impl From<&Captured<'_>> for OwnedCaptured {
     fn from(captured: &Captured<'_>) -> Self {
         match *captured {
-            Captured::Packet(Packet { time, link_type, data, length, starts_file, file }) => {
-                Self::Packet(
-                    Packet { time, link_type, data: &[], length, starts_file, file },
-                    data.into(),
-                )
-            }
+            Captured::Packet(Packet {
+                time, link_type, data, length, starts_file, file, ..
+            }) => Self::Packet(
+                Packet { time, link_type, data: &[], length, starts_file, file, chunk: None },
+                data.into(),
+            ),
             Captured::Message(message) => Self::Message(message.clone().into()),
         }
     }

@@ -15,6 +15,7 @@
 
 mod address;
 mod captured;
+mod chunk;
 mod decoder;
 mod error;
 mod exchanged;
@@ -33,6 +34,7 @@ mod warning;
 
 pub use address::{Address, AddressBook, AddressEntry, Route};
 pub use captured::{Captured, Packet};
+pub use chunk::Chunk;
 pub use decoder::{Decoder, Ports};
 pub use error::{NoDnsReason, ReadError, ReadErrorKind};
 pub use expiring::Expiring;

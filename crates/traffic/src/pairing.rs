@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use dnsgauge_capture::{Address, AddressEntry, Expiring, TcpSegment};
+use dnsgauge_cache::Generations;
+use dnsgauge_capture::{Address, AddressEntry, TcpSegment};
 use dnsgauge_profile::{Bytes, Timestamp};
 use dnsgauge_wire::Type;
 
@@ -10,8 +11,9 @@ use crate::dns::{Batch, Edns, Message, QueryStyle};
 use crate::record::Findings;
 
 /// This is longer than resolvers and stubs wait for a response.
-const LIFETIME: Duration = Duration::from_secs(15);
-const MAX_QUERIES: usize = 200_000;
+pub const LIFETIME: Duration = Duration::from_secs(15);
+/// The most queries that wait, in all shards together.
+pub const MAX_QUERIES: usize = 200_000;
 
 /// What is remembered of a query.
 #[derive(Clone, Copy)]
@@ -59,52 +61,66 @@ impl Paired {
         // One expiry can be large, and batches are used again.
         self.unanswered = Vec::new();
     }
+}
 
-    fn give_up(unanswered: &mut Vec<(Address, Address, Query)>, queries: Vec<(Key, Query)>) {
-        unanswered.extend(
-            queries.into_iter().map(|((client, server, _), query)| (client, server, query)),
-        );
-    }
+/// A query that has waited too long.
+pub struct Expired {
+    /// Orders the queries of all shards.
+    pub arrival: u64,
+    pub client: Address,
+    pub server: Address,
+    pub query: Query,
 }
 
 /// The question is mixed in only if another already waits under the same ID. A response that leaves
 /// out the question can therefore still find its query.
 type Key = (Address, Address, u64);
 
-/// Queries that wait for their responses.
-pub struct Pending(Expiring<Key, Query>);
+/// The queries of one shard that wait for their responses, each with its place in the order of arrival.
+#[derive(Default)]
+pub struct Pending(Generations<Key, (u64, Query)>);
 
 impl Pending {
-    pub fn new() -> Self {
-        Self(Expiring::new(LIFETIME, MAX_QUERIES))
-    }
+    /// One message adds at most this many queries to the young generation, as it has two keys.
+    pub const MOST_ADDED_AT_ONCE: usize = 2;
 
-    /// Pairs the last message of a batch. A query leaves the batch, so less crosses between cores.
+    /// Pairs the last message of a batch, which has this number in the capture. A query leaves the
+    /// batch, so less crosses between cores.
     #[inline]
-    pub fn pair(&mut self, Paired { batch, queries, unanswered, .. }: &mut Paired) {
+    pub fn pair(&mut self, number: u64, batch: &mut Batch, queries: &mut Vec<Option<Query>>) {
         let Some(message) = batch.messages.get(queries.len()) else { return };
         if message.is_response() {
-            return queries.push(self.answer(message));
-        } else if let Some(expired) = self.0.advance(message.time) {
-            Paired::give_up(unanswered, expired);
+            queries.push(self.answer(number, message));
+            // Otherwise each shard would keep the room for its own busiest moment.
+            return self.0.shrink_if_sparse();
         }
-        self.add(message);
+        self.add(number, message);
         batch.messages.pop();
     }
 
-    /// Gives up on the queries that have waited too long by `now`, or without a time on all.
-    /// Returns how many queries were evicted since the last call.
-    pub fn expire(&mut self, now: Option<Timestamp>, paired: &mut Paired) -> u64 {
-        let expired = match now {
-            Some(now) => self.0.advance(now).unwrap_or_default(),
-            None => self.0.drain(),
-        };
-        Paired::give_up(&mut paired.unanswered, expired);
-        self.0.evicted()
+    /// The queries that came since the last rotation, and still wait.
+    pub fn young(&self) -> usize {
+        self.0.young_len()
+    }
+
+    /// Gives up on the queries that came before the last rotation.
+    pub fn rotate(&mut self) -> impl Iterator<Item = Expired> {
+        self.0.rotate().map(expired)
+    }
+
+    /// Gives up on all queries.
+    pub fn drain(&mut self) -> impl Iterator<Item = Expired> {
+        self.0.drain().map(expired)
+    }
+
+    /// Returns the query that waits under a key, and renews it. If there is none, `query` begins to.
+    #[inline]
+    fn renew(&mut self, key: Key, arrival: u64, query: Query) -> &mut Query {
+        &mut self.0.renew(key, |old| (arrival, old.map_or(query, |old| old.1))).1
     }
 
     #[inline]
-    fn add(&mut self, message: &Message) {
+    fn add(&mut self, number: u64, message: &Message) {
         let query = Query {
             time: message.time,
             file: message.file,
@@ -119,7 +135,7 @@ impl Pending {
             siblings: message.question.map_or(0, |question| question.siblings),
         };
         for question in [0, query.question | 1] {
-            let waiting = self.0.entry(key(message, question), || query);
+            let waiting = self.renew(key(message, question), arrival(number, question), query);
             if waiting.question == query.question || question != 0 {
                 waiting.copies = waiting.copies.saturating_add(1);
                 return;
@@ -129,15 +145,15 @@ impl Pending {
 
     /// Takes out the query that a response answers. If it was sent several times, the rest stay.
     #[inline]
-    fn answer(&mut self, response: &Message) -> Option<Query> {
+    fn answer(&mut self, number: u64, response: &Message) -> Option<Query> {
         let asked = response.question.map(|question| question.check);
         for question in [0, asked.unwrap_or(0) | 1] {
             let key = key(response, question);
-            let Some(query) = self.0.remove(&key) else { continue };
+            let Some((_, query)) = self.0.remove(&key) else { continue };
             let matches = asked.is_none_or(|asked| asked == query.question)
                 && query.time.distance(response.time) <= 2 * LIFETIME;
             if let copies @ 1.. = query.copies - u32::from(matches) {
-                self.0.entry(key, || Query { copies, ..query });
+                self.renew(key, arrival(number, question), Query { copies, ..query });
             }
             if matches {
                 return Some(query);
@@ -145,6 +161,16 @@ impl Pending {
         }
         None
     }
+}
+
+fn expired(((client, server, _), (arrival, query)): (Key, (u64, Query))) -> Expired {
+    Expired { arrival, client, server, query }
+}
+
+/// The key with the question comes after the one without it.
+#[inline]
+fn arrival(number: u64, question: u32) -> u64 {
+    number << 1 | u64::from(question != 0)
 }
 
 #[inline]

@@ -112,9 +112,10 @@ fn read_each(
     let (count, mut failures) = (sources.len(), Vec::new());
     let cores = settings.cores().min(FILES_AT_ONCE);
     let size = |source: &Source| source.bytes.unwrap_or(BYTES_AT_ONCE);
-    let read = |source: Source, report: &mut dyn FnMut()| {
+    let read = |source: Source, files: usize, report: &mut dyn FnMut()| {
         let name = source.name.clone();
-        let (profile, _) = Pipeline::new(settings).read(vec![source], meter, |_, _| report())?;
+        let settings = ReadSettings { cores: Some(settings.cores() / files), ..settings.clone() };
+        let (profile, _) = Pipeline::new(&settings).read(vec![source], meter, |_, _| report())?;
         Ok::<_, ReadError>((name, profile))
     };
     let mut sources = sources.into_iter().peekable();
@@ -126,10 +127,11 @@ fn read_each(
             bytes <= BYTES_AT_ONCE
         };
         let others = Vec::from_iter((1..cores).map_while(|_| sources.next_if(&mut fits)));
+        let files = 1 + others.len();
         let results = std::thread::scope(|scope| {
-            let start = |source| scope.spawn(|| read(source, &mut || {}));
+            let start = |source| scope.spawn(move || read(source, files, &mut || {}));
             let threads = Vec::from_iter(others.into_iter().map(start));
-            let mut results = vec![read(first, report)];
+            let mut results = vec![read(first, files, report)];
             for thread in threads {
                 results.push(thread.join().unwrap_or_else(|it| std::panic::resume_unwind(it)));
             }

@@ -2,6 +2,9 @@
 
 use std::io::{self, Read};
 use std::ops::Range;
+use std::sync::Arc;
+
+use crate::chunk::Chunk;
 
 /// Reads start small, as most files are first opened only for their first packet. They grow to a
 /// size that still stays in the processor's cache.
@@ -10,7 +13,7 @@ const FULL_READ: usize = 128 << 10;
 
 pub struct Buffer {
     source: Box<dyn Read + Send>,
-    data: Vec<u8>,
+    data: Chunk,
     unread: Range<usize>,
     /// The offset in the stream of `data[0]`.
     base: u64,
@@ -18,7 +21,7 @@ pub struct Buffer {
 
 impl Buffer {
     pub fn new(source: Box<dyn Read + Send>) -> Self {
-        Self { source, data: Vec::new(), unread: 0..0, base: 0 }
+        Self { source, data: Chunk::default(), unread: 0..0, base: 0 }
     }
 
     /// Makes at least `wanted` bytes available. Returns false if the stream ends first.
@@ -30,7 +33,7 @@ impl Buffer {
     /// The bytes that are available.
     #[inline]
     pub fn unread(&self) -> &[u8] {
-        &self.data[self.unread.clone()]
+        &self.data.bytes()[self.unread.clone()]
     }
 
     /// Passes over available bytes. They stay at the returned position until the next `fill`.
@@ -43,7 +46,13 @@ impl Buffer {
     /// Bytes that were consumed since the last `fill`.
     #[inline]
     pub fn consumed(&self, range: Range<usize>) -> &[u8] {
-        &self.data[range]
+        &self.data.bytes()[range]
+    }
+
+    /// The chunk that those bytes lie in.
+    #[inline]
+    pub fn chunk(&self) -> &Chunk {
+        &self.data
     }
 
     /// The offset in the stream of the first unread byte.
@@ -59,12 +68,21 @@ impl Buffer {
     #[cold]
     fn refill(&mut self, wanted: usize) -> io::Result<bool> {
         self.base = self.offset();
-        self.data.copy_within(self.unread.clone(), 0);
+        let size = (self.data.bytes().len() * 2).clamp(FIRST_READ, FULL_READ).max(wanted);
+        match Arc::get_mut(&mut self.data.0) {
+            Some(data) => data.copy_within(self.unread.clone(), 0),
+            // Another thread may still be reading the packets in it.
+            None => {
+                let mut data = Vec::with_capacity(size);
+                data.extend_from_slice(self.unread());
+                self.data = Chunk(Arc::new(data));
+            }
+        }
         self.unread = 0..self.unread.len();
-        let size = (self.data.len() * 2).clamp(FIRST_READ, FULL_READ).max(wanted);
-        self.data.resize(size.max(self.data.len()), 0);
+        let data = Arc::make_mut(&mut self.data.0);
+        data.resize(size.max(data.len()), 0);
         while self.unread.end < wanted {
-            match self.source.read(&mut self.data[self.unread.end..]) {
+            match self.source.read(&mut data[self.unread.end..]) {
                 Ok(0) => return Ok(false),
                 Ok(count) => self.unread.end += count,
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}

@@ -88,6 +88,7 @@ impl CaptureFile {
                     length: length.max(data.len()),
                     starts_file,
                     file: self.number,
+                    chunk: Some(self.buffer.chunk()),
                 }),
             });
             next = self.next();

@@ -118,6 +118,41 @@ impl Batch {
             || self.store.names.len() >= Self::NAME_BYTES
     }
 
+    /// Whether it holds on to far more memory than a full batch needs.
+    pub fn is_oversized(&self) -> bool {
+        self.store.records.capacity() > 4 * Self::RECORDS
+            || self.store.names.capacity() > 4 * Self::NAME_BYTES
+    }
+
+    /// The bytes of all names so far.
+    #[inline]
+    pub fn name_bytes(&self) -> usize {
+        self.store.names.len()
+    }
+
+    /// Adds the response with this index in `other`, whose names are these bytes there.
+    #[inline]
+    pub fn copy_response(&mut self, other: &Self, index: usize, names: Range<usize>) {
+        let (response, Store { records, materials, names: bytes }) =
+            (&other.messages[index], &mut self.store);
+        let shift = (bytes.len() as u32).wrapping_sub(names.start as u32);
+        let moved = |name: BatchName| BatchName { start: name.start.wrapping_add(shift), ..name };
+        let (first_set, first_material) = (records.len() as u32, materials.len() as u32);
+        bytes.extend_from_slice(&other.store.names[names]);
+        materials.extend_from_slice(other.materials(response));
+        records.extend(other.records(response).iter().map(|set| Records {
+            owner: moved(set.owner),
+            signer: set.signer.map(moved),
+            ..*set
+        }));
+        self.messages.push(Message {
+            question: response.question.map(|it| Question { name: moved(it.name), ..it }),
+            records: first_set..records.len() as u32,
+            materials: first_material..materials.len() as u32,
+            ..*response
+        });
+    }
+
     pub fn clear(&mut self) {
         self.messages.clear();
         self.store.records.clear();

@@ -16,4 +16,4 @@ pub use dnsgauge_profile::name_key;
 pub use message::{Batch, Edns, Material, Message, Question, Records};
 pub use name::BatchName;
 pub use style::QueryStyle;
-pub use walk::Walker;
+pub use walk::{Walker, is_response};

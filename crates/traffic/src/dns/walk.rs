@@ -26,6 +26,13 @@ const DNSKEY_FIELDS: usize = 4;
 /// The most owner names of one message that are remembered by their offset.
 const KNOWN_NAMES: usize = 16;
 
+/// Whether a message has QR set. None if it is too short to be walked.
+#[inline]
+pub fn is_response(message: &[u8]) -> Option<bool> {
+    let [_, _, high, low, ..] = *message.first_chunk::<HEADER_BYTES>()?;
+    Some(u16::from_be_bytes([high, low]) & flag::QR != 0)
+}
+
 /// Summarises messages into batches.
 #[derive(Default)]
 pub struct Walker {

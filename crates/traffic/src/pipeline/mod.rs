@@ -1,15 +1,20 @@
 //! The one pipeline that turns traffic into a Profile, for `analyze`, `watch` and `export`.
 //!
 //! ```text
-//!              Summariser             Recorder                   Counts
-//! Captured ─► decode ─► walk, pair ─► legs, exchanges, service ─► messages ─► layouts ─► sketches
+//!                  Summariser                 Recorder                    Counts
+//!                    ┌─► shard ─┐
+//! Captured ─► decode ┼─► shard ─┼─► batch ─► legs, exchanges ─► service ─► messages ─► layouts ─► sketches
+//!                    └─► shard ─┘
 //! ```
 //!
 //! The stages share no state: everything passes between them in batches. So they give the same
 //! Profile whether one thread runs them in turn ([`Pipeline::add`]) or several run them side by side
 //! ([`Pipeline::read`]).
 
-mod relay;
+mod batcher;
+mod dealer;
+mod round;
+mod shard;
 mod summariser;
 mod threads;
 
@@ -61,7 +66,7 @@ impl Pipeline {
         complete(self.recorder.cut(now, &mut self.counts), &reading, &self.settings)
     }
 
-    /// Reads the sources to their end as one capture, on up to six cores. Fails if they hold no DNS.
+    /// Reads the sources to their end as one capture, on all cores. Fails if they hold no DNS.
     ///
     /// `observe` is called on this thread with each batch once it is recorded, and with an empty
     /// batch whenever none has come for a while. The recorder is returned for what it has learned.
@@ -72,11 +77,13 @@ impl Pipeline {
         mut observe: impl FnMut(&mut Recorder, &Paired),
     ) -> Result<(Profile, Recorder), ReadError> {
         let name = Source::name_of_all(&sources);
+        // Two cores are kept busy without dealing messages out, which would only add work.
         let spare_cores = self.settings.cores().saturating_sub(2);
+        let walkers = spare_cores.div_ceil(3);
         // The summariser moves to its thread, so that it shares no cache line with the recorder.
         let summariser = self.summariser;
         let summarise = move |hand_over: &mut dyn FnMut(&mut Paired)| {
-            summariser.read((sources, meter), spare_cores > 0, hand_over)
+            summariser.read((sources, meter), walkers, hand_over)
         };
         let record = |batch: &mut Paired| {
             self.recorder.add(batch);

@@ -1,73 +1,69 @@
-//! The first stage: from packets and logged messages to batches of paired summaries.
+//! The first stages: from packets and logged messages to batches of paired summaries.
 //!
-//! It makes no inference about servers or resolvers, and keeps only what reassembly, the repair of
+//! They make no inference about servers or resolvers, and keep only what reassembly, the repair of
 //! the tap and pairing need.
 
 use dnsgauge_capture::{
     AddressEntry, Captured, Decoder, Meter, Payload, Ports, ReadError, ReadErrorKind, Sink, Source,
     TcpSegment, read_in_time_order,
 };
-use dnsgauge_profile::{Damage, Eviction, Reading, Timestamp};
+use dnsgauge_profile::{Damage, Reading, Timestamp};
 
-use super::relay;
-use crate::dns::Walker;
-use crate::pairing::{Paired, Pending};
+use super::batcher::{Batcher, Batching};
+use super::dealer::{self, Dealer};
+use super::shard::{Expiry, Rotation, SHARDS, Shard, shard_of};
+use crate::dns::is_response;
+use crate::pairing::Paired;
 use crate::settings::ReadSettings;
 
-/// A batch is handed over after this many messages and addresses even if it is not full. Otherwise a
-/// flood of queries without responses would pile up in it.
-const MAX_ITEMS_PER_BATCH: u32 = 1 << 16;
-
-/// It is also handed over with this many TCP segments, which a flood of SYNs would bring.
-const MAX_SEGMENTS_PER_BATCH: usize = 4096;
-
-/// Its methods take a `hand_over` function, which gets each finished batch. That function may work
-/// on the batch in place or swap it for another; whatever it leaves behind is cleared and reused.
+/// Its methods take a `hand_over` function, which gets each finished batch as [`Batching`] says.
 pub struct Summariser {
     pub decoder: Decoder,
+    shards: Box<[Shard; SHARDS]>,
+    expiry: Expiry,
     batcher: Batcher,
 }
 
-struct Batcher {
-    walker: Walker,
-    pending: Pending,
-    paired: Paired,
-    reading: Reading,
-    items: u32,
+/// Has each message walked at once by its shard, straight into the open batch.
+struct InTurn<'a> {
+    shards: &'a mut [Shard; SHARDS],
+    expiry: &'a mut Expiry,
+    batching: Batching<'a>,
 }
 
 impl Summariser {
     pub fn new(settings: &ReadSettings) -> Self {
-        let batcher = Batcher {
-            walker: Walker::new(settings.chosen_zones.iter().cloned().collect()),
-            pending: Pending::new(),
-            paired: Paired::default(),
-            reading: Reading::default(),
-            items: 0,
-        };
-        Self { decoder: Decoder::new(Ports(&settings.ports)), batcher }
+        Self {
+            decoder: Decoder::new(Ports(&settings.ports)),
+            shards: Box::new(std::array::from_fn(|_| Shard::new(settings))),
+            expiry: Expiry::default(),
+            batcher: Batcher::default(),
+        }
     }
 
     /// Takes the next packet or logged message.
     #[inline]
     pub fn add(&mut self, captured: Captured<'_>, hand_over: &mut dyn FnMut(&mut Paired)) {
-        self.decoder.add(captured, &mut BatchSink { batcher: &mut self.batcher, hand_over });
+        let (decoder, mut sink) = self.with(hand_over);
+        decoder.add(captured, &mut sink);
     }
 
     /// Reads the sources to their end. Returns the totals, and the likely cause if they hold no DNS.
     ///
-    /// With `has_spare_core`, packets are decoded on a further thread. The batches are the same.
+    /// The shards run on `walkers` further threads, or else on this one. The batches are the same.
     pub fn read(
-        self,
-        (sources, meter): (Vec<Source>, &Meter),
-        has_spare_core: bool,
+        mut self,
+        input: (Vec<Source>, &Meter),
+        walkers: usize,
         hand_over: &mut dyn FnMut(&mut Paired),
     ) -> Result<(Reading, ReadErrorKind), ReadError> {
-        let Self { decoder, mut batcher } = self;
-        let mut sink = BatchSink { batcher: &mut batcher, hand_over };
-        let (decoder, mut totals) = match has_spare_core {
-            true => relay::run(|relay| decode(decoder, sources, meter, relay), &mut sink),
-            false => decode(decoder, sources, meter, &mut sink),
+        let (decoder, mut sink) = self.with(hand_over);
+        let mut totals = if walkers == 0 {
+            decode(decoder, input, &mut sink, |_, _| {})
+        } else {
+            let share = |dealer: &mut Dealer, it: &Captured<'_>| dealer.set_chunk(it.chunk());
+            let deal = |dealer: &mut Dealer| decode(decoder, input, dealer, share);
+            dealer::run(deal, (sink.shards, sink.expiry), walkers, &mut sink.batching)
         }?;
         sink.flush(None, &mut totals);
         let if_no_dns = decoder.explain_no_dns(&totals);
@@ -81,81 +77,85 @@ impl Summariser {
         now: Option<Timestamp>,
         hand_over: &mut dyn FnMut(&mut Paired),
     ) -> Reading {
-        let mut totals = Reading::default();
-        let mut sink = BatchSink { batcher: &mut self.batcher, hand_over };
-        self.decoder.flush(now, &mut sink, &mut totals);
+        let (mut totals, (decoder, mut sink)) = (Reading::default(), self.with(hand_over));
+        decoder.flush(now, &mut sink, &mut totals);
         sink.flush(now, &mut totals);
         totals
     }
+
+    #[inline]
+    fn with<'a>(
+        &'a mut self,
+        hand_over: &'a mut dyn FnMut(&mut Paired),
+    ) -> (&'a mut Decoder, InTurn<'a>) {
+        let Self { decoder, shards, expiry, batcher } = self;
+        (decoder, InTurn { shards, expiry, batching: Batching { batcher, hand_over } })
+    }
 }
 
-fn decode(
-    mut decoder: Decoder,
-    sources: Vec<Source>,
-    meter: &Meter,
-    sink: &mut impl Sink,
-) -> Result<(Decoder, Reading), ReadError> {
-    let warnings = read_in_time_order(sources, meter, |captured| decoder.add(captured, sink))?;
+/// `announce` shows each record to the sink before it is decoded.
+fn decode<S: Sink>(
+    decoder: &mut Decoder,
+    (sources, meter): (Vec<Source>, &Meter),
+    sink: &mut S,
+    announce: impl Fn(&mut S, &Captured<'_>),
+) -> Result<Reading, ReadError> {
+    let warnings = read_in_time_order(sources, meter, |captured| {
+        announce(sink, &captured);
+        decoder.add(captured, sink);
+    })?;
     let mut totals = Reading::default();
     decoder.flush(None, sink, &mut totals);
     warnings.into_iter().for_each(|warning| warning.note_in(&mut totals));
-    Ok((decoder, totals))
+    Ok(totals)
 }
 
-/// Receives the decoder's messages, and puts their summaries into the current batch.
-struct BatchSink<'a> {
-    batcher: &'a mut Batcher,
-    hand_over: &'a mut dyn FnMut(&mut Paired),
-}
-
-impl BatchSink<'_> {
-    #[cold]
-    fn hand_over(&mut self) {
-        (self.hand_over)(&mut self.batcher.paired);
-        self.batcher.paired.clear();
-        self.batcher.items = 0;
-    }
-
+impl InTurn<'_> {
     #[inline]
-    fn count_item(&mut self) {
-        self.batcher.items += 1;
-        if self.batcher.paired.batch.is_full() || self.batcher.items >= MAX_ITEMS_PER_BATCH {
-            self.hand_over();
+    fn expire(&mut self, now: Timestamp) {
+        let young = || self.shards.iter().map(|shard| shard.pending.young()).sum();
+        if let Some(rotation) = self.expiry.advance(now, young) {
+            let expired = self.shards.iter_mut().flat_map(|shard| shard.pending.rotate());
+            self.batching.give_up(expired.collect(), rotation);
         }
     }
 
     fn flush(&mut self, now: Option<Timestamp>, totals: &mut Reading) {
-        let Batcher { pending, paired, reading, .. } = self.batcher;
-        totals.evictions.add(Eviction::PendingQueries, pending.expire(now, paired));
-        totals.merge(&std::mem::take(reading));
-        self.hand_over();
+        match now {
+            Some(now) => self.expire(now),
+            None => {
+                let all = self.shards.iter_mut().flat_map(|shard| shard.pending.drain());
+                self.batching.give_up(all.collect(), Rotation::Expired);
+            }
+        }
+        for shard in self.shards.iter_mut() {
+            self.batching.add_damage(&std::mem::take(&mut shard.damage));
+        }
+        self.batching.flush(totals);
     }
 }
 
-impl Sink for BatchSink<'_> {
+impl Sink for InTurn<'_> {
     #[inline]
     fn payload(&mut self, payload: Payload<'_>) {
-        let Batcher { walker, pending, paired, reading, .. } = self.batcher;
-        if let Some(cause) = walker.walk(&payload, &mut paired.batch) {
-            reading.damage.add(cause, 1);
+        if is_response(payload.data) == Some(false) {
+            self.expire(payload.time);
         }
-        pending.pair(paired);
-        self.count_item();
+        self.expiry.number += 1;
+        let Paired { batch, queries, .. } = self.batching.paired();
+        self.shards[shard_of(payload.route)].add(self.expiry.number, &payload, batch, queries);
+        self.batching.count_item();
     }
 
     fn damage(&mut self, cause: Damage) {
-        self.batcher.reading.damage.add(cause, 1);
+        self.batching.damage(cause);
     }
 
     fn tcp_segment(&mut self, segment: TcpSegment) {
-        self.batcher.paired.segments.push(segment);
-        if self.batcher.paired.segments.len() >= MAX_SEGMENTS_PER_BATCH {
-            self.hand_over();
-        }
+        self.batching.segment(segment);
     }
 
     fn ip_address(&mut self, entry: AddressEntry) {
-        self.batcher.paired.ip_addresses.push(entry);
-        self.count_item();
+        self.batching.address(entry);
     }
 }
