@@ -42,6 +42,21 @@ impl<V: Copy, const LIMIT: usize> RecentlyUsed<V, LIMIT> {
         self.table.find(hash(&self.hasher, key), is_for(key)).map(|entry| entry.1)
     }
 
+    /// Brings a key's entry into the processor's cache. Call it for many keys in a row before they are
+    /// looked up: nothing depends on what it reads, so the waits for memory overlap.
+    #[inline]
+    pub fn prefetch(&self, key: u64) {
+        if let Some(entry) = self.table.iter_hash(hash(&self.hasher, key)).next() {
+            std::hint::black_box(entry.0);
+        }
+    }
+
+    /// The entries that were used since the last rotation.
+    #[inline]
+    pub fn young_len(&self) -> usize {
+        self.young
+    }
+
     /// Stores a value. Returns how many entries that still `matter` were evicted to make room.
     #[inline]
     pub fn set(&mut self, key: u64, value: V, matter: impl Fn(&V) -> bool) -> u64 {

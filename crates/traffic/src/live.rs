@@ -20,8 +20,7 @@ impl Stream {
     /// the window.
     pub fn live(settings: &ReadSettings) -> Self {
         let mut pipeline = Pipeline::new(settings);
-        pipeline.counts.layouts.keep_small();
-        pipeline.recorder.service.keep_small();
+        pipeline.counts.keep_small();
         Self(pipeline)
     }
 

@@ -280,11 +280,10 @@ fn shrink(rrsets: &mut [RrSet], mut excess: Bytes) {
     }
 }
 
-/// Describes one response as if it were a whole exchange.
+/// Lists the RRsets of a response's layout. Returns their bytes, with those of the question.
 #[inline]
-fn fill_layout(key: &mut ZoneLayout, response: &Response<'_>) {
-    let Response { message, records, batch, query, leg, own_query } = *response;
-    let rrsets = &mut key.layout.rrsets;
+pub(super) fn fill_rrsets(rrsets: &mut Vec<RrSet>, response: &Response<'_>) -> Bytes {
+    let Response { message, records, .. } = *response;
     rrsets.clear();
     let mut used = message.question_bytes;
     for set in records {
@@ -297,6 +296,14 @@ fn fill_layout(key: &mut ZoneLayout, response: &Response<'_>) {
     if used > message.size {
         shrink(rrsets, used - message.size);
     }
+    used
+}
+
+/// Describes one response as if it were a whole exchange.
+#[inline]
+fn fill_layout(key: &mut ZoneLayout, response: &Response<'_>) {
+    let Response { message, records, batch, query, leg, own_query } = *response;
+    let used = fill_rrsets(&mut key.layout.rrsets, response);
     if message.rrsig_records > 0
         && let Some(signer) = records.iter().find_map(|set| set.signer)
     {

@@ -1,5 +1,7 @@
 //! Follows when each resolver last got a signed answer from each zone.
 
+use std::hint::black_box;
+
 use dnsgauge_capture::Address;
 use dnsgauge_profile::{Kind, LastAnswer, Leg, Timestamp};
 use xxhash_rust::xxh3::xxh3_64;
@@ -7,6 +9,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::Response;
 use super::latest::Latest;
 use super::resolvers::Resolvers;
+use crate::dns::Batch;
 
 /// The table takes 2 MiB for half a million pairs. One that it forgets starts anew.
 const ROWS: usize = 1 << 16;
@@ -26,6 +29,18 @@ pub struct LastAnswers {
 impl LastAnswers {
     pub fn new() -> Self {
         Self { pairs: vec![0; ROWS * PAIRS_IN_A_ROW], retrying: Latest::new() }
+    }
+
+    /// Brings the rows that a batch will most likely need into the processor's cache, all at once.
+    pub fn prefetch(&self, batch: &Batch, resolvers: &Resolvers) {
+        let signed = batch.messages.iter().filter(|it| it.rrsig_records > 0);
+        for message in signed.filter(|it| !it.recursion_available()) {
+            let Some(zone) = batch.records(message).iter().find_map(|set| set.signer) else {
+                continue;
+            };
+            let asker = resolvers.first_address(message.client).unwrap_or(message.client);
+            black_box(self.pairs[hash(asker.0, zone.key) as usize % ROWS * PAIRS_IN_A_ROW]);
+        }
     }
 
     /// Notes a response. One with data of several zones goes by the one that was asked longest ago.

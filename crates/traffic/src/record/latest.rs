@@ -21,6 +21,13 @@ impl<T: Copy + Default, const SLOTS: usize> Latest<T, SLOTS> {
         (*stored == key).then_some(value)
     }
 
+    /// Brings a key's slot into the processor's cache. Call it for many keys in a row before they are
+    /// looked up, so that the waits for memory overlap.
+    #[inline]
+    pub fn prefetch(&self, key: u64) {
+        std::hint::black_box(self.0[key as usize % SLOTS]);
+    }
+
     /// Returns the value for a key, which starts from the default if the table lacks it.
     #[inline]
     pub fn entry(&mut self, key: u64) -> &mut T {

@@ -36,16 +36,16 @@ use std::time::Duration;
 
 use dnsgauge_capture::Address;
 use dnsgauge_profile::{
-    Counter, Eviction, Head, Identity, Indicator, InputProblem, Leg, Losses, Profile, Resolver,
-    ResolverTraffic, Seams, Timestamp,
+    Bytes, Counter, Delivery, Eviction, Head, Identity, Indicator, InputProblem, Leg, Losses,
+    Profile, Resolver, ResolverTraffic, Seams, Timestamp,
 };
 use dnsgauge_software::Recognition;
 
 use self::cache_hits::CacheHits;
 use self::excerpts::ExcerptRecorder;
 pub use self::exchanges::Exchanges;
-use self::findings::Finding;
 pub use self::findings::Findings;
+use self::findings::{ExchangeFinding, Finding};
 use self::identity::ServerAddresses;
 use self::last_answers::LastAnswers;
 use self::layout_counts::LayoutCounts;
@@ -53,7 +53,7 @@ use self::legs::Legs;
 use self::message_counts::MessageCounts;
 use self::resolvers::{Group, Resolvers};
 use self::response::Response;
-use self::service::{Observation, ServiceRecorder};
+use self::service::ServiceRecorder;
 use self::sketches::Sketches;
 use self::unnamed_addresses::UnnamedAddresses;
 use crate::dns::{Batch, Message};
@@ -72,23 +72,30 @@ pub trait Stage: Send {
 
 /// All stages after the recorder.
 pub struct Counts {
+    service: ServiceRecorder,
     messages: MessageCounts,
-    pub layouts: LayoutCounts,
+    layouts: LayoutCounts,
     sketches: Sketches,
 }
 
 impl Counts {
     pub fn new() -> Self {
         let (layouts, sketches) = Default::default();
-        Self { messages: MessageCounts::new(), layouts, sketches }
+        Self { service: ServiceRecorder::new(), messages: MessageCounts::new(), layouts, sketches }
     }
 
-    pub fn stages(&mut self) -> [&mut dyn Stage; 3] {
-        [&mut self.messages, &mut self.layouts, &mut self.sketches]
+    /// Halves the table of layouts and the stretches of the trace, before anything is counted.
+    pub fn keep_small(&mut self) {
+        self.layouts.keep_small();
+        self.service.keep_small();
+    }
+
+    pub fn stages(&mut self) -> [&mut dyn Stage; 4] {
+        [&mut self.service, &mut self.messages, &mut self.layouts, &mut self.sketches]
     }
 }
 
-/// Joins responses into exchanges, tells legs and resolvers apart, and samples the service's events.
+/// Joins responses into exchanges, and tells legs and resolvers apart.
 pub struct Recorder {
     profile: Profile,
     legs: Legs,
@@ -103,7 +110,6 @@ pub struct Recorder {
     resolvers: Resolvers,
     server_addresses: ServerAddresses,
     unnamed_addresses: UnnamedAddresses,
-    pub service: ServiceRecorder,
     excerpts: ExcerptRecorder,
 }
 
@@ -122,7 +128,6 @@ impl Recorder {
             resolvers: Resolvers::new(),
             server_addresses: ServerAddresses::default(),
             unnamed_addresses: UnnamedAddresses::default(),
-            service: ServiceRecorder::new(),
             excerpts: ExcerptRecorder::new(),
         }
     }
@@ -131,13 +136,23 @@ impl Recorder {
         let Paired { batch, queries, unanswered, findings, segments, .. } = paired;
         self.legs.look_ahead(&batch.messages, queries);
         self.has_resolver = self.legs.has_resolver();
-        for segment in segments {
-            let leg = self.legs.of_connection(segment.route.source, segment.route.destination);
-            self.service.segment(segment, leg);
+        let routes = segments.iter().map(|segment| segment.route);
+        findings
+            .segments
+            .extend(routes.map(|it| self.legs.of_connection(it.source, it.destination)));
+        for message in batch.messages.iter().filter(|it| !it.recursion_available()) {
+            self.exchanges.layouts.servers.prefetch(message.server);
         }
+        self.last_answers.prefetch(batch, &self.resolvers);
         for (index, (message, query)) in batch.messages.iter().zip(queries).enumerate() {
-            findings.responses.push(self.response(message, query.as_ref(), batch));
+            let (finding, exchange) = self.response(message, query.as_ref(), batch);
+            findings.responses.push(finding);
+            findings.exchanges.push(exchange);
             findings.resolvers.extend(self.resolvers.take_changes().map(|table| (index, table)));
+            let changes = &mut self.exchanges.layouts.servers.changes;
+            if !changes.is_empty() {
+                findings.servers.extend(changes.drain(..).map(|change| (index, change)));
+            }
         }
         self.latest_response = batch.messages.last().map_or(self.latest_response, |it| it.time);
         for (client, server, query) in unanswered {
@@ -152,6 +167,7 @@ impl Recorder {
     pub fn cut(&mut self, now: Option<Timestamp>, counts: &mut Counts) -> Profile {
         let mut profile = take(&mut self.profile);
         let groups = (self.resolvers.cut(), self.resolvers.take_changes());
+        groups.1.iter().for_each(|table| counts.service.resolvers.clone_from(table));
         let (mut resolvers, sampled) = counts.messages.cut(now, groups, &mut profile);
         profile.timeline.seams = Seams::of(self.cut_after, now.map(|_| self.latest_response));
         self.cut_after = Some(self.latest_response);
@@ -163,7 +179,7 @@ impl Recorder {
         let has_groups =
             self.legs.has_resolver() && (self.legs.has_named() || self.legs.all_upstream_is_own());
         let groups = Vec::from_iter(resolvers.iter().map(|it| &it.0).filter(|_| has_groups));
-        profile.service = self.service.cut(now, &groups, &self.exchanges.layouts.servers);
+        profile.service = counts.service.cut(now, &groups, &self.exchanges.layouts.servers);
         profile.service.responses = profile.observed.responses;
         if self.legs.all_upstream_is_own() {
             let mark =
@@ -219,9 +235,6 @@ impl Recorder {
         self.server_addresses.add(server);
         self.profile.observed.queries += u64::from(query.copies);
         let is_in_flight = query.time.distance(self.latest_response) < IN_FLIGHT;
-        if !is_in_flight {
-            self.service.unanswered(leg, server, query.copies.into());
-        }
         if leg == Leg::Upstream && !self.has_resolver {
             self.excerpts.unanswered(client, server, query);
         }
@@ -229,7 +242,12 @@ impl Recorder {
     }
 
     #[inline]
-    fn response(&mut self, message: &Message, query: Option<&Query>, batch: &Batch) -> Finding {
+    fn response(
+        &mut self,
+        message: &Message,
+        query: Option<&Query>,
+        batch: &Batch,
+    ) -> (Finding, ExchangeFinding) {
         self.profile.observed.merge(&message.observed());
         self.profile.observed.queries += u64::from(query.is_some());
         let (leg, own_query) = self.legs.of_response(message, query);
@@ -249,24 +267,17 @@ impl Recorder {
                 finding.asker = self.resolvers.received(&response, finding.starts_exchange());
             }
         }
-        let (asker, waited) = (finding.asker, finding.waited());
         let (layout, first_try) = self.exchanges.latest();
         if leg == Leg::Upstream && !self.has_resolver {
             self.excerpts.response(&response, layout, first_try);
         }
-        let observation = Observation {
-            response: &response,
-            layout,
-            first_try,
-            asker,
-            is_outgoing: match leg == Leg::Upstream && asker.is_some() {
-                true if self.has_resolver => Some(true),
-                true if self.profile.observed.responses < UNDECIDED_RESPONSES => None,
-                _ => Some(false),
-            },
-            waited,
+        let may_use_tcp =
+            delivery != Delivery::Udp || message.size > Bytes::CLASSIC_UDP || layout.is_dnssec();
+        let is_outgoing = match leg == Leg::Upstream && finding.asker.is_some() {
+            true if self.has_resolver => Some(true),
+            true if self.profile.observed.responses < UNDECIDED_RESPONSES => None,
+            _ => Some(false),
         };
-        self.service.add(&observation, &self.resolvers, &self.exchanges.layouts.servers);
-        finding
+        (finding, ExchangeFinding { head: layout.head, first_try, may_use_tcp, is_outgoing })
     }
 }

@@ -19,6 +19,15 @@ use crate::dns::Message;
 const MAX_LISTED: usize = 64;
 const MAX_SERVERS: usize = 100_000;
 
+/// A change to the table, by which a later stage keeps an equal one.
+#[derive(Clone, Copy)]
+pub enum ServerChange {
+    Showed(Address, Behaviours),
+    /// It sent a larger reply than it stated.
+    Sent(Address, Bytes),
+    Listed(Address),
+}
+
 pub struct ServersSeen {
     /// Forgetting the behaviours of a server only widens a range.
     behaviours: RecentlyUsed<Behaviours, { MAX_SERVERS / 2 }>,
@@ -29,6 +38,8 @@ pub struct ServersSeen {
     /// Saves a look-up for each response in most captures.
     some_truncate_early: bool,
     evicted: u64,
+    /// The changes that were not yet passed on.
+    pub changes: Vec<ServerChange>,
 }
 
 impl ServersSeen {
@@ -40,6 +51,7 @@ impl ServersSeen {
             largest,
             some_truncate_early: false,
             evicted: 0,
+            changes: Vec::new(),
         }
     }
 
@@ -48,20 +60,55 @@ impl ServersSeen {
     pub fn learn(&mut self, response: &Message, layout: &Layout, shown: Behaviours) {
         let server = response.server;
         if shown != Behaviours::default() {
-            let known = self.behaviours.get(server.0).unwrap_or_default();
-            if shown.without(known) != Behaviours::default() {
+            self.note(ServerChange::Showed(server, shown));
+        }
+        if !response.over_tcp && response.size > layout.head.server_limit {
+            self.note(ServerChange::Sent(server, response.size));
+        }
+    }
+
+    #[inline]
+    pub fn prefetch(&self, server: Address) {
+        self.behaviours.prefetch(server.0);
+    }
+
+    /// Returns whether it changed the table, if only in what the table will forget first.
+    #[inline]
+    pub fn apply(&mut self, change: ServerChange) -> bool {
+        match change {
+            ServerChange::Showed(server, shown) => {
+                let young = self.behaviours.young_len();
+                let known = self.behaviours.get(server.0).unwrap_or_default();
+                if shown.without(known) == Behaviours::default() {
+                    return self.behaviours.young_len() != young;
+                }
                 self.behaviours.set(server.0, known | shown, |_| false);
                 self.some_truncate_early |= shown.has(Behaviour::TruncatesBelow1232);
                 self.listed.entry(server).and_modify(|listed| *listed |= shown);
             }
+            ServerChange::Sent(server, size) => {
+                if self.largest.len() >= MAX_SERVERS && !self.largest.contains_key(&server) {
+                    self.evicted += 1;
+                    return false;
+                }
+                // Its OPT record is evidently wrong, so the limit starts from the common default.
+                let largest = self.largest.entry(server).or_insert(Bytes::DEFAULT_UDP);
+                *largest = size.max(*largest);
+            }
+            ServerChange::Listed(server) => {
+                if self.listed.len() >= MAX_LISTED || self.listed.contains_key(&server) {
+                    return false;
+                }
+                self.listed.insert(server, self.behaviours.peek(server.0).unwrap_or_default());
+            }
         }
-        if response.over_tcp || response.size <= layout.head.server_limit {
-        } else if self.largest.len() < MAX_SERVERS || self.largest.contains_key(&server) {
-            // Its OPT record is evidently wrong, so the limit starts from the common default.
-            let largest = self.largest.entry(server).or_insert(Bytes::DEFAULT_UDP);
-            *largest = response.size.max(*largest);
-        } else {
-            self.evicted += 1;
+        true
+    }
+
+    #[inline]
+    fn note(&mut self, change: ServerChange) {
+        if self.apply(change) {
+            self.changes.push(change);
         }
     }
 
@@ -77,10 +124,7 @@ impl ServersSeen {
 
     /// Lists a server if the table has room.
     pub fn list(&mut self, server: Address) {
-        if self.listed.len() < MAX_LISTED {
-            let behaviours = self.behaviours.peek(server.0).unwrap_or_default();
-            self.listed.entry(server).or_insert(behaviours);
-        }
+        self.note(ServerChange::Listed(server));
     }
 
     /// Puts what is known of its server into the head of a layout.

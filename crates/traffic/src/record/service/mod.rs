@@ -1,4 +1,4 @@
-//! Gathers the evidence about a service: its connections, its clients' lookups and its cache.
+//! The stage that gathers the evidence about a service: its connections, its clients' lookups and its cache.
 
 mod chains;
 mod cold_start;
@@ -11,10 +11,7 @@ mod tracer;
 
 use std::mem::take;
 
-use dnsgauge_capture::{Address, TcpSegment};
-use dnsgauge_profile::{
-    Bytes, Delivery, Kind, Layout, Leg, Lookups, Micros, PerLeg, Service, Timestamp,
-};
+use dnsgauge_profile::{Delivery, Kind, Layout, Leg, Lookups, Micros, PerLeg, Service, Timestamp};
 
 use self::chains::Chains;
 use self::cold_start::ColdStarts;
@@ -24,16 +21,19 @@ use self::peers::Peers;
 use self::requests::RequestSampler;
 use self::retries::RetryWatcher;
 use self::tracer::Tracer;
-use super::Response;
-use super::exchanges::FirstTry;
+use super::exchanges::{FirstTry, fill_rrsets};
+use super::findings::{ExchangeFinding, Finding};
 use super::identity::hash_of;
-use super::resolvers::{AskerId, Group, MAX_ASKERS, Resolvers};
+use super::resolvers::{AskerId, Group, MAX_ASKERS, ResolverTable};
 use super::servers::ServersSeen;
+use super::{Response, Stage};
+use crate::pairing::Paired;
 
-/// A response, with what the other parts of the recorder made of it.
+/// A response, with what the recorder made of it.
 pub struct Observation<'a> {
     pub response: &'a Response<'a>,
-    /// Its layout, joined with the truncated reply before it if there was one.
+    /// Its layout, joined with the truncated reply before it if there was one. It has its RRsets only
+    /// if the exchange may use TCP.
     pub layout: &'a Layout,
     pub first_try: Option<FirstTry>,
     /// The address of a resolver that got it from a server, or that sent it to a client.
@@ -50,14 +50,6 @@ impl Observation<'_> {
     fn asked(&self) -> Option<Timestamp> {
         self.first_try.map_or(self.response.query.map(|query| query.time), |first| first.asked)
     }
-
-    /// Whether it uses TCP today, or may do so under some plan or UDP limit.
-    #[inline]
-    fn may_use_tcp(&self) -> bool {
-        self.layout.head.delivery != Delivery::Udp
-            || self.response.message.size > Bytes::CLASSIC_UDP
-            || self.layout.is_dnssec()
-    }
 }
 
 pub struct ServiceRecorder {
@@ -69,6 +61,55 @@ pub struct ServiceRecorder {
     lookups: Lookups,
     cold_starts: ColdStarts,
     requests: RequestSampler,
+    /// What the recorder knew when it saw the response at hand.
+    pub(super) resolvers: ResolverTable,
+    servers: ServersSeen,
+}
+
+impl Stage for ServiceRecorder {
+    fn add(&mut self, Paired { batch, queries, unanswered, findings, segments, .. }: &Paired) {
+        for (segment, &leg) in segments.iter().zip(&findings.segments) {
+            self.connections.add(segment, leg);
+            if segment.opens && leg == Leg::Upstream {
+                self.peers.handshake(segment);
+            }
+        }
+        let found = findings.responses.iter().zip(&findings.exchanges);
+        let responses = batch.messages.iter().zip(queries).zip(found);
+        responses.clone().filter(|it| it.1.1.is_outgoing != Some(false)).for_each(|it| {
+            self.peers.prefetch(it.0.0.server);
+        });
+        let (mut tables, mut changes) =
+            (findings.resolvers.iter().peekable(), findings.servers.iter().peekable());
+        let mut layout = Layout::default();
+        for (index, ((message, query), (&finding, &exchange))) in responses.enumerate() {
+            if let Some((_, table)) = tables.next_if(|it| it.0 == index) {
+                self.resolvers.clone_from(table);
+            }
+            while let Some(&(_, change)) = changes.next_if(|it| it.0 == index) {
+                self.servers.apply(change);
+            }
+            let Finding { leg, own_query, asker, .. } = finding;
+            let ExchangeFinding { head, first_try, may_use_tcp, is_outgoing } = exchange;
+            let (records, query) = (batch.records(message), query.as_ref());
+            let response = &Response { message, records, batch, query, leg, own_query };
+            layout.head = head;
+            layout.rrsets.clear();
+            if may_use_tcp {
+                fill_rrsets(&mut layout.rrsets, response);
+            }
+            let (layout, waited) = (&layout, finding.waited());
+            let it = Observation { response, layout, first_try, asker, is_outgoing, waited };
+            self.response(&it, may_use_tcp);
+        }
+        for ((_, server, query), &(leg, is_in_flight)) in
+            unanswered.iter().zip(&findings.unanswered)
+        {
+            if leg == Leg::Upstream && !is_in_flight {
+                self.peers.unanswered(*server, query.copies.into());
+            }
+        }
+    }
 }
 
 impl ServiceRecorder {
@@ -82,6 +123,8 @@ impl ServiceRecorder {
             lookups: Lookups::default(),
             cold_starts: ColdStarts::default(),
             requests: RequestSampler::new(),
+            resolvers: ResolverTable::default(),
+            servers: ServersSeen::new(),
         }
     }
 
@@ -90,30 +133,16 @@ impl ServiceRecorder {
     }
 
     #[inline]
-    pub fn segment(&mut self, segment: &TcpSegment, leg: Leg) {
-        self.connections.add(segment, leg);
-        if segment.opens && leg == Leg::Upstream {
-            self.peers.handshake(segment);
-        }
-    }
-
-    pub fn unanswered(&mut self, leg: Leg, server: Address, copies: u64) {
-        if leg == Leg::Upstream {
-            self.peers.unanswered(server, copies);
-        }
-    }
-
-    #[inline]
-    pub fn add(&mut self, it: &Observation<'_>, resolvers: &Resolvers, servers: &ServersSeen) {
+    fn response(&mut self, it: &Observation<'_>, may_use_tcp: bool) {
         if it.layout.head.kind == Kind::TransferPart {
             return;
         }
-        let (message, may_use_tcp) = (it.response.message, it.may_use_tcp());
-        self.tracer.advance(message.time, servers, &self.peers);
+        let message = it.response.message;
+        self.tracer.advance(message.time, &self.servers, &self.peers);
         let may_be_outgoing = it.is_outgoing != Some(false);
         let idle_before = may_be_outgoing.then(|| self.peers.answered(message, may_use_tcp));
         let traced = may_use_tcp.then(|| self.tracer.exchange(it, idle_before.flatten()));
-        let resolver = it.asker.map(|asker| resolvers.of(asker).id);
+        let resolver = it.asker.map(|asker| self.resolvers.of(asker).id);
         if may_be_outgoing && it.layout.head.delivery != Delivery::Truncated {
             let cause = self.chains.add(it, resolver, traced);
             cause.zip(traced).into_iter().for_each(|(cause, own)| self.tracer.link(cause, own));

@@ -44,6 +44,11 @@ impl Peers {
         Self { table: Latest::new(), has_tcp: false, lost: 0 }
     }
 
+    #[inline]
+    pub fn prefetch(&self, server: Address) {
+        self.table.prefetch(key(server));
+    }
+
     /// Takes a response of a server. Returns the time since its last one that may use TCP.
     #[inline]
     pub fn answered(&mut self, response: &Message, may_use_tcp: bool) -> Option<Micros> {
