@@ -6,6 +6,7 @@ use dnsgauge_profile::{Bytes, Content, Delivery, Head, Kind, Layout, Leg, Profil
 use foldhash::HashSet;
 use rayon::prelude::*;
 
+use super::distinct::{join_equal, share_rrsets};
 use super::impact::ZoneIndex;
 use super::rate_limit::RateLimits;
 use super::rules::Cause;
@@ -40,8 +41,11 @@ pub(super) struct Alike<'a> {
 pub(crate) struct LegLayouts<'a> {
     pub(super) leg: Leg,
     pub(super) exchanges: Vec<Alike<'a>>,
-    /// One for each of those.
+    /// The group of each of those. The exchanges of a group have the same outcomes.
+    groups: Vec<u32>,
+    /// One exchange of each group, and the tally of all.
     explained: Vec<Explained<'a>>,
+    tallies: Vec<Tally>,
     /// The distinct RRsets that some plan would change.
     pub(super) dnssec_rrsets: HashSet<&'a RrSet>,
     /// Today's bytes of queries, and of each kind of response.
@@ -81,24 +85,35 @@ impl<'a> LegLayouts<'a> {
         apportion_rate_limits(&mut exchanges);
         let (hidden_slips, dropped) = hidden_slips_and_drops(profile, leg, &exchanges, &limits);
         let explain = |it: &Alike<'a>| Explained::with_cause(it.layout, it.cause, servers);
-        let rrsets = exchanges.iter().flat_map(|alike| &alike.layout.rrsets);
-        let (explained, (dnssec_rrsets, zones)): (Vec<_>, _) = rayon::join(
-            || exchanges.par_iter().map(explain).collect(),
+        let may_join = |index: usize| {
+            // A rate limit is one server's. A tally that others were combined into has other bytes.
+            let Alike { layout, tally, .. } = exchanges[index];
+            let is_pure = Some(tally.bytes) == Tally::of_one(layout).bytes.checked_mul(tally.count);
+            limits.is_empty() && dropped == 0 && is_pure
+        };
+        let ((mut explained, groups), zones) = rayon::join(
             || {
-                let mut distinct = HashSet::default();
-                rrsets.filter(|set| set.is_dnssec()).for_each(|set| _ = distinct.insert(set));
-                (distinct, ZoneIndex::new(profile, leg, servers))
+                let mut explained = exchanges.par_iter().map(explain).collect();
+                let groups = join_equal(&mut explained, may_join);
+                (explained, groups)
             },
+            || ZoneIndex::new(profile, leg, servers),
         );
+        let mut tallies = vec![Tally::default(); explained.len()];
+        exchanges.iter().zip(&groups).for_each(|(it, &at)| tallies[at as usize].merge(it.tally));
+        let rrsets = share_rrsets(&mut explained).into_iter().flatten();
+        let dnssec_rrsets = rrsets.filter(|set| set.is_dnssec()).collect();
         let (mut query_bytes, mut response_bytes) = (0_u64, BTreeMap::new());
-        for (Alike { layout, tally, .. }, it) in exchanges.iter().zip(&explained) {
+        for (it, tally) in explained.iter().zip(&tallies) {
             query_bytes = query_bytes.saturating_add(it.observed.query_bytes(*tally));
-            *response_bytes.entry(layout.head.kind).or_default() += tally.bytes;
+            *response_bytes.entry(it.layout.head.kind).or_default() += tally.bytes;
         }
         Self {
             leg,
             exchanges,
+            groups,
             explained,
+            tallies,
             dnssec_rrsets,
             query_bytes,
             response_bytes,
@@ -116,10 +131,10 @@ impl<'a> LegLayouts<'a> {
 
     /// Shows the exchanges of all zones to `each`.
     pub(crate) fn for_all(&self, mut each: impl FnMut(&Explained<'a>, Tally)) {
-        self.explained.iter().zip(&self.exchanges).for_each(|(it, alike)| each(it, alike.tally));
+        self.explained.iter().zip(&self.tallies).for_each(|(it, &tally)| each(it, tally));
     }
 
-    /// Shows the exchanges and their indexes to `each`. Those of zones that `reach` leaves waiting
+    /// Shows the exchanges and the indexes of their groups to `each`. Those of zones that `reach` leaves waiting
     /// are set apart.
     #[inline]
     pub(super) fn for_each(
@@ -127,12 +142,15 @@ impl<'a> LegLayouts<'a> {
         reach: Reach<'_>,
         mut each: impl FnMut(Alike<'a>, &Explained<'a>, usize),
     ) {
-        let split = reach.adopters.map(|adopters| adopters.splitter(self.leg));
-        for (index, (&alike, explained)) in self.exchanges.iter().zip(&self.explained).enumerate() {
-            let Some(split) = &split else {
-                each(alike, explained, index);
-                continue;
-            };
+        let Some(split) = reach.adopters.map(|adopters| adopters.splitter(self.leg)) else {
+            for (index, (it, &tally)) in self.explained.iter().zip(&self.tallies).enumerate() {
+                each(Alike { layout: it.layout, tally, cause: it.cause, waits: false }, it, index);
+            }
+            return;
+        };
+        // The table of zones has each layout as it was recorded.
+        for (&alike, &group) in self.exchanges.iter().zip(&self.groups) {
+            let (explained, index) = (&self.explained[group as usize], group as usize);
             let tallies = split(alike.layout, alike.tally).into_iter().zip([false, true]);
             for (tally, waits) in tallies.filter(|it| it.0.count > 0) {
                 each(Alike { tally, waits, ..alike }, explained, index);

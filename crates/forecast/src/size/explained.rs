@@ -34,6 +34,7 @@ pub(crate) struct Explained<'a> {
 }
 
 /// The same answer with optional records that it may lack, although no response showed them.
+#[derive(PartialEq)]
 pub(super) struct Fuller {
     pub rrsets: Vec<RrSet>,
     pub ways: Vec<Explanation>,
@@ -102,6 +103,13 @@ impl<'a> Explained<'a> {
             is_signed: layout.signatures() > 0,
             rrsets: own,
         }
+    }
+
+    /// Whether the expected outcome may differ between two UDP limits that are stated or not.
+    #[inline]
+    pub(super) fn tells_apart(&self, [a, b]: [Option<Bytes>; 2]) -> bool {
+        let mut todays = [self.limit].into_iter().chain(self.likeliest.map(|way| way.limit));
+        todays.any(|today| self.limit_with(a, today) != self.limit_with(b, today))
     }
 
     /// The largest reply that may be sent over UDP, given today's.

@@ -6,6 +6,7 @@ use dnsgauge_profile::{DomainName, Leg, Profile, Tally, ZoneId};
 use foldhash::{HashMap, HashMapExt};
 use serde::Serialize;
 
+use super::distinct::share_rrsets;
 use super::outcome::{Outcome, exchanges};
 use super::{Explained, ServerRules, SizeModel};
 use crate::adoption::Reach;
@@ -64,7 +65,8 @@ impl<'a> ZoneIndex<'a> {
             let zone = position(&key.zone, &mut zones, &mut zone_at);
             pairs.push((zone, position(&key.layout, &mut layouts, &mut layout_at), tally));
         }
-        let layouts = layouts.into_iter().map(|it| Explained::new(it, servers)).collect();
+        let mut layouts = Vec::from_iter(layouts.into_iter().map(|it| Explained::new(it, servers)));
+        share_rrsets(&mut layouts);
         Self { zones, layouts, pairs }
     }
 

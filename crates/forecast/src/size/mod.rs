@@ -1,5 +1,6 @@
 //! What a plan does to the size and the delivery of each answer.
 
+mod distinct;
 mod drops;
 mod exchanges;
 mod explained;

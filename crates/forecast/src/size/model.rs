@@ -155,7 +155,9 @@ impl<'a> SizeModel<'a> {
                 self.variant.clone_from(&self.parts);
                 remedy.apply(&layout.head, &exchange.rrsets, &mut self.variant);
                 (&self.variant, self.udp_limit)
-            } else if remedy.udp_limit() > self.udp_limit {
+            } else if remedy.udp_limit() > self.udp_limit
+                && exchange.tells_apart([remedy.udp_limit(), self.udp_limit])
+            {
                 (&self.parts, remedy.udp_limit())
             } else {
                 continue;

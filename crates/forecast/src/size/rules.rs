@@ -51,7 +51,7 @@ pub(super) struct Limits {
 }
 
 /// A set of rules and a UDP limit that together explain today's reply.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(super) struct Explanation {
     pub rules: Rules,
     pub limit: Bytes,

@@ -20,7 +20,11 @@ pub(crate) struct Sending {
 impl Asking {
     /// What becomes of an exchange if it is asked for in this way. One whose whole answer was never
     /// seen stays as it is.
+    #[inline]
     pub(super) fn apply(self, layout: &Layout, outcome: Outcome) -> Outcome {
+        if self == Self::default() {
+            return outcome;
+        }
         let is_whole = outcome.udp.is_some() && (outcome.tcp.is_some() || !outcome.fallback);
         if !is_whole || !self.skips_udp(layout) {
             return outcome;

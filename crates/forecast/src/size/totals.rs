@@ -16,7 +16,8 @@ use crate::{Distribution, SizeSummary, difference};
 #[derive(Default)]
 pub(super) struct Totals {
     pub all: Impact,
-    kinds: BTreeMap<Kind, Impact>,
+    /// By the number of each [`Kind`].
+    kinds: [Impact; Kind::TransferPart as usize + 1],
     pub fragmented: u64,
     pub ranges: Ranges,
     pub wire: OnTheWire,
@@ -63,7 +64,7 @@ impl Totals {
         let (layout, head, count) = (it.layout, &it.layout.head, exchanges(it.layout, tally));
         let count_if = |holds: bool| if holds { count } else { 0 };
         self.all.add(&outcome, tally, count);
-        self.kinds.entry(head.kind).or_default().add(&outcome, tally, count);
+        self.kinds[head.kind as usize].add(&outcome, tally, count);
         self.fragmented += if is_fragmented(layout, &outcome) { tally.count } else { 0 };
         self.ranges.add((layout, tally), &outcome, others, unseen);
         self.wire.add(layout, tally, &outcome);
@@ -119,7 +120,7 @@ impl Totals {
     pub fn kinds(&self, today: &BTreeMap<Kind, u64>) -> Vec<Impact> {
         let mut named: BTreeMap<&str, Impact> = BTreeMap::new();
         for (kind, &bytes_today) in today {
-            let own = self.kinds.get(kind).cloned().unwrap_or_default();
+            let own = &self.kinds[*kind as usize];
             let sum = named.entry(kind.name()).or_default();
             sum.exchanges += own.exchanges;
             sum.tcp_fallbacks += own.tcp_fallbacks;

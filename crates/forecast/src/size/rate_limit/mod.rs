@@ -85,6 +85,11 @@ impl<'a> RateLimits<'a> {
         self.servers.get(&key).is_some_and(|server| server.limit.is_some())
     }
 
+    /// Whether there is no server to replay.
+    pub fn is_empty(&self) -> bool {
+        self.servers.is_empty()
+    }
+
     /// The unanswered queries that the known limits account for.
     pub fn dropped_today(&self) -> u64 {
         let of_server = |server: &Server<'_>| -> f64 {
@@ -97,7 +102,7 @@ impl<'a> RateLimits<'a> {
 
     /// None if there are no excerpts, or if the plan changes none of these exchanges.
     pub fn under(&self, exchanges: &[Alike<'_>], model: &mut SizeModel<'_>) -> Option<UnderPlan> {
-        if self.servers.is_empty() {
+        if self.is_empty() {
             return None;
         }
         let (mut has_room, mut changes) = (HashMap::new(), false);
