@@ -36,7 +36,9 @@ pub use fleet::{
     BriefLoss, CapturedResolver, Fleet, Identity, Losses, Pairing, PerSecond, ResolverTraffic,
 };
 pub use format::{FormatError, VERSION, looks_like_profile};
-pub use histogram::{Fingerprint, Histogram, LayoutKey, Tally};
+pub use histogram::{
+    Fingerprint, Histogram, KeyParts, LayoutKey, PackedHistogram, PackedKeys, Tally,
+};
 pub use inferred::Inferred;
 pub use last_answer::LastAnswer;
 pub use layout::{Delivery, Head, Kind, Layout, MAX_RRSETS, QuestionType, ZoneLayout};

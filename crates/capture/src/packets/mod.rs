@@ -202,7 +202,7 @@ impl Packets {
         Some(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn report_proxied_client(&self, time: Timestamp, span: Span<'_>, sink: &mut impl Sink) {
         if self.reports_ip_addresses
             && let Some(client) = ProxyHeader::read(span.data).and_then(|header| header.client)

@@ -18,7 +18,11 @@ impl QueryStyle {
         let asks_for_ad = query.get(3).is_some_and(|flags| flags & 0x20 != 0);
         // The question ends in its type and class. Length bytes are below 64, and so no letters.
         let name = query.get(HEADER_BYTES..question_end.saturating_sub(4)).unwrap_or_default();
-        let has_mixed_case = name.iter().take(CASE_BYTES).any(u8::is_ascii_uppercase);
+        let has_mixed_case = match name.first_chunk::<CASE_BYTES>() {
+            // Without a branch for each byte, this is a few vector instructions.
+            Some(start) => start.iter().filter(|byte| byte.is_ascii_uppercase()).count() > 0,
+            None => name.iter().any(u8::is_ascii_uppercase),
+        };
         let has_cookie = edns_options(options).any(|it| it.code == option::COOKIE);
         Self(
             u8::from(checking_disabled)

@@ -1,40 +1,48 @@
 //! The stage that counts layouts, by themselves and by zone.
 
-use std::mem::take;
-
-use dnsgauge_profile::{Fingerprint, Histogram, Layout, Profile, ZoneLayout};
+use dnsgauge_profile::{Fingerprint, KeyParts, Layout, PackedHistogram, Profile, ZoneLayout};
 
 use super::Stage;
 use super::layouts::ReadyLayouts;
 use crate::pairing::Paired;
 
+/// So many layouts are looked up together.
+const AT_ONCE: usize = 64;
+
 #[derive(Default)]
 pub struct LayoutCounts {
-    layouts: Histogram<Layout>,
-    zones: Histogram<ZoneLayout>,
+    layouts: PackedHistogram<Layout>,
+    zones: PackedHistogram<ZoneLayout>,
 }
 
 impl LayoutCounts {
     /// Halves the table of layouts, before any is counted.
     pub fn keep_small(&mut self) {
-        self.layouts = Histogram::small();
+        self.layouts = PackedHistogram::small();
     }
 
     pub(super) fn count(&mut self, ready: &ReadyLayouts) {
-        for list in ready.lists() {
-            list.for_each(|key, tally| {
-                let layout = Fingerprint::of(&key.layout);
-                self.layouts.add_known(&key.layout, layout, tally);
-                if key.layout.signatures() > 0 {
-                    self.zones.add_known(key, layout, tally);
+        let mut rows =
+            ready.lists().flat_map(|list| list.keys.iter().zip(&list.tallies)).peekable();
+        let (mut layouts, mut zones) = (Vec::with_capacity(AT_ONCE), Vec::with_capacity(AT_ONCE));
+        while rows.peek().is_some() {
+            for (key, &tally) in rows.by_ref().take(AT_ONCE) {
+                let layout = Fingerprint::of_layout(key.head, key.rrsets);
+                layouts.push((KeyParts { family: &[], ..key }, layout, tally));
+                if !key.family.is_empty() {
+                    zones.push((key, layout.in_family(key.family), tally));
                 }
-            });
+            }
+            self.layouts.add_all(&layouts);
+            self.zones.add_all(&zones);
+            layouts.clear();
+            zones.clear();
         }
     }
 
     /// Moves the counts so far into the Profile.
     pub(super) fn cut(&mut self, profile: &mut Profile) {
-        (profile.layouts, profile.zones) = (self.layouts.take(), take(&mut self.zones));
+        (profile.layouts, profile.zones) = (self.layouts.take(), self.zones.take());
     }
 }
 

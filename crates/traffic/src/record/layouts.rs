@@ -8,14 +8,33 @@ use std::mem::replace;
 use std::sync::Arc;
 
 use dnsgauge_capture::Address;
-use dnsgauge_profile::{Delivery, Fingerprint, LayoutKey, Tally, ZoneLayout};
+use dnsgauge_profile::{Delivery, Fingerprint, KeyParts, PackedKeys, Tally, ZoneLayout};
 use foldhash::HashMap;
 
-use super::layout_list::LayoutList;
 use super::servers::ServersSeen;
 
 const MAX_WAITING_LAYOUTS: usize = 30_000;
 const MAX_WAITING_RRSETS: usize = 250_000;
+
+/// Layouts with their tallies. A signed one has its zone as its family.
+#[derive(Default)]
+pub struct LayoutList {
+    pub keys: PackedKeys,
+    pub tallies: Vec<Tally>,
+}
+
+impl LayoutList {
+    #[inline]
+    fn push(&mut self, key: KeyParts<'_>, tally: Tally) {
+        self.keys.push(key);
+        self.tallies.push(tally);
+    }
+
+    fn clear(&mut self) {
+        self.keys.clear();
+        self.tallies.clear();
+    }
+}
 
 /// The layouts that are ready to be counted.
 #[derive(Default)]
@@ -53,17 +72,17 @@ impl Layouts {
     }
 
     #[inline]
-    pub fn add(&mut self, server: Address, key: &ZoneLayout) {
-        let (delivery, tally) = (key.layout.head.delivery, Tally::of_one(&key.layout));
-        if delivery == Delivery::Tcp || !key.layout.is_dnssec() && !delivery.is_fallback() {
+    pub fn add(&mut self, server: Address, ZoneLayout { zone, layout }: &ZoneLayout) {
+        let (delivery, tally) = (layout.head.delivery, Tally::of_one(layout));
+        // The zone of an unsigned answer is left over from an earlier one.
+        let family = if layout.signatures() > 0 { zone.wire() } else { &[] };
+        let key = KeyParts { head: &layout.head, rrsets: &layout.rrsets, family };
+        if delivery == Delivery::Tcp || !layout.is_dnssec() && !delivery.is_fallback() {
             return self.ready.at_once.push(key, tally);
         }
-        // The zone of an unsigned answer is left over from an earlier one.
-        let layout = Fingerprint::of((server, &key.layout));
-        let fingerprint =
-            if key.layout.signatures() > 0 { key.fingerprint(layout) } else { layout };
+        let fingerprint = Fingerprint::of((server, layout, family));
         match self.rows.entry(fingerprint) {
-            Entry::Occupied(row) => self.waiting.rows[*row.get() as usize].tally.merge(tally),
+            Entry::Occupied(row) => self.waiting.tallies[*row.get() as usize].merge(tally),
             Entry::Vacant(row) => {
                 row.insert(self.waiting_for.len() as u32);
                 self.wait(server, key, tally);
@@ -73,8 +92,8 @@ impl Layouts {
 
     /// Makes all layouts that wait ready, with what is known of their servers by now.
     pub fn settle(&mut self) {
-        for (server, row) in self.waiting_for.drain(..).zip(&mut self.waiting.rows) {
-            self.servers.describe(server, &mut row.head);
+        for (server, head) in self.waiting_for.drain(..).zip(self.waiting.keys.heads_mut()) {
+            self.servers.describe(server, head);
         }
         self.rows.clear();
         let mut next = Arc::get_mut(&mut self.previous).map(std::mem::take).unwrap_or_default();
@@ -88,12 +107,12 @@ impl Layouts {
         (self.waiting, self.previous) = Default::default();
     }
 
-    fn wait(&mut self, server: Address, key: &ZoneLayout, tally: Tally) {
+    fn wait(&mut self, server: Address, key: KeyParts<'_>, tally: Tally) {
         self.servers.list(server);
         self.waiting.push(key, tally);
         self.waiting_for.push(server);
         if self.waiting_for.len() >= MAX_WAITING_LAYOUTS
-            || self.waiting.rrset_count() >= MAX_WAITING_RRSETS
+            || self.waiting.keys.rrset_count() >= MAX_WAITING_RRSETS
         {
             self.settle();
         }

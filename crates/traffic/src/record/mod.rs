@@ -13,7 +13,6 @@ mod identity;
 mod last_answers;
 mod latest;
 mod layout_counts;
-mod layout_list;
 mod layouts;
 mod legs;
 mod lone_forwarder;
@@ -140,7 +139,7 @@ impl Recorder {
         findings
             .segments
             .extend(routes.map(|it| self.legs.of_connection(it.source, it.destination)));
-        for message in batch.messages.iter().filter(|it| !it.recursion_available()) {
+        for message in &batch.messages {
             self.exchanges.layouts.servers.prefetch(message.server);
         }
         self.last_answers.prefetch(batch, &self.resolvers);

@@ -28,6 +28,13 @@ pub enum ServerChange {
     Listed(Address),
 }
 
+impl ServerChange {
+    pub fn server(self) -> Address {
+        let (Self::Showed(server, _) | Self::Sent(server, _) | Self::Listed(server)) = self;
+        server
+    }
+}
+
 pub struct ServersSeen {
     /// Forgetting the behaviours of a server only widens a range.
     behaviours: RecentlyUsed<Behaviours, { MAX_SERVERS / 2 }>,

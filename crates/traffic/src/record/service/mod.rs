@@ -79,6 +79,7 @@ impl Stage for ServiceRecorder {
         responses.clone().filter(|it| it.1.1.is_outgoing != Some(false)).for_each(|it| {
             self.peers.prefetch(it.0.0.server);
         });
+        findings.servers.iter().for_each(|it| self.servers.prefetch(it.1.server()));
         let (mut tables, mut changes) =
             (findings.resolvers.iter().peekable(), findings.servers.iter().peekable());
         let mut layout = Layout::default();

@@ -1,14 +1,18 @@
 //! Counts of layouts, in bounded space.
 
+mod packed;
+mod tallies;
+
 use std::fmt;
 use std::hash::{BuildHasher, Hash};
 use std::sync::LazyLock;
 
-use hashbrown::HashTable;
 use serde::de::{SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::{Layout, ZoneLayout};
+pub use self::packed::{KeyParts, PackedHistogram, PackedKeys};
+use self::tallies::{Keys, Row, Tallies, likeness};
+use crate::{DomainName, Head, Layout, RrSet, ZoneLayout};
 
 /// Version 1 held twice as many layouts, and must open with them all.
 const STORED_ROOM: usize = 2;
@@ -27,6 +31,18 @@ impl Fingerprint {
         static SEED: LazyLock<foldhash::quality::RandomState> = LazyLock::new(Default::default);
         Self(SEED.hash_one(value))
     }
+
+    /// That of the layout with these parts.
+    #[inline]
+    pub fn of_layout(head: &Head, rrsets: &[RrSet]) -> Self {
+        Self::of((head, rrsets))
+    }
+
+    /// That of a key with this layout's fingerprint and this [family](LayoutKey::family).
+    #[inline]
+    pub fn in_family(self, family: &[u8]) -> Self {
+        if family.is_empty() { self } else { Self::of((self, family)) }
+    }
 }
 
 /// Something that a [`Histogram`] counts.
@@ -39,8 +55,8 @@ pub trait LayoutKey: Clone + Default + Ord {
     /// The layout in this key.
     fn layout(&self) -> &Layout;
 
-    /// The fingerprint of this key, given that of its layout.
-    fn fingerprint(&self, layout: Fingerprint) -> Fingerprint;
+    /// The key with this layout and family.
+    fn from_parts(layout: Layout, family: &[u8]) -> Self;
 
     /// Keys with the same family are combined together first.
     fn family(&self) -> &[u8];
@@ -54,7 +70,7 @@ impl LayoutKey for Layout {
         self
     }
 
-    fn fingerprint(&self, layout: Fingerprint) -> Fingerprint {
+    fn from_parts(layout: Layout, _: &[u8]) -> Self {
         layout
     }
 
@@ -71,8 +87,8 @@ impl LayoutKey for ZoneLayout {
         &self.layout
     }
 
-    fn fingerprint(&self, layout: Fingerprint) -> Fingerprint {
-        Fingerprint::of((layout, self.zone.wire()))
+    fn from_parts(layout: Layout, zone: &[u8]) -> Self {
+        Self { zone: DomainName::from_wire(zone), layout }
     }
 
     fn family(&self) -> &[u8] {
@@ -114,83 +130,50 @@ impl Tally {
 /// therefore stays unbiased, and the counts and bytes of each leg, kind and delivery stay exact.
 #[derive(Clone, Debug)]
 pub struct Histogram<K> {
-    /// The index of each row. Most keys of diverse traffic are new, and this is all that they touch.
-    index: HashTable<u32>,
-    /// In the order of arrival, and apart from the keys, so that counting touches little memory.
-    rows: Vec<Row>,
+    tallies: Tallies,
     keys: Vec<K>,
-    rrsets: usize,
-    /// 1, or 2 if it holds only half of what its keys allow.
-    divisor: usize,
-}
-
-#[derive(Clone, Copy, Debug)]
-struct Row {
-    fingerprint: Fingerprint,
-    tally: Tally,
-    likeness: Likeness,
 }
 
 impl<K> Default for Histogram<K> {
     fn default() -> Self {
-        Self { index: HashTable::new(), rows: Vec::new(), keys: Vec::new(), rrsets: 0, divisor: 1 }
+        Self { tallies: Tallies::new(1), keys: Vec::new() }
     }
 }
 
 impl<K> PartialEq for Histogram<K> {
     fn eq(&self, other: &Self) -> bool {
+        let (rows, other) = (&self.tallies.rows, &other.tallies);
         let tally_of = |row: &Row| Some(other.rows[other.find(row.fingerprint)?].tally);
-        self.rows.len() == other.rows.len()
-            && self.rows.iter().all(|row| tally_of(row) == Some(row.tally))
+        rows.len() == other.rows.len() && rows.iter().all(|row| tally_of(row) == Some(row.tally))
     }
 }
 
-impl<K> Histogram<K> {
-    #[inline]
-    fn find(&self, fingerprint: Fingerprint) -> Option<usize> {
-        let is_it = |&at: &u32| self.rows[at as usize].fingerprint == fingerprint;
-        self.index.find(fingerprint.0, is_it).map(|&at| at as usize)
-    }
-
-    #[inline]
-    fn add_to_index(&mut self, at: usize) {
-        let hash = |&at: &u32| self.rows[at as usize].fingerprint.0;
-        self.index.insert_unique(hash(&(at as u32)), at as u32, hash);
+impl<K: LayoutKey> Keys for Vec<K> {
+    fn keep(&mut self, mut is_kept: impl FnMut() -> bool) -> usize {
+        self.retain(|_| is_kept());
+        self.iter().map(|key| key.layout().rrsets.len()).sum()
     }
 }
 
 impl<K: LayoutKey> Histogram<K> {
     /// One of half the usual size, for work that holds several at once.
     pub fn small() -> Self {
-        Self { divisor: 2, ..Self::default() }
-    }
-
-    /// Hands over the counts, and leaves an empty histogram of the same size.
-    pub fn take(&mut self) -> Self {
-        std::mem::replace(self, Self { divisor: self.divisor, ..Self::default() })
+        Self { tallies: Tallies::new(2), keys: Vec::new() }
     }
 
     /// Counts a key, which is cloned only if it is new.
     pub fn add(&mut self, key: &K, tally: Tally) {
-        self.add_known(key, Fingerprint::of(key.layout()), tally);
-    }
-
-    /// The same, for a caller that has the fingerprint of the key's layout.
-    #[inline]
-    pub fn add_known(&mut self, key: &K, layout: Fingerprint, tally: Tally) {
-        self.add_with_room(key, key.fingerprint(layout), tally, 1);
+        self.add_with_room(key, tally, 1);
     }
 
     /// Every key with its tally.
     pub fn iter(&self) -> impl Iterator<Item = (&K, Tally)> + Clone {
-        self.keys.iter().zip(self.rows.iter().map(|row| row.tally))
+        self.keys.iter().zip(self.tallies.rows.iter().map(|row| row.tally))
     }
 
     /// The sum of all tallies.
     pub fn total(&self) -> Tally {
-        let mut total = Tally::default();
-        self.rows.iter().for_each(|row| total.merge(row.tally));
-        total
+        self.tallies.total()
     }
 
     /// Adds the counts of `other`.
@@ -201,96 +184,27 @@ impl<K: LayoutKey> Histogram<K> {
     /// Passes every key to `change`, which says whether it changed it. Keys that become equal join.
     pub fn rewrite(&mut self, change: impl Fn(&mut K) -> bool) {
         let mut changed = Vec::new();
-        self.retain(|key, tally| {
+        let rows = self.keys.iter_mut().zip(&self.tallies.rows);
+        let is_kept = Vec::from_iter(rows.map(|(key, row)| {
             let is_changed = change(key);
-            changed.extend(is_changed.then(|| (std::mem::take(key), tally)));
+            changed.extend(is_changed.then(|| (std::mem::take(key), row.tally)));
             !is_changed
-        });
+        }));
+        self.tallies.retain(&mut self.keys, |at, _| is_kept[at]);
         changed.into_iter().for_each(|(key, tally)| self.add(&key, tally));
     }
 
     /// Combines rare keys once the histogram holds `room` times its limits.
-    #[inline]
-    fn add_with_room(&mut self, key: &K, fingerprint: Fingerprint, tally: Tally, room: usize) {
-        if let Some(at) = self.find(fingerprint) {
-            return self.rows[at].tally.merge(tally);
+    fn add_with_room(&mut self, key: &K, tally: Tally, room: usize) {
+        let Layout { head, rrsets } = key.layout();
+        let fingerprint = Fingerprint::of_layout(head, rrsets).in_family(key.family());
+        if let Some(at) = self.tallies.find(fingerprint) {
+            return self.tallies.rows[at].tally.merge(tally);
         }
-        self.rrsets += key.layout().rrsets.len();
-        self.rows.push(Row { fingerprint, tally, likeness: likeness(key) });
         self.keys.push(key.clone());
-        self.add_to_index(self.keys.len() - 1);
-        if self.exceeds(4 * room) {
-            while self.exceeds(3) && self.combine_rare_pairs() {}
-        }
+        let row = Row { fingerprint, tally, likeness: likeness(head, rrsets, key.family()) };
+        self.tallies.push::<K>(row, rrsets.len(), &mut self.keys, room);
     }
-
-    fn retain(&mut self, mut keeps: impl FnMut(&mut K, Tally) -> bool) {
-        let (mut at, mut kept) = (0, 0);
-        self.keys.retain_mut(|key| {
-            let is_kept = keeps(key, self.rows[at].tally);
-            self.rows[kept] = self.rows[at];
-            (at, kept) = (at + 1, kept + usize::from(is_kept));
-            is_kept
-        });
-        self.rows.truncate(kept);
-        self.rrsets = self.keys.iter().map(|key| key.layout().rrsets.len()).sum();
-        self.index.clear();
-        (0..kept).for_each(|at| self.add_to_index(at));
-    }
-
-    /// Whether it holds more than so many quarters of its limits.
-    fn exceeds(&self, quarters: usize) -> bool {
-        let share = |limit: usize| limit * quarters / 4 / self.divisor;
-        self.keys.len() > share(K::MAX_KEYS) || self.rrsets > share(K::MAX_RRSETS)
-    }
-
-    /// Combines the rarest three quarters in pairs. Returns whether any pair was found.
-    #[cold]
-    fn combine_rare_pairs(&mut self) -> bool {
-        let mut by_count = Vec::from_iter(self.rows.iter().map(|row| row.tally.count).zip(0_u32..));
-        let rare = by_count.len() * 3 / 4;
-        let cut = *by_count.select_nth_unstable(rare).1;
-        let rare = self.rows.iter().zip(0..).filter(|(row, at)| (row.tally.count, *at) < cut);
-        let mut alike = Vec::from_iter(rare.map(|(row, at)| row.likeness | u128::from(at)));
-        alike.sort_unstable();
-
-        // Seeded from the contents, so that the same input always gives the same Profile.
-        let mut random = fastrand::Rng::with_seed(self.total().bytes);
-        let classes = alike.chunk_by(|a, b| a >> CLASS_SHIFT == b >> CLASS_SHIFT);
-        for pair in classes.flat_map(|class| class.chunks_exact(2)) {
-            let [a, b] = [pair[0], pair[1]].map(|it| (it % (1 << INDEX_BITS)) as usize);
-            let counts = [a, b].map(|at| self.rows[at].tally.count);
-            let both = counts[0].saturating_add(counts[1]).max(1);
-            let (kept, lost) = if random.u64(..both) < counts[0] { (a, b) } else { (b, a) };
-            let moved = std::mem::take(&mut self.rows[lost].tally);
-            self.rows[kept].tally.merge(Tally { combined: moved.count, ..moved });
-        }
-        let before = self.keys.len();
-        self.retain(|_, tally| tally.count > 0);
-        self.keys.len() < before
-    }
-}
-
-/// Sorts keys that are alike together. Only those of one class are ever combined.
-type Likeness = u128;
-
-const CLASS_SHIFT: u32 = 120;
-
-/// Its lowest bits are left for the index of a row, so that a sort moves only one number for each.
-const INDEX_BITS: u32 = 20;
-
-fn likeness(key: &impl LayoutKey) -> Likeness {
-    let (layout, head) = (key.layout(), key.layout().head);
-    let signatures = layout.signatures();
-    let class = (head.leg as u128) << 7
-        | (head.kind as u128) << 4
-        | (head.delivery as u128) << 2
-        | u128::from(head.partial) << 1
-        | u128::from(signatures > 0);
-
-    let family = key.family().iter().take(9).fold(0, |word, &byte| word << 8 | u128::from(byte));
-    let sizes = u128::from(signatures.min(0xfff)) << 16 | u128::from(layout.size().0.min(0xffff));
-    class << CLASS_SHIFT | (family << 28 | sizes) << INDEX_BITS
 }
 
 impl<K: Serialize + LayoutKey> Serialize for Histogram<K> {
@@ -320,8 +234,7 @@ impl<'de, K: Deserialize<'de> + LayoutKey> Visitor<'de> for Rows<K> {
     fn visit_seq<S: SeqAccess<'de>>(self, mut rows: S) -> Result<Self::Value, S::Error> {
         let Self(mut histogram) = self;
         while let Some((key, tally)) = rows.next_element::<(K, Tally)>()? {
-            let fingerprint = key.fingerprint(Fingerprint::of(key.layout()));
-            histogram.add_with_room(&key, fingerprint, tally, STORED_ROOM);
+            histogram.add_with_room(&key, tally, STORED_ROOM);
         }
         Ok(histogram)
     }
