@@ -30,9 +30,6 @@ pub struct MessageCounts {
 impl Stage for MessageCounts {
     fn add(&mut self, Paired { batch, queries, unanswered, findings, .. }: &Paired) {
         self.has_resolver = findings.has_resolver;
-        if self.has_resolver {
-            self.inference.prefetch(batch, &self.resolvers);
-        }
         let mut tables = findings.resolvers.iter().peekable();
         let responses = batch.messages.iter().zip(queries).zip(&findings.responses);
         for (index, ((message, query), &finding)) in responses.enumerate() {

@@ -43,11 +43,6 @@ pub struct Cache {
 
 impl Cache {
     #[inline]
-    pub fn prefetch(&self, arrival: &Arrival, resolver: ResolverFacts) {
-        self.held.prefetch(key(arrival, resolver));
-    }
-
-    #[inline]
     pub fn state(&mut self, arrival: &Arrival, resolver: ResolverFacts) -> State {
         let ttl = |seconds: u32| Duration::from_secs(seconds.into());
         let Some(held) = self.held.get(key(arrival, resolver)) else {

@@ -20,8 +20,8 @@ use std::hash::{Hash, Hasher};
 use std::mem::take;
 
 use dnsgauge_profile::{
-    Counter, Counts, Eviction, Indicator, KeyClass, KeyRole, Kind, Profile, Resolver,
-    ResolverTraffic, Timestamp, Workload,
+    Counter, Counts, Eviction, Indicator, KeyClass, KeyRole, Profile, Resolver, ResolverTraffic,
+    Timestamp, Workload,
 };
 use dnsgauge_software::ResolverSoftware;
 use dnsgauge_wire::Type;
@@ -38,7 +38,7 @@ use self::zones::Zones;
 use super::Response;
 use super::resolvers::{AskerId, Group, MAX_ASKERS, ResolverFacts, ResolverTable};
 use super::seconds::Seconds;
-use crate::dns::{Batch, Records};
+use crate::dns::Records;
 
 #[derive(Eq, PartialEq)]
 struct Class(KeyClass);
@@ -83,27 +83,6 @@ impl Inference {
             rrsets: 0,
             rrsets_of_unknown_zones: 0,
             handed_over: Counts::default(),
-        }
-    }
-
-    /// Brings what a batch will most likely look up into the processor's cache, all at once.
-    pub fn prefetch(&self, batch: &Batch, resolvers: &ResolverTable) {
-        let mut signatures = 0;
-        for message in &batch.messages {
-            let records = batch.records(message);
-            let zone = match message.kind {
-                Kind::Referral => records.first().map(|set| set.owner),
-                _ if message.rrsig_records == 0 => None,
-                _ => records.iter().find_map(|set| set.signer),
-            };
-            zone.into_iter().for_each(|zone| self.zones.prefetch(zone.key));
-            signatures +=
-                if message.recursion_available() { 0 } else { message.rrsig_records.into() };
-        }
-        let Some(last) = batch.messages.last() else { return };
-        for arrival in self.waiting.due_soon(last.time, signatures) {
-            self.zones.prefetch(arrival.signer);
-            self.cache.prefetch(arrival, resolvers.of(arrival.asker));
         }
     }
 

@@ -157,13 +157,6 @@ impl Waiting {
         }
     }
 
-    /// The first RRsets that will have waited long enough by `now`, or must make room for `more`.
-    pub fn due_soon(&self, now: Timestamp, more: usize) -> impl Iterator<Item = &Arrival> {
-        let excess = (self.queue.len() + more).saturating_sub(MAX_RRSETS);
-        let is_due = move |it: &(usize, &Arrival)| it.0 < excess || it.1.time.after(DELAY) <= now;
-        self.queue.iter().enumerate().take(2 * more).take_while(is_due).map(|it| it.1)
-    }
-
     /// Takes out the first RRset if it has waited long enough, or if there is no `now` as the input has ended.
     #[inline]
     pub fn take(&mut self, now: Option<Timestamp>) -> Option<Arrival> {

@@ -71,11 +71,6 @@ pub struct Zones {
 }
 
 impl Zones {
-    #[inline]
-    pub fn prefetch(&self, zone: u64) {
-        self.indications.prefetch(zone);
-    }
-
     /// Learns from a response of a server.
     #[inline]
     pub fn received(&mut self, response: &Response<'_>) {
