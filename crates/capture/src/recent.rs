@@ -2,9 +2,13 @@
 
 use dnsgauge_profile::Timestamp;
 
-/// With 64 bytes each, the table stays in the processor's cache.
+/// With 64 bytes each, the table fits the processor's cache.
 const BUCKETS: usize = 2048;
 const WAYS: usize = 4;
+
+/// The packets that stream past would push a bucket out of that cache before its next use. Reading
+/// the whole table after this many insertions keeps it there, at a fraction of the cost of the misses.
+const INSERTIONS_PER_SWEEP: u32 = 512;
 
 /// What is remembered of a key.
 #[derive(Clone, Copy, Default)]
@@ -21,11 +25,14 @@ pub struct Entry {
 struct Bucket([Entry; WAYS]);
 
 /// Keys must be hashes. A key may be in the table several times. A full bucket forgets its oldest.
-pub struct RecentKeys(Box<[Bucket]>);
+pub struct RecentKeys {
+    buckets: Box<[Bucket]>,
+    insertions: u32,
+}
 
 impl RecentKeys {
     pub fn new() -> Self {
-        Self(vec![Bucket::default(); BUCKETS].into())
+        Self { buckets: vec![Bucket::default(); BUCKETS].into(), insertions: 0 }
     }
 
     /// The newest entry for `key`.
@@ -50,6 +57,10 @@ impl RecentKeys {
     /// Returns the time of the entry that had to make room, if any did.
     #[inline]
     pub fn insert(&mut self, key: u64, time: Timestamp, value: u32) -> Option<Timestamp> {
+        self.insertions = self.insertions.wrapping_add(1);
+        if self.insertions.is_multiple_of(INSERTIONS_PER_SWEEP) {
+            self.sweep();
+        }
         let mut moving = Entry { check: check(key), value, time };
         for entry in self.bucket(key) {
             moving = std::mem::replace(entry, moving);
@@ -60,9 +71,14 @@ impl RecentKeys {
         Some(moving.time)
     }
 
+    #[cold]
+    fn sweep(&self) {
+        std::hint::black_box(self.buckets.iter().fold(0, |all, bucket| all ^ bucket.0[0].check));
+    }
+
     #[inline]
     fn bucket(&mut self, key: u64) -> &mut [Entry; WAYS] {
-        &mut self.0[key as usize % BUCKETS].0
+        &mut self.buckets[key as usize % BUCKETS].0
     }
 }
 
