@@ -12,10 +12,10 @@ use crate::pairing::Paired;
 use crate::record::Stage;
 
 /// The most batches in flight. This many lets the others run on while a stage tidies a table.
-const MAX_BATCHES: usize = 96;
+const MAX_BATCHES: usize = 48;
 
 /// A thread stays with a stage for up to this many batches, as the stage's tables are in its cache.
-const BATCHES_IN_A_TURN: usize = 16;
+const BATCHES_IN_A_TURN: usize = 12;
 
 /// If no batch comes for this long, an empty one is recorded, so that progress is still reported.
 const MAX_SILENCE: Duration = Duration::from_millis(100);
