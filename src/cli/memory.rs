@@ -25,6 +25,20 @@ pub fn return_freed_now() {
     mimalloc::collect(true);
 }
 
+/// For `analyze`, whose memory would otherwise grow with the cores. Each thread that reads has huge
+/// pages of its own, and each plan that is forecast beside others has its own replays.
+pub fn allow_for_many_cores() {
+    const MAX_FORECASTING_THREADS: usize = 4;
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    if cores > 2 {
+        avoid_huge_pages();
+    }
+    if cores > MAX_FORECASTING_THREADS && std::env::var_os("RAYON_NUM_THREADS").is_none() {
+        // This fails only if the threads are already running.
+        let _ = rayon::ThreadPoolBuilder::new().num_threads(MAX_FORECASTING_THREADS).build_global();
+    }
+}
+
 /// For work that holds several Profiles. With huge pages, each of the allocator's partly used blocks
 /// is resident as a whole, which nearly doubles the memory of the process.
 pub fn avoid_huge_pages() {

@@ -43,6 +43,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Result<(), Error> {
+    crate::memory::allow_for_many_cores();
     let analyzer = arguments.sweep.apply(arguments.forecast.analyzer()?)?;
     crate::memory::return_freed_tables_at_once();
     if arguments.independent {
