@@ -76,11 +76,12 @@ fn pcap(name: &str, mut packets: Vec<Packet>) -> Input {
 fn profile_on(cores: &[usize], inputs: &[Input]) -> Profile {
     let mut profiles = cores.iter().map(|&cores| {
         let settings = ReadSettings { cores: Some(cores), ..ReadSettings::default() };
-        let (profile, mut json) = (read(inputs, &settings, &mut |_| {}).unwrap(), Vec::new());
-        profile.write_json(&mut json).unwrap();
+        let (profile, mut json) =
+            (read(inputs, &settings, &mut |_| {}).expect("a Profile"), Vec::new());
+        profile.write_json(&mut json).expect("room in memory");
         (cores, profile, json)
     });
-    let (_, profile, json) = profiles.next().unwrap();
+    let (_, profile, json) = profiles.next().expect("a number of cores");
     profiles.for_each(|other| assert!(other.2 == json, "{} cores differ", other.0));
     profile
 }

@@ -143,8 +143,8 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(1);
         let (mut packed, mut plain) = (PackedHistogram::default(), Histogram::default());
         for _ in 0..3 * ZoneLayout::MAX_KEYS {
-            let mut key = ZoneLayout::default();
-            key.zone = format!("{}.", random.u16(..2000)).parse().unwrap();
+            let zone = format!("{}.", random.u16(..2000)).parse().unwrap();
+            let mut key = ZoneLayout { zone, ..ZoneLayout::default() };
             let set = RrSet { data: Bytes(random.u32(..20)), ..RrSet::default() };
             key.layout.rrsets = vec![set; random.usize(..4)];
             let (Layout { head, rrsets }, tally) = (&key.layout, Tally::of_one(&key.layout));
