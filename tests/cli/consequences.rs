@@ -149,13 +149,22 @@ fn the_capture_corrects_defaults_that_it_contradicts() {
         let mut rows = report["limits"].as_array().unwrap().iter();
         rows.find(|row| row["setting"] == setting).unwrap().clone()
     };
-    let (report, before, _) = pair("unbound-512-tcp100", "");
+    let (report, before, after) = pair("unbound-512-tcp100", "");
     let slots = limit(&report, "outgoing-num-tcp");
     assert_eq!(
         (&slots["basis"], &slots["value"]),
         (&"at_least".into(), &before["upstream"]["peak_open_connections"])
     );
     assert_eq!(report["forecasts"][0]["verdict"], "caution");
+    // That limit may be any higher, so it does not hold the plan's connections down.
+    let connections = &report["forecasts"][0]["upstream"]["connections"];
+    assert_near(
+        &connections["peak_open"],
+        &after["upstream"]["peak_open_connections"],
+        0.1,
+        "peak",
+    );
+    assert_near(&connections["opened"], &after["upstream"]["tcp_connections"], 0.1, "opened");
 
     let (report, _, after) = pair("unbound-cache-512k", "--set outgoing-num-tcp=200");
     assert_near(&limit(&report, "rrset-cache-size")["value"], &524_288.into(), 0.3, "the cache");
@@ -222,6 +231,18 @@ fn servers_to_which_tcp_fails_cost_the_lookups_that_newly_need_it() {
         &analyze(&pcap(RAW_IP, &rest), "--plan mldsa44 --set outgoing-num-tcp=100")["forecasts"][0];
     assert_eq!([&plan["verdict"], &plan["limited_by"]], ["critical", "failures"]);
     assert!(plan["failures"]["causes"].to_string().contains("TCP is seen to fail"));
+}
+
+#[test]
+fn a_retry_at_another_address_does_not_show_that_tcp_fails() {
+    // All connections go to a neighbour of the address that truncated, as Knot Resolver's may.
+    let mut frames = Recording::resolver("bind-512-loss-p256").frames();
+    for frame in frames.iter_mut().filter(|it| it.data[9] == 6) {
+        let far = [12, 16].into_iter().find(|&at| frame.data[at..at + 2] == [198, 18]);
+        far.into_iter().for_each(|at| frame.data[at + 2] += 100);
+    }
+    let plan = &analyze(&pcap(RAW_IP, &frames), "--plan rsa4096")["forecasts"][0];
+    assert!(!plan["failures"]["causes"].to_string().contains("TCP is seen to fail"));
 }
 
 #[test]

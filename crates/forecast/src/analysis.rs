@@ -271,7 +271,8 @@ impl Analysis {
         analysis.basis.extend(service.basis());
         analysis.basis.extend(profile.inferred.iter().flat_map(|_| crate::Statistics::BASIS));
         let applied = &Settings { udp_limit, ..settings.clone() };
-        analysis.assumptions = assumptions(profile, plans, applied, (groups, &legs), has_cpu);
+        analysis.assumptions =
+            assumptions(profile, plans, applied, (groups, &legs), &analysis.host);
         analysis.assumptions.extend(service.assumptions());
         analysis.assumptions.extend(asking.assumption(service.machines.asks_upstream));
         analysis.assumptions.extend(settings.configuration.notes());

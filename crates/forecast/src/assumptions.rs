@@ -4,16 +4,12 @@ use dnsgauge_algorithms::Plan;
 use dnsgauge_profile::{Inferred, Leg, Profile};
 use dnsgauge_software::Server;
 
-use crate::{ServerGroup, Settings};
+use crate::{HostInUse, ServerGroup, Settings};
 
 const ALWAYS: [&str; 2] = [
     "The same questions are asked, and the zones that are signed today stay the signed ones.",
     "Every newly truncated reply is retried over TCP, and the path's MTU is 1500 bytes.",
 ];
-
-const CPU: &str = "CPU is spread evenly over the cores. All but the cryptography costs what the \
-    software took on the reference machine, scaled by how fast the Host verifies. Where an RRset has two \
-    signatures, the more expensive one is verified.";
 
 const SK_DNSSEC: &str = "Under SK-DNSSEC every resolver speaks it, and a certificate's name is as \
     long as the question's. Under sk no resolver asks for keys; under hybrid each such question \
@@ -66,13 +62,26 @@ fn about_statistics(inferred: &Inferred) -> Vec<String> {
     STATISTICS.map(String::from).into_iter().chain(figures).chain(families).collect()
 }
 
+fn about_cpu(host: &HostInUse) -> String {
+    let scale = match host.software_cost_factor {
+        Some(1.0) => String::new(),
+        Some(factor) => format!(", times {factor:.2}, as this Host takes that multiple to verify"),
+        None => ", since this Host has no measured rate by which to compare the two".into(),
+    };
+    format!(
+        "CPU is spread evenly over the cores. All but the cryptography costs what the software took on \
+         the reference machine{scale}. Where an RRset has two signatures, the more expensive one is \
+         verified."
+    )
+}
+
 /// `servers` has the busiest group of each leg first. `legs` are those that have exchanges.
 pub(crate) fn assumptions(
     profile: &Profile,
     plans: &[Plan],
     settings: &Settings,
     (servers, legs): (&[ServerGroup], &[Leg]),
-    has_cpu: bool,
+    host: &HostInUse,
 ) -> Vec<String> {
     let mut assumed = Vec::from(ALWAYS.map(String::from));
     assumed.extend(profile.inferred.iter().flat_map(|it| about_statistics(it)));
@@ -99,8 +108,8 @@ pub(crate) fn assumptions(
             settings.growth
         ));
     }
+    assumed.extend(host.software.map(|_| about_cpu(host)));
     let conditional = [
-        (has_cpu, CPU),
         (plans.iter().any(|plan| matches!(plan, Plan::Symmetric(_))), SK_DNSSEC),
         (plans.iter().any(Plan::has_keys_out_of_band), KEYS_OUT_OF_BAND),
         (plans.iter().any(|plan| plan.ladders().is_some()), LADDERS),

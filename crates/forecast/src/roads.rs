@@ -63,6 +63,11 @@ impl Asking {
         ]
     };
 
+    /// The same without what changes only connections, and no message.
+    pub(crate) fn as_messages_show(self) -> Self {
+        Self { connections: self.connections.filter(|_| self.is_encrypted()), ..self }
+    }
+
     /// Whether an exchange goes straight to TCP. Stubs ask as they did.
     pub(crate) fn skips_udp(self, layout: &Layout) -> bool {
         let head = &layout.head;

@@ -200,7 +200,8 @@ impl Timeline {
             }
         }
         for (start, end) in &mut stretches {
-            *start = self.seams.beginning(*start, *end).unwrap_or(*start);
+            let beginning = self.seams.beginning(*start, *end);
+            *start = beginning.filter(|&at| self.are_leftovers(*start, at)).unwrap_or(*start);
         }
         stretches
     }
@@ -219,6 +220,16 @@ impl Timeline {
             }
         }
         lengths.iter().map(|it| it.as_secs_f64().max(1.0)).sum::<f64>().max(1.0)
+    }
+
+    /// Whether the seconds before a seam hold mainly queries, and so no other capture's traffic.
+    fn are_leftovers(&self, first: Timestamp, seam: Timestamp) -> bool {
+        let mut sum = Counters::default();
+        let earlier = self.between(first, seam).filter(|it| it.last.second() < seam.second());
+        earlier.for_each(|bucket| sum.add(&bucket.sum));
+        let count =
+            |metric| Leg::ALL.map(|leg| sum[Counter::On(leg, metric)] as f64).iter().sum::<f64>();
+        2.0 * count(Metric::Responses) <= count(Metric::Queries)
     }
 
     fn widen(&mut self, width: u64) {
@@ -326,6 +337,11 @@ mod tests {
         // Another day, or another server, has leftovers of its own.
         sum.merge(&interval(90_000));
         assert_eq!((sum.seconds(), sum.whole_seconds().count()), (40.0, 34));
+        // A capture that began before the seam keeps its time.
+        let mut earlier = Bucket::at(Timestamp::new(89_980, 0));
+        earlier.sum[Counter::On(Leg::Client, Metric::Responses)] = 100;
+        sum.add(earlier);
+        assert_eq!(sum.seconds(), 60.0);
     }
 
     #[test]

@@ -7,16 +7,23 @@ use super::{Cost, Figure, Host, Operation, Source};
 impl Host {
     /// How many times as long this machine takes as `reference`, unless they share no rate that was
     /// timed. It is the median over the verifications that both have for the same library.
+    ///
+    /// The papers' rates and those of OpenSSL 1.0 are left out, as old code is slow on any machine.
     pub fn slowness(&self, reference: &Self) -> Option<f64> {
+        let is_current = |it: &&Cost| {
+            matches!(it.source, Source::Measured | Source::Imported)
+                && !it.implementation.starts_with("OpenSSL 1.0")
+        };
         let mut ratios = Vec::new();
-        for own in self.costs.iter().filter(|it| it.source < Source::Stated) {
+        for own in self.costs.iter().filter(is_current) {
             let library = own.implementation.split(' ').next().filter(|it| !it.is_empty());
             let is_alike = |it: &&Cost| {
                 library.is_some_and(|name| it.is_by(name)) && it.is_alternative_to(own)
             };
             ratios.extend(reference.costs.iter().filter(is_alike).find_map(|theirs| {
                 let ratio = |of| Some(theirs.figure(of)?.per_second / own.figure(of)?.per_second);
-                ratio(Operation::Verify).or(ratio(Operation::VerifyKept))
+                let alike = ratio(Operation::Verify).or(ratio(Operation::VerifyKept));
+                alike.or(Some(verify_rate(theirs)? / verify_rate(own)?))
             }));
         }
         ratios.sort_unstable_by(f64::total_cmp);
@@ -97,6 +104,7 @@ mod tests {
         assert_eq!(other.slowness(&host(&rows)), Some(3.0));
         other.costs.iter_mut().for_each(|it| it.source = Source::Stated);
         assert_eq!(other.slowness(&host(&rows)), None);
+        assert_eq!(Host::bundled("rpi3-openssl-1.1.0e").unwrap().slowness(&reference), None);
     }
 
     #[test]

@@ -184,14 +184,24 @@ impl<'a> Advisor<'a, '_> {
     /// The other ways of asking. Each would need slots of its own, so none is limited by them.
     fn roads(&self, mut tuned: Tuned<'a>) -> Vec<Road> {
         tuned.service.machines.lift_outgoing();
-        let road = |asking: Asking| {
-            let service = tuned.service.with_connections(asking.connections);
+        let with_same_messages = |asking: Asking| {
             let skips_remedies = asking != tuned.sending.asking;
-            let sending = Sending { asking, skips_remedies, ..tuned.sending };
-            let other = self.resized(Tuned { service, ..tuned.clone() }, sending);
-            Road::new(asking, &self.forecast(other).forecast)
+            let resized =
+                self.resized(tuned.clone(), Sending { asking, skips_remedies, ..tuned.sending });
+            let roads = Asking::ROADS.into_iter().filter(move |it| it.as_messages_show() == asking);
+            roads.map(move |asking| {
+                let service = resized.service.with_connections(asking.connections);
+                let sending = Sending { asking, ..resized.sending };
+                Road::new(
+                    asking,
+                    &self.forecast(Tuned { service, sending, ..resized.clone() }).forecast,
+                )
+            })
         };
-        Asking::ROADS.into_par_iter().map(road).collect()
+        let distinct = Asking::ROADS.into_par_iter().filter(|it| it.as_messages_show() == *it);
+        let mut roads: Vec<_> = distinct.flat_map_iter(with_same_messages).collect();
+        roads.sort_by_key(|road| Asking::ROADS.iter().position(|it| *it == road.asking));
+        roads
     }
 
     fn resized(&self, tuned: Tuned<'a>, sending: Sending) -> Tuned<'a> {

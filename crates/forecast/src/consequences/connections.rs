@@ -50,14 +50,18 @@ impl Figures {
     }
 
     /// Moves the `measured` figures by as much as the model moves from `today`, so that its errors
-    /// about today's connections stay out of the forecast.
+    /// about today's connections stay out of the forecast. No more are open than were opened, unless
+    /// some date from before the capture.
     pub fn anchored(self, today: Self, measured: Option<Self>) -> Self {
         let Some(measured) = measured else { return self };
         let moved = |of: fn(Self) -> f64| anchored(of(self), of(today), of(measured));
+        let opened = moved(|it| it.opened);
+        let has_earlier = [self, measured].iter().any(|it| it.peak_open > it.opened);
+        let most_open = if has_earlier { f64::INFINITY } else { opened };
         Self {
-            opened: moved(|it| it.opened),
+            opened,
             peak_per_second: moved(|it| it.peak_per_second),
-            peak_open: moved(|it| it.peak_open),
+            peak_open: moved(|it| it.peak_open).min(most_open),
         }
     }
 

@@ -21,6 +21,9 @@ use crate::{Coverage, LegForecast, ServerRules, Settings, SizeModel, ratio};
 /// A resolver that is seen to cope can bear at least this multiple of its traffic.
 const LEAST_ROOM: f64 = 1.1;
 
+/// No limit held the connections down if a replay without one has at most this multiple of them open.
+const UNHINDERED: f64 = 1.25;
+
 /// A resolver copes today if a smaller share of its lookups, and of its retries, fails.
 const HEALTHY: f64 = 0.05;
 
@@ -31,6 +34,8 @@ pub(super) struct Evidence<'a> {
     pub learned_idle: Option<Duration>,
     /// How much more traffic the resolver is seen to bear than the replay allows it.
     pub leeway: f64,
+    /// Whether its limit is above the default and was not reached, so that it may be any higher.
+    pub has_spare_slots: bool,
     pub has_collapsed: bool,
     pub outcomes: Vec<Outcomes>,
     pub replays: Replays,
@@ -64,8 +69,13 @@ impl<'a> Evidence<'a> {
             (Workload::of_all(&runs, &outcomes, machines), machines.resolvers[0].outgoing);
         let breaks_at = Workload::breaks_at(&workloads)
             .filter(|_| is_healthy && room.basis != LimitBasis::Stated);
-        let replays =
-            Replays::new(&runs, &workloads, sample, breaks_at.is_none_or(|growth| growth > 1.0));
+        let replay = |has_limits| Replays::new(&runs, &workloads, sample, has_limits);
+        let most_open = UNHINDERED * transport.upstream.peak_open as f64;
+        let unlimited = (room.basis == LimitBasis::AtLeast).then(|| replay(false));
+        let unlimited = unlimited
+            .filter(|it| transport.upstream.segments == 0 || it.figures.peak_open <= most_open);
+        let has_spare_slots = unlimited.is_some();
+        let replays = unlimited.unwrap_or_else(|| replay(breaks_at.is_none_or(|it| it > 1.0)));
 
         let together = runs.resolvers_together();
         machines.server.incoming.allow(if machines.asks_upstream {
@@ -116,6 +126,7 @@ impl<'a> Evidence<'a> {
             service,
             learned_idle: learned_idle.flatten(),
             leeway: breaks_at.map_or(1.0, |growth| (LEAST_ROOM / growth).max(1.0)),
+            has_spare_slots,
             has_collapsed: is_whole && troubles == [true; 2],
             replays,
             clients,

@@ -110,8 +110,9 @@ pub(super) fn pools(
     let (mut rules, mut threads_of) = (Vec::new(), Vec::new());
     for machine in resolvers.iter().map(|&index| &machines.resolvers[index]) {
         let Limits { reuse, when_outgoing_is_full: when_full, .. } = machine.limits;
-        let reuse =
-            machines.persistence.map_or(reuse, |_| Some(Reuse::persistent(PERSISTENT_IDLE)));
+        let retries_at_any_address = reuse.is_some_and(|it| it.retries_at_any_address);
+        let persistent = Reuse { retries_at_any_address, ..Reuse::persistent(PERSISTENT_IDLE) };
+        let reuse = machines.persistence.map_or(reuse, |_| Some(persistent));
         let is_split = machine.outgoing.threads > 1 || reuse.is_some_and(|it| it.is_per_thread);
         let threads = if is_split { machine.threads.min(MAX_THREADS) as usize } else { 1 };
         threads_of.push((rules.len(), threads));

@@ -38,7 +38,7 @@ impl PlanForecast<'_> {
 
     /// Returns the replay that latency goes by, in which nothing fails.
     pub fn outgoing(&self, leg: &mut LegForecast, losses: &mut Vec<Loss>) -> Replays {
-        let Evidence { runs, leeway, figures, .. } = self.evidence;
+        let Evidence { runs, leeway, figures, has_spare_slots, .. } = self.evidence;
         let (machines, speed) = (&self.model.machines, leg.scale * self.model.coverage.factor());
         let expected = Workload::of_all(runs, self.outcomes, machines);
         let worst =
@@ -46,8 +46,11 @@ impl PlanForecast<'_> {
         let worst = worst.as_ref().unwrap_or(&expected);
         let breaking_speed = Workload::breaks_at(worst);
         let use_of_slots = breaking_speed.map_or(0.0, |it| speed / (it * leeway));
-        let mut replays =
-            Replays::new(runs, &expected, speed, use_of_slots >= 1.0 || *leeway == 1.0);
+        // A limit that is only known to lie above today's peak must not cut the plan's down to that.
+        let is_capped =
+            !has_spare_slots || machines.resolvers[0].outgoing.basis == LimitBasis::Stated;
+        let has_limits = is_capped && (use_of_slots >= 1.0 || *leeway == 1.0);
+        let mut replays = Replays::new(runs, &expected, speed, has_limits);
 
         // Of several programs, the one that can run out of slots is named.
         let mut limited = machines.resolvers.iter().filter(|it| it.outgoing.each.is_some());
@@ -58,7 +61,11 @@ impl PlanForecast<'_> {
         } else {
             1
         };
-        let limit = machine.outgoing.total().map(|total| total.saturating_mul(together as u64));
+        let limit = machine
+            .outgoing
+            .total()
+            .filter(|_| is_capped)
+            .map(|total| total.saturating_mul(together as u64));
         let mut figures = replays.figures.beyond(limit, today).anchored(today, measured);
         // In a collapse, connections are dropped faster than their handshakes end, and so pile up.
         let piled = if use_of_slots >= 1.0 { replays.figures.peak_open } else { 0.0 };

@@ -22,11 +22,12 @@ impl ServiceModel<'_> {
                     &machine.limits,
                     |is_stated, other| if is_stated { LimitBasis::Stated } else { other },
                 );
-            // Threads matter where they multiply the slots, or were stated in place of the cores.
-            let threads = limits
-                .threads
-                .value
-                .filter(|_| limits.threads.is_stated || limits.incoming.is_per_thread);
+            let idle = limits.reuse.filter(|_| self.machines.asks_upstream).map(|it| it.max_idle);
+            let idle = idle.filter(|it| it.value.is_some());
+            // Threads matter where they multiply a limit, or were stated in place of the cores.
+            let threads = limits.threads.value.filter(|_| {
+                limits.threads.is_stated || limits.incoming.is_per_thread || idle.is_some()
+            });
             let basis = stated_or(limits.threads.is_stated, LimitBasis::Default);
             let mut own = vec![machine.row(limits.threads.setting, threads.map(u64::from), basis)];
             let outgoing = Some(machine.outgoing).filter(|_| self.machines.asks_upstream);
@@ -37,13 +38,17 @@ impl ServiceModel<'_> {
             own.extend(
                 cache.map(|(bytes, basis)| machine.row(limits.cache_bytes.setting, bytes, basis)),
             );
-            own.extend([limits.largest_cache_entry, limits.bytes_per_lookup].map(|it| {
-                machine.row(
-                    it.setting,
-                    it.value.map(u64::from),
-                    stated_or(it.is_stated, LimitBasis::Default),
-                )
-            }));
+            own.extend(
+                [limits.largest_cache_entry, limits.bytes_per_lookup].into_iter().chain(idle).map(
+                    |it| {
+                        machine.row(
+                            it.setting,
+                            it.value.map(u64::from),
+                            stated_or(it.is_stated, LimitBasis::Default),
+                        )
+                    },
+                ),
+            );
             for row in own.into_iter().flatten() {
                 if !rows.contains(&row) {
                     rows.push(row);

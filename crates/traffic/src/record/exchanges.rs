@@ -31,7 +31,6 @@ const SMALLEST_RRSIG: Bytes = Bytes(1 + 10 + 18 + 1 + 41);
 /// A truncated reply that waits for its retry.
 struct Truncated {
     first_try: FirstTry,
-    server: Address,
     layout: ZoneLayout,
     observed: Observed,
     details: Option<Box<Details>>,
@@ -44,6 +43,7 @@ pub struct FirstTry {
     pub asked: Option<Timestamp>,
     /// When the reply came.
     pub answered: Timestamp,
+    pub server: Address,
 }
 
 /// What an export shows of an exchange besides its layout.
@@ -177,8 +177,11 @@ impl Exchanges {
         };
         self.give_up(expired.into_iter().flatten().flat_map(|(_, replies)| replies));
         let reply = Truncated {
-            first_try: FirstTry { asked: response.query.map(|it| it.time), answered: message.time },
-            server: message.server,
+            first_try: FirstTry {
+                asked: response.query.map(|it| it.time),
+                answered: message.time,
+                server: message.server,
+            },
             layout: self.scratch.clone(),
             observed: message.observed(),
             details,
@@ -197,7 +200,7 @@ impl Exchanges {
         for reply in replies {
             self.weight -= reply.weight();
             self.waiting.remove(&reply.observed);
-            self.layouts.add(reply.server, &reply.layout);
+            self.layouts.add(reply.first_try.server, &reply.layout);
             if let Some((ended, details)) = self.ended.as_mut().zip(reply.details) {
                 ended.push((*details, reply.layout));
             }
@@ -211,7 +214,8 @@ impl Exchanges {
         let key = retry_key(message);
         let replies = self.truncated.get_mut(&key).filter(|_| head.kind != Kind::TransferPart)?;
         let recent = |it: &Truncated| it.first_try.answered.distance(message.time) <= LIFETIME;
-        let same_server = replies.iter().rposition(|r| recent(r) && r.server == message.server);
+        let same_server =
+            replies.iter().rposition(|r| recent(r) && r.first_try.server == message.server);
         let index = same_server.or_else(|| replies.iter().rposition(recent))?;
         let reply = replies.remove(index);
         if replies.is_empty() {

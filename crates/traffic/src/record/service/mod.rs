@@ -142,6 +142,7 @@ impl ServiceRecorder {
         self.tracer.advance(message.time, &self.servers, &self.peers);
         let may_be_outgoing = it.is_outgoing != Some(false);
         let idle_before = may_be_outgoing.then(|| self.peers.answered(message, may_use_tcp));
+        it.first_try.iter().for_each(|first| self.peers.retried(first.server));
         let traced = may_use_tcp.then(|| self.tracer.exchange(it, idle_before.flatten()));
         let resolver = it.asker.map(|asker| self.resolvers.of(asker).id);
         if may_be_outgoing && it.layout.head.delivery != Delivery::Truncated {

@@ -63,6 +63,14 @@ impl Peers {
         before.map(|before| Micros::between(before, response.time))
     }
 
+    /// Takes a server whose truncated reply was retried. Knot Resolver may do so at another address.
+    #[inline]
+    pub fn retried(&mut self, server: Address) {
+        if let Some(peer @ Peer { tcp: Tcp::CalledFor(_), .. }) = self.table.get_mut(key(server)) {
+            peer.tcp = Tcp::Untried;
+        }
+    }
+
     /// Takes a SYN to a server, or the SYN that answers it.
     pub fn handshake(&mut self, segment: &TcpSegment) {
         let peer = self.table.entry(key(segment.route.destination));
