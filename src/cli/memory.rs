@@ -12,9 +12,13 @@ pub fn return_freed_tables_at_once() {
 }
 
 /// For many forecasts in a row. Each can use the blocks of the one before, which is a third faster.
+/// More than two threads would keep too much.
 pub fn keep_freed_tables() {
     const ALL_KIBIBYTES: std::ffi::c_long = 1 << 20;
     const MILLISECONDS: std::ffi::c_long = 1000;
+    if rayon::current_num_threads() > 2 {
+        return;
+    }
     mimalloc::option_set(mi_option_arena_purge_immediate_size, ALL_KIBIBYTES);
     mimalloc::option_set(mi_option_purge_delay, MILLISECONDS);
 }

@@ -126,6 +126,16 @@ fn the_verdict_turns_at_the_growth_that_is_named_and_a_cliff_is_called_one() {
     assert_near(&far["breaks_at_growth"], &breaks_at.into(), 1e-6, "whatever the growth");
 }
 
+/// The capture is that of `lab run consequences --plan rsa4096 --seed 2`, at 30 queries a second.
+#[test]
+fn a_quiet_start_shows_the_rate_at_which_a_ramp_collapsed() {
+    let capture = in_repository("tests/data/unbound-start.pcap.zst");
+    let plan = &analyze_file(&capture, "--plan rsa4096")["forecasts"][0];
+    // With `--ramp`, Unbound carried 60 queries a second, and collapsed at 71.
+    let ratio = 30.0 * number(&plan["breaks_at_growth"]) / 65.0;
+    assert!((1.0 / 1.5..1.5).contains(&ratio), "{ratio}");
+}
+
 #[test]
 fn a_warm_capture_that_copes_still_warns_of_a_restart() {
     let frames = Recording::resolver("unbound-default-300qps-p256").frames();

@@ -103,7 +103,12 @@ impl Timeline {
             Some(known) => self.estimated_maxima |= known.merge(&bucket),
             None => drop(self.buckets.insert(start, bucket.into())),
         }
-        if self.buckets.len() > Self::MAX_BUCKETS
+        self.keep_at_most(Self::MAX_BUCKETS);
+    }
+
+    /// Widens the buckets until there are no more than this.
+    pub fn keep_at_most(&mut self, buckets: usize) {
+        while self.buckets.len() > buckets
             && let Some(&wider) = WIDTHS.iter().find(|&&width| width > self.width)
         {
             self.widen(wider);

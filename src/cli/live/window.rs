@@ -14,6 +14,9 @@ use crate::error::Error;
 /// A block's timeline is in memory beside the sum while it is added, so blocks stay short.
 const MAX_BLOCK_INTERVALS: u64 = 256;
 
+/// A day in steps of 8 s fits. In steps of one, it would take 20 MB beside the forecast.
+const MAX_BUCKETS: usize = 11_000;
+
 /// Consecutive intervals. Their count is a power of two, and divides the number of the first.
 #[derive(Clone, Copy, Eq, Ord, PartialEq, PartialOrd)]
 struct Block {
@@ -49,7 +52,9 @@ impl Window {
     /// The Profile of all its intervals.
     pub fn sum(&mut self) -> Result<Profile, Error> {
         let parts = self.cover().into_iter().map(|block| self.stored(block));
-        merged(&parts.collect::<Result<Vec<_>, _>>()?)
+        let mut sum = merged(&parts.collect::<Result<Vec<_>, _>>()?)?;
+        sum.timeline.keep_at_most(MAX_BUCKETS);
+        Ok(sum)
     }
 
     fn start(&self) -> u64 {
@@ -89,6 +94,8 @@ fn merged(parts: &[Spooled]) -> Result<Profile, Error> {
 
 #[cfg(test)]
 mod tests {
+    use dnsgauge_profile::{Bucket, Counter, Leg, Metric, Timestamp};
+
     use super::*;
 
     fn interval(spool: &mut Spool, queries: u64) -> Result<Spooled, Error> {
@@ -126,6 +133,25 @@ mod tests {
                 assert_eq!(window.sum()?.observed.queries, number.min(1440));
             }
         }
+        Ok(())
+    }
+
+    #[test]
+    fn a_long_window_has_wider_steps_and_keeps_its_busiest_second() -> Result<(), Error> {
+        let (mut spool, mut window) = (Spool::new()?, Window::new(4)?);
+        let queries = Counter::On(Leg::Client, Metric::Queries);
+        for start in (0..12_000).step_by(3000) {
+            let mut profile = Profile::default();
+            for second in start..start + 3000 {
+                let mut bucket = Bucket::at(Timestamp::new(second, 0));
+                bucket.sum[queries] = if second == 7001 { 90 } else { 2 };
+                profile.timeline.add(bucket);
+            }
+            window.push(spool.store(profile)?);
+        }
+        let timeline = window.sum()?.timeline;
+        let peak = timeline.buckets().map(|it| it.max()[queries]).max();
+        assert_eq!((timeline.width(), timeline.totals()[queries], peak), (2, 24_088, Some(90)));
         Ok(())
     }
 

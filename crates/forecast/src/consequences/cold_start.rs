@@ -270,14 +270,13 @@ impl<'a> ColdStartModel<'a> {
             let (pool, server_idle) = (random.usize(..rules.len()) as u32, f32::INFINITY);
             let due = Moment { arrives: time.seconds(), delay: 0.0 };
             let mut job = Job { due, rounds: 1, pool, server_idle, ..Job::default() };
-            for (peer, chance, not_before) in steps {
+            for (peer, chance, held_until) in steps {
                 // Drawn for every step, so that all plans face the same start.
                 let falls_back = random.f64() < chance;
                 let Some((server, round_trip)) = peer else { continue };
                 job.due.delay += round_trip;
                 if falls_back {
-                    let (server, not_before) = (server as u32, Moment::fixed(not_before));
-                    jobs.push(Job { server, round_trip, not_before, ..job });
+                    jobs.push(Job { server: server as u32, round_trip, held_until, ..job });
                     (job.after, job.due.delay) = (Some(jobs.len() as u32 - 1), 0.0);
                 }
             }

@@ -13,12 +13,7 @@ pub(super) struct Moment {
 
 impl Moment {
     /// It lies before every other.
-    pub const EARLIEST: Self = Self::fixed(f64::NEG_INFINITY);
-
-    /// One that is the same at any load.
-    pub const fn fixed(seconds: f64) -> Self {
-        Self { arrives: 0.0, delay: seconds }
-    }
+    pub const EARLIEST: Self = Self { arrives: 0.0, delay: f64::NEG_INFINITY };
 
     /// When it comes at a multiple of the traffic.
     pub fn at(self, speed: f64) -> f64 {
@@ -42,8 +37,10 @@ pub(super) struct Job {
     pub after: Option<u32>,
     /// When it needs a connection. If it waits for a job, only the delay counts, from that response.
     pub due: Moment,
-    /// It needs none before this, as when it waits for the keys of a resolver that starts.
+    /// It needs none before the resolver has learned of its server.
     pub not_before: Moment,
+    /// Nor before this time, at any load, as when it waits for the keys of a resolver that starts.
+    pub held_until: f64,
     pub round_trip: f64,
     /// The round trips that its response takes on an open connection.
     pub rounds: u8,
@@ -59,6 +56,11 @@ pub(super) struct Job {
 }
 
 impl Job {
+    /// The earliest time at which it can need a connection, at a multiple of the traffic.
+    pub fn earliest(&self, speed: f64) -> f64 {
+        self.not_before.at(speed).max(self.held_until)
+    }
+
     /// The same query to the zone's other address, of which nothing is known. Most zones have two.
     pub fn at_other_address(self) -> Self {
         Self { server: u32::MAX - self.server, earlier_gap: None, ..self }
@@ -67,8 +69,9 @@ impl Job {
 
 impl Hash for Job {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        let Self { due, not_before, round_trip, server_idle, earlier_gap, .. } = *self;
-        let times = [due.arrives, due.delay, not_before.arrives, not_before.delay, round_trip];
+        let Self { due, not_before, held_until, round_trip, server_idle, earlier_gap, .. } = *self;
+        let times =
+            [due.arrives, due.delay, not_before.arrives, not_before.delay, held_until, round_trip];
         (times.map(f64::to_bits), server_idle.to_bits(), earlier_gap.map(f32::to_bits)).hash(state);
         let Self { after, rounds, loses_syn, loses_data, server, pool, .. } = *self;
         (after, rounds, loses_syn, loses_data, server, pool).hash(state);

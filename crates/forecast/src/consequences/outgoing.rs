@@ -166,12 +166,12 @@ impl Workload {
             if outcome.needs_tcp() && !peer.traced.refuses_tcp {
                 let idle_before = peer.traced.idle_before.filter(|_| !run.is_first);
                 let round_trip = peer.round_trip_at(step);
-                it.not_before = it.not_before.or_later(start.holds_until(step));
                 steps.push(index as u32);
                 let job = Job {
                     after: it.after,
                     due: it.due,
                     not_before: it.not_before,
+                    held_until: start.holds_until(step),
                     round_trip,
                     rounds: rounds(outcome.complete.min(Bytes::MAX_MESSAGE)) as u8,
                     loses_syn: spread(index) < loss,

@@ -146,7 +146,7 @@ pub(super) fn replay(
             None => {
                 let chance = if draw == 0 { 0.0 } else { 2.0 * it.random.f64() - 1.0 };
                 let time = job.due.at(speed) + chance * JITTER * job.round_trip;
-                roots.push((nanoseconds(time.max(job.not_before.at(speed))), index));
+                roots.push((nanoseconds(time.max(job.earliest(speed))), index));
             }
         }
     }
@@ -165,7 +165,7 @@ pub(super) fn replay(
                 let mut follower = it.followers[job][0];
                 while let Some(next) = follower.map(|it| it as usize) {
                     follower = it.followers[next][1];
-                    let time = (now + jobs[next].due.delay).max(jobs[next].not_before.at(speed));
+                    let time = (now + jobs[next].due.delay).max(jobs[next].earliest(speed));
                     it.schedule(time, Event::NeedsConnection, next);
                 }
             }

@@ -6,7 +6,6 @@
 
 use dnsgauge_profile::Level;
 
-use super::job::Moment;
 use super::runs::{Outcomes, Run, Step};
 
 /// A run shows a start if the root's keys are among so many of its first exchanges.
@@ -39,10 +38,10 @@ impl Start {
     }
 
     /// The earliest time at which a step can get its first response.
-    pub fn holds_until(self, step: &Step<'_>) -> Moment {
+    pub fn holds_until(self, step: &Step<'_>) -> f64 {
         match step.keys_of {
-            Some(Level::Lower) => Moment::fixed(self.0 + step.first_try),
-            _ => Moment::EARLIEST,
+            Some(Level::Lower) => self.0 + step.first_try,
+            _ => f64::NEG_INFINITY,
         }
     }
 }
