@@ -133,5 +133,7 @@ fn a_single_pair_of_addresses_has_all_the_room_for_waiting_queries() {
 
 #[test]
 fn many_pairs_of_addresses_have_no_more_room_together() {
-    assert_eq!(evicted_and_unanswered(MAX_QUERIES + 1, 1000), [u64::from(MAX_QUERIES / 2); 2]);
+    // The limit is looked at once in 1,024 messages.
+    let half = u64::from(MAX_QUERIES / 2).next_multiple_of(1024);
+    assert_eq!(evicted_and_unanswered(MAX_QUERIES + 1024, 1000), [half; 2]);
 }

@@ -50,7 +50,7 @@ pub fn run<T: Send>(
     batching: &mut Batching<'_>,
 ) -> T {
     std::thread::scope(|scope| {
-        // The channels belong to the scope, so that a panic on any thread also ends the others.
+        // The channels belong to the scope, so that no thread waits for one that has panicked.
         let (to_fill, emptied) = channel();
         let (mut to_walk, mut walked) = (Vec::new(), Vec::new());
         let each = SHARDS.div_ceil(walkers);

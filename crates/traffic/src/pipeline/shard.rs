@@ -16,6 +16,9 @@ pub const SHARDS: usize = 8;
 /// A full young generation is half of all the queries that may wait.
 const MAX_YOUNG: usize = MAX_QUERIES / 2;
 
+/// That limit is looked at once in so many messages, since counting makes the decoder wait for the shards.
+const CHECK_EVERY: u64 = 1024;
+
 /// Each is on cache lines of its own, as different threads write to them.
 #[repr(align(128))]
 pub struct Shard {
@@ -68,6 +71,8 @@ pub struct Expiry {
     rotate_at: Timestamp,
     /// The young generations cannot be full before the message with this number.
     has_room_until: u64,
+    /// This follows from the traffic alone, so the same queries are evicted on any number of cores.
+    next_check: u64,
 }
 
 impl Expiry {
@@ -82,9 +87,11 @@ impl Expiry {
     /// called only if they may have reached their limit.
     #[inline]
     pub fn advance(&mut self, now: Timestamp, young: impl FnOnce() -> usize) -> Option<Rotation> {
+        let is_checked = self.number >= self.next_check;
+        self.next_check = (self.number + 1).next_multiple_of(CHECK_EVERY);
         let rotation = if now >= self.rotate_at {
             Rotation::Expired
-        } else if self.number < self.has_room_until {
+        } else if !is_checked || self.number < self.has_room_until {
             return None;
         } else if let young @ ..MAX_YOUNG = young() {
             self.learn(self.number, young);
@@ -95,5 +102,23 @@ impl Expiry {
         self.rotate_at = now.after(LIFETIME);
         self.learn(self.number, 0);
         Some(rotation)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn traffic_just_below_the_limit_is_seldom_counted() {
+        let (mut expiry, mut counts) = (Expiry::default(), 0);
+        for number in 0..200_000 {
+            expiry.number = number;
+            expiry.advance(Timestamp::new(1, 0), || {
+                counts += 1;
+                MAX_YOUNG - 1
+            });
+        }
+        assert!((1..200).contains(&counts), "{counts}");
     }
 }
