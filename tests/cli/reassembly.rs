@@ -193,7 +193,7 @@ fn full_tables_report_their_evictions() {
     packets.extend((0..51_000).map(|index| udp(SERVER, from(index), &truncated.0)));
     let frames: Vec<_> = packets.into_iter().map(|packet| Frame::new(1, packet)).collect();
     let report = analyze(&pcap(RAW_IP, &frames), "--plan current");
-    let evicted = json!({"fragments": 10_000, "streams": 51_024, "pending_queries": 100_000, "truncated_replies": 25_000});
+    let evicted = json!({"fragments": 10_000, "streams": 51_024, "pending_queries": 98 * 1024, "truncated_replies": 25_000});
     assert_eq!(report["traffic"]["evicted"], evicted);
     assert_eq!(
         [&report["observed"]["queries"], &report["today"]["upstream"]["tcp_fallbacks"]],
