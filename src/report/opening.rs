@@ -137,7 +137,7 @@ fn messages(analysis: &Analysis, plan: &Forecast) -> Option<String> {
 }
 
 fn first_limit(analysis: &Analysis, plan: &Forecast) -> Option<String> {
-    let (growth, FirstLimit { limit, setting, is_lower_bound, .. }) =
+    let (growth, FirstLimit { limit, leg, setting, is_lower_bound }) =
         plan.breaks_at_growth.zip(plan.first_limit)?;
     if growth == 0.0 {
         return Some("Some answers are lost however little traffic there is.".into());
@@ -147,12 +147,16 @@ fn first_limit(analysis: &Analysis, plan: &Forecast) -> Option<String> {
     let is_one = analysis.traffic.servers.is_none_or(|servers| servers == 1);
     let rate =
         is_one.then(|| format!(", which is about {} queries a second", count(rate.round() as u64)));
+    let range = leg.and_then(|leg| plan.legs[leg].connections.breaks_at_growth_range);
+    let range = range.filter(|_| !is_lower_bound).map(|it| it.map(factor));
+    let range = range.map(|[low, high]| format!(" Chance can move that from {low} to {high}."));
     Some(format!(
-        "The first limit, {}, is met at {}{} today's traffic{}.",
+        "The first limit, {}, is met at {}{} today's traffic{}.{}",
         setting.unwrap_or(limit.title()),
         if is_lower_bound { "no less than " } else { "" },
         factor(growth),
         rate.unwrap_or_default(),
+        range.unwrap_or_default(),
     ))
 }
 

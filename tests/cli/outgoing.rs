@@ -49,3 +49,43 @@ fn a_plan_opens_more_at_once_even_if_the_replay_of_today_fills_the_slots() {
     assert!((6..=7).contains(&today) && current == today, "{today} {current}");
     assert!((60..=200).contains(&plan), "{plan}");
 }
+
+/// Lookups a millisecond apart, each of which asks three servers in turn.
+fn chains(count: u16) -> Vec<Frame> {
+    let exchange = |number: u16, step: u8| {
+        let ([high, low], name) = (number.to_be_bytes(), format!("host{number}.example."));
+        let ends = (([192, 0, 2, 9], 10_000 + number), ([198, 18 + step, high, low], 53));
+        let asked = Message::new(number, 0, &name, TXT).edns(1232);
+        let reply = Message::new(number, RESPONSE | AA, &name, TXT)
+            .signed(ANSWER, &name, TXT, &[0; 10], "example.")
+            .edns(1232);
+        let at = 1_800_000_000_000_000
+            + u64::from(number) * 1000
+            + u64::from(step) * (ROUND_TRIP_MICROS + 100);
+        [
+            Frame::new(at, udp(ends.0, ends.1, &asked.0)),
+            Frame::new(at + ROUND_TRIP_MICROS, udp(ends.1, ends.0, &reply.0)),
+        ]
+    };
+    by_time((0..count).flat_map(|number| (0..3).flat_map(move |step| exchange(number, step))))
+}
+
+#[test]
+fn chains_that_a_capture_or_its_trace_cuts_in_two_make_no_burst() {
+    // The longer one fills more than one stretch of the trace.
+    for frames in [&chains(2000)[..], &chains(2000)[3000..], &chains(7000)[..]] {
+        let breaks_at = |slots: u32| {
+            let flags = format!(
+                "--plan mldsa44 --resolver unbound --resolver-address 192.0.2.9 \
+                 --set outgoing-num-tcp={slots}"
+            );
+            let report = analyze(&pcap(RAW_IP, frames), &flags);
+            number(&report["forecasts"][0]["upstream"]["connections"]["breaks_at_growth"])
+        };
+        // 3,000 exchanges a second each hold a slot for two round trips, which takes 180.
+        for (slots, expected) in [(36, 0.2), (180, 1.0)] {
+            let found = breaks_at(slots);
+            assert!((found / expected - 1.0).abs() < 0.1, "{found} with {slots} slots");
+        }
+    }
+}

@@ -26,7 +26,9 @@ pub struct Connections {
     pub limit_basis: Option<LimitBasis>,
     /// The multiple of today's traffic at which the limit is met.
     pub breaks_at_growth: Option<f64>,
-    /// The same if clients hold connections as long as the server lets them.
+    /// How far chance in the arrival of queries may move that.
+    pub breaks_at_growth_range: Option<[f64; 2]>,
+    /// The multiple if clients hold connections as long as the server lets them.
     #[serde(skip)]
     pub(crate) may_break_at_growth: Option<f64>,
 }
@@ -122,6 +124,12 @@ impl Connections {
             limit_basis: limit.map(|_| room.basis),
             ..Self::default()
         }
+    }
+
+    /// The same with a limit that is met at some `growth`, or by `chance` at a factor from it.
+    pub(super) fn breaking_at(self, growth: Option<f64>, chance: f64) -> Self {
+        let breaks_at_growth_range = growth.map(|it| [it / chance, it * chance]);
+        Self { breaks_at_growth: growth, breaks_at_growth_range, ..self }
     }
 }
 

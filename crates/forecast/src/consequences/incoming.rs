@@ -131,6 +131,12 @@ impl Clients {
         peaks
     }
 
+    /// The factor by which chance moves the traffic that meets the limit. A count of random arrivals
+    /// varies by its square root, and this allows for twice that.
+    pub fn chance(&self) -> f64 {
+        self.limit.map_or(1.0, |limit| 1.0 + 2.0 / limit.max(1.0).sqrt())
+    }
+
     /// The least multiple of the traffic that needs more connections than are allowed. `today` has
     /// the peaks that the model gives for today and that were measured.
     pub fn breaks_at(

@@ -10,6 +10,7 @@
 mod cache;
 mod cold_start;
 mod connections;
+mod cuts;
 mod evidence;
 mod failures;
 mod growth;

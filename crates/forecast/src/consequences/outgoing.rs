@@ -151,7 +151,9 @@ impl Workload {
             let pool = (first + random.usize(..threads)) as u32;
             let (outcome, peer) = (&outcomes[step.shape], run.servers[step.server]);
             let before = step.after.filter(|&it| run.steps[it].is_outgoing);
-            let mut it = before.map_or(Progress::of_lookup(step.asked, pool), |at| {
+            let age = f64::from(step.hidden_age.unwrap_or(0.0));
+            let own = Progress::of_lookup(step.asked - age, pool).plus(age);
+            let mut it = before.map_or(own, |at| {
                 let before = &run.steps[at];
                 let pause = step.asked - before.asked - before.first_try - before.retry;
                 let pool = if before.resolver == step.resolver { ends[at].pool } else { pool };

@@ -73,10 +73,8 @@ impl PlanForecast<'_> {
         figures.peak_open =
             limit.map_or(figures.peak_open, |it| figures.peak_open.min((it as f64).max(most)));
         let breaks_at_growth = breaking_speed.map(|it| it * leeway * self.growth / speed);
-        leg.connections = Connections {
-            breaks_at_growth,
-            ..Connections::new(Some(figures), machine.outgoing, together)
-        };
+        leg.connections = Connections::new(Some(figures), machine.outgoing, together)
+            .breaking_at(breaks_at_growth, CLIFF);
 
         if let Some((setting, slots)) = machine.outgoing.setting.zip(machine.outgoing.total())
             && use_of_slots >= CLIFF.recip()
@@ -174,14 +172,14 @@ impl PlanForecast<'_> {
         leg.connections = Connections {
             peak_open_at_most: longest
                 .map(|hold| clients.peaks(&worst, speed, Some(hold)).peak_open.round() as u64),
-            breaks_at_growth: breaks_at(None),
             may_break_at_growth: longest.and_then(|hold| breaks_at(Some(hold))),
             ..Connections::new(
                 Some(figures),
                 room,
                 if side == Leg::Client { runs.resolvers_together() } else { 1 },
             )
-        };
+        }
+        .breaking_at(breaks_at(None), clients.chance());
         let Some(slots) = leg.connections.limit.filter(|_| !self.is_today) else { return };
         if leg.connections.breaks_at_growth.is_some_and(|at| at <= self.growth)
             && room.basis != LimitBasis::AtLeast

@@ -67,6 +67,7 @@ impl ServiceModel<'_> {
                 "today.upstream.packets_per_second",
                 "today.upstream.bits_per_second",
                 "today.upstream.connections.breaks_at_growth",
+                "today.upstream.connections.breaks_at_growth_range",
             ],
             client: [
                 "today.client.connections",
@@ -74,6 +75,7 @@ impl ServiceModel<'_> {
                 "today.client.packets_per_second",
                 "today.client.bits_per_second",
                 "today.client.connections.breaks_at_growth",
+                "today.client.connections.breaks_at_growth_range",
             ],
         };
         let of_leg = |leg: Leg| {

@@ -12,6 +12,7 @@ use foldhash::HashMap;
 use rayon::prelude::*;
 
 use super::Machines;
+use super::cuts::{Cut, borrow_ages};
 use super::outgoing::KnownDraws;
 use crate::size::Explained;
 use crate::{Outcome, ServerRules, SizeModel, ratio};
@@ -56,6 +57,8 @@ pub(super) struct Step<'a> {
     /// The index of its resolver in [`Run::resolvers`].
     pub resolver: usize,
     pub after: Option<usize>,
+    /// If it may continue a chain from before its stretch, how long that chain is taken to have run.
+    pub hidden_age: Option<f32>,
     /// Whether it belongs to the trace's random sample.
     pub is_sampled: bool,
 }
@@ -154,7 +157,10 @@ impl<'a> Runs<'a> {
             let sampled = steps.filter(|it| it.is_sampled && it.leg == leg).count();
             trace.exchanges[leg] as f64 / sampled.max(1) as f64
         });
-        all.iter_mut().for_each(|run| run.find_idle_times(rules));
+        for run in &mut all {
+            run.find_idle_times(rules);
+            borrow_ages(&mut run.steps);
+        }
         let queries = profile.timeline.totals()[Counter::On(Leg::Upstream, Metric::Queries)];
         let loss = ratio(profile.service.transport.upstream.lost_queries, queries).unwrap_or(0.0);
         Self {
@@ -260,7 +266,8 @@ impl<'a> Run<'a> {
         }));
         let mut shapes = HashMap::default();
         self.steps.reserve_exact(stretch.exchanges.len());
-        let longest = stretch.exchanges.iter().filter_map(|it| it.round_trip).max();
+        let cut = Cut::at_start_of(stretch);
+        let is_seamless = first_step > 0 && !stretch.is_first && stretch.start == self.end;
         for exchange in &stretch.exchanges {
             let (layout, server) = (
                 &stretch.layouts[usize::from(exchange.layout)],
@@ -269,11 +276,7 @@ impl<'a> Run<'a> {
             let first_try = exchange.round_trip.map(Micros::seconds);
             let peer = &mut self.servers[server];
             peer.round_trip = peer.round_trip.min(first_try.unwrap_or(f64::INFINITY));
-            // The first responses answer queries from before the capture. Those are mirrored at its
-            // start, since at their responses' times they would look like a burst on top of the others.
-            let was_in_flight = stretch.is_first && Some(exchange.answered) <= longest;
-            let unseen = if was_in_flight { 2.0 * exchange.answered.seconds() } else { 0.0 };
-            let first_try = first_try.unwrap_or(unseen);
+            let first_try = first_try.unwrap_or(0.0);
             let is_tcp = layout.head.delivery == Delivery::Tcp;
             // A DS RRset also follows the child zone, which the trace does not name.
             let is_named = exchange.zone.is_some()
@@ -289,6 +292,7 @@ impl<'a> Run<'a> {
                 self.shapes.len() - 1
             });
             let keys = layout.rrsets.first().filter(|_| layout.head.kind == Kind::Dnskey);
+            let is_cut = !is_seamless && layout.head.own_query && cut.may_hide_cause_of(exchange);
             self.steps.push(Step {
                 layout,
                 leg: layout.head.leg,
@@ -297,14 +301,19 @@ impl<'a> Run<'a> {
                 is_signed: layout.signatures() > 0,
                 keys_of: keys.map(|set| set.signer.level),
                 shape,
-                asked: offset + exchange.answered.seconds() - first_try,
+                asked: offset + cut.asked(exchange),
                 first_try: if is_tcp { 0.0 } else { first_try },
                 retry: if is_tcp { first_try } else { exchange.retry.seconds() },
                 server,
                 resolver: exchange.resolver.into(),
                 after: exchange.after.map(|after| first_step + usize::from(after)),
+                hidden_age: is_cut.then_some(0.0),
                 is_sampled,
             });
+        }
+        for &(later, back) in stretch.continued.iter().filter(|_| is_seamless) {
+            let earlier = first_step.checked_sub(back.get().into());
+            self.steps[first_step + usize::from(later)].after = earlier;
         }
         self.layouts.par_extend(stretch.layouts.par_iter().map(|it| Explained::new(it, rules)));
         self.lookups

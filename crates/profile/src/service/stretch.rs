@@ -3,6 +3,7 @@
 //! It holds the exchanges that some plan may change, and those that used TCP. Rows are stored as
 //! arrays, since field names would be most of a Profile.
 
+use std::num::NonZeroU16;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -55,6 +56,10 @@ pub struct Stretch {
     pub layouts: Vec<Layout>,
     /// The exchanges, in the order of their first responses.
     pub exchanges: Vec<TracedExchange>,
+    /// Those that waited for an exchange of the stretch before: the index of each, and the place of the
+    /// other from the end of that stretch.
+    #[serde(default)]
+    pub continued: Vec<(u16, NonZeroU16)>,
     /// The lookups that depend on them.
     pub lookups: Vec<TracedLookup>,
 }
@@ -112,6 +117,8 @@ impl Stretch {
     pub const MAX_RRSETS: usize = 6 * Self::MAX_EXCHANGES;
     /// It also ends after this long, so that its times fit [`Micros`].
     pub const MAX_LENGTH: Duration = Duration::from_secs(3600);
+    /// A resolver takes the next step of a chain within this time.
+    pub const REACTION: Duration = Duration::from_millis(2);
     /// The most exchanges in the chain of a lookup.
     pub const MAX_CHAIN: usize = 16;
 
@@ -139,6 +146,7 @@ impl Stretch {
             && self.start <= self.end
             && self.end <= Timestamp::MAX
             && self.exchanges.iter().enumerate().all(exchange_fits)
+            && self.continued.iter().all(|it| usize::from(it.0) < self.exchanges.len())
             && self.lookups.iter().all(lookup_fits)
     }
 }

@@ -20,8 +20,7 @@ const RECENT: usize = 1 << 14;
 const MAX_PER_NAME: usize = 6;
 const MAX_NAMES: usize = 4;
 
-/// A resolver takes its next step within this time.
-const REACTION: Duration = Duration::from_millis(2);
+const REACTION: Duration = Stretch::REACTION;
 
 /// The most steps of one chain that are found by their timing.
 const MAX_GUESSES: usize = 3;

@@ -4,6 +4,7 @@
 //! and servers are sorted out only if the trace has room for it.
 
 use std::mem::take;
+use std::num::NonZeroU16;
 use std::ops::Range;
 use std::time::Duration;
 
@@ -37,6 +38,8 @@ struct Exchange {
     idle_before: Option<Micros>,
     /// The lookup whose own exchange this is.
     lookup: Option<u16>,
+    /// The exchange that it waited for in the stretch before, counted from the end of that.
+    continues: Option<NonZeroU16>,
 }
 
 struct Lookup {
@@ -57,6 +60,8 @@ pub struct Tracer {
     is_continued: bool,
     /// The number of the first exchange of the open stretch.
     first: u64,
+    /// The exchanges of the stretch before it.
+    last_length: u16,
     exchanges: Vec<Exchange>,
     rrsets: Vec<RrSet>,
     lookups: Vec<Lookup>,
@@ -140,6 +145,7 @@ impl Tracer {
             client,
             idle_before,
             lookup: None,
+            continues: None,
         });
         self.first + self.exchanges.len() as u64 - 1
     }
@@ -147,20 +153,23 @@ impl Tracer {
     /// Notes that one exchange had to wait for another, unless it is known to wait for a third.
     #[inline]
     pub fn link(&mut self, earlier: u64, later: u64) {
-        if (self.first..later).contains(&earlier) {
-            let later = &mut self.exchanges[(later - self.first) as usize].traced;
-            later.after.get_or_insert((earlier - self.first) as u16);
+        let Some(index) = later.checked_sub(self.first).filter(|_| earlier < later) else { return };
+        let later = &mut self.exchanges[index as usize];
+        if later.traced.after.is_none() && later.continues.is_none() {
+            later.traced.after = earlier.checked_sub(self.first).map(|it| it as u16);
+            let back = u16::try_from(self.first.saturating_sub(earlier)).ok();
+            later.continues = back.filter(|&it| it <= self.last_length).and_then(NonZeroU16::new);
         }
     }
 
     /// Adds a lookup, with the numbers of the exchanges that it waited for and of its own.
     #[inline]
     pub fn lookup(&mut self, time: Timestamp, latency: Micros, chain: &[u64], own: Option<u64>) {
+        chain.windows(2).for_each(|pair| self.link(pair[0], pair[1]));
         // A chain that began in the stretch before would look shorter than it was.
         if chain.iter().any(|&number| number < self.first) {
             return;
         }
-        chain.windows(2).for_each(|pair| self.link(pair[0], pair[1]));
         let index = |number: &u64| (number - self.first) as u16;
         if let Some(own) = &own {
             self.exchanges[usize::from(index(own))].lookup = Some(self.lookups.len() as u16);
@@ -237,6 +246,7 @@ impl Tracer {
             self.trace.add(stretch);
         }
         self.first += self.exchanges.len() as u64;
+        self.last_length = self.exchanges.len() as u16;
         (self.start, self.is_continued) = (Some(self.latest), true);
         self.exchanges.clear();
         self.rrsets.clear();
@@ -273,8 +283,10 @@ impl Tracer {
             let chain = self.chains[chain.start as usize..chain.end as usize].to_vec();
             TracedLookup { answered, latency, chain }
         };
+        let continued = |(index, it): (usize, &Exchange)| Some((index as u16, it.continues?));
         Stretch {
             exchanges: self.exchanges.iter().map(exchange).collect(),
+            continued: self.exchanges.iter().enumerate().filter_map(continued).collect(),
             lookups: self.lookups.iter().map(lookup).collect(),
             servers: servers.into_values().collect(),
             layouts: layouts.into_iter().collect(),
