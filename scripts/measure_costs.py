@@ -209,6 +209,8 @@ def check(software: str, rounds: list[Round], work: Path, seed: int, checks: Che
 def check_added(software: str, work: Path, arguments: argparse.Namespace, checks: Checks) -> None:
     """Forecasts from each capture under P-256, with this machine timed right after it."""
     zones, pace = arguments.folder / "zones", loading.Pace(arguments.pace, saturates=False)
+    lines = load_resolver.EXTRA_CONFIG.get(software, "").splitlines()
+    flags = ["--host=here", *(f"--set={line.replace(': ', '=')}" for line in lines)]
     rounds: list[Counts] = []
     for number in range(arguments.rounds):
         (place := work / str(number)).mkdir()
@@ -216,7 +218,7 @@ def check_added(software: str, work: Path, arguments: argparse.Namespace, checks
         if any(it["failed"] > MAX_FAILED_SHARE * it["query"] for it in twins.values()):
             sys.exit("too many queries failed; lower --pace")
         capture = place / "ecdsap256" / "capture.pcap"
-        found = report("analyze", capture, "--plan", "rsa4096", "--host", "here")
+        found = report("analyze", capture, "--plan", "rsa4096", *flags)
         seconds = found["traffic"]["seconds"]
         old, new = (it["cpu"]["mean_share"] for it in (found["today"], found["forecasts"][0]))
         real = twins["ecdsap256"]["cpu"]

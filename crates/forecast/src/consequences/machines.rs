@@ -231,7 +231,7 @@ impl Machines {
         stated.map(|size| Bytes(size).clamp(Bytes::CLASSIC_UDP, Bytes::MAX_MESSAGE))
     }
 
-    /// A cost on a leg in seconds. `saturation` goes from 0 at half of a core to 1 at all of it. For
+    /// A cost on a leg in seconds. `saturation` goes from 0 for a loaded core to 1 for a full one. For
     /// several resolvers, it is the mean by their exchanges.
     pub fn cost(&self, leg: Leg, saturation: f64, of: fn(&Costs) -> Duration) -> f64 {
         let of = |[loaded, saturated]: [&Costs; 2]| {

@@ -11,6 +11,9 @@ use super::{OtherWork, Verifications};
 use crate::LegForecast;
 use crate::consequences::Machines;
 
+/// The costs of a loaded process fit its measurements up to this share of a core (docs/costs.md).
+const LOADED_UP_TO: f64 = 0.75;
+
 /// What the traffic costs. Shares are fractions of all cores.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Cpu {
@@ -198,7 +201,7 @@ impl CpuModel<'_, '_> {
     }
 
     /// The share by which a resolver's work costs more, as it sleeps between queries at the captured
-    /// load. It is kept under growth, so that a share below one half stays in proportion.
+    /// load. It is kept under growth, so that a small share stays in proportion.
     fn idling(&self, each: Each, legs: &PerLeg<LegForecast>) -> f64 {
         let load = self.mean(each, legs) * self.cores / self.machine_count();
         if load > 0.0 && self.signatures.is_some() {
@@ -315,18 +318,18 @@ impl CpuModel<'_, '_> {
     }
 }
 
-/// How far the costs have moved from those at half load to those of a process that is never idle.
+/// How far the costs have moved from those of a loaded process to those of one that is never idle.
 ///
 /// A busy process handles many queries each time that it wakes, so each costs less. Its share is
-/// taken to rise in a straight line from one half to the traffic at which it is saturated.
+/// taken to rise in a straight line from [`LOADED_UP_TO`] to the traffic at which it is saturated.
 fn saturation(loaded: f64, saturated: f64) -> f64 {
     if saturated >= 1.0 {
         return 1.0;
-    } else if loaded <= 0.5 || loaded <= saturated {
+    } else if loaded <= LOADED_UP_TO || loaded <= saturated {
         return 0.0;
     }
-    let (half, full) = (0.5 / loaded, saturated.recip());
-    let share = 0.5 + 0.5 * (1.0 - half) / (full - half);
+    let (bend, full) = (LOADED_UP_TO / loaded, saturated.recip());
+    let share = LOADED_UP_TO + (1.0 - LOADED_UP_TO) * (1.0 - bend) / (full - bend);
     ((loaded - share) / (loaded - saturated)).clamp(0.0, 1.0)
 }
 
@@ -341,6 +344,6 @@ mod tests {
             loaded + (saturated - loaded) * saturation(loaded, saturated)
         };
         assert!((1..100).all(|it| share(it.into()) < share((it + 1).into())));
-        assert_eq!([share(5.0), share(50.0)], [0.5, 1.0]);
+        assert_eq!([share(7.5), share(50.0)], [0.75, 1.0]);
     }
 }
