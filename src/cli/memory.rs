@@ -1,6 +1,9 @@
 //! Keeping the memory of the process small.
 
-use mimalloc::sys::{mi_option_arena_purge_immediate_size, mi_option_purge_delay};
+use dnsgauge_forecast::MAX_SIDE_BY_SIDE;
+use mimalloc::sys::{
+    mi_option_arena_purge_immediate_size, mi_option_arena_purge_min_size, mi_option_purge_delay,
+};
 
 /// For work that fills a Profile's tables. As they grow they leave their old blocks behind, which the
 /// allocator would keep for seconds. On diverse traffic that was a fifth of the peak.
@@ -9,6 +12,15 @@ pub fn return_freed_tables_at_once() {
     const MILLISECONDS_FOR_SMALLER: std::ffi::c_long = 10;
     mimalloc::option_set(mi_option_arena_purge_immediate_size, LEAST_KIBIBYTES);
     mimalloc::option_set(mi_option_purge_delay, MILLISECONDS_FOR_SMALLER);
+}
+
+/// The same with huge pages, which a block that is returned at once splits. Most blocks are used
+/// again within this delay, which saves nine page faults in ten.
+fn return_freed_tables_soon() {
+    const LEAST_KIBIBYTES: std::ffi::c_long = 512;
+    const MILLISECONDS: std::ffi::c_long = 25;
+    mimalloc::option_set(mi_option_arena_purge_min_size, LEAST_KIBIBYTES);
+    mimalloc::option_set(mi_option_purge_delay, MILLISECONDS);
 }
 
 /// For many forecasts in a row. Each can use the blocks of the one before, which is a third faster.
@@ -30,16 +42,18 @@ pub fn return_freed_now() {
 }
 
 /// For `analyze`, whose memory would otherwise grow with the cores. Each thread that reads has huge
-/// pages of its own, and each plan that is forecast beside others has its own replays.
-pub fn allow_for_many_cores() {
-    const MAX_FORECASTING_THREADS: usize = 4;
+/// pages of its own, and each that forecasts has its own blocks.
+pub fn prepare_for_analysis(holds_several_profiles: bool) {
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    if cores > 2 {
+    if cores > 2 || holds_several_profiles {
         avoid_huge_pages();
+        return_freed_tables_at_once();
+    } else {
+        return_freed_tables_soon();
     }
-    if cores > MAX_FORECASTING_THREADS && std::env::var_os("RAYON_NUM_THREADS").is_none() {
+    if cores > MAX_SIDE_BY_SIDE && std::env::var_os("RAYON_NUM_THREADS").is_none() {
         // This fails only if the threads are already running.
-        let _ = rayon::ThreadPoolBuilder::new().num_threads(MAX_FORECASTING_THREADS).build_global();
+        let _ = rayon::ThreadPoolBuilder::new().num_threads(MAX_SIDE_BY_SIDE).build_global();
     }
 }
 

@@ -11,7 +11,7 @@ use serde::Serialize;
 use crate::adoption::{Adopters, Queue, Reach};
 use crate::advice::decide;
 use crate::assumptions::assumptions;
-use crate::consequences::{Machines, ServiceModel, candidate_programs};
+use crate::consequences::{Machines, Samples, ServiceModel, candidate_programs};
 use crate::cpu::{self, BusySeconds, CpuModel, Prices, SignatureCosts};
 use crate::forecast::{Forecaster, Sizes};
 use crate::out_of_band::{RIVAL, about_key_sizes};
@@ -135,14 +135,21 @@ impl Analysis {
         let resolver = resolver.or_else(|| recognised_resolver(profile));
         let servers = ServerRules::new(profile, settings, resolver);
         let groups = ServerGroup::all(profile, &servers);
-        let layouts = PerLeg::from_fn(|leg| LegLayouts::new(profile, leg, &servers, &coverage));
-        let sizes = Sizes { profile, settings, coverage, servers, layouts };
-        let messages_today = sizes.messages(&Plan::Current, scope.into(), Sending::default());
         let machines = Machines::new(profile, settings, &groups);
+        let ((sizes, messages_today), samples) = rayon::join(
+            || {
+                let of_leg = |leg| LegLayouts::new(profile, leg, &servers, &coverage);
+                let layouts = PerLeg::from_fn(of_leg);
+                let sizes = Sizes { profile, settings, coverage, servers, layouts };
+                let messages = sizes.messages(&Plan::Current, scope.into(), Sending::default());
+                (sizes, messages)
+            },
+            || Samples::new((profile, settings, coverage), &machines, servers),
+        );
         let service = ServiceModel::new(
             (profile, settings, coverage),
             machines,
-            (servers, &sizes.layouts.upstream),
+            (samples, &sizes.layouts.upstream),
             &messages_today.legs,
         );
 
@@ -185,8 +192,10 @@ impl Analysis {
             growth,
             vantage: traffic.vantage,
         };
-        let today = forecaster.today(&messages_today);
-        let queue = Queue::if_needed(profile, settings);
+        let (today, queue) = rayon::join(
+            || forecaster.today(&messages_today),
+            || Queue::if_needed(profile, settings),
+        );
         let adopters = Adopters::if_some(profile, queue.as_ref(), settings.adoption.share);
         let forecaster = forecaster.within(Reach::stated(settings, adopters.as_ref()));
         let planned = service.with_connections(asking.connections);

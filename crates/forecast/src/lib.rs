@@ -53,6 +53,7 @@ pub use out_of_band::{Better, Comparison, Fetches, KeyFetches, Side, about_key_s
 pub use roads::{Asking, Persistence, Road, TcpFirst};
 pub use scope::Scope;
 pub use settings::Settings;
+pub use side_by_side::MAX_SIDE_BY_SIDE;
 pub use signing::{
     Run, RunForecast, Schedule, SignerSoftware, SigningCost, SigningTime, SigningWarning,
     WholeZoneBasis,

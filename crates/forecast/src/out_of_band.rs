@@ -144,10 +144,13 @@ impl KeyFetches {
             });
             BTreeSet::from_iter(rows.map(|row| &row.0.zone)).len() as u64
         };
-        let split = reach.adopters.map(|it| it.splitter(Leg::Upstream));
+        let changed = reach.adopters.map(|adopters| {
+            let split = adopters.splitter(Leg::Upstream);
+            move |layout, all| split(adopters.stake_in(layout), all)[0]
+        });
         let answers = profile.layouts.iter().filter(|row| has(row.0, reach.scope, true));
         let answers = answers
-            .map(|(it, all)| split.as_ref().map_or(all, |split| split(it, all)[0]).count)
+            .map(|(it, all)| changed.as_ref().map_or(all, |changed| changed(it, all)).count)
             .sum();
         // A server sees many resolvers, and a full table has lost the rare zones.
         let can_count = profile.has_resolver() && profile.zones.total().combined == 0;

@@ -43,12 +43,8 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Result<(), Error> {
-    crate::memory::allow_for_many_cores();
+    crate::memory::prepare_for_analysis(arguments.independent);
     let analyzer = arguments.sweep.apply(arguments.forecast.analyzer()?)?;
-    crate::memory::return_freed_tables_at_once();
-    if arguments.independent {
-        crate::memory::avoid_huge_pages();
-    }
     let analyzer = if arguments.independent { analyzer.independent() } else { analyzer };
     let save = arguments.save.as_deref();
     save.iter().try_for_each(|save| files::allow_adding_to_profile(save, &arguments.inputs))?;

@@ -14,6 +14,7 @@ use serde::Serialize;
 
 pub(crate) use self::queue::Queue;
 pub(crate) use self::reach::{Adopters, Reach};
+pub(crate) use self::split::Stake;
 use crate::model::Order;
 
 /// Which of the signed zones change.

@@ -29,8 +29,9 @@ pub(crate) struct Queue<'a> {
     /// The deepest level in scope. Zones above it have changed before the first of these.
     pub level: Level,
     pub(super) rows: Vec<Row<'a>>,
-    /// The indexes of the rows with each layout.
-    pub(super) by_layout: HashMap<&'a Layout, Vec<usize>>,
+    /// The indexes of the rows, with those of one layout together, and where each layout's are.
+    pub(super) alike: Vec<u32>,
+    pub(super) by_layout: HashMap<&'a Layout, [u32; 2]>,
     /// For each ranked zone, its rank by exchanges, and its place.
     ranked: HashMap<ZoneId, (usize, f64)>,
     /// For a sample of the other zones, the busiest first, the running share of their exchanges.
@@ -63,12 +64,18 @@ impl<'a> Queue<'a> {
             zone: ZoneId::of(&key.zone),
             place: 0.0,
         }));
-        let mut by_layout: HashMap<_, Vec<_>> = HashMap::default();
+        let mut lists: HashMap<_, Vec<_>> = HashMap::default();
         let mut exchanges: HashMap<ZoneId, PerLeg<u64>> = HashMap::default();
         for (index, row) in rows.iter().enumerate() {
-            by_layout.entry(row.layout).or_default().push(index);
+            lists.entry(row.layout).or_default().push(index as u32);
             exchanges.entry(row.zone).or_default()[row.layout.head.leg] += row.own_count();
         }
+        let mut alike = Vec::with_capacity(rows.len());
+        let by_layout = HashMap::from_iter(lists.into_iter().map(|(layout, list)| {
+            let start = alike.len() as u32;
+            alike.extend(list);
+            (layout, [start, alike.len() as u32])
+        }));
         let mut busiest = Vec::from_iter(exchanges);
         busiest.sort_unstable_by_key(|&(zone, it)| (Reverse((it.upstream, it.client)), zone));
 
@@ -90,7 +97,7 @@ impl<'a> Queue<'a> {
         let ranked = ranks.into_iter().enumerate().map(place).collect();
         let is_complete = zones == busiest.len() as u64;
         let mut queue =
-            Self { scope, order, level, rows, by_layout, ranked, tail, zones, is_complete };
+            Self { scope, order, level, rows, alike, by_layout, ranked, tail, zones, is_complete };
         for index in 0..queue.rows.len() {
             queue.rows[index].place = queue.place(queue.rows[index].zone);
         }

@@ -12,10 +12,21 @@ use super::Adopters;
 use super::queue::first_signer;
 use crate::ratio;
 
+/// What the queued zones have to do with one layout.
+#[derive(Clone, Copy)]
+pub(crate) struct Stake {
+    /// Where its rows start and end in the queue's `alike`.
+    rows: [u32; 2],
+    /// Each layout rounds at a point of its own, so that many rare ones add up to the share.
+    rounding: u16,
+    is_signer_queued: bool,
+    is_of_keys: bool,
+}
+
 impl Adopters<'_> {
     /// Returns a function that gives the tallies of a layout on this leg: that of the exchanges
     /// which the plan may change, and that of the zones which still wait.
-    pub fn splitter(&self, leg: Leg) -> impl Fn(&Layout, Tally) -> [Tally; 2] {
+    pub fn splitter(&self, leg: Leg) -> impl Fn(Option<Stake>, Tally) -> [Tally; 2] {
         // A quiet zone has a larger share of the fetches of keys than of the other exchanges.
         let of_the_lost = [false, true].map(|of_keys| {
             let rows = self.queue.rows.iter().filter(|row| {
@@ -28,26 +39,34 @@ impl Adopters<'_> {
             ];
             ratio(changed, all).unwrap_or(self.exchanges_share)
         });
-        move |layout, tally| {
-            let is_queued = |set: &RrSet| {
-                set.is_dnssec() && (self.queue.holds(set.signer) || self.queue.holds(set.subject))
-            };
-            if !layout.rrsets.iter().any(is_queued) {
-                return [tally, Tally::default()];
-            }
-            let of_the_rest = match first_signer(layout).is_some_and(|it| self.queue.holds(it)) {
-                true => of_the_lost[usize::from(layout.head.kind == Kind::Dnskey)],
+        move |stake, tally| {
+            let Some(stake) = stake else { return [tally, Tally::default()] };
+            let of_the_rest = match stake.is_signer_queued {
+                true => of_the_lost[usize::from(stake.is_of_keys)],
                 false => self.share,
             };
-            split(tally, self.changed(layout, tally.count, of_the_rest))
+            split(tally, self.changed(stake, tally.count, of_the_rest))
         }
     }
 
+    /// None if the layout has no records of a queued zone. It is the same at every share.
+    pub fn stake_in(&self, layout: &Layout) -> Option<Stake> {
+        let queue = self.queue;
+        let is_queued =
+            |set: &RrSet| set.is_dnssec() && (queue.holds(set.signer) || queue.holds(set.subject));
+        layout.rrsets.iter().any(is_queued).then(|| Stake {
+            rows: queue.by_layout.get(layout).copied().unwrap_or_default(),
+            rounding: FixedState::default().hash_one(layout) as u16,
+            is_signer_queued: first_signer(layout).is_some_and(|it| queue.holds(it)),
+            is_of_keys: layout.head.kind == Kind::Dnskey,
+        })
+    }
+
     /// How many of `count` exchanges with a layout are of zones that have changed.
-    fn changed(&self, layout: &Layout, count: u64, of_the_rest: f64) -> u64 {
-        let (mut changed, mut known) = (0, 0);
-        for &index in self.queue.by_layout.get(layout).into_iter().flatten() {
-            let row = &self.queue.rows[index];
+    fn changed(&self, stake: Stake, count: u64, of_the_rest: f64) -> u64 {
+        let (mut changed, mut known, [start, end]) = (0, 0, stake.rows);
+        for &index in &self.queue.alike[start as usize..end as usize] {
+            let row = &self.queue.rows[index as usize];
             known += row.own_count();
             changed += if row.place <= self.share { row.own_count() } else { 0 };
         }
@@ -56,9 +75,7 @@ impl Adopters<'_> {
             Some(rest) => changed as f64 + rest as f64 * of_the_rest,
             None => count as f64 * (changed as f64 / known as f64),
         };
-        // Each layout rounds at a point of its own, so that many rare ones add up to the share.
-        let offset = f64::from(FixedState::default().hash_one(layout) as u16) / 65_536.0;
-        ((expected + offset) as u64).min(count)
+        ((expected + f64::from(stake.rounding) / 65_536.0) as u64).min(count)
     }
 }
 

@@ -48,17 +48,43 @@ pub(super) struct Evidence<'a> {
     pub cold_start: Option<ColdStartModel<'a>>,
 }
 
-impl<'a> Evidence<'a> {
+/// The samples of a Profile, ready to be replayed. This needs no sizes of messages, and so is done
+/// beside them.
+pub(crate) struct Samples<'a> {
+    service: &'a Service,
+    runs: Runs<'a>,
+    outcomes: Vec<Outcomes>,
+    cache: Option<CacheModel>,
+}
+
+impl<'a> Samples<'a> {
+    /// None if the Profile lacks them for some of its traffic.
     pub fn new(
         (profile, settings, coverage): (&'a Profile, &Settings, Coverage),
-        service: &'a Service,
-        machines: &mut Machines,
-        (servers, upstream): (ServerRules<'a>, &'a LegLayouts<'a>),
-        today: &PerLeg<LegForecast>,
-    ) -> Self {
-        let (runs, sample) = (Runs::new(profile, machines, &servers), coverage.factor());
+        machines: &Machines,
+        servers: ServerRules<'a>,
+    ) -> Option<Self> {
+        let (service, runs) = (profile.whole_service()?, Runs::new(profile, machines, &servers));
         let (outcomes, _) =
             runs.outcomes(&mut SizeModel::new(&Plan::Current, settings.scope, None, servers));
+        let totals = profile.timeline.totals();
+        let lookups = totals[Counter::CacheHits].saturating_add(totals[Counter::CacheMisses]);
+        let hits = ratio(totals[Counter::CacheHits], lookups).map(|share| (share, lookups as f64));
+        let cache = has_both_legs(profile, coverage, machines)
+            .then(|| CacheModel::new(&service.requests, machines, hits));
+        Some(Self { service, runs, outcomes, cache: cache.flatten() })
+    }
+}
+
+impl<'a> Evidence<'a> {
+    pub fn new(
+        (profile, coverage): (&'a Profile, Coverage),
+        Samples { service, runs, outcomes, cache }: Samples<'a>,
+        machines: &mut Machines,
+        upstream: &'a LegLayouts<'a>,
+        today: &PerLeg<LegForecast>,
+    ) -> Self {
+        let sample = coverage.factor();
         let (transport, is_whole) = (&service.transport, coverage.shows_cache_hits());
         let troubles = troubles(profile, &today.upstream);
         let is_healthy = is_whole && troubles == [false; 2];
@@ -117,11 +143,6 @@ impl<'a> Evidence<'a> {
                 unanswered,
             )
         });
-        let totals = profile.timeline.totals();
-        let lookups = totals[Counter::CacheHits].saturating_add(totals[Counter::CacheMisses]);
-        let hits = ratio(totals[Counter::CacheHits], lookups).map(|share| (share, lookups as f64));
-        // A plan's latency and a start both follow from the exchanges upstream.
-        let has_both_legs = is_whole && machines.asks_upstream && !profile.lacks_records();
         Self {
             service,
             learned_idle: learned_idle.flatten(),
@@ -132,17 +153,20 @@ impl<'a> Evidence<'a> {
             clients,
             figures,
             packets,
-            cache: has_both_legs
-                .then(|| CacheModel::new(&service.requests, machines, hits))
-                .flatten(),
+            cache,
             latency: LatencyModel::new(&service.lookups, &runs).filter(|_| is_whole),
-            cold_start: has_both_legs
+            cold_start: has_both_legs(profile, coverage, machines)
                 .then(|| ColdStartModel::new(profile, upstream, &runs))
                 .flatten(),
             outcomes,
             runs,
         }
     }
+}
+
+/// The cache and a start both follow from the clients' lookups and the exchanges upstream.
+fn has_both_legs(profile: &Profile, coverage: Coverage, machines: &Machines) -> bool {
+    coverage.shows_cache_hits() && machines.asks_upstream && !profile.lacks_records()
 }
 
 /// A collapsed resolver leaves most truncated replies without a retry, and its clients get SERVFAIL.

@@ -32,6 +32,7 @@ mod start;
 pub use self::cache::CacheUse;
 pub use self::cold_start::ColdStart;
 pub use self::connections::Connections;
+pub(crate) use self::evidence::Samples;
 pub use self::failures::{Cause, Failures};
 pub use self::latency::Latency;
 pub use self::machines::{LimitBasis, LimitInUse};

@@ -7,14 +7,14 @@ use dnsgauge_profile::{Leg, PerLeg, Profile};
 use dnsgauge_software::{Change, Program};
 
 use super::cache::CacheEffect;
-use super::evidence::Evidence;
+use super::evidence::{Evidence, Samples};
 use super::failures::{self, Loss};
 use super::machines::{LimitBasis, Machines};
 use super::plan::PlanForecast;
 use super::runs::Outcomes;
 use super::{CacheUse, Cause, ColdStart, Connections, Failures, Latency};
 use crate::size::LegLayouts;
-use crate::{Coverage, LegForecast, Persistence, ServerRules, Settings, SizeModel, Vantage};
+use crate::{Coverage, LegForecast, Persistence, Settings, SizeModel, Vantage};
 
 /// The consequences of one plan, beside those that its legs hold.
 #[derive(Default)]
@@ -69,7 +69,7 @@ impl<'a> ServiceModel<'a> {
     pub fn new(
         (profile, settings, coverage): (&'a Profile, &'a Settings, Coverage),
         mut machines: Machines,
-        sizes: (ServerRules<'a>, &'a LegLayouts<'a>),
+        (samples, upstream): (Option<Samples<'a>>, &'a LegLayouts<'a>),
         today: &PerLeg<LegForecast>,
     ) -> Self {
         let has_clients = today.client.exchanges > 0 || machines.asks_upstream;
@@ -80,14 +80,8 @@ impl<'a> ServiceModel<'a> {
         } else {
             Leg::Upstream
         };
-        let evidence = profile.whole_service().map(|service| {
-            Arc::new(Evidence::new(
-                (profile, settings, coverage),
-                service,
-                &mut machines,
-                sizes,
-                today,
-            ))
+        let evidence = samples.map(|samples| {
+            Arc::new(Evidence::new((profile, coverage), samples, &mut machines, upstream, today))
         });
         let today_fallbacks = PerLeg::from_fn(|leg| today[leg].tcp_fallbacks);
         Self { profile, settings, coverage, machines, asked, today_fallbacks, evidence }

@@ -1,6 +1,7 @@
 //! The exchanges of one leg, with the cause of each truncation. All plans share them.
 
 use std::collections::BTreeMap;
+use std::sync::OnceLock;
 
 use dnsgauge_profile::{Bytes, Content, Delivery, Head, Kind, Layout, Leg, Profile, RrSet, Tally};
 use foldhash::HashSet;
@@ -11,7 +12,7 @@ use super::impact::ZoneIndex;
 use super::rate_limit::RateLimits;
 use super::rules::Cause;
 use super::{Explained, ServerRules};
-use crate::adoption::Reach;
+use crate::adoption::{Reach, Stake};
 use crate::traffic::Coverage;
 
 /// A narrow class with fewer exchanges than this takes the share of its wide class.
@@ -43,6 +44,8 @@ pub(crate) struct LegLayouts<'a> {
     pub(super) exchanges: Vec<Alike<'a>>,
     /// The group of each of those. The exchanges of a group have the same outcomes.
     groups: Vec<u32>,
+    /// The stake of the queued zones in each of those. An analysis has only one queue.
+    stakes: OnceLock<Vec<Option<Stake>>>,
     /// One exchange of each group, and the tally of all.
     explained: Vec<Explained<'a>>,
     tallies: Vec<Tally>,
@@ -112,6 +115,7 @@ impl<'a> LegLayouts<'a> {
             leg,
             exchanges,
             groups,
+            stakes: OnceLock::new(),
             explained,
             tallies,
             dnssec_rrsets,
@@ -142,16 +146,18 @@ impl<'a> LegLayouts<'a> {
         reach: Reach<'_>,
         mut each: impl FnMut(Alike<'a>, &Explained<'a>, usize),
     ) {
-        let Some(split) = reach.adopters.map(|adopters| adopters.splitter(self.leg)) else {
+        let Some(adopters) = reach.adopters else {
             for (index, (it, &tally)) in self.explained.iter().zip(&self.tallies).enumerate() {
                 each(Alike { layout: it.layout, tally, cause: it.cause, waits: false }, it, index);
             }
             return;
         };
         // The table of zones has each layout as it was recorded.
-        for (&alike, &group) in self.exchanges.iter().zip(&self.groups) {
+        let stakes = || self.exchanges.iter().map(|it| adopters.stake_in(it.layout)).collect();
+        let (stakes, split) = (self.stakes.get_or_init(stakes), adopters.splitter(self.leg));
+        for ((&alike, &group), &stake) in self.exchanges.iter().zip(&self.groups).zip(stakes) {
             let (explained, index) = (&self.explained[group as usize], group as usize);
-            let tallies = split(alike.layout, alike.tally).into_iter().zip([false, true]);
+            let tallies = split(stake, alike.tally).into_iter().zip([false, true]);
             for (tally, waits) in tallies.filter(|it| it.0.count > 0) {
                 each(Alike { tally, waits, ..alike }, explained, index);
             }
