@@ -72,20 +72,22 @@ fn chains(count: u16) -> Vec<Frame> {
 
 #[test]
 fn chains_that_a_capture_or_its_trace_cuts_in_two_make_no_burst() {
-    // The longer one fills more than one stretch of the trace.
-    for frames in [&chains(2000)[..], &chains(2000)[3000..], &chains(7000)[..]] {
-        let breaks_at = |slots: u32| {
-            let flags = format!(
-                "--plan mldsa44 --resolver unbound --resolver-address 192.0.2.9 \
-                 --set outgoing-num-tcp={slots}"
-            );
-            let report = analyze(&pcap(RAW_IP, frames), &flags);
-            number(&report["forecasts"][0]["upstream"]["connections"]["breaks_at_growth"])
-        };
+    let (scratch, frames) = (Scratch::new(), chains(2000));
+    scratch.write("whole", pcap(RAW_IP, &frames));
+    scratch.write("early", pcap(RAW_IP, &frames[..7000]));
+    scratch.write("late", pcap(RAW_IP, &frames[7000..]));
+    // This one fills more than one stretch of the trace.
+    scratch.write("long", pcap(RAW_IP, &chains(7000)));
+    for inputs in ["whole", "late", "long", "early late --independent"] {
         // 3,000 exchanges a second each hold a slot for two round trips, which takes 180.
-        for (slots, expected) in [(36, 0.2), (180, 1.0)] {
-            let found = breaks_at(slots);
-            assert!((found / expected - 1.0).abs() < 0.1, "{found} with {slots} slots");
+        for (slots, expected) in [(36, 0.2), (180, 1.0), (720, 4.0)] {
+            let command = format!(
+                "analyze {inputs} --plan mldsa44 --resolver unbound --resolver-address 192.0.2.9 \
+                 --set outgoing-num-tcp={slots} --format json"
+            );
+            let plan = &scratch.run(&command).json()["forecasts"][0];
+            let found = number(&plan["upstream"]["connections"]["breaks_at_growth"]);
+            assert!((found / expected - 1.0).abs() < 0.1, "{found} for {inputs} with {slots}");
         }
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! `scripts/measure_costs.py` fitted every row to real runs, as docs/costs.md describes. A program
 //! that is seldom idle handles many queries each time that it wakes, so a query over UDP then costs
-//! a fraction of what it does at half load. That is why each program has two rows.
+//! a fraction of what it does at a moderate load. That is why each program has two rows.
 
 use std::time::Duration;
 
@@ -59,12 +59,12 @@ impl CryptoLibrary {
 }
 
 impl Costs {
-    /// The costs of a resolver that takes about half a core.
+    /// The costs of a resolver that takes a quarter to three quarters of a core.
     pub fn of_resolver(program: Program) -> &'static Self {
         &Rows::of_resolver(program).loaded
     }
 
-    /// The costs of an authoritative server that takes about half a core.
+    /// The costs of an authoritative server that takes as much.
     pub fn of_server(program: Program) -> &'static Self {
         &Rows::of_server(program).loaded
     }

@@ -7,23 +7,28 @@ use std::collections::BTreeMap;
 
 use dnsgauge_profile::{Kind, Micros, Stretch, TracedExchange};
 
-use super::runs::{Step, spread};
+use super::runs::{Peer, Step, spread};
+
+/// A longer pause would let idle connections expire. It is in seconds.
+const LONGEST_PAUSE: f64 = 1.0;
 
 /// The start of a stretch. Times are in seconds from there.
 pub(super) struct Cut {
     is_start_of_capture: bool,
     /// Until then, responses may answer queries from before the capture.
-    longest_round_trip: Option<Micros>,
+    in_flight_until: Option<f64>,
     /// The times of those that do, in order.
     unasked: Vec<f64>,
 }
 
 impl Cut {
     pub fn at_start_of(stretch: &Stretch) -> Self {
-        let round_trips = stretch.exchanges.iter().filter_map(|it| it.round_trip);
+        let exchanges = stretch.exchanges.iter().filter(|_| stretch.is_first);
         let mut cut = Self {
             is_start_of_capture: stretch.is_first,
-            longest_round_trip: round_trips.max().filter(|_| stretch.is_first),
+            in_flight_until: longest_usual(
+                exchanges.filter_map(|it| Some(it.round_trip?.seconds())),
+            ),
             unasked: Vec::new(),
         };
         let unasked = stretch.exchanges.iter().filter(|it| cut.was_in_flight(it));
@@ -54,13 +59,41 @@ impl Cut {
     }
 
     fn was_in_flight(&self, exchange: &TracedExchange) -> bool {
-        exchange.round_trip.is_none() && Some(exchange.answered) <= self.longest_round_trip
+        exchange.round_trip.is_none() && Some(exchange.answered.seconds()) <= self.in_flight_until
     }
+}
+
+/// The pauses at the cuts of a run, in seconds.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Pauses {
+    /// What it needs if it follows a copy of itself.
+    pub before: f64,
+    /// The sum of those that were put into it.
+    pub within: f64,
+}
+
+/// Dates the steps at each cut back.
+///
+/// A plan delays the chains before a cut, but not what is left of them after it. So that those do not
+/// overlap, a pause is put at each of the `seams`, which are indexes of steps that start with 0.
+pub(super) fn mend(steps: &mut [Step<'_>], seams: &[usize], servers: &[Peer]) -> Pauses {
+    borrow_ages(steps);
+    let (mut pauses, ends) = (Pauses::default(), seams[1..].iter().copied().chain([steps.len()]));
+    for (&start, end) in seams.iter().zip(ends) {
+        // A fallback adds two round trips to each one.
+        let delay =
+            |it: &Step<'_>| Some(2.0 * f64::from(it.hidden_age?) + servers[it.server].round_trip);
+        let pause = longest_usual(steps[start..end].iter().filter_map(delay));
+        let pause = pause.map_or(0.0, |it| it.min(LONGEST_PAUSE));
+        *(if start == 0 { &mut pauses.before } else { &mut pauses.within }) += pause;
+        steps[start..end].iter_mut().for_each(|step| step.asked += pauses.within);
+    }
+    pauses
 }
 
 /// Gives each step at a cut the age of a similar step whose chain is whole. Steps are similar if they
 /// are of one kind, and have as many others still to come.
-pub(super) fn borrow_ages(steps: &mut [Step<'_>]) {
+fn borrow_ages(steps: &mut [Step<'_>]) {
     let before = |step: &Step<'_>| step.after.filter(|&it| steps[it].is_outgoing);
     let mut classes = Vec::from_iter(steps.iter().map(|it| (it.kind, 0_u32)));
     for (index, step) in steps.iter().enumerate().rev() {
@@ -82,4 +115,11 @@ pub(super) fn borrow_ages(steps: &mut [Step<'_>]) {
             *age = similar.map_or(0.0, |&it| it as f32);
         }
     }
+}
+
+/// The 95th percentile. The longest of all would be that of some timeout.
+fn longest_usual(seconds: impl Iterator<Item = f64>) -> Option<f64> {
+    let mut seconds = Vec::from_iter(seconds);
+    seconds.sort_unstable_by(f64::total_cmp);
+    seconds.get(seconds.len() * 19 / 20).copied()
 }

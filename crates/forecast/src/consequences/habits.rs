@@ -79,7 +79,7 @@ fn fit_reuse(
     let with_idle = |idle: Duration| {
         let mut changed = machines.clone();
         let mut reuse = current.or(usual).filter(|_| !idle.is_zero());
-        reuse.iter_mut().for_each(|reuse| reuse.idle.value = idle);
+        reuse.iter_mut().for_each(|it| (it.idle.value, it.checks_every) = (idle, Duration::ZERO));
         changed.resolvers.iter_mut().for_each(|machine| machine.limits.reuse = reuse);
         (misfit(&changed), idle, changed)
     };

@@ -57,7 +57,7 @@ pub(crate) struct Room {
 #[derive(Clone, Debug)]
 pub(crate) struct Machine {
     pub limits: Limits,
-    /// Its costs at half of a core, and when it is never idle.
+    /// Its costs when it is loaded, and when it is never idle.
     pub costs: [&'static Costs; 2],
     pub version: Option<Version>,
     pub threads: u32,

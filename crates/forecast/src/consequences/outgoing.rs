@@ -50,6 +50,8 @@ pub(super) struct Workload {
     pub steps: Vec<u32>,
     pub rules: Vec<PoolRules>,
     pub seconds: f64,
+    /// The time between two copies of it, at today's traffic.
+    pause: f64,
     known_draws: KnownDraws,
     fingerprint: OnceCell<Fingerprint>,
 }
@@ -125,8 +127,8 @@ pub(super) fn pools(
 impl Workload {
     /// A workload whose jobs belong to no run.
     pub fn new(jobs: Vec<Job>, rules: Vec<PoolRules>, seconds: f64, known: &KnownDraws) -> Self {
-        let (steps, fingerprint) = Default::default();
-        Self { jobs, steps, rules, seconds, known_draws: known.clone(), fingerprint }
+        let (steps, pause, fingerprint) = Default::default();
+        Self { jobs, steps, rules, seconds, pause, known_draws: known.clone(), fingerprint }
     }
 
     /// The workload of each run.
@@ -194,7 +196,8 @@ impl Workload {
             ends[index] = it;
         }
         jobs.shrink_to_fit();
-        Self { steps, ..Self::new(jobs, rules, run.seconds(), &runs.known_draws) }
+        let pause = run.pauses.before;
+        Self { steps, pause, ..Self::new(jobs, rules, run.seconds(), &runs.known_draws) }
     }
 
     /// Whether lookups fail at this multiple of the traffic.
@@ -225,7 +228,8 @@ impl Workload {
 
     fn failing_draw_under(&self, rules: &[PoolRules], speed: f64) -> Option<u64> {
         let jobs = self.fingerprint.get_or_init(|| Fingerprint::of(&self.jobs));
-        let key = Fingerprint::of((jobs, rules, self.seconds.to_bits(), speed.to_bits()));
+        let times = [self.seconds, self.pause, speed].map(f64::to_bits);
+        let key = Fingerprint::of((jobs, rules, times));
         let known = || self.known_draws.0.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(&draw) = known().get(&key) {
             return draw;
@@ -238,10 +242,12 @@ impl Workload {
     fn find_failing_draw(&self, rules: &[PoolRules], speed: f64) -> Option<u64> {
         let wanted = (LEAST_SECONDS * speed / self.seconds).ceil() as usize;
         let copies = wanted.min(MAX_REPEATED_JOBS / self.jobs.len().max(1)).max(1);
+        // The faster the replay, the less its cut chains weigh, and the more a pause would thin it out.
+        let period = self.seconds + self.pause / speed.max(1.0);
         let copy = |number: usize| {
             self.jobs.iter().map(move |job| Job {
                 after: job.after.map(|after| after + (number * self.jobs.len()) as u32),
-                due: Moment { arrives: job.due.arrives + number as f64 * self.seconds, ..job.due },
+                due: Moment { arrives: job.due.arrives + number as f64 * period, ..job.due },
                 ..*job
             })
         };
@@ -298,7 +304,7 @@ impl Replays {
             peaks.peak_per_second = peaks.peak_per_second.max(opened / seconds);
             if !run.is_first {
                 // Connections to servers that this run does not ask are still idling.
-                let idle = rules[0].reuse.map_or(0.0, |it| it.idle.value.as_secs_f64());
+                let idle = rules[0].reuse.map_or(0.0, |it| it.mean_idle().as_secs_f64());
                 let most = |it: &PoolRules| it.slots.or(it.reuse?.max_idle.value);
                 let slots = rules.iter().map(|it| most(it).map_or(f64::INFINITY, f64::from)).sum();
                 let all = peaks.peak_open + opened / seconds * (idle - seconds).max(0.0);

@@ -298,7 +298,7 @@ impl Replay<'_> {
     fn open(&mut self, index: usize, job: &Job, now: f64) -> usize {
         let (pool, rules) = (job.pool as usize, self.rules[job.pool as usize]);
         let server_idle = rules.persistence.map_or(job.server_idle.into(), |_| f64::INFINITY);
-        let idle = rules.reuse.map_or(0.0, |it| it.idle.value.as_secs_f64().min(server_idle));
+        let idle = rules.reuse.map_or(0.0, |it| it.mean_idle().as_secs_f64().min(server_idle));
         // TLS 1.3 takes a round trip of its own (RFC 8446 §2).
         let handshakes = if rules.persistence == Some(Persistence::Encrypted) { 2.0 } else { 1.0 };
         let (start, had_room) = self.make_room(pool, now);

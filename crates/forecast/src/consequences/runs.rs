@@ -12,7 +12,7 @@ use foldhash::HashMap;
 use rayon::prelude::*;
 
 use super::Machines;
-use super::cuts::{Cut, borrow_ages};
+use super::cuts::{self, Cut, Pauses};
 use super::outgoing::KnownDraws;
 use crate::size::Explained;
 use crate::{Outcome, ServerRules, SizeModel, ratio};
@@ -110,6 +110,9 @@ pub(super) struct Run<'a> {
     layouts: Vec<Explained<'a>>,
     shapes: Vec<Shape>,
     pub steps: Vec<Step<'a>>,
+    /// The first step of each stretch that has no links to the one before.
+    seams: Vec<usize>,
+    pub pauses: Pauses,
     /// The lookups of the random sample, each with the index that its chain counts from.
     pub lookups: Vec<(&'a TracedLookup, usize)>,
 }
@@ -159,7 +162,7 @@ impl<'a> Runs<'a> {
         });
         for run in &mut all {
             run.find_idle_times(rules);
-            borrow_ages(&mut run.steps);
+            run.pauses = cuts::mend(&mut run.steps, &run.seams, &run.servers);
         }
         let queries = profile.timeline.totals()[Counter::On(Leg::Upstream, Metric::Queries)];
         let loss = ratio(profile.service.transport.upstream.lost_queries, queries).unwrap_or(0.0);
@@ -196,7 +199,7 @@ impl<'a> Runs<'a> {
 impl<'a> Run<'a> {
     /// Its length in seconds. A lone exchange has no rate, so it counts as a second.
     pub fn seconds(&self) -> f64 {
-        let seconds = self.start.distance(self.end).as_secs_f64();
+        let seconds = self.start.distance(self.end).as_secs_f64() + self.pauses.within;
         if self.steps.len() < 100 { seconds.max(1.0) } else { seconds.max(1e-3) }
     }
 
@@ -248,6 +251,8 @@ impl<'a> Run<'a> {
             layouts,
             shapes: Vec::new(),
             steps,
+            seams: Vec::new(),
+            pauses: Pauses::default(),
             lookups,
         }
     }
@@ -268,6 +273,7 @@ impl<'a> Run<'a> {
         self.steps.reserve_exact(stretch.exchanges.len());
         let cut = Cut::at_start_of(stretch);
         let is_seamless = first_step > 0 && !stretch.is_first && stretch.start == self.end;
+        self.seams.extend((!is_seamless).then_some(first_step));
         for exchange in &stretch.exchanges {
             let (layout, server) = (
                 &stretch.layouts[usize::from(exchange.layout)],

@@ -148,9 +148,10 @@ fn pdns_recursor(settings: &Settings, version: Option<Version>) -> Limits {
         false => Limit::fixed(None),
     };
     let clients = if version.is_before([5, 2, 0]) { 128 } else { 1024 };
-    // Idle connections are looked at every 5 s, so one may last that much longer.
     let reuse = Reuse {
         idle: settings.time(Key::ReuseIdle, 10_000),
+        // `pruneTCPTask` in `rec-main.cc`
+        checks_every: Duration::from_secs(5),
         max_queries: settings.count(Key::QueriesPerConnection, None),
         max_in_flight: Limit::fixed(Some(1)),
         is_pipelined: false,
@@ -232,6 +233,7 @@ fn incoming_only(
 pub(super) fn pipelined(idle: Limit<Duration>, max_in_flight: Limit<Option<u32>>) -> Reuse {
     Reuse {
         idle,
+        checks_every: Duration::ZERO,
         max_queries: Limit::fixed(None),
         max_in_flight,
         is_pipelined: true,

@@ -96,6 +96,8 @@ pub enum WhenFull {
 pub struct Reuse {
     /// How long it keeps an idle connection.
     pub idle: Limit<Duration>,
+    /// How often it looks for those that have been idle for longer, if each has no timer of its own.
+    pub checks_every: Duration,
     /// How many queries a connection carries in its whole life.
     pub max_queries: Limit<Option<u32>>,
     /// How many unanswered queries a pipelined connection takes. Beyond that Unbound and BIND open
@@ -128,6 +130,11 @@ pub struct CacheOverhead {
 }
 
 impl Reuse {
+    /// How long an idle connection lasts on average.
+    pub fn mean_idle(&self) -> Duration {
+        self.idle.value.saturating_add(self.checks_every / 2)
+    }
+
     /// Connections that take any number of queries at once and send each without delay.
     pub fn persistent(idle: Duration) -> Self {
         defaults::pipelined(Limit::fixed(idle), Limit::fixed(None))

@@ -4,8 +4,6 @@
 //! the lookup's names, or their ancestors, that ended before the next step began. The address of a
 //! name server has an unrelated name, and is found by its timing alone.
 
-use std::time::Duration;
-
 use dnsgauge_profile::{Kind, Stretch, Timestamp};
 use dnsgauge_wire::{Section, Type};
 
@@ -19,8 +17,6 @@ const RECENT: usize = 1 << 14;
 /// The most exchanges about one name that are looked at, and the most names.
 const MAX_PER_NAME: usize = 6;
 const MAX_NAMES: usize = 4;
-
-const REACTION: Duration = Stretch::REACTION;
 
 /// The most steps of one chain that are found by their timing.
 const MAX_GUESSES: usize = 3;
@@ -74,7 +70,9 @@ impl Chains {
         let only_for = (!leads_the_way).then_some(question.rtype);
         let leads_here = |number: u64| {
             let step = self.step(number).filter(|it| it.resolver == resolver)?;
-            (step.answered..=step.answered.after(REACTION)).contains(&asked).then_some(step)
+            (step.answered..=step.answered.after(Stretch::REACTION))
+                .contains(&asked)
+                .then_some(step)
         };
         let cause = leads_here(previous).or_else(|| {
             let parent = batch.name(question.name).ancestors().nth(1)?;
@@ -160,7 +158,7 @@ impl Chains {
     /// The exchange that lies within an unexplained wait, and ended just before the wait did. If the
     /// wait is the lookup's first, it may have joined one that was under way.
     fn in_gap(&self, (start, end): (Timestamp, Timestamp), is_first: bool) -> Option<Step> {
-        if start.after(2 * REACTION) >= end {
+        if start.after(2 * Stretch::REACTION) >= end {
             return None;
         }
         let (mut low, mut high) = (self.count.saturating_sub(RECENT as u64), self.count);
@@ -172,7 +170,7 @@ impl Chains {
             }
         }
         let fits = |step: &&Step| {
-            step.answered.after(REACTION) >= end
+            step.answered.after(Stretch::REACTION) >= end
                 && (is_first || step.asked >= start)
                 && step.only_for.is_none_or(|rtype| rtype == Type::AAAA)
         };
