@@ -35,6 +35,8 @@ fn healthy_runs_get_their_latency_connections_and_exchanges() {
         ("unbound-forwarder", ""),
         ("bind-512-loss", ""),
         ("bind-cache-2m", "--set max-cache-size=2m"),
+        ("knot-signed", ""),
+        ("knot-mostly-unsigned", ""),
     ] {
         let (report, before, after) = pair(name, flags);
         let (today, plan) = (&report["today"], &report["forecasts"][0]);

@@ -147,25 +147,25 @@ const fn micros(it: f64) -> Duration {
 
 /// NSD 4.6, loaded with 6,500 queries a second.
 const NSD: Rows = Rows {
-    loaded: server([40.0, 38.0, 19.0, 6.3], OpenSsl),
+    loaded: server([34.0, 57.0, 25.0, 6.6], OpenSsl),
     saturated: server([2.1, 41.0, 12.0, 10.0], OpenSsl),
 };
 
 /// Knot DNS 3.2, loaded with 8,000 queries a second.
 const KNOT: Rows = Rows {
-    loaded: server([41.0, 43.0, 17.0, 6.0], GnuTls),
+    loaded: server([35.0, 56.0, 18.0, 6.7], GnuTls),
     saturated: server([4.7, 36.0, 7.3, 7.4], GnuTls),
 };
 
 /// BIND 9.18, loaded with 3,000 queries a second.
 const BIND: Rows = Rows {
-    loaded: server([74.0, 79.0, 39.0, 14.0], OpenSsl),
+    loaded: server([79.0, 107.0, 50.0, 11.0], OpenSsl),
     saturated: server([17.0, 71.0, 21.0, 20.0], OpenSsl),
 };
 
 /// PowerDNS 4.7 with the BIND back end and its packet cache, loaded with 3,500 queries a second.
 const POWERDNS: Rows = Rows {
-    loaded: server([88.0, 126.0, 41.0, 6.1], OpenSsl),
+    loaded: server([83.0, 147.0, 44.0, 6.4], OpenSsl),
     saturated: server([31.0, 138.0, 44.0, 7.3], OpenSsl),
 };
 
@@ -173,7 +173,7 @@ const POWERDNS: Rows = Rows {
 const UNBOUND: Rows = Rows {
     loaded: Costs {
         ecdsa_overhead: micros(9.0),
-        ..resolver([35.0, 40.0, 18.0, 3.6], [134.0, 49.0, 93.0, 30.0], OpenSsl)
+        ..resolver([35.0, 53.0, 24.0, 5.1], [134.0, 49.0, 79.0, 40.0], OpenSsl)
     },
     saturated: resolver([9.4, 59.0, 20.0, 4.0], [86.0, 66.0, 99.0, 64.0], OpenSsl),
 };
@@ -181,7 +181,7 @@ const UNBOUND: Rows = Rows {
 /// BIND 9.18, loaded with 1,200 queries a second, or 3,500 from the cache. That release reuses no
 /// connection, so an open one is assumed to cost as much as a new one.
 const BIND_RESOLVER: Rows = Rows {
-    loaded: resolver([74.0, 70.0, 31.0, 3.8], [300.0, 48.0, 99.0, 99.0], OpenSsl),
+    loaded: resolver([74.0, 93.0, 42.0, 5.0], [300.0, 48.0, 117.0, 117.0], OpenSsl),
     saturated: resolver([15.0, 56.0, 16.0, 3.0], [170.0, 77.0, 134.0, 134.0], OpenSsl),
 };
 

@@ -15,6 +15,7 @@ mod evidence;
 mod failures;
 mod growth;
 mod habits;
+mod hosts;
 mod incoming;
 mod job;
 mod joiners;

@@ -5,12 +5,13 @@ use std::cell::OnceCell;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use dnsgauge_profile::{Bytes, Fingerprint, Kind, Leg};
+use dnsgauge_profile::{Bytes, Fingerprint, Leg};
 use dnsgauge_software::{Limits, Reuse, WhenFull};
 use foldhash::HashMap;
 
 use super::connections::Figures;
 use super::growth::least_growth;
+use super::hosts::Hosts;
 use super::job::{Job, Moment};
 use super::machines::Machines;
 use super::replay::{Fate, PoolRules, replay};
@@ -112,8 +113,8 @@ pub(super) fn pools(
     let (mut rules, mut threads_of) = (Vec::new(), Vec::new());
     for machine in resolvers.iter().map(|&index| &machines.resolvers[index]) {
         let Limits { reuse, when_outgoing_is_full: when_full, .. } = machine.limits;
-        let retries_at_any_address = reuse.is_some_and(|it| it.retries_at_any_address);
-        let persistent = Reuse { retries_at_any_address, ..Reuse::persistent(PERSISTENT_IDLE) };
+        let stays_on_tcp = reuse.is_some_and(|it| it.stays_on_tcp);
+        let persistent = Reuse { stays_on_tcp, ..Reuse::persistent(PERSISTENT_IDLE) };
         let reuse = machines.persistence.map_or(reuse, |_| Some(persistent));
         let is_split = machine.outgoing.threads > 1 || reuse.is_some_and(|it| it.is_per_thread);
         let threads = if is_split { machine.threads.min(MAX_THREADS) as usize } else { 1 };
@@ -147,7 +148,7 @@ impl Workload {
         // When the resolver learns of each server under the plan, once a step has asked it.
         let mut learned = vec![None; run.servers.len()];
         let start = Start::of(run, outcomes);
-        let is_forwarder = !run.outgoing().any(|it| it.kind == Kind::Referral);
+        let hosts = OnceCell::new();
         for (index, step) in run.steps.iter().enumerate().filter(|it| it.1.is_outgoing) {
             let (first, threads) = threads_of[step.resolver];
             let pool = (first + random.usize(..threads)) as u32;
@@ -186,12 +187,15 @@ impl Workload {
                         .map(|it| (it.seconds() * threads as f64 / share) as f32),
                     pool: it.pool,
                 };
-                // Where today's exchange has a retry, the trace has the address that it went to.
-                let chooses = rules[first].reuse.is_some_and(|it| it.retries_at_any_address);
-                let moves = chooses && step.retry == 0.0 && !is_forwarder && random.bool();
-                jobs.push(if moves { job.at_other_address() } else { job });
+                jobs.push(job);
                 let took = if step.retry > 0.0 { step.retry } else { 2.0 * round_trip };
                 it = it.after_job(jobs.len() as u32 - 1, took);
+                // The trace has the next query already if it is signed, or goes over TCP today.
+                let stays_on_tcp = rules[first].reuse.is_some_and(|it| it.stays_on_tcp);
+                if stays_on_tcp && step.retry == 0.0 && step.refers_to_unsigned_zone() {
+                    jobs.extend(hosts.get_or_init(|| Hosts::of(run)).query_after(&jobs));
+                    steps.push(index as u32);
+                }
             }
             ends[index] = it;
         }
@@ -292,7 +296,7 @@ impl Replays {
             }
             let (mut fates, mut opened) = (vec![None; run.steps.len()], 0.0);
             for (step, fate) in workload.steps.iter().map(|&it| it as usize).zip(&replayed.fates) {
-                fates[step] = Some(*fate);
+                fates[step].get_or_insert(*fate);
                 // More traffic brings more of the same servers, each of which is first met once.
                 let first = f64::from(u8::from(fate.is_first));
                 let count = first + (f64::from(fate.opened) - first) * speed;

@@ -67,6 +67,10 @@ impl Step<'_> {
     pub fn fetches_signed_answer(&self) -> bool {
         self.is_outgoing && self.is_signed && matches!(self.kind, Kind::Positive | Kind::Negative)
     }
+
+    pub fn refers_to_unsigned_zone(&self) -> bool {
+        self.kind == Kind::Referral && self.layout.rrsets.iter().all(|it| it.content != Content::Ds)
+    }
 }
 
 /// What the exchanges that every plan treats alike have in common.

@@ -126,8 +126,8 @@ fn knot_resolver(settings: &Settings) -> Limits {
     let idle = Limit::fixed(Duration::from_secs(12));
     let reuse = pipelined(idle, settings.count(Key::InFlight, Some(100)));
     Limits {
-        // `KR_SELECTION_TRUNCATED` in `lib/selection.c` only makes the next choice one for TCP.
-        reuse: Some(Reuse { retries_at_any_address: true, ..reuse }),
+        // `KR_SELECTION_TRUNCATED` in `lib/selection.c` makes all further choices of a query ones for TCP.
+        reuse: Some(Reuse { stays_on_tcp: true, ..reuse }),
         cache_bytes: settings.number(Key::CacheBytes, Some(100 * MEBIBYTE)),
         // `utils/cache_gc` frees a tenth of the contents when they reach 80% of the size.
         cache_usable_share: 0.76,
@@ -156,7 +156,7 @@ fn pdns_recursor(settings: &Settings, version: Option<Version>) -> Limits {
         max_in_flight: Limit::fixed(Some(1)),
         is_pipelined: false,
         uses_nagle: false,
-        retries_at_any_address: false,
+        stays_on_tcp: false,
         is_per_thread: true,
         max_idle_per_server: settings.count(Key::IdlePerServer, Some(10)),
         max_idle: settings.count(Key::IdlePerThread, Some(100)),
@@ -238,7 +238,7 @@ pub(super) fn pipelined(idle: Limit<Duration>, max_in_flight: Limit<Option<u32>>
         max_in_flight,
         is_pipelined: true,
         uses_nagle: false,
-        retries_at_any_address: false,
+        stays_on_tcp: false,
         is_per_thread: true,
         max_idle_per_server: Limit::fixed(None),
         max_idle: Limit::fixed(None),

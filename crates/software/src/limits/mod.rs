@@ -108,8 +108,8 @@ pub struct Reuse {
     pub is_pipelined: bool,
     /// Whether a query waits for the earlier ones on its connection to be acknowledged (RFC 896).
     pub uses_nagle: bool,
-    /// Whether a retry chooses among the zone's addresses anew, and so may need another connection.
-    pub retries_at_any_address: bool,
+    /// Whether a lookup whose referral was truncated asks the next zone over TCP too.
+    pub stays_on_tcp: bool,
     /// Whether each thread or process has connections of its own.
     pub is_per_thread: bool,
     /// How many idle connections it keeps to one address.
