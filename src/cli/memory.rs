@@ -14,13 +14,14 @@ pub fn return_freed_tables_at_once() {
     mimalloc::option_set(mi_option_purge_delay, MILLISECONDS_FOR_SMALLER);
 }
 
-/// The same with huge pages, which a block that is returned at once splits. Most blocks are used
-/// again within this delay, which saves nine page faults in ten.
-fn return_freed_tables_soon() {
-    const LEAST_KIBIBYTES: std::ffi::c_long = 512;
-    const MILLISECONDS: std::ffi::c_long = 25;
-    mimalloc::option_set(mi_option_arena_purge_min_size, LEAST_KIBIBYTES);
-    mimalloc::option_set(mi_option_purge_delay, MILLISECONDS);
+/// The same with huge pages, which a smaller block splits if it is returned. Most of those are used
+/// again within the delay, which saves two page faults in three.
+fn return_large_tables_at_once() {
+    const HUGE_PAGE_KIBIBYTES: std::ffi::c_long = 2048;
+    const LEAST_KIBIBYTES_LATER: std::ffi::c_long = 64;
+    return_freed_tables_at_once();
+    mimalloc::option_set(mi_option_arena_purge_immediate_size, HUGE_PAGE_KIBIBYTES);
+    mimalloc::option_set(mi_option_arena_purge_min_size, LEAST_KIBIBYTES_LATER);
 }
 
 /// For many forecasts in a row. Each can use the blocks of the one before, which is a third faster.
@@ -49,7 +50,7 @@ pub fn prepare_for_analysis(holds_several_profiles: bool) {
         avoid_huge_pages();
         return_freed_tables_at_once();
     } else {
-        return_freed_tables_soon();
+        return_large_tables_at_once();
     }
     if cores > MAX_SIDE_BY_SIDE && std::env::var_os("RAYON_NUM_THREADS").is_none() {
         // This fails only if the threads are already running.
