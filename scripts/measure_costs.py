@@ -207,10 +207,13 @@ def check(software: str, rounds: list[Round], work: Path, seed: int, checks: Che
 
 
 def check_added(software: str, work: Path, arguments: argparse.Namespace, checks: Checks) -> None:
-    """Forecasts from each capture under P-256, with this machine timed right after it."""
+    """Forecasts from each capture under P-256, with the run's settings and this machine's speed."""
     zones, pace = arguments.folder / "zones", loading.Pace(arguments.pace, saturates=False)
     lines = load_resolver.EXTRA_CONFIG.get(software, "").splitlines()
-    flags = ["--host=here", *(f"--set={line.replace(': ', '=')}" for line in lines)]
+    # The Host `here` is timed too briefly for the small difference between two algorithms.
+    host, timing = work / "timed.host", ["--openssl=openssl", "--runs=5", "--threads=1"]
+    run(DNSGAUGE, "bench", *load_resolver.KEY_ALGORITHMS, *timing, "--save", host)
+    flags = [f"--host={host}", *(f"--set={line.replace(': ', '=')}" for line in lines)]
     rounds: list[Counts] = []
     for number in range(arguments.rounds):
         (place := work / str(number)).mkdir()

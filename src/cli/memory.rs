@@ -58,8 +58,8 @@ pub fn prepare_for_analysis(holds_several_profiles: bool) {
     }
 }
 
-/// For work that holds several Profiles. With huge pages, each of the allocator's partly used blocks
-/// is resident as a whole, which nearly doubles the memory of the process.
+/// For work that holds several Profiles or many forecasts. With huge pages, each of the allocator's
+/// partly used blocks is resident as a whole, which nearly doubles the memory of the process.
 pub fn avoid_huge_pages() {
     // A kernel without them has nothing to turn off.
     #[cfg(target_os = "linux")]

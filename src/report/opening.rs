@@ -149,7 +149,7 @@ fn first_limit(analysis: &Analysis, plan: &Forecast) -> Option<String> {
         is_one.then(|| format!(", which is about {} queries a second", count(rate.round() as u64)));
     let range = leg.and_then(|leg| plan.legs[leg].connections.breaks_at_growth_range);
     let range = range.filter(|_| !is_lower_bound).map(|it| it.map(factor));
-    let range = range.map(|[low, high]| format!(" Chance can move that from {low} to {high}."));
+    let range = range.map(|[low, high]| format!(" By chance it may lie between {low} and {high}."));
     Some(format!(
         "The first limit, {}, is met at {}{} today's traffic{}.{}",
         setting.unwrap_or(limit.title()),

@@ -44,6 +44,9 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments) -> Result<(), Error> {
     crate::memory::prepare_for_analysis(arguments.independent);
+    if arguments.sweep.is_given() {
+        crate::memory::avoid_huge_pages();
+    }
     let analyzer = arguments.sweep.apply(arguments.forecast.analyzer()?)?;
     let analyzer = if arguments.independent { analyzer.independent() } else { analyzer };
     let save = arguments.save.as_deref();

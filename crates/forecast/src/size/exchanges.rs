@@ -133,6 +133,10 @@ impl<'a> LegLayouts<'a> {
         self.hidden_slips.saturating_add(slips_for(self.limits.dropped_today()))
     }
 
+    pub(super) fn group_count(&self) -> usize {
+        self.explained.len()
+    }
+
     /// Shows the exchanges of all zones to `each`.
     pub(crate) fn for_all(&self, mut each: impl FnMut(&Explained<'a>, Tally)) {
         self.explained.iter().zip(&self.tallies).for_each(|(it, &tally)| each(it, tally));

@@ -22,6 +22,7 @@ impl KnownOutcomes {
     /// The model's reach must be a share of the zones, and any will do.
     pub fn new(layouts: &LegLayouts<'_>, mut model: SizeModel<'_>) -> Self {
         let (mut known, mut others) = (Self::default(), Vec::new());
+        known.expected.reserve_exact(2 * layouts.group_count());
         layouts.for_all(|exchange, _| {
             for waits in [false, true] {
                 let expected = model.for_zone(waits).forecast(exchange, Some(&mut others));
@@ -30,6 +31,7 @@ impl KnownOutcomes {
                 known.expected.push((expected, known.others.len() as u32));
             }
         });
+        known.others.shrink_to_fit();
         known.by_zone = layouts.zones.outcomes(&mut model);
         known
     }
