@@ -86,13 +86,13 @@ impl<const SUM: bool> Sample<SUM> {
 
     /// The number of distinct items; unless exact, with a standard error of 1.6%.
     pub fn distinct(&self) -> u64 {
-        match self.rows().get(Self::CAPACITY - 1) {
-            Some(&(hash, _)) => {
-                let share = (hash + 1) as f64 / (1u64 << HASH_BITS) as f64;
-                (((Self::CAPACITY - 1) as f64 / share).round() as u64).max(Self::CAPACITY as u64)
-            }
-            None => self.values.len() as u64,
+        if self.is_exact() {
+            return self.values.len() as u64;
         }
+        let mut hashes = Vec::from_iter(self.values.keys().copied());
+        let last = *hashes.select_nth_unstable(Self::CAPACITY - 1).1;
+        let share = (last + 1) as f64 / (1u64 << HASH_BITS) as f64;
+        (((Self::CAPACITY - 1) as f64 / share).round() as u64).max(Self::CAPACITY as u64)
     }
 
     /// Adds the items of `other`.
