@@ -2,9 +2,9 @@
 
 use std::hash::{Hash, Hasher};
 
-use serde::{Deserialize, Serialize};
+use serde::ser::SerializeTuple;
+use serde::{Deserialize, Serialize, Serializer};
 
-use crate::rrset::is_default;
 use crate::{Bytes, DomainName, LastAnswer, Leg, OptionalKey, Purpose, RrSet, ServerKey};
 
 /// The most RRsets that a layout tells apart. The last one stands for all that follow.
@@ -82,7 +82,10 @@ pub enum QuestionType {
 }
 
 /// The facts about an exchange that belong to no RRset.
-#[derive(Clone, Copy, Debug, Default, Deserialize, Eq, Ord, PartialEq, PartialOrd, Serialize)]
+///
+/// It is stored as a list of its fields, so a new one goes last and has a default. Version 1 stored
+/// their names too, which add a quarter to the text of a large Profile.
+#[derive(Clone, Copy, Debug, Default, Deserialize, Eq, Ord, PartialEq, PartialOrd)]
 pub struct Head {
     /// Who asked whom.
     pub leg: Leg,
@@ -110,20 +113,44 @@ pub struct Head {
     /// OPT, TSIG, and whatever could not be read.
     pub trailer: Bytes,
     /// The part of the trailer that is an EDNS Padding option (RFC 7830), with its code and length.
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(default)]
     pub padding: Bytes,
     /// The type of the question.
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(default)]
     pub question_type: QuestionType,
     /// The server, if the answer is truncated or some plan would change it.
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(default)]
     pub server: ServerKey,
     /// Where to find the optional records, if the answer may lack some.
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(default)]
     pub optional: Option<OptionalKey>,
     /// When the resolver last got a signed answer from the same zone.
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(default)]
     pub last_answer: LastAnswer,
+}
+
+impl Serialize for Head {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut fields = serializer.serialize_tuple(17)?;
+        fields.serialize_element(&self.leg)?;
+        fields.serialize_element(&self.kind)?;
+        fields.serialize_element(&self.delivery)?;
+        fields.serialize_element(&self.partial)?;
+        fields.serialize_element(&self.ipv6)?;
+        fields.serialize_element(&self.own_query)?;
+        fields.serialize_element(&self.query)?;
+        fields.serialize_element(&self.edns_size)?;
+        fields.serialize_element(&self.server_limit)?;
+        fields.serialize_element(&self.truncated)?;
+        fields.serialize_element(&self.question)?;
+        fields.serialize_element(&self.trailer)?;
+        fields.serialize_element(&self.padding)?;
+        fields.serialize_element(&self.question_type)?;
+        fields.serialize_element(&self.server)?;
+        fields.serialize_element(&self.optional)?;
+        fields.serialize_element(&self.last_answer)?;
+        fields.end()
+    }
 }
 
 impl Head {
@@ -268,5 +295,37 @@ impl Hash for Head {
         let rest = rest | (last_answer as u64) << 4;
         state.write_u64(u64::from(server) << 32 ^ rest);
         state.write_u64(optional.map_or(0, |key| key.0.get()));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_head_is_stored_in_the_order_in_which_its_fields_are_read() -> serde_json::Result<()> {
+        for [partial, ipv6, own_query] in [[true, false, false], [false, true, false]] {
+            let head = Head {
+                leg: Leg::Client,
+                kind: Kind::Negative,
+                delivery: Delivery::Retried,
+                partial,
+                ipv6,
+                own_query,
+                query: Some(Bytes(1)),
+                edns_size: Some(Bytes(2)),
+                server_limit: Bytes(3),
+                truncated: Bytes(4),
+                question: Bytes(5),
+                trailer: Bytes(6),
+                padding: Bytes(7),
+                question_type: QuestionType::Any,
+                server: ServerKey::Listed(8),
+                optional: std::num::NonZeroU64::new(9).map(OptionalKey),
+                last_answer: LastAnswer::Recent,
+            };
+            assert_eq!(serde_json::from_str::<Head>(&serde_json::to_string(&head)?)?, head);
+        }
+        Ok(())
     }
 }
