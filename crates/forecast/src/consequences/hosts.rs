@@ -26,17 +26,16 @@ impl Hosts {
         Self { shared: shared.collect(), unused: run.servers.len() as u32 }
     }
 
-    /// The query over TCP that follows a referral, which is the last of the `jobs`.
-    pub fn query_after(&self, jobs: &[Job]) -> Option<Job> {
-        let (referral, index) = (*jobs.last()?, jobs.len() - 1);
+    /// The query over TCP that follows a referral, which is the job with this index.
+    pub fn query_after(&self, referral: Job, index: usize) -> Job {
         let like = self.shared.get((spread(index) * self.shared.len() as f64) as usize);
-        Some(Job {
+        Job {
             after: Some(index as u32),
             due: Moment::default(),
             server: like.copied().flatten().unwrap_or(self.unused + index as u32),
             rounds: 1,
             earlier_gap: None,
             ..referral
-        })
+        }
     }
 }

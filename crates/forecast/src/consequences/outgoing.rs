@@ -193,7 +193,8 @@ impl Workload {
                 // The trace has the next query already if it is signed, or goes over TCP today.
                 let stays_on_tcp = rules[first].reuse.is_some_and(|it| it.stays_on_tcp);
                 if stays_on_tcp && step.retry == 0.0 && step.refers_to_unsigned_zone() {
-                    jobs.extend(hosts.get_or_init(|| Hosts::of(run)).query_after(&jobs));
+                    let hosts = hosts.get_or_init(|| Hosts::of(run));
+                    jobs.push(hosts.query_after(job, jobs.len() - 1));
                     steps.push(index as u32);
                 }
             }

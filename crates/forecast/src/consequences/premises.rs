@@ -61,26 +61,29 @@ impl ServiceModel<'_> {
     /// The keys of today's figures that are not measured in this capture, or never are.
     pub fn basis(&self) -> Vec<(&'static str, Basis)> {
         let keys = PerLeg {
-            upstream: [
-                "today.upstream.connections",
-                "today.upstream.packets",
-                "today.upstream.packets_per_second",
-                "today.upstream.bits_per_second",
-                "today.upstream.connections.breaks_at_growth",
-                "today.upstream.connections.breaks_at_growth_range",
-            ],
-            client: [
-                "today.client.connections",
-                "today.client.packets",
-                "today.client.packets_per_second",
-                "today.client.bits_per_second",
-                "today.client.connections.breaks_at_growth",
-                "today.client.connections.breaks_at_growth_range",
-            ],
+            upstream: (
+                ["today.upstream.connections", "today.upstream.packets"],
+                [
+                    "today.upstream.packets_per_second",
+                    "today.upstream.bits_per_second",
+                    "today.upstream.connections.breaks_at_growth",
+                    "today.upstream.connections.breaks_at_growth_range",
+                ],
+            ),
+            client: (
+                ["today.client.connections", "today.client.packets"],
+                [
+                    "today.client.packets_per_second",
+                    "today.client.bits_per_second",
+                    "today.client.connections.breaks_at_growth",
+                    "today.client.connections.breaks_at_growth_range",
+                ],
+            ),
         };
         let of_leg = |leg: Leg| {
             let is_measured = self.evidence.as_ref().is_some_and(|it| it.figures[leg].1.is_some());
-            keys[leg].into_iter().skip(if is_measured { 2 } else { 0 })
+            let (measurable, always_inferred) = keys[leg];
+            measurable.into_iter().filter(move |_| !is_measured).chain(always_inferred)
         };
         Leg::ALL.into_iter().flat_map(of_leg).map(|key| (key, Basis::Inferred)).collect()
     }
