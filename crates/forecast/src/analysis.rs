@@ -223,6 +223,7 @@ impl Analysis {
                 today: &today,
                 messages: Default::default(),
                 outcomes: Default::default(),
+                any_share: Default::default(),
             }
             .run(stated)
         });

@@ -1,12 +1,13 @@
 //! Forecasts one plan at many values of one setting, and finds where its verdict turns.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use dnsgauge_algorithms::{KeyScheme, Plan};
 use dnsgauge_profile::{Level, PerLeg};
 use serde::Serialize;
 
 use crate::adoption::{Adopters, Queue, Reach};
+use crate::consequences::{AnyShare, Reusable};
 use crate::forecast::{Forecaster, Messages};
 use crate::side_by_side::side_by_side;
 use crate::size::KnownOutcomes;
@@ -107,6 +108,8 @@ pub(crate) struct Sweeper<'a, 'host> {
     pub messages: OnceLock<Messages>,
     /// The outcomes of its exchanges, which no share changes.
     pub outcomes: OnceLock<PerLeg<KnownOutcomes>>,
+    /// The same for the exchanges that are replayed.
+    pub any_share: Arc<AnyShare>,
 }
 
 impl Sweeper<'_, '_> {
@@ -191,7 +194,8 @@ impl Sweeper<'_, '_> {
                 };
                 let known =
                     reach.adopters.map(|_| self.outcomes.get_or_init(|| PerLeg::from_fn(of_leg)));
-                let messages = sizes.messages_from(known, plan, reach, sending);
+                let mut messages = sizes.messages_from(known, plan, reach, sending);
+                messages.reusable = Reusable::sharing(self.any_share.clone());
                 forecaster.within(reach).finish(plan, &messages, Some(today))
             }
         };

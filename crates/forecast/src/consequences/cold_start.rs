@@ -14,6 +14,7 @@ use super::job::{Job, Moment};
 use super::machines::Machines;
 use super::outgoing::{KnownDraws, Workload, pools};
 use super::replay::replay;
+use super::reusable::AnyShare;
 use super::runs::{Runs, spread};
 use crate::adoption::Adopters;
 use crate::size::LegLayouts;
@@ -55,7 +56,7 @@ impl ColdStart {
 
 /// The probability of a fallback for a signed answer, a referral and a zone's keys.
 #[derive(Clone, Copy)]
-struct Chances {
+pub(super) struct Chances {
     answer: f64,
     referral: f64,
     keys: f64,
@@ -140,7 +141,7 @@ impl<'a> ColdStartModel<'a> {
     /// `plan` has the upstream leg before any growth.
     pub fn forecast(
         &self,
-        plan: (&LegForecast, &mut SizeModel<'_>),
+        plan: (&LegForecast, &mut SizeModel<'_>, &AnyShare),
         machines: &Machines,
         growth: f64,
     ) -> ColdStart {
@@ -163,7 +164,7 @@ impl<'a> ColdStartModel<'a> {
     /// The slots that get a start through.
     pub fn slots_needed(
         &self,
-        plan: (&LegForecast, &mut SizeModel<'_>),
+        plan: (&LegForecast, &mut SizeModel<'_>, &AnyShare),
         machines: &Machines,
         growth: f64,
     ) -> Option<u32> {
@@ -172,7 +173,7 @@ impl<'a> ColdStartModel<'a> {
 
     fn under(
         &self,
-        (upstream, sizes): (&LegForecast, &mut SizeModel<'_>),
+        (upstream, sizes, any_share): (&LegForecast, &mut SizeModel<'_>, &AnyShare),
         machines: &Machines,
     ) -> (Workload, Vec<Option<u32>>) {
         let adopters = sizes.reach.adopters;
@@ -182,7 +183,9 @@ impl<'a> ColdStartModel<'a> {
         };
         let chances = match adopters {
             None => [self.chances(of_leg); 2],
-            Some(_) => [false, true].map(|waits| self.chances_if_all(sizes.for_zone(waits))),
+            Some(_) => *any_share.chances.get_or_init(|| {
+                [false, true].map(|waits| self.chances_if_all(sizes.for_zone(waits)))
+            }),
         };
         let waiting = adopters.map(|it| self.waiting(it)).unwrap_or_default();
         let chances = chances.map(|it| it.asked(sizes.asking));

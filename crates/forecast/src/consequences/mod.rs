@@ -27,6 +27,7 @@ mod packets;
 mod plan;
 mod premises;
 mod replay;
+mod reusable;
 mod runs;
 mod start;
 
@@ -38,5 +39,6 @@ pub use self::failures::{Cause, Failures};
 pub use self::latency::Latency;
 pub use self::machines::{LimitBasis, LimitInUse};
 pub(crate) use self::machines::{Machine, Machines, candidate_programs};
-pub(crate) use self::model::{Consequences, Reusable, ServiceModel};
+pub(crate) use self::model::{Consequences, ServiceModel};
+pub(crate) use self::reusable::{AnyShare, Reusable};
 pub(crate) use self::runs::spread;

@@ -1,17 +1,16 @@
 //! Learns from today's traffic what all plans share, and forecasts each plan's consequences.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use dnsgauge_algorithms::Plan;
 use dnsgauge_profile::{Leg, PerLeg, Profile};
 use dnsgauge_software::{Change, Program};
 
-use super::cache::CacheEffect;
 use super::evidence::{Evidence, Samples};
 use super::failures::{self, Loss};
 use super::machines::{LimitBasis, Machines};
 use super::plan::PlanForecast;
-use super::runs::Outcomes;
+use super::reusable::Reusable;
 use super::{CacheUse, Cause, ColdStart, Connections, Failures, Latency};
 use crate::size::LegLayouts;
 use crate::{Coverage, LegForecast, Persistence, Settings, SizeModel, Vantage};
@@ -32,22 +31,6 @@ pub(crate) struct Consequences {
     pub is_unknown: bool,
     /// Whether the plan acts on a resolver whose own queries were not captured.
     pub lacks_upstream: bool,
-}
-
-/// What follows from a plan's messages alone, whatever the load and the limits on connections. It is
-/// worked out on first use.
-#[derive(Clone, Default)]
-pub(crate) struct Reusable {
-    /// The expected outcomes in each run, and the worst.
-    outcomes: OnceLock<Arc<(Vec<Outcomes>, Vec<Outcomes>)>>,
-    cache: OnceLock<Option<CacheEffect>>,
-}
-
-impl Reusable {
-    /// For a cache with other limits.
-    pub fn forget_cache(&mut self) {
-        self.cache.take();
-    }
 }
 
 /// What the consequences of all plans are worked out from.
@@ -128,9 +111,9 @@ impl<'a> ServiceModel<'a> {
                 ..Consequences::default()
             };
         };
-        let cold_start = evidence.cold_start.as_ref();
-        let cold_start =
-            cold_start.map(|it| it.forecast((&legs.upstream, &mut sizes), &self.machines, growth));
+        let cold_start = evidence.cold_start.as_ref().map(|it| {
+            it.forecast((&legs.upstream, &mut sizes, &reusable.any_share()), &self.machines, growth)
+        });
         let cache = *reusable.cache.get_or_init(|| {
             Some(evidence.cache.as_ref()?.forecast((plan, sizes.reach), &self.machines, is_today))
         });
@@ -139,8 +122,7 @@ impl<'a> ServiceModel<'a> {
         legs.upstream.widen(cache.map_or(1.0, |it| it.factor_at_most / refetches));
         legs.client.grow(growth, 1.0);
 
-        let (outcomes, worst) =
-            &**reusable.outcomes.get_or_init(|| evidence.runs.outcomes(&mut sizes).into());
+        let (outcomes, worst) = reusable.outcomes(&evidence.runs, &mut sizes);
         let forecast = PlanForecast { model: self, evidence, outcomes, worst, growth, is_today };
         let mut losses = Vec::new();
         let replays =
@@ -190,11 +172,14 @@ impl<'a> ServiceModel<'a> {
         reusable: &Reusable,
     ) -> Option<u32> {
         let evidence = self.evidence.as_deref()?;
-        let start = evidence.cold_start.as_ref();
-        let to_start =
-            start.and_then(|it| it.slots_needed((upstream[0], &mut sizes), &self.machines, growth));
-        let (outcomes, worst) =
-            &**reusable.outcomes.get_or_init(|| evidence.runs.outcomes(&mut sizes).into());
+        let to_start = evidence.cold_start.as_ref().and_then(|it| {
+            it.slots_needed(
+                (upstream[0], &mut sizes, &reusable.any_share()),
+                &self.machines,
+                growth,
+            )
+        });
+        let (outcomes, worst) = reusable.outcomes(&evidence.runs, &mut sizes);
         PlanForecast { model: self, evidence, outcomes, worst, growth, is_today: false }
             .slots_needed(upstream[1], to_start)
     }

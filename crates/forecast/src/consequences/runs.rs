@@ -1,5 +1,6 @@
 //! Joins the stretches of a trace into unbroken runs, which can be replayed.
 
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use dnsgauge_profile::{
@@ -14,6 +15,7 @@ use rayon::prelude::*;
 use super::Machines;
 use super::cuts::{self, Cut, Pauses};
 use super::outgoing::KnownDraws;
+use super::reusable::AnyShare;
 use crate::size::Explained;
 use crate::{Outcome, ServerRules, SizeModel, ratio};
 
@@ -124,6 +126,10 @@ pub(super) struct Run<'a> {
 /// The outcome of each shape of a run under one plan.
 pub(super) type Outcomes = Vec<Outcome>;
 
+/// The expected and the worst outcome of each layout of a run, for a zone that has changed and for one
+/// that waits.
+pub(super) type OutcomesOfLayouts = Vec<[OnceLock<(Outcome, Outcome)>; 2]>;
+
 /// All runs of a trace.
 pub(super) struct Runs<'a> {
     pub all: Vec<Run<'a>>,
@@ -185,18 +191,23 @@ impl<'a> Runs<'a> {
     }
 
     /// The expected outcomes in each run, and the worst that the servers' rules allow.
-    pub fn outcomes(&self, model: &mut SizeModel<'_>) -> (Vec<Outcomes>, Vec<Outcomes>) {
-        let of_run = |run: &Run<'_>| {
-            let mut known = vec![[None; 2]; run.layouts.len()];
+    pub fn outcomes(
+        &self,
+        model: &mut SizeModel<'_>,
+        any_share: &AnyShare,
+    ) -> (Vec<Outcomes>, Vec<Outcomes>) {
+        let unknown = |run: &Run<'_>| vec![Default::default(); run.layouts.len()];
+        let known = any_share.outcomes.get_or_init(|| self.all.iter().map(unknown).collect());
+        let of_run = |(run, known): (&Run<'_>, &OutcomesOfLayouts)| {
             let of_shape = |&Shape { layout: index, zone, turn }| {
                 let exchange = &run.layouts[index];
                 let waits = model.reach.waits(exchange.layout, zone, turn);
                 *known[index][usize::from(waits)]
-                    .get_or_insert_with(|| model.for_zone(waits).expected_and_worst(exchange))
+                    .get_or_init(|| model.for_zone(waits).expected_and_worst(exchange))
             };
             run.shapes.iter().map(of_shape).unzip()
         };
-        self.all.iter().map(of_run).unzip()
+        self.all.iter().zip(known).map(of_run).unzip()
     }
 }
 
