@@ -199,6 +199,10 @@ impl Analyzer {
     ) -> Result<inner::Analysis, Error> {
         let plans = self.plans();
         let settings = self.settings_for(profile)?;
+        let left_out = &profile.verifications.left_out;
+        if left_out.iter().any(|&it| settings.resolver.is_none_or(|named| named == it)) {
+            return Err(Error::SoftwareLeftOut);
+        }
         inner::Analysis::check(profile, &settings)
             .map_err(|error| Error::SoftwareSetting(error.into()))?;
         // MACs, hashes and key fetches are priced as multiples of one algorithm's verification.

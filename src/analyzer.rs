@@ -136,6 +136,14 @@ impl Analyzer {
         Ok(self)
     }
 
+    /// If a [`resolver`](Self::resolver) has been named, infers verifications by its rules alone, which
+    /// can be faster. A capture's Profile then serves no other software, and cannot be saved.
+    pub fn named_resolver_only(mut self) -> Self {
+        let is_other = |it: &Resolver| self.settings.resolver.is_some_and(|named| named != *it);
+        self.reading.software_left_out = Resolver::ALL.into_iter().filter(is_other).collect();
+        self
+    }
+
     /// States that the capture holds one packet in `rate`, so that counts and rates are scaled up.
     pub fn sample_rate(mut self, rate: u32) -> Result<Self, Error> {
         check_range(Setting::SampleRate, f64::from(rate), 1.0..=1e6)?;

@@ -130,6 +130,12 @@ pub enum Error {
          observed; keep the statistics and the zone, which give the same result again"
     )]
     StatisticsNotSaved,
+    /// A Profile that serves one software was to be saved, or to be forecast for other software.
+    #[error(
+        "the Profile holds the verifications of one resolver's software only; \
+         read the capture again for all software"
+    )]
+    SoftwareLeftOut,
     /// Statistics were read with another server or other zones than they are forecast with.
     #[error(
         "the answers behind statistics are inferred when they are read, from the server's software \

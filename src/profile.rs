@@ -55,10 +55,12 @@ impl Profile {
     }
 
     /// Writes the Profile, whole or not at all. It never replaces a capture or a private key. One that
-    /// [is inferred](Self::is_inferred) is refused.
+    /// [is inferred](Self::is_inferred) or [serves one software](Analyzer::named_resolver_only) is refused.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<(), Error> {
         if self.is_inferred() {
             return Err(Error::StatisticsNotSaved);
+        } else if !self.0.verifications.left_out.is_empty() {
+            return Err(Error::SoftwareLeftOut);
         }
         Ok(files::write(path.as_ref(), |file| {
             let mut encoder = zstd::Encoder::new(file, 3)?;

@@ -41,6 +41,11 @@ pub struct FullOutput {
 }
 
 impl Output {
+    /// Whether one report of a series has every figure.
+    pub fn is_complete(&self) -> bool {
+        matches!(self.format, Format::Json)
+    }
+
     pub fn print(&self, report: &impl Report) -> Result<(), Error> {
         self.print_unless(false, report)
     }
@@ -86,6 +91,11 @@ impl Output {
 }
 
 impl FullOutput {
+    /// Whether it has every figure, and not only the first table.
+    pub fn is_complete(&self) -> bool {
+        self.output.is_complete() || self.details || self.html.is_some()
+    }
+
     /// Fails before any work is done if the report, or the file to `save`, cannot be written.
     pub fn check<'a>(
         &self,

@@ -97,7 +97,7 @@ impl Analyzer {
                 return Err(source.error(InputError::CountsWithoutTraffic));
             }
             (Some(_), _) => None,
-            (None, _) => Some(self.read(traffic)?.0),
+            (None, _) => Some(self.clone().named_resolver_only().read(traffic)?.0),
         };
         let today =
             profile.as_ref().and_then(|it| Verifications::infer(it, self.settings.resolver, &[]));

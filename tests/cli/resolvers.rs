@@ -8,11 +8,11 @@ use serde_json::Value;
 use crate::support::capture::*;
 use crate::support::*;
 
-/// The addresses in the demo, and in the runs that were recorded with it.
+/// The addresses in the recorded runs.
 const RESOLVER: [u8; 4] = [127, 0, 0, 53];
 const STUB: [u8; 4] = [127, 0, 9, 1];
 
-/// The demo's verifications, as counted in Unbound.
+/// The verifications of the lab run, as counted in Unbound.
 const COUNTED: f64 = 1451.0;
 
 fn ends(frame: &Frame) -> [[u8; 4]; 2] {
@@ -429,4 +429,54 @@ fn resolvers_share_their_cores_only_if_those_are_stated() {
     let [one, two, sharing] = ["a", "a b", "a b --cores 1"].map(plan);
     assert_eq!([&one, &two, &sharing].map(|it| &it["verdict"]), ["caution", "caution", "critical"]);
     assert_near(number(&two["breaks_at_growth"]), number(&one["breaks_at_growth"]), 0.02);
+}
+
+#[test]
+fn inference_for_the_named_software_alone_gives_its_figures_and_serves_no_other() {
+    let frames = lab_run();
+    let (scratch, all) = (Scratch::new(), Resolver::ALL);
+    for (skipped, named) in [0, 2000].into_iter().flat_map(|it| all.map(|named| (it, named))) {
+        let capture = scratch.write("capture", pcap(RAW_IP, &frames[skipped..])).path("capture");
+        let unnamed = dnsgauge::Analyzer::new().plan("mldsa44").unwrap();
+        let analyzer = unnamed.clone().resolver(named.name()).unwrap();
+        let whole = analyzer.read([&capture]).unwrap();
+        let mut alone = analyzer.clone().named_resolver_only().read([&capture]).unwrap();
+
+        let work = alone.details().verifications.total();
+        assert!(all.iter().all(|&it| (work[it].estimate.0 > 0) == (it == named)), "{named:?}");
+        let [mut expected, found] =
+            [&whole, &alone].map(|it| analyzer.analyze(it).unwrap().details().clone());
+        expected.verifications.as_mut().unwrap().by_resolver.retain(|&it, _| it == named);
+        let json = |it| serde_json::to_value::<&Analysis>(it).unwrap();
+        assert_eq!(json(&found), json(&expected), "{named:?} after {skipped}");
+
+        // The sum with a whole Profile still lacks a part of the others' work.
+        alone.merge(&whole).unwrap();
+        let other = unnamed.clone().resolver(all[(named as usize + 1) % 4].name()).unwrap();
+        let refusals = [unnamed.analyze(&alone).err(), other.analyze(&alone).err()];
+        for error in refusals.into_iter().chain([alone.save(scratch.path("profile")).err()]) {
+            assert!(matches!(error, Some(dnsgauge::Error::SoftwareLeftOut)), "{error:?}");
+        }
+    }
+}
+
+#[test]
+fn naming_the_software_leaves_the_others_in_a_saved_profile_and_in_a_full_report() {
+    let (scratch, command) = (Scratch::new(), "analyze --demo --plan mldsa44 --resolver knot");
+    let first_table = scratch.run(command).ok();
+    assert_eq!(
+        scratch.run(&format!("{command} --format csv --save saved")).ok(),
+        scratch.run(&format!("{command} --format csv")).ok()
+    );
+    let saved = scratch.run("analyze saved --plan current --format json").json();
+    let demo = scratch.run("analyze --demo --plan current --format json").json();
+    assert_eq!(saved["verifications"], demo["verifications"]);
+    let full = scratch.run(&format!("{command} --format json")).json();
+    assert_eq!(full["verifications"]["by_resolver"], saved["verifications"]["by_resolver"]);
+    assert_eq!(full["verifications"]["by_resolver"].as_object().unwrap().len(), 4);
+    scratch.run(&format!("{command} --html report")).ok();
+    let html = String::from_utf8(scratch.read("report")).unwrap();
+    let details = scratch.run(&format!("{command} --details")).ok();
+    let has_all = [first_table, details, html].map(|it| it.contains("PowerDNS Recursor"));
+    assert_eq!(has_all, [false, true, true]);
 }

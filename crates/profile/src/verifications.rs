@@ -1,6 +1,6 @@
 //! The signature verifications that a resolver is inferred to have made.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::{AddAssign, Index, IndexMut, SubAssign};
 
 use serde::{Deserialize, Serialize};
@@ -187,6 +187,9 @@ pub struct Verifications {
     pub by_key: BTreeMap<KeyClass, Workload>,
     /// The evidence behind it.
     pub indicators: Counts<Indicator>,
+    /// The software whose rules were not applied to all of the traffic. Its work is unknown here, in
+    /// the timeline and in the fleet, so such a Profile is never saved.
+    pub left_out: BTreeSet<Resolver>,
 }
 
 impl Verifications {
@@ -203,6 +206,7 @@ impl Verifications {
             *self.by_key.entry(class).or_default() += workload;
         }
         self.indicators.merge(&other.indicators);
+        self.left_out.extend(&other.left_out);
     }
 }
 
@@ -211,16 +215,18 @@ struct Stored {
     by_key: Vec<(KeyClass, Workload)>,
     #[serde(rename = "clues")]
     indicators: Counts<Indicator>,
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    left_out: BTreeSet<Resolver>,
 }
 
 impl From<Stored> for Verifications {
-    fn from(Stored { by_key, indicators }: Stored) -> Self {
-        Self { by_key: by_key.into_iter().collect(), indicators }
+    fn from(Stored { by_key, indicators, left_out }: Stored) -> Self {
+        Self { by_key: by_key.into_iter().collect(), indicators, left_out }
     }
 }
 
 impl From<Verifications> for Stored {
-    fn from(Verifications { by_key, indicators }: Verifications) -> Self {
-        Self { by_key: by_key.into_iter().collect(), indicators }
+    fn from(Verifications { by_key, indicators, left_out }: Verifications) -> Self {
+        Self { by_key: by_key.into_iter().collect(), indicators, left_out }
     }
 }

@@ -51,6 +51,7 @@ pub fn exception(failure: Failure) -> PyErr {
         | Failure::Check(_)
         | Failure::StatisticsReadOtherwise
         | Failure::StatisticsNotSaved
+        | Failure::SoftwareLeftOut
         | Failure::NoInput => SettingError::new_err(message),
         _ if failure.setting().is_some() => SettingError::new_err(message),
         _ => Error::new_err(message),

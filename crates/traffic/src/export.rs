@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use dnsgauge_capture::{AddressBook, Input, Meter, Progress, ReadError, discover};
-use dnsgauge_profile::{DomainName, Profile, Timestamp, ZoneLayout};
+use dnsgauge_profile::{DomainName, Profile, Resolver, Timestamp, ZoneLayout};
 
 use crate::pairing::Paired;
 use crate::pipeline::Pipeline;
@@ -44,7 +44,7 @@ pub struct Exchanges {
     inputs: Vec<Input>,
     settings: ReadSettings,
     first_pass: Recorder,
-    /// The Profile of all inputs.
+    /// The Profile of all inputs. It lacks verifications, which no exchange shows.
     pub profile: Profile,
 }
 
@@ -55,9 +55,10 @@ impl Exchanges {
         settings: &ReadSettings,
         progress: &mut dyn FnMut(Progress),
     ) -> Result<Self, ReadError> {
-        let pipeline = Pipeline::new(settings);
-        let (profile, first_pass) = pass(&inputs, settings, pipeline, progress, |_, _| {})?;
-        Ok(Self { inputs, settings: settings.clone(), first_pass, profile })
+        let settings = ReadSettings { software_left_out: Resolver::ALL.into(), ..settings.clone() };
+        let pipeline = Pipeline::new(&settings);
+        let (profile, first_pass) = pass(&inputs, &settings, pipeline, progress, |_, _| {})?;
+        Ok(Self { inputs, settings, first_pass, profile })
     }
 
     /// Makes the second pass, and shows each exchange to `each` when it has ended. Setting `cancel`

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use dnsgauge_capture::Ports;
-use dnsgauge_profile::DomainName;
+use dnsgauge_profile::{DomainName, Resolver};
 
 /// The choices that are fixed when traffic is read.
 #[derive(Clone, Debug, Default)]
@@ -19,6 +19,8 @@ pub struct ReadSettings {
     pub chosen_zones: BTreeSet<DomainName>,
     /// Whether each file is a separate capture, as when files come from different sites.
     pub is_independent: bool,
+    /// The software that no verifications are inferred for, as nothing will ask for them.
+    pub software_left_out: BTreeSet<Resolver>,
     /// The cores to read on, if not all. The Profile does not depend on them.
     pub cores: Option<usize>,
     /// Set this from any thread to end the reading with `ReadErrorKind::Cancelled`. A read that is

@@ -50,6 +50,8 @@ pub fn run(arguments: Arguments) -> Result<(), Error> {
     let analyzer = arguments.sweep.apply(arguments.forecast.analyzer()?)?;
     let analyzer = if arguments.independent { analyzer.independent() } else { analyzer };
     let save = arguments.save.as_deref();
+    let shows_all_software = save.is_some() || arguments.output.is_complete();
+    let analyzer = if shows_all_software { analyzer } else { analyzer.named_resolver_only() };
     save.iter().try_for_each(|save| files::allow_adding_to_profile(save, &arguments.inputs))?;
     save.iter().try_for_each(|save| files::check_sum_is_elsewhere(save, &arguments.inputs))?;
     arguments.output.check(&arguments.inputs, save)?;

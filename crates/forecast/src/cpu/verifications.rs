@@ -31,7 +31,7 @@ pub struct Verifications {
     /// Whether some software was chosen for having the highest estimate, as it was neither named
     /// nor recognised.
     pub resolver_is_assumed: bool,
-    /// What the rules of each software would give for all resolvers.
+    /// What the rules of each software would give for all resolvers, if the Profile has them.
     pub by_resolver: BTreeMap<Resolver, Range>,
     /// By root, TLD and lower zones.
     pub by_level: Vec<Part>,
@@ -148,7 +148,9 @@ impl Verifications {
             0.0 => 0.0,
             all => (done[it as usize] / all).min(1.0),
         };
+        let left_out = &profile.verifications.left_out;
         let alone = |it| (it, Range::of(&total, &Rules::among(vec![it], &total), uncertainty).0);
+        let known = Resolver::ALL.into_iter().filter(|it| !left_out.contains(it));
         Self {
             range,
             peak_per_second: 0.0,
@@ -159,7 +161,7 @@ impl Verifications {
                 .or(first)
                 .unwrap_or(Resolver::Unbound),
             resolver_is_assumed: is_assumed || resolvers.is_empty() && named.is_none(),
-            by_resolver: Resolver::ALL.map(alone).into(),
+            by_resolver: known.map(alone).collect(),
             by_level: Vec::new(),
             by_role: Vec::new(),
             by_level_and_role: Vec::new(),

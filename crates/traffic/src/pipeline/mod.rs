@@ -44,7 +44,7 @@ impl Pipeline {
             summariser: Summariser::new(settings),
             connections: Connections::default(),
             recorder: Recorder::new(resolvers.collect()),
-            counts: Counts::new(),
+            counts: Counts::new(&settings.software_left_out),
             settings: settings.clone(),
         }
     }

@@ -1,11 +1,12 @@
 //! The stage that counts messages, by second and by kind, and infers verifications.
 
+use std::collections::BTreeSet;
 use std::mem::replace;
 
 use dnsgauge_capture::Address;
 use dnsgauge_profile::{
-    Counter, Delivery, Kind, Leg, Losses, Metric, Pairing, PerLeg, Profile, ResolverTraffic,
-    Timestamp,
+    Counter, Delivery, Kind, Leg, Losses, Metric, Pairing, PerLeg, Profile, Resolver,
+    ResolverTraffic, Timestamp,
 };
 
 use super::findings::Finding;
@@ -53,12 +54,12 @@ impl Stage for MessageCounts {
 }
 
 impl MessageCounts {
-    pub fn new() -> Self {
+    pub fn new(software_left_out: &BTreeSet<Resolver>) -> Self {
         Self {
             tallies: PerLeg::from_fn(|_| Tallies::new()),
             seconds: Seconds::new(),
             sampled_parts: SampledParts::new(),
-            inference: Inference::new(),
+            inference: Inference::new(software_left_out),
             has_resolver: false,
             resolvers: ResolverTable::default(),
         }

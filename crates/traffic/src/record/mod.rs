@@ -30,6 +30,7 @@ mod top_names;
 mod unnamed_addresses;
 mod verifications;
 
+use std::collections::BTreeSet;
 use std::mem::{replace, swap, take};
 use std::time::Duration;
 
@@ -78,9 +79,10 @@ pub struct Counts {
 }
 
 impl Counts {
-    pub fn new() -> Self {
+    pub fn new(software_left_out: &BTreeSet<Resolver>) -> Self {
         let (layouts, sketches) = Default::default();
-        Self { service: ServiceRecorder::new(), messages: MessageCounts::new(), layouts, sketches }
+        let messages = MessageCounts::new(software_left_out);
+        Self { service: ServiceRecorder::new(), messages, layouts, sketches }
     }
 
     /// Halves the table of layouts and the stretches of the trace, before anything is counted.

@@ -76,6 +76,8 @@ pub fn run(arguments: Arguments) -> Result<Status, Error> {
     crate::memory::avoid_huge_pages();
     // Measuring this machine at each interval would take CPU from the capture.
     let analyzer = arguments.forecast.analyzer()?.measure_host_now()?;
+    let shows_all_software = arguments.save.is_some() || arguments.output.is_complete();
+    let analyzer = if shows_all_software { analyzer } else { analyzer.named_resolver_only() };
     if let Some(folder) = &arguments.save {
         fs::create_dir_all(folder).map_err(|error| FileError::Write(folder.clone(), error))?;
         files::check_writable(&folder.join("profile"))?;

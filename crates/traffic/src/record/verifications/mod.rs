@@ -16,6 +16,7 @@ mod waiting;
 mod warmth;
 mod zones;
 
+use std::collections::BTreeSet;
 use std::hash::{Hash, Hasher};
 use std::mem::take;
 
@@ -23,7 +24,7 @@ use dnsgauge_profile::{
     Counter, Counts, Eviction, Indicator, KeyClass, KeyRole, Profile, Resolver, ResolverTraffic,
     Timestamp, Workload,
 };
-use dnsgauge_software::ResolverSoftware;
+use dnsgauge_software::{ResolverSoftware, Verifying};
 use dnsgauge_wire::Type;
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
@@ -53,6 +54,11 @@ impl Hash for Class {
 }
 
 pub struct Inference {
+    /// The software in view, with its rules.
+    software: Vec<(Resolver, Verifying)>,
+    left_out: BTreeSet<Resolver>,
+    /// Whether any of those rules depends on what a resolver has cached.
+    follows_cache: bool,
     waiting: Waiting,
     zones: Zones,
     cache: Cache,
@@ -70,8 +76,13 @@ pub struct Inference {
 }
 
 impl Inference {
-    pub fn new() -> Self {
+    pub fn new(left_out: &BTreeSet<Resolver>) -> Self {
+        let in_view = Resolver::ALL.into_iter().filter(|it| !left_out.contains(it));
+        let software = Vec::from_iter(in_view.map(|it| (it, ResolverSoftware::of(it).verifying)));
         Self {
+            follows_cache: software.iter().any(|(_, rules)| rules.on_demand || !rules.repeated_ds),
+            software,
+            left_out: left_out.clone(),
             waiting: Waiting::new(),
             zones: Zones::default(),
             cache: Cache::default(),
@@ -103,7 +114,7 @@ impl Inference {
         self.zones.received(response);
         if message.rrsig_records > 0 {
             let resolver = resolvers.of(asker);
-            if !resolver.started_cold && !resolver.is_proxy {
+            if self.follows_cache && !resolver.started_cold && !resolver.is_proxy {
                 self.warmth.received(response);
             }
             let signed = response.records.iter().filter(|set| set.signer.is_some());
@@ -156,6 +167,7 @@ impl Inference {
         profile.reading.evictions.add(Eviction::SecureZones, take(&mut self.zones.evicted));
         profile.reading.evictions.add(Eviction::HeldRrsets, take(&mut self.cache.evicted));
         profile.verifications.indicators = self.take_indicators(&groups);
+        profile.verifications.left_out.clone_from(&self.left_out);
         profile.verifications.by_key =
             self.work.iter_mut().map(|(key, work)| (key.0, take(work))).collect();
         let part = |group: Group| {
@@ -225,16 +237,18 @@ impl Inference {
                 self.zones.guess()
             }
         };
-        let state = self.cache.state(arrival, resolver);
-        let mut on_demand = self.on_demand(arrival, resolver, state);
-        if arrival.connection > 0 {
-            on_demand.high = on_demand.high.max(self.high_with_own_cache(arrival, resolver));
+        let (mut on_demand, mut is_repeated_ds) = (Chance::ALWAYS, false);
+        if self.follows_cache {
+            let state = self.cache.state(arrival, resolver);
+            on_demand = self.on_demand(arrival, resolver, state);
+            if arrival.connection > 0 {
+                on_demand.high = on_demand.high.max(self.high_with_own_cache(arrival, resolver));
+            }
+            is_repeated_ds =
+                arrival.part == Part::ReferralDs && matches!(state, State::Held | State::Fresh);
         }
-        let is_repeated_ds =
-            arrival.part == Part::ReferralDs && matches!(state, State::Held | State::Fresh);
         let (mut work, counters) = (Workload::default(), seconds.at(arrival.time));
-        for software in Resolver::ALL {
-            let rules = &ResolverSoftware::of(software).verifying;
+        for &(software, ref rules) in &self.software {
             let chance = secure * software_rules::verifications(rules, arrival);
             let uses_cache = rules.on_demand || is_repeated_ds && !rules.repeated_ds;
             work[software] = if uses_cache { chance * on_demand } else { chance }.span();
