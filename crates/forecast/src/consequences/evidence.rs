@@ -13,7 +13,6 @@ use super::latency::LatencyModel;
 use super::machines::{LimitBasis, Machines};
 use super::outgoing::{Replays, Workload};
 use super::packets::PacketModel;
-use super::reusable::AnyShare;
 use super::runs::{Outcomes, Runs};
 use super::{failures, habits};
 use crate::size::LegLayouts;
@@ -66,10 +65,8 @@ impl<'a> Samples<'a> {
         servers: ServerRules<'a>,
     ) -> Option<Self> {
         let (service, runs) = (profile.whole_service()?, Runs::new(profile, machines, &servers));
-        let (outcomes, _) = runs.outcomes(
-            &mut SizeModel::new(&Plan::Current, settings.scope, None, servers),
-            &AnyShare::default(),
-        );
+        let (outcomes, _) =
+            runs.outcomes(&mut SizeModel::new(&Plan::Current, settings.scope, None, servers), None);
         let totals = profile.timeline.totals();
         let lookups = totals[Counter::CacheHits].saturating_add(totals[Counter::CacheMisses]);
         let hits = ratio(totals[Counter::CacheHits], lookups).map(|share| (share, lookups as f64));

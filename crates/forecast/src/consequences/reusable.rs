@@ -41,7 +41,7 @@ impl Reusable {
         runs: &Runs<'_>,
         sizes: &mut SizeModel<'_>,
     ) -> &(Vec<Outcomes>, Vec<Outcomes>) {
-        self.outcomes.get_or_init(|| runs.outcomes(sizes, &self.any_share()).into())
+        self.outcomes.get_or_init(|| runs.outcomes(sizes, self.any_share.as_deref()).into())
     }
 
     /// For a cache with other limits.

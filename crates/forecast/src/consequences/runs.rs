@@ -1,5 +1,6 @@
 //! Joins the stretches of a trace into unbroken runs, which can be replayed.
 
+use std::borrow::Cow;
 use std::sync::OnceLock;
 use std::time::Duration;
 
@@ -194,11 +195,14 @@ impl<'a> Runs<'a> {
     pub fn outcomes(
         &self,
         model: &mut SizeModel<'_>,
-        any_share: &AnyShare,
+        any_share: Option<&AnyShare>,
     ) -> (Vec<Outcomes>, Vec<Outcomes>) {
         let unknown = |run: &Run<'_>| vec![Default::default(); run.layouts.len()];
-        let known = any_share.outcomes.get_or_init(|| self.all.iter().map(unknown).collect());
-        let of_run = |(run, known): (&Run<'_>, &OutcomesOfLayouts)| {
+        let of_all = || self.all.iter().map(unknown).collect();
+        let shared = any_share.map(|it| it.outcomes.get_or_init(of_all));
+        let of_run = |(place, run): (usize, &Run<'_>)| {
+            // Unless they are shared, only one run's are in memory at a time.
+            let known = shared.map_or_else(|| Cow::Owned(unknown(run)), |it| Cow::from(&it[place]));
             let of_shape = |&Shape { layout: index, zone, turn }| {
                 let exchange = &run.layouts[index];
                 let waits = model.reach.waits(exchange.layout, zone, turn);
@@ -207,7 +211,7 @@ impl<'a> Runs<'a> {
             };
             run.shapes.iter().map(of_shape).unzip()
         };
-        self.all.iter().zip(known).map(of_run).unzip()
+        self.all.iter().enumerate().map(of_run).unzip()
     }
 }
 
