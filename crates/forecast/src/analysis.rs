@@ -196,6 +196,7 @@ impl Analysis {
             || forecaster.today(&messages_today),
             || Queue::if_needed(profile, settings),
         );
+        drop(messages_today);
         let adopters = Adopters::if_some(profile, queue.as_ref(), settings.adoption.share);
         let forecaster = forecaster.within(Reach::stated(settings, adopters.as_ref()));
         let planned = service.with_connections(asking.connections);

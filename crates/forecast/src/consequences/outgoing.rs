@@ -140,10 +140,10 @@ impl Workload {
 
     fn of_run(run: &Run<'_>, outcomes: &Outcomes, runs: &Runs<'_>, machines: &Machines) -> Self {
         let ((rules, threads_of), loss) = (pools(&run.resolvers, machines), runs.loss);
-        let share = run.outgoing().filter(|it| outcomes[it.shape].needs_tcp()).count() as f64
-            / run.outgoing().count().max(1) as f64;
-        let (mut jobs, mut steps, mut random) =
-            (Vec::new(), Vec::new(), fastrand::Rng::with_seed(0));
+        let over_tcp = run.outgoing().filter(|it| outcomes[it.shape].needs_tcp()).count();
+        let share = over_tcp as f64 / run.outgoing().count().max(1) as f64;
+        let (mut jobs, mut steps) = (Vec::with_capacity(over_tcp), Vec::with_capacity(over_tcp));
+        let mut random = fastrand::Rng::with_seed(0);
         let mut ends = vec![Progress::default(); run.steps.len()];
         // When the resolver learns of each server under the plan, once a step has asked it.
         let mut learned = vec![None; run.servers.len()];

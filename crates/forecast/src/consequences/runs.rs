@@ -1,7 +1,7 @@
 //! Joins the stretches of a trace into unbroken runs, which can be replayed.
 
 use std::borrow::Cow;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use dnsgauge_profile::{
@@ -125,7 +125,7 @@ pub(super) struct Run<'a> {
 }
 
 /// The outcome of each shape of a run under one plan.
-pub(super) type Outcomes = Vec<Outcome>;
+pub(super) type Outcomes = Arc<Vec<Outcome>>;
 
 /// The expected and the worst outcome of each layout of a run, for a zone that has changed and for one
 /// that waits.
@@ -209,7 +209,9 @@ impl<'a> Runs<'a> {
                 *known[index][usize::from(waits)]
                     .get_or_init(|| model.for_zone(waits).expected_and_worst(exchange))
             };
-            run.shapes.iter().map(of_shape).unzip()
+            let (expected, worst): (Vec<_>, Vec<_>) = run.shapes.iter().map(of_shape).unzip();
+            let expected = Arc::new(expected);
+            (expected.clone(), if worst == *expected { expected } else { Arc::new(worst) })
         };
         self.all.iter().enumerate().map(of_run).unzip()
     }
