@@ -97,6 +97,35 @@ fn either_direction_alone_is_named_as_one_way() {
 }
 
 #[test]
+fn a_whole_capture_of_a_busy_resolver_lacks_only_its_cores() {
+    let run = lab_run();
+    let (start, length) = (run[0].micros, run[run.len() - 1].micros - run[0].micros + 1);
+    let faster = |copy: u64, frame: &Frame| {
+        Frame::new(start + (copy * length + frame.micros - start) / 200, frame.data.clone())
+    };
+    let copies = (0..8).flat_map(|copy| run.iter().map(move |frame| faster(copy, frame)));
+    let busy = pcap(RAW_IP, &Vec::from_iter(copies));
+    let report = analyze(&busy, "--plan ecdsap256");
+    assert!(number(&report["today"]["cpu"]["peak_share"]) > 1.0);
+    for forecast in [&report["today"], &report["forecasts"][0]] {
+        assert_eq!(forecast["verdict"], "unknown");
+        assert_eq!(forecast["limited_by"], "unknown_limit");
+    }
+    assert_eq!(verdicts(&analyze(&busy, "--plan ecdsap256 --cores 64")), ["ok"]);
+
+    // Advised threads are judged as stated ones are.
+    let plan = &report["forecasts"][0];
+    let advice = plan["advice"].as_array().unwrap();
+    let threads = advice.iter().find(|it| it["setting"] == "num-threads").unwrap();
+    let flags = format!("--plan ecdsap256 --cores {}", threads["value"].as_str().unwrap());
+    let stated = &analyze(&busy, &flags)["forecasts"][0];
+    assert_eq!(plan["with_advice"]["verdict"], stated["verdict"]);
+    let [advised, stated] =
+        [&plan["with_advice"], stated].map(|it| number(&it["breaks_at_growth"]));
+    assert!((advised / stated - 1.0).abs() < 0.01, "{advised} for {stated}");
+}
+
+#[test]
 fn a_partial_capture_is_not_hidden_by_a_whole_one() {
     let scratch = Scratch::new();
     scratch.write("whole", LAB_RUN).write("sampled", sampled(20, 1));

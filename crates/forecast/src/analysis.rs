@@ -178,6 +178,7 @@ impl Analysis {
             slowness: slowness.unwrap_or(1.0),
             cores,
             are_cores_each: settings.cores.is_none(),
+            is_assumed: settings.cores.is_none() && !settings.is_host_stated,
         });
         let udp_limit = settings.udp_limit.or_else(|| service.machines.stated_udp_limit(profile));
         let (is_minimal, asking) = (machine.limits.minimal_responses.value, settings.asking);

@@ -22,6 +22,8 @@ pub(crate) struct Evidence<'a> {
     pub thresholds: &'a Thresholds,
     pub legs: &'a PerLeg<LegForecast>,
     pub cpu: &'a Cpu,
+    /// The least multiple of the assumed cores that the machine has.
+    pub least_machine: f64,
     pub findings: &'a [Judgement],
     pub verifications: Option<&'a Verifications>,
 }
@@ -116,7 +118,11 @@ impl Evidence<'_> {
         let most = self.cpu.judged_share().map(|share| share * factor * (1.0 + chance));
         // The loss may also lie in a few seconds. In a scaled sample, chance would look like that.
         let local = self.cpu.burst_if_answered.filter(|_| self.coverage.sample_rate.is_none());
-        [most, local].into_iter().any(|share| self.thresholds.cpu.judge(share) > verdict)
+        [most, local].into_iter().any(|share| self.judge_cpu(share) > verdict)
+    }
+
+    fn judge_cpu(&self, share: Option<f64>) -> Verdict {
+        self.thresholds.cpu.judge(share.map(|it| it / self.least_machine))
     }
 
     /// Whether the traffic that a scaled sample stands for may call for caution.
@@ -128,8 +134,7 @@ impl Evidence<'_> {
         };
         let range = self.verifications.map(|it| it.range);
         let most = range.map_or(1.0, |it| it.high as f64 / it.estimate.max(1) as f64);
-        let may_be_busy =
-            self.cpu.judged_share().is_some_and(|it| it * most > self.thresholds.cpu.caution);
+        let may_be_busy = self.judge_cpu(self.cpu.judged_share().map(|it| it * most)) > Verdict::Ok;
         self.coverage.sample_rate.is_some()
             && (may_be_busy || Leg::ALL.into_iter().any(may_fall_back))
     }

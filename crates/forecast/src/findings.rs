@@ -50,7 +50,11 @@ impl Measures<'_> {
         let cpu = self.cpu.and_then(Cpu::judged_share);
         let cpu = match self.cpu_seen {
             None => (limits.cpu.judge(cpu), Limit::Cpu),
-            Some(seen) => (unknown_if(cpu > Some(seen)), Limit::UnknownLimit),
+            // The machine may be just large enough for today, or have any room beyond that.
+            Some(seen) => {
+                let at_most = limits.cpu.judge(cpu.map(|share| share / seen));
+                (unknown_if(at_most != Verdict::Ok), Limit::UnknownLimit)
+            }
         };
         let lacks_link_share = it.lacks_evidence && self.is_link_stated;
         let others = [

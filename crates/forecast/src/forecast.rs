@@ -178,7 +178,7 @@ impl<'a> Forecaster<'a, '_> {
         let mut cpu = cpu.unwrap_or_default();
         cpu.is_lower_bound =
             cpu.peak_share.is_some() && legs.upstream.signs.may_fall_back > 0 && today.is_some();
-        let is_machine_stated = settings.cores.is_some() || settings.is_host_stated;
+        let is_machine_assumed = self.cpu.is_some_and(|it| it.is_assumed);
         let cpu_today = today.map_or(&cpu, |today| &today.cpu).judged_share();
         // Statistics may be of any number of machines, so one core is only the least that there is.
         let cpu_today =
@@ -189,7 +189,7 @@ impl<'a> Forecaster<'a, '_> {
             thresholds: &settings.thresholds,
             legs: &worst,
             cpu: worst_cpu.as_ref(),
-            cpu_seen: cpu_today.filter(|&share| share > 1.0 && !is_machine_stated),
+            cpu_seen: cpu_today.filter(|&share| share > 1.0 && is_machine_assumed),
             consequences: &consequences,
             today_latency: today.and_then(|today| today.latency_ms.mean),
             link_share,
@@ -206,6 +206,7 @@ impl<'a> Forecaster<'a, '_> {
             thresholds: &settings.thresholds,
             legs: &legs,
             cpu: &cpu,
+            least_machine: measures.cpu_seen.unwrap_or(1.0),
             findings: &findings,
             verifications: self.verifications,
         };

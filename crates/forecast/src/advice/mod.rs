@@ -215,7 +215,9 @@ impl<'a> Advisor<'a, '_> {
     fn forecast(&self, tuned: Tuned<'a>) -> Tuned<'a> {
         let mut forecaster =
             Forecaster { service: &tuned.service, sending: tuned.sending, ..self.forecaster };
-        forecaster.cpu.iter_mut().for_each(|cpu| cpu.cores = tuned.cores.unwrap_or(cpu.cores));
+        if let Some((cpu, cores)) = forecaster.cpu.as_mut().zip(tuned.cores) {
+            (cpu.cores, cpu.is_assumed) = (cores, false);
+        }
         let forecast = forecaster.finish(self.plan, &tuned.messages, Some(self.today));
         Tuned { forecast, ..tuned }
     }

@@ -40,6 +40,9 @@ pub struct Cpu {
     pub verification_factor: Option<f64>,
     /// The most that combined keys below the TLDs could save.
     pub combined_key_saving: Option<KeySaving>,
+    /// The cores that the busiest second keeps busy if there are many, as idling makes each query dearer.
+    #[serde(skip)]
+    pub(crate) busy_cores_of_many: f64,
     /// The burst, had every unanswered upstream query of its second been answered by another path.
     #[serde(skip)]
     pub(crate) burst_if_answered: Option<f64>,
@@ -90,6 +93,8 @@ pub(crate) struct CpuModel<'a, 'host> {
     pub cores: f64,
     /// Whether those are the cores of each resolver, as the user stated none for all together.
     pub are_cores_each: bool,
+    /// Whether the machine is only assumed: neither its Host nor its cores were stated or advised.
+    pub is_assumed: bool,
 }
 
 impl Each {
@@ -190,6 +195,7 @@ impl CpuModel<'_, '_> {
             verification_factor: factor.map(|it| it * scale / growth),
             combined_key_saving: saving,
             cores_needed: verification.map(|_| saturated * self.cores),
+            busy_cores_of_many: loaded * self.cores,
             headroom: verification.filter(|_| saturated > 0.0).map(|_| growth / fullest),
             busiest_resolver,
             each,
