@@ -10,18 +10,19 @@ use mimalloc::sys::{
 pub fn return_freed_tables_at_once() {
     const LEAST_KIBIBYTES: std::ffi::c_long = 256;
     const MILLISECONDS_FOR_SMALLER: std::ffi::c_long = 10;
+    // The default is a huge page if the system has them, even once this process has turned them off.
+    const LEAST_KIBIBYTES_LATER: std::ffi::c_long = 64;
     mimalloc::option_set(mi_option_arena_purge_immediate_size, LEAST_KIBIBYTES);
     mimalloc::option_set(mi_option_purge_delay, MILLISECONDS_FOR_SMALLER);
+    mimalloc::option_set(mi_option_arena_purge_min_size, LEAST_KIBIBYTES_LATER);
 }
 
 /// The same with huge pages, which a smaller block splits if it is returned. Most of those are used
 /// again within the delay, which saves two page faults in three.
 fn return_large_tables_at_once() {
     const HUGE_PAGE_KIBIBYTES: std::ffi::c_long = 2048;
-    const LEAST_KIBIBYTES_LATER: std::ffi::c_long = 64;
     return_freed_tables_at_once();
     mimalloc::option_set(mi_option_arena_purge_immediate_size, HUGE_PAGE_KIBIBYTES);
-    mimalloc::option_set(mi_option_arena_purge_min_size, LEAST_KIBIBYTES_LATER);
 }
 
 /// For many forecasts in a row. Each can use the blocks of the one before, which is a third faster.
