@@ -105,9 +105,9 @@ def errors_of_one_round(
         runs[plan] = sign(plan, zone, folder)
     for current, plan in zip(PLANS, reversed(PLANS), strict=True):
         log.write_text(runs[current].log)
-        machine = ["--signer", signer, "--host", "here", "--cores", str(threads)]
-        from_log = report("zone", "signing-time", log, "--current", current, "--plan", plan)
-        from_zone = report("zone", "forecast", zone, "--plan", plan, *machine)
+        flags = ["--plan", plan, "--host", "here", "--cores", str(threads)]
+        from_log = report("zone", "signing-time", log, "--current", current, *flags)
+        from_zone = report("zone", "forecast", zone, "--signer", signer, *flags)
         forecasts = {
             f"zone signing-time, {current} to {plan}": from_log["forecasts"][0]["seconds"],
             f"zone forecast, {plan}": from_zone["forecasts"][0]["signing_seconds"],

@@ -92,7 +92,8 @@ fn forecasts_are_near_what_real_signers_took() {
     for (log, (signer, rsa, p256)) in logs.into_iter().zip([("bind", 705, 83), ("knot", 2453, 101)])
     {
         for (current, today, plan, real) in [("8", rsa, "13", p256), ("13", p256, "8", rsa)] {
-            let report = signing_time(&log(today), &format!("--current {current} --plan {plan}"));
+            let flags = format!("--current {current} --plan {plan} --cores 1");
+            let report = signing_time(&log(today), &flags);
             within(0.1, &report["forecasts"][0]["whole_zone_seconds"], real.into());
 
             let scratch = Scratch::new();
@@ -122,6 +123,12 @@ fn the_signers_own_work_is_the_same_for_each_signature_of_any_plan() {
         // dnssec-signzone keeps 4/3 of two cores signing, and does its own work on one.
         within(1e-6, &zone["signing_seconds"], (1.5 * microseconds + 2.0 * 40.0) * each);
     }
+}
+
+#[test]
+fn a_run_of_bind_is_scaled_with_its_own_work_on_one_of_two_cores() {
+    let report = signing_time(&log_of_bind(1000, 0, 100), "--current 13 --plan rsa2048");
+    within(1e-6, &report["forecasts"][0]["factor"], (0.75 * 600.0 + 40.0) / (0.75 * 40.0 + 40.0));
 }
 
 #[test]

@@ -20,6 +20,10 @@ fn least_share_of_a_full_run(signer: SignerSoftware) -> f64 {
     if signer == SignerSoftware::OpenDnssec { 0.5 } else { 0.95 }
 }
 
+/// A logged run is taken to have had so many cores. dnssec-signzone uses all by default, and its use
+/// of more was not measured.
+const ASSUMED_CORES_OF_A_RUN: f64 = 2.0;
+
 /// A zone's publication schedule. Values that are not given are taken from the log.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Schedule {
@@ -29,7 +33,7 @@ pub struct Schedule {
     pub other_work: Option<f64>,
     /// Whether the user knows that the largest run signed the whole zone, where the log does not say.
     pub is_whole_zone: bool,
-    /// The cores that the signer uses, which matter only where the Host must give the time.
+    /// The cores that the signer uses.
     pub cores: Option<f64>,
 }
 
@@ -159,7 +163,8 @@ impl SigningTime {
         for (software, logged) in runs {
             let of_signer = factors.entry(software).or_insert_with(|| {
                 let signer = SignerOnHost::new(software, host);
-                Vec::from_iter(plans.iter().map(|plan| factor(plan, current, host, &signer)))
+                let busy = software.busy_cores(schedule.cores.unwrap_or(ASSUMED_CORES_OF_A_RUN));
+                Vec::from_iter(plans.iter().map(|plan| factor(plan, current, host, &signer, busy)))
             });
             all_runs.push(Run::new(software, logged, of_signer, host));
         }
@@ -280,14 +285,21 @@ fn largest(runs: &[(SignerSoftware, SignerRun)], schedule: Schedule) -> Option<u
 /// The time that an RRset takes under a plan, as a multiple of today's.
 ///
 /// The ZSKs make all but a few signatures, so the KSKs are left out.
-fn factor(plan: &Plan, current: &Plan, host: &Host, signer: &SignerOnHost<'_>) -> Option<f64> {
+fn factor(
+    plan: &Plan,
+    current: &Plan,
+    host: &Host,
+    signer: &SignerOnHost<'_>,
+    [for_cryptography, for_own_work]: [f64; 2],
+) -> Option<f64> {
     if plan == current || *plan == Plan::Current {
         return Some(1.0);
     }
     let from_rates = |plan: &Plan| {
         let cryptography =
             signer.cryptography_seconds(plan.schemes().iter().map(KeyScheme::zsk))?;
-        Some(cryptography + signer.own_work_seconds() * plan.schemes().len() as f64)
+        let own_work = signer.own_work_seconds() * plan.schemes().len() as f64;
+        Some(cryptography / for_cryptography + own_work / for_own_work)
     };
     let from_ratios = |plan: &Plan| {
         let mut keys = plan.schemes().iter().map(KeyScheme::zsk);

@@ -38,7 +38,7 @@ pub struct Arguments {
     /// The largest run signed the whole zone, though the log does not show it
     #[arg(long)]
     whole_zone: bool,
-    /// The cores that the signer uses, for a log without a run that signed the whole zone [default: 1]
+    /// The cores that the signer uses [default: 2 for a logged run, and 1 where the Host gives the time]
     #[arg(long, value_name = "N", value_parser = number_from(0.01..=1e6))]
     cores: Option<f64>,
     #[command(flatten)]
