@@ -58,6 +58,9 @@ impl Report for SigningTimeForecast {
                 machine(&report.host)
             )
         }));
+        text.extend(report.assumed_cores.map(|assumed| {
+            format!("The log does not show the signer's cores, so {} are assumed.", cores(assumed))
+        }));
         let mut section = Section {
             text,
             charts: vec![largest(report), every_run(report)],

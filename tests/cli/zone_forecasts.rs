@@ -129,6 +129,19 @@ fn the_signers_own_work_is_the_same_for_each_signature_of_any_plan() {
 fn a_run_of_bind_is_scaled_with_its_own_work_on_one_of_two_cores() {
     let report = signing_time(&log_of_bind(1000, 0, 100), "--current 13 --plan rsa2048");
     within(1e-6, &report["forecasts"][0]["factor"], (0.75 * 600.0 + 40.0) / (0.75 * 40.0 + 40.0));
+    assert_eq!(report["assumed_cores"], 2.0);
+}
+
+#[test]
+fn a_run_of_bind_decides_only_what_holds_for_any_cores() {
+    let fits = |flags| {
+        let flags = format!("--current 13 --plan rsa2048 {flags}");
+        signing_time(&log_of_bind(1000, 0, 100), &flags)["forecasts"][0]["fits_interval"].as_bool()
+    };
+    let unstated = ["--interval 2m", "--interval 10m", "--interval 12m", "--interval 15m"];
+    assert_eq!(unstated.map(fits), [Some(false), None, None, Some(true)]);
+    let stated = ["--interval 10m --cores 2", "--interval 10m --cores 32"];
+    assert_eq!(stated.map(fits), [Some(false), Some(true)]);
 }
 
 #[test]

@@ -24,6 +24,9 @@ fn least_share_of_a_full_run(signer: SignerSoftware) -> f64 {
 /// of more was not measured.
 const ASSUMED_CORES_OF_A_RUN: f64 = 2.0;
 
+/// Unless its cores are stated, whether a plan fits must hold for both of these.
+const POSSIBLE_CORES_OF_A_RUN: [f64; 2] = [1.0, 64.0];
+
 /// A zone's publication schedule. Values that are not given are taken from the log.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Schedule {
@@ -69,6 +72,8 @@ pub struct SigningTime {
     pub whole_zone_basis: Option<WholeZoneBasis>,
     /// The cores that those times are for, if they come from the Host.
     pub cores: Option<f64>,
+    /// The cores that a full run is taken to have had, if they matter and were not stated.
+    pub assumed_cores: Option<f64>,
     /// The time from one publication to the next.
     pub interval_seconds: Option<f64>,
     /// The time of all work but signing.
@@ -162,9 +167,8 @@ impl SigningTime {
         let mut all_runs = Vec::new();
         for (software, logged) in runs {
             let of_signer = factors.entry(software).or_insert_with(|| {
-                let signer = SignerOnHost::new(software, host);
-                let busy = software.busy_cores(schedule.cores.unwrap_or(ASSUMED_CORES_OF_A_RUN));
-                Vec::from_iter(plans.iter().map(|plan| factor(plan, current, host, &signer, busy)))
+                let cores = schedule.cores.unwrap_or(ASSUMED_CORES_OF_A_RUN);
+                Vec::from_iter(plans.iter().map(|it| factor(it, current, host, software, cores)))
             });
             all_runs.push(Run::new(software, logged, of_signer, host));
         }
@@ -172,7 +176,12 @@ impl SigningTime {
         let interval = schedule.interval.or_else(|| usual_interval(&all_runs, &largest));
         let other = schedule.other_work.or(largest.logged.other_seconds);
         let (is_full, cores) = (largest.is_full, schedule.cores.unwrap_or(1.0));
+        let assumes_cores = largest.signer == SignerSoftware::Bind
+            && is_full
+            && schedule.cores.is_none()
+            && !host.is_relative();
         let forecast = |(at, plan): (usize, &Plan)| {
+            let estimate = factors[&largest.signer][at];
             let seconds = largest.forecast_seconds[at];
             let whole_zone_seconds = match is_full {
                 true => seconds.zip(share_of_zone(&largest.logged)).map(|(it, share)| it / share),
@@ -180,17 +189,25 @@ impl SigningTime {
             };
             let total_seconds =
                 whole_zone_seconds.zip(other).map(|(signing, other)| signing + other);
-            // A plan that is too slow on one core may still fit if the signer has more.
-            let certain = whole_zone_seconds.filter(|_| is_full || schedule.cores.is_some());
-            let at_least = certain.unwrap_or(0.0) + other.unwrap_or(0.0);
+            let with_cores =
+                |cores| Some(factor(plan, current, host, largest.signer, cores)? / estimate?);
+            let multiples = match is_full || schedule.cores.is_some() {
+                true if assumes_cores => POSSIBLE_CORES_OF_A_RUN.map(with_cores),
+                true => [Some(1.0); 2],
+                // A plan that is too slow on one core may still fit if the signer has more.
+                false => [None, Some(1.0)],
+            };
+            let [one, another] = multiples.map(|it| {
+                it.unwrap_or(0.0) * whole_zone_seconds.unwrap_or(0.0) + other.unwrap_or(0.0)
+            });
             let fits_interval = interval.and_then(|interval| match total_seconds {
-                Some(total) if total <= interval => Some(true),
-                _ => (at_least > interval).then_some(false),
+                Some(_) if one.max(another) <= interval => Some(true),
+                _ => (one.min(another) > interval).then_some(false),
             });
             RunForecast {
                 plan: plan.to_string(),
                 seconds,
-                factor: factors[&largest.signer][at],
+                factor: estimate,
                 whole_zone_seconds,
                 total_seconds,
                 fits_interval,
@@ -206,6 +223,7 @@ impl SigningTime {
             forecasts,
             whole_zone_basis,
             cores: (whole_zone_basis == Some(WholeZoneBasis::Host)).then_some(cores),
+            assumed_cores: assumes_cores.then_some(ASSUMED_CORES_OF_A_RUN),
             current: current.to_string(),
             host: host.name.clone(),
             is_pure_ratio: host.is_relative(),
@@ -289,12 +307,14 @@ fn factor(
     plan: &Plan,
     current: &Plan,
     host: &Host,
-    signer: &SignerOnHost<'_>,
-    [for_cryptography, for_own_work]: [f64; 2],
+    software: SignerSoftware,
+    cores: f64,
 ) -> Option<f64> {
     if plan == current || *plan == Plan::Current {
         return Some(1.0);
     }
+    let signer = SignerOnHost::new(software, host);
+    let [for_cryptography, for_own_work] = software.busy_cores(cores);
     let from_rates = |plan: &Plan| {
         let cryptography =
             signer.cryptography_seconds(plan.schemes().iter().map(KeyScheme::zsk))?;

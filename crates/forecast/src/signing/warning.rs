@@ -21,7 +21,7 @@ pub enum SigningWarning {
          for that is unknown"
     )]
     FullRunsTooShort { zone: String },
-    #[error("some plans are too slow on one core; state how many the signer uses")]
+    #[error("whether some plans fit depends on the cores; state how many the signer uses")]
     CoresUnknown,
     #[error("no run lasted long enough for the log to time it")]
     RunsTooShort,
