@@ -170,7 +170,7 @@ fn change(analysis: &Analysis, plan: &Forecast) -> Option<String> {
                 Some("No setting helps, so choose another plan.".into())
             }
             (Verdict::Critical, Limit::Cpu) => {
-                Some("It needs more cores, or a plan that verifies faster.".into())
+                Some("It needs more cores, or a plan that takes less CPU.".into())
             }
             (Verdict::Critical, Limit::Link) => {
                 Some("It needs a faster link, or a plan with smaller signatures.".into())

@@ -113,6 +113,13 @@ fn a_whole_capture_of_a_busy_resolver_lacks_only_its_cores() {
     }
     assert_eq!(verdicts(&analyze(&busy, "--plan ecdsap256 --cores 64")), ["ok"]);
 
+    // A plan is `ok` only if it is so on the least machine that copes today.
+    let least = number(&report["today"]["cpu"]["cores_needed"]);
+    let is_ok = |flags: String| verdicts(&analyze(&busy, &flags)) == ["ok"];
+    assert!(is_ok("--plan ecdsap256 --growth 0.05".into()));
+    let half = "--plan ecdsap256 --growth 0.48";
+    assert!(!is_ok(format!("{half} --cores {least}")) && !is_ok(half.into()));
+
     // Advised threads are judged as stated ones are.
     let plan = &report["forecasts"][0];
     let advice = plan["advice"].as_array().unwrap();

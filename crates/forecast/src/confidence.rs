@@ -22,8 +22,8 @@ pub(crate) struct Evidence<'a> {
     pub thresholds: &'a Thresholds,
     pub legs: &'a PerLeg<LegForecast>,
     pub cpu: &'a Cpu,
-    /// The least multiple of the assumed cores that the machine has.
-    pub least_machine: f64,
+    /// The least factor by which the real machine is less busy than the assumed one.
+    pub cpu_relief: f64,
     pub findings: &'a [Judgement],
     pub verifications: Option<&'a Verifications>,
 }
@@ -122,7 +122,7 @@ impl Evidence<'_> {
     }
 
     fn judge_cpu(&self, share: Option<f64>) -> Verdict {
-        self.thresholds.cpu.judge(share.map(|it| it / self.least_machine))
+        self.thresholds.cpu.judge(share.map(|it| it / self.cpu_relief))
     }
 
     /// Whether the traffic that a scaled sample stands for may call for caution.

@@ -39,6 +39,11 @@ pub(crate) struct Measures<'a> {
 }
 
 impl Measures<'_> {
+    /// The least factor by which the real machine is less busy than the assumed one.
+    pub fn cpu_relief(&self) -> f64 {
+        self.cpu.zip(self.cpu_seen).map_or(1.0, |(cpu, seen)| cpu.relief_by(seen))
+    }
+
     /// One finding for each measure that is not `ok`.
     pub fn findings(&self) -> Vec<Judgement> {
         let (limits, it) = (self.thresholds, self.consequences);
@@ -47,14 +52,11 @@ impl Measures<'_> {
         let latency = it.latency.mean.zip(self.today_latency);
         let latency = latency.filter(|(plan, today)| plan - today > LEAST_ADDED_LATENCY);
         let [failing, may_fail] = it.added_failures.map(|share| limits.failures.judge(Some(share)));
-        let cpu = self.cpu.and_then(Cpu::judged_share);
+        let cpu = self.cpu.and_then(Cpu::judged_share).map(|share| share / self.cpu_relief());
         let cpu = match self.cpu_seen {
             None => (limits.cpu.judge(cpu), Limit::Cpu),
             // The machine may be just large enough for today, or have any room beyond that.
-            Some(seen) => {
-                let at_most = limits.cpu.judge(cpu.map(|share| share / seen));
-                (unknown_if(at_most != Verdict::Ok), Limit::UnknownLimit)
-            }
+            Some(_) => (unknown_if(limits.cpu.judge(cpu) != Verdict::Ok), Limit::UnknownLimit),
         };
         let lacks_link_share = it.lacks_evidence && self.is_link_stated;
         let others = [

@@ -206,7 +206,7 @@ impl<'a> Forecaster<'a, '_> {
             thresholds: &settings.thresholds,
             legs: &legs,
             cpu: &cpu,
-            least_machine: measures.cpu_seen.unwrap_or(1.0),
+            cpu_relief: measures.cpu_relief(),
             findings: &findings,
             verifications: self.verifications,
         };

@@ -162,7 +162,8 @@ fn bytes_per_lookup<'a>(it: &Situation<'a>) -> Option<Proposal<'a>> {
 fn threads<'a>(it: &Situation<'a>) -> Option<Proposal<'a>> {
     let (needed, threads) = (it.forecast.cpu.cores_needed?, it.machine().threads);
     let most = it.cores.map_or(u32::MAX, |cores| cores.ceil() as u32);
-    let count = ((ROOM * it.forecast.cpu.busy_cores_of_many).ceil() as u32).min(most);
+    // Threads that are half idle pay more for each query than a saturated one does.
+    let count = ((1.2 * ROOM * needed).ceil() as u32).min(most);
     let is_needed = 2.0 * needed > threads.into() && it.machines.resolvers.len() == 1;
     let reason = format!("The busiest second needs {needed:.1} cores, and a thread uses only one.");
     it.propose(Change::Threads(count), reason)

@@ -40,9 +40,9 @@ pub struct Cpu {
     pub verification_factor: Option<f64>,
     /// The most that combined keys below the TLDs could save.
     pub combined_key_saving: Option<KeySaving>,
-    /// The cores that the busiest second keeps busy if there are many, as idling makes each query dearer.
+    /// The share that the verdict would go by, at the prices of a machine that is not saturated.
     #[serde(skip)]
-    pub(crate) busy_cores_of_many: f64,
+    unsaturated_share: f64,
     /// The burst, had every unanswered upstream query of its second been answered by another path.
     #[serde(skip)]
     pub(crate) burst_if_answered: Option<f64>,
@@ -117,6 +117,12 @@ impl Cpu {
     /// The share that the verdict goes by. The clock's seconds can split a burst in two.
     pub fn judged_share(&self) -> Option<f64> {
         Some(self.burst_share.or(self.peak_share)? * self.busiest_resolver.unwrap_or(1.0))
+    }
+
+    /// The least factor by which the share is lower on so many times the cores. That is less than their
+    /// multiple, as a machine with room pays more for each query.
+    pub(crate) fn relief_by(&self, multiple: f64) -> f64 {
+        multiple * self.judged_share().map_or(1.0, |it| (it / self.unsaturated_share).min(1.0))
     }
 
     /// The share in a second with these counters, as verification, fallbacks and ordinary work.
@@ -195,7 +201,7 @@ impl CpuModel<'_, '_> {
             verification_factor: factor.map(|it| it * scale / growth),
             combined_key_saving: saving,
             cores_needed: verification.map(|_| saturated * self.cores),
-            busy_cores_of_many: loaded * self.cores,
+            unsaturated_share: loaded * busiest_resolver.unwrap_or(1.0),
             headroom: verification.filter(|_| saturated > 0.0).map(|_| growth / fullest),
             busiest_resolver,
             each,
