@@ -16,7 +16,11 @@ KEYS = "rsa2048 ecdsap256 ed25519 ed448 mldsa44 falcon512 mayo1-r2 oob"
 
 def holds(new, old):
     if isinstance(old, dict):
+        # Version 2 stores the head of a layout as a list, which begins with the same fields.
+        new = dict(zip(old, new, strict=False)) if isinstance(new, list) else new
         return all(key in new and holds(new[key], value) for key, value in old.items())
+    if isinstance(old, list):
+        return len(new) == len(old) and all(map(holds, new, old))
     return new == old
 
 
