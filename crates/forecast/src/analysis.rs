@@ -197,6 +197,7 @@ impl Analysis {
             || forecaster.today(&messages_today),
             || Queue::if_needed(profile, settings),
         );
+        // The plans need the memory of its outcomes.
         drop(messages_today);
         let adopters = Adopters::if_some(profile, queue.as_ref(), settings.adoption.share);
         let forecaster = forecaster.within(Reach::stated(settings, adopters.as_ref()));

@@ -124,7 +124,7 @@ pub(super) struct Run<'a> {
     pub lookups: Vec<(&'a TracedLookup, usize)>,
 }
 
-/// The outcome of each shape of a run under one plan.
+/// The outcome of each shape of a run under one plan. The expected and the worst are shared if equal.
 pub(super) type Outcomes = Arc<Vec<Outcome>>;
 
 /// The expected and the worst outcome of each layout of a run, for a zone that has changed and for one

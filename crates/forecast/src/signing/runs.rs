@@ -189,17 +189,19 @@ impl SigningTime {
             };
             let total_seconds =
                 whole_zone_seconds.zip(other).map(|(signing, other)| signing + other);
-            let with_cores =
-                |cores| Some(factor(plan, current, host, largest.signer, cores)? / estimate?);
-            let multiples = match is_full || schedule.cores.is_some() {
-                true if assumes_cores => POSSIBLE_CORES_OF_A_RUN.map(with_cores),
-                true => [Some(1.0); 2],
-                // A plan that is too slow on one core may still fit if the signer has more.
-                false => [None, Some(1.0)],
+            let with_cores = |cores| {
+                let with_those = factor(plan, current, host, largest.signer, cores);
+                with_those.zip(estimate).map_or(1.0, |(it, estimate)| it / estimate)
             };
-            let [one, another] = multiples.map(|it| {
-                it.unwrap_or(0.0) * whole_zone_seconds.unwrap_or(0.0) + other.unwrap_or(0.0)
-            });
+            // What the signer's unknown cores could multiply the time by, at both ends.
+            let multiples = match (schedule.cores, is_full) {
+                (Some(_), _) => [1.0; 2],
+                (None, true) => POSSIBLE_CORES_OF_A_RUN.map(with_cores),
+                // A plan that is too slow on one core may still fit if the signer has more.
+                (None, false) => [0.0, 1.0],
+            };
+            let [one, another] =
+                multiples.map(|it| it * whole_zone_seconds.unwrap_or(0.0) + other.unwrap_or(0.0));
             let fits_interval = interval.and_then(|interval| match total_seconds {
                 Some(_) if one.max(another) <= interval => Some(true),
                 _ => (one.min(another) > interval).then_some(false),
